@@ -1,0 +1,78 @@
+//! The labels and annotations that users and other programs rely on.
+
+use std::collections::BTreeMap;
+
+pub const ORGANIZATION: &str = "openchoreo.dev/organization";
+pub const PROJECT: &str = "openchoreo.dev/project";
+pub const COMPONENT: &str = "openchoreo.dev/component";
+pub const TRACK: &str = "openchoreo.dev/deployment-track";
+pub const ENVIRONMENT: &str = "openchoreo.dev/environment";
+pub const DEPLOYMENT: &str = "openchoreo.dev/deployment";
+/// The name by which others refer to an object.
+pub const NAME: &str = "openchoreo.dev/name";
+pub const BUILD_PLANE: &str = "openchoreo.dev/build-plane";
+pub const MANAGED_BY: &str = "openchoreo.dev/managed-by";
+pub const CREATED_BY: &str = "openchoreo.dev/created-by";
+pub const DISPLAY_NAME: &str = "openchoreo.dev/display-name";
+pub const DESCRIPTION: &str = "openchoreo.dev/description";
+
+/// Each hierarchy label with its older spelling, which is read but never written.
+pub const OLDER_SPELLINGS: [(&str, &str); 7] = [
+    (ORGANIZATION, "core.choreo.dev/organization-name"),
+    (PROJECT, "core.choreo.dev/project-name"),
+    (COMPONENT, "core.choreo.dev/component-name"),
+    (TRACK, "core.choreo.dev/deploymenttrack-name"),
+    (ENVIRONMENT, "core.choreo.dev/environment-name"),
+    (DEPLOYMENT, "core.choreo.dev/deployment-name"),
+    (NAME, "core.choreo.dev/name"),
+];
+
+/// `"true"` on a Release, Deployment or Endpoint stops writes to the plane.
+pub const SUSPEND: &str = "pavane.dev/suspend";
+/// A new value forces a full apply.
+pub const RECONCILE_AT: &str = "pavane.dev/reconcile-at";
+/// `orphan` lets go of a deleted object without touching its plane.
+pub const DELETION_POLICY: &str = "pavane.dev/deletion-policy";
+/// `"true"` on a wanted object recreates it when an immutable field changes.
+pub const FORCE: &str = "pavane.dev/force";
+/// `"true"` on a wanted object takes over one that exists.
+pub const ADOPT: &str = "pavane.dev/adopt";
+/// `disabled` on an object keeps it when it is not wanted any more.
+pub const PRUNE: &str = "pavane.dev/prune";
+/// `"true"` allows a deletion that takes down something in production.
+pub const CASCADE: &str = "pavane.dev/cascade";
+/// Who last changed the spec.
+pub const CHANGED_BY: &str = "pavane.dev/changed-by";
+/// Who approved the spec, in an environment that asks for approval.
+pub const APPROVED_BY: &str = "pavane.dev/approved-by";
+/// On a Binding: the digest of the Workload that it does not follow.
+pub const PINNED: &str = "pavane.dev/pinned";
+/// On a Release: the ids, as a JSON list, of routes to delete at once because their protection can't be rendered.
+pub const WITHHELD: &str = "pavane.dev/withheld";
+/// On a route: the APIClass whose policies it has.
+pub const API_CLASS: &str = "pavane.dev/api-class";
+/// On a Binding or Deployment: the environment that its last promotion came from.
+pub const PROMOTED_FROM: &str = "pavane.dev/promoted-from";
+/// On a Build, and on what it changed: text that sorts Builds by age.
+pub const BUILD_ORDER: &str = "pavane.dev/build-order";
+/// On a Workload that a build printed: each endpoint's base path, as a JSON map.
+pub const CONTEXTS: &str = "pavane.dev/contexts";
+/// On a ControllerRevision: the UID of the Binding or Deployment that it is of.
+pub const REVISION_OF: &str = "pavane.dev/revision-of";
+/// On a ControllerRevision: its number.
+pub const REVISION: &str = "pavane.dev/revision";
+/// The first plane that an owner wrote to; it arrives with the finalizer, which saves a write.
+pub const FIRST_PLANE: &str = "pavane.dev/first-plane";
+pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
+
+/// The value of a label or annotation, in either spelling.
+pub fn get<'a>(map: &'a Option<BTreeMap<String, String>>, key: &str) -> Option<&'a str> {
+    let map = map.as_ref()?;
+    let older = || OLDER_SPELLINGS.iter().find(|(new, _)| *new == key).and_then(|(_, old)| map.get(*old));
+    map.get(key).or_else(older).map(String::as_str).filter(|value| !value.is_empty())
+}
+
+/// A label map in which every value is made valid.
+pub fn of<'a>(pairs: impl IntoIterator<Item = (&'a str, &'a str)>) -> BTreeMap<String, String> {
+    pairs.into_iter().map(|(key, value)| (key.into(), crate::names::label_value(value))).collect()
+}

@@ -1,0 +1,49 @@
+//! The 28 kinds of `openchoreo.dev/v1alpha1`, with their labels, conditions and generated names. No I/O.
+//!
+//! ```text
+//! Organization ─ Project ─ Component ─┬ DeploymentTrack ─ Build, DeployableArtifact, Deployment ─ Endpoint
+//!      │                              └ Workload, Service | WebApplication | ScheduledTask ─ Binding ─ Release
+//!      └ DataPlane ─ Environment
+//! ```
+
+/// Declares API structs: camelCase on the wire, with empty values left out and read back as empty.
+macro_rules! model {
+    ($($item:item)*) => {$(
+        #[serde_with::apply(
+            Option => #[serde(default, skip_serializing_if = "Option::is_none")],
+            Vec => #[serde(default, skip_serializing_if = "Vec::is_empty")],
+            BTreeMap => #[serde(default, skip_serializing_if = "std::collections::BTreeMap::is_empty")],
+            bool => #[serde(default, skip_serializing_if = "std::ops::Not::not")],
+        )]
+        #[derive(Clone, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
+        #[serde(rename_all = "camelCase")]
+        $item
+    )*};
+}
+
+/// Declares API enums whose variants are plain strings on the wire.
+macro_rules! choice {
+    ($($item:item)*) => {$(
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[derive(serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
+        $item
+    )*};
+}
+
+pub mod crd;
+pub mod duration;
+mod json;
+mod kinds;
+pub mod labels;
+pub mod names;
+mod object;
+mod problem;
+mod specs;
+mod status;
+
+pub use json::Json;
+pub use kinds::*;
+pub use object::{API_VERSION, GROUP, Object, Spec, VERSION, decode};
+pub use problem::{Problem, Remedy};
+pub use specs::*;
+pub use status::*;

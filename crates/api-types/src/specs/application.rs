@@ -1,0 +1,174 @@
+use std::collections::BTreeMap;
+
+use k8s_openapi::api::core::v1::Probe;
+
+model! {
+    /// How the main container runs.
+    pub struct Application {
+        /// Replaces the image's arguments.
+        pub args: Vec<String>,
+        /// Environment variables. They win over `envFrom`.
+        pub env: Vec<EnvVar>,
+        /// A variable for each key of a group or a Secret.
+        pub env_from: Vec<EnvFrom>,
+        /// Single files.
+        pub file_mounts: Vec<FileMount>,
+        /// A file for each key of a group or a Secret.
+        pub file_mounts_from: Vec<FileMountsFrom>,
+        /// Health checks.
+        pub probes: Option<Probes>,
+        /// The most that the container may use.
+        pub resource_limits: Option<ResourceLimits>,
+        /// Autoscaling.
+        pub scaling: Option<Scaling>,
+        /// When a task runs.
+        pub task: Option<Task>,
+    }
+
+    pub struct EnvVar {
+        /// The variable's name.
+        pub key: String,
+        /// A plain value.
+        pub value: Option<String>,
+        /// A value from elsewhere.
+        pub value_from: Option<ValueFrom>,
+    }
+
+    pub struct ValueFrom {
+        /// A key of a ConfigurationGroup.
+        pub configuration_group_ref: Option<KeyRef>,
+        /// A key of a Secret in the project's namespace on the plane.
+        pub secret_ref: Option<KeyRef>,
+    }
+
+    pub struct KeyRef {
+        /// The object.
+        pub name: String,
+        /// The key in it.
+        pub key: String,
+    }
+
+    pub struct EnvFrom {
+        /// A ConfigurationGroup. Its keys are upper-cased, with `_` for other signs.
+        pub configuration_group_ref: Option<NameRef>,
+        /// A Secret in the project's namespace on the plane. Its keys are used as they are.
+        pub secret_ref: Option<NameRef>,
+    }
+
+    pub struct NameRef {
+        /// The object.
+        pub name: String,
+    }
+
+    pub struct FileMount {
+        /// The file's absolute path.
+        pub mount_path: String,
+        /// Its content.
+        pub value: Option<String>,
+        /// Its content, from elsewhere.
+        pub value_from: Option<ValueFrom>,
+    }
+
+    pub struct FileMountsFrom {
+        /// A ConfigurationGroup.
+        pub configuration_group_ref: Option<FolderRef>,
+        /// A Secret in the project's namespace on the plane.
+        pub secret_ref: Option<FolderRef>,
+    }
+
+    pub struct FolderRef {
+        /// The object.
+        pub name: String,
+        /// The absolute path of the folder that gets the files.
+        pub mount_path: String,
+    }
+
+    pub struct Probes {
+        /// Restarts the container when it fails.
+        pub liveness_probe: Option<Probe>,
+        /// Keeps traffic away while it fails.
+        pub readiness_probe: Option<Probe>,
+    }
+
+    pub struct ResourceLimits {
+        /// A quantity, such as `500m`.
+        pub cpu: Option<String>,
+        /// A quantity, such as `256Mi`.
+        pub memory: Option<String>,
+    }
+
+    pub struct Scaling {
+        /// A HorizontalPodAutoscaler.
+        pub hpa: Option<Hpa>,
+        /// Scaling to zero. Not done; reported when set.
+        pub s2z: Option<ScaleToZero>,
+    }
+
+    pub struct Hpa {
+        /// The fewest pods. Default: 1.
+        pub min_replicas: Option<i32>,
+        /// The most pods.
+        pub max_replicas: Option<i32>,
+        /// The CPU use to aim for, in percent of the request.
+        pub cpu_threshold: Option<i32>,
+        /// The memory use to aim for, in percent of the request.
+        pub memory_threshold: Option<i32>,
+    }
+
+    pub struct ScaleToZero {
+        /// The most pods.
+        pub max_replicas: Option<i32>,
+        /// The requests that may wait for each pod.
+        pub queue_length: Option<i32>,
+    }
+
+    pub struct Task {
+        /// Stops new runs.
+        pub disabled: Option<bool>,
+        /// When it runs.
+        pub schedule: Option<Schedule>,
+    }
+
+    pub struct Schedule {
+        /// A cron line of five fields.
+        pub cron: String,
+        /// An IANA time zone. Default: `Etc/UTC`.
+        pub timezone: Option<String>,
+    }
+
+    /// Values that differ by environment.
+    pub struct ConfigurationGroupSpec {
+        /// The keys.
+        pub configurations: Vec<ConfigurationKey>,
+        /// Named sets of environments that share values.
+        pub environment_groups: Vec<EnvironmentGroup>,
+        /// Not used; reported when set. The label `openchoreo.dev/project` limits a group to one project.
+        #[schemars(extend("default" = {}))]
+        pub scope: BTreeMap<String, String>,
+    }
+
+    pub struct ConfigurationKey {
+        /// The key.
+        pub key: String,
+        /// Its values: an environment's own wins over its group's, and that over one that names neither.
+        pub values: Vec<ConfigurationValue>,
+    }
+
+    pub struct ConfigurationValue {
+        /// The environment that this value is for.
+        pub environment: Option<String>,
+        /// The environment group that this value is for.
+        pub environment_group_ref: Option<String>,
+        /// A plain value.
+        pub value: Option<String>,
+        /// A path in Vault, whose key `value` is read on the plane.
+        pub vault_key: Option<String>,
+    }
+
+    pub struct EnvironmentGroup {
+        /// The set's name.
+        pub name: String,
+        /// Its environments.
+        pub environments: Vec<String>,
+    }
+}

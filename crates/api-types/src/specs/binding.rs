@@ -1,0 +1,247 @@
+use std::collections::BTreeMap;
+
+use super::{Application, EndpointType, Owner, ServiceApi, WorkloadTemplate, default_name};
+use crate::{Json, Spec};
+
+choice! {
+    pub enum ReleaseState {
+        #[default]
+        Active,
+        Suspend,
+        Undeploy,
+    }
+}
+
+model! {
+    /// The base of the Services that name it.
+    pub struct ServiceClassSpec {
+        #[serde(flatten)]
+        pub templates: ServerTemplates,
+    }
+
+    /// The base of the WebApplications that name it.
+    pub struct WebApplicationClassSpec {
+        #[serde(flatten)]
+        pub templates: ServerTemplates,
+    }
+
+    pub struct ServerTemplates {
+        /// A Kubernetes Deployment's spec.
+        pub deployment_template: Option<Json>,
+        /// A Kubernetes Service's spec.
+        pub service_template: Option<Json>,
+    }
+
+    /// The base of the ScheduledTasks that name it.
+    pub struct ScheduledTaskClassSpec {
+        /// A Kubernetes CronJob's spec.
+        pub cron_job_template: Option<Json>,
+    }
+
+    pub struct Runnable {
+        /// The component.
+        pub owner: Owner,
+        /// The Workload. If none has this name, the component's only one.
+        pub workload_name: String,
+        /// The class.
+        #[serde(default = "default_name")]
+        pub class_name: String,
+        /// Not used; reported when set.
+        pub overrides: BTreeMap<String, bool>,
+        /// Probes, limits, scaling, mounts and schedule.
+        pub application: Option<Application>,
+    }
+
+    /// Runs a Workload as a service in the first environment.
+    pub struct ServiceSpec {
+        #[serde(flatten)]
+        pub common: Runnable,
+        /// What the gateways expose, by name.
+        pub apis: BTreeMap<String, ServiceApi>,
+    }
+
+    /// Runs a Workload as a web application, on a host of its own, in the first environment.
+    pub struct WebApplicationSpec {
+        #[serde(flatten)]
+        pub common: Runnable,
+    }
+
+    /// Runs a Workload on a schedule in the first environment.
+    pub struct ScheduledTaskSpec {
+        #[serde(flatten)]
+        pub common: Runnable,
+    }
+
+    pub struct Binding {
+        /// The component.
+        pub owner: Owner,
+        /// The environment.
+        #[schemars(length(min = 1))]
+        pub environment: String,
+        /// The class.
+        #[serde(default = "default_name")]
+        pub class_name: String,
+        /// The copy of the Workload that runs here.
+        pub workload_spec: WorkloadTemplate,
+        /// `Suspend` stops the pods; `Undeploy` removes the objects from the plane.
+        #[serde(default)]
+        pub release_state: ReleaseState,
+        /// Not used; reported when set.
+        pub overrides: BTreeMap<String, bool>,
+        /// The copy of `application` that travels with the Workload.
+        pub inherited_application: Option<Application>,
+        /// This environment's own settings, merged over the copy and kept through promotions.
+        pub application: Option<Application>,
+        /// How many specs that became Ready are kept for rollbacks. Default: 10.
+        #[schemars(range(min = 0))]
+        pub revision_history_limit: Option<i32>,
+    }
+
+    /// A service in one environment.
+    pub struct ServiceBindingSpec {
+        #[serde(flatten)]
+        pub common: Binding,
+        /// What the gateways expose, by name.
+        pub apis: BTreeMap<String, ServiceApi>,
+    }
+
+    /// A web application in one environment.
+    pub struct WebApplicationBindingSpec {
+        #[serde(flatten)]
+        pub common: Binding,
+    }
+
+    /// A scheduled task in one environment.
+    pub struct ScheduledTaskBindingSpec {
+        #[serde(flatten)]
+        pub common: Binding,
+    }
+
+    pub struct Running {
+        /// The main container's image.
+        pub image: Option<String>,
+        /// The widest address of the first endpoint that has one.
+        pub address: Option<String>,
+        /// Each endpoint's addresses, sorted by name.
+        pub endpoints: Vec<EndpointStatus>,
+        /// The newest spec that became Ready, and is kept for rollbacks.
+        pub revision: Option<KeptRevision>,
+    }
+
+    pub struct KeptRevision {
+        /// Its number, from 1.
+        pub number: i64,
+        /// A hash of the spec.
+        pub digest: String,
+    }
+
+    pub struct EndpointStatus {
+        /// The endpoint.
+        pub name: String,
+        /// Its protocol.
+        #[schemars(with = "String")]
+        pub r#type: EndpointType,
+        /// Its address inside the project.
+        pub project: Option<Address>,
+        /// Its address for the organization.
+        pub organization: Option<Address>,
+        /// Its address for everyone.
+        pub public: Option<Address>,
+    }
+
+    pub struct Address {
+        /// The host.
+        pub host: String,
+        /// The port.
+        pub port: i32,
+        /// The scheme; none for TCP and UDP.
+        pub scheme: Option<String>,
+        /// The path that requests start with.
+        pub base_path: Option<String>,
+        /// All of it in one.
+        pub uri: Option<String>,
+    }
+}
+
+impl Running {
+    /// Sets what runs. The address is that of the first public endpoint, else the widest of the first.
+    pub fn show(&mut self, image: Option<String>, endpoints: Vec<EndpointStatus>) {
+        let first = endpoints.iter().find(|endpoint| endpoint.public.is_some()).or(endpoints.first());
+        (self.address, self.image, self.endpoints) = (first.and_then(EndpointStatus::widest), image, endpoints);
+    }
+}
+
+impl EndpointStatus {
+    /// The URI with the widest reach.
+    pub fn widest(&self) -> Option<String> {
+        [&self.public, &self.organization, &self.project].into_iter().flatten().next()?.uri.clone()
+    }
+}
+
+/// The APIs of a kind that has none.
+static NO_APIS: BTreeMap<String, ServiceApi> = BTreeMap::new();
+
+/// What Service, WebApplication and ScheduledTask have in common.
+pub trait RunnableSpec: Spec<Details = Running> {
+    type Binding: BindingSpec;
+
+    fn common(&self) -> &Runnable;
+
+    fn apis(&self) -> &BTreeMap<String, ServiceApi> {
+        &NO_APIS
+    }
+}
+
+/// What the three Binding kinds have in common.
+pub trait BindingSpec: Spec<Details = Running> {
+    fn new(common: Binding, apis: &BTreeMap<String, ServiceApi>) -> Self;
+
+    fn common(&self) -> &Binding;
+
+    fn apis(&self) -> &BTreeMap<String, ServiceApi> {
+        &NO_APIS
+    }
+}
+
+macro_rules! flow {
+    ($runnable:ty => $binding:ty $(, $apis:ident)?) => {
+        impl RunnableSpec for $runnable {
+            type Binding = $binding;
+
+            fn common(&self) -> &Runnable {
+                &self.common
+            }
+
+            $(fn apis(&self) -> &BTreeMap<String, ServiceApi> {
+                &self.$apis
+            })?
+        }
+
+        impl BindingSpec for $binding {
+            fn new(common: Binding, _apis: &BTreeMap<String, ServiceApi>) -> Self {
+                Self { common, $($apis: _apis.clone())? }
+            }
+
+            fn common(&self) -> &Binding {
+                &self.common
+            }
+
+            $(fn apis(&self) -> &BTreeMap<String, ServiceApi> {
+                &self.$apis
+            })?
+        }
+    };
+}
+
+flow!(ServiceSpec => ServiceBindingSpec, apis);
+flow!(WebApplicationSpec => WebApplicationBindingSpec);
+flow!(ScheduledTaskSpec => ScheduledTaskBindingSpec);
+
+/// A spec as it is kept for rollbacks: without what says whether it runs, and how much history it has.
+pub fn revision_of(spec: &impl serde::Serialize) -> serde_json::Value {
+    let mut spec = serde_json::json!(spec);
+    spec.as_object_mut()
+        .into_iter()
+        .for_each(|spec| spec.retain(|key, _| !["releaseState", "revisionHistoryLimit"].contains(&key.as_str())));
+    spec
+}

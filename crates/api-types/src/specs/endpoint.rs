@@ -1,0 +1,242 @@
+use super::{CorsLists, EndpointType};
+
+choice! {
+    #[serde(rename_all = "camelCase")]
+    pub enum BackendType {
+        #[default]
+        ComponentRef,
+        Target,
+    }
+
+    pub enum AuthorizedApi {
+        #[default]
+        REST,
+        GRPC,
+        GraphQL,
+    }
+
+    pub enum HttpMethod {
+        #[default]
+        GET,
+        HEAD,
+        POST,
+        PUT,
+        DELETE,
+        CONNECT,
+        OPTIONS,
+        TRACE,
+        PATCH,
+    }
+}
+
+model! {
+    /// A port of a Deployment, and who may reach it.
+    pub struct EndpointSpec {
+        /// The protocol.
+        pub r#type: EndpointType,
+        /// Where requests go.
+        pub backend_ref: BackendRef,
+        /// Who may reach it from outside the project. Default: everyone.
+        pub network_visibilities: Option<Visibilities>,
+    }
+
+    pub struct BackendRef {
+        /// Which of `componentRef` and `target` is used.
+        pub r#type: BackendType,
+        /// The path that the backend serves under.
+        pub base_path: Option<String>,
+        /// The component's own container.
+        pub component_ref: Option<ComponentBackend>,
+        /// A service outside the cluster.
+        pub target: Option<TargetBackend>,
+    }
+
+    pub struct ComponentBackend {
+        /// The container's port.
+        pub port: i32,
+    }
+
+    pub struct TargetBackend {
+        /// An `http` or `https` URL.
+        pub url: String,
+    }
+
+    pub struct Visibilities {
+        /// Through the organization's gateway.
+        pub organization: Option<Visibility>,
+        /// Through the public gateway.
+        pub public: Option<Visibility>,
+    }
+
+    pub struct Visibility {
+        /// Whether there is a route.
+        #[serde_with(skip_apply)]
+        pub enable: bool,
+        /// The route's policies, at most one of each type.
+        pub policies: Vec<EndpointPolicy>,
+    }
+
+    pub struct EndpointPolicy {
+        /// A name for messages.
+        pub name: String,
+        /// `oauth2`, `api-key`, `basic-auth`, `rate-limit` or `cors`.
+        pub r#type: String,
+        /// The settings for that type.
+        pub policy_spec: PolicySpec,
+    }
+
+    pub struct PolicySpec {
+        /// Tokens, verified with the Environment's keys.
+        pub oauth2: Option<OAuth2>,
+        /// API keys.
+        pub api_key_auth: Option<ApiKeyAuth>,
+        /// Names and passwords.
+        pub basic_auth: Option<BasicAuth>,
+        /// How often callers may call.
+        pub rate_limit: Option<RateLimit>,
+        /// Which web pages may call.
+        pub cors: Option<Cors>,
+    }
+
+    pub struct OAuth2 {
+        /// What tokens must hold.
+        pub jwt: Jwt,
+    }
+
+    pub struct Jwt {
+        /// Every token must have each of these claims, with one of its values.
+        pub claims: Vec<Claim>,
+        /// Scopes, by operation.
+        pub authorization: Authorization,
+    }
+
+    pub struct Claim {
+        /// The claim.
+        pub key: String,
+        /// The values that are accepted.
+        pub values: Vec<String>,
+    }
+
+    pub struct Authorization {
+        /// Which of the three is used.
+        pub api_type: AuthorizedApi,
+        /// By method and path.
+        pub rest: Option<Operations<RestOperation>>,
+        /// By service and method.
+        pub grpc: Option<Operations<GrpcService>>,
+        /// By operation. A gateway can't see those, so a route with such scopes is not published.
+        pub graphql: Option<Operations<GraphQlOperation>>,
+    }
+
+    #[serde(bound(deserialize = "T: serde::Deserialize<'de>"))]
+    pub struct Operations<T> {
+        /// Claims that the backend gets as headers.
+        pub claims_to_headers: Vec<ClaimToHeader>,
+        /// The operations that need scopes. Any other needs only a valid token.
+        pub operations: Vec<T>,
+    }
+
+    pub struct ClaimToHeader {
+        /// The claim.
+        pub name: String,
+        /// The header.
+        pub header: String,
+    }
+
+    pub struct RestOperation {
+        /// The method.
+        pub method: HttpMethod,
+        /// The path below the base path, such as `/books/{id}`.
+        pub target: String,
+        /// Tokens must have all of these scopes.
+        pub scopes: Vec<String>,
+    }
+
+    pub struct GrpcService {
+        /// The service, with its package.
+        pub name: String,
+        /// Its methods.
+        pub methods: Vec<GrpcMethod>,
+    }
+
+    pub struct GrpcMethod {
+        /// The method.
+        pub name: String,
+        /// Tokens must have all of these scopes.
+        pub scopes: Vec<String>,
+    }
+
+    pub struct GraphQlOperation {
+        /// The operation.
+        pub name: String,
+        /// Query, mutation or subscription.
+        pub r#type: String,
+        /// Tokens must have all of these scopes.
+        pub scopes: Vec<String>,
+    }
+
+    pub struct ApiKeyAuth {
+        /// Where the key is.
+        pub key_source: KeySource,
+        /// Secrets in the project's namespace on the plane, with a key for each client.
+        pub secret_refs: Vec<String>,
+    }
+
+    pub struct KeySource {
+        /// The header.
+        pub header: String,
+        /// The word before the key. Only `Bearer` can be done.
+        pub header_auth_scheme: Option<String>,
+    }
+
+    pub struct BasicAuth {
+        /// The header. Only `Authorization` can be done.
+        pub header: String,
+        /// The word before the credential. Only `Basic` can be done.
+        pub header_auth_scheme: String,
+        /// Who may call.
+        pub users: Vec<BasicUser>,
+    }
+
+    pub struct BasicUser {
+        /// The name.
+        pub username: String,
+        /// A Secret with the project's label, whose key `password` is the password.
+        pub password_from_secret: String,
+    }
+
+    pub struct RateLimit {
+        /// For all requests together.
+        pub api_level: Option<Rate>,
+        /// For single operations.
+        pub operation_level: Option<OperationRates>,
+    }
+
+    pub struct Rate {
+        /// Requests in each unit of time, for each gateway replica.
+        pub request_limit: i64,
+        /// `second`, `minute`, `hour`, `day`, or a duration such as `10s`.
+        pub time_unit: String,
+    }
+
+    pub struct OperationRates {
+        /// By method and path.
+        pub rest: Vec<OperationRate>,
+    }
+
+    pub struct OperationRate {
+        /// The method.
+        pub method: String,
+        /// The path below the base path, such as `/books/{id}`.
+        pub target: String,
+        #[serde(flatten)]
+        pub rate: Rate,
+    }
+
+    pub struct Cors {
+        #[serde(flatten)]
+        pub lists: CorsLists,
+        /// Whether pages may send cookies and tokens.
+        pub allow_credentials: bool,
+    }
+}

@@ -1,0 +1,35 @@
+//! The `spec` of each kind, and what its status adds.
+
+mod api;
+mod application;
+mod binding;
+mod build;
+mod endpoint;
+mod plane;
+mod release;
+mod tenancy;
+mod track;
+mod workload;
+
+pub use api::*;
+pub use application::*;
+pub use binding::*;
+pub use build::*;
+pub use endpoint::*;
+pub use plane::*;
+pub use release::*;
+pub use tenancy::*;
+pub use track::*;
+pub use workload::*;
+
+/// The name of the class, plane or pipeline that is used where none is named.
+pub const DEFAULT: &str = "default";
+
+fn default_name() -> String {
+    DEFAULT.into()
+}
+
+/// Treats an empty string as an absent one, as the Go programs that write these kinds do.
+pub fn given(text: &Option<String>) -> Option<&str> {
+    text.as_deref().filter(|text| !text.is_empty())
+}

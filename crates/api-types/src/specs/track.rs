@@ -1,0 +1,149 @@
+use std::collections::BTreeMap;
+
+use super::{Application, Empty, EndpointSpec, ReleaseState, Running};
+use crate::Inventory;
+
+model! {
+    /// One line of a component's versions, usually a branch.
+    pub struct DeploymentTrackSpec {
+        /// Deploy each successful Build to the first environment.
+        pub auto_deploy: bool,
+        /// Not used, as each Build names its own source; reported when set.
+        pub build_template_spec: Option<BuildTemplate>,
+    }
+
+    pub struct BuildTemplate {
+        /// The branch.
+        pub branch: String,
+        /// The application's folder.
+        pub path: String,
+        /// How it is built.
+        pub build_configuration: Option<BuildConfiguration>,
+    }
+
+    pub struct BuildConfiguration {
+        /// With a buildpack.
+        pub buildpack: Option<Buildpack>,
+        /// With a Dockerfile.
+        pub docker: Option<DockerBuild>,
+    }
+
+    pub struct Buildpack {
+        /// Its name.
+        pub name: String,
+        /// Its version.
+        pub version: Option<String>,
+    }
+
+    pub struct DockerBuild {
+        /// The build context.
+        pub context: String,
+        /// The Dockerfile.
+        pub dockerfile_path: String,
+    }
+
+    /// An image with its configuration, ready for any environment.
+    pub struct DeployableArtifactSpec {
+        /// Where the image comes from.
+        pub target_artifact: TargetArtifact,
+        /// How it runs.
+        pub configuration: Option<Configuration>,
+    }
+
+    pub struct TargetArtifact {
+        /// From a Build of the same track.
+        pub from_build_ref: Option<FromBuild>,
+        /// From a registry.
+        pub from_image_ref: Option<FromImage>,
+    }
+
+    pub struct FromBuild {
+        /// The Build.
+        pub name: Option<String>,
+        /// The newest successful Build of this commit or branch.
+        pub git_revision: Option<String>,
+    }
+
+    pub struct FromImage {
+        /// The image. If absent, `tag` must be a whole image reference.
+        pub image: Option<String>,
+        /// Replaces the image's tag.
+        pub tag: Option<String>,
+        /// Tags are never checked for a version's form, whatever this says.
+        pub skip_version_validation: bool,
+    }
+
+    pub struct Configuration {
+        /// How the container runs.
+        pub application: Option<Application>,
+        /// The Endpoints that each Deployment gets.
+        pub endpoint_templates: Vec<EndpointTemplate>,
+        /// Has no fields.
+        pub dependencies: Option<Empty>,
+    }
+
+    pub struct EndpointTemplate {
+        /// The Endpoint's name and description.
+        pub metadata: TemplateMetadata,
+        /// The Endpoint's spec.
+        pub spec: EndpointSpec,
+    }
+
+    pub struct TemplateMetadata {
+        /// The Endpoint's logical name. Default: `endpoint`.
+        pub name: Option<String>,
+        /// Not used; reported when set.
+        pub namespace: Option<String>,
+        /// Labels for the Endpoint.
+        pub labels: BTreeMap<String, String>,
+        /// Annotations for the Endpoint.
+        pub annotations: BTreeMap<String, String>,
+        /// Not used; reported when set.
+        pub finalizers: Vec<String>,
+    }
+
+    pub struct ArtifactDetails {
+        /// The image, which is kept when its Build is deleted.
+        pub image: Option<String>,
+        /// The Build that the image is from.
+        pub build: Option<String>,
+        /// That Build's place in the order of Builds.
+        pub build_order: Option<String>,
+    }
+
+    /// An artifact running in one environment.
+    pub struct DeploymentSpec {
+        /// The DeployableArtifact, of the same track.
+        pub deployment_artifact_ref: String,
+        /// This environment's own settings, merged over the artifact's.
+        pub configuration_overrides: Option<ConfigurationOverrides>,
+        /// How many specs that became Ready are kept for rollbacks. Default: 10.
+        pub revision_history_limit: Option<i32>,
+        /// `Suspend` stops the pods; `Undeploy` removes the objects from the plane. Default: `Active`.
+        pub release_state: Option<ReleaseState>,
+    }
+
+    pub struct ConfigurationOverrides {
+        /// Variables are merged by key, mounts by path.
+        pub application: Option<Application>,
+        /// Its entries have no fields.
+        pub endpoint_templates: Vec<Empty>,
+        /// Has no fields.
+        pub dependencies: Option<Empty>,
+    }
+
+    pub struct Deployed {
+        /// The environment.
+        pub environment: Option<String>,
+        #[serde(flatten)]
+        pub running: Running,
+        #[serde(flatten)]
+        pub inventory: Inventory,
+    }
+}
+
+impl EndpointTemplate {
+    pub fn name(&self) -> &str {
+        super::given(&self.metadata.name).unwrap_or("endpoint")
+    }
+}

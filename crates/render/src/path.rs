@@ -1,0 +1,107 @@
+//! Paths, as routes match them and as policies' patterns do.
+
+use api_types::Problem;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
+
+/// Everything that Gateway API does not allow in a path's segment.
+const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC
+    .remove(b'-')
+    .remove(b'.')
+    .remove(b'_')
+    .remove(b'~')
+    .remove(b'!')
+    .remove(b'$')
+    .remove(b'&')
+    .remove(b'\'')
+    .remove(b'(')
+    .remove(b')')
+    .remove(b'*')
+    .remove(b'+')
+    .remove(b',')
+    .remove(b';')
+    .remove(b'=')
+    .remove(b':')
+    .remove(b'@');
+
+/// A path that is empty, or starts with a slash and does not end with one.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct BasePath(String);
+
+fn encode(segment: &str) -> String {
+    utf8_percent_encode(&percent_decode_str(segment).decode_utf8_lossy(), ESCAPED).to_string()
+}
+
+fn literal(text: &str) -> String {
+    text.chars().flat_map(|c| r"\.+*?()|[]{}^$".contains(c).then_some('\\').into_iter().chain([c])).collect()
+}
+
+impl BasePath {
+    pub fn parse(field: &str, text: &str) -> Result<Self, Problem> {
+        let segments: Vec<String> = text.split('/').filter(|segment| !segment.is_empty()).map(encode).collect();
+        let path: String = segments.iter().map(|segment| format!("/{segment}")).collect();
+        match segments.iter().any(|segment| segment == "." || segment == ".." || segment.contains("%2F"))
+            || path.len() > 500
+        {
+            true => Err(Problem::invalid(
+                field,
+                format!("{text:?} can't be routed; use at most 500 characters, without ., .. or %2F"),
+            )),
+            false => Ok(Self(path)),
+        }
+    }
+
+    pub(crate) fn below(&self, project: &str, component: &str) -> Self {
+        Self(format!("/{}/{}{}", encode(project), encode(component), self.0))
+    }
+
+    pub fn join(&self, other: &Self) -> Self {
+        Self(self.0.clone() + &other.0)
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+
+    pub(crate) fn or_root(&self) -> &str {
+        if self.0.is_empty() { "/" } else { &self.0 }
+    }
+
+    /// A regular expression for an operation such as `/books/{id}` below this path. It also takes the spellings
+    /// that backends commonly treat as the same, so that none of them slips past a rule: other letter case, more
+    /// slashes, parameters and a query.
+    pub(crate) fn pattern(&self, target: &str) -> String {
+        let mut pattern = format!("(?i)^{}", literal(&self.0));
+        for segment in target.split('/').filter(|segment| !segment.is_empty()) {
+            pattern += "/+";
+            let mut rest = segment;
+            while let Some((before, (_, after))) =
+                rest.split_once('{').and_then(|(before, after)| Some((before, after.split_once('}')?)))
+            {
+                pattern += &(literal(&encode(before)) + "[^/?]+");
+                rest = after;
+            }
+            pattern += &if segment == "*" { ".*".into() } else { literal(&encode(rest)) };
+        }
+        pattern + "/*([?;].*)?$"
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_base_path_is_tidied_and_encoded_once() {
+        let parse = |text| BasePath::parse("f", text).map(|path| path.0);
+        assert_eq!(parse("api//v1/").unwrap(), "/api/v1");
+        assert_eq!(parse("/a b/a%20b/#").unwrap(), "/a%20b/a%20b/%23");
+        assert_eq!(parse("/").unwrap(), "");
+        assert!(parse("/../other").is_err() && parse("/%2e%2e").is_err() && parse("/a%2fb").is_err());
+    }
+
+    #[test]
+    fn a_targets_text_is_not_a_pattern() {
+        let pattern = BasePath("/v1.0".into()).pattern("/books/{id}.json/(a+)");
+        assert_eq!(pattern, r"(?i)^/v1\.0/+books/+[^/?]+\.json/+\(a\+\)/*([?;].*)?$");
+    }
+}

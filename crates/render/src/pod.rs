@@ -1,0 +1,69 @@
+//! The one pod template, for Deployments and CronJobs of both flows.
+
+use api_types::{given, names};
+use serde_json::{Value, json};
+
+use crate::{App, check::quantity, configuration::Configuration, merge::overlay};
+
+/// A hash of the values in use, so that a changed one rolls the pods.
+const CONFIGURATION_DIGEST: &str = "pavane.dev/configuration";
+
+/// Lays the application over a class's pod template.
+pub fn fill(template: &mut Value, app: &App, configuration: &Configuration) {
+    let digest = (!configuration.used.is_empty()).then(|| names::digest(&json!(configuration.used).to_string(), 16));
+    let containers: Vec<Value> = app.containers.keys().map(|name| container(app, name, configuration)).collect();
+    let pull_secrets = Vec::from_iter(given(&app.place.plane.registry.secret_ref).map(|name| json!({ "name": name })));
+    let annotations = digest.map(|digest| json!({ CONFIGURATION_DIGEST: digest }));
+    let spec = json!({ "containers": containers, "volumes": Vec::from_iter(configuration.volumes.values()), "imagePullSecrets": pull_secrets });
+
+    // A class shapes the main container under the name `main`, whatever the Workload calls it.
+    let mut shaped = template
+        .pointer_mut("/spec/containers")
+        .and_then(Value::as_array_mut)
+        .into_iter()
+        .flatten()
+        .collect::<Vec<_>>();
+    let main = names::as_dns_label(&app.main);
+    if shaped.iter().all(|container| container["name"] != main) {
+        shaped
+            .iter_mut()
+            .filter(|found| found["name"] == "main" && found["image"].is_null())
+            .for_each(|found| found["name"] = json!(main));
+    }
+    overlay(template, json!({ "metadata": { "labels": app.labels, "annotations": annotations }, "spec": spec }));
+    template["spec"]["containers"].as_array_mut().into_iter().flatten().for_each(fit_requests);
+}
+
+fn container(app: &App, name: &str, configuration: &Configuration) -> Value {
+    let (source, label) = (&app.containers[name], names::as_dns_label(name));
+    let mut container = json!({ "name": label, "image": source.image, "command": source.command, "args": source.args });
+    overlay(&mut container, configuration.containers.get(&label).cloned().unwrap_or_default());
+    if name == app.main {
+        let application = &app.application;
+        let ports = app
+            .ports
+            .iter()
+            .map(|port| json!({ "name": port.name(), "containerPort": port.number, "protocol": port.protocol() }));
+        let limits = application
+            .resource_limits
+            .as_ref()
+            .map(|l| json!({ "limits": { "cpu": given(&l.cpu), "memory": given(&l.memory) } }));
+        overlay(
+            &mut container,
+            json!({ "args": application.args, "ports": Vec::from_iter(ports), "resources": limits }),
+        );
+        overlay(&mut container, json!(application.probes));
+    }
+    container
+}
+
+/// Lowers a class's request to a limit that the application set below it, since Kubernetes would refuse the pod.
+fn fit_requests(container: &mut Value) {
+    for resource in ["cpu", "memory"] {
+        let [request, limit] = ["requests", "limits"].map(|side| container["resources"][side][resource].clone());
+        let amount = |value: &Value| value.as_f64().or_else(|| quantity("", value.as_str()?).ok());
+        if amount(&request).zip(amount(&limit)).is_some_and(|(request, limit)| request > limit) {
+            container["resources"]["requests"][resource] = limit;
+        }
+    }
+}

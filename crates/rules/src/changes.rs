@@ -1,0 +1,46 @@
+//! What may not change, and the labels that are filled in.
+
+use api_types::{Kind, Problem, labels, names::label_value};
+use hierarchy::Outline;
+use serde_json::Value;
+
+/// The changes from `old` to `new` that are refused.
+pub fn changes(old: (&Outline, &Value), new: (&Outline, &Value)) -> Vec<Problem> {
+    let refuse = |field: &str| Problem::invalid(field, "it can't be changed; create a new object instead");
+    let mut problems = Vec::new();
+    for (key, was) in old.0.lineage.labels().filter(|(key, _)| *key != labels::ENVIRONMENT) {
+        if new.0.lineage.labels().all(|now| now != (key, was)) && old.0.kind != Kind::ConfigurationGroup {
+            let in_spec = new.1["spec"]["owner"].is_object() && [labels::PROJECT, labels::COMPONENT].contains(&key);
+            problems.push(refuse(&if in_spec { "spec.owner".into() } else { format!("metadata.labels.{key}") }));
+        }
+    }
+    let sources: &[&str] = match new.0.kind {
+        Kind::Build => &["repository", "templateRef"],
+        Kind::DeployableArtifact => &["targetArtifact"],
+        _ => &[],
+    };
+    problems.extend(
+        sources
+            .iter()
+            .filter(|part| old.1["spec"][part] != new.1["spec"][part])
+            .map(|part| refuse(&format!("spec.{part}"))),
+    );
+    problems.dedup();
+    problems
+}
+
+/// The hierarchy labels that an object should have, in their newer spelling.
+pub fn default_labels(outline: &Outline, manifest: &Value) -> Vec<(String, String)> {
+    // The newer spelling wins, so one added beside the older would hide later changes to that.
+    let is_free = |key: &str| {
+        labels::OLDER_SPELLINGS.iter().all(|(new, old)| *new != key || manifest["metadata"]["labels"][old].is_null())
+    };
+    // A generated name is not known yet, and one that is too long for a label would not be the same name.
+    let named = Some(outline.logical_name.as_str()).filter(|name| !name.is_empty() && label_value(name) == *name);
+    let own = [(labels::ORGANIZATION, Some(outline.org()).filter(|name| !name.is_empty())), (labels::NAME, named)];
+    let own = own.into_iter().filter_map(|(key, value)| Some((key, value?)));
+    own.chain(outline.lineage.labels())
+        .filter(|(key, _)| is_free(key))
+        .map(|(key, value)| (key.into(), label_value(value)))
+        .collect()
+}

@@ -1,0 +1,15 @@
+//! The rules that a schema can't state. The webhooks, the controllers and `pavane validate` all use these. No I/O.
+//!
+//! ```text
+//! one object ──────────▶ faults     (refused: it can never work)
+//! old and new object ──▶ changes    (refused: it may not change)
+//! one object ──────────▶ references, cautions (warned of: it may yet be put right)
+//! ```
+
+mod changes;
+mod faults;
+mod references;
+
+pub use changes::{changes, default_labels};
+pub use faults::{Checked, ReleaseLimits, faults};
+pub use references::{Reference, cautions, references};

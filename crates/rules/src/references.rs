@@ -1,0 +1,113 @@
+//! What an object refers to, and what it does that its author may not expect.
+
+use api_types::{DEFAULT, EndpointSpec, Kind, KubernetesCluster, decode, labels};
+use hierarchy::{Outline, Scope};
+use serde_json::Value;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Reference {
+    pub field: String,
+    pub kind: Kind,
+    /// It is met by an object of that name in any of these.
+    pub scopes: Vec<Scope>,
+    pub name: String,
+}
+
+/// Each value below `value` with its path.
+fn walk<'a>(path: String, value: &'a Value, visit: &mut impl FnMut(&str, &'a Value)) {
+    visit(&path, value);
+    match value {
+        Value::Object(fields) => fields.iter().for_each(|(key, field)| walk(format!("{path}.{key}"), field, visit)),
+        Value::Array(items) => {
+            items.iter().enumerate().for_each(|(index, item)| walk(format!("{path}[{index}]"), item, visit))
+        }
+        _ => {}
+    }
+}
+
+pub fn references(outline: &Outline, manifest: &Value) -> Vec<Reference> {
+    let (lineage, spec, all) = (&outline.lineage, &manifest["spec"], Scope::organization);
+    let mut found = Vec::new();
+    let mut add = |field: &str, kind: Kind, scopes: Vec<Scope>, name: &str| {
+        found.extend((!name.is_empty()).then(|| Reference { field: field.into(), kind, scopes, name: name.into() }));
+    };
+    let field = |own: &str, label: &str| match manifest.pointer(&format!("/{}", own.replace('.', "/"))) {
+        Some(_) => own.to_owned(),
+        None => format!("metadata.labels.{label}"),
+    };
+    let text =
+        |value: &Value, default: &str| value.as_str().filter(|text| !text.is_empty()).unwrap_or(default).to_owned();
+    // A Release needs no parents.
+    if outline.kind != Kind::Release {
+        add(&field("spec.owner.projectName", labels::PROJECT), Kind::Project, vec![all()], &lineage.project);
+        add(
+            &field("spec.owner.componentName", labels::COMPONENT),
+            Kind::Component,
+            vec![Scope::project(&lineage.project)],
+            &lineage.component,
+        );
+    }
+    add(&field("none", labels::TRACK), Kind::DeploymentTrack, vec![lineage.component_scope()], &lineage.track);
+    let environment = if spec["environment"].is_null() { "spec.environmentName" } else { "spec.environment" };
+    add(&field(environment, labels::ENVIRONMENT), Kind::Environment, vec![all()], &lineage.environment);
+    let (key, kind, scope, default) = match outline.kind {
+        Kind::Project => ("deploymentPipelineRef", Kind::DeploymentPipeline, all(), DEFAULT),
+        Kind::Environment => ("dataPlaneRef", Kind::DataPlane, all(), DEFAULT),
+        Kind::Deployment => ("deploymentArtifactRef", Kind::DeployableArtifact, lineage.track_scope(), ""),
+        Kind::Service | Kind::ServiceBinding => ("className", Kind::ServiceClass, all(), DEFAULT),
+        Kind::WebApplication | Kind::WebApplicationBinding => ("className", Kind::WebApplicationClass, all(), DEFAULT),
+        Kind::ScheduledTask | Kind::ScheduledTaskBinding => ("className", Kind::ScheduledTaskClass, all(), DEFAULT),
+        Kind::API => ("className", Kind::APIClass, all(), DEFAULT),
+        Kind::APIBinding => ("apiClassName", Kind::APIClass, all(), ""),
+        _ => ("", outline.kind, all(), ""),
+    };
+    add(&format!("spec.{key}"), kind, vec![scope], &text(&spec[key], default));
+    for (name, api) in spec["apis"].as_object().into_iter().flatten() {
+        add(&format!("spec.apis.{name}.className"), Kind::APIClass, vec![all()], &text(&api["className"], DEFAULT));
+    }
+    if outline.kind != Kind::Release {
+        walk("spec".into(), spec, &mut |path, value| {
+            if path.ends_with(".configurationGroupRef.name") {
+                add(path, Kind::ConfigurationGroup, vec![Scope::project(&lineage.project), all()], &text(value, ""));
+            } else if path.ends_with(".params") && path.contains(".connections.") {
+                let project = Scope::project(&text(&value["projectName"], &lineage.project));
+                add(
+                    &format!("{path}.componentName"),
+                    Kind::Component,
+                    vec![project],
+                    &text(&value["componentName"], ""),
+                );
+            } else if path.ends_with(".sourceEnvironmentRef")
+                || (path.contains(".targetEnvironmentRefs[") && path.ends_with(".name"))
+            {
+                add(path, Kind::Environment, vec![all()], &text(value, ""));
+            }
+        });
+    }
+    found
+}
+
+/// Warnings, each as "field: why".
+pub fn cautions(kind: Kind, manifest: &Value) -> Vec<String> {
+    let (spec, mut found) = (&manifest["spec"], Vec::new());
+    let apis = spec["apis"].as_object().into_iter().flatten().map(|(name, api)| (format!("spec.apis.{name}"), api));
+    for (field, api) in apis.chain((kind == Kind::API).then(|| ("spec".into(), spec))) {
+        if api["rest"]["exposeLevels"].as_array().is_none_or(Vec::is_empty) {
+            found.push(format!("{field}.rest.exposeLevels: with none, the API is Public"));
+        }
+    }
+    let templates = spec["configuration"]["endpointTemplates"].as_array().into_iter().flatten().enumerate();
+    let templates = templates
+        .map(|(index, template)| (format!("spec.configuration.endpointTemplates[{index}].spec"), &template["spec"]));
+    for (field, endpoint) in templates.chain((kind == Kind::Endpoint).then(|| ("spec".into(), spec))) {
+        if decode::<EndpointSpec>(endpoint).is_ok_and(|endpoint| {
+            endpoint.r#type.is_routable() && endpoint.network_visibilities.unwrap_or_default() == Default::default()
+        }) {
+            found.push(format!("{field}.networkVisibilities: with none, the endpoint is Public"));
+        }
+    }
+    if decode::<KubernetesCluster>(&spec["kubernetesCluster"]).is_ok_and(|cluster| cluster.has_inline_secret()) {
+        found.push(format!("spec.kubernetesCluster.auth: {}", api_types::INLINE_CREDENTIAL));
+    }
+    found
+}
