@@ -1,0 +1,184 @@
+//! The frame around every reconcile: finalizer, `Ready`, one status write, retries.
+
+use std::{collections::BTreeMap, panic::AssertUnwindSafe, sync::Arc};
+
+use api_types::{Kind, NoDetails, Object, Problem, Remedy, Spec, Status};
+use futures::FutureExt;
+use serde_json::json;
+use tracing::Instrument;
+
+use crate::{
+    Cx, Name, Reader, Shards, Subscription, Writer, context::write_status, events::Events, finalizer, metrics::METRICS,
+    queue::Next, telemetry::Origin, writer::SUPERSEDED,
+};
+
+/// The reason and message of `Ready=True`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Ready {
+    pub reason: &'static str,
+    pub message: String,
+}
+
+impl Ready {
+    pub fn new(reason: &'static str, message: impl Into<String>) -> Self {
+        Self { reason, message: message.into() }
+    }
+}
+
+pub trait Reconciler: Send + Sync + 'static {
+    type Spec: Spec;
+
+    /// Brings about what `object` asks for. The result becomes its `Ready` condition.
+    fn reconcile(
+        &self,
+        cx: &mut Cx<Self::Spec>,
+        object: &Object<Self::Spec>,
+    ) -> impl Future<Output = Result<Ready, Problem>> + Send;
+
+    /// Cleans up after a deleted object of a kind that has a finalizer. `Ok` lets it go.
+    fn finalize(
+        &self,
+        cx: &mut Cx<Self::Spec>,
+        _: &Object<Self::Spec>,
+    ) -> impl Future<Output = Result<(), Problem>> + Send {
+        cx.delete_children()
+    }
+
+    /// Annotations that are stored in the same write as the finalizer.
+    fn first_annotations(&self, _: &Cx<Self::Spec>, _: &Object<Self::Spec>) -> BTreeMap<&'static str, String> {
+        BTreeMap::new()
+    }
+
+    /// The change of another object that this reconcile carries on, and so shares a trace with.
+    fn cause(&self, _: &Reader, _: &Object<Self::Spec>) -> Option<Origin> {
+        None
+    }
+
+    /// Drops what is held in memory for an object that is gone, or is another replica's.
+    fn forget(&self, _: &Name) {}
+}
+
+pub(crate) struct Runner<R> {
+    pub reconciler: R,
+    pub write: Writer,
+    pub events: Events,
+    pub shards: Shards,
+}
+
+impl<R: Reconciler> Runner<R> {
+    pub async fn run(&self, name: Name, subscription: Arc<Subscription>) -> Next {
+        let kind = R::Spec::KIND;
+        let Some(entry) = self.write.store.shelves.read().entry(kind, &name).cloned() else {
+            self.reconciler.forget(&name);
+            return Next::Gone;
+        };
+        let Some(permit) = self.shards.admit(&subscription, &name) else {
+            self.reconciler.forget(&name);
+            return Next::Again { retry: None, recheck: None };
+        };
+        permit.fence(self.run_on(&entry, subscription)).await.unwrap_or(Next::Again { retry: None, recheck: None })
+    }
+
+    async fn run_on(&self, entry: &crate::store::Entry, subscription: Arc<Subscription>) -> Next {
+        let (kind, began) = (R::Spec::KIND, std::time::Instant::now());
+        let object = match entry.object.clone().map(|object| object.map(Arc::downcast::<Object<R::Spec>>)) {
+            Some(Ok(Ok(object))) => object,
+            Some(Err(cause)) => return self.refuse(entry, &cause).await,
+            _ => unreachable!("a controller's own kind is kept whole"),
+        };
+        let mut cx = Cx {
+            read: Reader::new(&self.write.store, subscription, entry.outline.org()),
+            write: self.write.clone(),
+            events: self.events.clone(),
+            outline: entry.outline.clone(),
+            status: Status { observed_generation: object.metadata.generation, ..object.status.clone() },
+            stored: object.status.clone(),
+            object,
+            recheck: None,
+            ignored: Vec::new(),
+        };
+        let (service, name) = (self.write.manager, Name::of(&cx.object.metadata));
+        let span = tracing::info_span!(parent: None, "reconcile", otel.name = format!("reconcile {kind}"), service, %kind, object = %name, trace_id = tracing::field::Empty);
+        let is_settled = cx.object.is_ready() && !cx.object.is_deleting();
+        let origin =
+            self.reconciler.cause(&cx, &cx.object).or_else(|| (!is_settled).then(|| Origin::of(&cx.object.metadata)));
+        cx.write.trace = Some(Origin::attach(origin, &span));
+        let retry = self.attempt(&mut cx).instrument(span.clone()).await.err();
+        tracing::debug!(parent: &span, retry = retry.as_ref().map(|problem| &problem.message), "reconciled");
+        METRICS.reconcile_seconds.get_or_create(&[("kind", kind.name())]).observe(began.elapsed().as_secs_f64());
+        Next::Again { retry, recheck: cx.recheck }
+    }
+
+    /// `Err` asks for a retry.
+    async fn attempt(&self, cx: &mut Cx<R::Spec>) -> Result<(), Problem> {
+        let deleting = cx.object.is_deleting();
+        if deleting && !cx.is_held() {
+            return Ok(());
+        }
+        let work = async {
+            if deleting { self.finalize(cx).await.map(|()| None) } else { self.reconcile(cx).await.map(Some) }
+        };
+        let panicked =
+            |_| Err(Problem::retry("InternalError", "the controller panicked on this object; its log has the cause"));
+        let outcome = AssertUnwindSafe(work).catch_unwind().await.unwrap_or_else(panicked);
+        if let Some(problem) = outcome.as_ref().err().filter(|problem| problem.remedy != Remedy::Patience) {
+            METRICS
+                .errors
+                .get_or_create(&[("kind", R::Spec::KIND.name().into()), ("reason", problem.reason.clone())])
+                .inc();
+        }
+        match &outcome {
+            Ok(None) => return Ok(()),
+            Ok(Some(ready)) => cx.status.succeed(ready.reason, &ready.message),
+            Err(problem) if problem.reason == SUPERSEDED => return cx.checkpoint().await.and(Err(problem.clone())),
+            Err(problem) if deleting => announce(cx, problem),
+            Err(problem) => cx.status.fail(problem),
+        }
+        if !deleting {
+            cx.note_ignored();
+        }
+        cx.commit().await?;
+        outcome.map(drop).or_else(|problem| if problem.remedy == Remedy::Retry { Err(problem) } else { Ok(()) })
+    }
+
+    async fn reconcile(&self, cx: &mut Cx<R::Spec>) -> Result<Ready, Problem> {
+        if R::Spec::KIND.finalizer().is_some() && !cx.is_held() {
+            cx.hold(self.reconciler.first_annotations(cx, &cx.object)).await?;
+        }
+        cx.outline.check_parents()?;
+        let object = cx.object.clone();
+        self.reconciler.reconcile(cx, &object).await
+    }
+
+    async fn finalize(&self, cx: &mut Cx<R::Spec>) -> Result<(), Problem> {
+        // A Release usually goes in one pass, and then has nothing to announce.
+        if R::Spec::KIND != Kind::Release && cx.stored.observed_generation != cx.status.observed_generation {
+            announce(cx, &Problem::progressing("", "cleaning up"));
+            cx.commit().await?;
+        }
+        let object = cx.object.clone();
+        self.reconciler.finalize(cx, &object).await?;
+        cx.release().await
+    }
+
+    /// Reports an object that can't be read as its kind.
+    async fn refuse(&self, entry: &crate::store::Entry, cause: &str) -> Next {
+        let mut status = Status::<NoDetails> { observed_generation: entry.generation, ..Default::default() };
+        status.fail(&Problem::stalled("InvalidObject", cause));
+        let reported = entry.outline.ready.as_ref().is_some_and(|ready| ready.reason == "InvalidObject");
+        let retry = if reported { None } else { write_status(&self.write, &entry.outline, json!(status)).await.err() };
+        Next::Again { retry, recheck: None }
+    }
+}
+
+/// Shows what a deletion waits for.
+fn announce<S: Spec>(cx: &mut Cx<S>, problem: &Problem) {
+    let (condition, mut reason) = finalizer::announcement(S::KIND);
+    if S::KIND == Kind::Release && problem.remedy != Remedy::Patience {
+        reason = "CleanupFailed".into();
+    }
+    if let Some(condition) = condition {
+        cx.status.set(condition, true, &reason, &problem.message);
+    }
+    cx.status.fail(&Problem::progressing(reason, &problem.message));
+}

@@ -1,0 +1,67 @@
+//! Keeps each spec that became Ready as a ControllerRevision, for rollbacks.
+
+use api_types::{KeptRevision, Problem, Spec, labels, names, revision_of};
+use k8s_openapi::api::apps::v1::ControllerRevision;
+use kube::{
+    Api,
+    api::{DeleteParams, ListParams, Patch},
+};
+use serde_json::json;
+
+use crate::{Cx, Writer};
+
+impl<S: Spec> Cx<S> {
+    /// Stores the spec unless it is the `last` one stored, and drops those beyond `limit`. Gives the newest.
+    pub async fn keep_revision(&self, last: Option<KeptRevision>, limit: Option<i32>) -> Result<KeptRevision, Problem> {
+        let (object, limit) = (&self.object, i64::from(limit.unwrap_or(10).max(0)));
+        let spec = revision_of(&object.spec);
+        let digest = names::digest(&spec.to_string(), 16);
+        let number = match last {
+            Some(last) if last.digest == digest => return Ok(last),
+            last => last.map_or(1, |last| last.number + 1),
+        };
+        let api = Api::<ControllerRevision>::namespaced(self.write.client.clone(), object.org());
+        // A revision's data can't change, so a spec that follows a crash gets a name of its own.
+        let name = names::limited(
+            100,
+            &[object.name(), &number.to_string(), &names::digest(&format!("{}{digest}", object.uid()), 8)],
+        );
+        let people = [labels::CHANGED_BY, labels::APPROVED_BY]
+            .into_iter()
+            .filter_map(|key| Some((key.to_owned(), json!(object.annotation(key)?))));
+        let revision = json!({
+            "apiVersion": "apps/v1",
+            "kind": "ControllerRevision",
+            "metadata": {
+                "name": name,
+                "labels": { labels::REVISION_OF: object.uid(), labels::REVISION: number.to_string() },
+                "annotations": serde_json::Map::from_iter(people),
+                "ownerReferences": [object.as_owner()],
+            },
+            "revision": number,
+            "data": { "spec": spec },
+        });
+        if limit > 0 {
+            Writer::call(
+                "keep a revision",
+                api.patch(&name, &self.write.patch_params().force(), &Patch::Apply(revision)),
+            )
+            .await?;
+        }
+        if number > 1 {
+            let old = format!(
+                "{}={},{}<{}",
+                labels::REVISION_OF,
+                object.uid(),
+                labels::REVISION,
+                (number - limit + 1).max(0)
+            );
+            Writer::call(
+                "drop old revisions",
+                api.delete_collection(&DeleteParams::default(), &ListParams::default().labels(&old)),
+            )
+            .await?;
+        }
+        Ok(KeptRevision { number, digest })
+    }
+}

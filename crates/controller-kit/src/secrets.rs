@@ -1,0 +1,77 @@
+//! The only Secrets that a controller may use: those labelled for a project that are not a plane's credential.
+
+use std::collections::BTreeMap;
+
+use api_types::{BuildPlaneSpec, DataPlaneSpec, Kind, Problem, decode, labels, names::label_value};
+use hierarchy::Scope;
+use k8s_openapi::{ByteString, api::core::v1::Secret};
+use kube::api::DynamicObject;
+
+use crate::{Cache, Kit, Name, Reader, watch};
+
+/// It has no `Debug`, so that it can't reach a log.
+pub struct ProjectSecret {
+    pub name: String,
+    pub project: String,
+    /// The one environment that it is for.
+    pub environment: Option<String>,
+    pub r#type: Option<String>,
+    pub data: BTreeMap<String, ByteString>,
+}
+
+impl ProjectSecret {
+    pub fn text(&self, key: &str) -> Option<String> {
+        Some(String::from_utf8_lossy(&self.data.get(key)?.0).into())
+    }
+
+    pub fn require(&self, key: &str) -> Result<String, Problem> {
+        self.text(key).ok_or_else(|| {
+            Problem::waiting("SecretKeyNotFound", format!("Secret {:?} has no key {key}; add it", self.name))
+        })
+    }
+}
+
+#[derive(Clone)]
+pub struct ProjectSecrets(Cache);
+
+impl ProjectSecrets {
+    pub fn watch(kit: &mut Kit) -> Self {
+        kit.watch(&[Kind::DataPlane, Kind::BuildPlane]);
+        Self(kit.cache(&watch::resource::<Secret>(), kit.namespaces(), Some(labels::PROJECT)))
+    }
+
+    fn usable(read: &Reader, secret: &DynamicObject) -> Option<ProjectSecret> {
+        let (name, all) = (secret.metadata.name.clone()?, Scope::organization());
+        let (data, build) = (read.list::<DataPlaneSpec>(&all), read.list::<BuildPlaneSpec>(&all));
+        let clusters = data
+            .iter()
+            .map(|plane| &plane.spec.kubernetes_cluster)
+            .chain(build.iter().map(|plane| &plane.spec.kubernetes_cluster));
+        let label = |key| labels::get(&secret.metadata.labels, key).map(String::from);
+        clusters.flat_map(|cluster| cluster.secret_names()).all(|credential| credential != name).then_some(())?;
+        Some(ProjectSecret {
+            name,
+            project: label(labels::PROJECT)?,
+            environment: label(labels::ENVIRONMENT),
+            r#type: secret.data["type"].as_str().map(String::from),
+            data: decode(&secret.data["data"]).unwrap_or_default(),
+        })
+    }
+
+    pub fn of_project(&self, read: &Reader, project: &str) -> Vec<ProjectSecret> {
+        self.0.group(read, &label_value(project)).iter().filter_map(|secret| Self::usable(read, secret)).collect()
+    }
+
+    /// A Secret of `project`, or of any project if that is `None`.
+    pub fn get(&self, read: &Reader, project: Option<&str>, name: &str) -> Result<ProjectSecret, Problem> {
+        let found = self.0.get(read, &Name::new(read.namespace(), name)).and_then(|secret| Self::usable(read, &secret));
+        found.filter(|secret| project.is_none_or(|project| label_value(project) == secret.project)).ok_or_else(|| {
+            let label = project
+                .map_or(labels::PROJECT.into(), |project| format!("{}={}", labels::PROJECT, label_value(project)));
+            Problem::waiting(
+                "SecretNotFound",
+                format!("no Secret {name:?} has the label {label}; a plane's credential is never used"),
+            )
+        })
+    }
+}

@@ -1,0 +1,232 @@
+//! The indexed caches of one service.
+
+use std::{
+    collections::{BTreeSet, HashMap},
+    sync::Arc,
+};
+
+use api_types::{AnyObject, Kind, labels};
+use hierarchy::{Outline, Scope};
+use kube::api::DynamicObject;
+use parking_lot::RwLock;
+use serde_json::{Value, json};
+use tokio::sync::mpsc::UnboundedSender;
+
+use crate::{Change, Hub, Mirror, Name, Topic, Versioned, version_of, watch::Event};
+
+/// Further scopes that an object is found under, worked out from its `spec` and `status`.
+pub type Indexer = fn(&Value) -> Vec<Scope>;
+
+/// How much of each object of a kind is kept.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Keeping {
+    pub whole: bool,
+    pub credentials: bool,
+    pub indexer: Option<Indexer>,
+}
+
+pub(crate) struct Entry {
+    pub outline: Arc<Outline>,
+    /// `None` where only outlines are kept; `Err` for an object that can't be read as its kind.
+    pub object: Option<Result<AnyObject, String>>,
+    pub generation: Option<i64>,
+    scopes: Box<[Topic]>,
+    version: u64,
+}
+
+impl Versioned for Entry {
+    fn version(&self) -> u64 {
+        self.version
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Shelf {
+    pub keeping: Keeping,
+    /// One for each watched namespace; the empty name stands for all.
+    mirrors: HashMap<String, Mirror<Entry>>,
+    /// The queue of the kind's own controller.
+    pub queue: Option<UnboundedSender<Name>>,
+}
+
+#[derive(Default)]
+pub(crate) struct Shelves {
+    pub by_kind: HashMap<Kind, Shelf>,
+    index: HashMap<Topic, BTreeSet<Name>>,
+}
+
+#[derive(Clone, Default)]
+pub struct Store {
+    pub(crate) shelves: Arc<RwLock<Shelves>>,
+    pub hub: Hub,
+}
+
+pub(crate) fn object_topic(kind: Kind, name: &Name) -> Topic {
+    Topic::of((kind, name))
+}
+
+pub(crate) fn scope_topic(kind: Kind, namespace: &str, scope: &Scope) -> Topic {
+    Topic::of((kind, namespace, scope))
+}
+
+/// Stands for a scope's becoming empty or ceasing to be.
+pub(crate) fn emptiness_topic(scope: Topic) -> Topic {
+    Topic::of(("emptiness", scope))
+}
+
+impl Entry {
+    fn of(kind: Kind, keeping: Keeping, mut object: DynamicObject) -> Self {
+        object.metadata.managed_fields = None;
+        // It repeats the spec, with any credential in it.
+        object.metadata.annotations.as_mut().map(|annotations| annotations.remove(labels::LAST_APPLIED));
+        if !keeping.credentials {
+            blank_credentials(&mut object.data);
+        }
+        let outline = Outline::of(kind, &object.metadata, &object.data);
+        let extra = keeping.indexer.map(|indexer| indexer(&object.data)).unwrap_or_default();
+        let scopes =
+            outline.scopes().into_iter().chain(extra.into_iter().map(|scope| (outline.namespace.as_str(), scope)));
+        let scopes = scopes.map(|(namespace, scope)| scope_topic(kind, namespace, &scope)).collect();
+        let (generation, version) = (object.metadata.generation, version_of(&object.metadata));
+        let object = keeping.whole.then(|| {
+            object.data["metadata"] = json!(object.metadata);
+            kind.decode(&object.data)
+        });
+        Self { outline: Arc::new(outline), object, generation, scopes, version }
+    }
+}
+
+/// Replaces a plane's inline secrets by a mark that says that there was one.
+fn blank_credentials(body: &mut Value) {
+    for path in [
+        "/spec/kubernetesCluster/auth/mtls/clientKey/value",
+        "/spec/kubernetesCluster/auth/bearerToken/value",
+        "/spec/observer/authentication/basicAuth/password",
+    ] {
+        if let Some(secret) = body.pointer_mut(path).filter(|secret| **secret != "") {
+            *secret = json!("(dropped)");
+        }
+    }
+}
+
+impl Shelves {
+    pub fn entry(&self, kind: Kind, name: &Name) -> Option<&Arc<Entry>> {
+        let shelf = self.by_kind.get(&kind).unwrap_or_else(|| panic!("{kind} is read but not watched"));
+        shelf.mirrors.values().find_map(|mirror| mirror.get(name))
+    }
+
+    pub fn names(&self, kind: Kind) -> impl Iterator<Item = &Name> {
+        self.by_kind[&kind].mirrors.values().flat_map(|mirror| mirror.iter().map(|(name, _)| name))
+    }
+
+    /// Whether what one watch has brought is at least as new as a list that was taken at `version`.
+    pub fn has_caught_up(&self, kind: Kind, watched: &str, listed: &HashMap<Name, u64>, version: u64) -> bool {
+        let mut known = self.by_kind[&kind].mirrors.get(watched).into_iter().flat_map(Mirror::iter);
+        known.all(|(name, entry)| entry.version >= listed.get(name).copied().unwrap_or(version))
+    }
+
+    pub fn members(&self, scope: Topic) -> impl Iterator<Item = &Name> {
+        self.index.get(&scope).into_iter().flatten()
+    }
+}
+
+impl Store {
+    /// A store of the given manifests, for deciding without a cluster.
+    pub fn of(manifests: impl IntoIterator<Item = Value>) -> Self {
+        let store = Self::default();
+        for kind in Kind::ALL {
+            store.shelves.write().by_kind.entry(*kind).or_default().keeping.whole = true;
+        }
+        manifests.into_iter().for_each(|manifest| store.put(manifest));
+        store
+    }
+
+    /// Adds or replaces a manifest in a store that no watch feeds.
+    pub fn put(&self, manifest: Value) {
+        static VERSION: std::sync::atomic::AtomicU64 = std::sync::atomic::AtomicU64::new(1);
+        if let (Some(kind), Ok(mut object)) = (Kind::of(&manifest), serde_json::from_value::<DynamicObject>(manifest)) {
+            object.metadata.resource_version =
+                Some(VERSION.fetch_add(1, std::sync::atomic::Ordering::Relaxed).to_string());
+            self.observe(kind, "", Event::Apply(object));
+        }
+    }
+
+    /// Every outline of a kind, in every namespace.
+    pub fn outlines(&self, kind: Kind) -> Vec<Arc<Outline>> {
+        let shelves = self.shelves.read();
+        let names: BTreeSet<&Name> = shelves.names(kind).collect();
+        names.into_iter().filter_map(|name| Some(shelves.entry(kind, name)?.outline.clone())).collect()
+    }
+
+    /// Takes an event of the watch of one namespace, or of all if `watched` is empty.
+    pub fn observe(&self, kind: Kind, watched: &str, event: Event<DynamicObject>) {
+        let mut shelves = self.shelves.write();
+        let shelf = shelves.by_kind.entry(kind).or_default();
+        let keeping = shelf.keeping;
+        for change in shelf.mirrors.entry(watched.into()).or_default().observe(event, |o| Entry::of(kind, keeping, o)) {
+            self.announce(&mut shelves, kind, change, true);
+        }
+    }
+
+    /// Takes the answer to a write. `wake` is false where the object's own reconcile wrote it.
+    pub(crate) fn record(&self, kind: Kind, object: DynamicObject, wake: bool) {
+        let mut shelves = self.shelves.write();
+        let Some(shelf) = shelves.by_kind.get_mut(&kind) else { return };
+        let name = Name::of(&object.metadata);
+        let entry = Arc::new(Entry::of(kind, shelf.keeping, object));
+        let mirror =
+            shelf.mirrors.iter_mut().find(|(watched, _)| watched.is_empty() || *watched == entry.outline.org());
+        if let Some(change) = mirror.and_then(|(_, mirror)| mirror.record(name, entry)) {
+            self.announce(&mut shelves, kind, change, wake);
+        }
+    }
+
+    fn announce(&self, shelves: &mut Shelves, kind: Kind, change: Change<Entry>, wake: bool) {
+        let [old, new] = [&change.old, &change.new].map(|entry| entry.as_ref().map_or(&[][..], |entry| &entry.scopes));
+        for scope in old.iter().chain(new).collect::<BTreeSet<_>>() {
+            let members = shelves.index.entry(*scope).or_default();
+            let was_empty = members.is_empty();
+            if new.contains(scope) {
+                members.insert(change.name.clone());
+            } else {
+                members.remove(&change.name);
+            }
+            if was_empty != members.is_empty() {
+                self.hub.notify(emptiness_topic(*scope));
+            }
+            if members.is_empty() {
+                shelves.index.remove(scope);
+            }
+            self.hub.notify(*scope);
+        }
+        self.hub.notify(object_topic(kind, &change.name));
+        self.hub.notify(Topic::of(kind));
+        if let Some(queue) = shelves.by_kind[&kind].queue.as_ref().filter(|_| wake) {
+            let _ = queue.send(change.name);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use api_types::{API_VERSION, DataPlaneSpec};
+
+    use super::*;
+    use crate::Reader;
+
+    #[test]
+    fn an_inline_credential_never_enters_a_cache() {
+        let spec = json!({
+            "kubernetesCluster": { "server": "s", "tls": { "ca": {} }, "auth": { "bearerToken": { "value": "hunter2" } } },
+            "gateway": { "publicVirtualHost": "p", "organizationVirtualHost": "o" },
+            "registry": { "prefix": "r" },
+        });
+        let metadata =
+            json!({ "name": "p", "namespace": "n", "annotations": { labels::LAST_APPLIED: spec.to_string() } });
+        let store =
+            Store::of([json!({ "apiVersion": API_VERSION, "kind": "DataPlane", "metadata": metadata, "spec": spec })]);
+        let plane = Reader::detached(&store, "n").get::<DataPlaneSpec>("p").unwrap();
+        assert!(plane.spec.kubernetes_cluster.has_inline_secret());
+        assert!(!format!("{plane:?}").contains("hunter2"));
+    }
+}
