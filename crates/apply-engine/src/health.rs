@@ -1,0 +1,248 @@
+//! Judges an object by its own status. Pure.
+
+use api_types::Health::{self, Degraded, Healthy, Progressing, Suspended};
+use serde_json::Value;
+
+use crate::GroupKind;
+
+/// Picks out the pods of a workload's current generation.
+#[derive(Clone, Debug, PartialEq)]
+pub struct PodOwner {
+    /// The name of their controller, or its start if `exact` is false.
+    pub name: String,
+    pub exact: bool,
+    pub revision: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Verdict {
+    pub health: Health,
+    /// One word for the cause, where the object gives one.
+    pub reason: String,
+    pub message: String,
+    /// The pods that may know more, for a workload that is not healthy.
+    pub pods: Option<Box<PodOwner>>,
+}
+
+pub fn list(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
+
+pub fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+fn count(value: &Value) -> i64 {
+    value.as_i64().unwrap_or_default()
+}
+
+fn condition<'a>(status: &'a Value, r#type: &str, truth: &str) -> Option<&'a Value> {
+    list(&status["conditions"]).iter().find(|found| found["type"] == r#type && found["status"] == truth)
+}
+
+impl Verdict {
+    fn new(health: Health, message: impl Into<String>) -> Self {
+        Self { health, message: message.into(), ..Default::default() }
+    }
+
+    /// Quotes a condition, or a status that has a reason and a message.
+    fn citing(health: Health, source: &Value) -> Self {
+        Self { reason: text(&source["reason"]).into(), ..Self::new(health, text(&source["message"])) }
+    }
+
+    pub fn of(kind: &GroupKind, generation: Option<i64>, name: &str, body: &Value) -> Self {
+        let (spec, status) = (&body["spec"], &body["status"]);
+        let healthy = Self::new(Healthy, "");
+        let is_current =
+            |source: &Value| source["observedGeneration"].as_i64().is_none_or(|seen| Some(seen) >= generation);
+        match (&*kind.group, &*kind.kind) {
+            ("apps", "Deployment" | "StatefulSet" | "DaemonSet") => {
+                rollout(&kind.kind, name, spec, status, status["observedGeneration"].as_i64() >= generation)
+            }
+            ("batch", "Job") => match (condition(status, "Complete", "True"), condition(status, "Failed", "True")) {
+                (Some(_), _) => healthy,
+                (_, Some(failed)) => Self::citing(Degraded, failed),
+                _ if spec["suspend"] == true => Self::new(Suspended, ""),
+                _ => Self::new(Progressing, "it has not finished"),
+            },
+            ("batch", "CronJob") if spec["suspend"] == true => Self::new(Suspended, ""),
+            ("", "Pod") => match (text(&status["phase"]), crate::pods::trouble(status)) {
+                ("Succeeded", _) => healthy,
+                ("Failed", _) => Self {
+                    message: format!("it failed. {}", text(&status["message"])),
+                    ..Self::citing(Degraded, status)
+                },
+                (_, Some((reason, message))) => Self { reason, ..Self::new(Degraded, message) },
+                _ if condition(status, "Ready", "True").is_some() => healthy,
+                _ => Self::new(Progressing, "it is not ready"),
+            },
+            ("", "PersistentVolumeClaim") => match text(&status["phase"]) {
+                "Bound" => healthy,
+                "Lost" => Self::new(Degraded, "its volume is lost"),
+                _ => Self::new(Progressing, "it has no volume yet"),
+            },
+            ("", "Service")
+                if spec["type"] == "LoadBalancer" && list(&status["loadBalancer"]["ingress"]).is_empty() =>
+            {
+                Self::new(Progressing, "it has no address yet")
+            }
+            ("apiextensions.k8s.io", _) => match condition(status, "NamesAccepted", "False") {
+                Some(refused) => Self::citing(Degraded, refused),
+                None if condition(status, "Established", "True").is_some() => healthy,
+                None => Self::new(Progressing, "it is not established yet"),
+            },
+            ("gateway.networking.k8s.io" | "gateway.envoyproxy.io", _) => {
+                let answers = list(&status["parents"]).iter().chain(list(&status["ancestors"])).chain([status]);
+                let rejects = |found: &&Value| {
+                    ["Accepted", "ResolvedRefs"].contains(&text(&found["type"]))
+                        && found["status"] == "False"
+                        && is_current(found)
+                };
+                let rejection = answers.flat_map(|answer| list(&answer["conditions"])).find(rejects);
+                rejection.map_or(healthy, |rejection| Self::citing(Degraded, rejection))
+            }
+            // An autoscaler's `observedGeneration` is never moved on by some versions of its controller.
+            ("batch" | "autoscaling", _) => healthy,
+            _ => {
+                let unready = condition(status, "Ready", "False").or(condition(status, "Ready", "Unknown"));
+                let ready = unready.or(condition(status, "Ready", "True"));
+                match condition(status, "Stalled", "True") {
+                    _ if !is_current(status) || !ready.is_none_or(is_current) => Self::new(Progressing, UNSEEN),
+                    Some(stalled) => Self::citing(Degraded, stalled),
+                    None => unready.map_or(healthy, |unready| Self::citing(Progressing, unready)),
+                }
+            }
+        }
+    }
+}
+
+const UNSEEN: &str = "its controller has not seen this generation";
+
+fn rollout(kind: &str, name: &str, spec: &Value, status: &Value, seen: bool) -> Verdict {
+    if spec["replicas"] == 0 || spec["paused"] == true {
+        return Verdict::new(Suspended, "");
+    }
+    if !seen {
+        return Verdict::new(Progressing, UNSEEN);
+    }
+    let replicas = spec["replicas"].as_i64().unwrap_or(1);
+    let mut pods = PodOwner { name: name.into(), exact: true, revision: None };
+    let (wanted, updated, available, total) = match kind {
+        "DaemonSet" => {
+            let wanted = count(&status["desiredNumberScheduled"]);
+            (wanted, count(&status["updatedNumberScheduled"]), count(&status["numberAvailable"]), wanted)
+        }
+        _ => (
+            replicas,
+            count(&status["updatedReplicas"]),
+            count(&status["availableReplicas"]),
+            count(&status["replicas"]),
+        ),
+    };
+    // With these, some pods are meant to stay as they are.
+    let strategy = &spec["updateStrategy"];
+    let held_back =
+        if strategy["type"] == "OnDelete" { wanted } else { count(&strategy["rollingUpdate"]["partition"]) };
+    if updated >= wanted - held_back && available >= wanted && total <= wanted {
+        return Verdict::new(Healthy, "");
+    }
+    match kind {
+        "Deployment" => {
+            // The condition's message quotes the current ReplicaSet's name, which the status has nowhere else.
+            let progress = list(&status["conditions"]).iter().find(|found| found["type"] == "Progressing");
+            match progress.and_then(|progress| text(&progress["message"]).split('"').nth(1)) {
+                Some(replica_set) => pods.name = replica_set.into(),
+                None => pods.exact = false,
+            }
+        }
+        "StatefulSet" => pods.revision = status["updateRevision"].as_str().map(String::from),
+        _ => {}
+    }
+    let failure = condition(status, "ReplicaFailure", "True").or(condition(status, "Progressing", "False"));
+    let verdict = failure
+        .map_or_else(|| Verdict::new(Progressing, "it is rolling out"), |failure| Verdict::citing(Degraded, failure));
+    Verdict { pods: Some(Box::new(pods)), ..verdict }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn judge(kind: &str, spec: Value, status: Value) -> Verdict {
+        let (kind, group) = kind.split_once('.').unwrap_or((kind, ""));
+        Verdict::of(&GroupKind::new(group, kind), Some(2), "app", &json!({ "spec": spec, "status": status }))
+    }
+
+    fn with(r#type: &str, status: &str) -> Value {
+        json!({ "conditions": [{ "type": r#type, "status": status, "reason": "Why", "message": "ReplicaSet \"app-1\" said" }] })
+    }
+
+    fn rolled(seen: i64, updated: i64, available: i64, total: i64) -> Value {
+        json!({ "observedGeneration": seen, "updatedReplicas": updated, "availableReplicas": available, "replicas": total })
+    }
+
+    #[test]
+    fn each_kind_is_judged_by_its_own_rule() {
+        let (two, none) = (|| json!({ "replicas": 2 }), || json!({}));
+        let seen = |mut status: Value| {
+            status["observedGeneration"] = json!(2);
+            status
+        };
+        let daemons = |available| json!({ "desiredNumberScheduled": 2, "updatedNumberScheduled": 2, "numberAvailable": available });
+        let partitioned = json!({ "replicas": 2, "updateStrategy": { "rollingUpdate": { "partition": 1 } } });
+        let stale_rejection =
+            json!({ "conditions": [{ "type": "Accepted", "status": "False", "observedGeneration": 1 }] });
+        let route = "HTTPRoute.gateway.networking.k8s.io";
+        for (kind, spec, status, health) in [
+            ("Deployment.apps", two(), rolled(2, 2, 2, 2), Healthy),
+            ("Deployment.apps", two(), rolled(1, 2, 2, 2), Progressing),
+            ("Deployment.apps", two(), rolled(2, 2, 2, 3), Progressing),
+            ("Deployment.apps", two(), rolled(2, 1, 2, 2), Progressing),
+            ("Deployment.apps", two(), none(), Progressing),
+            ("Deployment.apps", json!({ "replicas": 0 }), none(), Suspended),
+            ("Deployment.apps", json!({ "paused": true }), none(), Suspended),
+            ("Deployment.apps", two(), seen(with("Progressing", "False")), Degraded),
+            ("Deployment.apps", two(), seen(with("ReplicaFailure", "True")), Degraded),
+            ("StatefulSet.apps", two(), rolled(2, 1, 2, 2), Progressing),
+            ("StatefulSet.apps", partitioned, rolled(2, 1, 2, 2), Healthy),
+            ("DaemonSet.apps", none(), seen(daemons(1)), Progressing),
+            ("DaemonSet.apps", none(), seen(daemons(2)), Healthy),
+            ("Job.batch", none(), none(), Progressing),
+            ("Job.batch", none(), with("Complete", "True"), Healthy),
+            ("Job.batch", none(), with("Failed", "True"), Degraded),
+            ("CronJob.batch", none(), none(), Healthy),
+            ("CronJob.batch", json!({ "suspend": true }), none(), Suspended),
+            ("Pod", none(), json!({ "phase": "Pending" }), Progressing),
+            ("Pod", none(), json!({ "phase": "Failed" }), Degraded),
+            ("Pod", none(), with("Ready", "True"), Healthy),
+            ("PersistentVolumeClaim", none(), json!({ "phase": "Pending" }), Progressing),
+            ("PersistentVolumeClaim", none(), json!({ "phase": "Bound" }), Healthy),
+            ("Service", json!({ "type": "LoadBalancer" }), none(), Progressing),
+            ("Service", json!({ "type": "LoadBalancer" }), json!({ "loadBalancer": { "ingress": [{}] } }), Healthy),
+            (route, none(), none(), Healthy),
+            (route, none(), json!({ "parents": [with("Accepted", "False")] }), Degraded),
+            (route, none(), json!({ "parents": [stale_rejection] }), Healthy),
+            (
+                "SecurityPolicy.gateway.envoyproxy.io",
+                none(),
+                json!({ "ancestors": [with("Accepted", "False")] }),
+                Degraded,
+            ),
+            ("Widget.example.com", none(), none(), Healthy),
+            ("Widget.example.com", none(), json!({ "observedGeneration": 1 }), Progressing),
+            ("Widget.example.com", none(), with("Ready", "False"), Progressing),
+            ("Widget.example.com", none(), with("Stalled", "True"), Degraded),
+        ] {
+            assert_eq!(judge(kind, spec.clone(), status.clone()).health, health, "{kind} {spec} {status}");
+        }
+    }
+
+    #[test]
+    fn a_rollout_points_at_its_newest_pods() {
+        let mut status = with("Progressing", "True");
+        status["observedGeneration"] = json!(2);
+        assert_eq!(judge("Deployment.apps", json!({}), status).pods.unwrap().name, "app-1");
+    }
+}

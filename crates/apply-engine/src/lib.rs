@@ -1,0 +1,34 @@
+//! Makes a plane hold exactly the objects that an owner wants: apply, drift, health, inventory and prune.
+//!
+//! Watches, for each plane and organization, one label-selected list for each kind in use, the namespaces, and the
+//! CRDs' names. Pods are watched only in a namespace where something is not healthy.
+//!
+//! ```text
+//! Delivery ──▶ wanted ──┐
+//! Site (watches) ▶ live ┼──▶ plan (pure) ──▶ apply, then prune ──▶ the owner's inventory and its verdict
+//! the owner's inventory ┘
+//! ```
+
+mod apply;
+mod discovery;
+mod engine;
+mod health;
+mod key;
+mod kind_watch;
+mod ledger;
+mod live;
+mod namespaces;
+mod pass;
+mod plan;
+mod pods;
+mod prune;
+mod site;
+mod wanted;
+
+pub use engine::{Delivery, Engine, PROGRESSING, Request, orphans, stuck};
+pub use key::{GroupKind, ObjectKey, kinds};
+pub use live::{Labels, Live, Profile};
+pub use namespaces::Home;
+pub use plan::Peers;
+pub use site::Site;
+pub use wanted::preview;

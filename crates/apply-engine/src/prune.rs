@@ -1,0 +1,182 @@
+//! Removes what an owner applied and does not want any more.
+
+use std::{collections::BTreeSet, sync::Arc, time::Duration};
+
+use api_types::{Problem, ResourceRecord};
+use controller_kit::Topic;
+use futures::future::join_all;
+use kube::api::{DeleteParams, Preconditions};
+use tokio::time::Instant;
+
+use crate::{
+    Live, ObjectKey, Site,
+    apply::ATTEMPTS,
+    key::Stage,
+    pass::Pass,
+    plan::{self, Disposal, Records},
+    site::Failure,
+    wanted::Wanted,
+};
+
+/// How long a dropped object is left for another owner to ask for, as when one `kubectl apply` changes both.
+const GRACE: Duration = Duration::from_secs(1);
+
+pub struct Pruning<'a> {
+    pub wanted: &'a [Wanted],
+    pub frozen: &'a [String],
+    /// The UIDs of what is wanted elsewhere. Two planes may be one cluster.
+    pub spared: &'a BTreeSet<String>,
+    /// Whether to wait for a moment in case another owner wants an object.
+    pub graceful: bool,
+}
+
+impl Site {
+    /// Deletes an object that [`crate::Engine::look`] showed.
+    pub async fn remove(&self, key: &ObjectKey, live: &Live) -> Result<(), Problem> {
+        self.delete(key, live).await.map(drop).map_err(|failure| failure.problem("DeleteFailed", key))
+    }
+    /// Deletes the object that was seen, as it was seen. Says whether it is gone already.
+    pub(crate) async fn delete(&self, key: &ObjectKey, live: &Live) -> Result<bool, Failure> {
+        let seen = Preconditions { uid: Some(live.uid.clone()), resource_version: Some(live.version.to_string()) };
+        match self
+            .call(self.api(key, None)?.delete(&key.name.name, &DeleteParams::background().preconditions(seen)))
+            .await
+        {
+            Ok(answer) => Ok(answer.left().is_none_or(|object| object.metadata.deletion_timestamp.is_none())),
+            Err(failure) if failure.is(404) => Ok(true),
+            Err(failure) => Err(failure),
+        }
+    }
+}
+
+impl Pass<'_> {
+    /// The objects that carry the owner's labels. Fails if the plane's answers can't be trusted to be complete.
+    async fn labelled(&self, records: &Records) -> Result<Vec<ObjectKey>, Problem> {
+        let holders: Vec<Topic> = [Topic::of(&self.owner.name)].into_iter().chain(self.owner.claim).collect();
+        holders.iter().for_each(|holder| self.read.follow(self.site.topics.held_by(*holder)));
+        records.keys().for_each(|key| drop(self.site.watch(&key.kind, false)));
+        self.site.namespaces().await?;
+        let mut found = Vec::new();
+        for watch in self.site.searched() {
+            match watch.progress.listed().await {
+                Ok(()) => found.extend(holders.iter().flat_map(|holder| watch.held_by(*holder))),
+                Err(failure) if failure.general => {
+                    return Err(Problem::retry("PlaneUnreachable", format!("{}: {}", self.site.plane, failure.cause)));
+                }
+                // What the inventory has of this kind is looked up one by one.
+                Err(_) => {}
+            }
+        }
+        Ok(found)
+    }
+
+    /// Deletes what is stale, in the reverse order of applying. A record goes only once its object is seen gone.
+    pub async fn prune(&self, pruning: Pruning<'_>, records: &mut Records) -> Result<(), Problem> {
+        let mut stale = plan::stale(pruning.wanted, records, self.labelled(records).await?);
+        stale.retain(|key| pruning.frozen.iter().all(|namespace| **namespace != *key.name.namespace));
+        let (mut problems, mut routes_left) = (Vec::new(), false);
+        for stage in Stage::ALL.into_iter().rev() {
+            // A route is never left without its policy, nor an object without its namespace or CRD.
+            let must_wait = |key: &ObjectKey| {
+                (routes_left && key.kind.kind.ends_with("Policy"))
+                    || (stage == Stage::Foundation && !problems.is_empty())
+            };
+            let batch: Vec<&ObjectKey> =
+                stale.iter().filter(|key| key.kind.stage() == stage && !must_wait(key)).collect();
+            let outcomes =
+                join_all(batch.iter().map(|key| self.dispose_of(key, records.get(key), Some(&pruning), false))).await;
+            for (key, (live, outcome)) in batch.into_iter().zip(outcomes) {
+                let Err(problem) = outcome else {
+                    records.remove(key);
+                    continue;
+                };
+                if let Some((live, resource)) = live.zip(self.site.discovery().resource(&key.kind, None)) {
+                    let found = || key.record(live.id.as_deref().unwrap_or(&key.name.name), &resource.version);
+                    records.entry(key.clone()).or_insert_with(found).uid = Some(live.uid.clone());
+                }
+                routes_left |= stage == Stage::Route;
+                problems.push(problem);
+            }
+        }
+        if problems.is_empty() {
+            self.memory.lock().stale_since.clear();
+        }
+        Problem::join(problems)
+    }
+
+    /// Removes one object. `Ok` once it is gone, or turns out not to be ours. If `urgent`, nothing spares it.
+    pub(crate) async fn dispose(
+        &self,
+        key: &ObjectKey,
+        record: Option<&ResourceRecord>,
+        urgent: bool,
+    ) -> Result<(), Problem> {
+        self.dispose_of(key, record, None, urgent).await.1
+    }
+
+    async fn dispose_of(
+        &self,
+        key: &ObjectKey,
+        record: Option<&ResourceRecord>,
+        pruning: Option<&Pruning<'_>>,
+        urgent: bool,
+    ) -> (Option<Arc<Live>>, Result<(), Problem>) {
+        self.read.follow(self.site.topics.object(key));
+        let waiting = |what: String| Err(Problem::progressing("PruneInProgress", format!("{key} {what}")));
+        let mut live = self.site.watch(&key.kind, false).and_then(|watch| watch.get(&key.name));
+        for attempt in 0..ATTEMPTS {
+            // Missing from a watch is not gone: it may have lost its labels, or the list may have failed.
+            if live.is_none() || attempt > 0 {
+                live = match self.site.fetch(key).await {
+                    Ok(live) => live,
+                    Err(failure) if failure.is(403) && record.is_some_and(|record| record.absent) => None,
+                    Err(_) if self.site.lacks(&key.kind).await => None,
+                    Err(failure) => return (None, Err(failure.problem("DeleteFailed", key))),
+                };
+            }
+            let Some(found) =
+                live.as_deref().filter(|live| pruning.is_none_or(|pruning| !pruning.spared.contains(&live.uid)))
+            else {
+                return (None, Ok(()));
+            };
+            let exposed = urgent.then(|| Live { keep: false, ..found.clone() });
+            let outcome = match self.owner.disposal(key, exposed.as_ref().or(Some(found)), record) {
+                Disposal::Forget => Ok(()),
+                Disposal::Wait => waiting("is being deleted".into()),
+                Disposal::HandOver(heir) if !urgent => waiting(format!("is waiting to be taken over by {heir}")),
+                _ if pruning.is_some_and(|pruning| pruning.graceful) && self.in_grace(key) => {
+                    waiting("is about to be deleted".into())
+                }
+                _ if let Err(problem) = self.may_write(key) => Err(problem),
+                _ => match self.site.delete(key, found).await {
+                    Ok(true) => Ok(()),
+                    Ok(false) => waiting("is being deleted".into()),
+                    Err(failure) if failure.is(409) => continue,
+                    Err(failure) => Err(failure.problem("DeleteFailed", format!("can't delete {key}"))),
+                },
+            };
+            return (live, outcome);
+        }
+        (live, Err(Problem::retry("DeleteFailed", format!("{key} keeps changing while it is deleted"))))
+    }
+
+    fn in_grace(&self, key: &ObjectKey) -> bool {
+        let until = *self.memory.lock().stale_since.entry(key.clone()).or_insert_with(Instant::now) + GRACE;
+        let early = Instant::now() < until;
+        if early {
+            self.due(until);
+        }
+        early
+    }
+
+    /// Deletes a shared object, which only the project that it is for may ask for.
+    pub(crate) async fn discard(&self, key: &ObjectKey) -> Result<(), Problem> {
+        self.read.follow(self.site.topics.object(key));
+        let Some(watch) = self.site.watch(&key.kind, true) else { return Ok(()) };
+        let live = watch.progress.listed().await.ok().and_then(|()| watch.get(&key.name));
+        match live.filter(|live| !live.terminating) {
+            Some(live) => self.site.remove(key, &live).await,
+            None => Ok(()),
+        }
+    }
+}

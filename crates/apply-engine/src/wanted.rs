@@ -1,0 +1,259 @@
+//! Turns an owner's manifests into what is sent to a plane. Pure.
+
+use std::collections::BTreeSet;
+
+use api_types::{Problem, labels, names};
+use base64::{Engine, prelude::BASE64_STANDARD};
+use controller_kit::Name;
+use serde_json::{Map, Value, json};
+
+use crate::{
+    Delivery, GroupKind, ObjectKey, Profile,
+    discovery::Discovery,
+    health::{list, text},
+    kinds,
+    live::{DIGEST, SHARED_BY},
+};
+
+#[derive(Clone, Debug)]
+pub struct Wanted {
+    pub id: String,
+    pub key: ObjectKey,
+    pub version: String,
+    /// The manifest, with our labels and its digest.
+    pub body: Value,
+    pub digest: String,
+    /// Ensured by several owners, and in none's inventory.
+    pub shared: bool,
+}
+
+impl Wanted {
+    /// Whether an annotation, or a label, of this key says `"true"`.
+    pub fn asks(&self, key: &str) -> bool {
+        ["annotations", "labels"].iter().any(|place| self.body["metadata"][place][key] == "true")
+    }
+
+    /// The objects that this policy guards, or that this autoscaler scales.
+    pub fn targets(&self) -> impl Iterator<Item = ObjectKey> {
+        let spec = &self.body["spec"];
+        list(&spec["targetRefs"]).iter().chain([&spec["targetRef"], &spec["scaleTargetRef"]]).filter_map(|target| {
+            let kind = GroupKind::of(target).map(|(kind, _)| kind);
+            let kind = kind.or_else(|| Some(GroupKind::new(target["group"].as_str()?, target["kind"].as_str()?)))?;
+            Some(ObjectKey::new(kind, &self.key.name.namespace, target["name"].as_str()?))
+        })
+    }
+
+    /// `message` without any of this Secret's values.
+    pub fn redact(&self, mut message: String) -> String {
+        let data = self.body["data"].as_object().filter(|_| self.key.kind == kinds::SECRET);
+        for encoded in data.into_iter().flatten().map(|(_, value)| text(value)) {
+            let plain = String::from_utf8_lossy(&BASE64_STANDARD.decode(encoded).unwrap_or_default()).into_owned();
+            for value in [encoded, &plain].into_iter().filter(|value| value.len() > 2) {
+                message = message.replace(value, "(hidden)");
+            }
+        }
+        message
+    }
+}
+
+/// What an owner wants of one plane.
+#[derive(Default)]
+pub struct Wants {
+    pub objects: Vec<Wanted>,
+    /// What can't be sent, because its kind is not served. A route that one of these guards is held back.
+    pub unserved: Vec<Wanted>,
+    /// One for each manifest that is not in `objects`.
+    pub problems: Vec<Problem>,
+}
+
+pub fn prepare(profile: &Profile, owner: &Name, uid: &str, delivery: &Delivery, discovery: &Discovery) -> Wants {
+    let mut wants = Wants::default();
+    let (mut ids, mut keys) = (BTreeSet::new(), BTreeSet::new());
+    let home = delivery.homes.first().map_or("", |home| home.namespace.as_str());
+    let owned = delivery.objects.iter().map(|(id, manifest)| (id.as_str(), manifest, false));
+    for (id, manifest, shared) in
+        owned.chain(delivery.shared.iter().map(|manifest| (text(&manifest["kind"]), manifest, true)))
+    {
+        let prepared = clean(manifest).and_then(|(kind, version, mut body)| {
+            let served = discovery.find(&kind);
+            let stated = body["metadata"]["namespace"].as_str().filter(|namespace| !namespace.is_empty());
+            let namespace = if served.is_none_or(|served| served.namespaced) { stated.unwrap_or(home) } else { "" };
+            let key = ObjectKey::new(kind, namespace, text(&body["metadata"]["name"]));
+            if !shared && !ids.insert(id) {
+                return Err("its id is used twice; give each entry its own".into());
+            }
+            if !keys.insert(key.clone()) {
+                return Err(format!("{key} is listed twice; remove one"));
+            }
+            let mut marks = profile.marks(owner, uid);
+            marks.extend(labels::of([(labels::MANAGED_BY, profile.manager), (&profile.label("resource-id"), id)]));
+            let marks = if shared { labels::of([(SHARED_BY, &*owner.namespace)]) } else { marks };
+            marks.into_iter().for_each(|(label, value)| body["metadata"]["labels"][label] = json!(value));
+            body["metadata"]["namespace"] = json!(&*key.name.namespace);
+            let digest = names::digest(&body.to_string(), 16);
+            body["metadata"]["annotations"][DIGEST] = json!(digest);
+            Ok(Wanted { id: id.into(), key, version, body, digest, shared })
+        });
+        match prepared {
+            Err(cause) => wants.problems.push(Problem::stalled("InvalidResource", format!("resource {id:?}: {cause}"))),
+            Ok(wanted)
+                if discovery.find(&wanted.key.kind).is_none_or(|served| !served.versions.contains(&wanted.version)) =>
+            {
+                wants.problems.push(unserved(&wanted, delivery));
+                wants.unserved.push(wanted);
+            }
+            Ok(wanted) if delivery.confined && *wanted.key.name.namespace != *home => {
+                let rule = "the plane's policy.confineToProject allows only objects in the project's namespace";
+                wants
+                    .problems
+                    .push(Problem::stalled("NotPermitted", format!("resource {id:?}: {}: {rule}", wanted.key)));
+            }
+            Ok(wanted) => wants.objects.push(wanted),
+        }
+    }
+    wants
+}
+
+/// An owner's objects as a plane would get them, without the two marks that depend on the owner's UID.
+pub fn preview(profile: &Profile, organization: &str, owner: &str, delivery: &Delivery) -> Result<Vec<Value>, Problem> {
+    let discovery = Discovery::assuming(delivery.objects.iter().map(|(_, manifest)| manifest).chain(&delivery.shared));
+    let wants = prepare(profile, &Name::new(organization, &names::label_value(owner)), "", delivery, &discovery);
+    Problem::join(wants.problems)?;
+    let unmarked = |Wanted { mut body, .. }: Wanted| {
+        for (place, key) in [("labels", profile.label("uid")), ("annotations", DIGEST.into())] {
+            body["metadata"][place].as_object_mut().map(|map| map.remove(&key));
+        }
+        body["metadata"]
+            .as_object_mut()
+            .into_iter()
+            .for_each(|meta| meta.retain(|_, value| *value != "" && *value != json!({})));
+        body
+    };
+    Ok(wants.objects.into_iter().filter(|wanted| !wanted.shared).map(unmarked).collect())
+}
+
+fn unserved(wanted: &Wanted, delivery: &Delivery) -> Problem {
+    let Wanted { id, key, version, .. } = wanted;
+    let defines = |(_, manifest): &(String, Value)| {
+        manifest["kind"] == *kinds::DEFINITION.kind
+            && (text(&manifest["spec"]["group"]), text(&manifest["spec"]["names"]["kind"]))
+                == (&key.kind.group, &key.kind.kind)
+    };
+    match delivery.objects.iter().any(defines) {
+        true => {
+            Problem::progressing(crate::PROGRESSING, format!("resource {id:?} waits for its CRD to be established"))
+        }
+        false => Problem::retry(
+            "UnknownKind",
+            format!(
+                "resource {id:?}: the plane does not serve {} in version {version}; install its CRD, or correct it",
+                key.kind
+            ),
+        ),
+    }
+}
+
+/// Drops what a server sets, so that a pasted object applies, and folds a Secret's `stringData` into `data`.
+fn clean(manifest: &Value) -> Result<(GroupKind, String, Value), String> {
+    const KEPT: [&str; 6] = ["name", "namespace", "labels", "annotations", "finalizers", "ownerReferences"];
+    const SERVER_SET: [&str; 8] = [
+        "uid",
+        "resourceVersion",
+        "generation",
+        "creationTimestamp",
+        "deletionTimestamp",
+        "deletionGracePeriodSeconds",
+        "managedFields",
+        "selfLink",
+    ];
+    let (kind, version) = GroupKind::of(manifest).ok_or("the object needs an apiVersion and a kind")?;
+    let mut body: Map<String, Value> = manifest.as_object().cloned().unwrap_or_default();
+    body.remove("status");
+    let metadata = body.get_mut("metadata").and_then(Value::as_object_mut).ok_or("the object needs metadata.name")?;
+    metadata
+        .retain(|key, value| !(SERVER_SET.contains(&key.as_str()) || KEPT.contains(&key.as_str()) && value.is_null()));
+    // Both go into the request's URL.
+    let name = metadata
+        .get("name")
+        .and_then(Value::as_str)
+        .filter(|name| !name.is_empty())
+        .ok_or("the object needs metadata.name")?;
+    if [".", ".."].contains(&name) || name.contains(['/', '%']) {
+        return Err(format!("metadata.name: {name:?} is not a valid name"));
+    }
+    if let Some(namespace) =
+        metadata.get("namespace").filter(|ns| !ns.as_str().is_some_and(|ns| ns.is_empty() || names::is_dns_label(ns)))
+    {
+        return Err(format!("metadata.namespace: {namespace} is not a valid name"));
+    }
+    for place in ["labels", "annotations"] {
+        if let Some(map) = metadata.get_mut(place) {
+            map.as_object_mut()
+                .ok_or(format!("metadata.{place}: it must be a map"))?
+                .retain(|key, _| ![labels::LAST_APPLIED, DIGEST].contains(&key.as_str()));
+        }
+    }
+    if kind == kinds::SECRET {
+        fold_string_data(&mut body)?;
+    }
+    Ok((kind, version.into(), body.into()))
+}
+
+/// The server never shows `stringData` back, so it would not remove a key that was set that way.
+fn fold_string_data(secret: &mut Map<String, Value>) -> Result<(), String> {
+    let mut data = Map::new();
+    for (field, encoded) in [("data", true), ("stringData", false)] {
+        let entries = secret.remove(field).filter(|entries| !entries.is_null()).unwrap_or(json!({}));
+        for (key, value) in entries.as_object().ok_or(format!("{field}: it must be a map"))? {
+            // Checked here, since the server's own complaint would quote the value.
+            let value = value.as_str().ok_or(format!("{field}.{key}: it must be a string; put it in quotes"))?;
+            let bytes = match encoded {
+                true => BASE64_STANDARD
+                    .decode(value.replace(['\r', '\n'], ""))
+                    .map_err(|_| format!("data.{key}: it is not base64"))?,
+                false => value.into(),
+            };
+            data.insert(key.clone(), json!(BASE64_STANDARD.encode(bytes)));
+        }
+    }
+    secret.extend((!data.is_empty()).then(|| ("data".into(), data.into())));
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn secret(rest: Value) -> Result<Value, String> {
+        let mut manifest = json!({ "apiVersion": "v1", "kind": "Secret", "metadata": { "name": "s" } });
+        rest.as_object().unwrap().iter().for_each(|(key, value)| manifest[key] = value.clone());
+        clean(&manifest).map(|(_, _, body)| body)
+    }
+
+    #[test]
+    fn string_data_wins_and_ends_up_in_data() {
+        let body = secret(json!({ "data": { "a": "YQ==", "b": "Yg==" }, "stringData": { "b": "c" } })).unwrap();
+        assert_eq!((&body["data"], body.get("stringData")), (&json!({ "a": "YQ==", "b": "Yw==" }), None));
+    }
+
+    #[test]
+    fn a_bad_value_is_named_and_not_quoted() {
+        assert_eq!(
+            secret(json!({ "stringData": { "pin": 1234 } })).unwrap_err(),
+            "stringData.pin: it must be a string; put it in quotes"
+        );
+        assert_eq!(secret(json!({ "data": { "pin": "12 34!" } })).unwrap_err(), "data.pin: it is not base64");
+    }
+
+    #[test]
+    fn a_name_cannot_leave_its_place_in_the_url() {
+        for metadata in [
+            json!({ "name": "../x" }),
+            json!({ "name": ".." }),
+            json!({ "name": "s", "namespace": "a/secrets" }),
+            json!(7),
+        ] {
+            assert!(secret(json!({ "metadata": metadata })).is_err(), "{metadata}");
+        }
+    }
+}

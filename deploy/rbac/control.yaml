@@ -1,0 +1,106 @@
+# What each service may do on the control plane. `pavane dev` and the charts both take their ClusterRoles from here.
+
+# For every service, and only in the namespace that it runs in.
+own-namespace:
+  - { apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, list, watch, create, patch, delete] }
+
+component-controller:
+  - &read { apiGroups: [openchoreo.dev], resources: ["*"], verbs: [get, list, watch] }
+  - &events { apiGroups: [""], resources: [events], verbs: [create] }
+  - &revisions { apiGroups: [apps], resources: [controllerrevisions], verbs: [create, patch, deletecollection] }
+  - apiGroups: [openchoreo.dev]
+    resources:
+      [components, components/status, workloads/status, services/status, webapplications/status, scheduledtasks/status,
+       servicebindings/status, webapplicationbindings/status, scheduledtaskbindings/status, apis/status, apibindings/status]
+    verbs: [patch]
+  - apiGroups: [openchoreo.dev]
+    resources: [servicebindings, webapplicationbindings, scheduledtaskbindings, releases]
+    verbs: [create, patch, delete]
+  - apiGroups: [openchoreo.dev]
+    resources:
+      [workloads, services, webapplications, scheduledtasks, apis, apibindings, deploymenttracks, builds,
+       deployableartifacts, deployments, endpoints]
+    verbs: [delete]
+
+deploymenttrack-controller:
+  - { apiGroups: [openchoreo.dev], resources: [projects, components], verbs: [list, watch] }
+  - *events
+  - apiGroups: [openchoreo.dev]
+    resources: [deploymenttracks, deploymenttracks/status, deployableartifacts, deployableartifacts/status]
+    verbs: [list, watch, patch]
+  - { apiGroups: [openchoreo.dev], resources: [builds, deployableartifacts, deployments], verbs: [list, watch, delete] }
+
+build-controller:
+  - apiGroups: [openchoreo.dev]
+    resources: [projects, components, deploymentpipelines, environments, deploymenttracks, dataplanes, buildplanes]
+    verbs: [list, watch]
+  - *events
+  - { apiGroups: [openchoreo.dev], resources: [buildplanes], verbs: [connect] }
+  - { apiGroups: [""], resources: [secrets, podtemplates], verbs: [list, watch] }
+  - { apiGroups: [openchoreo.dev], resources: [builds, builds/status, gitcommitrequests/status], verbs: [list, watch, patch] }
+  - { apiGroups: [openchoreo.dev], resources: [workloads, deployableartifacts, deployments], verbs: [list, watch, create, patch] }
+  - { apiGroups: [openchoreo.dev], resources: [gitcommitrequests], verbs: [list, watch, create, delete] }
+
+deployment-controller:
+  - apiGroups: [openchoreo.dev]
+    resources: [projects, components, deploymenttracks, deployableartifacts, configurationgroups, environments]
+    verbs: [list, watch]
+  - &planes { apiGroups: [openchoreo.dev], resources: [dataplanes], verbs: [list, watch, connect] }
+  - *events
+  - *revisions
+  - { apiGroups: [openchoreo.dev], resources: [deployments, deployments/status], verbs: [list, watch, patch] }
+  - { apiGroups: [openchoreo.dev], resources: [endpoints], verbs: [list, watch, create, patch, delete] }
+
+endpoint-controller:
+  - { apiGroups: [openchoreo.dev], resources: [projects, components, deploymenttracks, deployments, environments], verbs: [list, watch] }
+  - *planes
+  - *events
+  - { apiGroups: [openchoreo.dev], resources: [endpoints, endpoints/status], verbs: [list, watch, patch] }
+
+release-controller:
+  - { apiGroups: [openchoreo.dev], resources: [projects, environments], verbs: [list, watch] }
+  - *planes
+  - *events
+  - { apiGroups: [openchoreo.dev], resources: [releases, releases/status], verbs: [list, watch, patch] }
+
+project-controller:
+  - *read
+  - *planes
+  - { apiGroups: [""], resources: [events], verbs: [create, list, watch] }
+  - { apiGroups: [""], resources: [secrets], verbs: [list, watch] }
+  - { apiGroups: [""], resources: [namespaces], verbs: [get, list, watch, create, delete] }
+  - apiGroups: [openchoreo.dev]
+    resources: [organizations, organizations/status, projects, projects/status, deploymentpipelines/status]
+    verbs: [patch]
+  - apiGroups: [openchoreo.dev]
+    resources:
+      [projects, environments, dataplanes, buildplanes, components, servicebindings, webapplicationbindings,
+       scheduledtaskbindings, deployments, endpoints, releases, builds]
+    verbs: [delete]
+
+environment-controller:
+  - { apiGroups: [openchoreo.dev], resources: [projects, builds], verbs: [list, watch] }
+  - { apiGroups: [openchoreo.dev], resources: [dataplanes, buildplanes], verbs: [connect] }
+  - *events
+  - apiGroups: [openchoreo.dev]
+    resources: [environments, environments/status, dataplanes, dataplanes/status, buildplanes, buildplanes/status]
+    verbs: [list, watch, patch]
+  - apiGroups: [openchoreo.dev]
+    resources: [environments, apibindings, servicebindings, webapplicationbindings, scheduledtaskbindings, deployments, endpoints, releases]
+    verbs: [list, watch, delete]
+
+credential-broker:
+  - { apiGroups: [openchoreo.dev], resources: [dataplanes, buildplanes], verbs: [list, watch] }
+  # `patch` is for the finalizer that keeps a credential until its plane is gone.
+  - { apiGroups: [""], resources: [secrets], verbs: [get, list, watch, patch] }
+  - { apiGroups: [authentication.k8s.io], resources: [tokenreviews], verbs: [create] }
+  - &reviews { apiGroups: [authorization.k8s.io], resources: [subjectaccessreviews], verbs: [create] }
+
+admission:
+  - *read
+  - *reviews
+  - { apiGroups: [""], resources: [namespaces], verbs: [get] }
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: &registrations [mutatingwebhookconfigurations, validatingwebhookconfigurations]
+    verbs: [list, watch]
+  - { apiGroups: [admissionregistration.k8s.io], resources: *registrations, resourceNames: [pavane], verbs: [patch] }

@@ -1,0 +1,54 @@
+# What each controller may do on a data or build plane. The broker keeps a ServiceAccount in `pavane-system` and a
+# ClusterRole `pavane:<controller>` with these rules on each plane, and hands out tokens for that account.
+
+# A Release may hold any object, RBAC included.
+release-controller:
+  - { apiGroups: ["*"], resources: ["*"], verbs: ["*"] }
+  - { nonResourceURLs: ["*"], verbs: ["*"] }
+
+deployment-controller:
+  - &definitions { apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [list, watch] }
+  - &namespaces { apiGroups: [""], resources: [namespaces], verbs: [get, list, watch, create] }
+  - { apiGroups: [""], resources: [pods], verbs: [list, watch] }
+  - { apiGroups: [""], resources: [configmaps, services], verbs: &manage [get, list, watch, create, patch, delete] }
+  - { apiGroups: [apps], resources: [deployments], verbs: *manage }
+  - { apiGroups: [batch], resources: [cronjobs], verbs: *manage }
+  - { apiGroups: [autoscaling], resources: [horizontalpodautoscalers], verbs: *manage }
+  - { apiGroups: [secrets-store.csi.x-k8s.io], resources: [secretproviderclasses], verbs: *manage }
+  - &network { apiGroups: [networking.k8s.io], resources: [networkpolicies], verbs: *manage }
+  - &cilium { apiGroups: [cilium.io], resources: [ciliumnetworkpolicies], verbs: *manage }
+
+endpoint-controller:
+  - *definitions
+  - *namespaces
+  - { apiGroups: [gateway.networking.k8s.io], resources: [httproutes, grpcroutes, backendtlspolicies], verbs: *manage }
+  - { apiGroups: [gateway.envoyproxy.io], resources: [securitypolicies, backendtrafficpolicies], verbs: *manage }
+  # For an Endpoint whose backend is outside the cluster.
+  - { apiGroups: [""], resources: [services], verbs: *manage }
+  - { apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: *manage }
+
+project-controller:
+  - *definitions
+  - { apiGroups: [""], resources: [namespaces], verbs: [get, list, watch, create, delete] }
+  - { apiGroups: [""], resources: [resourcequotas, limitranges, secrets], verbs: *manage }
+  - { apiGroups: [rbac.authorization.k8s.io], resources: [rolebindings], verbs: *manage }
+  - { apiGroups: [rbac.authorization.k8s.io], resources: [clusterroles], resourceNames: [view, edit, admin], verbs: [bind] }
+  - *network
+  - *cilium
+
+environment-controller:
+  - *definitions
+  - { apiGroups: [""], resources: [namespaces], verbs: [get, list, watch, delete] }
+
+build-controller:
+  - *definitions
+  - *namespaces
+  - { apiGroups: [""], resources: [serviceaccounts, secrets], verbs: *manage }
+  - { apiGroups: [""], resources: [pods, pods/log], verbs: [get, list] }
+  - { apiGroups: [rbac.authorization.k8s.io], resources: [roles, rolebindings], verbs: *manage }
+  - { apiGroups: [batch], resources: [jobs], verbs: *manage }
+  - { apiGroups: [argoproj.io], resources: [workflows], verbs: *manage }
+  # Held only so that it can be given to the runs' own account.
+  - { apiGroups: [argoproj.io], resources: [workflowtaskresults], verbs: [create, get, list, watch, update, patch] }
+  - { apiGroups: [tekton.dev], resources: [pipelineruns], verbs: *manage }
+  - { apiGroups: [tekton.dev], resources: [taskruns], verbs: [get] }
