@@ -1,0 +1,85 @@
+//! The validating and defaulting webhooks. Pavane's own controllers never pass through them.
+//!
+//! Watches the outlines of every kind, Projects, pipelines and Environments, and its own two registrations.
+//!
+//! ```text
+//! API server ─▶ /mutate   ─▶ hierarchy labels, who changed and who approved
+//!            ─▶ /validate ─▶ rules (pure), what else exists, the right to approve
+//! ```
+
+mod certificate;
+mod mutate;
+mod review;
+mod validate;
+
+use std::{net::SocketAddr, path::PathBuf, time::Duration};
+
+use anyhow::Context;
+use api_types::{Kind, duration};
+use axum::{Json, Router, extract::DefaultBodyLimit, routing::post};
+use controller_kit::{Flags, Kit, Service, tls};
+
+/// An update carries the old and the new object, each of up to 3 MiB.
+const MAX_BODY_BYTES: usize = 8 << 20;
+
+/// Validates and defaults Pavane's objects for the API server.
+#[derive(Clone, Debug, clap::Parser)]
+#[command(name = "admission", version)]
+pub struct Options {
+    #[command(flatten)]
+    flags: Flags,
+    /// Where to serve HTTPS
+    #[arg(long, env = "PAVANE_LISTEN", default_value = "0.0.0.0:8443")]
+    listen: SocketAddr,
+    /// A certificate from elsewhere, such as cert-manager [default: make and renew one]
+    #[arg(long, env = "PAVANE_TLS_CERT_FILE", requires = "tls_key_file")]
+    tls_cert_file: Option<PathBuf>,
+    /// That certificate's key
+    #[arg(long, env = "PAVANE_TLS_KEY_FILE", requires = "tls_cert_file")]
+    tls_key_file: Option<PathBuf>,
+    /// The host that the API server calls, for a certificate of its own
+    #[arg(long, env = "PAVANE_HOST", default_value = "admission.pavane-system.svc")]
+    host: String,
+    /// How long a certificate of its own is trusted; it is renewed at a third of that
+    #[arg(long, env = "PAVANE_CERTIFICATE_LIFETIME", default_value = "72h", value_parser = duration::parse)]
+    certificate_lifetime: Duration,
+}
+
+impl Service for Options {
+    const NAME: &'static str = "admission";
+
+    fn flags(&self) -> &Flags {
+        &self.flags
+    }
+
+    async fn set_up(self, kit: &mut Kit) -> anyhow::Result<()> {
+        kit.watch_outlines(Kind::ALL).watch(&[Kind::Project, Kind::DeploymentPipeline, Kind::Environment]);
+        let identity = match self.tls_cert_file.zip(self.tls_key_file) {
+            Some((certificate, key)) => tls::Identity::from_files(certificate, key)?,
+            None => certificate::keep(kit, self.host, self.certificate_lifetime),
+        };
+        let listener = tokio::net::TcpListener::bind(self.listen)
+            .await
+            .with_context(|| format!("can't listen on {}", self.listen))?;
+        let (store, known, write, shutdown) =
+            (kit.store.clone(), kit.store.clone(), kit.write.clone(), kit.shutdown.clone());
+        let router = Router::new()
+            .route(
+                "/mutate",
+                post(async move |Json(body)| {
+                    Json(review::answer(&store, body, async |review| Ok(mutate::patch(review))).await)
+                }),
+            )
+            .route(
+                "/validate",
+                post(async move |Json(body)| {
+                    Json(review::answer(&known, body, async |review| validate::verdict(review, &write).await).await)
+                }),
+            )
+            .layer(DefaultBodyLimit::max(MAX_BODY_BYTES));
+        kit.spawn(async move {
+            Ok(shutdown.run_until_cancelled(tls::serve(listener, identity, router)).await.unwrap_or(Ok(()))?)
+        });
+        Ok(())
+    }
+}

@@ -1,0 +1,31 @@
+//! What is filled in.
+
+use api_types::labels::{APPROVED_BY, CHANGED_BY};
+use json_patch::{AddOperation, Patch, PatchOperation, jsonptr::PointerBuf};
+use serde_json::{Map, Value, json};
+
+use crate::review::{Allowed, Review};
+
+pub fn patch(review: &Review) -> Allowed {
+    let Some(new) = &review.new else { return Allowed::default() };
+    let stated = |place: &str| new.manifest["metadata"][place].as_object().cloned().unwrap_or_default();
+    let (mut labels, mut annotations) = (stated("labels"), stated("annotations"));
+    labels
+        .extend(rules::default_labels(&new.outline, &new.manifest).into_iter().map(|(key, value)| (key, json!(value))));
+    for (key, applies) in [(CHANGED_BY, true), (APPROVED_BY, review.guard(&new.outline).is_some())] {
+        // Nobody writes these by hand: without a new spec they stay as they were.
+        let value = match review.old.as_ref().filter(|_| !review.changes_spec(new)) {
+            Some(old) => old.manifest["metadata"]["annotations"][key].clone(),
+            None => json!(review.user.username.as_ref().filter(|_| applies)),
+        };
+        annotations.insert(key.into(), value);
+    }
+    annotations.retain(|_, value| !value.is_null());
+    let set = |(place, map): (&str, Map<String, Value>)| {
+        PatchOperation::Add(AddOperation { path: PointerBuf::from_tokens(["metadata", place]), value: map.into() })
+    };
+    Allowed {
+        patch: Some(Patch([("labels", labels), ("annotations", annotations)].map(set).into())),
+        warnings: Vec::new(),
+    }
+}

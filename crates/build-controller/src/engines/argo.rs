@@ -1,0 +1,121 @@
+//! Argo Workflows.
+
+use std::io::Read;
+
+use api_types::Problem;
+use apply_engine::{GroupKind, kinds};
+use base64::{Engine, prelude::BASE64_STANDARD};
+use futures::{FutureExt, future::BoxFuture};
+use render::{Labels, manifest};
+use serde_json::{Value, json};
+
+use super::{ACCOUNT, BuildEngine, Ended, Outcome, Surroundings, named, text};
+use crate::parameters::Run;
+
+const MAX_NODE_BYTES: u64 = 32 << 20;
+
+pub struct Argo;
+
+impl BuildEngine for Argo {
+    fn name(&self) -> &'static str {
+        "argo"
+    }
+
+    fn kind(&self) -> GroupKind {
+        kinds::WORKFLOW
+    }
+
+    fn prerequisites(&self) -> Vec<Value> {
+        let rule = json!({ "apiGroups": ["argoproj.io"], "resources": ["workflowtaskresults"], "verbs": ["create", "get", "list", "watch", "update", "patch"] });
+        let binding = json!({
+            "roleRef": { "apiGroup": "rbac.authorization.k8s.io", "kind": "Role", "name": "workflow-role" },
+            "subjects": [{ "kind": "ServiceAccount", "name": ACCOUNT }],
+        });
+        let objects =
+            [("Role", "workflow-role", json!({ "rules": [rule] })), ("RoleBinding", "workflow-role-binding", binding)];
+        objects
+            .map(|(kind, name, body)| manifest("rbac.authorization.k8s.io/v1", kind, name, &Labels::new(), body))
+            .into()
+    }
+
+    fn start(&self, run: &Run, _: &Surroundings) -> Result<Value, Problem> {
+        let spec = json!({
+            "serviceAccountName": ACCOUNT,
+            "workflowTemplateRef": { "name": run.template, "clusterScope": true },
+            "arguments": { "parameters": run.listed(&["{{"])? },
+            "podMetadata": { "labels": run.labels },
+        });
+        Ok(manifest("argoproj.io/v1alpha1", "Workflow", &run.name, &run.labels, json!({ "spec": spec })))
+    }
+
+    fn status(&self, status: &Value) -> Option<bool> {
+        ["Succeeded", "Failed", "Error"].contains(&text(&status["phase"])).then(|| status["phase"] == "Succeeded")
+    }
+
+    fn results<'a>(&'a self, ended: Ended<'a>) -> BoxFuture<'a, Result<Outcome, Problem>> {
+        std::future::ready(Ok(outcome(ended.status, ended.succeeded))).boxed()
+    }
+}
+
+/// The nodes, the last to finish first. A large workflow keeps them as gzip in base64.
+fn nodes(status: &Value) -> Vec<Value> {
+    let unpacked = || {
+        let packed = BASE64_STANDARD.decode(text(&status["compressedNodes"])).ok()?;
+        serde_json::from_reader(flate2::read::GzDecoder::new(packed.as_slice()).take(MAX_NODE_BYTES)).ok()
+    };
+    let mut nodes: Vec<Value> =
+        unpacked().or_else(|| status["nodes"].as_object().cloned()).unwrap_or_default().into_values().collect();
+    nodes.sort_by(|a, b| text(&b["finishedAt"]).cmp(text(&a["finishedAt"])));
+    nodes
+}
+
+fn outcome(status: &Value, succeeded: bool) -> Outcome {
+    let nodes = nodes(status);
+    let template =
+        |node: &Value| node["templateName"].as_str().unwrap_or(text(&node["templateRef"]["template"])).to_owned();
+    if !succeeded {
+        let step =
+            nodes.iter().find(|node| node["type"] == "Pod" && ["Failed", "Error"].contains(&text(&node["phase"])));
+        return Outcome::Failed(step.map_or(text(&status["message"]).into(), |node| {
+            format!("step {}: {}", template(node), text(&node["message"]))
+        }));
+    }
+    let output = |step: &str, name: &str| {
+        let done = nodes.iter().filter(|node| node["phase"] == "Succeeded" && template(node) == step);
+        done.into_iter().find_map(|node| named(&node["outputs"]["parameters"], name))
+    };
+    Outcome::Made { image: output("push-step", "image"), workload: output("workload-create-step", "workload-cr") }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn push(phase: &str, image: &str) -> Value {
+        json!({ "type": "Pod", "templateName": "push-step", "phase": phase, "message": "exit code 1", "outputs": { "parameters": [{ "name": "image", "value": image }] } })
+    }
+
+    #[test]
+    fn of_retried_nodes_the_one_that_succeeded_counts_compressed_or_not() {
+        let nodes = json!({ "a": push("Failed", "half"), "b": push("Succeeded", "whole") });
+        let mut packed = Vec::new();
+        flate2::read::GzEncoder::new(nodes.to_string().as_bytes(), Default::default())
+            .read_to_end(&mut packed)
+            .unwrap();
+        for status in [json!({ "nodes": nodes }), json!({ "compressedNodes": BASE64_STANDARD.encode(packed) })] {
+            assert_eq!(outcome(&status, true), Outcome::Made { image: Some("whole".into()), workload: None });
+        }
+    }
+
+    #[test]
+    fn a_failure_names_its_step_or_else_quotes_the_workflow() {
+        assert_eq!(
+            outcome(&json!({ "nodes": { "a": push("Failed", "") } }), false),
+            Outcome::Failed("step push-step: exit code 1".into())
+        );
+        assert_eq!(
+            outcome(&json!({ "message": "template not found" }), false),
+            Outcome::Failed("template not found".into())
+        );
+    }
+}

@@ -1,0 +1,118 @@
+//! Runs each Build once on its organization's build plane, and hands on what it made.
+//!
+//! Watches Builds, BuildPlanes, PodTemplates, projects' Secrets, what a success changes, and each run.
+//!
+//! ```text
+//! Build ─▶ engine (argo | tekton | job) ─▶ run ─▶ image ─┬▶ Workload, or a GitCommitRequest for it
+//!                                                        └▶ DeployableArtifact ─▶ Deployment (autoDeploy)
+//! ```
+
+mod commit;
+mod engines;
+mod git;
+mod parameters;
+mod run;
+mod track;
+mod workload;
+
+use std::collections::BTreeMap;
+
+use api_types::{BUILD_COMPLETED, Build, BuildSpec, Kind, Problem, labels};
+use apply_engine::{Engine, Profile};
+use controller_kit::{Cache, Cx, Flags, Kit, Name, ProjectSecrets, Ready, Reconciler, Service, watch};
+use dataplane_client::Broker;
+use k8s_openapi::api::core::v1::PodTemplate;
+
+static PROFILE: Profile = Profile::new("build-controller", "build", &[]);
+
+const FAILED: &str = "BuildFailed";
+
+/// Runs Builds, and makes commits.
+#[derive(Clone, Debug, clap::Parser)]
+#[command(name = "build-controller", version)]
+pub struct Options {
+    #[command(flatten)]
+    flags: Flags,
+    #[command(flatten)]
+    broker: Broker,
+    /// The image of the steps of the job engine's built-in template
+    #[arg(long, env = "PAVANE_STEP_IMAGE", default_value = concat!("pavane/build-steps:", env!("CARGO_PKG_VERSION")))]
+    step_image: String,
+    /// The registry that the job engine's templates push to
+    #[arg(long, env = "PAVANE_REGISTRY", default_value = "registry.pavane-system.svc:5000")]
+    registry: String,
+    #[command(flatten)]
+    gitops: workload::GitOps,
+}
+
+impl Service for Options {
+    const NAME: &'static str = PROFILE.manager;
+
+    fn flags(&self) -> &Flags {
+        &self.flags
+    }
+
+    async fn set_up(self, kit: &mut Kit) -> anyhow::Result<()> {
+        let secrets = ProjectSecrets::watch(kit);
+        let templates = kit.cache(&watch::resource::<PodTemplate>(), kit.namespaces(), None);
+        let builds = Builds {
+            engine: Engine::new(&PROFILE, self.broker.clone(), kit),
+            secrets: secrets.clone(),
+            templates,
+            options: self,
+        };
+        kit.watch(&[
+            Kind::Project,
+            Kind::DeploymentPipeline,
+            Kind::Workload,
+            Kind::DeploymentTrack,
+            Kind::DeployableArtifact,
+            Kind::Deployment,
+        ]);
+        kit.watch_outlines(&[Kind::Component, Kind::Environment]).control(builds).control(commit::Commits(secrets));
+        Ok(())
+    }
+}
+
+struct Builds {
+    engine: Engine,
+    secrets: ProjectSecrets,
+    templates: Cache,
+    options: Options,
+}
+
+impl Reconciler for Builds {
+    type Spec = BuildSpec;
+
+    async fn reconcile(&self, cx: &mut Cx<BuildSpec>, build: &Build) -> Result<Ready, Problem> {
+        let has_ended = |cx: &Cx<BuildSpec>| {
+            cx.status.condition(BUILD_COMPLETED).filter(|end| end.is_true() || end.reason == FAILED).cloned()
+        };
+        if has_ended(cx).is_none() {
+            self.run(cx, build).await?;
+            // From here on the run is not needed, whatever happens to it or to us.
+            cx.commit().await?;
+        }
+        let withdrawn = self.withdraw_secret(cx, build).await;
+        if let Some(end) = has_ended(cx).filter(|end| !end.is_true()) {
+            return withdrawn.and(Err(Problem::stalled(FAILED, end.message)));
+        }
+        let image = cx.status.details.image_status.clone().unwrap_or_default().image;
+        workload::hand_on(cx, build, &image, &self.options.gitops).await?;
+        track::hand_on(cx, build).await?;
+        cx.status.details.printed_workload = None;
+        withdrawn.map(|()| Ready::new(BUILD_COMPLETED, format!("built {image}")))
+    }
+
+    async fn finalize(&self, cx: &mut Cx<BuildSpec>, build: &Build) -> Result<(), Problem> {
+        self.remove(cx, build).await
+    }
+
+    fn first_annotations(&self, _: &Cx<BuildSpec>, build: &Build) -> BTreeMap<&'static str, String> {
+        [(labels::BUILD_ORDER, build.order())].into()
+    }
+
+    fn forget(&self, name: &Name) {
+        self.engine.forget(Kind::Build, name);
+    }
+}

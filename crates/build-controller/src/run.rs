@@ -1,0 +1,189 @@
+//! One Build's run: started once, followed to its end, and deleted with the Build.
+
+use std::time::Duration;
+
+use api_types::{
+    BUILD_COMPLETED, Build, BuildSpec, DEFAULT, ImageStatus, Kind, PlaneRef, Problem, given, labels, names,
+};
+use apply_engine::{Delivery, GroupKind, Home, ObjectKey, Request, Site, kinds, orphans, stuck};
+use controller_kit::{Cx, Name};
+use hierarchy::Scope;
+use render::{Labels, manifest};
+use serde_json::json;
+
+use crate::{
+    Builds, FAILED,
+    engines::{self, ACCOUNT, BuildEngine, Ended, Outcome, Surroundings},
+    parameters::{Run, run_name},
+};
+
+const TRIGGERED: &str = "BuildTriggered";
+const IN_PROGRESS: &str = "BuildInProgress";
+/// A net under the watch.
+const RECHECK: Duration = Duration::from_secs(20);
+const MAX_PRINTED_BYTES: usize = 512 << 10;
+
+fn plane(cx: &Cx<BuildSpec>, build: &Build) -> Result<PlaneRef, Problem> {
+    if let Some(plane) = &cx.status.details.inventory.plane {
+        return Ok(plane.clone());
+    }
+    let (all, stated) = (Scope::organization(), build.label(labels::BUILD_PLANE));
+    let found = cx.resolve(Kind::BuildPlane, &all, stated.unwrap_or(DEFAULT)).or_else(|missing| {
+        match cx.outlines(Kind::BuildPlane, &all).as_slice() {
+            [only] if stated.is_none() => Ok(only.clone()),
+            _ => Err(missing),
+        }
+    })?;
+    Ok(PlaneRef { build: true, ..PlaneRef::data(build.org(), &found.name) })
+}
+
+fn key(build: &Build, kind: GroupKind, name: &str) -> ObjectKey {
+    ObjectKey::new(kind, &names::build_namespace(build.org()), name)
+}
+
+impl Builds {
+    /// `Ok` once `BuildCompleted` says how the run ended.
+    pub(crate) async fn run(&self, cx: &mut Cx<BuildSpec>, build: &Build) -> Result<(), Problem> {
+        cx.status.set("BuildInitiated", true, "BuildInitiated", "the build is accepted");
+        let engine = engines::find(&build.spec.template_ref)?;
+        let (plane, key) = (plane(cx, build)?, key(build, engine.kind(), &run_name(build)));
+        let site = self.engine.open(cx, &plane).await?;
+        cx.recheck_after(RECHECK);
+        if !cx.status.condition(TRIGGERED).is_some_and(api_types::Condition::is_true) {
+            self.start(cx, build, engine, &site, plane, &key).await?;
+            cx.status.set(TRIGGERED, true, TRIGGERED, &format!("{key} is created"));
+        }
+        let live = match self.engine.look(cx, &site, &key, false).await? {
+            Some(live) if live.run_of.as_deref() == Some(build.uid()) => Some(live),
+            _ => self
+                .engine
+                .look(cx, &site, &key, true)
+                .await?
+                .filter(|live| live.run_of.as_deref() == Some(build.uid())),
+        };
+        let outcome = match &live {
+            None => Outcome::Failed(format!("{key} was deleted before it ended; create a new Build")),
+            Some(live) => {
+                let status = live.status.clone().unwrap_or_default().value();
+                let Some(succeeded) = engine.status(&status) else {
+                    cx.status.set(BUILD_COMPLETED, false, IN_PROGRESS, &format!("{key} is running"));
+                    return Err(Problem::progressing(IN_PROGRESS, format!("{key} is running")));
+                };
+                engine.results(Ended { site: &site, key: &key, uid: &live.uid, status: &status, succeeded }).await?
+            }
+        };
+        match checked(outcome) {
+            Ok((image, workload)) => {
+                cx.status.set(BUILD_COMPLETED, true, BUILD_COMPLETED, &format!("built {image}"));
+                (cx.status.details.image_status, cx.status.details.printed_workload) =
+                    (Some(ImageStatus { image }), workload);
+            }
+            Err(cause) => cx.status.set(BUILD_COMPLETED, false, FAILED, &cause),
+        }
+        Ok(())
+    }
+
+    /// `Ok` once this Build's run exists.
+    async fn start(
+        &self,
+        cx: &mut Cx<BuildSpec>,
+        build: &Build,
+        engine: &dyn BuildEngine,
+        site: &Site,
+        plane: PlaneRef,
+        key: &ObjectKey,
+    ) -> Result<(), Problem> {
+        if !site.serves(&key.kind) {
+            let message = format!(
+                "{plane} does not serve {}; install {}, or set spec.templateRef.engine to job",
+                key.kind,
+                engine.name()
+            );
+            return Err(Problem::waiting("EngineNotInstalled", message));
+        }
+        match self.engine.look(cx, site, key, true).await? {
+            Some(live) if live.run_of.as_deref() == Some(build.uid()) => return Ok(()),
+            Some(older) if older.run_of.is_some() => {
+                site.remove(key, &older).await?;
+                cx.recheck_after(Duration::from_secs(1));
+                return Err(Problem::progressing(
+                    IN_PROGRESS,
+                    format!("{key}, of an earlier Build of this name, is being deleted"),
+                ));
+            }
+            _ => {}
+        }
+        let (owner, run) = (&build.spec.owner, Run::of(build)?);
+        cx.living_component(&owner.project_name, &owner.component_name)?;
+        cx.living(Kind::BuildPlane, &Scope::organization(), &plane.name)?;
+        let pod_template =
+            self.templates.get(cx, &Name::new(build.org(), &run.template)).map(|found| found.data["template"].clone());
+        let mut objects =
+            vec![("run".into(), engine.start(&run, &Surroundings { options: &self.options, pod_template })?)];
+        if let Some((stated, name)) = given(&build.spec.repository.secret_ref).zip(run.secret.as_ref()) {
+            let mut data = self.secrets.get(cx, Some(&owner.project_name), stated)?.data;
+            data.retain(|key, _| {
+                ["token", "username", "password", "ssh-privatekey", "known_hosts"].contains(&key.as_str())
+            });
+            objects.push(("git".into(), manifest("v1", "Secret", name, &run.labels, json!({ "data": data }))));
+        }
+        let shared =
+            [vec![manifest("v1", "ServiceAccount", ACCOUNT, &Labels::new(), json!({}))], engine.prerequisites()]
+                .concat();
+        let homes = vec![Home { namespace: key.name.namespace.to_string(), ..Default::default() }];
+        let deliveries = vec![Delivery { plane, homes, objects, shared, ..Default::default() }];
+        let synced = self.engine.sync(cx, Request { deliveries, ..Default::default() }).await;
+        // The engine also judges the run's health, which is not yet the question.
+        let exists =
+            cx.status.details.inventory.resources.iter().any(|record| record.id == "run" && record.uid.is_some());
+        if exists { Ok(()) } else { synced.and(Err(Problem::retry("ApplyFailed", format!("{key} was not created")))) }
+    }
+
+    /// Takes a repository's credential off the plane once the run has ended.
+    pub(crate) async fn withdraw_secret(&self, cx: &mut Cx<BuildSpec>, build: &Build) -> Result<(), Problem> {
+        if let Some(record) = cx.status.details.inventory.resources.iter().find(|record| record.kind == "Secret") {
+            let (site, key) =
+                (self.engine.open(cx, &plane(cx, build)?).await?, key(build, kinds::SECRET, &record.name));
+            if let Some(live) = self.engine.look(cx, &site, &key, true).await? {
+                site.remove(&key, &live).await?;
+            }
+            cx.status.details.inventory.resources.retain(|record| record.kind != "Secret");
+        }
+        // A Build that has ended keeps no watch open.
+        self.engine.forget(Kind::Build, &Name::new(build.org(), build.name()));
+        Ok(())
+    }
+
+    pub(crate) async fn remove(&self, cx: &mut Cx<BuildSpec>, build: &Build) -> Result<(), Problem> {
+        let (plane, engine) = (plane(cx, build).ok(), engines::find(&build.spec.template_ref).ok());
+        // A run that OpenChoreo started is in no inventory, and is known by its label.
+        if let Some((plane, engine)) = plane.as_ref().zip(engine).filter(|_| !orphans(cx))
+            && let Ok(site) = self.engine.open(cx, plane).await
+            && let key = key(build, engine.kind(), &run_name(build))
+            && let Ok(Some(live)) = self.engine.look(cx, &site, &key, true).await
+            && live.run_of.as_deref() == Some(build.uid())
+        {
+            site.remove(&key, &live).await.map_err(stuck)?;
+        }
+        self.engine.remove(cx, plane, &[], Request::default()).await
+    }
+}
+
+/// The image and the printed Workload, or why the Build has failed.
+fn checked(outcome: Outcome) -> Result<(String, Option<String>), String> {
+    let (image, workload) = match outcome {
+        Outcome::Failed(cause) => return Err(cause),
+        Outcome::Made { image, workload } => {
+            (image.unwrap_or_default().trim().to_owned(), workload.filter(|text| !text.trim().is_empty()))
+        }
+    };
+    match image.len() {
+        0 => Err("the run succeeded but gave no image; its template must have a result named image".into()),
+        1025.. => Err("the run's result named image is too long to be one".into()),
+        _ if image.contains(char::is_whitespace) => Err(format!("the run's result {image:?} is not an image")),
+        _ if workload.as_ref().is_some_and(|text| text.len() > MAX_PRINTED_BYTES) => {
+            Err("the printed Workload is above 512 KiB".into())
+        }
+        _ => Ok((image, workload)),
+    }
+}

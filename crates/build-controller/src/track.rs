@@ -1,0 +1,104 @@
+//! After a success on a track: the artifact, and with `autoDeploy` the first environment's Deployment.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use api_types::*;
+use controller_kit::Cx;
+use hierarchy::Scope;
+
+use crate::workload;
+
+const CREATED: &str = "ArtifactCreated";
+
+fn templates(workload: &Workload) -> Vec<EndpointTemplate> {
+    let contexts: BTreeMap<String, String> =
+        workload.annotation(labels::CONTEXTS).and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default();
+    let template = |(name, endpoint): (&String, &WorkloadEndpoint)| {
+        let backend_ref = BackendRef {
+            base_path: contexts.get(name).cloned(),
+            component_ref: Some(ComponentBackend { port: endpoint.port }),
+            ..Default::default()
+        };
+        EndpointTemplate {
+            metadata: TemplateMetadata { name: Some(name.clone()), ..Default::default() },
+            spec: EndpointSpec { r#type: endpoint.r#type, backend_ref, network_visibilities: None },
+        }
+    };
+    workload.spec.template.endpoints.iter().map(template).collect()
+}
+
+pub async fn hand_on(cx: &mut Cx<BuildSpec>, build: &Build) -> Result<(), Problem> {
+    let lineage = cx.outline.lineage.clone();
+    if lineage.track.is_empty() || cx.status.condition(CREATED).is_some() {
+        return Ok(());
+    }
+    cx.living(Kind::DeploymentTrack, &lineage.component_scope(), &lineage.track)?;
+    let track: Arc<DeploymentTrack> = cx.find(&lineage.component_scope(), &lineage.track)?;
+    let workload = match &cx.status.details.printed_workload {
+        Some(text) => workload::printed(build, text)?,
+        None => workload::existing(cx, build).as_deref().cloned().unwrap_or_default(),
+    };
+    let target_artifact = TargetArtifact {
+        from_build_ref: Some(FromBuild { name: Some(build.name().into()), git_revision: None }),
+        from_image_ref: None,
+    };
+    let current = cx.get::<DeployableArtifactSpec>(build.name());
+    if current.as_ref().is_some_and(|current| {
+        current.spec.target_artifact != target_artifact || current.controller().is_some() && !current.is_made_by(&track)
+    }) {
+        return Err(Problem::waiting(
+            "ArtifactConflict",
+            format!("DeployableArtifact {} exists and is not this Build's; rename one of the two", build.name()),
+        ));
+    }
+    let mut configuration = current.as_ref().and_then(|current| current.spec.configuration.clone()).unwrap_or_default();
+    // An artifact that was written by hand for this Build has the endpoints that its author wants.
+    if current.as_ref().is_none_or(|current| current.is_made_by(&track)) {
+        configuration.endpoint_templates = templates(&workload);
+        let mut artifact = Object::made_by(
+            &track,
+            current.as_deref(),
+            build.name(),
+            DeployableArtifactSpec { target_artifact, configuration: Some(configuration) },
+        );
+        artifact.add_labels(lineage.labels());
+        cx.write.ensure(current.as_deref(), &artifact).await?;
+    }
+    if track.spec.auto_deploy {
+        deploy(cx, build).await?;
+    }
+    let unused = if workload.spec.template.connections.is_empty() {
+        ""
+    } else {
+        ", without the Workload's connections, which the track flow does not have"
+    };
+    cx.status.set(CREATED, true, CREATED, &format!("DeployableArtifact {} has the image{unused}", build.name()));
+    Ok(())
+}
+
+async fn deploy(cx: &Cx<BuildSpec>, build: &Build) -> Result<(), Problem> {
+    let mut lineage = cx.outline.lineage.clone();
+    lineage.environment = cx.first_environment(&lineage.project)?;
+    cx.living(Kind::Environment, &Scope::organization(), &lineage.environment)?;
+    let current = cx.list::<DeploymentSpec>(&lineage.stage_scope()).into_iter().next();
+    if current
+        .as_ref()
+        .and_then(|current| current.annotation(labels::BUILD_ORDER))
+        .is_some_and(|theirs| *theirs > *build.order())
+    {
+        return Ok(());
+    }
+    let mut deployment = current.as_deref().cloned().unwrap_or_else(|| {
+        let mut new = Deployment::new(
+            build.org(),
+            &names::limited(63, &[&lineage.component, &lineage.track, &lineage.environment]),
+            Default::default(),
+        );
+        new.add_labels(lineage.labels());
+        new
+    });
+    deployment.spec.deployment_artifact_ref = build.name().into();
+    deployment.set_annotation(labels::BUILD_ORDER, Some(build.order()));
+    deployment.set_annotation(labels::CHANGED_BY, Some(format!("Build {}", build.name())));
+    cx.write.ensure(current.as_deref(), &deployment).await.map(drop)
+}

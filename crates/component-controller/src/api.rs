@@ -1,0 +1,65 @@
+//! API and APIBinding. Their routes are rendered with the component's ServiceBinding, so these only report.
+
+use api_types::{
+    API, APIBinding, ApiBindingSpec, ApiClassSpec, ApiSpec, Kind, Problem, RESOURCES_SUSPENDED, RESOURCES_UNDEPLOYED,
+    ReleaseState, ServiceBindingSpec,
+};
+use controller_kit::{Cx, Ready, Reconciler};
+use hierarchy::Scope;
+use rules::Checked;
+
+pub struct Apis;
+
+impl Reconciler for Apis {
+    type Spec = ApiSpec;
+
+    async fn reconcile(&self, cx: &mut Cx<ApiSpec>, api: &API) -> Result<Ready, Problem> {
+        api.spec.check()?;
+        cx.living_component(&api.spec.owner.project_name, &api.spec.owner.component_name)?;
+        let bindings = cx.list::<ApiBindingSpec>(&Scope::referring("spec", api.name()));
+        let here = bindings.iter().find(|binding| binding.spec.environment_name == api.spec.environment_name);
+        cx.status.details.address = here.and_then(|binding| binding.status.details.address.clone());
+        Ok(Ready::new("APIAccepted", "it is exposed wherever an APIBinding names it"))
+    }
+}
+
+pub struct ApiBindings;
+
+impl Reconciler for ApiBindings {
+    type Spec = ApiBindingSpec;
+
+    async fn reconcile(&self, cx: &mut Cx<ApiBindingSpec>, binding: &APIBinding) -> Result<Ready, Problem> {
+        let spec = &binding.spec;
+        cx.status.details.address = None;
+        if spec.release_state != ReleaseState::Active {
+            let reason =
+                if spec.release_state == ReleaseState::Suspend { RESOURCES_SUSPENDED } else { RESOURCES_UNDEPLOYED };
+            return Err(Problem::progressing(
+                reason,
+                "it has no routes; set spec.releaseState to Active to publish them",
+            ));
+        }
+        let api = cx.get::<ApiSpec>(&spec.api_name).ok_or_else(|| Problem::not_found(Kind::API, &spec.api_name))?;
+        let stage = cx.stage(&spec.environment_name)?;
+        cx.named::<ApiClassSpec>(&spec.api_class_name)?;
+        let services = cx.list::<ServiceBindingSpec>(&Scope::owner(&api.spec.owner));
+        let absent = || {
+            Problem::waiting(
+                "ServiceBindingNotFound",
+                format!(
+                    "{} runs no service in {}; deploy it there",
+                    api.spec.owner.component_name, spec.environment_name
+                ),
+            )
+        };
+        let service =
+            services.iter().find(|service| stage.answers_to(&service.spec.common.environment)).ok_or_else(absent)?;
+        cx.outline(Kind::ServiceBinding, service.name()).ok_or_else(absent)?.readiness()?;
+        let endpoint = service.status.details.endpoints.iter().find(|endpoint| endpoint.name == api.logical_name());
+        let pending = || {
+            Problem::progressing("ResourceHealthProgressing", format!("waiting for ServiceBinding {}", service.name()))
+        };
+        cx.status.details.address = endpoint.ok_or_else(pending)?.widest();
+        Ok(Ready::new("ResourcesActive", format!("exposed in {}", spec.environment_name)))
+    }
+}

@@ -1,0 +1,80 @@
+//! The one reconciler of the three Binding kinds.
+
+use std::marker::PhantomData;
+
+use api_types::{
+    BindingSpec, Kind, Object, Problem, RESOURCES_SUSPENDED, RESOURCES_UNDEPLOYED, ReleaseSpec, ReleaseState, Remedy,
+    Running,
+};
+use controller_kit::{Cx, Ready, Reconciler};
+
+use crate::release::plan;
+
+const RESOLVED: &str = "ConfigurationResolved";
+const PROGRESSING: &str = "ResourceHealthProgressing";
+
+pub struct Bindings<S>(pub PhantomData<S>);
+
+impl<S: BindingSpec> Reconciler for Bindings<S> {
+    type Spec = S;
+
+    async fn reconcile(&self, cx: &mut Cx<S>, object: &Object<S>) -> Result<Ready, Problem> {
+        let (binding, current) = (object.spec.common(), cx.get::<ReleaseSpec>(object.name()));
+        if binding.release_state == ReleaseState::Undeploy {
+            cx.status.details = Running { revision: cx.status.details.revision.take(), ..Default::default() };
+            let Some(release) = current
+                .filter(|release| release.is_made_by(object))
+                .and_then(|_| cx.outline(Kind::Release, object.name()))
+            else {
+                return Err(Problem::progressing(
+                    RESOURCES_UNDEPLOYED,
+                    "undeployed; set spec.releaseState to Active to run it",
+                ));
+            };
+            cx.write.delete(&release).await?;
+            let cause = release
+                .readiness()
+                .err()
+                .filter(|_| release.deleting)
+                .map_or("removing its Release".into(), |problem| problem.message);
+            return Err(Problem::progressing(PROGRESSING, cause));
+        }
+        if current.as_ref().is_some_and(|release| release.is_deleting()) {
+            return Err(Problem::progressing(
+                PROGRESSING,
+                format!("Release {} is being deleted, and is then made again", object.name()),
+            ));
+        }
+        let plan = plan(cx, object, current.as_deref())?;
+        if let Some(release) = &plan.release {
+            cx.write.ensure(current.as_deref(), release).await?;
+        }
+        cx.ignoring(plan.notes);
+        if let Some(running) = plan.running {
+            cx.status.details = Running { revision: cx.status.details.revision.take(), ..running };
+        }
+        match Problem::join(plan.left_out) {
+            Ok(()) if cx.status.condition(RESOLVED).is_none() => {}
+            Ok(()) => cx.status.set(RESOLVED, true, RESOLVED, "every reference has a value"),
+            Err(problem) => cx.status.set(RESOLVED, false, &problem.reason, &format!("left out for now: {problem}")),
+        }
+        Problem::join(plan.problems)?;
+
+        let release = cx
+            .outline(Kind::Release, object.name())
+            .ok_or_else(|| Problem::progressing(PROGRESSING, "waiting for its Release"))?;
+        release.readiness().map_err(|problem| {
+            let reason = if problem.remedy == Remedy::Patience { PROGRESSING } else { "ResourceHealthDegraded" };
+            problem.with_reason(reason)
+        })?;
+        if binding.release_state == ReleaseState::Suspend {
+            return Err(Problem::progressing(
+                RESOURCES_SUSPENDED,
+                "suspended; set spec.releaseState to Active to run it",
+            ));
+        }
+        cx.status.details.revision =
+            Some(cx.keep_revision(cx.status.details.revision.clone(), binding.revision_history_limit).await?);
+        Ok(Ready::new("ResourcesActive", format!("running in {}", binding.environment)))
+    }
+}

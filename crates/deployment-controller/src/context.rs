@@ -1,0 +1,171 @@
+//! Gathers what a Deployment depends on, and lowers it into the model. Pure.
+
+use std::sync::Arc;
+
+use api_types::{
+    Application, BackendType, Component, Container, DeployableArtifact, Deployment, EndpointSpec, EndpointTemplate,
+    Kind, PlaneRef, Problem, ReleaseState, labels,
+};
+use apply_engine::{Delivery, Home};
+use controller_kit::Reader;
+use hierarchy::{Outline, Scope};
+use render::{App, Group, Labels, Names, Place, Port, Shape, groups_used, image, merge_application, network};
+
+pub const MANAGED_BY: &str = "choreo-deployment-controller";
+
+pub struct Context {
+    pub deployment: Deployment,
+    pub plane: PlaneRef,
+    pub image: String,
+    pub state: ReleaseState,
+    /// Where its Endpoints are found.
+    pub scope: Scope,
+    pub(crate) outline: Outline,
+    pub(crate) labels: Labels,
+    pub(crate) templates: Vec<EndpointTemplate>,
+    place: Place,
+    names: Names,
+    component_type: String,
+    application: Application,
+    notes: Vec<String>,
+}
+
+/// The labels that tell a Deployment's objects from any other's. They need no parent to exist.
+pub fn identity(read: &Reader, outline: &Outline) -> Labels {
+    let lineage = &outline.lineage;
+    let environment = read.resolve(Kind::Environment, &Scope::organization(), &lineage.environment);
+    labels::of([
+        ("organization-name", outline.org()),
+        ("project-name", &read.project_name(&lineage.project)),
+        ("environment-name", environment.as_ref().map_or(&lineage.environment, |found| &found.logical_name)),
+        ("component-name", &lineage.component),
+        ("deployment-track-name", &lineage.track),
+        ("deployment-name", &outline.logical_name),
+        ("belong-to", "user-workloads"),
+        ("managed-by", MANAGED_BY),
+    ])
+}
+
+fn image_of(artifact: &DeployableArtifact, place: &Place) -> Result<String, Problem> {
+    let unbuilt = || {
+        let cause = artifact.ready().map_or("it has no image yet", |ready| &ready.message);
+        Problem::waiting("ArtifactBuildNotFound", cause)
+    };
+    match &artifact.spec.target_artifact.from_image_ref {
+        Some(from) => image::named(from),
+        None => Ok(image::in_registry(
+            artifact.status.details.image.as_ref().ok_or_else(unbuilt)?,
+            &place.plane.registry.prefix,
+        )),
+    }
+}
+
+impl Context {
+    pub fn of(read: &Reader, outline: &Outline, deployment: &Deployment) -> Result<Self, Problem> {
+        let lineage = &outline.lineage;
+        read.living_component(&lineage.project, &lineage.component)?;
+        let component: Arc<Component> = read.find(&Scope::project(&lineage.project), &lineage.component)?;
+        let track = read.living(Kind::DeploymentTrack, &lineage.component_scope(), &lineage.track)?;
+        let stage = read.living_stage(&lineage.environment)?;
+        // Two of one track in one environment would want the same objects.
+        let first = read
+            .outlines(Kind::Deployment, &lineage.stage_scope())
+            .into_iter()
+            .min_by_key(|other| (!other.uses_a_plane(), other.created, other.name.clone()));
+        if let Some(first) = first.filter(|first| first.name != outline.name) {
+            return Err(Problem::waiting(
+                "DeploymentConflict",
+                format!("{first} already runs this track in {}; change that one instead", lineage.environment),
+            ));
+        }
+        let place =
+            Place::new(&read.project_name(&lineage.project), &lineage.component, &stage.environment, &stage.plane);
+        let artifact: Arc<DeployableArtifact> = read
+            .find(&lineage.track_scope(), &deployment.spec.deployment_artifact_ref)
+            .map_err(|problem| problem.with_reason("ArtifactNotFound"))?;
+        let (configuration, overrides) = (
+            artifact.spec.configuration.clone().unwrap_or_default(),
+            deployment.spec.configuration_overrides.clone().unwrap_or_default(),
+        );
+        let state = deployment.spec.release_state.unwrap_or_default();
+        let mut labels = identity(read, outline);
+        labels.extend(labels::of([("component-type", &*component.spec.r#type)]));
+        let is_odd = |template: &EndpointTemplate| {
+            template.metadata.namespace.is_some() || !template.metadata.finalizers.is_empty()
+        };
+        let notes = [
+            (
+                !overrides.endpoint_templates.is_empty(),
+                "spec.configurationOverrides.endpointTemplates: its entries have no fields",
+            ),
+            (
+                configuration.endpoint_templates.iter().any(is_odd),
+                "the artifact's endpointTemplates: metadata.namespace and finalizers are not used",
+            ),
+            (
+                component.spec.r#type == "APIProxy" && configuration.application.is_some(),
+                "the artifact's application: an APIProxy runs no container",
+            ),
+        ];
+        Ok(Self {
+            deployment: deployment.clone(),
+            plane: stage.plane_ref(),
+            image: image_of(&artifact, &place)
+                .map_err(|problem| problem.within(format!("DeployableArtifact {}", artifact.name())))?,
+            state,
+            scope: lineage.stage_scope().deployment(&outline.logical_name),
+            outline: outline.clone(),
+            labels,
+            templates: if state == ReleaseState::Undeploy { Vec::new() } else { configuration.endpoint_templates },
+            place,
+            names: Names::of_track(component.name(), &track.name),
+            component_type: component.spec.r#type.clone(),
+            application: merge_application(configuration.application.as_ref(), overrides.application.as_ref()),
+            notes: notes.into_iter().filter(|(applies, _)| *applies).map(|(_, note)| note.into()).collect(),
+        })
+    }
+
+    /// What the plane must hold, and the fields that are not acted on.
+    pub fn delivery(&self, read: &Reader, cilium: bool) -> Result<(Delivery, Vec<String>), Problem> {
+        let place = &self.place;
+        let mut delivery = Delivery {
+            plane: self.plane.clone(),
+            homes: vec![Home::new(&place.organization, &place.project, &place.environment)],
+            shared: Vec::from_iter(network::policy(&place.plane, &place.namespace(), cilium)),
+            ..Default::default()
+        };
+        let shape = match self.component_type.as_str() {
+            _ if self.state == ReleaseState::Undeploy => return Ok((delivery, Vec::new())),
+            "APIProxy" => return Ok((delivery, self.notes.clone())),
+            "ScheduledTask" => Shape::Task { template: None, manual: false },
+            "ManualTask" => Shape::Task { template: None, manual: true },
+            _ => Shape::Server(Default::default()),
+        };
+        let by_hand = read
+            .list::<EndpointSpec>(&self.scope)
+            .into_iter()
+            .filter(|found| found.controller().is_none() && !found.is_deleting());
+        let endpoints =
+            self.templates.iter().map(|template| template.spec.clone()).chain(by_hand.map(|found| found.spec.clone()));
+        let own = endpoints.filter(|spec| spec.backend_ref.r#type == BackendType::ComponentRef);
+        let containers = [("main".into(), Container { image: self.image.clone(), ..Default::default() })].into();
+        let group = |name: &str| {
+            Some((name.to_owned(), Group::of(&*read.configuration_group(&self.outline.lineage.project, name)?)))
+        };
+        let rendered = render::workload(&App {
+            place,
+            names: self.names.clone(),
+            labels: self.labels.clone(),
+            shape,
+            groups: groups_used(&containers, &self.application).into_iter().filter_map(group).collect(),
+            containers,
+            main: "main".into(),
+            application: self.application.clone(),
+            ports: own.filter_map(|spec| Some(Port::of(spec.r#type, spec.backend_ref.component_ref?.port))).collect(),
+            suspended: self.state == ReleaseState::Suspend,
+        })?;
+        Problem::join(rendered.missing.into_iter().map(|missing| missing.problem).collect())?;
+        delivery.objects = rendered.objects;
+        Ok((delivery, [rendered.notes, self.notes.clone()].concat()))
+    }
+}

@@ -1,0 +1,79 @@
+//! Environments, and the health and lifetime of planes.
+//!
+//! Watches those three kinds, the outlines of whatever is deployed, and each plane's namespaces and kinds.
+//!
+//! ```text
+//! DataPlane ─ Environment ─ Bindings, Deployments, Releases, projects' namespaces
+//! BuildPlane ─ Builds, the build namespace
+//! ```
+
+mod planes;
+
+use api_types::{BuildPlaneSpec, DataPlaneSpec, Environment, EnvironmentSpec, Kind, Problem, names::label_value};
+use apply_engine::{Engine, Home, Profile, orphans, stuck};
+use controller_kit::{Cx, Flags, Kit, Name, Ready, Reconciler, Service};
+use dataplane_client::Broker;
+use hierarchy::Scope;
+use planes::Planes;
+use rules::Checked;
+
+static PROFILE: Profile = Profile::new("environment-controller", "environment", &[]);
+
+/// The kinds that have an inventory.
+const USERS: &[Kind] = &[Kind::Release, Kind::Deployment, Kind::Endpoint, Kind::Project, Kind::Build];
+
+/// Reconciles Environments and the planes that they are on.
+#[derive(Clone, Debug, clap::Parser)]
+#[command(name = "environment-controller", version)]
+pub struct Options {
+    #[command(flatten)]
+    flags: Flags,
+    #[command(flatten)]
+    broker: Broker,
+}
+
+impl Service for Options {
+    const NAME: &'static str = PROFILE.manager;
+
+    fn flags(&self) -> &Flags {
+        &self.flags
+    }
+
+    async fn set_up(self, kit: &mut Kit) -> anyhow::Result<()> {
+        let engine = Engine::new(&PROFILE, self.broker, kit);
+        kit.watch_outlines(USERS).watch_outlines(&Kind::BINDINGS).watch_outlines(&[Kind::APIBinding]);
+        kit.control(Planes::<DataPlaneSpec>::new(&engine))
+            .control(Planes::<BuildPlaneSpec>::new(&engine))
+            .control(Environments(engine));
+        Ok(())
+    }
+}
+
+struct Environments(Engine);
+
+impl Reconciler for Environments {
+    type Spec = EnvironmentSpec;
+
+    async fn reconcile(&self, cx: &mut Cx<EnvironmentSpec>, environment: &Environment) -> Result<Ready, Problem> {
+        environment.spec.check()?;
+        let plane = cx.living(Kind::DataPlane, &Scope::organization(), environment.spec.data_plane())?;
+        Ok(Ready::new("EnvironmentReady", format!("it is on {plane}")))
+    }
+
+    async fn finalize(&self, cx: &mut Cx<EnvironmentSpec>, environment: &Environment) -> Result<(), Problem> {
+        cx.delete_children().await?;
+        let is_named = cx.names_of(&cx.outline).contains(&environment.logical_name());
+        let Some(stage) = cx.stage(environment.name()).ok().filter(|_| is_named && !orphans(cx)) else { return Ok(()) };
+        let (plane, name) = (stage.plane_ref(), label_value(environment.logical_name()));
+        match self.0.open(cx, &plane).await {
+            Ok(site) => site.remove_namespaces(cx, |home: &Home, _| home.environment == name).await.map_err(stuck),
+            // Nothing has ever been put there, as when the plane's address was wrong from the start.
+            Err(_) if !cx.any(USERS, &Scope::on_plane(&plane)) => Ok(()),
+            Err(problem) => Err(stuck(problem)),
+        }
+    }
+
+    fn forget(&self, name: &Name) {
+        self.0.forget(Kind::Environment, name);
+    }
+}

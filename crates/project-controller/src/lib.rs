@@ -1,0 +1,78 @@
+//! Gives each organization its namespace, and each project a guarded namespace in every environment.
+//!
+//! Watches Organizations, Projects, pipelines, Environments, planes, Endpoints, the Secrets that are labelled for a
+//! project, the outlines of all else, events, and through the engine each plane in use.
+//!
+//! ```text
+//! Organization ─ Project ─ pipeline ─ Environment ─▶ a namespace: access, network policy, quota, Secrets
+//!                   └─ notifications ◀─ events
+//! ```
+
+mod home;
+mod notifications;
+mod organization;
+mod project;
+
+use api_types::{DeploymentPipeline, DeploymentPipelineSpec, Kind, Problem};
+use apply_engine::{Engine, Profile, kinds::*};
+use controller_kit::{Cx, Flags, Kit, ProjectSecrets, Ready, Reconciler, Service};
+use dataplane_client::Broker;
+use hierarchy::Scope;
+use rules::Checked;
+
+static PROFILE: Profile =
+    Profile::new("project-controller", "project", &[ROLE_BINDING, RESOURCE_QUOTA, LIMIT_RANGE, SECRET]);
+
+/// Gives organizations and projects their namespaces.
+#[derive(Clone, Debug, clap::Parser)]
+#[command(name = "project-controller", version)]
+pub struct Options {
+    #[command(flatten)]
+    flags: Flags,
+    #[command(flatten)]
+    broker: Broker,
+    /// The hosts that notifications may be posted to, as `host`, `host:port` or `*.domain` [default: none]
+    #[arg(long, env = "PAVANE_NOTIFICATION_HOSTS", value_delimiter = ',')]
+    notification_hosts: Vec<String>,
+}
+
+impl Service for Options {
+    const NAME: &'static str = PROFILE.manager;
+
+    fn flags(&self) -> &Flags {
+        &self.flags
+    }
+
+    async fn set_up(self, kit: &mut Kit) -> anyhow::Result<()> {
+        let (engine, secrets) = (Engine::new(&PROFILE, self.broker, kit), ProjectSecrets::watch(kit));
+        let receivers = notifications::Receivers { secrets: secrets.clone(), hosts: self.notification_hosts };
+        notifications::forward(kit, receivers.clone());
+        let organizations = organization::Organizations::new(kit);
+        let reported: Vec<Kind> = Kind::ALL.iter().copied().filter(|kind| kind.is_reconciled()).collect();
+        kit.watch_outlines(&reported).watch(&[Kind::Environment, Kind::Endpoint]);
+        kit.control(organizations).control(Pipelines).control(project::Projects { engine, secrets, receivers });
+        Ok(())
+    }
+}
+
+struct Pipelines;
+
+impl Reconciler for Pipelines {
+    type Spec = DeploymentPipelineSpec;
+
+    async fn reconcile(
+        &self,
+        cx: &mut Cx<DeploymentPipelineSpec>,
+        pipeline: &DeploymentPipeline,
+    ) -> Result<Ready, Problem> {
+        pipeline.spec.check()?;
+        let environments = pipeline.spec.ordered().unwrap_or_default();
+        Problem::join(
+            environments
+                .iter()
+                .filter_map(|name| cx.resolve(Kind::Environment, &Scope::organization(), name).err())
+                .collect(),
+        )?;
+        Ok(Ready::new("DeploymentPipelineAvailable", format!("its environments are {}", environments.join(", "))))
+    }
+}

@@ -1,0 +1,193 @@
+//! Posts a project's warnings, and its finished builds and rollouts, to its receivers. No reconcile waits for it.
+
+use std::{
+    collections::{HashMap, VecDeque},
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use api_types::{API_VERSION, Kind, Notification, NotificationFormat, Problem, Project, ProjectSpec};
+use controller_kit::{
+    Kit, Name, ProjectSecrets, Reader, Store,
+    watch::{self, Event, Target},
+};
+use kube::api::DynamicObject;
+use serde_json::{Value, json};
+use tokio::sync::mpsc;
+use url::Url;
+
+const TIMEOUT: Duration = Duration::from_secs(5);
+/// The same news is not posted twice in this time.
+const MEMORY: Duration = Duration::from_secs(600);
+const POSTS_A_MINUTE: usize = 20;
+
+#[derive(Clone)]
+pub struct Receivers {
+    pub secrets: ProjectSecrets,
+    pub hosts: Vec<String>,
+}
+
+fn is_allowed(hosts: &[String], url: &Url) -> bool {
+    let (host, port) = (url.host_str().unwrap_or_default(), url.port_or_known_default().unwrap_or_default());
+    let allows = |entry: &String| match entry.strip_prefix('*') {
+        Some(domain) => domain.starts_with('.') && host.ends_with(domain),
+        None => *entry == host || *entry == format!("{host}:{port}"),
+    };
+    ["http", "https"].contains(&url.scheme()) && hosts.iter().any(allows)
+}
+
+impl Receivers {
+    /// The receiver's URL, which is a secret: no message quotes it.
+    pub fn url(&self, read: &Reader, project: &Project, entry: &Notification) -> Result<Url, Problem> {
+        let text = self.secrets.get(read, Some(project.logical_name()), &entry.secret_ref)?.require("url")?;
+        Url::parse(text.trim()).ok().filter(|url| is_allowed(&self.hosts, url)).ok_or_else(|| {
+            let cause = "is not an http or https URL of a host in project-controller's --notification-hosts";
+            Problem::waiting(
+                "ReceiverNotAllowed",
+                format!("spec.notifications: the url in Secret {:?} {cause}", entry.secret_ref),
+            )
+        })
+    }
+}
+
+/// What one project was told lately: when, of which component, and what.
+#[derive(Default)]
+struct Told(VecDeque<(Instant, String, String)>);
+
+impl Told {
+    /// Whether to post. One cause climbs through several objects, each of which puts its name in front.
+    fn admits(&mut self, now: Instant, component: &str, news: &str, warning: bool) -> bool {
+        self.0.retain(|(at, ..)| now.duration_since(*at) < MEMORY);
+        let mut earlier = self.0.iter().rev().filter(|(_, about, _)| about == component).map(|(.., told)| told);
+        let repeats = |told: &String| told.ends_with(news) || news.ends_with(told.as_str());
+        // Good news after bad is news, however lately it was told.
+        let repeated = if warning { earlier.any(repeats) } else { earlier.next().is_some_and(repeats) };
+        let recent = self.0.iter().filter(|(at, ..)| now.duration_since(*at).as_secs() < 60).count();
+        let admitted = !repeated && recent < POSTS_A_MINUTE;
+        self.0.extend(admitted.then(|| (now, component.into(), news.into())));
+        admitted
+    }
+}
+
+pub fn forward(kit: &mut Kit, receivers: Receivers) {
+    let (sender, mut events) = mpsc::channel::<DynamicObject>(1024);
+    for namespace in kit.namespaces() {
+        let target = Target::new(&kit.write.client, watch::resource::<k8s_openapi::api::core::v1::Event>(), &namespace);
+        let sender = sender.clone();
+        // What a list shows is old news.
+        kit.follow(target.fields(&format!("involvedObject.apiVersion={API_VERSION}")), move |event| {
+            if let Event::Apply(event) = event {
+                let _ = sender.try_send(event);
+            }
+        });
+    }
+    let (store, shards, shutdown) = (kit.store.clone(), kit.shards.clone(), kit.shutdown.clone());
+    kit.spawn(async move {
+        let mut told = HashMap::new();
+        while let Some(Some(event)) = shutdown.run_until_cancelled(events.recv()).await {
+            for (secret, url, body) in posts(&store, &shards, &receivers, &mut told, &event).unwrap_or_default() {
+                tokio::task::spawn_blocking(move || post(&secret, &url, &body));
+            }
+        }
+        Ok(())
+    });
+}
+
+fn posts(
+    store: &Store,
+    shards: &controller_kit::Shards,
+    receivers: &Receivers,
+    told: &mut HashMap<Name, Told>,
+    event: &DynamicObject,
+) -> Option<Vec<(String, Url, Value)>> {
+    let (body, about) = (&event.data, &event.data["involvedObject"]);
+    let (kind, reason, message) =
+        (Kind::from_name(about["kind"].as_str()?)?, body["reason"].as_str()?, body["message"].as_str()?);
+    let warning = body["type"] == "Warning";
+    let finishes = message.starts_with("Ready: ")
+        && (Kind::BINDINGS.contains(&kind) || [Kind::Deployment, Kind::Build].contains(&kind));
+    let finished = finishes && ["ResourcesActive", "DeploymentReady", "BuildCompleted"].contains(&reason);
+    let read = Reader::detached(store, event.metadata.namespace.as_deref()?);
+    // A Component only repeats what its parts have said.
+    let is_news = (warning || finished) && kind.is_reconciled() && kind != Kind::Component;
+    let outline = is_news.then(|| read.outline(kind, about["name"].as_str()?))??;
+    let project: Arc<Project> = read
+        .named::<ProjectSpec>(if kind == Kind::Project { &outline.logical_name } else { &outline.lineage.project })
+        .ok()?;
+    let message =
+        message.split_once(": ").filter(|(condition, _)| !condition.contains(' ')).map_or(message, |(_, rest)| rest);
+    let news = if warning {
+        message.into()
+    } else {
+        format!("{} {} {message}", outline.uid, event.metadata.name.as_deref().unwrap_or_default())
+    };
+    let component = &outline.lineage.component;
+    let name = Name::of(&project.metadata);
+    if project.spec.notifications.is_empty()
+        || !shards.holds(&name)
+        || !told.entry(name).or_default().admits(Instant::now(), component, &news, warning)
+    {
+        return None;
+    }
+    let render = |format: NotificationFormat| match format {
+        NotificationFormat::Json => json!({
+            "organization": project.org(), "project": project.logical_name(), "component": component, "environment": outline.lineage.environment,
+            "kind": kind.name(), "name": outline.name, "type": body["type"], "reason": reason, "message": message, "time": body["lastTimestamp"],
+        }),
+        NotificationFormat::Slack => {
+            // Slack reads these three as the start of a link or a mention.
+            let text = format!("{}: {outline}: {reason}: {message}", project.logical_name());
+            json!({ "text": text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;"), "mrkdwn": false })
+        }
+    };
+    let post = |entry: &Notification| {
+        Some((
+            entry.secret_ref.clone(),
+            receivers.url(&read, &project, entry).ok()?,
+            render(entry.format.unwrap_or_default()),
+        ))
+    };
+    Some(project.spec.notifications.iter().filter_map(post).collect())
+}
+
+fn post(secret: &str, url: &Url, body: &Value) {
+    let agent = controller_kit::tls::agent().timeout_global(Some(TIMEOUT)).max_redirects(0).build().new_agent();
+    if let Err(error) = agent.post(url.as_str()).content_type("application/json").send(body.to_string()) {
+        // Other errors may quote the URL.
+        let cause = match error {
+            ureq::Error::StatusCode(code) => format!("it answered {code}"),
+            ureq::Error::Timeout(_) => format!("no answer in {TIMEOUT:?}"),
+            _ => "it can't be reached".into(),
+        };
+        tracing::warn!(secret, "a notification was not delivered: {cause}");
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_listed_hosts_are_called() {
+        let hosts = ["hooks.example".to_owned(), "*.corp.example".into(), "127.0.0.1:81".into()];
+        let allowed = |url: &str| is_allowed(&hosts, &Url::parse(url).unwrap());
+        assert!(
+            allowed("https://hooks.example/x") && allowed("https://a.corp.example") && allowed("http://127.0.0.1:81")
+        );
+        assert!(
+            !allowed("https://hooks.example@other.example")
+                && !allowed("https://evilcorp.example")
+                && !allowed("http://127.0.0.1:82")
+        );
+    }
+
+    #[test]
+    fn one_cause_is_told_once_and_a_flood_is_cut() {
+        let (mut told, now) = (Told::default(), Instant::now());
+        assert!(told.admits(now, "cart", "can't pull", true));
+        assert!(!told.admits(now, "cart", "Release cart: can't pull", true));
+        assert!(told.admits(now + MEMORY, "cart", "can't pull", true));
+        let admitted = (0..100).filter(|n| told.admits(now + MEMORY, &n.to_string(), "down", true)).count();
+        assert_eq!(admitted, POSTS_A_MINUTE - 1);
+    }
+}

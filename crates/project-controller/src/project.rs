@@ -1,0 +1,230 @@
+//! Projects: their namespaces on every plane, made, filled and removed.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use api_types::{
+    DeploymentPipelineSpec, EndpointSpec, Kind, PlaneRef, Problem, Project, ProjectSpec, names::label_value,
+};
+use apply_engine::{Delivery, Engine, Home, ObjectKey, Request, Site, kinds, orphans, stuck};
+use controller_kit::{Cx, Name, ProjectSecret, ProjectSecrets, Ready, Reconciler, Stage};
+use hierarchy::Scope;
+use render::{Level, network, policy};
+
+use crate::{home, notifications::Receivers};
+
+/// The kinds that put something into a project's namespace.
+const DEPLOYED: &[Kind] = &[Kind::Release, Kind::Deployment, Kind::Endpoint];
+
+pub struct Projects {
+    pub engine: Engine,
+    pub secrets: ProjectSecrets,
+    pub receivers: Receivers,
+}
+
+/// Keeps a plane in the inventory, even if nothing is wanted there.
+fn retain(deliveries: &mut BTreeMap<PlaneRef, Delivery>, plane: &PlaneRef) {
+    deliveries.entry(plane.clone()).or_insert(Delivery { plane: plane.clone(), ..Default::default() });
+}
+
+impl Projects {
+    /// The pipeline's environments, and any other in which something of the project is deployed.
+    fn environments(cx: &Cx<ProjectSpec>, project: &Project) -> Result<BTreeSet<String>, Problem> {
+        let pipeline = cx.named::<DeploymentPipelineSpec>(project.spec.pipeline())?;
+        let is_used = |name: &str| cx.outline.names().any(|own| cx.any(DEPLOYED, &Scope::project_in(own, name)));
+        let all = cx.outlines(Kind::Environment, &Scope::organization());
+        let used = all
+            .iter()
+            .filter(|environment| environment.names().any(is_used))
+            .map(|environment| environment.logical_name.clone());
+        let logical = |name: &str| {
+            cx.resolve(Kind::Environment, &Scope::organization(), name)
+                .map_or(name.into(), |found| found.logical_name.clone())
+        };
+        Ok(pipeline.spec.environments().map(logical).chain(used).collect())
+    }
+
+    /// Adds one environment's namespace to its plane's delivery. Gives what could not be added.
+    fn furnish(
+        &self,
+        cx: &Cx<ProjectSpec>,
+        project: &Project,
+        stage: &Stage,
+        cilium: bool,
+        delivery: &mut Delivery,
+    ) -> Vec<Problem> {
+        let home = Home::new(project.org(), project.logical_name(), stage.environment.logical_name());
+        let namespace = &home.namespace;
+        let is_for_here =
+            |secret: &ProjectSecret| secret.environment.as_ref().is_none_or(|name| stage.answers_to(name));
+        let secrets: Vec<ProjectSecret> =
+            cx.outline.names().flat_map(|own| self.secrets.of_project(cx, own)).filter(is_for_here).collect();
+        delivery.objects.extend(home::guards(namespace, &project.spec, &stage.environment));
+        delivery.objects.extend(secrets.iter().map(|secret| home::secret(namespace, secret)));
+
+        let password = |name: &str| {
+            let missing = || {
+                Problem::waiting(
+                    "SecretNotFound",
+                    format!("no Secret {name:?} is labelled for this project and environment"),
+                )
+            };
+            secrets.iter().find(|secret| secret.name == name).ok_or_else(missing)?.require("password")
+        };
+        let mut problems = Vec::new();
+        let names = [stage.environment.logical_name(), stage.environment.name()];
+        let scopes = cx
+            .outline
+            .names()
+            .flat_map(|own| BTreeSet::from(names).into_iter().map(move |name| Scope::project_in(own, name)));
+        for endpoint in scopes.flat_map(|scope| cx.list::<EndpointSpec>(&scope)) {
+            for (level, visibility) in Level::of_endpoint(&endpoint.spec) {
+                match policy::basic_users(&visibility)
+                    .map(|users| home::users(namespace, &policy::users_secret(endpoint.name(), level), users, password))
+                {
+                    Some(Ok(secret)) => delivery.objects.push(secret),
+                    Some(Err(problem)) => problems.push(problem.within(format!("Endpoint {}", endpoint.name()))),
+                    None => {}
+                }
+            }
+        }
+
+        let wanted = network::policy(&stage.plane.spec, namespace, cilium);
+        let others = [kinds::NETWORK_POLICY, kinds::CILIUM_POLICY]
+            .into_iter()
+            .filter(|kind| wanted.as_ref().is_none_or(|policy| policy["kind"] != *kind.kind));
+        delivery.discarded.extend(others.map(|kind| ObjectKey::new(kind, namespace, network::NAME)));
+        delivery.shared.extend(wanted);
+        delivery.homes.push(home);
+        problems
+    }
+
+    /// Removes the project's namespaces on one plane that are neither `kept` nor in use. Says whether any is in use.
+    async fn tidy(
+        cx: &Cx<ProjectSpec>,
+        site: &Site,
+        plane: &PlaneRef,
+        is_kept: impl Fn(&Home, &str) -> bool,
+    ) -> Result<bool, Problem> {
+        let own = label_value(&cx.outline.logical_name);
+        let is_dropped = |home: &Home, uid: &str| home.project == own && !is_kept(home, uid);
+        let is_used = |home: &Home| cx.any(DEPLOYED, &Scope::in_plane_namespace(plane, &home.namespace));
+        site.remove_namespaces(cx, |home, live| is_dropped(home, &live.uid) && !is_used(home)).await?;
+        Ok(site.homes(cx).await?.iter().any(|(home, live)| is_dropped(home, &live.uid)))
+    }
+
+    /// Removes the namespaces of environments that the project has left, or that have left their plane.
+    async fn tidy_all(
+        &self,
+        cx: &Cx<ProjectSpec>,
+        deliveries: &mut BTreeMap<PlaneRef, Delivery>,
+        unsure: &[Home],
+    ) -> Vec<Problem> {
+        // Two planes may be one cluster, so what is wanted on any of them is known by its UID.
+        let mut wanted = BTreeSet::new();
+        for delivery in deliveries.values() {
+            let Ok(found) = async { self.engine.open(cx, &delivery.plane).await?.homes(cx).await }.await else {
+                cx.status.details.planes().for_each(|(plane, _)| retain(deliveries, plane));
+                return Vec::new();
+            };
+            let here = found
+                .into_iter()
+                .filter(|(home, _)| delivery.homes.iter().any(|own| own.environment == home.environment));
+            wanted.extend(here.map(|(_, live)| live.uid.clone()));
+        }
+        let planes: BTreeSet<PlaneRef> =
+            cx.status.details.planes().map(|(plane, _)| plane).chain(deliveries.keys()).cloned().collect();
+        let mut problems = Vec::new();
+        for plane in planes {
+            let Ok(site) = self.engine.open(cx, &plane).await else { continue };
+            let is_unsure = |home: &Home| unsure.iter().any(|other| other.environment == home.environment);
+            let left = Self::tidy(cx, &site, &plane, |home, uid| wanted.contains(uid) || is_unsure(home)).await;
+            // The plane stays in the inventory for as long as a namespace there is ours to remove.
+            if left != Ok(false) || !unsure.is_empty() {
+                retain(deliveries, &plane);
+            }
+            problems.extend(left.err());
+        }
+        problems
+    }
+}
+
+impl Reconciler for Projects {
+    type Spec = ProjectSpec;
+
+    async fn reconcile(&self, cx: &mut Cx<ProjectSpec>, project: &Project) -> Result<Ready, Problem> {
+        cx.status.set("Created", true, "ProjectCreated", "the project exists");
+        if !cx.names_of(&cx.outline).contains(&project.logical_name()) {
+            return Err(Problem::waiting(
+                "NameTaken",
+                format!("another Project has the name {:?}; rename this one", project.logical_name()),
+            ));
+        }
+        let mut problems = Vec::from_iter(
+            cx.outline(Kind::Organization, project.org())
+                .is_none()
+                .then(|| Problem::not_found(Kind::Organization, project.org())),
+        );
+        problems
+            .extend(project.spec.notifications.iter().filter_map(|entry| self.receivers.url(cx, project, entry).err()));
+        let (mut deliveries, mut unsure) = (BTreeMap::<PlaneRef, Delivery>::new(), Vec::new());
+        let environments = Self::environments(cx, project)?;
+        for name in &environments {
+            let stage = match cx.living_stage(name) {
+                Ok(stage) => stage,
+                Err(problem) => {
+                    // An environment that stays keeps what it has until its plane is known again.
+                    let stays = cx.living(Kind::Environment, &Scope::organization(), name).is_ok();
+                    unsure.extend(stays.then(|| Home::new(project.org(), project.logical_name(), name)));
+                    problems.push(problem);
+                    continue;
+                }
+            };
+            let plane = stage.plane_ref();
+            let cilium = self.engine.open(cx, &plane).await.is_ok_and(|site| site.serves(&kinds::CILIUM_POLICY));
+            let delivery =
+                deliveries.entry(plane.clone()).or_insert(Delivery { plane, keep_homes: true, ..Default::default() });
+            problems.extend(self.furnish(cx, project, &stage, cilium, delivery));
+        }
+        problems.extend(self.tidy_all(cx, &mut deliveries, &unsure).await);
+
+        // Nothing is pruned from a namespace that something still runs in, or that another plane's entry keeps.
+        let known = cx
+            .status
+            .details
+            .planes()
+            .flat_map(|(plane, records)| records.iter().map(move |record| (plane, &record.namespace)));
+        for (plane, namespace) in known.collect::<BTreeSet<_>>() {
+            let is_wanted = |delivery: &Delivery| delivery.homes.iter().any(|home| home.namespace == *namespace);
+            let stays = unsure.iter().any(|home| home.namespace == *namespace)
+                || cx.any(DEPLOYED, &Scope::in_plane_namespace(plane, namespace));
+            if let Some(delivery) = deliveries.get_mut(plane).filter(|delivery| stays && !is_wanted(delivery)) {
+                delivery.frozen.push(namespace.clone());
+            }
+        }
+        problems.extend(
+            self.engine
+                .sync(cx, Request { deliveries: deliveries.into_values().collect(), ..Default::default() })
+                .await
+                .err(),
+        );
+        Problem::join(problems)?;
+        Ok(Ready::new("ProjectReady", format!("it has a namespace in {}", Vec::from_iter(environments).join(", "))))
+    }
+
+    async fn finalize(&self, cx: &mut Cx<ProjectSpec>, project: &Project) -> Result<(), Problem> {
+        cx.delete_children().await?;
+        if !orphans(cx) && cx.names_of(&cx.outline).contains(&project.logical_name()) {
+            for (plane, _) in cx.status.details.planes() {
+                // A plane that can't be reached is reported by the removal below.
+                if let Ok(site) = self.engine.open(cx, plane).await {
+                    Self::tidy(cx, &site, plane, |_, _| false).await.map_err(stuck)?;
+                }
+            }
+        }
+        self.engine.remove(cx, None, &[], Request::default()).await
+    }
+
+    fn forget(&self, name: &Name) {
+        self.engine.forget(Kind::Project, name);
+    }
+}

@@ -1,0 +1,46 @@
+//! Which other Releases want an object, so that it is handed over and not deleted.
+
+use api_types::{Kind, PlaneRef, ReleaseSpec, names};
+use apply_engine::{GroupKind, ObjectKey, Peers};
+use controller_kit::Reader;
+use hierarchy::Scope;
+use serde_json::Value;
+
+use crate::Planner;
+
+fn scope(kind: &GroupKind, name: &str) -> Scope {
+    Scope::referring("wants", &format!("{kind}-{name}"))
+}
+
+/// Indexes a Release by the kind and name of each of its objects.
+pub fn wants(release: &Value) -> Vec<Scope> {
+    let objects = release["spec"]["resources"].as_array().into_iter().flatten().map(|resource| &resource["object"]);
+    objects.filter_map(|object| Some(scope(&GroupKind::of(object)?.0, object["metadata"]["name"].as_str()?))).collect()
+}
+
+pub struct Others<'a> {
+    pub read: Reader,
+    pub planner: &'a Planner,
+}
+
+impl Peers for Others<'_> {
+    fn exists(&self, name: &str) -> bool {
+        !self.read.outlines(Kind::Release, &Scope::referring("self", name)).is_empty()
+    }
+
+    fn wanting(&self, plane: &PlaneRef, key: &ObjectKey) -> Vec<String> {
+        let mut releases = self.read.list::<ReleaseSpec>(&scope(&key.kind, &key.name.name));
+        releases.retain(|release| {
+            let Ok((stage, home)) = self.planner.destination(&self.read, release) else { return false };
+            let is_it = |(_, object): &(String, Value)| {
+                let namespace =
+                    object["metadata"]["namespace"].as_str().filter(|name| !name.is_empty()).unwrap_or(&home.namespace);
+                GroupKind::of(object).is_some_and(|(kind, _)| kind == key.kind)
+                    && object["metadata"]["name"] == *key.name.name
+                    && ["", namespace].contains(&&*key.name.namespace)
+            };
+            !release.is_deleting() && stage.plane_ref() == *plane && release.spec.objects().iter().any(is_it)
+        });
+        releases.iter().map(|release| names::label_value(release.name())).collect()
+    }
+}

@@ -1,0 +1,79 @@
+# Apply to the build plane, after setting the step image and REGISTRY. The steps share a volume, so the plane needs a
+# default StorageClass.
+apiVersion: v1
+kind: List
+items:
+  - apiVersion: argoproj.io/v1alpha1
+    kind: ClusterWorkflowTemplate
+    metadata: { name: docker }
+    spec:
+      <<: &workflow
+        entrypoint: main
+        arguments:
+          parameters:
+            - { name: docker-context, value: "" }
+            - { name: dockerfile-path, value: "" }
+            - { name: git-secret, value: none }
+        volumeClaimTemplates:
+          - metadata: { name: workspace }
+            spec: { accessModes: [ReadWriteOnce], resources: { requests: { storage: 10Gi } } }
+        volumeClaimGC: { strategy: OnWorkflowCompletion }
+        volumes:
+          - name: git
+            secret: { secretName: "{{workflow.parameters.git-secret}}", optional: true }
+      templates:
+        - &main
+          name: main
+          steps:
+            - [{ name: clone, template: clone-step }]
+            - [{ name: build, template: build-step }]
+            - [{ name: push, template: push-step }]
+            - [{ name: describe, template: workload-create-step }]
+        - &clone
+          name: clone-step
+          container:
+            <<: &step
+              image: pavane/build-steps
+              volumeMounts: [&workspace { name: workspace, mountPath: /workspace }]
+              env:
+                - { name: REGISTRY, value: "registry.pavane-system.svc:5000" }
+                - { name: PARAM_PROJECT_NAME, value: "{{workflow.parameters.project-name}}" }
+                - { name: PARAM_COMPONENT_NAME, value: "{{workflow.parameters.component-name}}" }
+                - { name: PARAM_GIT_REPO, value: "{{workflow.parameters.git-repo}}" }
+                - { name: PARAM_BRANCH, value: "{{workflow.parameters.branch}}" }
+                - { name: PARAM_COMMIT, value: "{{workflow.parameters.commit}}" }
+                - { name: PARAM_APP_PATH, value: "{{workflow.parameters.app-path}}" }
+                - { name: PARAM_IMAGE_NAME, value: "{{workflow.parameters.image-name}}" }
+                - { name: PARAM_IMAGE_TAG, value: "{{workflow.parameters.image-tag}}" }
+                - { name: PARAM_DOCKER_CONTEXT, value: "{{workflow.parameters.docker-context}}" }
+                - { name: PARAM_DOCKERFILE_PATH, value: "{{workflow.parameters.dockerfile-path}}" }
+            command: [pavane-step, clone]
+            volumeMounts: [*workspace, { name: git, mountPath: /secrets/git, readOnly: true }]
+        - { name: build-step, container: { <<: *step, command: [pavane-step, build] } }
+        - name: push-step
+          container: { <<: *step, command: [pavane-step, push] }
+          outputs: &image
+            parameters: [{ name: image, valueFrom: { path: /workspace/results/image } }]
+        - &describe
+          name: workload-create-step
+          container: { <<: *step, command: [pavane-step, describe] }
+          outputs:
+            parameters: [{ name: workload-cr, valueFrom: { path: /workspace/results/workload-cr } }]
+  - apiVersion: argoproj.io/v1alpha1
+    kind: ClusterWorkflowTemplate
+    metadata: { name: buildpacks }
+    spec:
+      <<: *workflow
+      securityContext: { fsGroup: 1000 }
+      templates:
+        - *main
+        - *clone
+        - { name: build-step, container: { <<: *step, command: [pavane-step, stage] } }
+        # The lifecycle builds and pushes in one go.
+        - name: push-step
+          container:
+            <<: *step
+            image: paketobuildpacks/builder-jammy-base
+            command: [/workspace/pavane-step, buildpacks]
+          outputs: *image
+        - *describe

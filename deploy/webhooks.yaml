@@ -1,0 +1,51 @@
+# How the API server calls `admission`. It fails closed, so the conditions keep out of it whatever must go on while it
+# is down: Pavane's controllers, Kubernetes' own cleanup, and updates that only remove a finalizer.
+apiVersion: v1
+kind: List
+items:
+  - apiVersion: admissionregistration.k8s.io/v1
+    kind: MutatingWebhookConfiguration
+    metadata: { name: pavane }
+    webhooks:
+      - name: default.pavane.dev
+        clientConfig:
+          service: { namespace: pavane-system, name: admission, port: 8443, path: /mutate }
+        admissionReviewVersions: [v1]
+        sideEffects: None
+        failurePolicy: Fail
+        rules: &writes
+          - { apiGroups: [openchoreo.dev], apiVersions: ["*"], resources: ["*"], operations: [CREATE, UPDATE] }
+        matchConditions: &edits
+          - &by-a-user
+            name: by-a-user
+            expression: >-
+              !request.userInfo.username.matches('^system:(serviceaccount:pavane-system:[a-z]+-controller|serviceaccount:kube-system:(namespace-controller|generic-garbage-collector)|kube-controller-manager)$')
+          - name: changes-something
+            expression: >-
+              oldObject == null || object.?spec != oldObject.?spec || object.metadata.?labels != oldObject.metadata.?labels ||
+              (!has(object.metadata.deletionTimestamp) && object.metadata.?annotations != oldObject.metadata.?annotations)
+  - apiVersion: admissionregistration.k8s.io/v1
+    kind: ValidatingWebhookConfiguration
+    metadata: { name: pavane }
+    webhooks:
+      - name: validate.pavane.dev
+        clientConfig: &validate
+          service: { namespace: pavane-system, name: admission, port: 8443, path: /validate }
+        admissionReviewVersions: [v1]
+        sideEffects: None
+        failurePolicy: Fail
+        rules: *writes
+        matchConditions: *edits
+      - name: production.pavane.dev
+        clientConfig: *validate
+        admissionReviewVersions: [v1]
+        sideEffects: None
+        failurePolicy: Fail
+        rules:
+          - { apiGroups: [openchoreo.dev], apiVersions: ["*"], resources: [environments, dataplanes], operations: [DELETE] }
+        matchConditions:
+          - *by-a-user
+          - name: may-reach-production
+            expression: >-
+              (oldObject.kind == 'DataPlane' || oldObject.?spec.?isProduction.orValue(false)) &&
+              oldObject.metadata.?annotations[?'pavane.dev/cascade'].orValue('') != 'true'
