@@ -1,0 +1,108 @@
+//! The commands, and which code runs each.
+
+use anyhow::Result;
+use clap::{CommandFactory, Parser, Subcommand};
+
+use crate::{
+    cluster::Target,
+    commands::{
+        build, check, diff, events, history, init, logs, plane, promote, render, state, status, tree, validate,
+        workload,
+    },
+    dev,
+};
+
+/// Describe a component; Pavane builds it, runs it, exposes it and keeps it that way.
+#[derive(Debug, Parser)]
+#[command(name = "pavane", version, max_term_width = 110)]
+pub struct Cli {
+    #[command(flatten)]
+    target: Target,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Debug, Subcommand)]
+enum Command {
+    /// Run the whole platform on this machine, with no Docker and no root
+    Dev(dev::Args),
+    /// Print the manifests of a new component
+    Init(init::Args),
+    /// Check files without a cluster; exits 1 on an error
+    Validate(validate::Args),
+    /// Print the objects that files would put on the plane, without a cluster
+    Render(render::Args),
+    /// Show what files would change on the plane; exits 1 if anything would, and 2 on an error
+    Diff(diff::Args),
+    /// Show each component in each environment
+    Status(status::Args),
+    /// Show a component down to the plane's objects, with the cause of whatever is not Ready
+    Tree(tree::Args),
+    /// Show the events of a component and everything below it
+    Events(events::Args),
+    /// Print a component's logs, through your own kubeconfig context for its plane
+    Logs(logs::Args),
+    /// Start a Build from a Component's spec.build, and follow it
+    Build(build::Args),
+    /// Copy what runs in one environment to the next
+    Promote(promote::Args),
+    /// List the revisions that became Ready in an environment
+    History(history::Args),
+    /// Go back to an earlier revision
+    Rollback(history::RollbackArgs),
+    /// Stop a component's pods in an environment, and keep its objects
+    Suspend(state::Args),
+    /// Run a suspended or undeployed component again
+    Resume(state::Args),
+    /// Remove a component's objects from an environment's plane
+    Undeploy(state::Args),
+    /// Register clusters
+    #[command(subcommand)]
+    Plane(plane::Command),
+    /// Check the installation, and say how to fix what is not in order; exits 1 if anything is not
+    Check(check::Args),
+    /// Make Workloads, as a build's last step does
+    #[command(subcommand)]
+    Workload(workload::Command),
+    /// Print a completion script for a shell
+    Completion { shell: clap_complete::Shell },
+}
+
+impl Cli {
+    pub(crate) fn failure_code(&self) -> u8 {
+        if matches!(self.command, Command::Diff(_)) { 2 } else { 1 }
+    }
+
+    /// `Ok(false)` is an answer of no, which has been printed.
+    pub(crate) async fn run(self) -> Result<bool> {
+        use api_types::ReleaseState::{Active, Suspend, Undeploy};
+        let target = &self.target;
+        match self.command {
+            Command::Dev(args) => args.run(target).await,
+            Command::Init(args) => args.run(target),
+            Command::Validate(args) => args.run(target),
+            Command::Render(args) => args.run(target),
+            Command::Diff(args) => args.run(target).await,
+            Command::Status(args) => args.run(target).await,
+            Command::Tree(args) => args.run(target).await,
+            Command::Events(args) => args.run(target).await,
+            Command::Logs(args) => args.run(target).await,
+            Command::Build(args) => args.run(target).await,
+            Command::Promote(args) => args.run(target).await,
+            Command::History(args) => args.run(target).await,
+            Command::Rollback(args) => args.run(target).await,
+            Command::Suspend(args) => args.run(target, Suspend).await,
+            Command::Resume(args) => args.run(target, Active).await,
+            Command::Undeploy(args) => args.run(target, Undeploy).await,
+            Command::Plane(command) => command.run(target).await,
+            Command::Check(args) => args.run(target).await,
+            Command::Workload(command) => command.run(),
+            Command::Completion { shell } => {
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut Self::command(), "pavane", &mut script);
+                crate::output::say(String::from_utf8_lossy(&script));
+                Ok(true)
+            }
+        }
+    }
+}

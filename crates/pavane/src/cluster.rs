@@ -1,0 +1,199 @@
+//! Reaching clusters as the user, by kubectl's conventions.
+
+use std::{
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use api_types::{ClientCertificate, Credential, Kind, KubernetesCluster};
+use apply_engine::GroupKind;
+use base64::{Engine, prelude::BASE64_STANDARD};
+use controller_kit::{describe, watch};
+use kube::{
+    Api, Client, Config,
+    api::{ApiResource, DynamicObject, GroupVersionKind, Patch, PatchParams},
+    config::{KubeConfigOptions, Kubeconfig},
+    discovery::{self, Scope},
+};
+use serde_json::{Value, json};
+
+pub const MANAGER: &str = "pavane";
+
+#[derive(Clone, Debug, Default, clap::Args)]
+#[command(next_help_heading = "Connection")]
+pub struct Target {
+    /// The kubeconfig [default: $KUBECONFIG, or ~/.kube/config]
+    #[arg(long, global = true, value_name = "FILE")]
+    pub kubeconfig: Option<PathBuf>,
+    /// The control plane's context [default: the current one]
+    #[arg(long, global = true)]
+    pub context: Option<String>,
+    /// The organization [default: the context's namespace]
+    #[arg(short, long, global = true)]
+    pub namespace: Option<String>,
+}
+
+impl Target {
+    pub fn file(path: &Path) -> Self {
+        Self { kubeconfig: Some(path.into()), ..Self::default() }
+    }
+
+    /// The organization for a command that asks no cluster.
+    pub fn offline_namespace(&self) -> &str {
+        self.namespace.as_deref().unwrap_or(api_types::DEFAULT)
+    }
+
+    fn read(&self) -> Result<Kubeconfig> {
+        match &self.kubeconfig {
+            Some(path) => Kubeconfig::read_from(path).with_context(|| format!("can't read {}", path.display())),
+            None => Kubeconfig::read().context("can't read a kubeconfig; pass --kubeconfig, or start pavane dev"),
+        }
+    }
+
+    pub async fn connect(&self) -> Result<Cluster> {
+        Cluster::of(self.read()?, self.context.clone(), self.namespace.clone()).await
+    }
+
+    /// The cluster at `server`, through whichever of the user's own contexts leads there.
+    pub async fn connect_to(&self, server: &str) -> Result<Cluster> {
+        let is_there = |found: &kube::config::NamedCluster| {
+            found
+                .cluster
+                .as_ref()
+                .and_then(|cluster| cluster.server.as_ref())
+                .is_some_and(|known| known.trim_end_matches('/') == server.trim_end_matches('/'))
+        };
+        for file in [self.read(), Self::default().read()].into_iter().flatten() {
+            let leads_there = |context: &kube::config::Context| {
+                file.clusters.iter().any(|found| found.name == context.cluster && is_there(found))
+            };
+            if let Some(name) = file
+                .contexts
+                .iter()
+                .find(|found| found.context.as_ref().is_some_and(leads_there))
+                .map(|found| found.name.clone())
+            {
+                return Cluster::of(file, Some(name), None).await;
+            }
+        }
+        bail!("none of your kubeconfig's contexts leads to {server}; add one, or list its file in KUBECONFIG")
+    }
+}
+
+#[derive(Clone)]
+pub struct Cluster {
+    pub client: Client,
+    pub config: Config,
+    pub namespace: String,
+}
+
+/// A request's failure, in the server's words.
+pub fn refused(error: kube::Error) -> anyhow::Error {
+    anyhow!(describe(&error))
+}
+
+impl Cluster {
+    async fn of(file: Kubeconfig, context: Option<String>, namespace: Option<String>) -> Result<Self> {
+        controller_kit::install_crypto();
+        let mut config =
+            Config::from_custom_kubeconfig(file, &KubeConfigOptions { context, ..Default::default() }).await?;
+        config.connect_timeout = Some(Duration::from_secs(10));
+        let namespace = namespace.unwrap_or(config.default_namespace.clone());
+        ensure!(api_types::names::is_dns_label(&namespace), "{namespace:?} is not a namespace's name");
+        Ok(Self { client: Client::try_from(config.clone())?, namespace, config })
+    }
+
+    pub fn server(&self) -> String {
+        self.config.cluster_url.to_string().trim_end_matches('/').into()
+    }
+
+    pub fn api(&self, kind: Kind) -> Api<DynamicObject> {
+        watch::api(&self.client, &kind.resource(), if kind.is_namespaced() { &self.namespace } else { "" })
+    }
+
+    /// The kind of a manifest as this cluster serves it, and whether it has namespaces.
+    pub async fn resource(&self, manifest: &Value) -> Result<(ApiResource, bool)> {
+        if let Some(kind) = Kind::of(manifest) {
+            return Ok((kind.resource(), kind.is_namespaced()));
+        }
+        let (kind, version) = GroupKind::of(manifest).context("it needs an apiVersion and a kind")?;
+        let found =
+            discovery::pinned_kind(&self.client, &GroupVersionKind::gvk(&kind.group, version, &kind.kind)).await;
+        let (resource, about) =
+            found.map_err(|_| anyhow!("kind: the cluster does not serve {kind} in version {version}"))?;
+        Ok((resource, about.scope == Scope::Namespaced))
+    }
+
+    pub async fn api_for(&self, manifest: &Value) -> Result<Api<DynamicObject>> {
+        let (resource, namespaced) = self.resource(manifest).await?;
+        let namespace = manifest["metadata"]["namespace"].as_str().unwrap_or(&self.namespace);
+        Ok(watch::api(&self.client, &resource, if namespaced { namespace } else { "" }))
+    }
+
+    /// Applies server-side, under strict validation.
+    pub async fn apply(&self, manifest: &Value) -> Result<Value> {
+        let (api, name) = (
+            self.api_for(manifest).await?,
+            manifest["metadata"]["name"].as_str().context("metadata.name: it is missing")?,
+        );
+        let mut manifest = manifest.clone();
+        // A file that was saved from a cluster has these.
+        manifest["metadata"].as_object_mut().into_iter().for_each(|meta| {
+            meta.retain(|key, _| !["uid", "resourceVersion", "managedFields"].contains(&key.as_str()))
+        });
+        Ok(json!(
+            api.patch(name, &PatchParams::apply(MANAGER).force().validation_strict(), &Patch::Apply(manifest))
+                .await
+                .map_err(refused)?
+        ))
+    }
+
+    /// The server's certificate authority, as PEM in base64.
+    pub fn authority(&self) -> Result<String> {
+        let authorities = self
+            .config
+            .root_cert
+            .as_ref()
+            .context("its cluster has no certificate authority, and TLS is always verified; add one")?;
+        let pem = |der: &Vec<u8>| {
+            let lines: Vec<String> = der.chunks(48).map(|chunk| BASE64_STANDARD.encode(chunk)).collect();
+            format!("-----BEGIN CERTIFICATE-----\n{}\n-----END CERTIFICATE-----\n", lines.join("\n"))
+        };
+        Ok(BASE64_STANDARD.encode(authorities.iter().map(pem).collect::<String>()))
+    }
+
+    /// This connection as a plane's `kubernetesCluster`, and the Secret that it names.
+    pub fn as_plane(&self, namespace: &str, secret: &str) -> Result<(KubernetesCluster, Value)> {
+        let (user, named) =
+            (json!(self.config.auth_info), || Credential { secret_ref: Some(secret.into()), value: None });
+        let read = |inline: &str, file: &str| match (user[inline].as_str(), user[file].as_str()) {
+            (Some(text), _) if inline == "token" => Ok(Some(BASE64_STANDARD.encode(text))),
+            (Some(encoded), _) => Ok(Some(encoded.to_owned())),
+            (_, Some(path)) => std::fs::read(path)
+                .map(|bytes| Some(BASE64_STANDARD.encode(bytes)))
+                .with_context(|| format!("can't read {path}")),
+            _ => Ok(None),
+        };
+        let mut data = json!({ "ca.crt": self.authority()? });
+        let mut cluster = KubernetesCluster { server: self.server(), ..Default::default() };
+        cluster.tls.ca = named();
+        match (
+            read("client-certificate-data", "client-certificate")?.zip(read("client-key-data", "client-key")?),
+            read("token", "tokenFile")?,
+        ) {
+            (Some((certificate, key)), _) => {
+                (data["tls.crt"], data["tls.key"]) = (certificate.into(), key.into());
+                cluster.auth.mtls = Some(ClientCertificate { client_cert: named(), client_key: named() });
+            }
+            (None, Some(token)) => (data["token"], cluster.auth.bearer_token) = (token.into(), Some(named())),
+            (None, None) => bail!(
+                "its user has neither a client certificate nor a token; a login plugin can't be stored, so use a ServiceAccount's token"
+            ),
+        }
+        Ok((
+            cluster,
+            json!({ "apiVersion": "v1", "kind": "Secret", "metadata": { "name": secret, "namespace": namespace }, "data": data }),
+        ))
+    }
+}

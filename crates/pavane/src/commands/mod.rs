@@ -1,0 +1,19 @@
+//! One module for each command, and two that several share.
+
+pub mod build;
+mod change;
+pub mod check;
+pub mod diff;
+pub mod events;
+pub mod history;
+pub mod init;
+pub mod logs;
+mod placement;
+pub mod plane;
+pub mod promote;
+pub mod render;
+pub mod state;
+pub mod status;
+pub mod tree;
+pub mod validate;
+pub mod workload;

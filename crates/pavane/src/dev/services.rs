@@ -1,0 +1,246 @@
+//! Every service, each under its own ServiceAccount with the RBAC that is shipped: as threads, or as processes.
+
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+    thread::JoinHandle,
+};
+
+use anyhow::{Context, Result, bail, ensure};
+use controller_kit::{Service, telemetry};
+use k8s_openapi::api::{
+    authentication::v1::{TokenRequest, TokenRequestSpec},
+    core::v1::ServiceAccount,
+};
+use kube::Api;
+use parking_lot::Mutex;
+use sandbox::{Authority, Child, free_port, write_private};
+use serde_json::{Value, json};
+use tokio_util::sync::CancellationToken;
+use tracing_subscriber::fmt::writer::BoxMakeWriter;
+
+use crate::{
+    cluster::{Cluster, refused},
+    manifests,
+};
+
+const NAMESPACE: &str = "pavane-system";
+const RULES: &str = include_str!("../../../../deploy/rbac/control.yaml");
+const WEBHOOKS: &str = include_str!("../../../../deploy/webhooks.yaml");
+const TOKEN_SECONDS: i64 = 365 * 24 * 3600;
+
+type Start = fn(Vec<String>, CancellationToken) -> Result<JoinHandle<Result<()>>>;
+
+macro_rules! services {
+    ($($service:ident),*) => {
+        pub const NAMES: &[&str] = &[$(<$service::Options as Service>::NAME),*];
+        const STARTS: &[Start] = &[$(thread::<$service::Options>),*];
+        const COMMANDS: &[fn() -> clap::Command] = &[$(<$service::Options as clap::CommandFactory>::command),*];
+    };
+}
+
+services!(
+    credential_broker,
+    admission,
+    project_controller,
+    environment_controller,
+    component_controller,
+    release_controller,
+    deploymenttrack_controller,
+    deployment_controller,
+    endpoint_controller,
+    build_controller
+);
+
+/// A runtime of its own lets a service be ended at once, wherever it is, as a process can be.
+fn thread<S: Service>(arguments: Vec<String>, kill: CancellationToken) -> Result<JoinHandle<Result<()>>> {
+    let service = S::try_parse_from([S::NAME.into()].into_iter().chain(arguments))?;
+    let run = move || {
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        let outcome = runtime.block_on(kill.run_until_cancelled(service.run(CancellationToken::new())));
+        runtime.shutdown_background();
+        outcome.unwrap_or(Ok(()))
+    };
+    Ok(std::thread::Builder::new().name(S::NAME.into()).stack_size(16 << 20).spawn(run)?)
+}
+
+enum Running {
+    Thread(CancellationToken, Option<JoinHandle<Result<()>>>),
+    Process(Child),
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        if let Self::Thread(kill, thread) = self {
+            kill.cancel();
+            let _ = thread.take().map(JoinHandle::join);
+        }
+    }
+}
+
+pub struct Services {
+    root: PathBuf,
+    /// Where the services' own binaries are, if they are used.
+    binaries: Option<PathBuf>,
+    arguments: BTreeMap<&'static str, Vec<String>>,
+    running: Mutex<BTreeMap<&'static str, Running>>,
+    _telemetry: telemetry::Guard,
+}
+
+impl Services {
+    /// Each service's command line, for the manual.
+    pub fn commands() -> impl Iterator<Item = clap::Command> {
+        COMMANDS.iter().map(|command| command())
+    }
+
+    pub(super) fn binaries() -> Result<PathBuf> {
+        let folder = std::env::current_exe()?.parent().map(Path::to_owned).unwrap_or_default();
+        let missing: Vec<&str> = NAMES.iter().copied().filter(|name| !folder.join(name).is_file()).collect();
+        ensure!(
+            missing.is_empty(),
+            "--separate needs {} in {}; cargo build --workspace makes them",
+            missing.join(", "),
+            folder.display()
+        );
+        Ok(folder)
+    }
+
+    /// Gives each service its account, rights and files, and starts it.
+    pub(super) async fn install(
+        control: &Cluster,
+        root: &Path,
+        binaries: Option<PathBuf>,
+        webhooks: bool,
+    ) -> Result<Self> {
+        let log = std::fs::File::options().create(true).append(true).open(root.join("logs/services.log"))?;
+        let _telemetry = telemetry::init(
+            "pavane-dev",
+            &std::env::var("PAVANE_LOG").unwrap_or("info".into()),
+            BoxMakeWriter::new(log),
+            false,
+        );
+        let folder = root.join("services");
+        let file = |name: &str| folder.join(name).display().to_string();
+        Authority::open(&folder)?.issue_into(&folder)?;
+        let [broker, admission] = [free_port()?, free_port()?].map(|port| format!("127.0.0.1:{port}"));
+        control.apply(&json!({ "apiVersion": "v1", "kind": "Namespace", "metadata": { "name": NAMESPACE } })).await?;
+        let mut services =
+            Self { root: root.into(), binaries, arguments: BTreeMap::new(), running: Mutex::default(), _telemetry };
+        let rules: Value = serde_saphyr::from_str(RULES)?;
+        let names: Vec<&'static str> = NAMES.iter().copied().filter(|name| webhooks || *name != "admission").collect();
+        futures::future::try_join_all(names.iter().map(|name| account(control, &folder, name, &rules))).await?;
+        for name in names {
+            let own = match name {
+                "credential-broker" => vec![
+                    ("listen", broker.clone()),
+                    ("tls-cert-file", file("tls.crt")),
+                    ("tls-key-file", file("tls.key")),
+                ],
+                "admission" => vec![("listen", admission.clone()), ("host", "127.0.0.1".into())],
+                "component-controller" | "deploymenttrack-controller" => Vec::new(),
+                _ => vec![
+                    ("broker-url", format!("https://{broker}")),
+                    ("broker-ca-file", file("ca.crt")),
+                    ("broker-token-file", file(&format!("{name}.token"))),
+                ],
+            };
+            // With the same identity, a restarted service has its Lease back at once.
+            let flags = own
+                .into_iter()
+                .chain([("kubeconfig", file(&format!("{name}.kubeconfig"))), ("identity", "dev".into())]);
+            services.arguments.insert(name, flags.map(|(flag, value)| format!("--{flag}={value}")).collect());
+        }
+        for mut registration in manifests::parse("webhooks.yaml", WEBHOOKS)?.into_iter().filter(|_| webhooks) {
+            for webhook in registration.value["webhooks"].as_array_mut().into_iter().flatten() {
+                webhook["clientConfig"] = json!({ "url": format!("https://{admission}{}", webhook["clientConfig"]["service"]["path"].as_str().unwrap_or_default()) });
+            }
+            control.apply(&registration.value).await?;
+        }
+        services.arguments.keys().try_for_each(|name| services.start(name, &[]))?;
+        Ok(services)
+    }
+
+    /// The flags that a service is started with.
+    pub fn arguments(&self, name: &str) -> &[String] {
+        &self.arguments[name]
+    }
+
+    /// Starts a service anew, with these further flags.
+    pub fn start(&self, name: &str, further: &[&str]) -> Result<()> {
+        self.kill(name);
+        let (name, start) =
+            NAMES.iter().zip(STARTS).find(|(known, _)| **known == name).context("there is no such service")?;
+        let arguments: Vec<String> =
+            self.arguments[name].iter().cloned().chain(further.iter().map(|flag| flag.to_string())).collect();
+        let running = match &self.binaries {
+            Some(folder) => {
+                let child =
+                    Child::spawn(&folder.join(name), arguments, &[], &self.root.join(format!("logs/{name}.log")))?;
+                write_private(&self.root.join("pids").join(name), format!("{}\n", child.id()))?;
+                Running::Process(child)
+            }
+            None => {
+                let kill = CancellationToken::new();
+                Running::Thread(kill.clone(), Some(start(arguments, kill)?))
+            }
+        };
+        self.running.lock().insert(name, running);
+        Ok(())
+    }
+
+    /// Ends a service as a crash would.
+    pub fn kill(&self, name: &str) {
+        self.running.lock().remove(name);
+    }
+
+    /// Restarts each process that has died. A thread that has ended is an error.
+    pub(super) fn revive(&self) -> Result<()> {
+        let mut dead = Vec::new();
+        for (name, running) in self.running.lock().iter_mut() {
+            match running {
+                Running::Process(child) => dead.extend(child.check().is_err().then_some(*name)),
+                Running::Thread(_, thread) => match thread.take_if(|thread| thread.is_finished()).map(JoinHandle::join)
+                {
+                    Some(Ok(Err(error))) => return Err(error.context(*name)),
+                    Some(_) => bail!("{name} has ended"),
+                    None => {}
+                },
+            }
+        }
+        dead.into_iter().try_for_each(|name| self.start(name, &[]))
+    }
+}
+
+/// Makes a service's account and its rights, and writes its kubeconfig and its token for the broker.
+async fn account(control: &Cluster, folder: &Path, name: &str, rules: &Value) -> Result<()> {
+    const RBAC: &str = "rbac.authorization.k8s.io/v1";
+    // The broker's roles on a plane are `pavane:<name>`, and one cluster may be both planes.
+    let role = format!("pavane-{name}");
+    let subjects = json!([{ "kind": "ServiceAccount", "name": name, "namespace": NAMESPACE }]);
+    let local = json!({ "name": name, "namespace": NAMESPACE });
+    for manifest in [
+        json!({ "apiVersion": "v1", "kind": "ServiceAccount", "metadata": local }),
+        json!({ "apiVersion": RBAC, "kind": "ClusterRole", "metadata": { "name": role }, "rules": rules[name] }),
+        json!({ "apiVersion": RBAC, "kind": "Role", "metadata": local, "rules": rules["own-namespace"] }),
+        json!({ "apiVersion": RBAC, "kind": "RoleBinding", "metadata": local, "roleRef": { "kind": "Role", "name": name }, "subjects": subjects }),
+        json!({ "apiVersion": RBAC, "kind": "ClusterRoleBinding", "metadata": { "name": role }, "roleRef": { "kind": "ClusterRole", "name": role }, "subjects": subjects }),
+    ] {
+        control.apply(&manifest).await?;
+    }
+    let accounts = Api::<ServiceAccount>::namespaced(control.client.clone(), NAMESPACE);
+    let mut tokens = Vec::new();
+    for audiences in [Vec::new(), vec!["pavane-broker".into()]] {
+        let spec = TokenRequestSpec { audiences, expiration_seconds: Some(TOKEN_SECONDS), bound_object_ref: None };
+        let issued = accounts
+            .create_token_request(name, &Default::default(), &TokenRequest { spec, ..Default::default() })
+            .await
+            .map_err(refused)?;
+        tokens.push(issued.status.context("the server issued no token")?.token);
+    }
+    let cluster = json!({ "server": control.server(), "certificate-authority-data": control.authority()?, "tls-server-name": control.config.tls_server_name });
+    write_private(
+        &folder.join(format!("{name}.kubeconfig")),
+        sandbox::kubeconfig(name, render::tidy(cluster), json!({ "token": tokens[0] })),
+    )?;
+    write_private(&folder.join(format!("{name}.token")), &tokens[1])
+}

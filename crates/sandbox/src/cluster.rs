@@ -1,0 +1,196 @@
+//! One cluster: `etcd`, `kube-apiserver` and `kube-controller-manager`.
+
+use std::{
+    collections::BTreeSet,
+    net::TcpListener,
+    path::{Path, PathBuf},
+    sync::Mutex,
+    time::{Duration, Instant},
+};
+
+use anyhow::{Context, Result, bail};
+use base64::{Engine, prelude::BASE64_STANDARD};
+use kube::{Client, Config, config::Kubeconfig};
+use serde_json::{Value, json};
+
+use crate::{Authority, Child, pki, programs, write_private};
+
+const START_UP: Duration = Duration::from_secs(120);
+/// Those that need no node. Without the node lifecycle controller, the simulator's node needs no heartbeat.
+const CONTROLLERS: &str = "deployment,replicaset,statefulset,daemonset,job,cronjob,namespace,garbagecollector,serviceaccount,\
+                           resourcequota,clusterrole-aggregation,endpointslice,ttl-after-finished,pvc-protection,pv-protection";
+
+/// A port that nothing listens on. It is below the range from which outgoing connections get theirs, so that none
+/// of those takes it before it is used.
+pub fn free_port() -> Result<u16> {
+    static GIVEN: Mutex<BTreeSet<u16>> = Mutex::new(BTreeSet::new());
+    let mut given = GIVEN.lock().unwrap_or_else(std::sync::PoisonError::into_inner);
+    let candidates = std::iter::repeat_with(|| fastrand::u16(10_000..32_000)).take(1000);
+    candidates
+        .into_iter()
+        .find(|port| is_free(*port) && given.insert(*port))
+        .context("can't find a free port on loopback")
+}
+
+fn is_free(port: u16) -> bool {
+    TcpListener::bind(("127.0.0.1", port)).is_ok()
+}
+
+/// A kubeconfig with one context.
+pub fn kubeconfig(name: &str, cluster: Value, user: Value) -> String {
+    let config = json!({
+        "apiVersion": "v1",
+        "kind": "Config",
+        "current-context": name,
+        "clusters": [{ "name": name, "cluster": cluster }],
+        "users": [{ "name": name, "user": user }],
+        "contexts": [{ "name": name, "context": { "cluster": name, "user": name } }],
+    });
+    format!("{config:#}\n")
+}
+
+pub struct Cluster {
+    /// An administrator's.
+    pub kubeconfig: PathBuf,
+    pub authority: Authority,
+    name: String,
+    root: PathBuf,
+    server: String,
+    /// In the order of their ending.
+    children: Vec<Child>,
+}
+
+impl Cluster {
+    /// Starts the storage and the API server, with their state in `root/name`, and waits until they serve.
+    pub async fn start(root: &Path, name: &str) -> Result<Self> {
+        let folder = root.join(name);
+        let file = |name: &str| folder.join(name).display().to_string();
+        let authority = Authority::open(&folder)?;
+        authority.issue_into(&folder)?;
+        write_private(&folder.join("accounts.pub"), pki::key(&folder.join("accounts.key"))?.public_key_pem())?;
+        // The address stays the same across restarts if it can, so that copied kubeconfigs keep working.
+        let last = std::fs::read_to_string(folder.join("port")).ok().and_then(|port| port.parse().ok());
+        let port = last.filter(|port| is_free(*port)).map_or_else(free_port, Ok)?;
+        write_private(&folder.join("port"), port.to_string())?;
+        let [storage, peer] = [free_port()?, free_port()?].map(|port| format!("https://127.0.0.1:{port}"));
+        let (ca, certificate, key) = (file("ca.crt"), file("tls.crt"), file("tls.key"));
+        let kubeconfig = root.join(format!("{name}.kubeconfig"));
+        let mut cluster = Self {
+            kubeconfig,
+            authority,
+            name: name.into(),
+            root: root.into(),
+            server: format!("https://127.0.0.1:{port}"),
+            children: Vec::new(),
+        };
+        write_private(&cluster.kubeconfig, cluster.kubeconfig_of("admin", "system:masters")?)?;
+
+        cluster.spawn(
+            "etcd",
+            &[
+                ("data-dir", &file("etcd")),
+                ("listen-client-urls", &storage),
+                ("advertise-client-urls", &storage),
+                ("listen-peer-urls", &peer),
+                ("cert-file", &certificate),
+                ("key-file", &key),
+                ("trusted-ca-file", &ca),
+                ("client-cert-auth", "true"),
+                ("peer-cert-file", &certificate),
+                ("peer-key-file", &key),
+                ("peer-trusted-ca-file", &ca),
+                ("peer-client-cert-auth", "true"),
+                ("unsafe-no-fsync", "true"),
+                ("heartbeat-interval", "20"),
+                ("election-timeout", "100"),
+            ],
+        )?;
+        cluster.spawn(
+            "kube-apiserver",
+            &[
+                ("etcd-servers", &storage),
+                ("etcd-cafile", &ca),
+                ("etcd-certfile", &certificate),
+                ("etcd-keyfile", &key),
+                ("bind-address", "127.0.0.1"),
+                ("advertise-address", "127.0.0.1"),
+                ("secure-port", &port.to_string()),
+                ("endpoint-reconciler-type", "none"),
+                ("tls-cert-file", &certificate),
+                ("tls-private-key-file", &key),
+                ("client-ca-file", &ca),
+                ("authorization-mode", "RBAC"),
+                ("service-account-issuer", "https://kubernetes.default.svc"),
+                ("service-account-key-file", &file("accounts.pub")),
+                ("service-account-signing-key-file", &file("accounts.key")),
+                ("service-cluster-ip-range", "10.96.0.0/16"),
+                ("kubelet-preferred-address-types", "InternalIP"),
+                ("allow-privileged", "true"),
+                ("profiling", "false"),
+            ],
+        )?;
+        cluster.await_serving().await.map(|()| cluster)
+    }
+
+    /// A kubeconfig for a user that the cluster's authority vouches for.
+    pub fn kubeconfig_of(&self, user: &str, group: &str) -> Result<String> {
+        let (certificate, key) = self.authority.issue(user, group)?;
+        let [ca, certificate, key] = [&self.authority.pem, &certificate, &key].map(|pem| BASE64_STANDARD.encode(pem));
+        let user = json!({ "client-certificate-data": certificate, "client-key-data": key });
+        Ok(kubeconfig(
+            &format!("pavane-{}", self.name),
+            json!({ "server": self.server, "certificate-authority-data": ca }),
+            user,
+        ))
+    }
+
+    /// Starts the controller manager. Its garbage collector learns of new kinds only twice a minute, so install CRDs first.
+    pub fn start_controllers(&mut self) -> Result<()> {
+        let kubeconfig = self.root.join(&self.name).join("controllers.kubeconfig");
+        write_private(&kubeconfig, self.kubeconfig_of("system:kube-controller-manager", "system:masters")?)?;
+        self.spawn(
+            "kube-controller-manager",
+            &[
+                ("kubeconfig", &kubeconfig.display().to_string()),
+                ("controllers", CONTROLLERS),
+                ("leader-elect", "false"),
+                ("secure-port", "0"),
+                ("kube-api-qps", "500"),
+                ("kube-api-burst", "1000"),
+            ],
+        )
+    }
+
+    fn spawn(&mut self, program: &str, flags: &[(&str, &str)]) -> Result<()> {
+        let log = self.root.join(format!("logs/{}-{program}.log", self.name));
+        let arguments = flags.iter().map(|(flag, value)| format!("--{flag}={value}"));
+        // These servers make much garbage while they start, and memory is cheaper here than time.
+        self.children
+            .insert(0, Child::spawn(&programs::find(program)?, arguments, &[("GOGC".into(), "200".into())], &log)?);
+        Ok(())
+    }
+
+    /// Fails if one of its programs has ended.
+    pub fn check(&mut self) -> Result<()> {
+        self.children.iter_mut().try_for_each(Child::check)
+    }
+
+    async fn await_serving(&mut self) -> Result<()> {
+        controller_kit::install_crypto();
+        let config =
+            Config::from_custom_kubeconfig(Kubeconfig::read_from(&self.kubeconfig)?, &Default::default()).await?;
+        let (client, began) = (Client::try_from(config)?, Instant::now());
+        while let Err(error) = client.request_text(axum::http::Request::get("/readyz").body(Vec::new())?).await {
+            self.check()?;
+            if began.elapsed() > START_UP {
+                bail!(
+                    "the {} plane's API server is not ready after {START_UP:?}: {}",
+                    self.name,
+                    controller_kit::describe(&error)
+                );
+            }
+            tokio::time::sleep(Duration::from_millis(100)).await;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,34 @@
+# The classes that are used where none is named.
+apiVersion: v1
+kind: List
+items:
+  - apiVersion: openchoreo.dev/v1alpha1
+    kind: ServiceClass
+    metadata: { name: default }
+    spec: &server
+      deploymentTemplate:
+        replicas: 1
+        template: &pod
+          spec:
+            # A workload that needs the Kubernetes API takes a class of its own.
+            automountServiceAccountToken: false
+            containers:
+              - name: main
+                resources:
+                  requests: { cpu: 50m, memory: 64Mi }
+                  limits: { memory: 512Mi }
+  - apiVersion: openchoreo.dev/v1alpha1
+    kind: WebApplicationClass
+    metadata: { name: default }
+    spec: *server
+  - apiVersion: openchoreo.dev/v1alpha1
+    kind: ScheduledTaskClass
+    metadata: { name: default }
+    spec:
+      cronJobTemplate:
+        jobTemplate:
+          spec: { template: *pod }
+  - apiVersion: openchoreo.dev/v1alpha1
+    kind: APIClass
+    metadata: { name: default }
+    spec: {}
