@@ -1,1 +1,83 @@
+//! What the tests, the benchmark and the fault run share: real planes, and short ways to talk to them.
+//!
+//! ```text
+//! Lab (one organization) ─▶ Platform (pavane dev's own) ─▶ control and data Plane
+//! ```
 
+pub mod chaos;
+mod git;
+mod lab;
+pub mod objects;
+mod plane;
+mod programs;
+mod proxy;
+
+use std::{
+    path::{Path, PathBuf},
+    sync::LazyLock,
+    time::{Duration, Instant},
+};
+
+pub use git::GitServer;
+pub use lab::{Lab, Replica};
+pub use plane::Plane;
+pub use programs::{Ran, binaries, http, pavane, serve, signal};
+pub use proxy::{Link, Proxy};
+
+/// Only a failing test ever waits this long.
+const PATIENCE: Duration = Duration::from_secs(120);
+
+pub fn block_on<F: Future>(future: F) -> F::Output {
+    static RUNTIME: LazyLock<tokio::runtime::Runtime> = LazyLock::new(|| tokio::runtime::Runtime::new().unwrap());
+    RUNTIME.block_on(future)
+}
+
+/// Waits until `look` gives `Ok`. Its last error says what was seen instead.
+#[track_caller]
+pub fn eventually<T>(mut look: impl FnMut() -> Result<T, String>) -> T {
+    let (began, patience) = (
+        Instant::now(),
+        std::env::var("PAVANE_TEST_PATIENCE").map_or(PATIENCE, |text| api_types::duration::parse(&text).unwrap()),
+    );
+    loop {
+        match look() {
+            Ok(found) => return found,
+            Err(seen) => assert!(began.elapsed() < patience, "never happened; last seen: {seen}"),
+        }
+        std::thread::sleep((began.elapsed() / 10).clamp(Duration::from_millis(20), Duration::from_millis(250)));
+    }
+}
+
+/// Waits until a value is as expected.
+#[track_caller]
+pub fn becomes<T: PartialEq<U> + std::fmt::Debug, U>(mut look: impl FnMut() -> T, expected: U) {
+    eventually(|| Some(look()).filter(|seen| *seen != expected).map_or(Ok(()), |seen| Err(format!("{seen:?}"))));
+}
+
+#[track_caller]
+pub fn assert_has(text: impl std::fmt::Display, parts: &[&str]) {
+    let text = text.to_string();
+    parts.iter().for_each(|part| assert!(text.contains(part), "{part:?} is not in: {text}"));
+}
+
+/// A path from the repository's root.
+pub fn repository(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap().join(path)
+}
+
+/// Other projects' CRDs and samples, from `PAVANE_TEST_DATA` or a folder beside the checkout.
+pub fn outside(path: &str) -> Option<PathBuf> {
+    let path = std::env::var_os("PAVANE_TEST_DATA").map_or(repository("../shared/data"), PathBuf::from).join(path);
+    if !path.exists() {
+        eprintln!("skipped: {} is absent", path.display());
+    }
+    path.exists().then_some(path)
+}
+
+pub fn items(list: &serde_json::Value) -> &[serde_json::Value] {
+    list.as_array().map_or(&[], Vec::as_slice)
+}
+
+pub fn text(value: &serde_json::Value) -> &str {
+    value.as_str().unwrap_or_default()
+}

@@ -79,7 +79,9 @@ impl Pass<'_> {
         for _ in 0..ATTEMPTS {
             let drift = match self.owner.step(wanted, live.as_deref(), record, self.full) {
                 Step::Keep => {
-                    self.findings.lock().ailments.extend(self.fight(wanted));
+                    // Not inside the lock, which it takes too.
+                    let fight = self.fight(wanted);
+                    self.findings.lock().ailments.extend(fight);
                     return Applied { live, settled: true, ..Default::default() };
                 }
                 Step::Wait => {

@@ -53,12 +53,15 @@ pub mod kinds {
 pub enum Stage {
     Foundation,
     Configuration,
+    /// Only an administrator may bind a role that does not exist yet.
+    Binding,
     Workload,
     Route,
 }
 
 impl Stage {
-    pub const ALL: [Stage; 4] = [Stage::Foundation, Stage::Configuration, Stage::Workload, Stage::Route];
+    pub const ALL: [Stage; 5] =
+        [Stage::Foundation, Stage::Configuration, Stage::Binding, Stage::Workload, Stage::Route];
 }
 
 impl GroupKind {
@@ -76,6 +79,7 @@ impl GroupKind {
     pub(crate) fn stage(&self) -> Stage {
         match (&*self.group, &*self.kind) {
             ("", "Namespace") | ("apiextensions.k8s.io", _) => Stage::Foundation,
+            ("rbac.authorization.k8s.io", "RoleBinding" | "ClusterRoleBinding") => Stage::Binding,
             ("", "ServiceAccount" | "ConfigMap" | "Secret" | "ResourceQuota" | "LimitRange" | "PersistentVolume")
             | ("", "PersistentVolumeClaim")
             | ("rbac.authorization.k8s.io" | "scheduling.k8s.io" | "storage.k8s.io" | "policy", _)

@@ -41,6 +41,9 @@ pub struct Options {
     /// The registry that the job engine's templates push to
     #[arg(long, env = "PAVANE_REGISTRY", default_value = "registry.pavane-system.svc:5000")]
     registry: String,
+    /// How often a run is looked at, as a net under its watch
+    #[arg(long, env = "PAVANE_RECHECK", default_value = "20s", value_parser = api_types::duration::parse)]
+    recheck: std::time::Duration,
     #[command(flatten)]
     gitops: workload::GitOps,
 }

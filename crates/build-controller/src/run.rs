@@ -19,8 +19,7 @@ use crate::{
 
 const TRIGGERED: &str = "BuildTriggered";
 const IN_PROGRESS: &str = "BuildInProgress";
-/// A net under the watch.
-const RECHECK: Duration = Duration::from_secs(20);
+
 const MAX_PRINTED_BYTES: usize = 512 << 10;
 
 fn plane(cx: &Cx<BuildSpec>, build: &Build) -> Result<PlaneRef, Problem> {
@@ -48,7 +47,7 @@ impl Builds {
         let engine = engines::find(&build.spec.template_ref)?;
         let (plane, key) = (plane(cx, build)?, key(build, engine.kind(), &run_name(build)));
         let site = self.engine.open(cx, &plane).await?;
-        cx.recheck_after(RECHECK);
+        cx.recheck_after(self.options.recheck.max(Duration::from_secs(1)));
         if !cx.status.condition(TRIGGERED).is_some_and(api_types::Condition::is_true) {
             self.start(cx, build, engine, &site, plane, &key).await?;
             cx.status.set(TRIGGERED, true, TRIGGERED, &format!("{key} is created"));
@@ -118,8 +117,8 @@ impl Builds {
         cx.living(Kind::BuildPlane, &Scope::organization(), &plane.name)?;
         let pod_template =
             self.templates.get(cx, &Name::new(build.org(), &run.template)).map(|found| found.data["template"].clone());
-        let mut objects =
-            vec![("run".into(), engine.start(&run, &Surroundings { options: &self.options, pod_template })?)];
+        let (manifest_of_run, mut objects) =
+            (engine.start(&run, &Surroundings { options: &self.options, pod_template })?, Vec::new());
         if let Some((stated, name)) = given(&build.spec.repository.secret_ref).zip(run.secret.as_ref()) {
             let mut data = self.secrets.get(cx, Some(&owner.project_name), stated)?.data;
             data.retain(|key, _| {
@@ -131,8 +130,18 @@ impl Builds {
             [vec![manifest("v1", "ServiceAccount", ACCOUNT, &Labels::new(), json!({}))], engine.prerequisites()]
                 .concat();
         let homes = vec![Home { namespace: key.name.namespace.to_string(), ..Default::default() }];
-        let deliveries = vec![Delivery { plane, homes, objects, shared, ..Default::default() }];
-        let synced = self.engine.sync(cx, Request { deliveries, ..Default::default() }).await;
+        let mut delivery = Delivery {
+            plane,
+            frozen: vec![key.name.namespace.to_string()],
+            homes,
+            objects,
+            shared,
+            ..Default::default()
+        };
+        // A run is started only once, so not before everything that it needs is there.
+        self.engine.sync(cx, Request { deliveries: vec![delivery.clone()], ..Default::default() }).await?;
+        delivery.objects.push(("run".into(), manifest_of_run));
+        let synced = self.engine.sync(cx, Request { deliveries: vec![delivery], ..Default::default() }).await;
         // The engine also judges the run's health, which is not yet the question.
         let exists =
             cx.status.details.inventory.resources.iter().any(|record| record.id == "run" && record.uid.is_some());

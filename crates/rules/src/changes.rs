@@ -37,7 +37,10 @@ pub fn default_labels(outline: &Outline, manifest: &Value) -> Vec<(String, Strin
     };
     // A generated name is not known yet, and one that is too long for a label would not be the same name.
     let named = Some(outline.logical_name.as_str()).filter(|name| !name.is_empty() && label_value(name) == *name);
-    let own = [(labels::ORGANIZATION, Some(outline.org()).filter(|name| !name.is_empty())), (labels::NAME, named)];
+    // A wrong organization is left as it is, to be refused.
+    let organization = Some(outline.org())
+        .filter(|name| !name.is_empty() && manifest["metadata"]["labels"][labels::ORGANIZATION].is_null());
+    let own = [(labels::ORGANIZATION, organization), (labels::NAME, named)];
     let own = own.into_iter().filter_map(|(key, value)| Some((key, value?)));
     own.chain(outline.lineage.labels())
         .filter(|(key, _)| is_free(key))

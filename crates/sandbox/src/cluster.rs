@@ -56,8 +56,10 @@ pub struct Cluster {
     name: String,
     root: PathBuf,
     server: String,
-    /// In the order of their ending.
-    children: Vec<Child>,
+    /// The address of `etcd`, which takes any certificate of the authority.
+    pub storage: String,
+    /// In the order of their ending, each with its program and arguments.
+    children: Vec<(Child, String, Vec<String>)>,
 }
 
 impl Cluster {
@@ -81,6 +83,7 @@ impl Cluster {
             name: name.into(),
             root: root.into(),
             server: format!("https://127.0.0.1:{port}"),
+            storage: storage.clone(),
             children: Vec::new(),
         };
         write_private(&cluster.kubeconfig, cluster.kubeconfig_of("admin", "system:masters")?)?;
@@ -162,17 +165,33 @@ impl Cluster {
     }
 
     fn spawn(&mut self, program: &str, flags: &[(&str, &str)]) -> Result<()> {
+        self.launch(program.into(), flags.iter().map(|(flag, value)| format!("--{flag}={value}")).collect())
+    }
+
+    /// Kills the API server, and waits until a new one serves.
+    pub async fn restart_api_server(&mut self) -> Result<()> {
+        let index = self
+            .children
+            .iter()
+            .position(|(_, program, _)| program == "kube-apiserver")
+            .context("no API server runs")?;
+        let (child, program, arguments) = self.children.remove(index);
+        drop(child);
+        self.launch(program, arguments)?;
+        self.await_serving().await
+    }
+
+    fn launch(&mut self, program: String, arguments: Vec<String>) -> Result<()> {
         let log = self.root.join(format!("logs/{}-{program}.log", self.name));
-        let arguments = flags.iter().map(|(flag, value)| format!("--{flag}={value}"));
         // These servers make much garbage while they start, and memory is cheaper here than time.
-        self.children
-            .insert(0, Child::spawn(&programs::find(program)?, arguments, &[("GOGC".into(), "200".into())], &log)?);
+        let child = Child::spawn(&programs::find(&program)?, &arguments, &[("GOGC".into(), "200".into())], &log)?;
+        self.children.insert(0, (child, program, arguments));
         Ok(())
     }
 
     /// Fails if one of its programs has ended.
     pub fn check(&mut self) -> Result<()> {
-        self.children.iter_mut().try_for_each(Child::check)
+        self.children.iter_mut().try_for_each(|(child, ..)| child.check())
     }
 
     async fn await_serving(&mut self) -> Result<()> {

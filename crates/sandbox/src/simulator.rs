@@ -112,6 +112,8 @@ async fn play_pod(api: Api<DynamicObject>, pod: Value) -> kube::Result<()> {
         if meta["deletionGracePeriodSeconds"] != 0 {
             api.delete(name, &DeleteParams::default().grace_period(0).preconditions(exactly)).await?;
         }
+    } else if pod["spec"]["schedulingGates"].is_array() {
+        return Ok(());
     } else if pod["spec"]["nodeName"].is_null() {
         let binding = json!({ "apiVersion": "v1", "kind": "Binding", "metadata": { "name": name }, "target": { "kind": "Node", "name": NODE } });
         api.create_subresource::<_, Value>("binding", name, &Default::default(), &binding).await?;

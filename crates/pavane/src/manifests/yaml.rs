@@ -42,9 +42,7 @@ pub fn documents(text: &str) -> Result<Vec<Node>, (u64, String)> {
             .is_some_and(|line| line.trim_start_matches(' ').starts_with('\t'));
         let cause = match message.to_lowercase() {
             _ if is_tabbed => "it is indented with a tab; YAML takes only spaces".into(),
-            words if words.contains("alias") && (words.contains("limit") || words.contains("complex")) => {
-                "its aliases expand to too much".into()
-            }
+            words if words.contains("replayed_events") => "its aliases expand to too much".into(),
             words if words.contains("depth") || words.contains("recursion limit") => {
                 format!("it is nested deeper than {MAX_DEPTH} levels")
             }

@@ -77,7 +77,10 @@ fn apply(field: &str, change: &Transformation, changes: &mut HeaderChanges) -> R
                 continue;
             }
             other => {
-                return Err(Problem::invalid(format!("{field}.action"), format!("{other:?} is not add, set or remove")));
+                return Err(Problem::invalid(
+                    format!("{field}.action"),
+                    format!("{other:?} is not add, set or remove"),
+                ));
             }
         };
         if value.is_empty() || value.chars().any(char::is_control) {

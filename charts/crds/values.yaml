@@ -1,0 +1,2 @@
+# In the umbrella: whether the CRDs are part of it.
+enabled: true

@@ -1,0 +1,43 @@
+{{- define "pavane.network" -}}
+---
+apiVersion: v1
+kind: Service
+{{ include "pavane.metadata" . }}
+spec:
+  selector: {{ toJson .labels }}
+  ports:
+    - { name: admin, port: 8080 }
+    {{- if .serves }}
+    - { name: https, port: 8443 }
+    {{- end }}
+{{- if .Values.serviceMonitor.enabled }}
+---
+apiVersion: monitoring.coreos.com/v1
+kind: ServiceMonitor
+{{ include "pavane.metadata" (dict "name" .name "Release" .Release "labels" (merge dict .labels .Values.serviceMonitor.labels)) }}
+spec:
+  selector: { matchLabels: {{ toJson .labels }} }
+  endpoints: [{ port: admin, path: /metrics }]
+{{- end }}
+{{- if .Values.networkPolicy.enabled }}
+---
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+{{ include "pavane.metadata" . }}
+spec:
+  podSelector: { matchLabels: {{ toJson .labels }} }
+  policyTypes: [Ingress]
+  ingress:
+    {{- with .Values.networkPolicy.metricsFrom }}
+    - ports: [{ port: admin }]
+      from: [{ namespaceSelector: { matchExpressions: [{ key: kubernetes.io/metadata.name, operator: In, values: {{ toJson . }} }] } }]
+    {{- end }}
+    {{- if .serves }}
+    - ports: [{ port: https }]
+      {{- /* The API server, which calls admission, is no pod that could be selected. */}}
+      {{- if eq .name "credential-broker" }}
+      from: [{ podSelector: { matchLabels: { app.kubernetes.io/part-of: pavane } } }]
+      {{- end }}
+    {{- end }}
+{{- end }}
+{{- end -}}

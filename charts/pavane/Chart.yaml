@@ -1,0 +1,18 @@
+apiVersion: v2
+name: pavane
+description: All of Pavane, the control plane of an internal developer platform
+version: 0.1.0
+appVersion: 0.1.0
+kubeVersion: ">=1.32.0-0"
+dependencies:
+  - { name: crds, version: 0.1.0, condition: crds.enabled }
+  - { name: admission, version: 0.1.0, condition: admission.enabled }
+  - { name: credential-broker, version: 0.1.0, condition: credential-broker.enabled }
+  - { name: build-controller, version: 0.1.0, condition: build-controller.enabled }
+  - { name: component-controller, version: 0.1.0, condition: component-controller.enabled }
+  - { name: deployment-controller, version: 0.1.0, condition: deployment-controller.enabled }
+  - { name: deploymenttrack-controller, version: 0.1.0, condition: deploymenttrack-controller.enabled }
+  - { name: endpoint-controller, version: 0.1.0, condition: endpoint-controller.enabled }
+  - { name: environment-controller, version: 0.1.0, condition: environment-controller.enabled }
+  - { name: project-controller, version: 0.1.0, condition: project-controller.enabled }
+  - { name: release-controller, version: 0.1.0, condition: release-controller.enabled }

@@ -1,0 +1,16 @@
+{{- if .Values.defaults.enabled }}
+{{- if not (.Capabilities.APIVersions.Has "openchoreo.dev/v1alpha1") }}
+{{- fail "defaults.enabled: the CRDs are not installed yet; install without it, then upgrade with it" }}
+{{- end }}
+{{- range $path, $_ := .Files.Glob "defaults/*.yaml" }}
+{{- range $.Files.Get $path | splitList "\n---\n" }}
+{{- $document := fromYaml . }}
+{{- range $document.items | default (list $document) }}
+{{- $_ := set .metadata "annotations" (dict "helm.sh/resource-policy" "keep") }}
+{{- if ne .kind "Organization" }}{{ $_ := set .metadata "namespace" "default" }}{{ end }}
+---
+{{ toYaml . }}
+{{- end }}
+{{- end }}
+{{- end }}
+{{- end }}

@@ -1,0 +1,45 @@
+# The values of every service's chart.
+
+# In the umbrella: whether this service is installed.
+enabled: true
+
+image:
+  # The image is <registry>/<service>:<tag>. `just images` builds them.
+  registry: pavane
+  # Default: the chart's appVersion.
+  tag: ""
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+
+replicas: 2
+# The service's own flags, without the dashes, such as `shards: 6` or `namespaces: [acme]`.
+flags: {}
+# Further variables, as in a pod, such as OTEL_EXPORTER_OTLP_ENDPOINT.
+env: []
+
+resources:
+  requests: { cpu: 20m, memory: 64Mi }
+  limits: { memory: 512Mi }
+nodeSelector: {}
+tolerations: []
+priorityClassName: ""
+
+# Names a further release of the same controller, for other `namespaces` or another `selector`. It uses the first
+# release's ServiceAccount and rights.
+instance: ""
+
+# For the broker and admission.
+tls:
+  certManager:
+    enabled: false
+    # Default: an authority of the chart's own. Another issuer must put its authority into `ca.crt`.
+    issuerRef: {}
+  # Further names for the broker's certificate.
+  extraNames: []
+
+podDisruptionBudget: { enabled: true, maxUnavailable: 1 }
+serviceMonitor: { enabled: false, labels: {} }
+networkPolicy:
+  enabled: false
+  # The namespaces that may read the metrics.
+  metricsFrom: [monitoring]

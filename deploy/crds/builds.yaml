@@ -1,0 +1,328 @@
+# Generated from the types by `just generate`.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: builds.openchoreo.dev
+spec:
+  group: openchoreo.dev
+  names:
+    categories:
+    - pavane
+    kind: Build
+    listKind: BuildList
+    plural: builds
+    singular: build
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.conditions[?(@.type=='Ready')].status
+      name: Ready
+      type: string
+    - jsonPath: .status.conditions[?(@.type=='Ready')].reason
+      name: Reason
+      type: string
+    - jsonPath: .status.imageStatus.image
+      name: Image
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: One run that turns a revision of a repository into an image.
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: One run that turns a revision of a repository into an image.
+            properties:
+              owner:
+                description: The component.
+                properties:
+                  componentName:
+                    description: The component's name.
+                    minLength: 1
+                    type: string
+                  projectName:
+                    description: The project's name.
+                    minLength: 1
+                    type: string
+                required:
+                - projectName
+                - componentName
+                type: object
+              repository:
+                description: The source.
+                properties:
+                  appPath:
+                    description: The application's folder in the repository.
+                    type: string
+                  revision:
+                    description: What to check out.
+                    properties:
+                      branch:
+                        description: "The branch. Default: `main`."
+                        type: string
+                      commit:
+                        description: A commit, which wins over the branch.
+                        type: string
+                    type: object
+                  secretRef:
+                    description: >-
+                      A Secret with the project's label that holds `token`, or `ssh-privatekey` and
+                      `known_hosts`.
+                    type: string
+                  url:
+                    description: The git URL.
+                    type: string
+                required:
+                - url
+                - revision
+                - appPath
+                type: object
+              templateRef:
+                description: How to build it.
+                properties:
+                  engine:
+                    description: "`argo`, `tekton` or `job`. Default: `argo`."
+                    type: string
+                  name:
+                    description: The template.
+                    type: string
+                  parameters:
+                    description: The template's own parameters.
+                    items:
+                      properties:
+                        name:
+                          description: The name.
+                          type: string
+                        value:
+                          description: The value.
+                          type: string
+                      required:
+                      - name
+                      - value
+                      type: object
+                    type: array
+                required:
+                - name
+                type: object
+            required:
+            - owner
+            - repository
+            - templateRef
+            type: object
+          status:
+            description: What the controller last saw.
+            properties:
+              conditions:
+                description: "`Ready`, `Stalled` when only an edit can help, and those of the kind."
+                items:
+                  description: One aspect of an object's state.
+                  properties:
+                    lastTransitionTime:
+                      description: When `status` last changed.
+                      format: date-time
+                      type: string
+                    message:
+                      description: The cause, for people.
+                      type: string
+                    observedGeneration:
+                      description: The generation that this condition speaks of.
+                      format: int64
+                      type: integer
+                    reason:
+                      description: The cause, as one word for programs.
+                      type: string
+                    status:
+                      description: Whether it holds.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: The aspect.
+                      type: string
+                  required:
+                  - type
+                  - status
+                  - reason
+                  - message
+                  type: object
+                type: array
+              imageStatus:
+                description: What was built.
+                properties:
+                  image:
+                    description: The image.
+                    type: string
+                required:
+                - image
+                type: object
+              lastHandledReconcileAt:
+                description: The last value of `pavane.dev/reconcile-at` that was acted on.
+                type: string
+              observedGeneration:
+                description: The generation that this status speaks of.
+                format: int64
+                type: integer
+              otherPlanes:
+                description: Further planes that hold objects of this owner, as during a move.
+                items:
+                  description: The objects on one plane.
+                  properties:
+                    plane:
+                      description: The plane.
+                      properties:
+                        build:
+                          description: Whether it is a BuildPlane.
+                          type: boolean
+                        name:
+                          description: Its `metadata.name`.
+                          type: string
+                        namespace:
+                          description: Its namespace.
+                          type: string
+                      required:
+                      - namespace
+                      - name
+                      type: object
+                    resources:
+                      description: The objects.
+                      items:
+                        description: One object on a plane.
+                        properties:
+                          absent:
+                            description: Whether every attempt to create it was refused.
+                            type: boolean
+                          fingerprint:
+                            description: >-
+                              A hash of the fields that the last apply gave us. It changes when someone else
+                              edits one of them.
+                            type: string
+                          group:
+                            description: Its API group; empty for the core group.
+                            type: string
+                          healthStatus:
+                            description: Healthy, Progressing, Degraded, Suspended or Unknown.
+                            type: string
+                          id:
+                            description: Its id in the owner's list.
+                            type: string
+                          kind:
+                            description: Its kind.
+                            type: string
+                          lastObservedTime:
+                            description: When `status` or `healthStatus` last changed.
+                            format: date-time
+                            type: string
+                          name:
+                            description: Its name.
+                            type: string
+                          namespace:
+                            description: Its namespace, if it has one.
+                            type: string
+                          status:
+                            description: Its own status, left out where the whole would not fit.
+                            x-kubernetes-preserve-unknown-fields: true
+                          uid:
+                            description: Its UID on the plane.
+                            type: string
+                          version:
+                            description: Its API version.
+                            type: string
+                        required:
+                        - id
+                        - version
+                        - kind
+                        - name
+                        type: object
+                      type: array
+                  required:
+                  - plane
+                  type: object
+                type: array
+              plane:
+                description: The plane that `resources` are on.
+                properties:
+                  build:
+                    description: Whether it is a BuildPlane.
+                    type: boolean
+                  name:
+                    description: Its `metadata.name`.
+                    type: string
+                  namespace:
+                    description: Its namespace.
+                    type: string
+                required:
+                - namespace
+                - name
+                type: object
+              printedWorkload:
+                description: The Workload that the run printed, until it has been used.
+                type: string
+              resources:
+                description: Each object that is wanted, or is not yet seen gone.
+                items:
+                  description: One object on a plane.
+                  properties:
+                    absent:
+                      description: Whether every attempt to create it was refused.
+                      type: boolean
+                    fingerprint:
+                      description: >-
+                        A hash of the fields that the last apply gave us. It changes when someone else
+                        edits one of them.
+                      type: string
+                    group:
+                      description: Its API group; empty for the core group.
+                      type: string
+                    healthStatus:
+                      description: Healthy, Progressing, Degraded, Suspended or Unknown.
+                      type: string
+                    id:
+                      description: Its id in the owner's list.
+                      type: string
+                    kind:
+                      description: Its kind.
+                      type: string
+                    lastObservedTime:
+                      description: When `status` or `healthStatus` last changed.
+                      format: date-time
+                      type: string
+                    name:
+                      description: Its name.
+                      type: string
+                    namespace:
+                      description: Its namespace, if it has one.
+                      type: string
+                    status:
+                      description: Its own status, left out where the whole would not fit.
+                      x-kubernetes-preserve-unknown-fields: true
+                    uid:
+                      description: Its UID on the plane.
+                      type: string
+                    version:
+                      description: Its API version.
+                      type: string
+                  required:
+                  - id
+                  - version
+                  - kind
+                  - name
+                  type: object
+                type: array
+            type: object
+        type: object
+    selectableFields:
+    - jsonPath: .spec.owner.componentName
+    served: true
+    storage: true
+    subresources:
+      status: {}

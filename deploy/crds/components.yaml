@@ -1,0 +1,181 @@
+# Generated from the types by `just generate`.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: components.openchoreo.dev
+spec:
+  group: openchoreo.dev
+  names:
+    categories:
+    - pavane
+    kind: Component
+    listKind: ComponentList
+    plural: components
+    shortNames:
+    - comp
+    - comps
+    singular: component
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.conditions[?(@.type=='Ready')].status
+      name: Ready
+      type: string
+    - jsonPath: .status.conditions[?(@.type=='Ready')].reason
+      name: Reason
+      type: string
+    - jsonPath: .spec.owner.projectName
+      name: Project
+      type: string
+    - jsonPath: .spec.type
+      name: Type
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: One deployable unit of a project.
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: One deployable unit of a project.
+            properties:
+              build:
+                description: How to build it from source.
+                properties:
+                  repository:
+                    description: The source.
+                    properties:
+                      appPath:
+                        description: The application's folder in the repository.
+                        type: string
+                      revision:
+                        description: What to check out.
+                        properties:
+                          branch:
+                            description: "The branch. Default: `main`."
+                            type: string
+                          commit:
+                            description: A commit, which wins over the branch.
+                            type: string
+                        type: object
+                      secretRef:
+                        description: >-
+                          A Secret with the project's label that holds `token`, or `ssh-privatekey` and
+                          `known_hosts`.
+                        type: string
+                      url:
+                        description: The git URL.
+                        type: string
+                    required:
+                    - url
+                    - revision
+                    - appPath
+                    type: object
+                  templateRef:
+                    description: How to build it.
+                    properties:
+                      engine:
+                        description: "`argo`, `tekton` or `job`. Default: `argo`."
+                        type: string
+                      name:
+                        description: The template.
+                        type: string
+                      parameters:
+                        description: The template's own parameters.
+                        items:
+                          properties:
+                            name:
+                              description: The name.
+                              type: string
+                            value:
+                              description: The value.
+                              type: string
+                          required:
+                          - name
+                          - value
+                          type: object
+                        type: array
+                    required:
+                    - name
+                    type: object
+                required:
+                - repository
+                - templateRef
+                type: object
+              owner:
+                description: The project.
+                properties:
+                  projectName:
+                    description: The project's name.
+                    minLength: 1
+                    type: string
+                required:
+                - projectName
+                type: object
+              type:
+                description: >-
+                  Service, WebApplication, ScheduledTask, ManualTask, APIProxy, or another type
+                  that runs as a service.
+                type: string
+            required:
+            - owner
+            - type
+            type: object
+          status:
+            description: What the controller last saw.
+            properties:
+              conditions:
+                description: "`Ready`, `Stalled` when only an edit can help, and those of the kind."
+                items:
+                  description: One aspect of an object's state.
+                  properties:
+                    lastTransitionTime:
+                      description: When `status` last changed.
+                      format: date-time
+                      type: string
+                    message:
+                      description: The cause, for people.
+                      type: string
+                    observedGeneration:
+                      description: The generation that this condition speaks of.
+                      format: int64
+                      type: integer
+                    reason:
+                      description: The cause, as one word for programs.
+                      type: string
+                    status:
+                      description: Whether it holds.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: The aspect.
+                      type: string
+                  required:
+                  - type
+                  - status
+                  - reason
+                  - message
+                  type: object
+                type: array
+              observedGeneration:
+                description: The generation that this status speaks of.
+                format: int64
+                type: integer
+            type: object
+        type: object
+    selectableFields: []
+    served: true
+    storage: true
+    subresources:
+      status: {}

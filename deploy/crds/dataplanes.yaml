@@ -1,0 +1,285 @@
+# Generated from the types by `just generate`.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: dataplanes.openchoreo.dev
+spec:
+  group: openchoreo.dev
+  names:
+    categories:
+    - pavane
+    kind: DataPlane
+    listKind: DataPlaneList
+    plural: dataplanes
+    shortNames:
+    - dp
+    - dps
+    singular: dataplane
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.conditions[?(@.type=='Ready')].status
+      name: Ready
+      type: string
+    - jsonPath: .status.conditions[?(@.type=='Ready')].reason
+      name: Reason
+      type: string
+    - jsonPath: .status.version
+      name: Version
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: A cluster that runs components.
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: A cluster that runs components.
+            properties:
+              gateway:
+                description: The gateways that routes attach to.
+                properties:
+                  namespace:
+                    description: "The Gateways' namespace. Default: `openchoreo-data-plane`."
+                    type: string
+                  organizationName:
+                    description: "The organization's Gateway. Default: `gateway-internal`."
+                    type: string
+                  organizationVirtualHost:
+                    description: The domain of Organization routes.
+                    type: string
+                  port:
+                    description: "The port of the addresses in status. Default: the scheme's own."
+                    format: int32
+                    maximum: 65535
+                    minimum: 1
+                    type: integer
+                  publicName:
+                    description: "The public Gateway. Default: `gateway-external`."
+                    type: string
+                  publicVirtualHost:
+                    description: The domain of Public routes.
+                    type: string
+                  scheme:
+                    description: "The scheme of the addresses in status. Default: `https`."
+                    enum:
+                    - http
+                    - https
+                    type: string
+                  webAppVirtualHost:
+                    description: "The domain of web applications. Default: `choreoapps.localhost`."
+                    type: string
+                required:
+                - publicVirtualHost
+                - organizationVirtualHost
+                type: object
+              kubernetesCluster:
+                description: How to reach the cluster.
+                properties:
+                  auth:
+                    description: The credential that the broker uses.
+                    properties:
+                      bearerToken:
+                        description: "A token. In a Secret: key `token`."
+                        properties:
+                          secretRef:
+                            description: A Secret in this namespace.
+                            type: string
+                          value:
+                            description: "The value itself, which anyone who can read this object can read. Certificates and keys: PEM, plain or in base64."
+                            type: string
+                        type: object
+                      mtls:
+                        description: A client certificate.
+                        properties:
+                          clientCert:
+                            description: "The certificate. In a Secret: key `tls.crt`."
+                            properties:
+                              secretRef:
+                                description: A Secret in this namespace.
+                                type: string
+                              value:
+                                description: "The value itself, which anyone who can read this object can read. Certificates and keys: PEM, plain or in base64."
+                                type: string
+                            type: object
+                          clientKey:
+                            description: "Its key. In a Secret: key `tls.key`."
+                            properties:
+                              secretRef:
+                                description: A Secret in this namespace.
+                                type: string
+                              value:
+                                description: "The value itself, which anyone who can read this object can read. Certificates and keys: PEM, plain or in base64."
+                                type: string
+                            type: object
+                        required:
+                        - clientCert
+                        - clientKey
+                        type: object
+                    type: object
+                  passthrough:
+                    description: Hand this credential to controllers, in place of short-lived tokens.
+                    type: boolean
+                  server:
+                    description: The API server's `https` address.
+                    type: string
+                  tls:
+                    description: How to verify the server.
+                    properties:
+                      ca:
+                        description: "The certificate authority. In a Secret: key `ca.crt`."
+                        properties:
+                          secretRef:
+                            description: A Secret in this namespace.
+                            type: string
+                          value:
+                            description: "The value itself, which anyone who can read this object can read. Certificates and keys: PEM, plain or in base64."
+                            type: string
+                        type: object
+                    required:
+                    - ca
+                    type: object
+                required:
+                - server
+                - tls
+                - auth
+                type: object
+              observer:
+                description: An observability service. Not used; reported when set.
+                properties:
+                  authentication:
+                    description: Its credential.
+                    properties:
+                      basicAuth:
+                        description: A name and a password.
+                        properties:
+                          password:
+                            description: The password.
+                            type: string
+                          username:
+                            description: The name.
+                            type: string
+                        required:
+                        - username
+                        - password
+                        type: object
+                    required:
+                    - basicAuth
+                    type: object
+                  url:
+                    description: Its address.
+                    type: string
+                required:
+                - url
+                - authentication
+                type: object
+              policy:
+                description: What tenants may do on the cluster.
+                properties:
+                  confineToProject:
+                    description: >-
+                      Refuse a Release's cluster-scoped objects, and those outside its project's
+                      namespace.
+                    type: boolean
+                  networkIsolation:
+                    description: "Give each project's namespace a network policy. Default: true."
+                    type: boolean
+                  trustedNamespaces:
+                    description: Namespaces that may reach every project, such as that of monitoring.
+                    items:
+                      type: string
+                    type: array
+                type: object
+              registry:
+                description: Where the cluster pulls built images from.
+                properties:
+                  prefix:
+                    description: Put before a built image that names no registry.
+                    type: string
+                  secretRef:
+                    description: A pull Secret in each project's namespace on the cluster.
+                    type: string
+                required:
+                - prefix
+                type: object
+              vault:
+                description: The Vault that `vaultKey` values come from.
+                properties:
+                  address:
+                    description: "Default: `http://choreo-dataplane-vault:8200`."
+                    type: string
+                  role:
+                    description: "Default: `choreo-secret-reader-role`."
+                    type: string
+                type: object
+            required:
+            - kubernetesCluster
+            - gateway
+            - registry
+            type: object
+          status:
+            description: What the controller last saw.
+            properties:
+              conditions:
+                description: "`Ready`, `Stalled` when only an edit can help, and those of the kind."
+                items:
+                  description: One aspect of an object's state.
+                  properties:
+                    lastTransitionTime:
+                      description: When `status` last changed.
+                      format: date-time
+                      type: string
+                    message:
+                      description: The cause, for people.
+                      type: string
+                    observedGeneration:
+                      description: The generation that this condition speaks of.
+                      format: int64
+                      type: integer
+                    reason:
+                      description: The cause, as one word for programs.
+                      type: string
+                    status:
+                      description: Whether it holds.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: The aspect.
+                      type: string
+                  required:
+                  - type
+                  - status
+                  - reason
+                  - message
+                  type: object
+                type: array
+              observedGeneration:
+                description: The generation that this status speaks of.
+                format: int64
+                type: integer
+              servedKinds:
+                description: The optional kinds that the cluster serves.
+                items:
+                  type: string
+                type: array
+              version:
+                description: The cluster's Kubernetes version.
+                type: string
+            type: object
+        type: object
+    selectableFields: []
+    served: true
+    storage: true
+    subresources:
+      status: {}

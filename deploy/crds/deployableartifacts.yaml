@@ -1,0 +1,1379 @@
+# Generated from the types by `just generate`.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: deployableartifacts.openchoreo.dev
+spec:
+  group: openchoreo.dev
+  names:
+    categories:
+    - pavane
+    kind: DeployableArtifact
+    listKind: DeployableArtifactList
+    plural: deployableartifacts
+    singular: deployableartifact
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.conditions[?(@.type=='Ready')].status
+      name: Ready
+      type: string
+    - jsonPath: .status.conditions[?(@.type=='Ready')].reason
+      name: Reason
+      type: string
+    - jsonPath: .status.image
+      name: Image
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: An image with its configuration, ready for any environment.
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: An image with its configuration, ready for any environment.
+            properties:
+              configuration:
+                description: How it runs.
+                properties:
+                  application:
+                    description: How the container runs.
+                    properties:
+                      args:
+                        description: Replaces the image's arguments.
+                        items:
+                          type: string
+                        type: array
+                      env:
+                        description: Environment variables. They win over `envFrom`.
+                        items:
+                          properties:
+                            key:
+                              description: The variable's name.
+                              type: string
+                            value:
+                              description: A plain value.
+                              type: string
+                            valueFrom:
+                              description: A value from elsewhere.
+                              properties:
+                                configurationGroupRef:
+                                  description: A key of a ConfigurationGroup.
+                                  properties:
+                                    key:
+                                      description: The key in it.
+                                      type: string
+                                    name:
+                                      description: The object.
+                                      type: string
+                                  required:
+                                  - name
+                                  - key
+                                  type: object
+                                secretRef:
+                                  description: A key of a Secret in the project's namespace on the plane.
+                                  properties:
+                                    key:
+                                      description: The key in it.
+                                      type: string
+                                    name:
+                                      description: The object.
+                                      type: string
+                                  required:
+                                  - name
+                                  - key
+                                  type: object
+                              type: object
+                          required:
+                          - key
+                          type: object
+                        type: array
+                      envFrom:
+                        description: A variable for each key of a group or a Secret.
+                        items:
+                          properties:
+                            configurationGroupRef:
+                              description: A ConfigurationGroup. Its keys are upper-cased, with `_` for other signs.
+                              properties:
+                                name:
+                                  description: The object.
+                                  type: string
+                              required:
+                              - name
+                              type: object
+                            secretRef:
+                              description: A Secret in the project's namespace on the plane. Its keys are used as they are.
+                              properties:
+                                name:
+                                  description: The object.
+                                  type: string
+                              required:
+                              - name
+                              type: object
+                          type: object
+                        type: array
+                      fileMounts:
+                        description: Single files.
+                        items:
+                          properties:
+                            mountPath:
+                              description: The file's absolute path.
+                              type: string
+                            value:
+                              description: Its content.
+                              type: string
+                            valueFrom:
+                              description: Its content, from elsewhere.
+                              properties:
+                                configurationGroupRef:
+                                  description: A key of a ConfigurationGroup.
+                                  properties:
+                                    key:
+                                      description: The key in it.
+                                      type: string
+                                    name:
+                                      description: The object.
+                                      type: string
+                                  required:
+                                  - name
+                                  - key
+                                  type: object
+                                secretRef:
+                                  description: A key of a Secret in the project's namespace on the plane.
+                                  properties:
+                                    key:
+                                      description: The key in it.
+                                      type: string
+                                    name:
+                                      description: The object.
+                                      type: string
+                                  required:
+                                  - name
+                                  - key
+                                  type: object
+                              type: object
+                          required:
+                          - mountPath
+                          type: object
+                        type: array
+                      fileMountsFrom:
+                        description: A file for each key of a group or a Secret.
+                        items:
+                          properties:
+                            configurationGroupRef:
+                              description: A ConfigurationGroup.
+                              properties:
+                                mountPath:
+                                  description: The absolute path of the folder that gets the files.
+                                  type: string
+                                name:
+                                  description: The object.
+                                  type: string
+                              required:
+                              - name
+                              - mountPath
+                              type: object
+                            secretRef:
+                              description: A Secret in the project's namespace on the plane.
+                              properties:
+                                mountPath:
+                                  description: The absolute path of the folder that gets the files.
+                                  type: string
+                                name:
+                                  description: The object.
+                                  type: string
+                              required:
+                              - name
+                              - mountPath
+                              type: object
+                          type: object
+                        type: array
+                      probes:
+                        description: Health checks.
+                        properties:
+                          livenessProbe:
+                            description: Restarts the container when it fails.
+                            properties:
+                              exec:
+                                description: Exec specifies a command to execute in the container.
+                                properties:
+                                  command:
+                                    description: >-
+                                      Command is the command line to execute inside the container, the working
+                                      directory for the command  is root ('/') in the container's filesystem. The command is
+                                      simply exec'd, it is not run inside a shell, so traditional shell instructions
+                                      ('|', etc) won't work. To use a shell, you need to explicitly call out to that
+                                      shell. Exit status of 0 is treated as live/healthy and non-zero is unhealthy.
+                                    items:
+                                      type: string
+                                    type: array
+                                type: object
+                              failureThreshold:
+                                description: >-
+                                  Minimum consecutive failures for the probe to be considered failed after having
+                                  succeeded. Defaults to 3. Minimum value is 1.
+                                format: int32
+                                type: integer
+                              grpc:
+                                description: GRPC specifies a GRPC HealthCheckRequest.
+                                properties:
+                                  port:
+                                    description: Port number of the gRPC service. Number must be in the range 1 to 65535.
+                                    format: int32
+                                    type: integer
+                                  service:
+                                    default: ""
+                                    description: >-
+                                      Service is the name of the service to place in the gRPC HealthCheckRequest (see
+                                      https://github.com/grpc/grpc/blob/master/doc/health-checking.md).  If this is
+                                      not specified, the default behavior is defined by gRPC.
+                                    type: string
+                                required:
+                                - port
+                                type: object
+                              httpGet:
+                                description: HTTPGet specifies an HTTP GET request to perform.
+                                properties:
+                                  host:
+                                    description: >-
+                                      Host name to connect to, defaults to the pod IP. You probably want to set
+                                      "Host" in httpHeaders instead.
+                                    type: string
+                                  httpHeaders:
+                                    description: Custom headers to set in the request. HTTP allows repeated headers.
+                                    items:
+                                      description: HTTPHeader describes a custom header to be used in HTTP probes
+                                      properties:
+                                        name:
+                                          description: >-
+                                            The header field name. This will be canonicalized upon output, so case-variant
+                                            names will be understood as the same header.
+                                          type: string
+                                        value:
+                                          description: The header field value
+                                          type: string
+                                      required:
+                                      - name
+                                      - value
+                                      type: object
+                                    type: array
+                                  path:
+                                    description: Path to access on the HTTP server.
+                                    type: string
+                                  port:
+                                    description: >-
+                                      Name or number of the port to access on the container. Number must be in the
+                                      range 1 to 65535. Name must be an IANA_SVC_NAME.
+                                    x-kubernetes-int-or-string: true
+                                  scheme:
+                                    description: Scheme to use for connecting to the host. Defaults to HTTP.
+                                    type: string
+                                required:
+                                - port
+                                type: object
+                              initialDelaySeconds:
+                                description: "Number of seconds after the container has started before liveness probes are initiated. More info: https://kubernetes.io/docs/concepts/workloads/pods/pod-lifecycle#container-probes"
+                                format: int32
+                                type: integer
+                              periodSeconds:
+                                description: >-
+                                  How often (in seconds) to perform the probe. Default to 10 seconds. Minimum
+                                  value is 1.
+                                format: int32
+                                type: integer
+                              successThreshold:
+                                description: >-
+                                  Minimum consecutive successes for the probe to be considered successful after
+                                  having failed. Defaults to 1. Must be 1 for liveness and startup. Minimum value is
+                                  1.
+                                format: int32
+                                type: integer
+                              tcpSocket:
+                                description: TCPSocket specifies a connection to a TCP port.
+                                properties:
+                                  host:
+                                    description: "Optional: Host name to connect to, defaults to the pod IP."
+                                    type: string
+                                  port:
+                                    description: >-
+                                      Number or name of the port to access on the container. Number must be in the
+                                      range 1 to 65535. Name must be an IANA_SVC_NAME.
+                                    x-kubernetes-int-or-string: true
+                                required:
+                                - port
+                                type: object
+                              terminationGracePeriodSeconds:
+                                description: >-
+                                  Optional duration in seconds the pod needs to terminate gracefully upon probe
+                                  failure. The grace period is the duration in seconds after the processes running
+                                  in the pod are sent a termination signal and the time when the processes are
+                                  forcibly halted with a kill signal. Set this value longer than the expected cleanup
+                                  time for your process. If this value is nil, the pod's
+                                  terminationGracePeriodSeconds will be used. Otherwise, this value overrides the value provided by the pod
+                                  spec. Value must be non-negative integer. The value zero indicates stop immediately
+                                  via the kill signal (no opportunity to shut down). This is a beta field and
+                                  requires enabling ProbeTerminationGracePeriod feature gate. Minimum value is 1.
+                                  spec.terminationGracePeriodSeconds is used if unset.
+                                format: int64
+                                type: integer
+                              timeoutSeconds:
+                                description: "Number of seconds after which the probe times out. Defaults to 1 second. Minimum value is 1. More info: https://kubernetes.io/docs/concepts/workloads/pods/pod-lifecycle#container-probes"
+                                format: int32
+                                type: integer
+                            type: object
+                          readinessProbe:
+                            description: Keeps traffic away while it fails.
+                            properties:
+                              exec:
+                                description: Exec specifies a command to execute in the container.
+                                properties:
+                                  command:
+                                    description: >-
+                                      Command is the command line to execute inside the container, the working
+                                      directory for the command  is root ('/') in the container's filesystem. The command is
+                                      simply exec'd, it is not run inside a shell, so traditional shell instructions
+                                      ('|', etc) won't work. To use a shell, you need to explicitly call out to that
+                                      shell. Exit status of 0 is treated as live/healthy and non-zero is unhealthy.
+                                    items:
+                                      type: string
+                                    type: array
+                                type: object
+                              failureThreshold:
+                                description: >-
+                                  Minimum consecutive failures for the probe to be considered failed after having
+                                  succeeded. Defaults to 3. Minimum value is 1.
+                                format: int32
+                                type: integer
+                              grpc:
+                                description: GRPC specifies a GRPC HealthCheckRequest.
+                                properties:
+                                  port:
+                                    description: Port number of the gRPC service. Number must be in the range 1 to 65535.
+                                    format: int32
+                                    type: integer
+                                  service:
+                                    default: ""
+                                    description: >-
+                                      Service is the name of the service to place in the gRPC HealthCheckRequest (see
+                                      https://github.com/grpc/grpc/blob/master/doc/health-checking.md).  If this is
+                                      not specified, the default behavior is defined by gRPC.
+                                    type: string
+                                required:
+                                - port
+                                type: object
+                              httpGet:
+                                description: HTTPGet specifies an HTTP GET request to perform.
+                                properties:
+                                  host:
+                                    description: >-
+                                      Host name to connect to, defaults to the pod IP. You probably want to set
+                                      "Host" in httpHeaders instead.
+                                    type: string
+                                  httpHeaders:
+                                    description: Custom headers to set in the request. HTTP allows repeated headers.
+                                    items:
+                                      description: HTTPHeader describes a custom header to be used in HTTP probes
+                                      properties:
+                                        name:
+                                          description: >-
+                                            The header field name. This will be canonicalized upon output, so case-variant
+                                            names will be understood as the same header.
+                                          type: string
+                                        value:
+                                          description: The header field value
+                                          type: string
+                                      required:
+                                      - name
+                                      - value
+                                      type: object
+                                    type: array
+                                  path:
+                                    description: Path to access on the HTTP server.
+                                    type: string
+                                  port:
+                                    description: >-
+                                      Name or number of the port to access on the container. Number must be in the
+                                      range 1 to 65535. Name must be an IANA_SVC_NAME.
+                                    x-kubernetes-int-or-string: true
+                                  scheme:
+                                    description: Scheme to use for connecting to the host. Defaults to HTTP.
+                                    type: string
+                                required:
+                                - port
+                                type: object
+                              initialDelaySeconds:
+                                description: "Number of seconds after the container has started before liveness probes are initiated. More info: https://kubernetes.io/docs/concepts/workloads/pods/pod-lifecycle#container-probes"
+                                format: int32
+                                type: integer
+                              periodSeconds:
+                                description: >-
+                                  How often (in seconds) to perform the probe. Default to 10 seconds. Minimum
+                                  value is 1.
+                                format: int32
+                                type: integer
+                              successThreshold:
+                                description: >-
+                                  Minimum consecutive successes for the probe to be considered successful after
+                                  having failed. Defaults to 1. Must be 1 for liveness and startup. Minimum value is
+                                  1.
+                                format: int32
+                                type: integer
+                              tcpSocket:
+                                description: TCPSocket specifies a connection to a TCP port.
+                                properties:
+                                  host:
+                                    description: "Optional: Host name to connect to, defaults to the pod IP."
+                                    type: string
+                                  port:
+                                    description: >-
+                                      Number or name of the port to access on the container. Number must be in the
+                                      range 1 to 65535. Name must be an IANA_SVC_NAME.
+                                    x-kubernetes-int-or-string: true
+                                required:
+                                - port
+                                type: object
+                              terminationGracePeriodSeconds:
+                                description: >-
+                                  Optional duration in seconds the pod needs to terminate gracefully upon probe
+                                  failure. The grace period is the duration in seconds after the processes running
+                                  in the pod are sent a termination signal and the time when the processes are
+                                  forcibly halted with a kill signal. Set this value longer than the expected cleanup
+                                  time for your process. If this value is nil, the pod's
+                                  terminationGracePeriodSeconds will be used. Otherwise, this value overrides the value provided by the pod
+                                  spec. Value must be non-negative integer. The value zero indicates stop immediately
+                                  via the kill signal (no opportunity to shut down). This is a beta field and
+                                  requires enabling ProbeTerminationGracePeriod feature gate. Minimum value is 1.
+                                  spec.terminationGracePeriodSeconds is used if unset.
+                                format: int64
+                                type: integer
+                              timeoutSeconds:
+                                description: "Number of seconds after which the probe times out. Defaults to 1 second. Minimum value is 1. More info: https://kubernetes.io/docs/concepts/workloads/pods/pod-lifecycle#container-probes"
+                                format: int32
+                                type: integer
+                            type: object
+                        type: object
+                      resourceLimits:
+                        description: The most that the container may use.
+                        properties:
+                          cpu:
+                            description: A quantity, such as `500m`.
+                            type: string
+                          memory:
+                            description: A quantity, such as `256Mi`.
+                            type: string
+                        type: object
+                      scaling:
+                        description: Autoscaling.
+                        properties:
+                          hpa:
+                            description: A HorizontalPodAutoscaler.
+                            properties:
+                              cpuThreshold:
+                                description: The CPU use to aim for, in percent of the request.
+                                format: int32
+                                type: integer
+                              maxReplicas:
+                                description: The most pods.
+                                format: int32
+                                type: integer
+                              memoryThreshold:
+                                description: The memory use to aim for, in percent of the request.
+                                format: int32
+                                type: integer
+                              minReplicas:
+                                description: "The fewest pods. Default: 1."
+                                format: int32
+                                type: integer
+                            type: object
+                          s2z:
+                            description: Scaling to zero. Not done; reported when set.
+                            properties:
+                              maxReplicas:
+                                description: The most pods.
+                                format: int32
+                                type: integer
+                              queueLength:
+                                description: The requests that may wait for each pod.
+                                format: int32
+                                type: integer
+                            type: object
+                        type: object
+                      task:
+                        description: When a task runs.
+                        properties:
+                          disabled:
+                            description: Stops new runs.
+                            type: boolean
+                          schedule:
+                            description: When it runs.
+                            properties:
+                              cron:
+                                description: A cron line of five fields.
+                                type: string
+                              timezone:
+                                description: "An IANA time zone. Default: `Etc/UTC`."
+                                type: string
+                            required:
+                            - cron
+                            type: object
+                        type: object
+                    type: object
+                  dependencies:
+                    description: Has no fields.
+                    type: object
+                  endpointTemplates:
+                    description: The Endpoints that each Deployment gets.
+                    items:
+                      properties:
+                        metadata:
+                          description: The Endpoint's name and description.
+                          properties:
+                            annotations:
+                              additionalProperties:
+                                type: string
+                              description: Annotations for the Endpoint.
+                              type: object
+                            finalizers:
+                              description: Not used; reported when set.
+                              items:
+                                type: string
+                              type: array
+                            labels:
+                              additionalProperties:
+                                type: string
+                              description: Labels for the Endpoint.
+                              type: object
+                            name:
+                              description: "The Endpoint's logical name. Default: `endpoint`."
+                              type: string
+                            namespace:
+                              description: Not used; reported when set.
+                              type: string
+                          type: object
+                        spec:
+                          description: The Endpoint's spec.
+                          properties:
+                            backendRef:
+                              description: Where requests go.
+                              properties:
+                                basePath:
+                                  description: The path that the backend serves under.
+                                  type: string
+                                componentRef:
+                                  description: The component's own container.
+                                  properties:
+                                    port:
+                                      description: The container's port.
+                                      format: int32
+                                      type: integer
+                                  required:
+                                  - port
+                                  type: object
+                                target:
+                                  description: A service outside the cluster.
+                                  properties:
+                                    url:
+                                      description: An `http` or `https` URL.
+                                      type: string
+                                  required:
+                                  - url
+                                  type: object
+                                type:
+                                  description: Which of `componentRef` and `target` is used.
+                                  enum:
+                                  - componentRef
+                                  - target
+                                  type: string
+                              required:
+                              - type
+                              type: object
+                            networkVisibilities:
+                              description: "Who may reach it from outside the project. Default: everyone."
+                              properties:
+                                organization:
+                                  description: Through the organization's gateway.
+                                  properties:
+                                    enable:
+                                      description: Whether there is a route.
+                                      type: boolean
+                                    policies:
+                                      description: The route's policies, at most one of each type.
+                                      items:
+                                        properties:
+                                          name:
+                                            description: A name for messages.
+                                            type: string
+                                          policySpec:
+                                            description: The settings for that type.
+                                            properties:
+                                              apiKeyAuth:
+                                                description: API keys.
+                                                properties:
+                                                  keySource:
+                                                    description: Where the key is.
+                                                    properties:
+                                                      header:
+                                                        description: The header.
+                                                        type: string
+                                                      headerAuthScheme:
+                                                        description: The word before the key. Only `Bearer` can be done.
+                                                        type: string
+                                                    required:
+                                                    - header
+                                                    type: object
+                                                  secretRefs:
+                                                    description: Secrets in the project's namespace on the plane, with a key for each client.
+                                                    items:
+                                                      type: string
+                                                    type: array
+                                                required:
+                                                - keySource
+                                                type: object
+                                              basicAuth:
+                                                description: Names and passwords.
+                                                properties:
+                                                  header:
+                                                    description: The header. Only `Authorization` can be done.
+                                                    type: string
+                                                  headerAuthScheme:
+                                                    description: The word before the credential. Only `Basic` can be done.
+                                                    type: string
+                                                  users:
+                                                    description: Who may call.
+                                                    items:
+                                                      properties:
+                                                        passwordFromSecret:
+                                                          description: A Secret with the project's label, whose key `password` is the password.
+                                                          type: string
+                                                        username:
+                                                          description: The name.
+                                                          type: string
+                                                      required:
+                                                      - username
+                                                      - passwordFromSecret
+                                                      type: object
+                                                    type: array
+                                                required:
+                                                - header
+                                                - headerAuthScheme
+                                                type: object
+                                              cors:
+                                                description: Which web pages may call.
+                                                properties:
+                                                  allowCredentials:
+                                                    description: Whether pages may send cookies and tokens.
+                                                    type: boolean
+                                                  allowHeaders:
+                                                    description: Request headers.
+                                                    items:
+                                                      type: string
+                                                    type: array
+                                                  allowMethods:
+                                                    description: Methods.
+                                                    items:
+                                                      type: string
+                                                    type: array
+                                                  allowOrigins:
+                                                    description: Origins, such as `https://*.example.com`, or `*`.
+                                                    items:
+                                                      type: string
+                                                    type: array
+                                                  exposeHeaders:
+                                                    description: Response headers that pages may read.
+                                                    items:
+                                                      type: string
+                                                    type: array
+                                                  maxAge:
+                                                    description: Seconds for which a browser may remember the answer.
+                                                    format: int64
+                                                    type: integer
+                                                type: object
+                                              oauth2:
+                                                description: Tokens, verified with the Environment's keys.
+                                                properties:
+                                                  jwt:
+                                                    description: What tokens must hold.
+                                                    properties:
+                                                      authorization:
+                                                        description: Scopes, by operation.
+                                                        properties:
+                                                          apiType:
+                                                            description: Which of the three is used.
+                                                            enum:
+                                                            - REST
+                                                            - GRPC
+                                                            - GraphQL
+                                                            type: string
+                                                          graphql:
+                                                            description: >-
+                                                              By operation. A gateway can't see those, so a route with such scopes is not
+                                                              published.
+                                                            properties:
+                                                              claimsToHeaders:
+                                                                description: Claims that the backend gets as headers.
+                                                                items:
+                                                                  properties:
+                                                                    header:
+                                                                      description: The header.
+                                                                      type: string
+                                                                    name:
+                                                                      description: The claim.
+                                                                      type: string
+                                                                  required:
+                                                                  - name
+                                                                  - header
+                                                                  type: object
+                                                                type: array
+                                                              operations:
+                                                                description: The operations that need scopes. Any other needs only a valid token.
+                                                                items:
+                                                                  properties:
+                                                                    name:
+                                                                      description: The operation.
+                                                                      type: string
+                                                                    scopes:
+                                                                      description: Tokens must have all of these scopes.
+                                                                      items:
+                                                                        type: string
+                                                                      type: array
+                                                                    type:
+                                                                      description: Query, mutation or subscription.
+                                                                      type: string
+                                                                  required:
+                                                                  - name
+                                                                  - type
+                                                                  type: object
+                                                                type: array
+                                                            type: object
+                                                          grpc:
+                                                            description: By service and method.
+                                                            properties:
+                                                              claimsToHeaders:
+                                                                description: Claims that the backend gets as headers.
+                                                                items:
+                                                                  properties:
+                                                                    header:
+                                                                      description: The header.
+                                                                      type: string
+                                                                    name:
+                                                                      description: The claim.
+                                                                      type: string
+                                                                  required:
+                                                                  - name
+                                                                  - header
+                                                                  type: object
+                                                                type: array
+                                                              operations:
+                                                                description: The operations that need scopes. Any other needs only a valid token.
+                                                                items:
+                                                                  properties:
+                                                                    methods:
+                                                                      description: Its methods.
+                                                                      items:
+                                                                        properties:
+                                                                          name:
+                                                                            description: The method.
+                                                                            type: string
+                                                                          scopes:
+                                                                            description: Tokens must have all of these scopes.
+                                                                            items:
+                                                                              type: string
+                                                                            type: array
+                                                                        required:
+                                                                        - name
+                                                                        type: object
+                                                                      type: array
+                                                                    name:
+                                                                      description: The service, with its package.
+                                                                      type: string
+                                                                  required:
+                                                                  - name
+                                                                  type: object
+                                                                type: array
+                                                            type: object
+                                                          rest:
+                                                            description: By method and path.
+                                                            properties:
+                                                              claimsToHeaders:
+                                                                description: Claims that the backend gets as headers.
+                                                                items:
+                                                                  properties:
+                                                                    header:
+                                                                      description: The header.
+                                                                      type: string
+                                                                    name:
+                                                                      description: The claim.
+                                                                      type: string
+                                                                  required:
+                                                                  - name
+                                                                  - header
+                                                                  type: object
+                                                                type: array
+                                                              operations:
+                                                                description: The operations that need scopes. Any other needs only a valid token.
+                                                                items:
+                                                                  properties:
+                                                                    method:
+                                                                      description: The method.
+                                                                      enum:
+                                                                      - GET
+                                                                      - HEAD
+                                                                      - POST
+                                                                      - PUT
+                                                                      - DELETE
+                                                                      - CONNECT
+                                                                      - OPTIONS
+                                                                      - TRACE
+                                                                      - PATCH
+                                                                      type: string
+                                                                    scopes:
+                                                                      description: Tokens must have all of these scopes.
+                                                                      items:
+                                                                        type: string
+                                                                      type: array
+                                                                    target:
+                                                                      description: The path below the base path, such as `/books/{id}`.
+                                                                      type: string
+                                                                  required:
+                                                                  - method
+                                                                  - target
+                                                                  type: object
+                                                                type: array
+                                                            type: object
+                                                        required:
+                                                        - apiType
+                                                        type: object
+                                                      claims:
+                                                        description: Every token must have each of these claims, with one of its values.
+                                                        items:
+                                                          properties:
+                                                            key:
+                                                              description: The claim.
+                                                              type: string
+                                                            values:
+                                                              description: The values that are accepted.
+                                                              items:
+                                                                type: string
+                                                              type: array
+                                                          required:
+                                                          - key
+                                                          type: object
+                                                        type: array
+                                                    required:
+                                                    - authorization
+                                                    type: object
+                                                required:
+                                                - jwt
+                                                type: object
+                                              rateLimit:
+                                                description: How often callers may call.
+                                                properties:
+                                                  apiLevel:
+                                                    description: For all requests together.
+                                                    properties:
+                                                      requestLimit:
+                                                        description: Requests in each unit of time, for each gateway replica.
+                                                        format: int64
+                                                        type: integer
+                                                      timeUnit:
+                                                        description: "`second`, `minute`, `hour`, `day`, or a duration such as `10s`."
+                                                        type: string
+                                                    required:
+                                                    - requestLimit
+                                                    - timeUnit
+                                                    type: object
+                                                  operationLevel:
+                                                    description: For single operations.
+                                                    properties:
+                                                      rest:
+                                                        description: By method and path.
+                                                        items:
+                                                          properties:
+                                                            method:
+                                                              description: The method.
+                                                              type: string
+                                                            requestLimit:
+                                                              description: Requests in each unit of time, for each gateway replica.
+                                                              format: int64
+                                                              type: integer
+                                                            target:
+                                                              description: The path below the base path, such as `/books/{id}`.
+                                                              type: string
+                                                            timeUnit:
+                                                              description: "`second`, `minute`, `hour`, `day`, or a duration such as `10s`."
+                                                              type: string
+                                                          required:
+                                                          - method
+                                                          - target
+                                                          - requestLimit
+                                                          - timeUnit
+                                                          type: object
+                                                        type: array
+                                                    type: object
+                                                type: object
+                                            type: object
+                                          type:
+                                            description: "`oauth2`, `api-key`, `basic-auth`, `rate-limit` or `cors`."
+                                            type: string
+                                        required:
+                                        - name
+                                        - type
+                                        - policySpec
+                                        type: object
+                                      type: array
+                                  required:
+                                  - enable
+                                  type: object
+                                public:
+                                  description: Through the public gateway.
+                                  properties:
+                                    enable:
+                                      description: Whether there is a route.
+                                      type: boolean
+                                    policies:
+                                      description: The route's policies, at most one of each type.
+                                      items:
+                                        properties:
+                                          name:
+                                            description: A name for messages.
+                                            type: string
+                                          policySpec:
+                                            description: The settings for that type.
+                                            properties:
+                                              apiKeyAuth:
+                                                description: API keys.
+                                                properties:
+                                                  keySource:
+                                                    description: Where the key is.
+                                                    properties:
+                                                      header:
+                                                        description: The header.
+                                                        type: string
+                                                      headerAuthScheme:
+                                                        description: The word before the key. Only `Bearer` can be done.
+                                                        type: string
+                                                    required:
+                                                    - header
+                                                    type: object
+                                                  secretRefs:
+                                                    description: Secrets in the project's namespace on the plane, with a key for each client.
+                                                    items:
+                                                      type: string
+                                                    type: array
+                                                required:
+                                                - keySource
+                                                type: object
+                                              basicAuth:
+                                                description: Names and passwords.
+                                                properties:
+                                                  header:
+                                                    description: The header. Only `Authorization` can be done.
+                                                    type: string
+                                                  headerAuthScheme:
+                                                    description: The word before the credential. Only `Basic` can be done.
+                                                    type: string
+                                                  users:
+                                                    description: Who may call.
+                                                    items:
+                                                      properties:
+                                                        passwordFromSecret:
+                                                          description: A Secret with the project's label, whose key `password` is the password.
+                                                          type: string
+                                                        username:
+                                                          description: The name.
+                                                          type: string
+                                                      required:
+                                                      - username
+                                                      - passwordFromSecret
+                                                      type: object
+                                                    type: array
+                                                required:
+                                                - header
+                                                - headerAuthScheme
+                                                type: object
+                                              cors:
+                                                description: Which web pages may call.
+                                                properties:
+                                                  allowCredentials:
+                                                    description: Whether pages may send cookies and tokens.
+                                                    type: boolean
+                                                  allowHeaders:
+                                                    description: Request headers.
+                                                    items:
+                                                      type: string
+                                                    type: array
+                                                  allowMethods:
+                                                    description: Methods.
+                                                    items:
+                                                      type: string
+                                                    type: array
+                                                  allowOrigins:
+                                                    description: Origins, such as `https://*.example.com`, or `*`.
+                                                    items:
+                                                      type: string
+                                                    type: array
+                                                  exposeHeaders:
+                                                    description: Response headers that pages may read.
+                                                    items:
+                                                      type: string
+                                                    type: array
+                                                  maxAge:
+                                                    description: Seconds for which a browser may remember the answer.
+                                                    format: int64
+                                                    type: integer
+                                                type: object
+                                              oauth2:
+                                                description: Tokens, verified with the Environment's keys.
+                                                properties:
+                                                  jwt:
+                                                    description: What tokens must hold.
+                                                    properties:
+                                                      authorization:
+                                                        description: Scopes, by operation.
+                                                        properties:
+                                                          apiType:
+                                                            description: Which of the three is used.
+                                                            enum:
+                                                            - REST
+                                                            - GRPC
+                                                            - GraphQL
+                                                            type: string
+                                                          graphql:
+                                                            description: >-
+                                                              By operation. A gateway can't see those, so a route with such scopes is not
+                                                              published.
+                                                            properties:
+                                                              claimsToHeaders:
+                                                                description: Claims that the backend gets as headers.
+                                                                items:
+                                                                  properties:
+                                                                    header:
+                                                                      description: The header.
+                                                                      type: string
+                                                                    name:
+                                                                      description: The claim.
+                                                                      type: string
+                                                                  required:
+                                                                  - name
+                                                                  - header
+                                                                  type: object
+                                                                type: array
+                                                              operations:
+                                                                description: The operations that need scopes. Any other needs only a valid token.
+                                                                items:
+                                                                  properties:
+                                                                    name:
+                                                                      description: The operation.
+                                                                      type: string
+                                                                    scopes:
+                                                                      description: Tokens must have all of these scopes.
+                                                                      items:
+                                                                        type: string
+                                                                      type: array
+                                                                    type:
+                                                                      description: Query, mutation or subscription.
+                                                                      type: string
+                                                                  required:
+                                                                  - name
+                                                                  - type
+                                                                  type: object
+                                                                type: array
+                                                            type: object
+                                                          grpc:
+                                                            description: By service and method.
+                                                            properties:
+                                                              claimsToHeaders:
+                                                                description: Claims that the backend gets as headers.
+                                                                items:
+                                                                  properties:
+                                                                    header:
+                                                                      description: The header.
+                                                                      type: string
+                                                                    name:
+                                                                      description: The claim.
+                                                                      type: string
+                                                                  required:
+                                                                  - name
+                                                                  - header
+                                                                  type: object
+                                                                type: array
+                                                              operations:
+                                                                description: The operations that need scopes. Any other needs only a valid token.
+                                                                items:
+                                                                  properties:
+                                                                    methods:
+                                                                      description: Its methods.
+                                                                      items:
+                                                                        properties:
+                                                                          name:
+                                                                            description: The method.
+                                                                            type: string
+                                                                          scopes:
+                                                                            description: Tokens must have all of these scopes.
+                                                                            items:
+                                                                              type: string
+                                                                            type: array
+                                                                        required:
+                                                                        - name
+                                                                        type: object
+                                                                      type: array
+                                                                    name:
+                                                                      description: The service, with its package.
+                                                                      type: string
+                                                                  required:
+                                                                  - name
+                                                                  type: object
+                                                                type: array
+                                                            type: object
+                                                          rest:
+                                                            description: By method and path.
+                                                            properties:
+                                                              claimsToHeaders:
+                                                                description: Claims that the backend gets as headers.
+                                                                items:
+                                                                  properties:
+                                                                    header:
+                                                                      description: The header.
+                                                                      type: string
+                                                                    name:
+                                                                      description: The claim.
+                                                                      type: string
+                                                                  required:
+                                                                  - name
+                                                                  - header
+                                                                  type: object
+                                                                type: array
+                                                              operations:
+                                                                description: The operations that need scopes. Any other needs only a valid token.
+                                                                items:
+                                                                  properties:
+                                                                    method:
+                                                                      description: The method.
+                                                                      enum:
+                                                                      - GET
+                                                                      - HEAD
+                                                                      - POST
+                                                                      - PUT
+                                                                      - DELETE
+                                                                      - CONNECT
+                                                                      - OPTIONS
+                                                                      - TRACE
+                                                                      - PATCH
+                                                                      type: string
+                                                                    scopes:
+                                                                      description: Tokens must have all of these scopes.
+                                                                      items:
+                                                                        type: string
+                                                                      type: array
+                                                                    target:
+                                                                      description: The path below the base path, such as `/books/{id}`.
+                                                                      type: string
+                                                                  required:
+                                                                  - method
+                                                                  - target
+                                                                  type: object
+                                                                type: array
+                                                            type: object
+                                                        required:
+                                                        - apiType
+                                                        type: object
+                                                      claims:
+                                                        description: Every token must have each of these claims, with one of its values.
+                                                        items:
+                                                          properties:
+                                                            key:
+                                                              description: The claim.
+                                                              type: string
+                                                            values:
+                                                              description: The values that are accepted.
+                                                              items:
+                                                                type: string
+                                                              type: array
+                                                          required:
+                                                          - key
+                                                          type: object
+                                                        type: array
+                                                    required:
+                                                    - authorization
+                                                    type: object
+                                                required:
+                                                - jwt
+                                                type: object
+                                              rateLimit:
+                                                description: How often callers may call.
+                                                properties:
+                                                  apiLevel:
+                                                    description: For all requests together.
+                                                    properties:
+                                                      requestLimit:
+                                                        description: Requests in each unit of time, for each gateway replica.
+                                                        format: int64
+                                                        type: integer
+                                                      timeUnit:
+                                                        description: "`second`, `minute`, `hour`, `day`, or a duration such as `10s`."
+                                                        type: string
+                                                    required:
+                                                    - requestLimit
+                                                    - timeUnit
+                                                    type: object
+                                                  operationLevel:
+                                                    description: For single operations.
+                                                    properties:
+                                                      rest:
+                                                        description: By method and path.
+                                                        items:
+                                                          properties:
+                                                            method:
+                                                              description: The method.
+                                                              type: string
+                                                            requestLimit:
+                                                              description: Requests in each unit of time, for each gateway replica.
+                                                              format: int64
+                                                              type: integer
+                                                            target:
+                                                              description: The path below the base path, such as `/books/{id}`.
+                                                              type: string
+                                                            timeUnit:
+                                                              description: "`second`, `minute`, `hour`, `day`, or a duration such as `10s`."
+                                                              type: string
+                                                          required:
+                                                          - method
+                                                          - target
+                                                          - requestLimit
+                                                          - timeUnit
+                                                          type: object
+                                                        type: array
+                                                    type: object
+                                                type: object
+                                            type: object
+                                          type:
+                                            description: "`oauth2`, `api-key`, `basic-auth`, `rate-limit` or `cors`."
+                                            type: string
+                                        required:
+                                        - name
+                                        - type
+                                        - policySpec
+                                        type: object
+                                      type: array
+                                  required:
+                                  - enable
+                                  type: object
+                              type: object
+                            type:
+                              description: The protocol.
+                              enum:
+                              - HTTP
+                              - REST
+                              - gRPC
+                              - GraphQL
+                              - Websocket
+                              - TCP
+                              - UDP
+                              type: string
+                          required:
+                          - type
+                          - backendRef
+                          type: object
+                      required:
+                      - metadata
+                      - spec
+                      type: object
+                    type: array
+                type: object
+              targetArtifact:
+                description: Where the image comes from.
+                properties:
+                  fromBuildRef:
+                    description: From a Build of the same track.
+                    properties:
+                      gitRevision:
+                        description: The newest successful Build of this commit or branch.
+                        type: string
+                      name:
+                        description: The Build.
+                        type: string
+                    type: object
+                  fromImageRef:
+                    description: From a registry.
+                    properties:
+                      image:
+                        description: The image. If absent, `tag` must be a whole image reference.
+                        type: string
+                      skipVersionValidation:
+                        description: Tags are never checked for a version's form, whatever this says.
+                        type: boolean
+                      tag:
+                        description: Replaces the image's tag.
+                        type: string
+                    type: object
+                type: object
+            required:
+            - targetArtifact
+            type: object
+          status:
+            description: What the controller last saw.
+            properties:
+              build:
+                description: The Build that the image is from.
+                type: string
+              buildOrder:
+                description: That Build's place in the order of Builds.
+                type: string
+              conditions:
+                description: "`Ready`, `Stalled` when only an edit can help, and those of the kind."
+                items:
+                  description: One aspect of an object's state.
+                  properties:
+                    lastTransitionTime:
+                      description: When `status` last changed.
+                      format: date-time
+                      type: string
+                    message:
+                      description: The cause, for people.
+                      type: string
+                    observedGeneration:
+                      description: The generation that this condition speaks of.
+                      format: int64
+                      type: integer
+                    reason:
+                      description: The cause, as one word for programs.
+                      type: string
+                    status:
+                      description: Whether it holds.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: The aspect.
+                      type: string
+                  required:
+                  - type
+                  - status
+                  - reason
+                  - message
+                  type: object
+                type: array
+              image:
+                description: The image, which is kept when its Build is deleted.
+                type: string
+              observedGeneration:
+                description: The generation that this status speaks of.
+                format: int64
+                type: integer
+            type: object
+        type: object
+    selectableFields: []
+    served: true
+    storage: true
+    subresources:
+      status: {}

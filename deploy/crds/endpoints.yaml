@@ -1,0 +1,1070 @@
+# Generated from the types by `just generate`.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: endpoints.openchoreo.dev
+spec:
+  group: openchoreo.dev
+  names:
+    categories:
+    - pavane
+    kind: Endpoint
+    listKind: EndpointList
+    plural: endpoints
+    singular: endpoint
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.conditions[?(@.type=='Ready')].status
+      name: Ready
+      type: string
+    - jsonPath: .status.conditions[?(@.type=='Ready')].reason
+      name: Reason
+      type: string
+    - jsonPath: .status.environment
+      name: Environment
+      type: string
+    - jsonPath: .status.address
+      name: Address
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: A port of a Deployment, and who may reach it.
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: A port of a Deployment, and who may reach it.
+            properties:
+              backendRef:
+                description: Where requests go.
+                properties:
+                  basePath:
+                    description: The path that the backend serves under.
+                    type: string
+                  componentRef:
+                    description: The component's own container.
+                    properties:
+                      port:
+                        description: The container's port.
+                        format: int32
+                        type: integer
+                    required:
+                    - port
+                    type: object
+                  target:
+                    description: A service outside the cluster.
+                    properties:
+                      url:
+                        description: An `http` or `https` URL.
+                        type: string
+                    required:
+                    - url
+                    type: object
+                  type:
+                    description: Which of `componentRef` and `target` is used.
+                    enum:
+                    - componentRef
+                    - target
+                    type: string
+                required:
+                - type
+                type: object
+              networkVisibilities:
+                description: "Who may reach it from outside the project. Default: everyone."
+                properties:
+                  organization:
+                    description: Through the organization's gateway.
+                    properties:
+                      enable:
+                        description: Whether there is a route.
+                        type: boolean
+                      policies:
+                        description: The route's policies, at most one of each type.
+                        items:
+                          properties:
+                            name:
+                              description: A name for messages.
+                              type: string
+                            policySpec:
+                              description: The settings for that type.
+                              properties:
+                                apiKeyAuth:
+                                  description: API keys.
+                                  properties:
+                                    keySource:
+                                      description: Where the key is.
+                                      properties:
+                                        header:
+                                          description: The header.
+                                          type: string
+                                        headerAuthScheme:
+                                          description: The word before the key. Only `Bearer` can be done.
+                                          type: string
+                                      required:
+                                      - header
+                                      type: object
+                                    secretRefs:
+                                      description: Secrets in the project's namespace on the plane, with a key for each client.
+                                      items:
+                                        type: string
+                                      type: array
+                                  required:
+                                  - keySource
+                                  type: object
+                                basicAuth:
+                                  description: Names and passwords.
+                                  properties:
+                                    header:
+                                      description: The header. Only `Authorization` can be done.
+                                      type: string
+                                    headerAuthScheme:
+                                      description: The word before the credential. Only `Basic` can be done.
+                                      type: string
+                                    users:
+                                      description: Who may call.
+                                      items:
+                                        properties:
+                                          passwordFromSecret:
+                                            description: A Secret with the project's label, whose key `password` is the password.
+                                            type: string
+                                          username:
+                                            description: The name.
+                                            type: string
+                                        required:
+                                        - username
+                                        - passwordFromSecret
+                                        type: object
+                                      type: array
+                                  required:
+                                  - header
+                                  - headerAuthScheme
+                                  type: object
+                                cors:
+                                  description: Which web pages may call.
+                                  properties:
+                                    allowCredentials:
+                                      description: Whether pages may send cookies and tokens.
+                                      type: boolean
+                                    allowHeaders:
+                                      description: Request headers.
+                                      items:
+                                        type: string
+                                      type: array
+                                    allowMethods:
+                                      description: Methods.
+                                      items:
+                                        type: string
+                                      type: array
+                                    allowOrigins:
+                                      description: Origins, such as `https://*.example.com`, or `*`.
+                                      items:
+                                        type: string
+                                      type: array
+                                    exposeHeaders:
+                                      description: Response headers that pages may read.
+                                      items:
+                                        type: string
+                                      type: array
+                                    maxAge:
+                                      description: Seconds for which a browser may remember the answer.
+                                      format: int64
+                                      type: integer
+                                  type: object
+                                oauth2:
+                                  description: Tokens, verified with the Environment's keys.
+                                  properties:
+                                    jwt:
+                                      description: What tokens must hold.
+                                      properties:
+                                        authorization:
+                                          description: Scopes, by operation.
+                                          properties:
+                                            apiType:
+                                              description: Which of the three is used.
+                                              enum:
+                                              - REST
+                                              - GRPC
+                                              - GraphQL
+                                              type: string
+                                            graphql:
+                                              description: >-
+                                                By operation. A gateway can't see those, so a route with such scopes is not
+                                                published.
+                                              properties:
+                                                claimsToHeaders:
+                                                  description: Claims that the backend gets as headers.
+                                                  items:
+                                                    properties:
+                                                      header:
+                                                        description: The header.
+                                                        type: string
+                                                      name:
+                                                        description: The claim.
+                                                        type: string
+                                                    required:
+                                                    - name
+                                                    - header
+                                                    type: object
+                                                  type: array
+                                                operations:
+                                                  description: The operations that need scopes. Any other needs only a valid token.
+                                                  items:
+                                                    properties:
+                                                      name:
+                                                        description: The operation.
+                                                        type: string
+                                                      scopes:
+                                                        description: Tokens must have all of these scopes.
+                                                        items:
+                                                          type: string
+                                                        type: array
+                                                      type:
+                                                        description: Query, mutation or subscription.
+                                                        type: string
+                                                    required:
+                                                    - name
+                                                    - type
+                                                    type: object
+                                                  type: array
+                                              type: object
+                                            grpc:
+                                              description: By service and method.
+                                              properties:
+                                                claimsToHeaders:
+                                                  description: Claims that the backend gets as headers.
+                                                  items:
+                                                    properties:
+                                                      header:
+                                                        description: The header.
+                                                        type: string
+                                                      name:
+                                                        description: The claim.
+                                                        type: string
+                                                    required:
+                                                    - name
+                                                    - header
+                                                    type: object
+                                                  type: array
+                                                operations:
+                                                  description: The operations that need scopes. Any other needs only a valid token.
+                                                  items:
+                                                    properties:
+                                                      methods:
+                                                        description: Its methods.
+                                                        items:
+                                                          properties:
+                                                            name:
+                                                              description: The method.
+                                                              type: string
+                                                            scopes:
+                                                              description: Tokens must have all of these scopes.
+                                                              items:
+                                                                type: string
+                                                              type: array
+                                                          required:
+                                                          - name
+                                                          type: object
+                                                        type: array
+                                                      name:
+                                                        description: The service, with its package.
+                                                        type: string
+                                                    required:
+                                                    - name
+                                                    type: object
+                                                  type: array
+                                              type: object
+                                            rest:
+                                              description: By method and path.
+                                              properties:
+                                                claimsToHeaders:
+                                                  description: Claims that the backend gets as headers.
+                                                  items:
+                                                    properties:
+                                                      header:
+                                                        description: The header.
+                                                        type: string
+                                                      name:
+                                                        description: The claim.
+                                                        type: string
+                                                    required:
+                                                    - name
+                                                    - header
+                                                    type: object
+                                                  type: array
+                                                operations:
+                                                  description: The operations that need scopes. Any other needs only a valid token.
+                                                  items:
+                                                    properties:
+                                                      method:
+                                                        description: The method.
+                                                        enum:
+                                                        - GET
+                                                        - HEAD
+                                                        - POST
+                                                        - PUT
+                                                        - DELETE
+                                                        - CONNECT
+                                                        - OPTIONS
+                                                        - TRACE
+                                                        - PATCH
+                                                        type: string
+                                                      scopes:
+                                                        description: Tokens must have all of these scopes.
+                                                        items:
+                                                          type: string
+                                                        type: array
+                                                      target:
+                                                        description: The path below the base path, such as `/books/{id}`.
+                                                        type: string
+                                                    required:
+                                                    - method
+                                                    - target
+                                                    type: object
+                                                  type: array
+                                              type: object
+                                          required:
+                                          - apiType
+                                          type: object
+                                        claims:
+                                          description: Every token must have each of these claims, with one of its values.
+                                          items:
+                                            properties:
+                                              key:
+                                                description: The claim.
+                                                type: string
+                                              values:
+                                                description: The values that are accepted.
+                                                items:
+                                                  type: string
+                                                type: array
+                                            required:
+                                            - key
+                                            type: object
+                                          type: array
+                                      required:
+                                      - authorization
+                                      type: object
+                                  required:
+                                  - jwt
+                                  type: object
+                                rateLimit:
+                                  description: How often callers may call.
+                                  properties:
+                                    apiLevel:
+                                      description: For all requests together.
+                                      properties:
+                                        requestLimit:
+                                          description: Requests in each unit of time, for each gateway replica.
+                                          format: int64
+                                          type: integer
+                                        timeUnit:
+                                          description: "`second`, `minute`, `hour`, `day`, or a duration such as `10s`."
+                                          type: string
+                                      required:
+                                      - requestLimit
+                                      - timeUnit
+                                      type: object
+                                    operationLevel:
+                                      description: For single operations.
+                                      properties:
+                                        rest:
+                                          description: By method and path.
+                                          items:
+                                            properties:
+                                              method:
+                                                description: The method.
+                                                type: string
+                                              requestLimit:
+                                                description: Requests in each unit of time, for each gateway replica.
+                                                format: int64
+                                                type: integer
+                                              target:
+                                                description: The path below the base path, such as `/books/{id}`.
+                                                type: string
+                                              timeUnit:
+                                                description: "`second`, `minute`, `hour`, `day`, or a duration such as `10s`."
+                                                type: string
+                                            required:
+                                            - method
+                                            - target
+                                            - requestLimit
+                                            - timeUnit
+                                            type: object
+                                          type: array
+                                      type: object
+                                  type: object
+                              type: object
+                            type:
+                              description: "`oauth2`, `api-key`, `basic-auth`, `rate-limit` or `cors`."
+                              type: string
+                          required:
+                          - name
+                          - type
+                          - policySpec
+                          type: object
+                        type: array
+                    required:
+                    - enable
+                    type: object
+                  public:
+                    description: Through the public gateway.
+                    properties:
+                      enable:
+                        description: Whether there is a route.
+                        type: boolean
+                      policies:
+                        description: The route's policies, at most one of each type.
+                        items:
+                          properties:
+                            name:
+                              description: A name for messages.
+                              type: string
+                            policySpec:
+                              description: The settings for that type.
+                              properties:
+                                apiKeyAuth:
+                                  description: API keys.
+                                  properties:
+                                    keySource:
+                                      description: Where the key is.
+                                      properties:
+                                        header:
+                                          description: The header.
+                                          type: string
+                                        headerAuthScheme:
+                                          description: The word before the key. Only `Bearer` can be done.
+                                          type: string
+                                      required:
+                                      - header
+                                      type: object
+                                    secretRefs:
+                                      description: Secrets in the project's namespace on the plane, with a key for each client.
+                                      items:
+                                        type: string
+                                      type: array
+                                  required:
+                                  - keySource
+                                  type: object
+                                basicAuth:
+                                  description: Names and passwords.
+                                  properties:
+                                    header:
+                                      description: The header. Only `Authorization` can be done.
+                                      type: string
+                                    headerAuthScheme:
+                                      description: The word before the credential. Only `Basic` can be done.
+                                      type: string
+                                    users:
+                                      description: Who may call.
+                                      items:
+                                        properties:
+                                          passwordFromSecret:
+                                            description: A Secret with the project's label, whose key `password` is the password.
+                                            type: string
+                                          username:
+                                            description: The name.
+                                            type: string
+                                        required:
+                                        - username
+                                        - passwordFromSecret
+                                        type: object
+                                      type: array
+                                  required:
+                                  - header
+                                  - headerAuthScheme
+                                  type: object
+                                cors:
+                                  description: Which web pages may call.
+                                  properties:
+                                    allowCredentials:
+                                      description: Whether pages may send cookies and tokens.
+                                      type: boolean
+                                    allowHeaders:
+                                      description: Request headers.
+                                      items:
+                                        type: string
+                                      type: array
+                                    allowMethods:
+                                      description: Methods.
+                                      items:
+                                        type: string
+                                      type: array
+                                    allowOrigins:
+                                      description: Origins, such as `https://*.example.com`, or `*`.
+                                      items:
+                                        type: string
+                                      type: array
+                                    exposeHeaders:
+                                      description: Response headers that pages may read.
+                                      items:
+                                        type: string
+                                      type: array
+                                    maxAge:
+                                      description: Seconds for which a browser may remember the answer.
+                                      format: int64
+                                      type: integer
+                                  type: object
+                                oauth2:
+                                  description: Tokens, verified with the Environment's keys.
+                                  properties:
+                                    jwt:
+                                      description: What tokens must hold.
+                                      properties:
+                                        authorization:
+                                          description: Scopes, by operation.
+                                          properties:
+                                            apiType:
+                                              description: Which of the three is used.
+                                              enum:
+                                              - REST
+                                              - GRPC
+                                              - GraphQL
+                                              type: string
+                                            graphql:
+                                              description: >-
+                                                By operation. A gateway can't see those, so a route with such scopes is not
+                                                published.
+                                              properties:
+                                                claimsToHeaders:
+                                                  description: Claims that the backend gets as headers.
+                                                  items:
+                                                    properties:
+                                                      header:
+                                                        description: The header.
+                                                        type: string
+                                                      name:
+                                                        description: The claim.
+                                                        type: string
+                                                    required:
+                                                    - name
+                                                    - header
+                                                    type: object
+                                                  type: array
+                                                operations:
+                                                  description: The operations that need scopes. Any other needs only a valid token.
+                                                  items:
+                                                    properties:
+                                                      name:
+                                                        description: The operation.
+                                                        type: string
+                                                      scopes:
+                                                        description: Tokens must have all of these scopes.
+                                                        items:
+                                                          type: string
+                                                        type: array
+                                                      type:
+                                                        description: Query, mutation or subscription.
+                                                        type: string
+                                                    required:
+                                                    - name
+                                                    - type
+                                                    type: object
+                                                  type: array
+                                              type: object
+                                            grpc:
+                                              description: By service and method.
+                                              properties:
+                                                claimsToHeaders:
+                                                  description: Claims that the backend gets as headers.
+                                                  items:
+                                                    properties:
+                                                      header:
+                                                        description: The header.
+                                                        type: string
+                                                      name:
+                                                        description: The claim.
+                                                        type: string
+                                                    required:
+                                                    - name
+                                                    - header
+                                                    type: object
+                                                  type: array
+                                                operations:
+                                                  description: The operations that need scopes. Any other needs only a valid token.
+                                                  items:
+                                                    properties:
+                                                      methods:
+                                                        description: Its methods.
+                                                        items:
+                                                          properties:
+                                                            name:
+                                                              description: The method.
+                                                              type: string
+                                                            scopes:
+                                                              description: Tokens must have all of these scopes.
+                                                              items:
+                                                                type: string
+                                                              type: array
+                                                          required:
+                                                          - name
+                                                          type: object
+                                                        type: array
+                                                      name:
+                                                        description: The service, with its package.
+                                                        type: string
+                                                    required:
+                                                    - name
+                                                    type: object
+                                                  type: array
+                                              type: object
+                                            rest:
+                                              description: By method and path.
+                                              properties:
+                                                claimsToHeaders:
+                                                  description: Claims that the backend gets as headers.
+                                                  items:
+                                                    properties:
+                                                      header:
+                                                        description: The header.
+                                                        type: string
+                                                      name:
+                                                        description: The claim.
+                                                        type: string
+                                                    required:
+                                                    - name
+                                                    - header
+                                                    type: object
+                                                  type: array
+                                                operations:
+                                                  description: The operations that need scopes. Any other needs only a valid token.
+                                                  items:
+                                                    properties:
+                                                      method:
+                                                        description: The method.
+                                                        enum:
+                                                        - GET
+                                                        - HEAD
+                                                        - POST
+                                                        - PUT
+                                                        - DELETE
+                                                        - CONNECT
+                                                        - OPTIONS
+                                                        - TRACE
+                                                        - PATCH
+                                                        type: string
+                                                      scopes:
+                                                        description: Tokens must have all of these scopes.
+                                                        items:
+                                                          type: string
+                                                        type: array
+                                                      target:
+                                                        description: The path below the base path, such as `/books/{id}`.
+                                                        type: string
+                                                    required:
+                                                    - method
+                                                    - target
+                                                    type: object
+                                                  type: array
+                                              type: object
+                                          required:
+                                          - apiType
+                                          type: object
+                                        claims:
+                                          description: Every token must have each of these claims, with one of its values.
+                                          items:
+                                            properties:
+                                              key:
+                                                description: The claim.
+                                                type: string
+                                              values:
+                                                description: The values that are accepted.
+                                                items:
+                                                  type: string
+                                                type: array
+                                            required:
+                                            - key
+                                            type: object
+                                          type: array
+                                      required:
+                                      - authorization
+                                      type: object
+                                  required:
+                                  - jwt
+                                  type: object
+                                rateLimit:
+                                  description: How often callers may call.
+                                  properties:
+                                    apiLevel:
+                                      description: For all requests together.
+                                      properties:
+                                        requestLimit:
+                                          description: Requests in each unit of time, for each gateway replica.
+                                          format: int64
+                                          type: integer
+                                        timeUnit:
+                                          description: "`second`, `minute`, `hour`, `day`, or a duration such as `10s`."
+                                          type: string
+                                      required:
+                                      - requestLimit
+                                      - timeUnit
+                                      type: object
+                                    operationLevel:
+                                      description: For single operations.
+                                      properties:
+                                        rest:
+                                          description: By method and path.
+                                          items:
+                                            properties:
+                                              method:
+                                                description: The method.
+                                                type: string
+                                              requestLimit:
+                                                description: Requests in each unit of time, for each gateway replica.
+                                                format: int64
+                                                type: integer
+                                              target:
+                                                description: The path below the base path, such as `/books/{id}`.
+                                                type: string
+                                              timeUnit:
+                                                description: "`second`, `minute`, `hour`, `day`, or a duration such as `10s`."
+                                                type: string
+                                            required:
+                                            - method
+                                            - target
+                                            - requestLimit
+                                            - timeUnit
+                                            type: object
+                                          type: array
+                                      type: object
+                                  type: object
+                              type: object
+                            type:
+                              description: "`oauth2`, `api-key`, `basic-auth`, `rate-limit` or `cors`."
+                              type: string
+                          required:
+                          - name
+                          - type
+                          - policySpec
+                          type: object
+                        type: array
+                    required:
+                    - enable
+                    type: object
+                type: object
+              type:
+                description: The protocol.
+                enum:
+                - HTTP
+                - REST
+                - gRPC
+                - GraphQL
+                - Websocket
+                - TCP
+                - UDP
+                type: string
+            required:
+            - type
+            - backendRef
+            type: object
+          status:
+            description: What the controller last saw.
+            properties:
+              address:
+                description: The widest address of the first endpoint that has one.
+                type: string
+              conditions:
+                description: "`Ready`, `Stalled` when only an edit can help, and those of the kind."
+                items:
+                  description: One aspect of an object's state.
+                  properties:
+                    lastTransitionTime:
+                      description: When `status` last changed.
+                      format: date-time
+                      type: string
+                    message:
+                      description: The cause, for people.
+                      type: string
+                    observedGeneration:
+                      description: The generation that this condition speaks of.
+                      format: int64
+                      type: integer
+                    reason:
+                      description: The cause, as one word for programs.
+                      type: string
+                    status:
+                      description: Whether it holds.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: The aspect.
+                      type: string
+                  required:
+                  - type
+                  - status
+                  - reason
+                  - message
+                  type: object
+                type: array
+              endpoints:
+                description: Each endpoint's addresses, sorted by name.
+                items:
+                  properties:
+                    name:
+                      description: The endpoint.
+                      type: string
+                    organization:
+                      description: Its address for the organization.
+                      properties:
+                        basePath:
+                          description: The path that requests start with.
+                          type: string
+                        host:
+                          description: The host.
+                          type: string
+                        port:
+                          description: The port.
+                          format: int32
+                          type: integer
+                        scheme:
+                          description: The scheme; none for TCP and UDP.
+                          type: string
+                        uri:
+                          description: All of it in one.
+                          type: string
+                      required:
+                      - host
+                      - port
+                      type: object
+                    project:
+                      description: Its address inside the project.
+                      properties:
+                        basePath:
+                          description: The path that requests start with.
+                          type: string
+                        host:
+                          description: The host.
+                          type: string
+                        port:
+                          description: The port.
+                          format: int32
+                          type: integer
+                        scheme:
+                          description: The scheme; none for TCP and UDP.
+                          type: string
+                        uri:
+                          description: All of it in one.
+                          type: string
+                      required:
+                      - host
+                      - port
+                      type: object
+                    public:
+                      description: Its address for everyone.
+                      properties:
+                        basePath:
+                          description: The path that requests start with.
+                          type: string
+                        host:
+                          description: The host.
+                          type: string
+                        port:
+                          description: The port.
+                          format: int32
+                          type: integer
+                        scheme:
+                          description: The scheme; none for TCP and UDP.
+                          type: string
+                        uri:
+                          description: All of it in one.
+                          type: string
+                      required:
+                      - host
+                      - port
+                      type: object
+                    type:
+                      description: Its protocol.
+                      type: string
+                  required:
+                  - name
+                  - type
+                  type: object
+                type: array
+              environment:
+                description: The environment.
+                type: string
+              image:
+                description: The main container's image.
+                type: string
+              lastHandledReconcileAt:
+                description: The last value of `pavane.dev/reconcile-at` that was acted on.
+                type: string
+              observedGeneration:
+                description: The generation that this status speaks of.
+                format: int64
+                type: integer
+              otherPlanes:
+                description: Further planes that hold objects of this owner, as during a move.
+                items:
+                  description: The objects on one plane.
+                  properties:
+                    plane:
+                      description: The plane.
+                      properties:
+                        build:
+                          description: Whether it is a BuildPlane.
+                          type: boolean
+                        name:
+                          description: Its `metadata.name`.
+                          type: string
+                        namespace:
+                          description: Its namespace.
+                          type: string
+                      required:
+                      - namespace
+                      - name
+                      type: object
+                    resources:
+                      description: The objects.
+                      items:
+                        description: One object on a plane.
+                        properties:
+                          absent:
+                            description: Whether every attempt to create it was refused.
+                            type: boolean
+                          fingerprint:
+                            description: >-
+                              A hash of the fields that the last apply gave us. It changes when someone else
+                              edits one of them.
+                            type: string
+                          group:
+                            description: Its API group; empty for the core group.
+                            type: string
+                          healthStatus:
+                            description: Healthy, Progressing, Degraded, Suspended or Unknown.
+                            type: string
+                          id:
+                            description: Its id in the owner's list.
+                            type: string
+                          kind:
+                            description: Its kind.
+                            type: string
+                          lastObservedTime:
+                            description: When `status` or `healthStatus` last changed.
+                            format: date-time
+                            type: string
+                          name:
+                            description: Its name.
+                            type: string
+                          namespace:
+                            description: Its namespace, if it has one.
+                            type: string
+                          status:
+                            description: Its own status, left out where the whole would not fit.
+                            x-kubernetes-preserve-unknown-fields: true
+                          uid:
+                            description: Its UID on the plane.
+                            type: string
+                          version:
+                            description: Its API version.
+                            type: string
+                        required:
+                        - id
+                        - version
+                        - kind
+                        - name
+                        type: object
+                      type: array
+                  required:
+                  - plane
+                  type: object
+                type: array
+              plane:
+                description: The plane that `resources` are on.
+                properties:
+                  build:
+                    description: Whether it is a BuildPlane.
+                    type: boolean
+                  name:
+                    description: Its `metadata.name`.
+                    type: string
+                  namespace:
+                    description: Its namespace.
+                    type: string
+                required:
+                - namespace
+                - name
+                type: object
+              resources:
+                description: Each object that is wanted, or is not yet seen gone.
+                items:
+                  description: One object on a plane.
+                  properties:
+                    absent:
+                      description: Whether every attempt to create it was refused.
+                      type: boolean
+                    fingerprint:
+                      description: >-
+                        A hash of the fields that the last apply gave us. It changes when someone else
+                        edits one of them.
+                      type: string
+                    group:
+                      description: Its API group; empty for the core group.
+                      type: string
+                    healthStatus:
+                      description: Healthy, Progressing, Degraded, Suspended or Unknown.
+                      type: string
+                    id:
+                      description: Its id in the owner's list.
+                      type: string
+                    kind:
+                      description: Its kind.
+                      type: string
+                    lastObservedTime:
+                      description: When `status` or `healthStatus` last changed.
+                      format: date-time
+                      type: string
+                    name:
+                      description: Its name.
+                      type: string
+                    namespace:
+                      description: Its namespace, if it has one.
+                      type: string
+                    status:
+                      description: Its own status, left out where the whole would not fit.
+                      x-kubernetes-preserve-unknown-fields: true
+                    uid:
+                      description: Its UID on the plane.
+                      type: string
+                    version:
+                      description: Its API version.
+                      type: string
+                  required:
+                  - id
+                  - version
+                  - kind
+                  - name
+                  type: object
+                type: array
+              revision:
+                description: The newest spec that became Ready, and is kept for rollbacks.
+                properties:
+                  digest:
+                    description: A hash of the spec.
+                    type: string
+                  number:
+                    description: Its number, from 1.
+                    format: int64
+                    type: integer
+                required:
+                - number
+                - digest
+                type: object
+            type: object
+        type: object
+    selectableFields: []
+    served: true
+    storage: true
+    subresources:
+      status: {}

@@ -1,0 +1,292 @@
+# Generated from the types by `just generate`.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: projects.openchoreo.dev
+spec:
+  group: openchoreo.dev
+  names:
+    categories:
+    - pavane
+    kind: Project
+    listKind: ProjectList
+    plural: projects
+    shortNames:
+    - proj
+    - projs
+    singular: project
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.conditions[?(@.type=='Ready')].status
+      name: Ready
+      type: string
+    - jsonPath: .status.conditions[?(@.type=='Ready')].reason
+      name: Reason
+      type: string
+    - jsonPath: .spec.deploymentPipelineRef
+      name: Pipeline
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: A group of components that share a namespace in each environment.
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: A group of components that share a namespace in each environment.
+            properties:
+              access:
+                description: >-
+                  Who may do what in the project's namespaces. In production, each entry may only
+                  read.
+                items:
+                  properties:
+                    groups:
+                      description: Groups, as the data plane knows them.
+                      items:
+                        type: string
+                      type: array
+                    role:
+                      description: Kubernetes' `view`, `edit` or `admin`.
+                      enum:
+                      - viewer
+                      - developer
+                      - admin
+                      type: string
+                    users:
+                      description: Users, as the data plane knows them.
+                      items:
+                        type: string
+                      type: array
+                  required:
+                  - role
+                  type: object
+                type: array
+              deploymentPipelineRef:
+                description: The pipeline that names the project's environments.
+                type: string
+              notifications:
+                description: Where to post warnings, and finished builds and rollouts.
+                items:
+                  properties:
+                    format:
+                      description: "The form of the message. Default: `json`."
+                      enum:
+                      - json
+                      - slack
+                      type: string
+                    secretRef:
+                      description: A Secret with this project's label, whose key `url` is the receiver.
+                      type: string
+                  required:
+                  - secretRef
+                  type: object
+                type: array
+            required:
+            - deploymentPipelineRef
+            type: object
+          status:
+            description: What the controller last saw.
+            properties:
+              conditions:
+                description: "`Ready`, `Stalled` when only an edit can help, and those of the kind."
+                items:
+                  description: One aspect of an object's state.
+                  properties:
+                    lastTransitionTime:
+                      description: When `status` last changed.
+                      format: date-time
+                      type: string
+                    message:
+                      description: The cause, for people.
+                      type: string
+                    observedGeneration:
+                      description: The generation that this condition speaks of.
+                      format: int64
+                      type: integer
+                    reason:
+                      description: The cause, as one word for programs.
+                      type: string
+                    status:
+                      description: Whether it holds.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: The aspect.
+                      type: string
+                  required:
+                  - type
+                  - status
+                  - reason
+                  - message
+                  type: object
+                type: array
+              lastHandledReconcileAt:
+                description: The last value of `pavane.dev/reconcile-at` that was acted on.
+                type: string
+              observedGeneration:
+                description: The generation that this status speaks of.
+                format: int64
+                type: integer
+              otherPlanes:
+                description: Further planes that hold objects of this owner, as during a move.
+                items:
+                  description: The objects on one plane.
+                  properties:
+                    plane:
+                      description: The plane.
+                      properties:
+                        build:
+                          description: Whether it is a BuildPlane.
+                          type: boolean
+                        name:
+                          description: Its `metadata.name`.
+                          type: string
+                        namespace:
+                          description: Its namespace.
+                          type: string
+                      required:
+                      - namespace
+                      - name
+                      type: object
+                    resources:
+                      description: The objects.
+                      items:
+                        description: One object on a plane.
+                        properties:
+                          absent:
+                            description: Whether every attempt to create it was refused.
+                            type: boolean
+                          fingerprint:
+                            description: >-
+                              A hash of the fields that the last apply gave us. It changes when someone else
+                              edits one of them.
+                            type: string
+                          group:
+                            description: Its API group; empty for the core group.
+                            type: string
+                          healthStatus:
+                            description: Healthy, Progressing, Degraded, Suspended or Unknown.
+                            type: string
+                          id:
+                            description: Its id in the owner's list.
+                            type: string
+                          kind:
+                            description: Its kind.
+                            type: string
+                          lastObservedTime:
+                            description: When `status` or `healthStatus` last changed.
+                            format: date-time
+                            type: string
+                          name:
+                            description: Its name.
+                            type: string
+                          namespace:
+                            description: Its namespace, if it has one.
+                            type: string
+                          status:
+                            description: Its own status, left out where the whole would not fit.
+                            x-kubernetes-preserve-unknown-fields: true
+                          uid:
+                            description: Its UID on the plane.
+                            type: string
+                          version:
+                            description: Its API version.
+                            type: string
+                        required:
+                        - id
+                        - version
+                        - kind
+                        - name
+                        type: object
+                      type: array
+                  required:
+                  - plane
+                  type: object
+                type: array
+              plane:
+                description: The plane that `resources` are on.
+                properties:
+                  build:
+                    description: Whether it is a BuildPlane.
+                    type: boolean
+                  name:
+                    description: Its `metadata.name`.
+                    type: string
+                  namespace:
+                    description: Its namespace.
+                    type: string
+                required:
+                - namespace
+                - name
+                type: object
+              resources:
+                description: Each object that is wanted, or is not yet seen gone.
+                items:
+                  description: One object on a plane.
+                  properties:
+                    absent:
+                      description: Whether every attempt to create it was refused.
+                      type: boolean
+                    fingerprint:
+                      description: >-
+                        A hash of the fields that the last apply gave us. It changes when someone else
+                        edits one of them.
+                      type: string
+                    group:
+                      description: Its API group; empty for the core group.
+                      type: string
+                    healthStatus:
+                      description: Healthy, Progressing, Degraded, Suspended or Unknown.
+                      type: string
+                    id:
+                      description: Its id in the owner's list.
+                      type: string
+                    kind:
+                      description: Its kind.
+                      type: string
+                    lastObservedTime:
+                      description: When `status` or `healthStatus` last changed.
+                      format: date-time
+                      type: string
+                    name:
+                      description: Its name.
+                      type: string
+                    namespace:
+                      description: Its namespace, if it has one.
+                      type: string
+                    status:
+                      description: Its own status, left out where the whole would not fit.
+                      x-kubernetes-preserve-unknown-fields: true
+                    uid:
+                      description: Its UID on the plane.
+                      type: string
+                    version:
+                      description: Its API version.
+                      type: string
+                  required:
+                  - id
+                  - version
+                  - kind
+                  - name
+                  type: object
+                type: array
+            type: object
+        type: object
+    selectableFields: []
+    served: true
+    storage: true
+    subresources:
+      status: {}

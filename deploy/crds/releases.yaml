@@ -1,0 +1,287 @@
+# Generated from the types by `just generate`.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: releases.openchoreo.dev
+spec:
+  group: openchoreo.dev
+  names:
+    categories:
+    - pavane
+    kind: Release
+    listKind: ReleaseList
+    plural: releases
+    singular: release
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.conditions[?(@.type=='Ready')].status
+      name: Ready
+      type: string
+    - jsonPath: .status.conditions[?(@.type=='Ready')].reason
+      name: Reason
+      type: string
+    - jsonPath: .spec.environmentName
+      name: Environment
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: Kubernetes objects that one environment's plane must hold.
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: Kubernetes objects that one environment's plane must hold.
+            properties:
+              environmentName:
+                description: The environment.
+                minLength: 1
+                type: string
+              interval:
+                description: "The time between rechecks while all is stable; 0 for none. Default: `5m`."
+                pattern: ^(0|([0-9]+(\.[0-9]+)?(ns|us|µs|ms|s|m|h))+)$
+                type: string
+              owner:
+                description: The component that the objects are labelled for and deleted with.
+                properties:
+                  componentName:
+                    description: The component's name.
+                    minLength: 1
+                    type: string
+                  projectName:
+                    description: The project's name.
+                    minLength: 1
+                    type: string
+                required:
+                - projectName
+                - componentName
+                type: object
+              progressingInterval:
+                description: "The time between rechecks otherwise; 0 for none. Default: `10s`."
+                pattern: ^(0|([0-9]+(\.[0-9]+)?(ns|us|µs|ms|s|m|h))+)$
+                type: string
+              resources:
+                description: The objects.
+                items:
+                  properties:
+                    id:
+                      description: A name for this entry, different from the others'.
+                      minLength: 1
+                      type: string
+                    object:
+                      description: The whole object.
+                      x-kubernetes-preserve-unknown-fields: true
+                  required:
+                  - id
+                  - object
+                  type: object
+                type: array
+            required:
+            - owner
+            - environmentName
+            type: object
+          status:
+            description: What the controller last saw.
+            properties:
+              conditions:
+                description: "`Ready`, `Stalled` when only an edit can help, and those of the kind."
+                items:
+                  description: One aspect of an object's state.
+                  properties:
+                    lastTransitionTime:
+                      description: When `status` last changed.
+                      format: date-time
+                      type: string
+                    message:
+                      description: The cause, for people.
+                      type: string
+                    observedGeneration:
+                      description: The generation that this condition speaks of.
+                      format: int64
+                      type: integer
+                    reason:
+                      description: The cause, as one word for programs.
+                      type: string
+                    status:
+                      description: Whether it holds.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: The aspect.
+                      type: string
+                  required:
+                  - type
+                  - status
+                  - reason
+                  - message
+                  type: object
+                type: array
+              lastHandledReconcileAt:
+                description: The last value of `pavane.dev/reconcile-at` that was acted on.
+                type: string
+              observedGeneration:
+                description: The generation that this status speaks of.
+                format: int64
+                type: integer
+              otherPlanes:
+                description: Further planes that hold objects of this owner, as during a move.
+                items:
+                  description: The objects on one plane.
+                  properties:
+                    plane:
+                      description: The plane.
+                      properties:
+                        build:
+                          description: Whether it is a BuildPlane.
+                          type: boolean
+                        name:
+                          description: Its `metadata.name`.
+                          type: string
+                        namespace:
+                          description: Its namespace.
+                          type: string
+                      required:
+                      - namespace
+                      - name
+                      type: object
+                    resources:
+                      description: The objects.
+                      items:
+                        description: One object on a plane.
+                        properties:
+                          absent:
+                            description: Whether every attempt to create it was refused.
+                            type: boolean
+                          fingerprint:
+                            description: >-
+                              A hash of the fields that the last apply gave us. It changes when someone else
+                              edits one of them.
+                            type: string
+                          group:
+                            description: Its API group; empty for the core group.
+                            type: string
+                          healthStatus:
+                            description: Healthy, Progressing, Degraded, Suspended or Unknown.
+                            type: string
+                          id:
+                            description: Its id in the owner's list.
+                            type: string
+                          kind:
+                            description: Its kind.
+                            type: string
+                          lastObservedTime:
+                            description: When `status` or `healthStatus` last changed.
+                            format: date-time
+                            type: string
+                          name:
+                            description: Its name.
+                            type: string
+                          namespace:
+                            description: Its namespace, if it has one.
+                            type: string
+                          status:
+                            description: Its own status, left out where the whole would not fit.
+                            x-kubernetes-preserve-unknown-fields: true
+                          uid:
+                            description: Its UID on the plane.
+                            type: string
+                          version:
+                            description: Its API version.
+                            type: string
+                        required:
+                        - id
+                        - version
+                        - kind
+                        - name
+                        type: object
+                      type: array
+                  required:
+                  - plane
+                  type: object
+                type: array
+              plane:
+                description: The plane that `resources` are on.
+                properties:
+                  build:
+                    description: Whether it is a BuildPlane.
+                    type: boolean
+                  name:
+                    description: Its `metadata.name`.
+                    type: string
+                  namespace:
+                    description: Its namespace.
+                    type: string
+                required:
+                - namespace
+                - name
+                type: object
+              resources:
+                description: Each object that is wanted, or is not yet seen gone.
+                items:
+                  description: One object on a plane.
+                  properties:
+                    absent:
+                      description: Whether every attempt to create it was refused.
+                      type: boolean
+                    fingerprint:
+                      description: >-
+                        A hash of the fields that the last apply gave us. It changes when someone else
+                        edits one of them.
+                      type: string
+                    group:
+                      description: Its API group; empty for the core group.
+                      type: string
+                    healthStatus:
+                      description: Healthy, Progressing, Degraded, Suspended or Unknown.
+                      type: string
+                    id:
+                      description: Its id in the owner's list.
+                      type: string
+                    kind:
+                      description: Its kind.
+                      type: string
+                    lastObservedTime:
+                      description: When `status` or `healthStatus` last changed.
+                      format: date-time
+                      type: string
+                    name:
+                      description: Its name.
+                      type: string
+                    namespace:
+                      description: Its namespace, if it has one.
+                      type: string
+                    status:
+                      description: Its own status, left out where the whole would not fit.
+                      x-kubernetes-preserve-unknown-fields: true
+                    uid:
+                      description: Its UID on the plane.
+                      type: string
+                    version:
+                      description: Its API version.
+                      type: string
+                  required:
+                  - id
+                  - version
+                  - kind
+                  - name
+                  type: object
+                type: array
+            type: object
+        type: object
+    selectableFields:
+    - jsonPath: .spec.owner.componentName
+    served: true
+    storage: true
+    subresources:
+      status: {}

@@ -1,0 +1,1359 @@
+# Generated from the types by `just generate`.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: scheduledtaskbindings.openchoreo.dev
+spec:
+  group: openchoreo.dev
+  names:
+    categories:
+    - pavane
+    kind: ScheduledTaskBinding
+    listKind: ScheduledTaskBindingList
+    plural: scheduledtaskbindings
+    singular: scheduledtaskbinding
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.conditions[?(@.type=='Ready')].status
+      name: Ready
+      type: string
+    - jsonPath: .status.conditions[?(@.type=='Ready')].reason
+      name: Reason
+      type: string
+    - jsonPath: .spec.environment
+      name: Environment
+      type: string
+    - jsonPath: .status.image
+      name: Image
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: A scheduled task in one environment.
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: A scheduled task in one environment.
+            properties:
+              application:
+                description: >-
+                  This environment's own settings, merged over the copy and kept through
+                  promotions.
+                properties:
+                  args:
+                    description: Replaces the image's arguments.
+                    items:
+                      type: string
+                    type: array
+                  env:
+                    description: Environment variables. They win over `envFrom`.
+                    items:
+                      properties:
+                        key:
+                          description: The variable's name.
+                          type: string
+                        value:
+                          description: A plain value.
+                          type: string
+                        valueFrom:
+                          description: A value from elsewhere.
+                          properties:
+                            configurationGroupRef:
+                              description: A key of a ConfigurationGroup.
+                              properties:
+                                key:
+                                  description: The key in it.
+                                  type: string
+                                name:
+                                  description: The object.
+                                  type: string
+                              required:
+                              - name
+                              - key
+                              type: object
+                            secretRef:
+                              description: A key of a Secret in the project's namespace on the plane.
+                              properties:
+                                key:
+                                  description: The key in it.
+                                  type: string
+                                name:
+                                  description: The object.
+                                  type: string
+                              required:
+                              - name
+                              - key
+                              type: object
+                          type: object
+                      required:
+                      - key
+                      type: object
+                    type: array
+                  envFrom:
+                    description: A variable for each key of a group or a Secret.
+                    items:
+                      properties:
+                        configurationGroupRef:
+                          description: A ConfigurationGroup. Its keys are upper-cased, with `_` for other signs.
+                          properties:
+                            name:
+                              description: The object.
+                              type: string
+                          required:
+                          - name
+                          type: object
+                        secretRef:
+                          description: A Secret in the project's namespace on the plane. Its keys are used as they are.
+                          properties:
+                            name:
+                              description: The object.
+                              type: string
+                          required:
+                          - name
+                          type: object
+                      type: object
+                    type: array
+                  fileMounts:
+                    description: Single files.
+                    items:
+                      properties:
+                        mountPath:
+                          description: The file's absolute path.
+                          type: string
+                        value:
+                          description: Its content.
+                          type: string
+                        valueFrom:
+                          description: Its content, from elsewhere.
+                          properties:
+                            configurationGroupRef:
+                              description: A key of a ConfigurationGroup.
+                              properties:
+                                key:
+                                  description: The key in it.
+                                  type: string
+                                name:
+                                  description: The object.
+                                  type: string
+                              required:
+                              - name
+                              - key
+                              type: object
+                            secretRef:
+                              description: A key of a Secret in the project's namespace on the plane.
+                              properties:
+                                key:
+                                  description: The key in it.
+                                  type: string
+                                name:
+                                  description: The object.
+                                  type: string
+                              required:
+                              - name
+                              - key
+                              type: object
+                          type: object
+                      required:
+                      - mountPath
+                      type: object
+                    type: array
+                  fileMountsFrom:
+                    description: A file for each key of a group or a Secret.
+                    items:
+                      properties:
+                        configurationGroupRef:
+                          description: A ConfigurationGroup.
+                          properties:
+                            mountPath:
+                              description: The absolute path of the folder that gets the files.
+                              type: string
+                            name:
+                              description: The object.
+                              type: string
+                          required:
+                          - name
+                          - mountPath
+                          type: object
+                        secretRef:
+                          description: A Secret in the project's namespace on the plane.
+                          properties:
+                            mountPath:
+                              description: The absolute path of the folder that gets the files.
+                              type: string
+                            name:
+                              description: The object.
+                              type: string
+                          required:
+                          - name
+                          - mountPath
+                          type: object
+                      type: object
+                    type: array
+                  probes:
+                    description: Health checks.
+                    properties:
+                      livenessProbe:
+                        description: Restarts the container when it fails.
+                        properties:
+                          exec:
+                            description: Exec specifies a command to execute in the container.
+                            properties:
+                              command:
+                                description: >-
+                                  Command is the command line to execute inside the container, the working
+                                  directory for the command  is root ('/') in the container's filesystem. The command is
+                                  simply exec'd, it is not run inside a shell, so traditional shell instructions
+                                  ('|', etc) won't work. To use a shell, you need to explicitly call out to that
+                                  shell. Exit status of 0 is treated as live/healthy and non-zero is unhealthy.
+                                items:
+                                  type: string
+                                type: array
+                            type: object
+                          failureThreshold:
+                            description: >-
+                              Minimum consecutive failures for the probe to be considered failed after having
+                              succeeded. Defaults to 3. Minimum value is 1.
+                            format: int32
+                            type: integer
+                          grpc:
+                            description: GRPC specifies a GRPC HealthCheckRequest.
+                            properties:
+                              port:
+                                description: Port number of the gRPC service. Number must be in the range 1 to 65535.
+                                format: int32
+                                type: integer
+                              service:
+                                default: ""
+                                description: >-
+                                  Service is the name of the service to place in the gRPC HealthCheckRequest (see
+                                  https://github.com/grpc/grpc/blob/master/doc/health-checking.md).  If this is
+                                  not specified, the default behavior is defined by gRPC.
+                                type: string
+                            required:
+                            - port
+                            type: object
+                          httpGet:
+                            description: HTTPGet specifies an HTTP GET request to perform.
+                            properties:
+                              host:
+                                description: >-
+                                  Host name to connect to, defaults to the pod IP. You probably want to set
+                                  "Host" in httpHeaders instead.
+                                type: string
+                              httpHeaders:
+                                description: Custom headers to set in the request. HTTP allows repeated headers.
+                                items:
+                                  description: HTTPHeader describes a custom header to be used in HTTP probes
+                                  properties:
+                                    name:
+                                      description: >-
+                                        The header field name. This will be canonicalized upon output, so case-variant
+                                        names will be understood as the same header.
+                                      type: string
+                                    value:
+                                      description: The header field value
+                                      type: string
+                                  required:
+                                  - name
+                                  - value
+                                  type: object
+                                type: array
+                              path:
+                                description: Path to access on the HTTP server.
+                                type: string
+                              port:
+                                description: >-
+                                  Name or number of the port to access on the container. Number must be in the
+                                  range 1 to 65535. Name must be an IANA_SVC_NAME.
+                                x-kubernetes-int-or-string: true
+                              scheme:
+                                description: Scheme to use for connecting to the host. Defaults to HTTP.
+                                type: string
+                            required:
+                            - port
+                            type: object
+                          initialDelaySeconds:
+                            description: "Number of seconds after the container has started before liveness probes are initiated. More info: https://kubernetes.io/docs/concepts/workloads/pods/pod-lifecycle#container-probes"
+                            format: int32
+                            type: integer
+                          periodSeconds:
+                            description: >-
+                              How often (in seconds) to perform the probe. Default to 10 seconds. Minimum
+                              value is 1.
+                            format: int32
+                            type: integer
+                          successThreshold:
+                            description: >-
+                              Minimum consecutive successes for the probe to be considered successful after
+                              having failed. Defaults to 1. Must be 1 for liveness and startup. Minimum value is
+                              1.
+                            format: int32
+                            type: integer
+                          tcpSocket:
+                            description: TCPSocket specifies a connection to a TCP port.
+                            properties:
+                              host:
+                                description: "Optional: Host name to connect to, defaults to the pod IP."
+                                type: string
+                              port:
+                                description: >-
+                                  Number or name of the port to access on the container. Number must be in the
+                                  range 1 to 65535. Name must be an IANA_SVC_NAME.
+                                x-kubernetes-int-or-string: true
+                            required:
+                            - port
+                            type: object
+                          terminationGracePeriodSeconds:
+                            description: >-
+                              Optional duration in seconds the pod needs to terminate gracefully upon probe
+                              failure. The grace period is the duration in seconds after the processes running
+                              in the pod are sent a termination signal and the time when the processes are
+                              forcibly halted with a kill signal. Set this value longer than the expected cleanup
+                              time for your process. If this value is nil, the pod's
+                              terminationGracePeriodSeconds will be used. Otherwise, this value overrides the value provided by the pod
+                              spec. Value must be non-negative integer. The value zero indicates stop immediately
+                              via the kill signal (no opportunity to shut down). This is a beta field and
+                              requires enabling ProbeTerminationGracePeriod feature gate. Minimum value is 1.
+                              spec.terminationGracePeriodSeconds is used if unset.
+                            format: int64
+                            type: integer
+                          timeoutSeconds:
+                            description: "Number of seconds after which the probe times out. Defaults to 1 second. Minimum value is 1. More info: https://kubernetes.io/docs/concepts/workloads/pods/pod-lifecycle#container-probes"
+                            format: int32
+                            type: integer
+                        type: object
+                      readinessProbe:
+                        description: Keeps traffic away while it fails.
+                        properties:
+                          exec:
+                            description: Exec specifies a command to execute in the container.
+                            properties:
+                              command:
+                                description: >-
+                                  Command is the command line to execute inside the container, the working
+                                  directory for the command  is root ('/') in the container's filesystem. The command is
+                                  simply exec'd, it is not run inside a shell, so traditional shell instructions
+                                  ('|', etc) won't work. To use a shell, you need to explicitly call out to that
+                                  shell. Exit status of 0 is treated as live/healthy and non-zero is unhealthy.
+                                items:
+                                  type: string
+                                type: array
+                            type: object
+                          failureThreshold:
+                            description: >-
+                              Minimum consecutive failures for the probe to be considered failed after having
+                              succeeded. Defaults to 3. Minimum value is 1.
+                            format: int32
+                            type: integer
+                          grpc:
+                            description: GRPC specifies a GRPC HealthCheckRequest.
+                            properties:
+                              port:
+                                description: Port number of the gRPC service. Number must be in the range 1 to 65535.
+                                format: int32
+                                type: integer
+                              service:
+                                default: ""
+                                description: >-
+                                  Service is the name of the service to place in the gRPC HealthCheckRequest (see
+                                  https://github.com/grpc/grpc/blob/master/doc/health-checking.md).  If this is
+                                  not specified, the default behavior is defined by gRPC.
+                                type: string
+                            required:
+                            - port
+                            type: object
+                          httpGet:
+                            description: HTTPGet specifies an HTTP GET request to perform.
+                            properties:
+                              host:
+                                description: >-
+                                  Host name to connect to, defaults to the pod IP. You probably want to set
+                                  "Host" in httpHeaders instead.
+                                type: string
+                              httpHeaders:
+                                description: Custom headers to set in the request. HTTP allows repeated headers.
+                                items:
+                                  description: HTTPHeader describes a custom header to be used in HTTP probes
+                                  properties:
+                                    name:
+                                      description: >-
+                                        The header field name. This will be canonicalized upon output, so case-variant
+                                        names will be understood as the same header.
+                                      type: string
+                                    value:
+                                      description: The header field value
+                                      type: string
+                                  required:
+                                  - name
+                                  - value
+                                  type: object
+                                type: array
+                              path:
+                                description: Path to access on the HTTP server.
+                                type: string
+                              port:
+                                description: >-
+                                  Name or number of the port to access on the container. Number must be in the
+                                  range 1 to 65535. Name must be an IANA_SVC_NAME.
+                                x-kubernetes-int-or-string: true
+                              scheme:
+                                description: Scheme to use for connecting to the host. Defaults to HTTP.
+                                type: string
+                            required:
+                            - port
+                            type: object
+                          initialDelaySeconds:
+                            description: "Number of seconds after the container has started before liveness probes are initiated. More info: https://kubernetes.io/docs/concepts/workloads/pods/pod-lifecycle#container-probes"
+                            format: int32
+                            type: integer
+                          periodSeconds:
+                            description: >-
+                              How often (in seconds) to perform the probe. Default to 10 seconds. Minimum
+                              value is 1.
+                            format: int32
+                            type: integer
+                          successThreshold:
+                            description: >-
+                              Minimum consecutive successes for the probe to be considered successful after
+                              having failed. Defaults to 1. Must be 1 for liveness and startup. Minimum value is
+                              1.
+                            format: int32
+                            type: integer
+                          tcpSocket:
+                            description: TCPSocket specifies a connection to a TCP port.
+                            properties:
+                              host:
+                                description: "Optional: Host name to connect to, defaults to the pod IP."
+                                type: string
+                              port:
+                                description: >-
+                                  Number or name of the port to access on the container. Number must be in the
+                                  range 1 to 65535. Name must be an IANA_SVC_NAME.
+                                x-kubernetes-int-or-string: true
+                            required:
+                            - port
+                            type: object
+                          terminationGracePeriodSeconds:
+                            description: >-
+                              Optional duration in seconds the pod needs to terminate gracefully upon probe
+                              failure. The grace period is the duration in seconds after the processes running
+                              in the pod are sent a termination signal and the time when the processes are
+                              forcibly halted with a kill signal. Set this value longer than the expected cleanup
+                              time for your process. If this value is nil, the pod's
+                              terminationGracePeriodSeconds will be used. Otherwise, this value overrides the value provided by the pod
+                              spec. Value must be non-negative integer. The value zero indicates stop immediately
+                              via the kill signal (no opportunity to shut down). This is a beta field and
+                              requires enabling ProbeTerminationGracePeriod feature gate. Minimum value is 1.
+                              spec.terminationGracePeriodSeconds is used if unset.
+                            format: int64
+                            type: integer
+                          timeoutSeconds:
+                            description: "Number of seconds after which the probe times out. Defaults to 1 second. Minimum value is 1. More info: https://kubernetes.io/docs/concepts/workloads/pods/pod-lifecycle#container-probes"
+                            format: int32
+                            type: integer
+                        type: object
+                    type: object
+                  resourceLimits:
+                    description: The most that the container may use.
+                    properties:
+                      cpu:
+                        description: A quantity, such as `500m`.
+                        type: string
+                      memory:
+                        description: A quantity, such as `256Mi`.
+                        type: string
+                    type: object
+                  scaling:
+                    description: Autoscaling.
+                    properties:
+                      hpa:
+                        description: A HorizontalPodAutoscaler.
+                        properties:
+                          cpuThreshold:
+                            description: The CPU use to aim for, in percent of the request.
+                            format: int32
+                            type: integer
+                          maxReplicas:
+                            description: The most pods.
+                            format: int32
+                            type: integer
+                          memoryThreshold:
+                            description: The memory use to aim for, in percent of the request.
+                            format: int32
+                            type: integer
+                          minReplicas:
+                            description: "The fewest pods. Default: 1."
+                            format: int32
+                            type: integer
+                        type: object
+                      s2z:
+                        description: Scaling to zero. Not done; reported when set.
+                        properties:
+                          maxReplicas:
+                            description: The most pods.
+                            format: int32
+                            type: integer
+                          queueLength:
+                            description: The requests that may wait for each pod.
+                            format: int32
+                            type: integer
+                        type: object
+                    type: object
+                  task:
+                    description: When a task runs.
+                    properties:
+                      disabled:
+                        description: Stops new runs.
+                        type: boolean
+                      schedule:
+                        description: When it runs.
+                        properties:
+                          cron:
+                            description: A cron line of five fields.
+                            type: string
+                          timezone:
+                            description: "An IANA time zone. Default: `Etc/UTC`."
+                            type: string
+                        required:
+                        - cron
+                        type: object
+                    type: object
+                type: object
+              className:
+                default: default
+                description: The class.
+                type: string
+              environment:
+                description: The environment.
+                minLength: 1
+                type: string
+              inheritedApplication:
+                description: The copy of `application` that travels with the Workload.
+                properties:
+                  args:
+                    description: Replaces the image's arguments.
+                    items:
+                      type: string
+                    type: array
+                  env:
+                    description: Environment variables. They win over `envFrom`.
+                    items:
+                      properties:
+                        key:
+                          description: The variable's name.
+                          type: string
+                        value:
+                          description: A plain value.
+                          type: string
+                        valueFrom:
+                          description: A value from elsewhere.
+                          properties:
+                            configurationGroupRef:
+                              description: A key of a ConfigurationGroup.
+                              properties:
+                                key:
+                                  description: The key in it.
+                                  type: string
+                                name:
+                                  description: The object.
+                                  type: string
+                              required:
+                              - name
+                              - key
+                              type: object
+                            secretRef:
+                              description: A key of a Secret in the project's namespace on the plane.
+                              properties:
+                                key:
+                                  description: The key in it.
+                                  type: string
+                                name:
+                                  description: The object.
+                                  type: string
+                              required:
+                              - name
+                              - key
+                              type: object
+                          type: object
+                      required:
+                      - key
+                      type: object
+                    type: array
+                  envFrom:
+                    description: A variable for each key of a group or a Secret.
+                    items:
+                      properties:
+                        configurationGroupRef:
+                          description: A ConfigurationGroup. Its keys are upper-cased, with `_` for other signs.
+                          properties:
+                            name:
+                              description: The object.
+                              type: string
+                          required:
+                          - name
+                          type: object
+                        secretRef:
+                          description: A Secret in the project's namespace on the plane. Its keys are used as they are.
+                          properties:
+                            name:
+                              description: The object.
+                              type: string
+                          required:
+                          - name
+                          type: object
+                      type: object
+                    type: array
+                  fileMounts:
+                    description: Single files.
+                    items:
+                      properties:
+                        mountPath:
+                          description: The file's absolute path.
+                          type: string
+                        value:
+                          description: Its content.
+                          type: string
+                        valueFrom:
+                          description: Its content, from elsewhere.
+                          properties:
+                            configurationGroupRef:
+                              description: A key of a ConfigurationGroup.
+                              properties:
+                                key:
+                                  description: The key in it.
+                                  type: string
+                                name:
+                                  description: The object.
+                                  type: string
+                              required:
+                              - name
+                              - key
+                              type: object
+                            secretRef:
+                              description: A key of a Secret in the project's namespace on the plane.
+                              properties:
+                                key:
+                                  description: The key in it.
+                                  type: string
+                                name:
+                                  description: The object.
+                                  type: string
+                              required:
+                              - name
+                              - key
+                              type: object
+                          type: object
+                      required:
+                      - mountPath
+                      type: object
+                    type: array
+                  fileMountsFrom:
+                    description: A file for each key of a group or a Secret.
+                    items:
+                      properties:
+                        configurationGroupRef:
+                          description: A ConfigurationGroup.
+                          properties:
+                            mountPath:
+                              description: The absolute path of the folder that gets the files.
+                              type: string
+                            name:
+                              description: The object.
+                              type: string
+                          required:
+                          - name
+                          - mountPath
+                          type: object
+                        secretRef:
+                          description: A Secret in the project's namespace on the plane.
+                          properties:
+                            mountPath:
+                              description: The absolute path of the folder that gets the files.
+                              type: string
+                            name:
+                              description: The object.
+                              type: string
+                          required:
+                          - name
+                          - mountPath
+                          type: object
+                      type: object
+                    type: array
+                  probes:
+                    description: Health checks.
+                    properties:
+                      livenessProbe:
+                        description: Restarts the container when it fails.
+                        properties:
+                          exec:
+                            description: Exec specifies a command to execute in the container.
+                            properties:
+                              command:
+                                description: >-
+                                  Command is the command line to execute inside the container, the working
+                                  directory for the command  is root ('/') in the container's filesystem. The command is
+                                  simply exec'd, it is not run inside a shell, so traditional shell instructions
+                                  ('|', etc) won't work. To use a shell, you need to explicitly call out to that
+                                  shell. Exit status of 0 is treated as live/healthy and non-zero is unhealthy.
+                                items:
+                                  type: string
+                                type: array
+                            type: object
+                          failureThreshold:
+                            description: >-
+                              Minimum consecutive failures for the probe to be considered failed after having
+                              succeeded. Defaults to 3. Minimum value is 1.
+                            format: int32
+                            type: integer
+                          grpc:
+                            description: GRPC specifies a GRPC HealthCheckRequest.
+                            properties:
+                              port:
+                                description: Port number of the gRPC service. Number must be in the range 1 to 65535.
+                                format: int32
+                                type: integer
+                              service:
+                                default: ""
+                                description: >-
+                                  Service is the name of the service to place in the gRPC HealthCheckRequest (see
+                                  https://github.com/grpc/grpc/blob/master/doc/health-checking.md).  If this is
+                                  not specified, the default behavior is defined by gRPC.
+                                type: string
+                            required:
+                            - port
+                            type: object
+                          httpGet:
+                            description: HTTPGet specifies an HTTP GET request to perform.
+                            properties:
+                              host:
+                                description: >-
+                                  Host name to connect to, defaults to the pod IP. You probably want to set
+                                  "Host" in httpHeaders instead.
+                                type: string
+                              httpHeaders:
+                                description: Custom headers to set in the request. HTTP allows repeated headers.
+                                items:
+                                  description: HTTPHeader describes a custom header to be used in HTTP probes
+                                  properties:
+                                    name:
+                                      description: >-
+                                        The header field name. This will be canonicalized upon output, so case-variant
+                                        names will be understood as the same header.
+                                      type: string
+                                    value:
+                                      description: The header field value
+                                      type: string
+                                  required:
+                                  - name
+                                  - value
+                                  type: object
+                                type: array
+                              path:
+                                description: Path to access on the HTTP server.
+                                type: string
+                              port:
+                                description: >-
+                                  Name or number of the port to access on the container. Number must be in the
+                                  range 1 to 65535. Name must be an IANA_SVC_NAME.
+                                x-kubernetes-int-or-string: true
+                              scheme:
+                                description: Scheme to use for connecting to the host. Defaults to HTTP.
+                                type: string
+                            required:
+                            - port
+                            type: object
+                          initialDelaySeconds:
+                            description: "Number of seconds after the container has started before liveness probes are initiated. More info: https://kubernetes.io/docs/concepts/workloads/pods/pod-lifecycle#container-probes"
+                            format: int32
+                            type: integer
+                          periodSeconds:
+                            description: >-
+                              How often (in seconds) to perform the probe. Default to 10 seconds. Minimum
+                              value is 1.
+                            format: int32
+                            type: integer
+                          successThreshold:
+                            description: >-
+                              Minimum consecutive successes for the probe to be considered successful after
+                              having failed. Defaults to 1. Must be 1 for liveness and startup. Minimum value is
+                              1.
+                            format: int32
+                            type: integer
+                          tcpSocket:
+                            description: TCPSocket specifies a connection to a TCP port.
+                            properties:
+                              host:
+                                description: "Optional: Host name to connect to, defaults to the pod IP."
+                                type: string
+                              port:
+                                description: >-
+                                  Number or name of the port to access on the container. Number must be in the
+                                  range 1 to 65535. Name must be an IANA_SVC_NAME.
+                                x-kubernetes-int-or-string: true
+                            required:
+                            - port
+                            type: object
+                          terminationGracePeriodSeconds:
+                            description: >-
+                              Optional duration in seconds the pod needs to terminate gracefully upon probe
+                              failure. The grace period is the duration in seconds after the processes running
+                              in the pod are sent a termination signal and the time when the processes are
+                              forcibly halted with a kill signal. Set this value longer than the expected cleanup
+                              time for your process. If this value is nil, the pod's
+                              terminationGracePeriodSeconds will be used. Otherwise, this value overrides the value provided by the pod
+                              spec. Value must be non-negative integer. The value zero indicates stop immediately
+                              via the kill signal (no opportunity to shut down). This is a beta field and
+                              requires enabling ProbeTerminationGracePeriod feature gate. Minimum value is 1.
+                              spec.terminationGracePeriodSeconds is used if unset.
+                            format: int64
+                            type: integer
+                          timeoutSeconds:
+                            description: "Number of seconds after which the probe times out. Defaults to 1 second. Minimum value is 1. More info: https://kubernetes.io/docs/concepts/workloads/pods/pod-lifecycle#container-probes"
+                            format: int32
+                            type: integer
+                        type: object
+                      readinessProbe:
+                        description: Keeps traffic away while it fails.
+                        properties:
+                          exec:
+                            description: Exec specifies a command to execute in the container.
+                            properties:
+                              command:
+                                description: >-
+                                  Command is the command line to execute inside the container, the working
+                                  directory for the command  is root ('/') in the container's filesystem. The command is
+                                  simply exec'd, it is not run inside a shell, so traditional shell instructions
+                                  ('|', etc) won't work. To use a shell, you need to explicitly call out to that
+                                  shell. Exit status of 0 is treated as live/healthy and non-zero is unhealthy.
+                                items:
+                                  type: string
+                                type: array
+                            type: object
+                          failureThreshold:
+                            description: >-
+                              Minimum consecutive failures for the probe to be considered failed after having
+                              succeeded. Defaults to 3. Minimum value is 1.
+                            format: int32
+                            type: integer
+                          grpc:
+                            description: GRPC specifies a GRPC HealthCheckRequest.
+                            properties:
+                              port:
+                                description: Port number of the gRPC service. Number must be in the range 1 to 65535.
+                                format: int32
+                                type: integer
+                              service:
+                                default: ""
+                                description: >-
+                                  Service is the name of the service to place in the gRPC HealthCheckRequest (see
+                                  https://github.com/grpc/grpc/blob/master/doc/health-checking.md).  If this is
+                                  not specified, the default behavior is defined by gRPC.
+                                type: string
+                            required:
+                            - port
+                            type: object
+                          httpGet:
+                            description: HTTPGet specifies an HTTP GET request to perform.
+                            properties:
+                              host:
+                                description: >-
+                                  Host name to connect to, defaults to the pod IP. You probably want to set
+                                  "Host" in httpHeaders instead.
+                                type: string
+                              httpHeaders:
+                                description: Custom headers to set in the request. HTTP allows repeated headers.
+                                items:
+                                  description: HTTPHeader describes a custom header to be used in HTTP probes
+                                  properties:
+                                    name:
+                                      description: >-
+                                        The header field name. This will be canonicalized upon output, so case-variant
+                                        names will be understood as the same header.
+                                      type: string
+                                    value:
+                                      description: The header field value
+                                      type: string
+                                  required:
+                                  - name
+                                  - value
+                                  type: object
+                                type: array
+                              path:
+                                description: Path to access on the HTTP server.
+                                type: string
+                              port:
+                                description: >-
+                                  Name or number of the port to access on the container. Number must be in the
+                                  range 1 to 65535. Name must be an IANA_SVC_NAME.
+                                x-kubernetes-int-or-string: true
+                              scheme:
+                                description: Scheme to use for connecting to the host. Defaults to HTTP.
+                                type: string
+                            required:
+                            - port
+                            type: object
+                          initialDelaySeconds:
+                            description: "Number of seconds after the container has started before liveness probes are initiated. More info: https://kubernetes.io/docs/concepts/workloads/pods/pod-lifecycle#container-probes"
+                            format: int32
+                            type: integer
+                          periodSeconds:
+                            description: >-
+                              How often (in seconds) to perform the probe. Default to 10 seconds. Minimum
+                              value is 1.
+                            format: int32
+                            type: integer
+                          successThreshold:
+                            description: >-
+                              Minimum consecutive successes for the probe to be considered successful after
+                              having failed. Defaults to 1. Must be 1 for liveness and startup. Minimum value is
+                              1.
+                            format: int32
+                            type: integer
+                          tcpSocket:
+                            description: TCPSocket specifies a connection to a TCP port.
+                            properties:
+                              host:
+                                description: "Optional: Host name to connect to, defaults to the pod IP."
+                                type: string
+                              port:
+                                description: >-
+                                  Number or name of the port to access on the container. Number must be in the
+                                  range 1 to 65535. Name must be an IANA_SVC_NAME.
+                                x-kubernetes-int-or-string: true
+                            required:
+                            - port
+                            type: object
+                          terminationGracePeriodSeconds:
+                            description: >-
+                              Optional duration in seconds the pod needs to terminate gracefully upon probe
+                              failure. The grace period is the duration in seconds after the processes running
+                              in the pod are sent a termination signal and the time when the processes are
+                              forcibly halted with a kill signal. Set this value longer than the expected cleanup
+                              time for your process. If this value is nil, the pod's
+                              terminationGracePeriodSeconds will be used. Otherwise, this value overrides the value provided by the pod
+                              spec. Value must be non-negative integer. The value zero indicates stop immediately
+                              via the kill signal (no opportunity to shut down). This is a beta field and
+                              requires enabling ProbeTerminationGracePeriod feature gate. Minimum value is 1.
+                              spec.terminationGracePeriodSeconds is used if unset.
+                            format: int64
+                            type: integer
+                          timeoutSeconds:
+                            description: "Number of seconds after which the probe times out. Defaults to 1 second. Minimum value is 1. More info: https://kubernetes.io/docs/concepts/workloads/pods/pod-lifecycle#container-probes"
+                            format: int32
+                            type: integer
+                        type: object
+                    type: object
+                  resourceLimits:
+                    description: The most that the container may use.
+                    properties:
+                      cpu:
+                        description: A quantity, such as `500m`.
+                        type: string
+                      memory:
+                        description: A quantity, such as `256Mi`.
+                        type: string
+                    type: object
+                  scaling:
+                    description: Autoscaling.
+                    properties:
+                      hpa:
+                        description: A HorizontalPodAutoscaler.
+                        properties:
+                          cpuThreshold:
+                            description: The CPU use to aim for, in percent of the request.
+                            format: int32
+                            type: integer
+                          maxReplicas:
+                            description: The most pods.
+                            format: int32
+                            type: integer
+                          memoryThreshold:
+                            description: The memory use to aim for, in percent of the request.
+                            format: int32
+                            type: integer
+                          minReplicas:
+                            description: "The fewest pods. Default: 1."
+                            format: int32
+                            type: integer
+                        type: object
+                      s2z:
+                        description: Scaling to zero. Not done; reported when set.
+                        properties:
+                          maxReplicas:
+                            description: The most pods.
+                            format: int32
+                            type: integer
+                          queueLength:
+                            description: The requests that may wait for each pod.
+                            format: int32
+                            type: integer
+                        type: object
+                    type: object
+                  task:
+                    description: When a task runs.
+                    properties:
+                      disabled:
+                        description: Stops new runs.
+                        type: boolean
+                      schedule:
+                        description: When it runs.
+                        properties:
+                          cron:
+                            description: A cron line of five fields.
+                            type: string
+                          timezone:
+                            description: "An IANA time zone. Default: `Etc/UTC`."
+                            type: string
+                        required:
+                        - cron
+                        type: object
+                    type: object
+                type: object
+              overrides:
+                additionalProperties:
+                  type: boolean
+                description: Not used; reported when set.
+                type: object
+              owner:
+                description: The component.
+                properties:
+                  componentName:
+                    description: The component's name.
+                    minLength: 1
+                    type: string
+                  projectName:
+                    description: The project's name.
+                    minLength: 1
+                    type: string
+                required:
+                - projectName
+                - componentName
+                type: object
+              releaseState:
+                default: Active
+                description: "`Suspend` stops the pods; `Undeploy` removes the objects from the plane."
+                enum:
+                - Active
+                - Suspend
+                - Undeploy
+                type: string
+              revisionHistoryLimit:
+                description: "How many specs that became Ready are kept for rollbacks. Default: 10."
+                format: int32
+                minimum: 0
+                type: integer
+              workloadSpec:
+                description: The copy of the Workload that runs here.
+                properties:
+                  connections:
+                    additionalProperties:
+                      properties:
+                        inject:
+                          description: How the containers learn the address.
+                          properties:
+                            env:
+                              description: >-
+                                Variables, whose values may use `{{ .host }}`, `.port`, `.scheme`, `.basePath`,
+                                `.uri` and `.url`.
+                              items:
+                                properties:
+                                  name:
+                                    description: The name.
+                                    type: string
+                                  value:
+                                    description: The value.
+                                    type: string
+                                required:
+                                - name
+                                - value
+                                type: object
+                              type: array
+                          type: object
+                        params:
+                          additionalProperties:
+                            type: string
+                          description: "`componentName`, `endpoint`, and `projectName` (default: this project)."
+                          type: object
+                        type:
+                          description: What is connected to.
+                          enum:
+                          - api
+                          type: string
+                      required:
+                      - type
+                      - inject
+                      type: object
+                    description: Other components' endpoints that the containers call, by name.
+                    type: object
+                  containers:
+                    additionalProperties:
+                      properties:
+                        args:
+                          description: Replaces the image's arguments.
+                          items:
+                            type: string
+                          type: array
+                        command:
+                          description: Replaces the image's entry point.
+                          items:
+                            type: string
+                          type: array
+                        env:
+                          description: Environment variables.
+                          items:
+                            properties:
+                              key:
+                                description: The variable's name.
+                                type: string
+                              value:
+                                description: A plain value.
+                                type: string
+                              valueFrom:
+                                description: A value from elsewhere.
+                                properties:
+                                  configurationGroupRef:
+                                    description: A key of a ConfigurationGroup.
+                                    properties:
+                                      key:
+                                        description: The key in it.
+                                        type: string
+                                      name:
+                                        description: The object.
+                                        type: string
+                                    required:
+                                    - name
+                                    - key
+                                    type: object
+                                  secretRef:
+                                    description: A key of a Secret in the project's namespace on the plane.
+                                    properties:
+                                      key:
+                                        description: The key in it.
+                                        type: string
+                                      name:
+                                        description: The object.
+                                        type: string
+                                    required:
+                                    - name
+                                    - key
+                                    type: object
+                                type: object
+                            required:
+                            - key
+                            type: object
+                          type: array
+                        image:
+                          description: The image.
+                          minLength: 1
+                          type: string
+                      required:
+                      - image
+                      type: object
+                    description: The containers, by name. Ports go on `main`, else on the first by name.
+                    type: object
+                  endpoints:
+                    additionalProperties:
+                      properties:
+                        port:
+                          description: The port that the container listens on.
+                          format: int32
+                          maximum: 65535
+                          minimum: 1
+                          type: integer
+                        schema:
+                          description: The interface's description, kept for catalogues.
+                          properties:
+                            content:
+                              description: Its text.
+                              type: string
+                            type:
+                              description: Its language, such as REST or gRPC.
+                              type: string
+                          type: object
+                        type:
+                          description: The protocol.
+                          enum:
+                          - HTTP
+                          - REST
+                          - gRPC
+                          - GraphQL
+                          - Websocket
+                          - TCP
+                          - UDP
+                          type: string
+                      required:
+                      - type
+                      - port
+                      type: object
+                    description: What the containers serve, by name.
+                    type: object
+                type: object
+            required:
+            - owner
+            - environment
+            - workloadSpec
+            type: object
+          status:
+            description: What the controller last saw.
+            properties:
+              address:
+                description: The widest address of the first endpoint that has one.
+                type: string
+              conditions:
+                description: "`Ready`, `Stalled` when only an edit can help, and those of the kind."
+                items:
+                  description: One aspect of an object's state.
+                  properties:
+                    lastTransitionTime:
+                      description: When `status` last changed.
+                      format: date-time
+                      type: string
+                    message:
+                      description: The cause, for people.
+                      type: string
+                    observedGeneration:
+                      description: The generation that this condition speaks of.
+                      format: int64
+                      type: integer
+                    reason:
+                      description: The cause, as one word for programs.
+                      type: string
+                    status:
+                      description: Whether it holds.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: The aspect.
+                      type: string
+                  required:
+                  - type
+                  - status
+                  - reason
+                  - message
+                  type: object
+                type: array
+              endpoints:
+                description: Each endpoint's addresses, sorted by name.
+                items:
+                  properties:
+                    name:
+                      description: The endpoint.
+                      type: string
+                    organization:
+                      description: Its address for the organization.
+                      properties:
+                        basePath:
+                          description: The path that requests start with.
+                          type: string
+                        host:
+                          description: The host.
+                          type: string
+                        port:
+                          description: The port.
+                          format: int32
+                          type: integer
+                        scheme:
+                          description: The scheme; none for TCP and UDP.
+                          type: string
+                        uri:
+                          description: All of it in one.
+                          type: string
+                      required:
+                      - host
+                      - port
+                      type: object
+                    project:
+                      description: Its address inside the project.
+                      properties:
+                        basePath:
+                          description: The path that requests start with.
+                          type: string
+                        host:
+                          description: The host.
+                          type: string
+                        port:
+                          description: The port.
+                          format: int32
+                          type: integer
+                        scheme:
+                          description: The scheme; none for TCP and UDP.
+                          type: string
+                        uri:
+                          description: All of it in one.
+                          type: string
+                      required:
+                      - host
+                      - port
+                      type: object
+                    public:
+                      description: Its address for everyone.
+                      properties:
+                        basePath:
+                          description: The path that requests start with.
+                          type: string
+                        host:
+                          description: The host.
+                          type: string
+                        port:
+                          description: The port.
+                          format: int32
+                          type: integer
+                        scheme:
+                          description: The scheme; none for TCP and UDP.
+                          type: string
+                        uri:
+                          description: All of it in one.
+                          type: string
+                      required:
+                      - host
+                      - port
+                      type: object
+                    type:
+                      description: Its protocol.
+                      type: string
+                  required:
+                  - name
+                  - type
+                  type: object
+                type: array
+              image:
+                description: The main container's image.
+                type: string
+              observedGeneration:
+                description: The generation that this status speaks of.
+                format: int64
+                type: integer
+              revision:
+                description: The newest spec that became Ready, and is kept for rollbacks.
+                properties:
+                  digest:
+                    description: A hash of the spec.
+                    type: string
+                  number:
+                    description: Its number, from 1.
+                    format: int64
+                    type: integer
+                required:
+                - number
+                - digest
+                type: object
+            type: object
+        type: object
+    selectableFields:
+    - jsonPath: .spec.owner.componentName
+    served: true
+    storage: true
+    subresources:
+      status: {}

@@ -1,0 +1,261 @@
+use std::{collections::BTreeMap, path::Path, process::Command};
+
+use base64::{Engine, prelude::BASE64_STANDARD};
+use pavane::dev::NAMES;
+use sandbox::{Child, Cluster, Folder, write_private};
+
+use crate::prelude::*;
+
+/// Not the usual one, so that nothing can rely on that.
+const NAMESPACE: &str = "platform";
+
+/// An empty cluster, with a namespace that enforces the `restricted` level.
+struct Bare {
+    plane: Plane,
+    cluster: Cluster,
+    folder: Folder,
+}
+
+impl Bare {
+    fn start() -> Self {
+        let folder = Folder::open(None).unwrap();
+        let cluster = block_on(Cluster::start(&folder.path, "bare")).unwrap();
+        let plane = Plane::connect(&cluster.kubeconfig, NAMESPACE);
+        plane.apply(&object(
+            "v1",
+            "Namespace",
+            NAMESPACE,
+            "metadata: {labels: {pod-security.kubernetes.io/enforce: restricted}}",
+        ));
+        Self { plane, cluster, folder }
+    }
+
+    fn helm(&self, arguments: &str) -> Ran {
+        let mut helm = Command::new(sandbox::programs::find("helm").unwrap());
+        helm.args(arguments.split(' '))
+            .args(["--namespace", NAMESPACE])
+            .env("KUBECONFIG", &self.cluster.kubeconfig)
+            .env("HOME", &self.folder.path);
+        Ran::of(helm.current_dir(repository("charts")))
+    }
+}
+
+#[test]
+fn each_chart_and_the_umbrella_lints_installs_upgrades_and_uninstalls() {
+    let mut bare = Bare::start();
+    bare.cluster.start_controllers().unwrap();
+    let ours = || {
+        ["Deployment", "ClusterRole", "Role", "ServiceAccount", "Secret"]
+            .iter()
+            .map(|kind| bare.plane.select(kind, "app.kubernetes.io/part-of=pavane").len())
+            .sum::<usize>()
+    };
+    // A pod exists only if the Pod Security level has admitted it.
+    let await_pods =
+        |name: &str| becomes(|| bare.plane.select("Pod", &format!("app.kubernetes.io/name={name}")).is_empty(), false);
+    for name in NAMES {
+        bare.helm(&format!("lint --strict {name}")).ok();
+        bare.helm(&format!("install {name} ./{name}")).ok();
+        await_pods(name);
+        bare.helm(&format!("upgrade {name} ./{name} --set flags.concurrency=3,networkPolicy.enabled=true")).ok();
+        assert_has(bare.plane.get(&format!("Deployment/{name}")), &["--concurrency=3"]);
+        assert_eq!(bare.plane.names(&["NetworkPolicy", "PodDisruptionBudget"]).len(), 2);
+        bare.helm(&format!("uninstall {name} --cascade foreground")).ok();
+        becomes(ours, 0);
+    }
+    bare.helm("install typo ./admission --set replica=3").fails(&["replica"]);
+    let optional = bare.helm("template x ./pavane --set admission.tls.certManager.enabled=true,credential-broker.tls.certManager.enabled=true,admission.serviceMonitor.enabled=true").ok();
+    assert_has(
+        &optional,
+        &["kind: Certificate", "kind: ServiceMonitor", "inject-ca-from: platform/admission", "admission-tls"],
+    );
+    assert!(!optional.contains("kind: Secret"));
+
+    for command in [
+        "lint --strict crds",
+        "install all ./crds",
+        "upgrade all ./crds",
+        "uninstall all",
+        "lint --strict pavane",
+        "install all ./pavane",
+    ] {
+        bare.helm(command).ok();
+    }
+    NAMES.iter().for_each(|name| await_pods(name));
+    // No admission really runs here, and the defaults would have to pass it.
+    bare.helm("upgrade all ./pavane --set admission.enabled=false").ok();
+    bare.helm("upgrade all ./pavane --set admission.enabled=false,defaults.enabled=true").ok();
+    bare.helm("uninstall all --cascade foreground").ok();
+    becomes(ours, 0);
+    assert_eq!(
+        (
+            bare.plane.names(&["CustomResourceDefinition"]).len(),
+            bare.plane.within("default").names(&["Environment", "ServiceClass"]).len()
+        ),
+        (28, 4)
+    );
+}
+
+/// Writes the files of a service's volumes below `root`, as a node would.
+fn mount(plane: &Plane, name: &str, root: &Path) -> Value {
+    let pod = plane.get(&format!("Deployment/{name}"))["spec"]["template"]["spec"].clone();
+    for mount in items(&pod["containers"][0]["volumeMounts"]) {
+        let (volume, folder) = (
+            items(&pod["volumes"]).iter().find(|volume| volume["name"] == mount["name"]).unwrap(),
+            root.join(&text(&mount["mountPath"])[1..]),
+        );
+        for source in items(&volume["projected"]["sources"]).iter().chain([volume]) {
+            if let Some(path) = source["serviceAccountToken"]["path"].as_str() {
+                write_private(
+                    &folder.join(path),
+                    plane.token(text(&pod["serviceAccountName"]), &[text(&source["serviceAccountToken"]["audience"])]),
+                )
+                .unwrap();
+            }
+            let (Some(secret), only) = (
+                source["secret"]["name"].as_str().or(source["secret"]["secretName"].as_str()),
+                items(&source["secret"]["items"]),
+            ) else {
+                continue;
+            };
+            let data = plane.get(&format!("Secret/{secret}"))["data"].as_object().unwrap().clone();
+            for (key, value) in
+                data.iter().filter(|(key, _)| only.is_empty() || only.iter().any(|item| item["key"] == **key))
+            {
+                write_private(&folder.join(key), BASE64_STANDARD.decode(text(value)).unwrap()).unwrap();
+            }
+        }
+    }
+    pod
+}
+
+#[test]
+fn the_binaries_run_as_their_charts_say_and_each_controller_stalls_only_its_own_kinds() {
+    let mut bare = Bare::start();
+    bare.helm("install all ./pavane --set admission.flags.host=localhost").ok();
+    sandbox::stand_in_definitions().iter().for_each(|definition| drop(bare.plane.apply(definition)));
+    bare.cluster.start_controllers().unwrap();
+    let (_simulator, control) = (
+        block_on(sandbox::Simulator::start(&bare.plane.cluster.client, &bare.cluster.authority)).unwrap(),
+        bare.plane.within("default"),
+    );
+    let ports: BTreeMap<&str, [u16; 2]> =
+        NAMES.iter().map(|name| (*name, [(); 2].map(|()| sandbox::free_port().unwrap()))).collect();
+    let root = |name: &str| bare.folder.path.join(name);
+    // Only what a pod would get from its node and its network is changed: paths, ports, and the way to the API server.
+    let start = |name: &str| {
+        let (pod, [admin, own], kubeconfig) =
+            (mount(&bare.plane, name, &root(name)), ports[name], root(name).join("kubeconfig"));
+        let cluster = json!({ "server": control.cluster.server(), "certificate-authority-data": control.cluster.authority().unwrap() });
+        write_private(
+            &kubeconfig,
+            sandbox::kubeconfig(
+                name,
+                cluster,
+                json!({ "token": bare.plane.token(text(&pod["serviceAccountName"]), &[]) }),
+            ),
+        )
+        .unwrap();
+        let arguments = items(&pod["containers"][0]["args"]).iter().map(|argument| {
+            let local = text(argument)
+                .replace("=/var/", &format!("={}/var/", root(name).display()))
+                .replace("0.0.0.0:8080", &format!("127.0.0.1:{admin}"));
+            local.replace("0.0.0.0:8443", &format!("127.0.0.1:{own}")).replace(
+                &format!("credential-broker.{NAMESPACE}.svc:8443"),
+                &format!("localhost:{}", ports["credential-broker"][1]),
+            )
+        });
+        let child = Child::spawn(
+            &binaries().join(name),
+            arguments,
+            &[("PAVANE_KUBECONFIG".into(), kubeconfig.display().to_string())],
+            &root(name).join("log"),
+        )
+        .unwrap();
+        for probe in ["livenessProbe", "readinessProbe"] {
+            becomes(
+                || {
+                    http(
+                        &format!("http://127.0.0.1:{admin}{}", text(&pod["containers"][0][probe]["httpGet"]["path"])),
+                        None,
+                    )
+                    .map(|(status, _)| status)
+                },
+                Ok(200),
+            );
+        }
+        child
+    };
+    for registration in ["MutatingWebhookConfiguration/pavane", "ValidatingWebhookConfiguration/pavane"] {
+        let mut webhooks = control.get(registration)["webhooks"].clone();
+        for webhook in webhooks.as_array_mut().unwrap() {
+            webhook["clientConfig"] = json!({ "url": format!("https://localhost:{}{}", ports["admission"][1], text(&webhook["clientConfig"]["service"]["path"])) });
+        }
+        control.patch(registration, json!({ "webhooks": webhooks }));
+    }
+    let mut running: BTreeMap<&str, Child> = NAMES.iter().map(|name| (*name, start(name))).collect();
+    let (cluster, credential) = control.cluster.as_plane("default", "credential").unwrap();
+    let examples = pavane::manifests::read(&[repository("deploy/examples")], "default")
+        .unwrap()
+        .into_iter()
+        .map(|manifest| manifest.value);
+    let planes = [false, true].map(|build| pavane::defaults::plane("default", "default", build, &cluster));
+    for manifest in pavane::defaults::of("default")
+        .into_iter()
+        .chain([credential, build("b", "stock", "argo", "hold-build")])
+        .chain(planes)
+        .chain(examples)
+    {
+        eventually(|| control.try_apply(&manifest));
+    }
+
+    // The broker's certificate is not yet for localhost. A renewed one is, and is taken up with no restart.
+    control.reports("DataPlane/default", "BrokerUnavailable", &["certificate"]);
+    let values = bare.folder.path.join("renewed.yaml");
+    write_private(&values, bare.helm("template credential-broker ./credential-broker --dry-run=server --take-ownership --set tls.extraNames={localhost}").ok()).unwrap();
+    let renewed =
+        pavane::manifests::read_file(&values).unwrap().into_iter().filter(|manifest| manifest.kind() == "Secret");
+    renewed.for_each(|secret| drop(bare.plane.apply(&secret.value)));
+    mount(&bare.plane, "credential-broker", &root("credential-broker"));
+    control.names(&["Component"]).iter().for_each(|component| drop(control.ready(component)));
+
+    control.apply(&release("r", &[]));
+    let mut endpoint = tracked("catalogue", "")[3].clone();
+    (endpoint["kind"], endpoint["metadata"]["labels"][labels::DEPLOYMENT]) =
+        (json!("Endpoint"), json!("catalogue-development"));
+    control.apply(&with(
+        endpoint,
+        "spec: {deploymentArtifactRef: null, type: TCP, backendRef: {type: componentRef, componentRef: {port: 8080}}}",
+    ));
+    let changes = [
+        ("project-controller", "Project/default", "{access: [{role: viewer, users: [u#]}]}"),
+        ("environment-controller", "Environment/staging", "{gateway: {dnsPrefix: s#}}"),
+        ("component-controller", "Component/stock", "{type: Service#}"),
+        ("release-controller", "Release/r", "{interval: #h}"),
+        (
+            "deploymenttrack-controller",
+            "DeployableArtifact/reminders-1",
+            "{configuration: {application: {args: [a#]}}}",
+        ),
+        ("deployment-controller", "Deployment/reminders-development", "{revisionHistoryLimit: #}"),
+        ("endpoint-controller", "Endpoint/catalogue", "{backendRef: {basePath: /#}}"),
+        ("build-controller", "GitCommitRequest/g", "{message: m#}"),
+    ];
+    control.apply(&ours("GitCommitRequest", "g", json!({ "repoURL": "none", "message": "m", "files": [] })));
+    let is_seen = |found: &Value| found["status"]["observedGeneration"] == found["metadata"]["generation"];
+    for (round, (stopped, own, _)) in changes.iter().enumerate() {
+        signal(running[stopped].id(), rustix::process::Signal::TERM);
+        becomes(|| running.get_mut(stopped).unwrap().check().is_err(), true);
+        assert_eq!(control.get(&format!("Lease/{NAMESPACE}/{stopped}-1-of-1"))["spec"]["holderIdentity"], "");
+        changes.iter().for_each(|(_, object, spec)| {
+            drop(control.patch(object, json!({ "spec": yaml(&spec.replace('#', &(round + 1).to_string())) })))
+        });
+        changes
+            .iter()
+            .filter(|(_, object, _)| object != own)
+            .for_each(|(_, object, _)| drop(control.until(object, is_seen)));
+        assert!(!is_seen(&control.get(own)));
+        running.insert(stopped, start(stopped));
+        control.until(own, is_seen);
+    }
+}

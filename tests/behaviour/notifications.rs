@@ -1,0 +1,43 @@
+use std::sync::Arc;
+
+use axum::{Json, Router, response::Redirect, routing::post};
+use parking_lot::Mutex;
+
+use crate::prelude::*;
+
+#[test]
+fn a_failed_rollout_is_posted_once_and_a_hanging_receiver_delays_nothing() {
+    let (lab, posts) = (Lab::alone(), Arc::<Mutex<Vec<Value>>>::default());
+    let received = posts.clone();
+    let receiver = Router::new()
+        .route("/good", post(async move |Json(body): Json<Value>| received.lock().push(body)))
+        .route("/hanging", post(std::future::pending::<()>))
+        .route("/moved", post(async || Redirect::temporary("/good")));
+    let host = serve(receiver);
+    lab.apply(["hanging", "moved", "good"].map(|name| secret(name, json!({ "url": format!("http://{host}/{name}") }))));
+    lab.control.patch(
+        "Project/default",
+        yaml("spec: {notifications: [{secretRef: hanging}, {secretRef: moved}, {secretRef: good}]}"),
+    );
+    let refused = lab.control.reports("Project/default", "ReceiverNotAllowed", &["--notification-hosts"]);
+    assert!(!refused["status"].to_string().contains(&host));
+    lab.platform.services.start("project-controller", &["--notification-hosts", &host]).unwrap();
+    lab.control.ready("Project/default");
+
+    lab.apply(service("cart", "fail-pull:1"));
+    lab.control.reports("Component/cart", "ResourceHealthDegraded", &[]);
+    becomes(|| lab.events("ResourceHealthDegraded").len(), 3);
+    lab.apply([workload("cart", "cart:2")]);
+    becomes(|| posts.lock().iter().any(|post| post["reason"] == "ResourcesActive"), true);
+    let warnings: Vec<Value> = posts.lock().iter().filter(|post| post["type"] == "Warning").cloned().collect();
+    assert_eq!(warnings.len(), 1, "{warnings:?}");
+    assert_has(&warnings[0], &["can't pull fail-pull:1", "\"component\":\"cart\"", "\"environment\":\"development\""]);
+
+    lab.control.patch(
+        "Project/default",
+        yaml("spec: {notifications: [{secretRef: hanging}, {secretRef: good, format: slack}]}"),
+    );
+    lab.control.ready("Project/default");
+    lab.apply([build("b", "cart", "argo", "app")]);
+    becomes(|| posts.lock().iter().any(|post| text(&post["text"]).contains("Build b: BuildCompleted")), true);
+}

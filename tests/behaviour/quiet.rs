@@ -1,0 +1,64 @@
+use std::collections::BTreeMap;
+
+use crate::prelude::*;
+
+const RECONCILES: &str = "pavane_reconcile_duration_seconds_count";
+const COUNT: usize = 200;
+
+#[test]
+fn settled_releases_cost_no_request_a_restart_no_write_and_a_change_one_apply() {
+    let lab = Lab::alone();
+    let make = |index: usize, value: &str| {
+        let objects = [
+            config(&format!("a{index}"), value),
+            config(&format!("b{index}"), "1"),
+            object("v1", "Service", &format!("s{index}"), "spec: {ports: [{port: 80}]}"),
+        ];
+        with(release(&format!("r{index}"), &objects), "spec: {interval: 1s}")
+    };
+    let replica = lab.restart("release-controller", &[]);
+    lab.apply((0..COUNT).map(|index| make(index, "1")));
+    (0..COUNT).for_each(|index| drop(lab.control.ready(&format!("Release/r{index}"))));
+    becomes(|| lab.events("ResourcesActive").len(), COUNT);
+    let await_rechecks = |replica: &Replica, rounds: usize| {
+        let goal = replica.metric(RECONCILES) + (rounds * COUNT) as f64;
+        becomes(|| replica.metric(RECONCILES) >= goal, true);
+    };
+    await_rechecks(&replica, 1);
+    let planes = [&lab.control, &lab.data];
+    // The servers' own upkeep of their address ranges is not ours.
+    let since = |before: &[BTreeMap<String, u64>; 2]| {
+        let counts = planes.iter().zip(before).flat_map(|(plane, before)| plane.requests_since(before));
+        counts
+            .filter(|(request, _)| !["ipaddresses", "servicecidrs"].iter().any(|theirs| request.ends_with(theirs)))
+            .collect::<Vec<_>>()
+    };
+    let writes = |before| {
+        since(before)
+            .into_iter()
+            .filter(|(request, _)| !request.starts_with("GET") && !request.starts_with("LIST"))
+            .collect::<Vec<_>>()
+    };
+
+    let before = planes.map(Plane::requests);
+    await_rechecks(&replica, 3);
+    assert_eq!(since(&before), []);
+
+    // Only the broker's checks and its token, none of which is stored.
+    drop(replica);
+    let replica = lab.restart("release-controller", &[]);
+    await_rechecks(&replica, 2);
+    let unstored = ["POST subjectaccessreviews", "POST tokenreviews", "POST serviceaccounts"]
+        .map(|request| (request.to_owned(), 1));
+    assert_eq!(writes(&before), unstored);
+
+    let before = lab.data.requests();
+    lab.apply([make(7, "2")]);
+    lab.control.ready("Release/r7");
+    assert_eq!(lab.data.requests_since(&before), [("APPLY configmaps".into(), 1)].into());
+
+    let before = lab.data.requests();
+    lab.control.annotate("Release/r7", labels::RECONCILE_AT, "now");
+    lab.control.until("Release/r7", |found| found["status"]["lastHandledReconcileAt"] == "now");
+    assert_eq!(lab.data.requests_since(&before), [("APPLY configmaps".into(), 2), ("APPLY services".into(), 1)].into());
+}

@@ -1,0 +1,185 @@
+//! The fault run. A seed fixes the changes and the faults, though not how they interleave with the services' work.
+
+use std::{collections::BTreeMap, time::Duration};
+
+use fastrand::Rng;
+use indicatif::ProgressBar;
+use pavane::dev::NAMES;
+use serde_json::{Value, json};
+
+use crate::{objects::*, *};
+
+/// The even ones are in the binding flow. The first two are changed and never deleted.
+const COMPONENTS: usize = 8;
+const NEVER_DELETED: usize = 2;
+
+struct World {
+    lab: Lab,
+    proxy: Proxy,
+    random: Rng,
+    wanted: BTreeMap<usize, Vec<Value>>,
+    settings: Value,
+    builds: usize,
+    /// The UID of each object that may never be made again, as first seen.
+    identities: BTreeMap<String, String>,
+}
+
+impl World {
+    fn apply(&self, manifest: &Value) {
+        eventually(|| self.lab.control.try_apply(manifest));
+    }
+
+    fn version(&mut self, index: usize) -> Vec<Value> {
+        let (name, random) = (format!("c{index}"), &mut self.random);
+        let mut application = json!({ "args": [random.u8(..3).to_string()] });
+        application["envFrom"] =
+            json!(Vec::from_iter(random.bool().then(|| json!({ "configurationGroupRef": { "name": "settings" } }))));
+        application["scaling"] = if random.bool() { json!({ "hpa": { "maxReplicas": 2 } }) } else { json!({}) };
+        let exposed = random.bool();
+        if index.is_multiple_of(2) {
+            let mut parts = service(&name, &format!("image:{}", random.u8(..3)));
+            parts[2]["spec"]["application"] = application;
+            parts[2]["spec"]["apis"] = if exposed { json!({ "api": { "type": "REST" } }) } else { json!({}) };
+            return parts.into();
+        }
+        let mut parts = tracked(&name, "image:1");
+        parts[2]["spec"]["configuration"]["application"] = application;
+        parts[2]["spec"]["configuration"]["endpointTemplates"]
+            .as_array_mut()
+            .into_iter()
+            .for_each(|templates| templates.retain(|_| exposed));
+        parts.into()
+    }
+
+    fn change(&mut self) {
+        let index = self.random.usize(..COMPONENTS);
+        let (component, version) = (format!("Component/c{index}"), self.version(index));
+        match self.random.u8(..8) {
+            0 => {
+                self.settings = group("settings", "key", &self.random.u8(..).to_string());
+                self.apply(&self.settings);
+            }
+            1 => {
+                self.builds += 1;
+                self.apply(&build(&format!("b{}", self.builds), "built", "argo", "app"));
+            }
+            2 | 3 if index >= NEVER_DELETED && self.wanted.remove(&index).is_some() => {
+                eventually(|| self.lab.control.try_delete(&component))
+            }
+            // What is applied under a Component that is being deleted goes with it.
+            _ if !self.wanted.contains_key(&index) && self.lab.control.has(&component) => {}
+            _ => {
+                version.iter().for_each(|manifest| self.apply(manifest));
+                self.wanted.insert(index, version);
+            }
+        }
+    }
+
+    fn fault(&mut self) -> &'static str {
+        let (lab, plane, service) = (&self.lab, self.random.usize(..2), NAMES[self.random.usize(..NAMES.len())]);
+        let (name, link) = match self.random.u8(..40) {
+            0 => {
+                let mut server = lab.platform.servers.lock()[plane].take().unwrap();
+                block_on(server.restart_api_server()).unwrap();
+                lab.platform.servers.lock()[plane] = Some(server);
+                ("API server restarted", Link::Sound)
+            }
+            1..=2 => {
+                compact(lab, plane);
+                ("compaction", Link::Sound)
+            }
+            3..=5 => {
+                self.proxy.carry(lab, "default");
+                ("credential replaced", Link::Sound)
+            }
+            6..=9 => ("plane slow", Link::Slow),
+            10..=12 => ("plane silent", Link::Silent),
+            13..=15 => ("429", Link::Refusing(429)),
+            16..=18 => ("500", Link::Refusing(500)),
+            19..=23 => ("500 after the write", Link::Forgetful),
+            _ => {
+                lab.platform.services.start(service, &[]).unwrap();
+                ("service killed", Link::Sound)
+            }
+        };
+        self.proxy.set(link);
+        name
+    }
+
+    fn check_identities(&mut self) {
+        let anchors = self.lab.data.select("Deployment", "component-name in (c0,c1)");
+        for object in anchors.into_iter().chain(self.lab.data.within("").select("Workflow", "")) {
+            let (name, uid) = (text(&object["metadata"]["name"]), text(&object["metadata"]["uid"]));
+            assert_eq!(self.identities.entry(name.into()).or_insert(uid.into()), uid, "{name} was made again");
+        }
+    }
+}
+
+/// Drops the storage's history, so that no watch can go on from where it was.
+fn compact(lab: &Lab, plane: usize) {
+    let cluster = [&lab.control, &lab.data][plane];
+    let (mut config, revision) = (
+        cluster.cluster.config.clone(),
+        yaml(&cluster.raw("/api/v1/namespaces?limit=1"))["metadata"]["resourceVersion"].clone(),
+    );
+    config.cluster_url = lab.platform.servers.lock()[plane].as_ref().unwrap().storage.parse().unwrap();
+    let request = axum::http::Request::post("/v3/kv/compaction")
+        .body(json!({ "revision": revision }).to_string().into_bytes())
+        .unwrap();
+    let answer = block_on(async { kube::Client::try_from(config)?.request_text(request).await });
+    assert!(answer.as_ref().err().is_none_or(|error| error.to_string().contains("compacted")), "{answer:?}");
+}
+
+/// Gives how many faults of each kind there were. Panics if anything was lost.
+pub fn run(seed: u64, faults: u64, progress: &ProgressBar) -> BTreeMap<&'static str, u32> {
+    let lab = Lab::alone();
+    let (proxy, settings) = (Proxy::start(&lab), group("settings", "key", "first"));
+    ["DataPlane", "BuildPlane"].iter().for_each(|kind| proxy.carry_as(&lab, kind, "default"));
+    let mut world = World {
+        lab,
+        proxy,
+        random: Rng::with_seed(seed),
+        wanted: BTreeMap::new(),
+        settings,
+        builds: 0,
+        identities: BTreeMap::new(),
+    };
+    world.wanted = (0..COMPONENTS).map(|index| (index, world.version(index))).collect();
+    let first = [vec![world.settings.clone()], world.wanted.values().flatten().cloned().collect()].concat();
+    world.lab.apply(first.iter().cloned().chain([component("built", "Service")]));
+    world.lab.all_ready(&first);
+    let mut copy = config("copied-labels", "1");
+    copy["metadata"]["labels"] = world.lab.data.one("Deployment", "component-name=c0")["metadata"]["labels"].clone();
+    let strangers = [config("stranger", "1"), with(copy, "metadata: {labels: {organization-name: null}}")]
+        .map(|stranger| world.lab.data.apply(&stranger));
+
+    let mut counts = BTreeMap::new();
+    for _ in 0..faults {
+        world.change();
+        *counts.entry(world.fault()).or_default() += 1;
+        world.change();
+        world.check_identities();
+        // This is how long the fault lasts, and no wait for anything.
+        std::thread::sleep(Duration::from_millis(world.random.u64(..400)));
+        progress.inc(1);
+    }
+    world.proxy.set(Link::Sound);
+
+    let (lab, wanted) =
+        (&world.lab, [vec![world.settings.clone()], world.wanted.values().flatten().cloned().collect()].concat());
+    (0..COMPONENTS)
+        .filter(|index| !world.wanted.contains_key(index))
+        .for_each(|index| lab.control.await_gone(&format!("Component/c{index}")));
+    lab.all_ready(&wanted);
+    (1..=world.builds).for_each(|build| drop(lab.control.ready(&format!("Build/b{build}"))));
+    becomes(|| lab.departures(&wanted), [""; 0]);
+    let is_going = |object: &Value| object["metadata"]["deletionTimestamp"].is_string();
+    becomes(
+        || api_types::Kind::ALL.iter().flat_map(|kind| lab.control.select(kind.name(), "")).filter(is_going).count(),
+        0,
+    );
+    strangers.iter().for_each(|stranger| assert_eq!(lab.data.get(&name_of(stranger)), *stranger));
+    world.check_identities();
+    assert_eq!(world.identities.len(), NEVER_DELETED + world.builds);
+    counts
+}

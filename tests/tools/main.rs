@@ -1,0 +1,4 @@
+//! Tests that need programs which `cargo test` can't fetch, or root. `just` runs them.
+
+mod build_steps;
+mod observe;
