@@ -203,7 +203,7 @@ fn it_renews_its_certificate_and_while_it_is_down_deletions_finish_and_drift_is_
         let before = bundle();
         becomes(|| bundle() == before, false);
     }
-    lab.apply([component("renewed", "Service")]);
+    block_on(lab.platform.apply_patiently(&component("renewed", "Service"))).unwrap();
     lab.platform.services.start("admission", &[]).unwrap();
     for manifest in service("bound", "image:1").iter().chain(&tracked("tracked", "image:1")) {
         block_on(lab.platform.apply_patiently(manifest)).unwrap();

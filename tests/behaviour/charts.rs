@@ -45,7 +45,7 @@ fn each_chart_and_the_umbrella_lints_installs_upgrades_and_uninstalls() {
     let mut bare = Bare::start();
     bare.cluster.start_controllers().unwrap();
     let ours = || {
-        ["Deployment", "ClusterRole", "Role", "ServiceAccount", "Secret"]
+        ["Deployment.apps", "ClusterRole", "Role", "ServiceAccount", "Secret"]
             .iter()
             .map(|kind| bare.plane.select(kind, "app.kubernetes.io/part-of=pavane").len())
             .sum::<usize>()
@@ -58,7 +58,7 @@ fn each_chart_and_the_umbrella_lints_installs_upgrades_and_uninstalls() {
         bare.helm(&format!("install {name} ./{name}")).ok();
         await_pods(name);
         bare.helm(&format!("upgrade {name} ./{name} --set flags.concurrency=3,networkPolicy.enabled=true")).ok();
-        assert_has(bare.plane.get(&format!("Deployment/{name}")), &["--concurrency=3"]);
+        assert_has(bare.plane.get(&format!("Deployment.apps/{name}")), &["--concurrency=3"]);
         assert_eq!(bare.plane.names(&["NetworkPolicy", "PodDisruptionBudget"]).len(), 2);
         bare.helm(&format!("uninstall {name} --cascade foreground")).ok();
         becomes(ours, 0);
@@ -98,7 +98,7 @@ fn each_chart_and_the_umbrella_lints_installs_upgrades_and_uninstalls() {
 
 /// Writes the files of a service's volumes below `root`, as a node would.
 fn mount(plane: &Plane, name: &str, root: &Path) -> Value {
-    let pod = plane.get(&format!("Deployment/{name}"))["spec"]["template"]["spec"].clone();
+    let pod = plane.get(&format!("Deployment.apps/{name}"))["spec"]["template"]["spec"].clone();
     for mount in items(&pod["containers"][0]["volumeMounts"]) {
         let (volume, folder) = (
             items(&pod["volumes"]).iter().find(|volume| volume["name"] == mount["name"]).unwrap(),

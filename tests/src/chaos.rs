@@ -1,6 +1,6 @@
 //! The fault run. A seed fixes the changes and the faults, though not how they interleave with the services' work.
 
-use std::{collections::BTreeMap, time::Duration};
+use std::{collections::BTreeMap, io::Write, os::unix::net::UnixStream, time::Duration};
 
 use fastrand::Rng;
 use indicatif::ProgressBar;
@@ -34,13 +34,13 @@ impl World {
         let mut application = json!({ "args": [random.u8(..3).to_string()] });
         application["envFrom"] =
             json!(Vec::from_iter(random.bool().then(|| json!({ "configurationGroupRef": { "name": "settings" } }))));
-        application["scaling"] = if random.bool() { json!({ "hpa": { "maxReplicas": 2 } }) } else { json!({}) };
+        application["scaling"] = json!(random.bool().then(|| json!({ "hpa": { "maxReplicas": 2 } })));
         let exposed = random.bool();
         if index.is_multiple_of(2) {
             let mut parts = service(&name, &format!("image:{}", random.u8(..3)));
             parts[2]["spec"]["application"] = application;
-            parts[2]["spec"]["apis"] = if exposed { json!({ "api": { "type": "REST" } }) } else { json!({}) };
-            return parts.into();
+            parts[2]["spec"]["apis"] = json!(exposed.then(|| json!({ "api": { "type": "REST" } })));
+            return parts.map(render::tidy).into();
         }
         let mut parts = tracked(&name, "image:1");
         parts[2]["spec"]["configuration"]["application"] = application;
@@ -48,7 +48,7 @@ impl World {
             .as_array_mut()
             .into_iter()
             .for_each(|templates| templates.retain(|_| exposed));
-        parts.into()
+        parts.map(render::tidy).into()
     }
 
     fn change(&mut self) {
@@ -117,17 +117,16 @@ impl World {
 
 /// Drops the storage's history, so that no watch can go on from where it was.
 fn compact(lab: &Lab, plane: usize) {
-    let cluster = [&lab.control, &lab.data][plane];
-    let (mut config, revision) = (
-        cluster.cluster.config.clone(),
-        yaml(&cluster.raw("/api/v1/namespaces?limit=1"))["metadata"]["resourceVersion"].clone(),
+    let revision =
+        yaml(&[&lab.control, &lab.data][plane].raw("/api/v1/namespaces?limit=1"))["metadata"]["resourceVersion"]
+            .clone();
+    let (mut storage, body) = (
+        UnixStream::connect(&lab.platform.servers.lock()[plane].as_ref().unwrap().storage).unwrap(),
+        json!({ "revision": revision }).to_string(),
     );
-    config.cluster_url = lab.platform.servers.lock()[plane].as_ref().unwrap().storage.parse().unwrap();
-    let request = axum::http::Request::post("/v3/kv/compaction")
-        .body(json!({ "revision": revision }).to_string().into_bytes())
-        .unwrap();
-    let answer = block_on(async { kube::Client::try_from(config)?.request_text(request).await });
-    assert!(answer.as_ref().err().is_none_or(|error| error.to_string().contains("compacted")), "{answer:?}");
+    write!(storage, "POST /v3/kv/compaction HTTP/1.0\r\nContent-Length: {}\r\n\r\n{body}", body.len()).unwrap();
+    let answer = std::io::read_to_string(storage).unwrap();
+    assert!(answer.contains("200 OK") || answer.contains("compacted"), "{answer}");
 }
 
 /// Gives how many faults of each kind there were. Panics if anything was lost.

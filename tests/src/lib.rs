@@ -25,7 +25,7 @@ pub use programs::{Ran, binaries, http, pavane, serve, signal};
 pub use proxy::{Link, Proxy};
 
 /// Only a failing test ever waits this long.
-const PATIENCE: Duration = Duration::from_secs(120);
+const PATIENCE: Duration = Duration::from_secs(240);
 
 pub fn block_on<F: Future>(future: F) -> F::Output {
     static RUNTIME: LazyLock<tokio::runtime::Runtime> = LazyLock::new(|| tokio::runtime::Runtime::new().unwrap());

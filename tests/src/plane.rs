@@ -41,7 +41,7 @@ impl Plane {
         Self { kinds: self.kinds.clone(), ..Self::of(&self.cluster, namespace) }
     }
 
-    /// Where Pavane and Kubernetes have a kind of one name, Pavane's is meant.
+    /// Where Pavane and Kubernetes have a kind of one name, Pavane's is meant, unless the group follows after a dot.
     pub fn api(&self, kind: &str, namespace: &str) -> Api<DynamicObject> {
         let (resource, namespaced) = eventually(|| {
             let mut kinds = self.kinds.lock();
@@ -50,11 +50,10 @@ impl Plane {
                     .map_err(|error| describe(&error))?;
                 let mut served: Vec<_> = discovery.groups().flat_map(|group| group.resources_by_stability()).collect();
                 served.sort_by_key(|(resource, _)| (resource.group == api_types::GROUP, resource.group.is_empty()));
-                kinds.extend(
-                    served
-                        .into_iter()
-                        .map(|(resource, about)| (resource.kind.clone(), (resource, about.scope == Scope::Namespaced))),
-                );
+                for (resource, about) in served {
+                    let names = [resource.kind.clone(), format!("{}.{}", resource.kind, resource.group)];
+                    kinds.extend(names.map(|name| (name, (resource.clone(), about.scope == Scope::Namespaced))));
+                }
             }
             kinds.get(kind).cloned().ok_or(format!("{kind} is not served"))
         });

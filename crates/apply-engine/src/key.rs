@@ -139,9 +139,20 @@ mod tests {
 
     #[test]
     fn a_policy_precedes_its_route_and_configuration_its_workload() {
-        let stages = [DEFINITION, NAMESPACE, ROLE, SECRET, SECURITY_POLICY, DEPLOYMENT, SERVICE, HTTP_ROUTE, INGRESS]
-            .map(|k| k.stage() as u8);
-        assert_eq!(stages, [0, 0, 1, 1, 1, 2, 2, 3, 3]);
+        let stages = [
+            DEFINITION,
+            NAMESPACE,
+            ROLE,
+            SECRET,
+            SECURITY_POLICY,
+            ROLE_BINDING,
+            DEPLOYMENT,
+            SERVICE,
+            HTTP_ROUTE,
+            INGRESS,
+        ]
+        .map(|k| k.stage() as u8);
+        assert_eq!(stages, [0, 0, 1, 1, 1, 2, 3, 3, 4, 4]);
         assert_eq!(GroupKind::new("example.com", "Widget").stage(), Stage::Workload);
     }
 }

@@ -104,7 +104,7 @@ impl<R: Reconciler> Runner<R> {
             self.reconciler.cause(&cx, &cx.object).or_else(|| (!is_settled).then(|| Origin::of(&cx.object.metadata)));
         cx.write.trace = Some(Origin::attach(origin, &span));
         let retry = self.attempt(&mut cx).instrument(span.clone()).await.err();
-        tracing::debug!(parent: &span, retry = retry.as_ref().map(|problem| &problem.message), "reconciled");
+        span.in_scope(|| tracing::debug!(retry = retry.as_ref().map(|problem| &problem.message), "reconciled"));
         METRICS.reconcile_seconds.get_or_create(&[("kind", kind.name())]).observe(began.elapsed().as_secs_f64());
         Next::Again { retry, recheck: cx.recheck }
     }

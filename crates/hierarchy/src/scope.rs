@@ -1,10 +1,23 @@
 use api_types::names::label_value;
 
 /// A set of objects in one namespace, such as those of one component. Caches are indexed by it.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Eq)]
 pub struct Scope {
     key: String,
+    /// As it was spelt, which is no part of the scope's identity.
     component: Option<String>,
+}
+
+impl PartialEq for Scope {
+    fn eq(&self, other: &Self) -> bool {
+        self.key == other.key
+    }
+}
+
+impl std::hash::Hash for Scope {
+    fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
+        self.key.hash(state);
+    }
 }
 
 impl Scope {

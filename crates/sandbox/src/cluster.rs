@@ -15,6 +15,7 @@ use serde_json::{Value, json};
 
 use crate::{Authority, Child, pki, programs, write_private};
 
+const STORAGE_SOCKET: &str = "storage:1";
 const START_UP: Duration = Duration::from_secs(120);
 /// Those that need no node. Without the node lifecycle controller, the simulator's node needs no heartbeat.
 const CONTROLLERS: &str = "deployment,replicaset,statefulset,daemonset,job,cronjob,namespace,garbagecollector,serviceaccount,\
@@ -56,8 +57,8 @@ pub struct Cluster {
     name: String,
     root: PathBuf,
     server: String,
-    /// The address of `etcd`, which takes any certificate of the authority.
-    pub storage: String,
+    /// The socket of `etcd`.
+    pub storage: PathBuf,
     /// In the order of their ending, each with its program and arguments.
     children: Vec<(Child, String, Vec<String>)>,
 }
@@ -74,7 +75,13 @@ impl Cluster {
         let last = std::fs::read_to_string(folder.join("port")).ok().and_then(|port| port.parse().ok());
         let port = last.filter(|port| is_free(*port)).map_or_else(free_port, Ok)?;
         write_private(&folder.join("port"), port.to_string())?;
-        let [storage, peer] = [free_port()?, free_port()?].map(|port| format!("https://127.0.0.1:{port}"));
+        // Sockets in a private folder keep other users out of the storage, and cost less than TLS. `etcd` wants their
+        // names to look like a host and a port.
+        std::fs::set_permissions(&folder, std::os::unix::fs::PermissionsExt::from_mode(0o700))?;
+        let [storage, peer] = [STORAGE_SOCKET, "peer:1"].map(|socket| {
+            let _ = std::fs::remove_file(folder.join(socket));
+            format!("unix://{socket}")
+        });
         let (ca, certificate, key) = (file("ca.crt"), file("tls.crt"), file("tls.key"));
         let kubeconfig = root.join(format!("{name}.kubeconfig"));
         let mut cluster = Self {
@@ -83,7 +90,7 @@ impl Cluster {
             name: name.into(),
             root: root.into(),
             server: format!("https://127.0.0.1:{port}"),
-            storage: storage.clone(),
+            storage: folder.join(STORAGE_SOCKET),
             children: Vec::new(),
         };
         write_private(&cluster.kubeconfig, cluster.kubeconfig_of("admin", "system:masters")?)?;
@@ -95,26 +102,20 @@ impl Cluster {
                 ("listen-client-urls", &storage),
                 ("advertise-client-urls", &storage),
                 ("listen-peer-urls", &peer),
-                ("cert-file", &certificate),
-                ("key-file", &key),
-                ("trusted-ca-file", &ca),
-                ("client-cert-auth", "true"),
-                ("peer-cert-file", &certificate),
-                ("peer-key-file", &key),
-                ("peer-trusted-ca-file", &ca),
-                ("peer-client-cert-auth", "true"),
                 ("unsafe-no-fsync", "true"),
                 ("heartbeat-interval", "20"),
                 ("election-timeout", "100"),
             ],
         )?;
+        // An API server that finds no storage waits a second before it tries again.
+        while !cluster.storage.exists() {
+            cluster.check()?;
+            tokio::time::sleep(Duration::from_millis(20)).await;
+        }
         cluster.spawn(
             "kube-apiserver",
             &[
                 ("etcd-servers", &storage),
-                ("etcd-cafile", &ca),
-                ("etcd-certfile", &certificate),
-                ("etcd-keyfile", &key),
                 ("bind-address", "127.0.0.1"),
                 ("advertise-address", "127.0.0.1"),
                 ("secure-port", &port.to_string()),
@@ -184,7 +185,13 @@ impl Cluster {
     fn launch(&mut self, program: String, arguments: Vec<String>) -> Result<()> {
         let log = self.root.join(format!("logs/{}-{program}.log", self.name));
         // These servers make much garbage while they start, and memory is cheaper here than time.
-        let child = Child::spawn(&programs::find(&program)?, &arguments, &[("GOGC".into(), "200".into())], &log)?;
+        let child = Child::spawn_in(
+            &self.root.join(&self.name),
+            &programs::find(&program)?,
+            &arguments,
+            &[("GOGC".into(), "200".into())],
+            &log,
+        )?;
         self.children.insert(0, (child, program, arguments));
         Ok(())
     }

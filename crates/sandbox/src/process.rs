@@ -34,13 +34,29 @@ impl Child {
         variables: &[(String, String)],
         log: &Path,
     ) -> Result<Self> {
+        Self::spawn_in(Path::new("."), program, arguments, variables, log)
+    }
+
+    pub fn spawn_in(
+        folder: &Path,
+        program: &Path,
+        arguments: impl IntoIterator<Item = impl AsRef<OsStr>>,
+        variables: &[(String, String)],
+        log: &Path,
+    ) -> Result<Self> {
         let file = File::options()
             .create(true)
             .append(true)
             .open(log)
             .with_context(|| format!("can't write {}", log.display()))?;
         let mut command = shell(r#"exec 3<&0; (read -r _ <&3; kill -9 0) & exec "$@" </dev/null 3<&-"#);
-        command.arg(program).args(arguments).envs(variables.iter().cloned()).stdout(file.try_clone()?).stderr(file);
+        command
+            .current_dir(folder)
+            .arg(program)
+            .args(arguments)
+            .envs(variables.iter().cloned())
+            .stdout(file.try_clone()?)
+            .stderr(file);
         let mut process = command.spawn().with_context(|| format!("can't start {}", program.display()))?;
         Ok(Self { _lifeline: process.stdin.take(), process, log: log.into() })
     }

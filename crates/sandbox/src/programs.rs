@@ -33,7 +33,7 @@ fn in_variable(variable: &str, program: &str) -> Option<PathBuf> {
 /// Looks in `KUBEBUILDER_ASSETS`, `PATH` and the cache, then tries conda-forge, then the project's own download.
 pub fn find(program: &str) -> Result<PathBuf> {
     if let Some(found) = in_variable("KUBEBUILDER_ASSETS", program).or_else(|| in_variable("PATH", program)) {
-        return Ok(found);
+        return Ok(std::path::absolute(found)?);
     }
     let cache = dirs::cache_dir().unwrap_or_else(env::temp_dir).join("pavane");
     let (package, downloaded) = (package(program), cache.join("bin").join(program));

@@ -78,7 +78,7 @@ impl Owner<'_> {
         }
         let untouched = match wanted.shared {
             true => live.body.as_ref().is_some_and(|body| holds_all(&body.value(), &wanted.body)),
-            false => fingerprint.is_some() && live.fingerprint.as_ref() == fingerprint,
+            false => ours && fingerprint.is_some() && live.fingerprint.as_ref() == fingerprint,
         };
         match untouched && live.digest.as_ref() == Some(&wanted.digest) && !full {
             true => Step::Keep,
