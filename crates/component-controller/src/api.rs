@@ -2,11 +2,13 @@
 
 use api_types::{
     API, APIBinding, ApiBindingSpec, ApiClassSpec, ApiSpec, Kind, Problem, RESOURCES_SUSPENDED, RESOURCES_UNDEPLOYED,
-    ReleaseState, ServiceBindingSpec,
+    ReleaseSpec, ReleaseState, ServiceBindingSpec,
 };
 use controller_kit::{Cx, Ready, Reconciler};
 use hierarchy::Scope;
 use rules::Checked;
+
+use crate::exposure::Exposure;
 
 pub struct Apis;
 
@@ -55,7 +57,17 @@ impl Reconciler for ApiBindings {
         let service =
             services.iter().find(|service| stage.answers_to(&service.spec.common.environment)).ok_or_else(absent)?;
         cx.outline(Kind::ServiceBinding, service.name()).ok_or_else(absent)?.readiness()?;
-        let endpoint = service.status.details.endpoints.iter().find(|endpoint| endpoint.name == api.logical_name());
+        // This object is no part of the Binding's generation, so only the Release shows whether its routes are there.
+        let (exposure, release) = (Exposure::of(cx, service, &stage), cx.get::<ReleaseSpec>(service.name()));
+        let held = release.as_ref().filter(|release| release.is_ready()).map(|release| release.spec.objects());
+        let is_published = held.is_some_and(|held| {
+            let routing = exposure.routing(cx, &held);
+            routing.faults.is_empty()
+                && routing.refusals.is_empty()
+                && routing.objects.iter().all(|object| held.contains(object))
+        });
+        let endpoint =
+            exposure.statuses(&[]).into_iter().find(|endpoint| is_published && endpoint.name == api.logical_name());
         let pending = || {
             Problem::progressing("ResourceHealthProgressing", format!("waiting for ServiceBinding {}", service.name()))
         };
