@@ -7,7 +7,7 @@ use serde_json::Value;
 use serde_saphyr::{Budget, Options, Spanned};
 
 const MAX_DEPTH: usize = 128;
-const MAX_REPLAYED_EVENTS: usize = 50_000;
+const MAX_REPLAYED_EVENTS: usize = 20_000;
 /// What a thread needs to read a file of the greatest depth.
 pub const STACK_BYTES: usize = 64 << 20;
 

@@ -101,7 +101,7 @@ pub fn measure(count: usize, at_once: usize, idle: u64) -> Figures {
 /// The sorted times of a bare apply, and of a repair from the edit's answer to the watch's news of it.
 fn drift(lab: &Lab, count: usize) -> [Vec<f64>; 2] {
     let (api, params, mut times) =
-        (lab.data.api("ServiceAccount", &lab.home), PatchParams::apply("bench"), [Vec::new(), Vec::new()]);
+        (lab.data.api("ServiceAccount", &lab.home), PatchParams::apply("bench").force(), [Vec::new(), Vec::new()]);
     let from = lab.data.apply(&application(count, 0)[1])["metadata"]["resourceVersion"].clone();
     let mut events = Box::pin(block_on(api.watch(&WatchParams::default(), text(&from))).unwrap());
     for index in 0..REPAIRS.min(count) {
