@@ -24,8 +24,8 @@ pub fn patch(review: &Review) -> Allowed {
     let set = |(place, map): (&str, Map<String, Value>)| {
         PatchOperation::Add(AddOperation { path: PointerBuf::from_tokens(["metadata", place]), value: map.into() })
     };
-    Allowed {
-        patch: Some(Patch([("labels", labels), ("annotations", annotations)].map(set).into())),
-        warnings: Vec::new(),
-    }
+    // Even a patch that changes nothing makes the server encode and decode the whole object again.
+    let changes =
+        [("labels", labels), ("annotations", annotations)].into_iter().filter(|(place, map)| *map != stated(place));
+    Allowed { patch: Some(Patch(changes.map(set).collect())).filter(|patch| !patch.is_empty()), warnings: Vec::new() }
 }
