@@ -10,6 +10,7 @@ mod cli;
 pub mod cluster;
 mod commands;
 pub mod defaults;
+pub mod descriptor;
 pub mod dev;
 pub mod manifests;
 pub mod offline;
