@@ -113,6 +113,17 @@ fn init_writes_what_validates_and_render_shows_a_later_environment() {
 }
 
 #[test]
+fn render_finds_an_environment_by_either_of_its_names() {
+    let renamed =
+        with(ours("Environment", "first", json!({})), "metadata: {labels: {openchoreo.dev/name: development}}");
+    let moved = with(ours("Environment", "development", json!({})), "metadata: {labels: {openchoreo.dev/name: old}}");
+    let file = json!([&service("cart", "image:1")[..], &[renamed, moved]].concat()).to_string();
+    let [own, logical] = ["--env=first", "--env=development"].map(|flag| run(&["render", flag], &file).ok());
+    assert_has(&own, &[&names::name(&["cart"])]);
+    assert_eq!(own, logical);
+}
+
+#[test]
 fn a_workload_is_generated_from_its_descriptor_and_no_file_outside_is_read() {
     let folder = tempfile::tempdir().unwrap();
     let write = |path: &str, content: &str| sandbox::write_private(&folder.path().join(path), content).unwrap();

@@ -62,3 +62,28 @@ fn settled_releases_cost_no_request_a_restart_no_write_and_a_change_one_apply() 
     lab.control.until("Release/r7", |found| found["status"]["lastHandledReconcileAt"] == "now");
     assert_eq!(lab.data.requests_since(&before), [("APPLY configmaps".into(), 2), ("APPLY services".into(), 1)].into());
 }
+
+#[test]
+fn a_burst_writes_fewer_progress_reports_than_it_has_releases_and_none_stays_unreported() {
+    let lab = Lab::alone();
+    let make = |name: &str, r#type: &str| {
+        release(name, &[object("v1", "Service", name, &format!("spec: {{type: {type}, ports: [{{port: 80}}]}}"))])
+    };
+    lab.apply([make("first", "ClusterIP")]);
+    lab.control.ready("Release/first");
+    // Nothing here gives a load balancer an address, so each is progressing until the test does.
+    let names = Vec::from_iter((0..60).map(|index| format!("r{index}")));
+    lab.platform.services.kill("release-controller");
+    lab.apply(names.iter().map(|name| make(name, "LoadBalancer")));
+    let _replica = lab.spawn("release-controller", &[], &[]);
+    becomes(|| lab.data.names(&["Service"]).len(), names.len() + 1);
+    let (slow, quick) = names.split_at(5);
+    for name in quick.iter().rev() {
+        lab.data.set_status(&format!("Service/{name}"), yaml("loadBalancer: {ingress: [{ip: 192.0.2.1}]}"));
+    }
+    quick.iter().for_each(|name| drop(lab.control.ready(&format!("Release/{name}"))));
+    slow.iter()
+        .for_each(|name| drop(lab.control.reports(&format!("Release/{name}"), "ResourceHealthProgressing", &[name])));
+    becomes(|| lab.events("ResourcesActive").len(), quick.len() + 1);
+    assert!(lab.events("ResourceHealthProgressing").len() < names.len());
+}

@@ -18,6 +18,7 @@ use anyhow::Context;
 use api_types::{Kind, duration};
 use axum::{Json, Router, extract::DefaultBodyLimit, routing::post};
 use controller_kit::{Flags, Kit, Service, tls};
+use futures::FutureExt;
 
 /// An update carries the old and the new object, each of up to 3 MiB.
 const MAX_BODY_BYTES: usize = 8 << 20;
@@ -52,34 +53,37 @@ impl Service for Options {
         &self.flags
     }
 
-    async fn set_up(self, kit: &mut Kit) -> anyhow::Result<()> {
-        kit.watch_outlines(Kind::ALL).watch(&[Kind::Project, Kind::DeploymentPipeline, Kind::Environment]);
-        let identity = match self.tls_cert_file.zip(self.tls_key_file) {
-            Some((certificate, key)) => tls::Identity::from_files(certificate, key)?,
-            None => certificate::keep(kit, self.host, self.certificate_lifetime),
-        };
-        let listener = tokio::net::TcpListener::bind(self.listen)
-            .await
-            .with_context(|| format!("can't listen on {}", self.listen))?;
-        let (store, known, write, shutdown) =
-            (kit.store.clone(), kit.store.clone(), kit.write.clone(), kit.shutdown.clone());
-        let router = Router::new()
-            .route(
-                "/mutate",
-                post(async move |Json(body)| {
-                    Json(review::answer(&store, body, async |review| Ok(mutate::patch(review))).await)
-                }),
-            )
-            .route(
-                "/validate",
-                post(async move |Json(body)| {
-                    Json(review::answer(&known, body, async |review| validate::verdict(review, &write).await).await)
-                }),
-            )
-            .layer(DefaultBodyLimit::max(MAX_BODY_BYTES));
-        kit.spawn(async move {
-            Ok(shutdown.run_until_cancelled(tls::serve(listener, identity, router)).await.unwrap_or(Ok(()))?)
-        });
-        Ok(())
+    fn set_up(self, kit: &mut Kit) -> impl Future<Output = anyhow::Result<()>> {
+        async move {
+            kit.watch_outlines(Kind::ALL).watch(&[Kind::Project, Kind::DeploymentPipeline, Kind::Environment]);
+            let identity = match self.tls_cert_file.zip(self.tls_key_file) {
+                Some((certificate, key)) => tls::Identity::from_files(certificate, key)?,
+                None => certificate::keep(kit, self.host, self.certificate_lifetime),
+            };
+            let listener = tokio::net::TcpListener::bind(self.listen)
+                .await
+                .with_context(|| format!("can't listen on {}", self.listen))?;
+            let (store, known, write, shutdown) =
+                (kit.store.clone(), kit.store.clone(), kit.write.clone(), kit.shutdown.clone());
+            let router = Router::new()
+                .route(
+                    "/mutate",
+                    post(async move |Json(body)| {
+                        Json(review::answer(&store, body, async |review| Ok(mutate::patch(review))).await)
+                    }),
+                )
+                .route(
+                    "/validate",
+                    post(async move |Json(body)| {
+                        Json(review::answer(&known, body, async |review| validate::verdict(review, &write).await).await)
+                    }),
+                )
+                .layer(DefaultBodyLimit::max(MAX_BODY_BYTES));
+            kit.spawn(async move {
+                Ok(shutdown.run_until_cancelled(tls::serve(listener, identity, router)).await.unwrap_or(Ok(()))?)
+            });
+            Ok(())
+        }
+        .boxed_local()
     }
 }

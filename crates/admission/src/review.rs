@@ -7,6 +7,10 @@ use hierarchy::Outline;
 use k8s_openapi::api::authentication::v1::UserInfo;
 use serde_json::{Value, json};
 
+/// The kinds that put something into an environment.
+pub const DEPLOYING: [Kind; 5] =
+    [Kind::ServiceBinding, Kind::WebApplicationBinding, Kind::ScheduledTaskBinding, Kind::Deployment, Kind::Release];
+
 pub struct Version {
     pub outline: Outline,
     pub manifest: Value,
@@ -38,8 +42,7 @@ impl Review {
 
     /// The pipeline of an object that deploys to an environment, and that environment's names.
     pub fn pipeline(&self, outline: &Outline) -> Option<(DeploymentPipelineSpec, Vec<String>)> {
-        (Kind::BINDINGS.contains(&outline.kind) || [Kind::Deployment, Kind::Release].contains(&outline.kind))
-            .then_some(())?;
+        DEPLOYING.contains(&outline.kind).then_some(())?;
         let project = self.read.named::<ProjectSpec>(&outline.lineage.project).ok()?;
         Some((
             self.read.named::<DeploymentPipelineSpec>(project.spec.pipeline()).ok()?.spec.clone(),
@@ -55,8 +58,7 @@ impl Review {
 
     /// The Environment on which the verb `approve` is needed to write this object.
     pub fn guard(&self, outline: &Outline) -> Option<String> {
-        (Kind::BINDINGS.contains(&outline.kind) || [Kind::Deployment, Kind::Release].contains(&outline.kind))
-            .then_some(())?;
+        DEPLOYING.contains(&outline.kind).then_some(())?;
         let names = self.environment_names(outline);
         // An object that names no known pipeline gets the strictest of the organization's, or that would be a way round.
         let own = self

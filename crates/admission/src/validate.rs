@@ -5,7 +5,7 @@ use controller_kit::{Reader, Writer};
 use hierarchy::{Outline, Scope};
 use k8s_openapi::api::{authorization::v1::ResourceAttributes, core::v1::Namespace};
 
-use crate::review::{Allowed, Review, Version};
+use crate::review::{Allowed, DEPLOYING, Review, Version};
 
 pub async fn verdict(review: &Review, write: &Writer) -> Result<Allowed, Problem> {
     let Some(new) = &review.new else {
@@ -112,11 +112,10 @@ async fn deletion(read: &Reader, Version { outline, manifest }: &Version, write:
         Kind::DataPlane => names.iter().flat_map(|name| read.list(&Scope::referring("spec", name))).collect(),
         _ => Vec::new(),
     };
-    let kinds = [&Kind::BINDINGS[..], &[Kind::Deployment, Kind::Release]].concat();
     let production = environments.iter().filter(|environment| environment.spec.is_production);
     let mut running = production
         .flat_map(|found| [found.name(), found.logical_name()])
-        .flat_map(|name| read.outlines_of(&kinds, &Scope::environment(name)));
+        .flat_map(|name| read.outlines_of(&DEPLOYING, &Scope::environment(name)));
     let allowed = outline.deleting
         || manifest["metadata"]["annotations"][labels::CASCADE] == "true"
         || read.outline(Kind::Organization, read.namespace()).is_some_and(|organization| organization.deleting);

@@ -36,6 +36,11 @@ macro_rules! kinds {
                 match self { $(Kind::$kind => Ok(Arc::new(decode::<$kind>(value)?))),* }
             }
 
+            /// The manifest of what [`Kind::decode`] gave.
+            pub fn encode(self, object: &AnyObject) -> Option<Value> {
+                match self { $(Kind::$kind => object.downcast_ref().map($kind::to_value)),* }
+            }
+
             /// What is left of `value` after reading and writing it as this kind.
             pub fn round_trip(self, value: &Value) -> Result<Value, String> {
                 match self { $(Kind::$kind => Ok(decode::<$kind>(value)?.to_value())),* }

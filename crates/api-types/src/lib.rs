@@ -41,7 +41,7 @@ mod problem;
 mod specs;
 mod status;
 
-pub use json::Json;
+pub use json::{Json, items, text};
 pub use kinds::*;
 pub use object::{API_VERSION, GROUP, Object, Spec, VERSION, decode};
 pub use problem::{Problem, Remedy};

@@ -65,6 +65,11 @@ impl Problem {
         Self { reason: reason.to_string(), ..self }
     }
 
+    /// Gives this reason to a problem that only needs patience.
+    pub fn progressing_as(self, reason: impl Display) -> Self {
+        if self.remedy == Remedy::Patience { self.with_reason(reason) } else { self }
+    }
+
     /// Joins problems into one that takes the worst one's reason and quotes the first few.
     pub fn join(mut problems: Vec<Problem>) -> Result<(), Problem> {
         const QUOTED: usize = 5;

@@ -9,7 +9,7 @@ use std::{
 use api_types::{Inventory, Kind, PlaneRef, Problem, Spec, labels, names::label_value};
 use controller_kit::{Cx, Hub, Kit, Name, Reader, Topic};
 use dataplane_client::Broker;
-use futures::future::join_all;
+use futures::future::{BoxFuture, join_all};
 use parking_lot::Mutex;
 use serde_json::Value;
 use tokio::time::Instant;
@@ -260,10 +260,8 @@ impl Engine {
     fn ledger<S: Spec<Details: AsMut<Inventory>>>(&self, cx: &mut Cx<S>, expected: Option<&PlaneRef>) -> Ledger {
         let object = cx.object();
         // Anyone who may edit the owner can write the annotation, so it can't name another organization's plane.
-        let noted = object.annotation(labels::FIRST_PLANE).and_then(|text| text.split_once('/'));
-        let noted = noted
-            .map(|(namespace, name)| PlaneRef { build: S::KIND == Kind::Build, ..PlaneRef::data(namespace, name) });
-        let noted = noted.filter(|plane| plane.namespace == object.org() || Some(plane) == expected);
+        let noted = hierarchy::first_plane(S::KIND, &object.metadata)
+            .filter(|plane| plane.namespace == object.org() || Some(plane) == expected);
         let inventory = cx.status.details.as_mut();
         ledger::read(inventory, noted.as_ref().or(expected.filter(|_| !inventory.resources.is_empty())))
     }
@@ -304,6 +302,32 @@ struct Job<'a> {
     fresh: BTreeSet<ObjectKey>,
 }
 
+impl Job<'_> {
+    /// Boxed, so that a pass is compiled here, and not in each controller.
+    fn carry_out<'a>(&'a self, pass: Pass<'a>, records: &'a mut plan::Records) -> BoxFuture<'a, ()> {
+        let delivery = self.delivery;
+        Box::pin(async move {
+            let mut problems = Vec::new();
+            for (key, record) in records.iter().filter(|(_, record)| delivery.withheld.contains(&record.id)) {
+                problems.extend(pass.dispose(key, Some(record), true).await.err());
+            }
+            if pass.deliver(&self.wants, &delivery.homes, delivery.keep_homes, records, &self.fresh).await {
+                let pruning = Pruning {
+                    wanted: &self.wants.objects,
+                    frozen: &delivery.frozen,
+                    spared: &BTreeSet::new(),
+                    graceful: pass.owner.peers.is_some(),
+                };
+                problems.extend(pass.prune(pruning, records).await.err());
+                for key in &delivery.discarded {
+                    problems.extend(pass.discard(key).await.err());
+                }
+            }
+            pass.findings.lock().ailments.extend(problems);
+        })
+    }
+}
+
 struct Run<'a, S: Spec> {
     engine: &'a Engine,
     cx: &'a Cx<S>,
@@ -332,34 +356,15 @@ impl<S: Spec> Run<'_, S> {
         let work = ledger
             .iter_mut()
             .filter_map(|(plane, records)| Some((jobs.iter().find(|job| job.delivery.plane == *plane)?, records)));
-        let work: Vec<_> = work.map(|(job, records)| self.converge_one(job, records)).collect();
+        let work: Vec<_> = work
+            .map(|(job, records)| job.carry_out(self.pass(job.site.clone(), &job.delivery.plane), records))
+            .collect();
         join_all(work).await;
         if self.findings.lock().failures.is_empty() {
             let is_left = |plane: &PlaneRef| self.request.deliveries.iter().all(|delivery| delivery.plane != *plane);
             let problems = self.vacate(ledger, is_left).await;
             self.findings.lock().ailments.extend(problems.into_iter().map(stuck));
         }
-    }
-
-    async fn converge_one(&self, job: &Job<'_>, records: &mut plan::Records) {
-        let (delivery, pass) = (job.delivery, self.pass(job.site.clone(), &job.delivery.plane));
-        let mut problems = Vec::new();
-        for (key, record) in records.iter().filter(|(_, record)| delivery.withheld.contains(&record.id)) {
-            problems.extend(pass.dispose(key, Some(record), true).await.err());
-        }
-        if pass.deliver(&job.wants, &delivery.homes, delivery.keep_homes, records, &job.fresh).await {
-            let pruning = Pruning {
-                wanted: &job.wants.objects,
-                frozen: &delivery.frozen,
-                spared: &BTreeSet::new(),
-                graceful: self.request.peers.is_some(),
-            };
-            problems.extend(pass.prune(pruning, records).await.err());
-            for key in &delivery.discarded {
-                problems.extend(pass.discard(key).await.err());
-            }
-        }
-        self.findings.lock().ailments.extend(problems);
     }
 
     /// Empties the planes that `is_left` picks, and strikes them from the ledger.

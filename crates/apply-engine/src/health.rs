@@ -1,6 +1,9 @@
 //! Judges an object by its own status. Pure.
 
-use api_types::Health::{self, Degraded, Healthy, Progressing, Suspended};
+use api_types::{
+    Health::{self, Degraded, Healthy, Progressing, Suspended},
+    items, text,
+};
 use serde_json::Value;
 
 use crate::GroupKind;
@@ -24,20 +27,12 @@ pub struct Verdict {
     pub pods: Option<Box<PodOwner>>,
 }
 
-pub fn list(value: &Value) -> &[Value] {
-    value.as_array().map_or(&[], Vec::as_slice)
-}
-
-pub fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
-}
-
 fn count(value: &Value) -> i64 {
     value.as_i64().unwrap_or_default()
 }
 
 fn condition<'a>(status: &'a Value, r#type: &str, truth: &str) -> Option<&'a Value> {
-    list(&status["conditions"]).iter().find(|found| found["type"] == r#type && found["status"] == truth)
+    items(&status["conditions"]).iter().find(|found| found["type"] == r#type && found["status"] == truth)
 }
 
 impl Verdict {
@@ -82,7 +77,7 @@ impl Verdict {
                 _ => Self::new(Progressing, "it has no volume yet"),
             },
             ("", "Service")
-                if spec["type"] == "LoadBalancer" && list(&status["loadBalancer"]["ingress"]).is_empty() =>
+                if spec["type"] == "LoadBalancer" && items(&status["loadBalancer"]["ingress"]).is_empty() =>
             {
                 Self::new(Progressing, "it has no address yet")
             }
@@ -92,13 +87,13 @@ impl Verdict {
                 None => Self::new(Progressing, "it is not established yet"),
             },
             ("gateway.networking.k8s.io" | "gateway.envoyproxy.io", _) => {
-                let answers = list(&status["parents"]).iter().chain(list(&status["ancestors"])).chain([status]);
+                let answers = items(&status["parents"]).iter().chain(items(&status["ancestors"])).chain([status]);
                 let rejects = |found: &&Value| {
                     ["Accepted", "ResolvedRefs"].contains(&text(&found["type"]))
                         && found["status"] == "False"
                         && is_current(found)
                 };
-                let rejection = answers.flat_map(|answer| list(&answer["conditions"])).find(rejects);
+                let rejection = answers.flat_map(|answer| items(&answer["conditions"])).find(rejects);
                 rejection.map_or(healthy, |rejection| Self::citing(Degraded, rejection))
             }
             // An autoscaler's `observedGeneration` is never moved on by some versions of its controller.
@@ -119,11 +114,11 @@ impl Verdict {
 const UNSEEN: &str = "its controller has not seen this generation";
 
 fn rollout(kind: &str, name: &str, spec: &Value, status: &Value, seen: bool) -> Verdict {
-    if spec["replicas"] == 0 || spec["paused"] == true {
-        return Verdict::new(Suspended, "");
-    }
     if !seen {
         return Verdict::new(Progressing, UNSEEN);
+    }
+    if spec["replicas"] == 0 || spec["paused"] == true {
+        return Verdict::new(Suspended, "");
     }
     let replicas = spec["replicas"].as_i64().unwrap_or(1);
     let mut pods = PodOwner { name: name.into(), exact: true, revision: None };
@@ -149,7 +144,7 @@ fn rollout(kind: &str, name: &str, spec: &Value, status: &Value, seen: bool) -> 
     match kind {
         "Deployment" => {
             // The condition's message quotes the current ReplicaSet's name, which the status has nowhere else.
-            let progress = list(&status["conditions"]).iter().find(|found| found["type"] == "Progressing");
+            let progress = items(&status["conditions"]).iter().find(|found| found["type"] == "Progressing");
             match progress.and_then(|progress| text(&progress["message"]).split('"').nth(1)) {
                 Some(replica_set) => pods.name = replica_set.into(),
                 None => pods.exact = false,
@@ -201,8 +196,9 @@ mod tests {
             ("Deployment.apps", two(), rolled(2, 2, 2, 3), Progressing),
             ("Deployment.apps", two(), rolled(2, 1, 2, 2), Progressing),
             ("Deployment.apps", two(), none(), Progressing),
-            ("Deployment.apps", json!({ "replicas": 0 }), none(), Suspended),
-            ("Deployment.apps", json!({ "paused": true }), none(), Suspended),
+            ("Deployment.apps", json!({ "replicas": 0 }), seen(none()), Suspended),
+            ("Deployment.apps", json!({ "replicas": 0 }), rolled(1, 2, 2, 2), Progressing),
+            ("Deployment.apps", json!({ "paused": true }), seen(none()), Suspended),
             ("Deployment.apps", two(), seen(with("Progressing", "False")), Degraded),
             ("Deployment.apps", two(), seen(with("ReplicaFailure", "True")), Degraded),
             ("StatefulSet.apps", two(), rolled(2, 1, 2, 2), Progressing),

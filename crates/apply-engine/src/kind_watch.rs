@@ -1,13 +1,9 @@
 //! The watch of one kind on one plane, shared by all owners.
 
-use std::{
-    collections::{BTreeSet, HashMap},
-    sync::Arc,
-    time::Duration,
-};
+use std::{sync::Arc, time::Duration};
 
 use controller_kit::{
-    Change, Hub, Mirror, Name, Topic, describe,
+    Change, Hub, Index, Mirror, Name, Topic, describe,
     watch::{Event, Target},
 };
 use kube::api::{ApiResource, DynamicObject};
@@ -89,7 +85,7 @@ impl Topics {
 #[derive(Default)]
 struct Seen {
     mirror: Mirror<Live>,
-    by_holder: HashMap<Topic, BTreeSet<Name>>,
+    by_holder: Index,
 }
 
 struct Shared {
@@ -111,15 +107,7 @@ impl Shared {
         for (live, present) in [(&change.old, false), (&change.new, true)] {
             let Some(live) = live else { continue };
             if let Some(holder) = live.holder.as_ref().map(Topic::of).or(live.claim) {
-                let held = seen.by_holder.entry(holder).or_default();
-                if present {
-                    held.insert(change.name.clone())
-                } else {
-                    held.remove(&change.name)
-                };
-                if held.is_empty() {
-                    seen.by_holder.remove(&holder);
-                }
+                seen.by_holder.set(holder, &change.name, present);
                 self.hub.notify(self.topics.held_by(holder));
             }
             if let Some(organization) = live.organization.as_ref().filter(|_| live.home.is_some()) {
@@ -161,12 +149,7 @@ impl KindWatch {
 
     pub fn held_by(&self, holder: Topic) -> Vec<ObjectKey> {
         let seen = self.shared.seen.lock();
-        seen.by_holder
-            .get(&holder)
-            .into_iter()
-            .flatten()
-            .map(|name| ObjectKey { kind: self.kind().clone(), name: name.clone() })
-            .collect()
+        seen.by_holder.members(holder).map(|name| ObjectKey { kind: self.kind().clone(), name: name.clone() }).collect()
     }
 
     pub fn filter(&self, wanted: impl Fn(&Live) -> bool) -> Vec<Arc<Live>> {

@@ -2,6 +2,7 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
+use api_types::{items, text};
 use controller_kit::{
     Hub, Name, Reader, Topic,
     watch::{self, Event, Target},
@@ -12,14 +13,11 @@ use parking_lot::Mutex;
 use serde_json::Value;
 use tokio_util::task::AbortOnDropHandle;
 
-use crate::{
-    health::{PodOwner, list, text},
-    kind_watch::Progress,
-};
+use crate::{health::PodOwner, kind_watch::Progress};
 
 /// The reason and message of a pod that can't start. Both stay the same while the kubelet cycles through its retries.
 pub fn trouble(status: &Value) -> Option<(String, String)> {
-    list(&status["initContainerStatuses"]).iter().chain(list(&status["containerStatuses"])).find_map(|container| {
+    items(&status["initContainerStatuses"]).iter().chain(items(&status["containerStatuses"])).find_map(|container| {
         let (name, waiting) = (text(&container["name"]), &container["state"]["waiting"]);
         let restarting = container["ready"] != true && container["restartCount"].as_i64() > Some(1);
         let (reason, cause) = match text(&waiting["reason"]) {

@@ -13,6 +13,7 @@ use controller_kit::{
     watch::{self, Event, Target},
 };
 use dataplane_client::{Broker, Connection};
+use futures::FutureExt;
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
 use kube::{Api, Client, api::DynamicObject};
 use parking_lot::Mutex;
@@ -35,6 +36,9 @@ const REQUEST_TIMEOUT: Duration = Duration::from_secs(15);
 const REQUESTS_AT_ONCE: usize = 32;
 /// After a plane has been found silent, requests fail at once for this long, and their owners say why.
 const SILENCE: Duration = Duration::from_secs(5);
+
+/// A watch of pods lives at least this long, so that rollouts in quick succession don't each list them anew.
+const POD_WATCH_LIFE: Duration = Duration::from_secs(10);
 
 /// The way to a plane. It outlives the [`Site`] that it leads to, which starts anew when the plane's address changes.
 pub(crate) struct Gate {
@@ -290,6 +294,8 @@ impl Site {
             let topic = Topic::of((self.topics.0, "pods", namespace));
             let watch = Arc::new(PodWatch::start(&self.client, namespace, self.hub.clone(), topic));
             pods.insert(namespace.into(), Arc::downgrade(&watch));
+            let kept = watch.clone();
+            tokio::spawn(tokio::time::sleep(POD_WATCH_LIFE).map(|()| drop(kept)));
             watch
         })
     }

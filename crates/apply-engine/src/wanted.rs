@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use api_types::{Problem, labels, names};
+use api_types::{Problem, items, labels, names, text};
 use base64::{Engine, prelude::BASE64_STANDARD};
 use controller_kit::Name;
 use serde_json::{Map, Value, json};
@@ -10,7 +10,6 @@ use serde_json::{Map, Value, json};
 use crate::{
     Delivery, GroupKind, ObjectKey, Profile,
     discovery::Discovery,
-    health::{list, text},
     kinds,
     live::{DIGEST, SHARED_BY},
 };
@@ -36,7 +35,7 @@ impl Wanted {
     /// The objects that this policy guards, or that this autoscaler scales.
     pub fn targets(&self) -> impl Iterator<Item = ObjectKey> {
         let spec = &self.body["spec"];
-        list(&spec["targetRefs"]).iter().chain([&spec["targetRef"], &spec["scaleTargetRef"]]).filter_map(|target| {
+        items(&spec["targetRefs"]).iter().chain([&spec["targetRef"], &spec["scaleTargetRef"]]).filter_map(|target| {
             let kind = GroupKind::of(target).map(|(kind, _)| kind);
             let kind = kind.or_else(|| Some(GroupKind::new(target["group"].as_str()?, target["kind"].as_str()?)))?;
             Some(ObjectKey::new(kind, &self.key.name.namespace, target["name"].as_str()?))

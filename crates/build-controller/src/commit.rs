@@ -13,6 +13,7 @@ pub struct Commits(pub ProjectSecrets);
 
 impl Reconciler for Commits {
     type Spec = GitCommitRequestSpec;
+    const ACTS_ONCE: bool = true;
 
     async fn reconcile(&self, cx: &mut Cx<GitCommitRequestSpec>, request: &GitCommitRequest) -> Result<Ready, Problem> {
         let branch = given(&request.spec.branch).unwrap_or("main");

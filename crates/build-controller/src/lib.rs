@@ -55,7 +55,7 @@ impl Service for Options {
         &self.flags
     }
 
-    async fn set_up(self, kit: &mut Kit) -> anyhow::Result<()> {
+    fn set_up(self, kit: &mut Kit) -> impl Future<Output = anyhow::Result<()>> {
         let secrets = ProjectSecrets::watch(kit);
         let templates = kit.cache(&watch::resource::<PodTemplate>(), kit.namespaces(), None);
         let builds = Builds {
@@ -73,7 +73,7 @@ impl Service for Options {
             Kind::Deployment,
         ]);
         kit.watch_outlines(&[Kind::Component, Kind::Environment]).control(builds).control(commit::Commits(secrets));
-        Ok(())
+        std::future::ready(Ok(()))
     }
 }
 
@@ -86,6 +86,7 @@ struct Builds {
 
 impl Reconciler for Builds {
     type Spec = BuildSpec;
+    const ACTS_ONCE: bool = true;
 
     async fn reconcile(&self, cx: &mut Cx<BuildSpec>, build: &Build) -> Result<Ready, Problem> {
         let has_ended = |cx: &Cx<BuildSpec>| {

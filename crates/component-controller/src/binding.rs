@@ -2,10 +2,7 @@
 
 use std::marker::PhantomData;
 
-use api_types::{
-    BindingSpec, Kind, Object, Problem, RESOURCES_SUSPENDED, RESOURCES_UNDEPLOYED, ReleaseSpec, ReleaseState, Remedy,
-    Running,
-};
+use api_types::{BindingSpec, Kind, Object, Problem, ReleaseSpec, ReleaseState, Running};
 use controller_kit::{Cx, Ready, Reconciler};
 
 use crate::release::plan;
@@ -20,16 +17,14 @@ impl<S: BindingSpec> Reconciler for Bindings<S> {
 
     async fn reconcile(&self, cx: &mut Cx<S>, object: &Object<S>) -> Result<Ready, Problem> {
         let (binding, current) = (object.spec.common(), cx.get::<ReleaseSpec>(object.name()));
-        if binding.release_state == ReleaseState::Undeploy {
+        if let (ReleaseState::Undeploy, Err(undeployed)) = (binding.release_state, binding.release_state.check_active())
+        {
             cx.status.details = Running { revision: cx.status.details.revision.take(), ..Default::default() };
             let Some(release) = current
                 .filter(|release| release.is_made_by(object))
                 .and_then(|_| cx.outline(Kind::Release, object.name()))
             else {
-                return Err(Problem::progressing(
-                    RESOURCES_UNDEPLOYED,
-                    "undeployed; set spec.releaseState to Active to run it",
-                ));
+                return Err(undeployed);
             };
             cx.write.delete(&release).await?;
             let cause = release
@@ -63,16 +58,10 @@ impl<S: BindingSpec> Reconciler for Bindings<S> {
         let release = cx
             .outline(Kind::Release, object.name())
             .ok_or_else(|| Problem::progressing(PROGRESSING, "waiting for its Release"))?;
-        release.readiness().map_err(|problem| {
-            let reason = if problem.remedy == Remedy::Patience { PROGRESSING } else { "ResourceHealthDegraded" };
-            problem.with_reason(reason)
-        })?;
-        if binding.release_state == ReleaseState::Suspend {
-            return Err(Problem::progressing(
-                RESOURCES_SUSPENDED,
-                "suspended; set spec.releaseState to Active to run it",
-            ));
-        }
+        release
+            .readiness()
+            .map_err(|problem| problem.with_reason("ResourceHealthDegraded").progressing_as(PROGRESSING))?;
+        binding.release_state.check_active()?;
         cx.status.details.revision =
             Some(cx.keep_revision(cx.status.details.revision.clone(), binding.revision_history_limit).await?);
         Ok(Ready::new("ResourcesActive", format!("running in {}", binding.environment)))

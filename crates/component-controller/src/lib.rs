@@ -40,10 +40,11 @@ impl controller_kit::Service for Options {
         &self.flags
     }
 
-    async fn set_up(self, kit: &mut Kit) -> anyhow::Result<()> {
+    fn set_up(self, kit: &mut Kit) -> impl Future<Output = anyhow::Result<()>> {
         kit.watch(&[Project, DeploymentPipeline, Environment, DataPlane, ConfigurationGroup, Release, Endpoint])
             .watch(&[ServiceClass, WebApplicationClass, ScheduledTaskClass, APIClass])
             .watch_outlines(&[DeploymentTrack, DeployableArtifact, Deployment, Build])
+            .trim(Release, release::trim)
             .control(component::Components)
             .control(component::Workloads)
             .control(runnable::Runnables::<ServiceSpec>(PhantomData))
@@ -54,6 +55,6 @@ impl controller_kit::Service for Options {
             .control(binding::Bindings::<ScheduledTaskBindingSpec>(PhantomData))
             .control(api::Apis)
             .control(api::ApiBindings);
-        Ok(())
+        std::future::ready(Ok(()))
     }
 }

@@ -7,7 +7,7 @@ use api_types::{
 use controller_kit::Reader;
 use render::{App, Group, Names, Rendered, Resource, Routing, Shape, groups_used, image, merge_application};
 use rules::ReleaseLimits;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::{connections, exposure::Exposure};
 
@@ -23,6 +23,17 @@ pub struct Plan {
     /// References that have never resolved.
     pub left_out: Vec<Problem>,
     pub notes: Vec<String>,
+}
+
+/// Drops a Release's inventory. Of one that no Binding made, all that matters is that its name is taken.
+pub fn trim(release: &mut Value) {
+    let meta = &release["metadata"];
+    match meta["ownerReferences"].is_null() {
+        true => *release = json!({ "metadata": { "name": meta["name"], "namespace": meta["namespace"] } }),
+        false => {
+            release["status"] = json!({ "observedGeneration": release["status"]["observedGeneration"], "conditions": api_types::items(&release["status"]["conditions"]) })
+        }
+    }
 }
 
 /// `current` is the Release of the Binding's name, if there is one.

@@ -8,7 +8,7 @@ use std::{
 use kube::api::{ApiResource, DynamicObject};
 use parking_lot::Mutex;
 
-use crate::{Kit, Mirror, Name, Reader, Topic, Versioned, version_of, watch::Target};
+use crate::{Index, Kit, Mirror, Name, Reader, Topic, Versioned, version_of, watch::Target};
 
 impl Versioned for DynamicObject {
     fn version(&self) -> u64 {
@@ -20,7 +20,7 @@ impl Versioned for DynamicObject {
 struct State {
     /// By watched namespace.
     mirrors: HashMap<String, Mirror<DynamicObject>>,
-    groups: HashMap<Topic, BTreeSet<Name>>,
+    groups: Index,
 }
 
 /// Like the [`crate::Store`], it wakes whoever read an object when that changes.
@@ -59,15 +59,7 @@ impl Kit {
                         else {
                             continue;
                         };
-                        let members = state.groups.entry(group).or_default();
-                        if present {
-                            members.insert(change.name.clone())
-                        } else {
-                            members.remove(&change.name)
-                        };
-                        if members.is_empty() {
-                            state.groups.remove(&group);
-                        }
+                        state.groups.set(group, &change.name, present);
                         hub.notify(group);
                     }
                     hub.notify(Topic::of((id, &change.name)));
@@ -88,7 +80,7 @@ impl Cache {
     pub fn group(&self, read: &Reader, value: &str) -> Vec<Arc<DynamicObject>> {
         let group = Topic::of((self.id, "group", read.namespace(), value));
         read.follow(group);
-        let names = self.state.lock().groups.get(&group).cloned().unwrap_or_default();
+        let names = Vec::from_iter(self.state.lock().groups.members(group).cloned());
         names.iter().filter_map(|name| self.get(read, name)).collect()
     }
 }

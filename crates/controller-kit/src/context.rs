@@ -40,6 +40,11 @@ impl<S: Spec> Cx<S> {
         self.object.clone()
     }
 
+    /// The plane of the environment that the object names, if that can be worked out.
+    pub fn plane(&self) -> Option<api_types::PlaneRef> {
+        self.stage(&self.outline.lineage.environment).ok().map(|stage| stage.plane_ref())
+    }
+
     /// Reconciles again after `delay` at the latest.
     pub fn recheck_after(&mut self, delay: Duration) {
         self.recheck = Some(self.recheck.map_or(delay, |earlier| earlier.min(delay)));

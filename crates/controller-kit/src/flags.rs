@@ -21,6 +21,9 @@ pub struct Flags {
     /// Requests a second to each plane, watches aside; 0 for no limit
     #[arg(long, env = "PAVANE_PLANE_RATE", default_value_t = 0)]
     pub plane_rate: u32,
+    /// The longest that a burst of changes may hold back a status that only says that work is under way; 0 for never
+    #[arg(long, env = "PAVANE_PROGRESS_DELAY", default_value = "1m", value_parser = duration::parse)]
+    pub progress_delay: Duration,
     /// Spread the objects over this many Leases, and those over the replicas. With 1, one replica leads
     #[arg(long, env = "PAVANE_SHARDS", default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..=256))]
     pub shards: u16,

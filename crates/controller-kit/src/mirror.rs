@@ -112,6 +112,8 @@ impl<V: Versioned> Mirror<V> {
     }
 
     fn put(&mut self, name: Name, value: impl Into<Arc<V>>) -> Change<V> {
+        // The caches' indexes then share one copy of the name.
+        let name = self.entries.get_key_value(&name).map_or(name.clone(), |(known, _)| known.clone());
         let new = value.into();
         Change { old: self.entries.insert(name.clone(), new.clone()), new: Some(new), name }
     }

@@ -28,7 +28,7 @@ pub(crate) enum Next {
     Again { retry: Option<Problem>, recheck: Option<Duration> },
 }
 
-type Work = Box<dyn Fn(Name, Arc<Subscription>) -> BoxFuture<'static, Next> + Send>;
+pub(crate) type Work = Box<dyn Fn(Name, Arc<Subscription>) -> BoxFuture<'static, Next> + Send>;
 
 pub(crate) struct Queue {
     pub kind: Kind,

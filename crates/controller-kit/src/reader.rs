@@ -65,6 +65,12 @@ impl Reader {
         self.whole(&self.name(S::KIND, name))
     }
 
+    /// The same as a manifest, for a caller that serves several kinds alike.
+    pub fn manifest(&self, kind: Kind, name: &str) -> Option<serde_json::Value> {
+        let name = self.name(kind, name);
+        kind.encode(self.store.shelves.read().entry(kind, &name)?.object.as_ref()?.as_ref().ok()?)
+    }
+
     fn whole<S: Spec>(&self, name: &Name) -> Option<Arc<Object<S>>> {
         let shelves = self.store.shelves.read();
         let object = shelves.entry(S::KIND, name)?.object.clone();
@@ -77,7 +83,7 @@ impl Reader {
         self.follow(topic);
         let shelves = self.store.shelves.read();
         assert!(shelves.by_kind.contains_key(&kind), "{kind} is read but not watched");
-        shelves.members(topic).filter_map(|name| Some(shelves.entry(kind, name)?.outline.clone())).collect()
+        shelves.index.members(topic).filter_map(|name| Some(shelves.entry(kind, name)?.outline.clone())).collect()
     }
 
     pub fn outlines_of(&self, kinds: &[Kind], scope: &Scope) -> Vec<Arc<Outline>> {
@@ -104,7 +110,7 @@ impl Reader {
         kinds.iter().any(|kind| {
             let topic = scope_topic(*kind, &self.namespace, scope);
             self.follow(emptiness_topic(topic));
-            self.store.shelves.read().members(topic).next().is_some()
+            self.store.shelves.read().index.has_any(topic)
         })
     }
 

@@ -4,12 +4,21 @@ use std::{collections::BTreeMap, panic::AssertUnwindSafe, sync::Arc};
 
 use api_types::{Kind, NoDetails, Object, Problem, Remedy, Spec, Status};
 use futures::FutureExt;
+use parking_lot::Mutex;
 use serde_json::json;
+use tokio::time::Instant;
 use tracing::Instrument;
 
 use crate::{
-    Cx, Name, Reader, Shards, Subscription, Writer, context::write_status, events::Events, finalizer, metrics::METRICS,
-    queue::Next, telemetry::Origin, writer::SUPERSEDED,
+    Cx, Name, Reader, Shards, Subscription, Writer,
+    context::write_status,
+    drafts::{self, Drafts},
+    events::Events,
+    finalizer,
+    metrics::METRICS,
+    queue::Next,
+    telemetry::Origin,
+    writer::SUPERSEDED,
 };
 
 /// The reason and message of `Ready=True`.
@@ -27,6 +36,9 @@ impl Ready {
 
 pub trait Reconciler: Send + Sync + 'static {
     type Spec: Spec;
+
+    /// Whether the status records something that may not be done twice, so that it is never held back.
+    const ACTS_ONCE: bool = false;
 
     /// Brings about what `object` asks for. The result becomes its `Ready` condition.
     fn reconcile(
@@ -58,25 +70,31 @@ pub trait Reconciler: Send + Sync + 'static {
     fn forget(&self, _: &Name) {}
 }
 
-pub(crate) struct Runner<R> {
+pub(crate) struct Runner<R: Reconciler> {
     pub reconciler: R,
     pub write: Writer,
     pub events: Events,
     pub shards: Shards,
+    pub drafts: Mutex<Drafts<<R::Spec as Spec>::Details>>,
 }
 
 impl<R: Reconciler> Runner<R> {
     pub async fn run(&self, name: Name, subscription: Arc<Subscription>) -> Next {
         let kind = R::Spec::KIND;
         let Some(entry) = self.write.store.shelves.read().entry(kind, &name).cloned() else {
-            self.reconciler.forget(&name);
+            self.forget(&name);
             return Next::Gone;
         };
         let Some(permit) = self.shards.admit(&subscription, &name) else {
-            self.reconciler.forget(&name);
+            self.forget(&name);
             return Next::Again { retry: None, recheck: None };
         };
         permit.fence(self.run_on(&entry, subscription)).await.unwrap_or(Next::Again { retry: None, recheck: None })
+    }
+
+    fn forget(&self, name: &Name) {
+        self.drafts.lock().forget(name);
+        self.reconciler.forget(name);
     }
 
     async fn run_on(&self, entry: &crate::store::Entry, subscription: Arc<Subscription>) -> Next {
@@ -86,31 +104,34 @@ impl<R: Reconciler> Runner<R> {
             Some(Err(cause)) => return self.refuse(entry, &cause).await,
             _ => unreachable!("a controller's own kind is kept whole"),
         };
+        let (service, name) = (self.write.manager, Name::of(&object.metadata));
+        let draft = self.drafts.lock().take(&name, &entry.outline.uid, &object.status);
+        let (status, due) =
+            draft.map_or_else(|| (object.status.clone(), None), |draft| (draft.status, Some(draft.due)));
         let mut cx = Cx {
             read: Reader::new(&self.write.store, subscription, entry.outline.org()),
             write: self.write.clone(),
             events: self.events.clone(),
             outline: entry.outline.clone(),
-            status: Status { observed_generation: object.metadata.generation, ..object.status.clone() },
+            status: Status { observed_generation: object.metadata.generation, ..status },
             stored: object.status.clone(),
             object,
             recheck: None,
             ignored: Vec::new(),
         };
-        let (service, name) = (self.write.manager, Name::of(&cx.object.metadata));
         let span = tracing::info_span!(parent: None, "reconcile", otel.name = format!("reconcile {kind}"), service, %kind, object = %name, trace_id = tracing::field::Empty);
         let is_settled = cx.object.is_ready() && !cx.object.is_deleting();
         let origin =
             self.reconciler.cause(&cx, &cx.object).or_else(|| (!is_settled).then(|| Origin::of(&cx.object.metadata)));
         cx.write.trace = Some(Origin::attach(origin, &span));
-        let retry = self.attempt(&mut cx).instrument(span.clone()).await.err();
+        let retry = self.attempt(&mut cx, due).instrument(span.clone()).await.err();
         span.in_scope(|| tracing::debug!(retry = retry.as_ref().map(|problem| &problem.message), "reconciled"));
         METRICS.reconcile_seconds.get_or_create(&[("kind", kind.name())]).observe(began.elapsed().as_secs_f64());
         Next::Again { retry, recheck: cx.recheck }
     }
 
-    /// `Err` asks for a retry.
-    async fn attempt(&self, cx: &mut Cx<R::Spec>) -> Result<(), Problem> {
+    /// `due` is when the draft that the status began as must be written. `Err` asks for a retry.
+    async fn attempt(&self, cx: &mut Cx<R::Spec>, due: Option<Instant>) -> Result<(), Problem> {
         let deleting = cx.object.is_deleting();
         if deleting && !cx.is_held() {
             return Ok(());
@@ -137,8 +158,23 @@ impl<R: Reconciler> Runner<R> {
         if !deleting {
             cx.note_ignored();
         }
-        cx.commit().await?;
+        if deleting || R::ACTS_ONCE || !self.hold_back(cx, due) {
+            cx.commit().await?;
+        }
         outcome.map(drop).or_else(|problem| if problem.remedy == Remedy::Retry { Err(problem) } else { Ok(()) })
+    }
+
+    /// Keeps the status as a draft if it can wait and is not yet due. Says whether it did.
+    fn hold_back(&self, cx: &mut Cx<R::Spec>, due: Option<Instant>) -> bool {
+        let (mut drafts, now) = (self.drafts.lock(), Instant::now());
+        let due = due.unwrap_or_else(|| drafts.due(now));
+        let waits = now < due && cx.status != cx.stored && drafts::can_wait(&cx.stored, &cx.status);
+        if waits {
+            let base = (cx.outline.uid.clone(), cx.stored.clone());
+            drafts.hold(Name::of(&cx.object.metadata), base, cx.status.clone(), due);
+            cx.recheck_after(due - now);
+        }
+        waits
     }
 
     async fn reconcile(&self, cx: &mut Cx<R::Spec>) -> Result<Ready, Problem> {

@@ -4,7 +4,10 @@ use std::{collections::BTreeSet, io::IsTerminal, process::ExitCode, sync::Arc};
 
 use anyhow::Context;
 use api_types::{Kind, Spec};
-use futures::{FutureExt, future::BoxFuture};
+use futures::{
+    FutureExt,
+    future::{BoxFuture, LocalBoxFuture},
+};
 use kube::{
     Client, Config,
     config::{KubeConfigOptions, Kubeconfig},
@@ -19,9 +22,10 @@ use tracing_subscriber::fmt::writer::BoxMakeWriter;
 
 use crate::{
     Flags, Name, Reconciler, Shards, Store, Topic, Writer, admin, describe,
+    drafts::Drafts,
     events::Events,
     leases::Leases,
-    queue::Queue,
+    queue::{Queue, Work},
     reconciler::Runner,
     store::{Indexer, Keeping},
     telemetry,
@@ -34,34 +38,45 @@ pub trait Service: clap::Parser + Send + 'static {
 
     fn flags(&self) -> &Flags;
 
-    /// Says what to watch and what to run.
+    /// Says what to watch and what to run. Give a ready or a boxed future: the body of an `async fn`, and with it the
+    /// whole service, is compiled again in each crate that awaits it.
     fn set_up(self, kit: &mut Kit) -> impl Future<Output = anyhow::Result<()>>;
 
     /// Serves until `shutdown`.
     fn run(self, shutdown: CancellationToken) -> impl Future<Output = anyhow::Result<()>> {
-        async move {
-            let mut kit = Kit::connect(Self::NAME, self.flags().clone(), shutdown).await?;
-            self.set_up(&mut kit).await?;
-            kit.run().await
-        }
-        .instrument(tracing::info_span!("service", service = Self::NAME))
+        serve(Self::NAME, self.flags().clone(), shutdown, Box::new(|kit| self.set_up(kit).boxed_local()))
     }
 }
 
+type Life<'a> = LocalBoxFuture<'a, anyhow::Result<()>>;
+
+fn serve(
+    name: &'static str,
+    flags: Flags,
+    shutdown: CancellationToken,
+    set_up: Box<dyn FnOnce(&mut Kit) -> Life<'_>>,
+) -> Life<'static> {
+    let life = async move {
+        let mut kit = Kit::connect(name, flags, shutdown).await?;
+        set_up(&mut kit).await?;
+        kit.run().await
+    };
+    life.instrument(tracing::info_span!("service", service = name)).boxed_local()
+}
+
 /// The whole of a service's `main`.
-#[tokio::main(worker_threads = 2)]
-pub async fn main<S: Service>() -> ExitCode {
+pub fn main<S: Service>() -> ExitCode {
     let service = S::parse();
-    let _telemetry = telemetry::init(
-        S::NAME,
-        &service.flags().log,
-        BoxMakeWriter::new(std::io::stderr),
-        !std::io::stderr().is_terminal(),
-    );
+    process(S::NAME, &service.flags().log.clone(), Box::new(|shutdown| service.run(shutdown).boxed_local()))
+}
+
+#[tokio::main(worker_threads = 2)]
+async fn process(name: &'static str, log: &str, run: Box<dyn FnOnce(CancellationToken) -> Life<'static>>) -> ExitCode {
+    let _telemetry = telemetry::init(name, log, BoxMakeWriter::new(std::io::stderr), !std::io::stderr().is_terminal());
     let shutdown = CancellationToken::new();
     let stop = shutdown.clone();
     tokio::spawn(terminated().map(move |()| stop.cancel()));
-    match service.run(shutdown).await {
+    match run(shutdown).await {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             tracing::error!("{error:#}");
@@ -166,6 +181,11 @@ impl Kit {
         self.keep(&[kind], |keeping| keeping.indexer = Some(indexer))
     }
 
+    /// Cuts what is never read from each manifest of a kind before it is cached. Its outline stays whole.
+    pub fn trim(&mut self, kind: Kind, trim: fn(&mut serde_json::Value)) -> &mut Self {
+        self.keep(&[kind], |keeping| keeping.trim = Some(trim))
+    }
+
     /// The namespaces to watch; one empty name stands for all.
     pub fn namespaces(&self) -> BTreeSet<String> {
         if self.flags.namespaces.is_empty() {
@@ -198,23 +218,28 @@ impl Kit {
     }
 
     pub fn control<R: Reconciler>(&mut self, reconciler: R) -> &mut Self {
-        let kind = R::Spec::KIND;
-        let (sender, woken) = mpsc::unbounded_channel();
-        self.watch(&[kind]).store.shelves.write().by_kind.entry(kind).or_default().queue = Some(sender.clone());
-        self.controlled.push(kind);
         let runner = Arc::new(Runner {
             reconciler,
             write: self.write.clone(),
             events: self.events.clone(),
             shards: self.shards.clone(),
+            drafts: Drafts::new(self.flags.progress_delay).into(),
         });
+        let work = move |name, subscription| {
+            let runner = runner.clone();
+            async move { runner.run(name, subscription).await }.in_current_span().boxed()
+        };
+        self.queue(R::Spec::KIND, Box::new(work))
+    }
+
+    fn queue(&mut self, kind: Kind, work: Work) -> &mut Self {
+        let (sender, woken) = mpsc::unbounded_channel();
+        self.watch(&[kind]).store.shelves.write().by_kind.entry(kind).or_default().queue = Some(sender.clone());
+        self.controlled.push(kind);
         let store = self.store.clone();
         let queue = Queue {
             kind,
-            work: Box::new(move |name, subscription| {
-                let runner = runner.clone();
-                async move { runner.run(name, subscription).await }.in_current_span().boxed()
-            }),
+            work,
             // An environment is on one plane, so a plane that hangs blocks only its own lanes.
             lane_of: Box::new(move |name: &Name| {
                 Topic::of(

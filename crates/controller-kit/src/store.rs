@@ -12,9 +12,9 @@ use parking_lot::RwLock;
 use serde_json::{Value, json};
 use tokio::sync::mpsc::UnboundedSender;
 
-use crate::{Change, Hub, Mirror, Name, Topic, Versioned, version_of, watch::Event};
+use crate::{Change, Hub, Index, Mirror, Name, Topic, Versioned, version_of, watch::Event};
 
-/// Further scopes that an object is found under, worked out from its `spec` and `status`.
+/// Further scopes that an object is found under, worked out from its `spec` and `status`, and its `metadata` if it is kept whole.
 pub type Indexer = fn(&Value) -> Vec<Scope>;
 
 /// How much of each object of a kind is kept.
@@ -23,6 +23,7 @@ pub(crate) struct Keeping {
     pub whole: bool,
     pub credentials: bool,
     pub indexer: Option<Indexer>,
+    pub trim: Option<fn(&mut Value)>,
 }
 
 pub(crate) struct Entry {
@@ -52,7 +53,8 @@ pub(crate) struct Shelf {
 #[derive(Default)]
 pub(crate) struct Shelves {
     pub by_kind: HashMap<Kind, Shelf>,
-    index: HashMap<Topic, BTreeSet<Name>>,
+    /// By scope.
+    pub index: Index,
 }
 
 #[derive(Clone, Default)]
@@ -83,15 +85,16 @@ impl Entry {
             blank_credentials(&mut object.data);
         }
         let outline = Outline::of(kind, &object.metadata, &object.data);
+        if keeping.whole {
+            object.data["metadata"] = json!(object.metadata);
+        }
         let extra = keeping.indexer.map(|indexer| indexer(&object.data)).unwrap_or_default();
         let scopes =
             outline.scopes().into_iter().chain(extra.into_iter().map(|scope| (outline.namespace.as_str(), scope)));
         let scopes = scopes.map(|(namespace, scope)| scope_topic(kind, namespace, &scope)).collect();
         let (generation, version) = (object.metadata.generation, version_of(&object.metadata));
-        let object = keeping.whole.then(|| {
-            object.data["metadata"] = json!(object.metadata);
-            kind.decode(&object.data)
-        });
+        keeping.trim.inspect(|trim| trim(&mut object.data));
+        let object = keeping.whole.then(|| kind.decode(&object.data));
         Self { outline: Arc::new(outline), object, generation, scopes, version }
     }
 }
@@ -123,10 +126,6 @@ impl Shelves {
     pub fn has_caught_up(&self, kind: Kind, watched: &str, listed: &HashMap<Name, u64>, version: u64) -> bool {
         let mut known = self.by_kind[&kind].mirrors.get(watched).into_iter().flat_map(Mirror::iter);
         known.all(|(name, entry)| entry.version >= listed.get(name).copied().unwrap_or(version))
-    }
-
-    pub fn members(&self, scope: Topic) -> impl Iterator<Item = &Name> {
-        self.index.get(&scope).into_iter().flatten()
     }
 }
 
@@ -184,18 +183,12 @@ impl Store {
     fn announce(&self, shelves: &mut Shelves, kind: Kind, change: Change<Entry>, wake: bool) {
         let [old, new] = [&change.old, &change.new].map(|entry| entry.as_ref().map_or(&[][..], |entry| &entry.scopes));
         for scope in old.iter().chain(new).collect::<BTreeSet<_>>() {
-            let members = shelves.index.entry(*scope).or_default();
-            let was_empty = members.is_empty();
-            if new.contains(scope) {
-                members.insert(change.name.clone());
-            } else {
-                members.remove(&change.name);
-            }
-            if was_empty != members.is_empty() {
-                self.hub.notify(emptiness_topic(*scope));
-            }
-            if members.is_empty() {
-                shelves.index.remove(scope);
+            if old.contains(scope) != new.contains(scope) {
+                let had_any = shelves.index.has_any(*scope);
+                shelves.index.set(*scope, &change.name, new.contains(scope));
+                if had_any != shelves.index.has_any(*scope) {
+                    self.hub.notify(emptiness_topic(*scope));
+                }
             }
             self.hub.notify(*scope);
         }

@@ -20,6 +20,7 @@ use anyhow::Context;
 use api_types::{Kind, duration};
 use broker_proto::credential_broker_server::CredentialBrokerServer;
 use controller_kit::{Flags, Kit, Service, tls};
+use futures::FutureExt;
 use tokio_stream::{StreamExt, wrappers::ReceiverStream};
 
 /// Hands Pavane's controllers short-lived credentials for data and build planes.
@@ -60,39 +61,42 @@ impl Service for Options {
         &self.flags
     }
 
-    async fn set_up(self, kit: &mut Kit) -> anyhow::Result<()> {
-        let identity = tls::Identity::from_files(self.tls_cert_file.clone(), self.tls_key_file.clone())?;
-        let listener = tokio::net::TcpListener::bind(self.listen)
-            .await
-            .with_context(|| format!("can't listen on {}", self.listen))?;
-        kit.watch_with_credentials(&[Kind::DataPlane, Kind::BuildPlane]);
-        let secrets = secrets::Secrets::watch(kit);
-        let broker = stream::Broker(Arc::new(stream::Shared {
-            options: self,
-            write: kit.write.clone(),
-            store: kit.store.clone(),
-            secrets,
-        }));
+    fn set_up(self, kit: &mut Kit) -> impl Future<Output = anyhow::Result<()>> {
+        async move {
+            let identity = tls::Identity::from_files(self.tls_cert_file.clone(), self.tls_key_file.clone())?;
+            let listener = tokio::net::TcpListener::bind(self.listen)
+                .await
+                .with_context(|| format!("can't listen on {}", self.listen))?;
+            kit.watch_with_credentials(&[Kind::DataPlane, Kind::BuildPlane]);
+            let secrets = secrets::Secrets::watch(kit);
+            let broker = stream::Broker(Arc::new(stream::Shared {
+                options: self,
+                write: kit.write.clone(),
+                store: kit.store.clone(),
+                secrets,
+            }));
 
-        let (reporter, health) = tonic_health::server::health_reporter();
-        reporter.set_serving::<CredentialBrokerServer<stream::Broker>>().await;
-        let reflection = || {
-            tonic_reflection::server::Builder::configure()
-                .register_encoded_file_descriptor_set(broker_proto::DESCRIPTORS)
-                .register_encoded_file_descriptor_set(tonic_health::pb::FILE_DESCRIPTOR_SET)
-        };
-        let router = tonic::transport::Server::builder()
-            .http2_keepalive_interval(Some(Duration::from_secs(60)))
-            .add_service(health)
-            .add_service(reflection().build_v1()?)
-            .add_service(reflection().build_v1alpha()?)
-            .add_service(CredentialBrokerServer::new(broker));
-        let shutdown = kit.shutdown.clone();
-        kit.spawn(async move {
-            let connections = ReceiverStream::new(tls::accept(listener, identity, "h2")).map(std::io::Result::Ok);
-            // The streams never end, so there is nothing to drain; callers keep their tokens and call again.
-            Ok(shutdown.run_until_cancelled(router.serve_with_incoming(connections)).await.unwrap_or(Ok(()))?)
-        });
-        Ok(())
+            let (reporter, health) = tonic_health::server::health_reporter();
+            reporter.set_serving::<CredentialBrokerServer<stream::Broker>>().await;
+            let reflection = || {
+                tonic_reflection::server::Builder::configure()
+                    .register_encoded_file_descriptor_set(broker_proto::DESCRIPTORS)
+                    .register_encoded_file_descriptor_set(tonic_health::pb::FILE_DESCRIPTOR_SET)
+            };
+            let router = tonic::transport::Server::builder()
+                .http2_keepalive_interval(Some(Duration::from_secs(60)))
+                .add_service(health)
+                .add_service(reflection().build_v1()?)
+                .add_service(reflection().build_v1alpha()?)
+                .add_service(CredentialBrokerServer::new(broker));
+            let shutdown = kit.shutdown.clone();
+            kit.spawn(async move {
+                let connections = ReceiverStream::new(tls::accept(listener, identity, "h2")).map(std::io::Result::Ok);
+                // The streams never end, so there is nothing to drain; callers keep their tokens and call again.
+                Ok(shutdown.run_until_cancelled(router.serve_with_incoming(connections)).await.unwrap_or(Ok(()))?)
+            });
+            Ok(())
+        }
+        .boxed_local()
     }
 }

@@ -12,10 +12,7 @@ mod endpoints;
 
 use std::collections::BTreeMap;
 
-use api_types::{
-    Deployment, DeploymentSpec, EndpointSpec, Kind, PlaneRef, Problem, RESOURCES_SUSPENDED, RESOURCES_UNDEPLOYED,
-    ReleaseState, Remedy, labels,
-};
+use api_types::{Deployment, DeploymentSpec, EndpointSpec, Kind, Problem, ReleaseState, labels};
 use apply_engine::{Engine, GroupKind, Labels, Profile, Request, kinds::*};
 pub use context::Context;
 use controller_kit::{Cx, Flags, Kit, Name, Ready, Reconciler, Service, Topic};
@@ -63,7 +60,7 @@ impl Service for Options {
         &self.flags
     }
 
-    async fn set_up(self, kit: &mut Kit) -> anyhow::Result<()> {
+    fn set_up(self, kit: &mut Kit) -> impl Future<Output = anyhow::Result<()>> {
         let deployments = Deployments(Engine::new(&PROFILE, self.broker, kit));
         kit.watch(&[
             Kind::Component,
@@ -74,15 +71,11 @@ impl Service for Options {
             Kind::Endpoint,
         ]);
         kit.watch_outlines(&[Kind::Project, Kind::DeploymentTrack]).control(deployments);
-        Ok(())
+        std::future::ready(Ok(()))
     }
 }
 
 struct Deployments(Engine);
-
-fn plane(cx: &Cx<DeploymentSpec>) -> Option<PlaneRef> {
-    cx.stage(&cx.outline.lineage.environment).ok().map(|stage| stage.plane_ref())
-}
 
 impl Reconciler for Deployments {
     type Spec = DeploymentSpec;
@@ -126,24 +119,8 @@ impl Reconciler for Deployments {
             .into_iter()
             .chain(below.iter().map(|endpoint| endpoint.readiness()))
             .filter_map(Result::err);
-        Problem::join(problems.collect()).map_err(|problem| {
-            if problem.remedy == Remedy::Patience { problem.with_reason(PROGRESSING) } else { problem }
-        })?;
-        match state {
-            ReleaseState::Suspend => {
-                return Err(Problem::progressing(
-                    RESOURCES_SUSPENDED,
-                    "suspended; set spec.releaseState to Active to run it",
-                ));
-            }
-            ReleaseState::Undeploy => {
-                return Err(Problem::progressing(
-                    RESOURCES_UNDEPLOYED,
-                    "undeployed; set spec.releaseState to Active to run it",
-                ));
-            }
-            ReleaseState::Active => {}
-        }
+        Problem::join(problems.collect()).map_err(|problem| problem.progressing_as(PROGRESSING))?;
+        state.check_active()?;
         let kept = cx
             .keep_revision(cx.status.details.running.revision.clone(), deployment.spec.revision_history_limit)
             .await?;
@@ -155,7 +132,7 @@ impl Reconciler for Deployments {
         // A namesake's objects have the same labels.
         let claim = claim(&context::identity(cx, &cx.outline))
             .filter(|_| cx.names_of(&cx.outline).contains(&deployment.logical_name()));
-        self.0.remove(cx, plane(cx), KINDS, Request { claim, ..Default::default() }).await?;
+        self.0.remove(cx, cx.plane(), KINDS, Request { claim, ..Default::default() }).await?;
         if apply_engine::orphans(cx) {
             endpoints::orphan(cx, deployment).await?;
         }
@@ -163,7 +140,7 @@ impl Reconciler for Deployments {
     }
 
     fn first_annotations(&self, cx: &Cx<DeploymentSpec>, _: &Deployment) -> BTreeMap<&'static str, String> {
-        self.0.first_annotations(cx, plane(cx))
+        self.0.first_annotations(cx, cx.plane())
     }
 
     fn forget(&self, name: &Name) {

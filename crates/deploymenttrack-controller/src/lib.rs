@@ -29,12 +29,12 @@ impl Service for Options {
         &self.flags
     }
 
-    async fn set_up(self, kit: &mut Kit) -> anyhow::Result<()> {
+    fn set_up(self, kit: &mut Kit) -> impl Future<Output = anyhow::Result<()>> {
         kit.watch(&[Kind::Build])
             .watch_outlines(&[Kind::Project, Kind::Component, Kind::Deployment])
             .control(Tracks)
             .control(Artifacts);
-        Ok(())
+        std::future::ready(Ok(()))
     }
 }
 

@@ -10,7 +10,7 @@ mod decide;
 
 use std::collections::BTreeMap;
 
-use api_types::{Endpoint, EndpointSpec, Kind, PlaneRef, Problem, ProjectSpec, Remedy};
+use api_types::{Endpoint, EndpointSpec, Kind, Problem, ProjectSpec};
 use apply_engine::{Engine, GroupKind, Profile, Request, kinds::*};
 use controller_kit::{Cx, Flags, Kit, Name, Ready, Reconciler, Service};
 use dataplane_client::Broker;
@@ -38,19 +38,15 @@ impl Service for Options {
         &self.flags
     }
 
-    async fn set_up(self, kit: &mut Kit) -> anyhow::Result<()> {
+    fn set_up(self, kit: &mut Kit) -> impl Future<Output = anyhow::Result<()>> {
         let endpoints = Endpoints(Engine::new(&PROFILE, self.broker, kit));
         kit.watch(&[Kind::Project, Kind::Component, Kind::Environment, Kind::DataPlane]);
         kit.watch_outlines(&[Kind::DeploymentTrack, Kind::Deployment]).control(endpoints);
-        Ok(())
+        std::future::ready(Ok(()))
     }
 }
 
 struct Endpoints(Engine);
-
-fn plane(cx: &Cx<EndpointSpec>) -> Option<PlaneRef> {
-    cx.stage(&cx.outline.lineage.environment).ok().map(|stage| stage.plane_ref())
-}
 
 impl Reconciler for Endpoints {
     type Spec = EndpointSpec;
@@ -66,9 +62,7 @@ impl Reconciler for Endpoints {
         cx.ignoring(notes);
         status.into_iter().for_each(|status| cx.status.details.running.show(None, vec![status]));
         problems.extend(self.0.sync(cx, Request { deliveries: vec![delivery], ..Default::default() }).await.err());
-        Problem::join(problems).map_err(|problem| {
-            if problem.remedy == Remedy::Patience { problem.with_reason("EndpointProgressing") } else { problem }
-        })?;
+        Problem::join(problems).map_err(|problem| problem.progressing_as("EndpointProgressing"))?;
         Ok(Ready::new(
             "EndpointReady",
             format!("reached at {}", cx.status.details.running.address.as_deref().unwrap_or("no address")),
@@ -76,11 +70,11 @@ impl Reconciler for Endpoints {
     }
 
     async fn finalize(&self, cx: &mut Cx<EndpointSpec>, _: &Endpoint) -> Result<(), Problem> {
-        self.0.remove(cx, plane(cx), KINDS, Request::default()).await
+        self.0.remove(cx, cx.plane(), KINDS, Request::default()).await
     }
 
     fn first_annotations(&self, cx: &Cx<EndpointSpec>, _: &Endpoint) -> BTreeMap<&'static str, String> {
-        self.0.first_annotations(cx, plane(cx))
+        self.0.first_annotations(cx, cx.plane())
     }
 
     fn forget(&self, name: &Name) {

@@ -39,13 +39,13 @@ impl Service for Options {
         &self.flags
     }
 
-    async fn set_up(self, kit: &mut Kit) -> anyhow::Result<()> {
+    fn set_up(self, kit: &mut Kit) -> impl Future<Output = anyhow::Result<()>> {
         let engine = Engine::new(&PROFILE, self.broker, kit);
         kit.watch_outlines(USERS).watch_outlines(&Kind::BINDINGS).watch_outlines(&[Kind::APIBinding]);
         kit.control(Planes::<DataPlaneSpec>::new(&engine))
             .control(Planes::<BuildPlaneSpec>::new(&engine))
             .control(Environments(engine));
-        Ok(())
+        std::future::ready(Ok(()))
     }
 }
 

@@ -10,5 +10,5 @@ mod outline;
 mod scope;
 
 pub use cascade::{Brood, children};
-pub use outline::{Lineage, Outline, pick};
+pub use outline::{Lineage, Outline, first_plane, pick};
 pub use scope::Scope;

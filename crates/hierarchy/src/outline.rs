@@ -1,4 +1,4 @@
-use api_types::{Condition, DEFAULT, Kind, PlaneRef, Problem, READY, Remedy, STALLED, decode, labels, names};
+use api_types::{Condition, DEFAULT, Kind, PlaneRef, Problem, READY, Remedy, STALLED, decode, items, labels, names};
 use k8s_openapi::{apimachinery::pkg::apis::meta::v1::ObjectMeta, jiff::Timestamp};
 use serde_json::Value;
 
@@ -63,14 +63,18 @@ pub struct Outline {
     reference: String,
     /// The planes in its inventory, each with the namespaces in use there.
     planes: Vec<(PlaneRef, Vec<String>)>,
+    /// The plane that may hold its objects while it has no status yet to say so.
+    first_plane: Option<Box<PlaneRef>>,
 }
 
-fn text(value: &Value) -> Option<&str> {
+fn stated(value: &Value) -> Option<&str> {
     value.as_str().filter(|text| !text.is_empty())
 }
 
-fn items(value: &Value) -> &[Value] {
-    value.as_array().map_or(&[], Vec::as_slice)
+/// The plane that an owner noted before it first applied anything. Whoever may edit the owner can write this.
+pub fn first_plane(kind: Kind, meta: &ObjectMeta) -> Option<PlaneRef> {
+    let (namespace, name) = labels::get(&meta.annotations, labels::FIRST_PLANE)?.split_once('/')?;
+    Some(PlaneRef { build: kind == Kind::Build, ..PlaneRef::data(namespace, name) })
 }
 
 impl Outline {
@@ -78,24 +82,26 @@ impl Outline {
     pub fn of(kind: Kind, meta: &ObjectMeta, body: &Value) -> Self {
         let (spec, status) = (&body["spec"], &body["status"]);
         let parent =
-            |field: &Value, label| text(field).or(labels::get(&meta.labels, label)).unwrap_or_default().to_owned();
+            |field: &Value, label| stated(field).or(labels::get(&meta.labels, label)).unwrap_or_default().to_owned();
         let environment = if spec["environment"].is_null() { &spec["environmentName"] } else { &spec["environment"] };
         let condition = |r#type: &str| {
             let found = items(&status["conditions"]).iter().find(|condition| condition["type"] == r#type)?;
             decode::<Condition>(found).ok().filter(|condition| condition.observed_generation == meta.generation)
         };
         let plane = |inventory: &Value| {
-            let mut namespaces: Vec<String> =
-                items(&inventory["resources"]).iter().filter_map(|r| text(&r["namespace"]).map(String::from)).collect();
+            let mut namespaces: Vec<String> = items(&inventory["resources"])
+                .iter()
+                .filter_map(|r| stated(&r["namespace"]).map(String::from))
+                .collect();
             namespaces.sort();
             namespaces.dedup();
             Some((decode(inventory.get("plane")?).ok()?, namespaces))
         };
         let name = meta.name.clone().unwrap_or_default();
         let reference = match kind {
-            Kind::Environment => text(&spec["dataPlaneRef"]).or(Some(DEFAULT)),
-            Kind::Deployment => text(&spec["deploymentArtifactRef"]),
-            Kind::APIBinding => text(&spec["apiName"]),
+            Kind::Environment => stated(&spec["dataPlaneRef"]).or(Some(DEFAULT)),
+            Kind::Deployment => stated(&spec["deploymentArtifactRef"]),
+            Kind::APIBinding => stated(&spec["apiName"]),
             _ => None,
         };
         Self {
@@ -123,6 +129,9 @@ impl Outline {
             stalled: condition(STALLED).is_some_and(|stalled| stalled.is_true()),
             reference: reference.unwrap_or_default().into(),
             planes: std::iter::once(status).chain(items(&status["otherPlanes"])).filter_map(plane).collect(),
+            first_plane: first_plane(kind, meta)
+                .filter(|plane| status["conditions"].is_null() && meta.namespace.as_ref() == Some(&plane.namespace))
+                .map(Box::new),
         }
     }
 
@@ -169,6 +178,7 @@ impl Outline {
             has(&[track, environment]).then(|| self.lineage.stage_scope()),
             has(&[deployment]).then(|| self.lineage.stage_scope().deployment(deployment)),
             has(&[&self.reference]).then_some(reference),
+            self.first_plane.as_deref().map(Scope::on_plane),
             // Objects on a plane name their Release by a label value.
             (self.kind == Kind::Release).then(|| Scope::referring("self", &self.name)),
         ];
@@ -278,6 +288,19 @@ pub(crate) mod tests {
         let by_own = outline(Kind::Environment, "dev", json!({ labels::NAME: "other" }), json!({}));
         let by_label = outline(Kind::Environment, "z", json!({ labels::NAME: "dev" }), json!({}));
         assert_eq!(pick("dev", [&by_own, &by_label]).unwrap().name, "z");
+    }
+
+    #[test]
+    fn an_owner_with_no_status_yet_holds_the_plane_that_it_noted_in_its_own_organization() {
+        let holds = |organization: &str, status: Value| {
+            let annotations = json!({ labels::FIRST_PLANE: format!("{organization}/east") });
+            let meta = decode(&json!({ "name": "r", "namespace": "acme", "annotations": annotations })).unwrap();
+            let (found, plane) =
+                (Outline::of(Kind::Release, &meta, &json!({ "status": status })), PlaneRef::data(organization, "east"));
+            found.scopes().iter().any(|(_, scope)| *scope == Scope::on_plane(&plane))
+        };
+        assert!(holds("acme", Value::Null));
+        assert!(!holds("other", Value::Null) && !holds("acme", json!({ "conditions": [] })));
     }
 
     #[test]

@@ -43,15 +43,16 @@ impl Service for Options {
         &self.flags
     }
 
-    async fn set_up(self, kit: &mut Kit) -> anyhow::Result<()> {
+    fn set_up(self, kit: &mut Kit) -> impl Future<Output = anyhow::Result<()>> {
         let (engine, secrets) = (Engine::new(&PROFILE, self.broker, kit), ProjectSecrets::watch(kit));
         let receivers = notifications::Receivers { secrets: secrets.clone(), hosts: self.notification_hosts };
         notifications::forward(kit, receivers.clone());
         let organizations = organization::Organizations::new(kit);
         let reported: Vec<Kind> = Kind::ALL.iter().copied().filter(|kind| kind.is_reconciled()).collect();
         kit.watch_outlines(&reported).watch(&[Kind::Environment, Kind::Endpoint]);
+        kit.index(Kind::Endpoint, project::needing_users);
         kit.control(organizations).control(Pipelines).control(project::Projects { engine, secrets, receivers });
-        Ok(())
+        std::future::ready(Ok(()))
     }
 }
 

@@ -3,11 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use api_types::{
-    DeploymentPipelineSpec, EndpointSpec, Kind, PlaneRef, Problem, Project, ProjectSpec, names::label_value,
+    DeploymentPipelineSpec, Endpoint, EndpointSpec, Kind, PlaneRef, Problem, Project, ProjectSpec, decode,
+    names::label_value,
 };
 use apply_engine::{Delivery, Engine, Home, ObjectKey, Request, Site, kinds, orphans, stuck};
 use controller_kit::{Cx, Name, ProjectSecret, ProjectSecrets, Ready, Reconciler, Stage};
-use hierarchy::Scope;
+use hierarchy::{Outline, Scope};
 use render::{Level, network, policy};
 
 use crate::{home, notifications::Receivers};
@@ -24,6 +25,19 @@ pub struct Projects {
 /// Keeps a plane in the inventory, even if nothing is wanted there.
 fn retain(deliveries: &mut BTreeMap<PlaneRef, Delivery>, plane: &PlaneRef) {
     deliveries.entry(plane.clone()).or_insert(Delivery { plane: plane.clone(), ..Default::default() });
+}
+
+fn with_users(project: &str, environment: &str) -> Scope {
+    Scope::project_in(project, environment).named("basic-auth")
+}
+
+/// Indexes the Endpoints that need a Secret of users, so that no other's change reconciles the whole project.
+pub fn needing_users(manifest: &serde_json::Value) -> Vec<Scope> {
+    let Ok(endpoint) = decode::<Endpoint>(manifest) else { return Vec::new() };
+    let needs =
+        Level::of_endpoint(&endpoint.spec).iter().any(|(_, visibility)| policy::basic_users(visibility).is_some());
+    let lineage = Outline::of(Kind::Endpoint, &endpoint.metadata, manifest).lineage;
+    Vec::from_iter(needs.then(|| with_users(&lineage.project, &lineage.environment)))
 }
 
 impl Projects {
@@ -72,10 +86,8 @@ impl Projects {
         };
         let mut problems = Vec::new();
         let names = [stage.environment.logical_name(), stage.environment.name()];
-        let scopes = cx
-            .outline
-            .names()
-            .flat_map(|own| BTreeSet::from(names).into_iter().map(move |name| Scope::project_in(own, name)));
+        let scopes =
+            cx.outline.names().flat_map(|own| BTreeSet::from(names).into_iter().map(move |name| with_users(own, name)));
         for endpoint in scopes.flat_map(|scope| cx.list::<EndpointSpec>(&scope)) {
             for (level, visibility) in Level::of_endpoint(&endpoint.spec) {
                 match policy::basic_users(&visibility)

@@ -71,14 +71,14 @@ impl Service for Options {
         &self.flags
     }
 
-    async fn set_up(self, kit: &mut Kit) -> anyhow::Result<()> {
+    fn set_up(self, kit: &mut Kit) -> impl Future<Output = anyhow::Result<()>> {
         let releases = Releases {
             engine: Engine::new(&PROFILE, self.broker, kit),
             planner: Planner { fallback: self.fallback_namespace },
         };
         kit.watch(&[Kind::Environment, Kind::DataPlane]).watch_outlines(&[Kind::Project]);
         kit.index(Kind::Release, peers::wants).control(releases);
-        Ok(())
+        std::future::ready(Ok(()))
     }
 }
 

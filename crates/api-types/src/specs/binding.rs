@@ -12,6 +12,18 @@ choice! {
     }
 }
 
+impl ReleaseState {
+    /// `Err` is how something in this state reports that it is stopped on purpose.
+    pub fn check_active(self) -> Result<(), crate::Problem> {
+        let (reason, state) = match self {
+            Self::Active => return Ok(()),
+            Self::Suspend => (crate::RESOURCES_SUSPENDED, "suspended"),
+            Self::Undeploy => (crate::RESOURCES_UNDEPLOYED, "undeployed"),
+        };
+        Err(crate::Problem::progressing(reason, format!("{state}; set spec.releaseState to Active to run it")))
+    }
+}
+
 model! {
     /// The base of the Services that name it.
     pub struct ServiceClassSpec {

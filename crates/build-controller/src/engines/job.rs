@@ -68,10 +68,10 @@ impl BuildEngine for Job {
             .collect();
         for step in containers(&mut pod["spec"]) {
             let is_set = |own: &Value| variables.iter().any(|ours| ours["name"] == own["name"]);
-            let keeps_registry = items(&step["env"]).any(|own| own["name"] == "REGISTRY");
+            let keeps_registry = items(&step["env"]).iter().any(|own| own["name"] == "REGISTRY");
             let ours = variables.iter().filter(|ours| !keeps_registry || ours["name"] != "REGISTRY");
             step["env"] = ours
-                .chain(items(&step["env"]).filter(|own| !is_set(own) || own["name"] == "REGISTRY"))
+                .chain(items(&step["env"]).iter().filter(|own| !is_set(own) || own["name"] == "REGISTRY"))
                 .cloned()
                 .collect();
         }
@@ -80,6 +80,7 @@ impl BuildEngine for Job {
             |name| json!({ "name": "git", "secret": { "secretName": name } }),
         );
         pod["spec"]["volumes"] = items(&pod["spec"]["volumes"])
+            .iter()
             .filter(|volume| volume["name"] != "git")
             .chain([&credential])
             .cloned()
@@ -128,15 +129,17 @@ impl BuildEngine for Job {
 }
 
 fn failed_step(pod: &Value) -> Option<String> {
-    items(&pod["status"]["initContainerStatuses"]).chain(items(&pod["status"]["containerStatuses"])).find_map(|step| {
-        let end = &step["state"]["terminated"];
-        let code = end["exitCode"].as_i64().filter(|code| *code != 0)?;
-        Some(format!(
-            "step {}: exit code {code}: {}",
-            text(&step["name"]),
-            end["message"].as_str().unwrap_or(text(&end["reason"])).trim()
-        ))
-    })
+    items(&pod["status"]["initContainerStatuses"]).iter().chain(items(&pod["status"]["containerStatuses"])).find_map(
+        |step| {
+            let end = &step["state"]["terminated"];
+            let code = end["exitCode"].as_i64().filter(|code| *code != 0)?;
+            Some(format!(
+                "step {}: exit code {code}: {}",
+                text(&step["name"]),
+                end["message"].as_str().unwrap_or(text(&end["reason"])).trim()
+            ))
+        },
+    )
 }
 
 fn printed(log: &str) -> Outcome {

@@ -4,7 +4,7 @@ mod argo;
 mod job;
 mod tekton;
 
-use api_types::{Problem, TemplateRef, given};
+use api_types::{Problem, TemplateRef, given, items, text};
 use apply_engine::{GroupKind, ObjectKey, Site};
 use futures::future::BoxFuture;
 use serde_json::Value;
@@ -73,19 +73,11 @@ pub fn find(template: &TemplateRef) -> Result<&'static dyn BuildEngine, Problem>
     })
 }
 
-fn items(list: &Value) -> impl Iterator<Item = &Value> {
-    list.as_array().into_iter().flatten()
-}
-
-fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
-}
-
 /// The value of the entry with this name, in a list of names and values.
 fn named(list: &Value, name: &str) -> Option<String> {
-    items(list).find(|entry| entry["name"] == name)?["value"].as_str().map(String::from)
+    items(list).iter().find(|entry| entry["name"] == name)?["value"].as_str().map(String::from)
 }
 
 fn condition<'a>(status: &'a Value, r#type: &str) -> &'a Value {
-    items(&status["conditions"]).find(|found| found["type"] == r#type).unwrap_or(&Value::Null)
+    items(&status["conditions"]).iter().find(|found| found["type"] == r#type).unwrap_or(&Value::Null)
 }

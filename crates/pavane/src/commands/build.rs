@@ -56,6 +56,6 @@ impl Args {
             (None, _) => anyhow::bail!("{component} has several tracks; choose with --track"),
         };
         build.add_labels(track.as_ref().map(|track| (labels::TRACK, track.logical_name.as_str())));
-        self.change.make(&view, &Value::Null, build.to_value(), None).await
+        self.change.make(&view, &Value::Null, build.to_value()).await
     }
 }

@@ -32,8 +32,8 @@ pub struct Change {
 }
 
 impl Change {
-    /// `old` is null for a new object. `rest` is the reason that it should end with, if it is not meant to be Ready.
-    pub async fn make(&self, view: &View, old: &Value, new: Value, rest: Option<&str>) -> Result<bool> {
+    /// `old` is null for a new object.
+    pub async fn make(&self, view: &View, old: &Value, new: Value) -> Result<bool> {
         let about = outline(&new).context("the object can't be read")?;
         let [before, after] = [old, &new].map(|manifest| manifest.get("spec").map(|spec| json!({ "spec": spec })));
         let shown = difference(&about.to_string(), before.as_ref(), after.as_ref())?;
@@ -57,7 +57,7 @@ impl Change {
         } else if !self.no_wait {
             let timeout =
                 self.timeout.unwrap_or(Duration::from_secs(if about.kind == Kind::Build { 3600 } else { 300 }));
-            follow(view, &written, rest, timeout).await?;
+            follow(view, &written, rest_of(&written["spec"]).as_deref(), timeout).await?;
         }
         Ok(true)
     }
@@ -123,10 +123,6 @@ async fn follow(view: &View, written: &Value, rest: Option<&str>, timeout: Durat
 }
 
 /// The reason that an object with this spec ends with, if it is not meant to run.
-pub fn rest_of(spec: &Value) -> Option<&'static str> {
-    match spec["releaseState"].as_str() {
-        Some("Suspend") => Some(api_types::RESOURCES_SUSPENDED),
-        Some("Undeploy") => Some(api_types::RESOURCES_UNDEPLOYED),
-        _ => None,
-    }
+fn rest_of(spec: &Value) -> Option<String> {
+    Some(api_types::decode::<api_types::ReleaseState>(&spec["releaseState"]).ok()?.check_active().err()?.reason)
 }

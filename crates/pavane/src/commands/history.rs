@@ -7,10 +7,7 @@ use k8s_openapi::api::apps::v1::ControllerRevision;
 use kube::{Api, api::ListParams};
 use serde_json::{Value, json};
 
-use super::{
-    change::{Change, rest_of},
-    placement::Which,
-};
+use super::{change::Change, placement::Which};
 use crate::{
     cluster::{Target, refused},
     output::{Format, records},
@@ -107,6 +104,6 @@ impl RollbackArgs {
                 .map(|workload| workload.spec.template.digest());
             new["metadata"]["annotations"][labels::PINNED] = digest.unwrap_or_default().into();
         }
-        self.change.make(&view, &old, render::tidy(new), rest_of(&old["spec"])).await
+        self.change.make(&view, &old, render::tidy(new)).await
     }
 }

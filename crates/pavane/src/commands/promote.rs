@@ -5,10 +5,7 @@ use api_types::{Kind, labels, names};
 use hierarchy::Outline;
 use serde_json::{Value, json};
 
-use super::{
-    change::{Change, rest_of},
-    placement::Which,
-};
+use super::{change::Change, placement::Which};
 use crate::{cluster::Target, view::View};
 
 #[derive(Debug, clap::Args)]
@@ -89,7 +86,6 @@ impl Args {
             .or(targets.first().filter(|_| is_alone));
         let old = current.map(|current| view.manifest(current)).unwrap_or_default();
         let new = promoted(source, &view.manifest(source), old.clone(), &ways[0].1.name);
-        let rest = rest_of(&new["spec"]);
-        self.change.make(&view, &old, new, rest).await
+        self.change.make(&view, &old, new).await
     }
 }

@@ -29,9 +29,7 @@ impl Args {
     pub fn run(self, target: &Target) -> Result<bool> {
         let manifests = manifests::read(&self.files.paths, target.offline_namespace())?;
         let offline = Offline::new(with_defaults(manifests.into_iter().map(|manifest| manifest.value).collect()));
-        if let Some(environment) = &self.env {
-            promote_all(&offline, environment)?;
-        }
+        let only = self.env.as_ref().map(|environment| promote_all(&offline, environment)).transpose()?;
         let rendering = offline.render();
         rendering
             .warnings
@@ -41,18 +39,26 @@ impl Args {
             .problems
             .iter()
             .for_each(|([kind, _, name], problem)| note(format!("error: {kind} {name}: {problem}")));
-        let shown = rendering
-            .outcomes
-            .into_values()
-            .filter(|outcome| self.env.as_ref().is_none_or(|only| *only == outcome.environment));
-        self.output.print_objects(&shown.flat_map(|outcome| outcome.objects).collect::<Vec<_>>())?;
+        let shown = rendering.outcomes.into_iter().filter(|([_, namespace, _], outcome)| {
+            only.as_ref().is_none_or(|only| only.contains(&[namespace.clone(), outcome.environment.clone()]))
+        });
+        self.output.print_objects(&shown.flat_map(|(_, outcome)| outcome.objects).collect::<Vec<_>>())?;
         Ok(rendering.problems.is_empty())
     }
 }
 
-fn promote_all(offline: &Offline, environment: &str) -> Result<()> {
+/// Gives each name that the environment answers to, after its organization.
+fn promote_all(offline: &Offline, environment: &str) -> Result<Vec<[String; 2]>> {
     let known = offline.store.outlines(Kind::Environment);
-    if known.iter().all(|found| found.names().all(|name| name != environment)) {
+    let mut names = Vec::new();
+    for found in &known {
+        let read = Reader::detached(&offline.store, &found.namespace);
+        let own = read.names_of(found);
+        if own.contains(&environment) {
+            names.extend(own.into_iter().map(|name| [found.namespace.clone(), name.into()]));
+        }
+    }
+    if names.is_empty() {
         bail!(
             "--env: Environment {environment:?} is neither in the files nor a default{}",
             suggestion(environment, known.iter().map(|found| found.name.as_str()))
@@ -60,24 +66,15 @@ fn promote_all(offline: &Offline, environment: &str) -> Result<()> {
     }
     for source in Kind::BINDINGS.into_iter().chain([Kind::Deployment]).flat_map(|kind| offline.store.outlines(kind)) {
         let read = Reader::detached(&offline.store, &source.namespace);
-        let there = read.outlines(source.kind, &source.lineage.component_scope().within(environment));
-        if there.iter().all(|found| found.lineage.track != source.lineage.track) {
-            let manifest = match source.kind {
-                Kind::ServiceBinding => {
-                    read.get::<api_types::ServiceBindingSpec>(&source.name).map(|found| found.to_value())
-                }
-                Kind::WebApplicationBinding => {
-                    read.get::<api_types::WebApplicationBindingSpec>(&source.name).map(|found| found.to_value())
-                }
-                Kind::ScheduledTaskBinding => {
-                    read.get::<api_types::ScheduledTaskBindingSpec>(&source.name).map(|found| found.to_value())
-                }
-                _ => read.get::<api_types::DeploymentSpec>(&source.name).map(|found| found.to_value()),
-            };
-            manifest
-                .into_iter()
-                .for_each(|manifest| offline.put(promoted(&source, &manifest, Value::Null, environment)));
+        let mut there = names
+            .iter()
+            .filter(|[namespace, _]| *namespace == source.namespace)
+            .flat_map(|[_, name]| read.outlines(source.kind, &source.lineage.component_scope().within(name)));
+        if there.all(|found| found.lineage.track != source.lineage.track)
+            && let Some(manifest) = read.manifest(source.kind, &source.name)
+        {
+            offline.put(promoted(&source, &manifest, Value::Null, environment));
         }
     }
-    Ok(())
+    Ok(names)
 }

@@ -4,10 +4,7 @@ use anyhow::Result;
 use api_types::ReleaseState;
 use serde_json::json;
 
-use super::{
-    change::{Change, rest_of},
-    placement::Which,
-};
+use super::{change::Change, placement::Which};
 use crate::{cluster::Target, view::View};
 
 #[derive(Debug, clap::Args)]
@@ -27,7 +24,6 @@ impl Args {
         let old = view.manifest(&*self.which.get(&view, &self.env)?);
         let mut new = old.clone();
         new["spec"]["releaseState"] = json!(state);
-        let rest = rest_of(&new["spec"]);
-        self.change.make(&view, &old, new, rest).await
+        self.change.make(&view, &old, new).await
     }
 }

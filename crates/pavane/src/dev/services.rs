@@ -229,7 +229,7 @@ async fn account(control: &Cluster, folder: &Path, name: &str, rules: &Value) ->
     }
     let accounts = Api::<ServiceAccount>::namespaced(control.client.clone(), NAMESPACE);
     let mut tokens = Vec::new();
-    for audiences in [Vec::new(), vec!["pavane-broker".into()]] {
+    for audiences in [Vec::new(), vec![broker_proto::AUDIENCE.into()]] {
         let spec = TokenRequestSpec { audiences, expiration_seconds: Some(TOKEN_SECONDS), bound_object_ref: None };
         let issued = accounts
             .create_token_request(name, &Default::default(), &TokenRequest { spec, ..Default::default() })
