@@ -20,7 +20,7 @@ build-steps:
 observe:
     cargo test --workspace --test tools observe::
 
-# Measure Releases against a bare client, and write a table, JSON and a chart into dist/bench
+# Measure Pavane against a bare client, and write a table, JSON and a chart into dist/bench
 bench *flags:
     cargo build --locked --release --workspace --bins
     "${CARGO_TARGET_DIR:-target}/release/bench" {{ flags }}
@@ -29,6 +29,11 @@ bench *flags:
 chaos *flags:
     cargo build --locked --release --workspace --bins
     "${CARGO_TARGET_DIR:-target}/release/chaos" {{ flags }}
+
+# Feed the parsers and the renderer damaged input, with overflow checks on
+fuzz *flags:
+    cargo build --locked --workspace --bins
+    "${CARGO_TARGET_DIR:-target}/debug/fuzz" {{ flags }}
 
 # Put an archive of all binaries, and the packaged charts, into dist/
 dist:

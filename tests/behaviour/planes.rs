@@ -14,7 +14,7 @@ fn a_plane_that_never_answers_delays_no_other_and_its_releases_say_why() {
         spec["kubernetesCluster"]["server"] = json!(format!("https://{}", mute.local_addr().unwrap()))
     });
     lab.add_plane("fading", &lab.data, |_| ());
-    proxy.carry(&lab, "fading");
+    proxy.carry(&lab, "DataPlane/fading");
     lab.control.reports("DataPlane/fading", "PlaneReachable", &[&proxy.server]);
     lab.apply([on("fading", "f", "1")]);
     lab.control.ready("Release/f");

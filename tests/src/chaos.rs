@@ -9,9 +9,11 @@ use serde_json::{Value, json};
 
 use crate::{objects::*, *};
 
-/// The even ones are in the binding flow. The first two are changed and never deleted.
+/// The even ones are in the binding flow. The first two are changed and never deleted, and always want `KEPT`.
 const COMPONENTS: usize = 8;
 const NEVER_DELETED: usize = 2;
+const KEPT: [&str; 4] = ["Deployment", "Service", "ConfigMap", "HTTPRoute"];
+const PLANES: [&str; 2] = ["DataPlane/default", "BuildPlane/default"];
 
 struct World {
     lab: Lab,
@@ -30,12 +32,13 @@ impl World {
     }
 
     fn version(&mut self, index: usize) -> Vec<Value> {
-        let (name, random) = (format!("c{index}"), &mut self.random);
+        let (name, random, is_kept) = (format!("c{index}"), &mut self.random, index < NEVER_DELETED);
         let mut application = json!({ "args": [random.u8(..3).to_string()] });
-        application["envFrom"] =
-            json!(Vec::from_iter(random.bool().then(|| json!({ "configurationGroupRef": { "name": "settings" } }))));
+        application["envFrom"] = json!(Vec::from_iter(
+            (random.bool() || is_kept).then(|| json!({ "configurationGroupRef": { "name": "settings" } }))
+        ));
         application["scaling"] = json!(random.bool().then(|| json!({ "hpa": { "maxReplicas": 2 } })));
-        let exposed = random.bool();
+        let exposed = random.bool() || is_kept;
         if index.is_multiple_of(2) {
             let mut parts = service(&name, &format!("image:{}", random.u8(..3)));
             parts[2]["spec"]["application"] = application;
@@ -89,7 +92,7 @@ impl World {
                 ("compaction", Link::Sound)
             }
             3..=5 => {
-                self.proxy.carry(lab, "default");
+                self.proxy.carry(lab, PLANES[plane]);
                 ("credential replaced", Link::Sound)
             }
             6..=9 => ("plane slow", Link::Slow),
@@ -107,10 +110,13 @@ impl World {
     }
 
     fn check_identities(&mut self) {
-        let anchors = self.lab.data.select("Deployment", "component-name in (c0,c1)");
-        for object in anchors.into_iter().chain(self.lab.data.within("").select("Workflow", "")) {
-            let (name, uid) = (text(&object["metadata"]["name"]), text(&object["metadata"]["uid"]));
-            assert_eq!(self.identities.entry(name.into()).or_insert(uid.into()), uid, "{name} was made again");
+        let kept = KEPT.map(|kind| (kind, "organization-name,component-name in (c0,c1)"));
+        for (kind, labels) in kept.into_iter().chain([("Workflow", "")]) {
+            for object in self.lab.data.within("").select(kind, labels) {
+                let (name, uid) =
+                    (format!("{kind}/{}", text(&object["metadata"]["name"])), text(&object["metadata"]["uid"]));
+                assert_eq!(self.identities.entry(name.clone()).or_insert(uid.into()), uid, "{name} was made again");
+            }
         }
     }
 }
@@ -133,7 +139,7 @@ fn compact(lab: &Lab, plane: usize) {
 pub fn run(seed: u64, faults: u64, progress: &ProgressBar) -> BTreeMap<&'static str, u32> {
     let lab = Lab::alone();
     let (proxy, settings) = (Proxy::start(&lab), group("settings", "key", "first"));
-    ["DataPlane", "BuildPlane"].iter().for_each(|kind| proxy.carry_as(&lab, kind, "default"));
+    PLANES.iter().for_each(|plane| proxy.carry(&lab, plane));
     let mut world = World {
         lab,
         proxy,
@@ -152,6 +158,7 @@ pub fn run(seed: u64, faults: u64, progress: &ProgressBar) -> BTreeMap<&'static 
     let strangers = [config("stranger", "1"), with(copy, "metadata: {labels: {organization-name: null}}")]
         .map(|stranger| world.lab.data.apply(&stranger));
 
+    world.check_identities();
     let mut counts = BTreeMap::new();
     for _ in 0..faults {
         world.change();
@@ -179,6 +186,6 @@ pub fn run(seed: u64, faults: u64, progress: &ProgressBar) -> BTreeMap<&'static 
     );
     strangers.iter().for_each(|stranger| assert_eq!(lab.data.get(&name_of(stranger)), *stranger));
     world.check_identities();
-    assert_eq!(world.identities.len(), NEVER_DELETED + world.builds);
+    assert_eq!(world.identities.len(), NEVER_DELETED * KEPT.len() + world.builds, "{:?}", world.identities);
     counts
 }

@@ -182,11 +182,16 @@ impl Lab {
         self.spawn(service, flags, &[])
     }
 
-    /// The ways in which the plane differs from what `pavane render` gives for these manifests.
-    pub fn departures(&self, manifests: &[Value]) -> Vec<String> {
+    /// The List that `pavane render` gives for these manifests.
+    pub fn render(&self, manifests: &[Value]) -> Value {
         let file = self.platform.folder.path.join(format!("{}.json", self.org));
         std::fs::write(&file, json!(manifests).to_string()).unwrap();
-        let rendered = self.pavane(&["render", "-o", "json", "-f", file.to_str().unwrap()]).json();
+        self.pavane(&["render", "-o", "json", "-f", file.to_str().unwrap()]).json()
+    }
+
+    /// The ways in which the plane differs from that.
+    pub fn departures(&self, manifests: &[Value]) -> Vec<String> {
+        let rendered = self.render(manifests);
         let mut live = std::collections::BTreeMap::new();
         for kind in [
             "Deployment",

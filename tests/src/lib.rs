@@ -5,6 +5,7 @@
 //! ```
 
 pub mod chaos;
+pub mod fuzz;
 mod git;
 mod lab;
 pub mod objects;
@@ -18,6 +19,7 @@ use std::{
     time::{Duration, Instant},
 };
 
+pub use api_types::{items, text};
 pub use git::GitServer;
 pub use lab::{Lab, Replica};
 pub use plane::Plane;
@@ -72,12 +74,4 @@ pub fn outside(path: &str) -> Option<PathBuf> {
         eprintln!("skipped: {} is absent", path.display());
     }
     path.exists().then_some(path)
-}
-
-pub fn items(list: &serde_json::Value) -> &[serde_json::Value] {
-    list.as_array().map_or(&[], Vec::as_slice)
-}
-
-pub fn text(value: &serde_json::Value) -> &str {
-    value.as_str().unwrap_or_default()
 }

@@ -11,6 +11,11 @@ use rustix::process::{Pid, Signal, kill_process};
 /// The folder of the binaries, in the profile of the running program. `cargo test` builds none of them by itself.
 pub fn binaries() -> &'static Path {
     static FOLDER: LazyLock<PathBuf> = LazyLock::new(|| {
+        let own = std::env::current_exe().unwrap();
+        // The benchmark and the fault run are built with the others, and lie beside them.
+        if own.with_file_name("pavane").is_file() {
+            return own.parent().unwrap().into();
+        }
         let mut cargo = Command::new(env!("CARGO"));
         // Naming a test gives the features of `cargo test`, so that no library is built again.
         cargo.args(["build", "--quiet", "--workspace", "--bins"]).args(if cfg!(debug_assertions) {
@@ -25,7 +30,7 @@ pub fn binaries() -> &'static Path {
             cargo.env_remove(name);
         }
         Ran::of(cargo.current_dir(crate::repository(""))).ok();
-        std::env::current_exe().unwrap().ancestors().find(|folder| folder.join("pavane").is_file()).unwrap().into()
+        own.ancestors().find(|folder| folder.join("pavane").is_file()).unwrap().into()
     });
     &FOLDER
 }

@@ -53,12 +53,8 @@ impl Proxy {
         self.link.send_replace(link);
     }
 
-    /// Makes a DataPlane go through this proxy, with the token of a new administrator.
+    /// Makes a plane, given as `Kind/name`, go through this proxy, with the token of a new administrator.
     pub fn carry(&self, lab: &Lab, plane: &str) {
-        self.carry_as(lab, "DataPlane", plane);
-    }
-
-    pub fn carry_as(&self, lab: &Lab, kind: &str, plane: &str) {
         let account = format!("admin-{:x}", fastrand::u32(..));
         let binding = format!(
             "{{roleRef: {{kind: ClusterRole, name: cluster-admin}}, subjects: [{{kind: ServiceAccount, name: {account}, namespace: default}}]}}"
@@ -68,9 +64,7 @@ impl Proxy {
         let secret = json!({ "token": data.token(&account, &[]), "ca.crt": lab.platform.servers.lock()[1].as_ref().unwrap().authority.pem });
         lab.apply([crate::objects::with(crate::objects::secret(&account, secret), "metadata: {labels: null}")]);
         let cluster = json!({ "server": self.server, "tls": { "ca": { "secretRef": account } }, "auth": { "mtls": null, "bearerToken": { "secretRef": account } } });
-        crate::eventually(|| {
-            lab.control.try_patch(&format!("{kind}/{plane}"), None, json!({ "spec": { "kubernetesCluster": cluster } }))
-        });
+        crate::eventually(|| lab.control.try_patch(plane, None, json!({ "spec": { "kubernetesCluster": cluster } })));
     }
 }
 

@@ -1,70 +1,157 @@
-//! A bare client that makes only the writes which can't be avoided.
+//! A bare client that stores what Pavane would, with only the writes that can't be avoided.
 
-use kube::api::{DeleteParams, Patch, PatchParams};
+use std::collections::BTreeMap;
+
+use api_types::Kind;
+use kube::{
+    Api,
+    api::{DeleteParams, DynamicObject, Patch, PatchParams},
+};
 use serde_json::{Value, json};
-use tests::{Lab, items, text};
+use tests::{Lab, items, objects::name_of};
 
-use crate::{Figures, PHASES, each, releases, seconds};
+use crate::{
+    rig::{each, kind, name, seconds},
+    work::{self, SAMPLE},
+};
 
-fn bare() -> Lab {
-    let lab = Lab::alone();
-    pavane::dev::NAMES.iter().for_each(|name| lab.platform.services.kill(name));
-    ["Mutating", "Validating"]
-        .iter()
-        .for_each(|kind| lab.control.remove(&format!("{kind}WebhookConfiguration/pavane")));
-    lab
+/// What one item comes to.
+#[derive(Clone)]
+pub struct Stored {
+    /// With their finalizers and statuses.
+    control: Vec<Value>,
+    data: Vec<Value>,
 }
 
-fn phases(lab: &Lab, count: usize, at_once: usize) -> [f64; 3] {
-    let (owners, apply, plain) =
-        (lab.control.api("Release", &lab.org), PatchParams::apply("floor").force(), PatchParams::default());
-    let versions = [1, 2].map(|version| releases(count, version));
-    let objects = |release: &Value| {
-        Vec::from_iter(items(&release["spec"]["resources"]).iter().map(|resource| resource["object"].clone()))
-    };
-    let apis =
-        Vec::from_iter(objects(&versions[0][0]).iter().map(|object| lab.data.api(text(&object["kind"]), &lab.home)));
-    let hold = async |name: &str, finalizers: Value| {
-        owners.patch(name, &plain, &Patch::Merge(json!({ "metadata": { "finalizers": finalizers } }))).await.unwrap()
-    };
-    let write = |releases: &[Value], is_new: bool| {
-        seconds(|| {
-            each(releases, at_once, async |release| {
-                let name = text(&release["metadata"]["name"]);
-                let stored = owners.patch(name, &apply, &Patch::Apply(release)).await.unwrap();
-                if is_new {
-                    hold(name, json!(["openchoreo.dev/dataplane-cleanup"])).await;
-                }
-                for (api, object) in apis.iter().zip(objects(release)) {
-                    api.patch(name, &apply, &Patch::Apply(object)).await.unwrap();
-                }
-                owners
-                    .patch_status(
-                        name,
-                        &plain,
-                        &Patch::Merge(json!({ "status": { "observedGeneration": stored.metadata.generation } })),
-                    )
-                    .await
-                    .unwrap();
-            })
-        })
-    };
-    let delete = async |release: &Value| {
-        let name = text(&release["metadata"]["name"]);
-        for api in [&owners].into_iter().chain(&apis) {
-            api.delete(name, &DeleteParams::background()).await.unwrap();
+impl Stored {
+    /// What Pavane made of the sample, which came from these manifests.
+    pub fn of_sample(lab: &Lab, manifests: &[Value]) -> Self {
+        let mut control = Vec::new();
+        for kind in Kind::ALL.iter().map(|kind| kind.name()).chain(["ControllerRevision"]) {
+            for mut found in lab.control.select(kind, "").into_iter().filter(|found| name(found).starts_with(SAMPLE)) {
+                let kept = ["name", "labels", "annotations", "finalizers"];
+                found["metadata"].as_object_mut().unwrap().retain(|key, _| kept.contains(&key.as_str()));
+                found["apiVersion"] = json!(Kind::from_name(kind).map_or("apps/v1", |_| api_types::API_VERSION));
+                found["kind"] = kind.into();
+                control.push(found);
+            }
         }
-        hold(name, Value::Null).await;
-    };
-    [write(&versions[0], true), write(&versions[1], false), seconds(|| each(&versions[1], at_once, delete))]
+        Self { control, data: items(&lab.render(manifests)["items"]).into() }
+    }
+
+    /// The writes of one install.
+    pub fn writes(&self) -> usize {
+        let further = |object: &Value| {
+            [&object["metadata"]["finalizers"], &object["status"]].map(|part| usize::from(!part.is_null()))
+        };
+        self.control.len() + self.control.iter().flat_map(further).sum::<usize>() + self.data.len()
+    }
+
+    fn copies(&self, count: usize) -> Vec<Self> {
+        let texts = [&self.control, &self.data].map(|objects| json!(objects).to_string());
+        let copy = |index| {
+            let [control, data] =
+                texts.each_ref().map(|text| serde_json::from_str(&text.replace(SAMPLE, &work::name(index))).unwrap());
+            Self { control, data }
+        };
+        (0..count).map(copy).collect()
+    }
 }
 
-pub fn best_concurrency(count: usize) -> usize {
-    let lab = bare();
-    let timed = [4, 16, 64].map(|at_once| (phases(&lab, count, at_once).iter().sum::<f64>(), at_once));
-    timed.into_iter().min_by(|a, b| a.0.total_cmp(&b.0)).map_or(1, |(_, at_once)| at_once)
+pub struct Floor {
+    lab: Lab,
+    pub at_once: usize,
+    /// By plane and kind.
+    apis: BTreeMap<(usize, String), Api<DynamicObject>>,
 }
 
-pub fn measure(count: usize, at_once: usize) -> Figures {
-    PHASES.iter().map(|phase| format!("{phase}: floor, s")).zip(phases(&bare(), count, at_once)).collect()
+impl Floor {
+    /// Takes Pavane and its webhooks off fresh servers, and stores the sample.
+    pub fn start(sample: &Stored, at_once: usize) -> Self {
+        let lab = Lab::alone();
+        pavane::dev::NAMES.iter().for_each(|name| lab.platform.services.kill(name));
+        for kind in ["Mutating", "Validating"] {
+            lab.control.remove(&format!("{kind}WebhookConfiguration/pavane"));
+        }
+        let control =
+            sample.control.iter().map(|object| ((0, kind(object).into()), lab.control.api(kind(object), &lab.org)));
+        let data = sample.data.iter().map(|object| ((1, kind(object).into()), lab.data.api(kind(object), &lab.home)));
+        let floor = Self { apis: control.chain(data).collect(), lab, at_once };
+        floor.store(std::slice::from_ref(sample), true);
+        floor
+    }
+
+    fn api(&self, plane: usize, object: &Value) -> &Api<DynamicObject> {
+        &self.apis[&(plane, kind(object).into())]
+    }
+
+    async fn hold(&self, object: &Value, finalizers: &Value) {
+        let patch = Patch::Merge(json!({ "metadata": { "finalizers": finalizers } }));
+        self.api(0, object).patch(name(object), &PatchParams::default(), &patch).await.unwrap();
+    }
+
+    /// The seconds that the writes take, and those until Kubernetes has also rolled out what they describe.
+    fn store(&self, all: &[Stored], is_new: bool) -> [f64; 2] {
+        let apply = PatchParams::apply("floor").force();
+        let writes = seconds(|| {
+            each(all, self.at_once, async |Stored { control, data }| {
+                for object in control {
+                    let mut stated = object.clone();
+                    stated.as_object_mut().unwrap().remove("status");
+                    let finalizers = stated["metadata"].as_object_mut().unwrap().remove("finalizers");
+                    self.api(0, object).patch(name(object), &apply, &Patch::Apply(stated)).await.unwrap();
+                    if let Some(finalizers) = finalizers.filter(|_| is_new) {
+                        self.hold(object, &finalizers).await;
+                    }
+                }
+                for object in data {
+                    self.api(1, object).patch(name(object), &apply, &Patch::Apply(object)).await.unwrap();
+                }
+                for object in control.iter().filter(|object| object["status"].is_object()) {
+                    let status = Patch::Merge(json!({ "status": object["status"] }));
+                    self.api(0, object).patch_status(name(object), &PatchParams::default(), &status).await.unwrap();
+                }
+            });
+        });
+        // Kubernetes works in order, so it is enough to ask after the last ones.
+        let last = all.iter().rev().take(self.at_once).flat_map(|stored| &stored.data);
+        let rollout = seconds(|| {
+            for deployment in last.filter(|object| kind(object) == "Deployment") {
+                self.lab.data.until(&name_of(deployment), |found| {
+                    found["status"]["observedGeneration"] == found["metadata"]["generation"]
+                        && found["spec"]["replicas"]
+                            == found["status"]["availableReplicas"].as_u64().unwrap_or_default()
+                });
+            }
+        });
+        [writes, writes + rollout]
+    }
+
+    pub fn install(&self, sample: &Stored, count: usize) -> [f64; 2] {
+        self.store(&sample.copies(count), true)
+    }
+
+    pub fn upgrade(&self, sample: &Stored, count: usize) -> [f64; 2] {
+        self.store(&sample.copies(count), false)
+    }
+
+    pub fn delete(&self, sample: &Stored, count: usize) -> f64 {
+        let all = sample.copies(count);
+        seconds(|| {
+            each(&all, self.at_once, async |Stored { control, data }| {
+                for (plane, object) in
+                    control.iter().map(|object| (0, object)).chain(data.iter().map(|object| (1, object)))
+                {
+                    self.api(plane, object).delete(name(object), &DeleteParams::background()).await.unwrap();
+                }
+                for object in control {
+                    self.hold(object, &Value::Null).await;
+                }
+            });
+        })
+    }
+
+    pub fn settle(&self) {
+        crate::rig::settle(&self.lab);
+    }
 }

@@ -1,48 +1,134 @@
-//! The table, the JSON and the chart.
+//! The figures of all runs: as a table, as JSON and as a chart.
 
 use std::path::Path;
 
-use crate::{Figures, PHASES};
+use anyhow::{Context, Result, ensure};
+use serde_json::json;
 
-/// The median, the least and the most.
-fn spread(runs: &[Figures], name: &str) -> [f64; 3] {
-    let mut values = Vec::from_iter(runs.iter().map(|figures| figures[name]));
-    values.sort_by(f64::total_cmp);
-    [values[values.len() / 2], values[0], values[values.len() - 1]]
+use crate::usage::Usage;
+
+const RUNS: &str = "runs.json";
+
+pub struct Figures {
+    /// The Releases or components.
+    pub count: usize,
+    /// Each figure's name and its value in each run, in the order of measuring.
+    all: Vec<(String, Vec<f64>)>,
 }
 
-pub fn write(folder: &Path, count: usize, runs: &[Figures]) -> anyhow::Result<()> {
-    let mut table = format!("| {count} Releases | Median | Range of {} runs |\n| --- | --- | --- |\n", runs.len());
-    for name in runs[0].keys() {
-        let [median, least, most] = spread(runs, name);
-        table += &format!("| {name} | {median:.2} | {least:.2} to {most:.2} |\n");
+/// The median, the least and the most.
+fn spread(values: &[f64]) -> [f64; 3] {
+    let mut values = values.to_vec();
+    values.sort_by(f64::total_cmp);
+    [(values[values.len() / 2] + values[(values.len() - 1) / 2]) / 2.0, values[0], values[values.len() - 1]]
+}
+
+impl Figures {
+    pub fn new(count: usize) -> Self {
+        Self { count, all: Vec::new() }
     }
-    let bars = PHASES.iter().flat_map(|phase| {
-        [("floor", "#8a94a6"), ("Pavane", "#2f6fde")].map(|(who, colour)| (format!("{phase}: {who}"), colour))
-    });
-    let bars = Vec::from_iter(bars.map(|(name, colour)| (spread(runs, &format!("{name}, s"))[0], name, colour)));
-    let longest = bars.iter().map(|(seconds, ..)| *seconds).fold(0.0, f64::max);
-    let mut chart = format!(
-        "<svg xmlns='http://www.w3.org/2000/svg' viewBox='0 0 600 220' font-family='sans-serif' font-size='13'>\n\
-         <rect width='600' height='220' fill='white'/><text x='10' y='20'>Seconds for {count} Releases, median; shorter is better</text>\n"
-    );
-    for (index, (seconds, name, colour)) in bars.iter().enumerate() {
-        let (y, width) = (36 + index * 24 + index / 2 * 14, seconds / longest * 410.0);
-        let label = |x: f64, text: &str| format!("<text x='{x:.0}' y='{}'>{text}</text>", y + 15);
-        chart += &format!(
-            "{}<rect x='130' y='{y}' width='{width:.0}' height='20' fill='{colour}'/>{}\n",
-            label(10.0, name),
-            label(width + 136.0, &format!("{seconds:.1}"))
+
+    pub fn read(folder: &Path, count: usize) -> Result<Self> {
+        let path = folder.join(RUNS);
+        let text = std::fs::read_to_string(&path).with_context(|| format!("can't read {}", path.display()))?;
+        let mut stored: serde_json::Value = serde_json::from_str(&text)?;
+        ensure!(stored["count"] == count, "{} has runs of {}, not of {count}", path.display(), stored["count"]);
+        Ok(Self { count, all: serde_json::from_value(stored["figures"].take())? })
+    }
+
+    pub fn note(&mut self, name: &str, value: f64) {
+        let value = (value * 1000.0).round() / 1000.0;
+        match self.all.iter_mut().find(|(known, _)| known == name) {
+            Some((_, values)) => values.push(value),
+            None => self.all.push((name.into(), vec![value])),
+        }
+    }
+
+    fn values(&self, name: &str) -> Option<&[f64]> {
+        Some(&self.all.iter().find(|(known, _)| known == name)?.1)
+    }
+
+    pub fn median(&self, name: &str) -> Option<f64> {
+        Some(spread(self.values(name)?)[0])
+    }
+
+    /// Notes the seconds that `work` gives, and the CPU time that each program spent meanwhile.
+    pub fn profile(&mut self, what: &str, work: impl FnOnce() -> f64) -> f64 {
+        let (before, took) = (Usage::now(), work());
+        eprintln!("{what}: {took:.1} s");
+        self.note(&format!("{what}, s"), took);
+        before.spent_since().for_each(|(program, spent)| self.note(&format!("CPU s, {what}, {program}"), spent));
+        took
+    }
+
+    /// The same for the floor of what Pavane was last timed at. `work` gives the time of its writes, and of all.
+    pub fn floor(&mut self, what: &str, work: impl FnOnce() -> [f64; 2]) {
+        let mut times = [0.0; 2];
+        self.profile(&format!("{what}: floor"), || {
+            times = work();
+            times[1]
+        });
+        let ours = *self.values(&format!("{what}: Pavane, s")).and_then(<[f64]>::last).expect("Pavane goes first");
+        self.note(&format!("{what}: share of the floor's rate"), times[1] / ours);
+        self.note(&format!("{what}: share of the rate of its writes alone"), times[0] / ours);
+    }
+
+    pub fn writes(&mut self, what: &str, counts: [f64; 2]) {
+        for (name, count) in ["writes", "events"].into_iter().zip(counts) {
+            self.note(&format!("{what}: {name} for each"), count / self.count as f64);
+        }
+    }
+
+    pub fn memory(&mut self, when: &str, usage: &Usage) {
+        for (name, process) in usage.services() {
+            self.note(&format!("MiB, {when}, {name}, peak"), process.peak);
+            self.note(&format!("MiB, {when}, {name}, heap"), process.heap);
+        }
+    }
+
+    /// The figures of single programs come last.
+    pub fn table(&self) -> String {
+        let mut rows = Vec::from_iter(&self.all);
+        rows.sort_by_key(|(name, _)| ["MiB, ", "CPU s, "].iter().position(|start| name.starts_with(start)));
+        let row = |(name, values): &(String, Vec<f64>)| {
+            let [median, least, most] = spread(values);
+            format!("| {name} | {median:.2} | {least:.2} to {most:.2} | {} |\n", values.len())
+        };
+        format!("| With {} | Median | Range | Runs |\n| --- | --- | --- | --- |\n", self.count)
+            + &String::from_iter(rows.into_iter().map(row))
+    }
+
+    fn chart(&self) -> String {
+        let compared = self.all.iter().filter_map(|(name, _)| name.strip_suffix(": floor, s"));
+        let bars = compared.flat_map(|what| {
+            [("floor", "#8a94a6"), ("Pavane", "#2f6fde")].map(|(who, colour)| (format!("{what}: {who}"), colour))
+        });
+        let bars =
+            Vec::from_iter(bars.filter_map(|(name, colour)| Some((self.median(&format!("{name}, s"))?, name, colour))));
+        let (longest, top) = (bars.iter().map(|(seconds, ..)| *seconds).fold(0.0, f64::max), |index: usize| {
+            36 + index * 24 + index / 2 * 14
+        });
+        let (height, count) = (top(bars.len()), self.count);
+        let mut chart = format!(
+            "<svg xmlns='http://www.w3.org/2000/svg' viewBox='0 0 640 {height}' font-family='sans-serif' font-size='13'>\n\
+             <rect width='640' height='{height}' fill='white'/>\n\
+             <text x='10' y='20'>Seconds for {count} Releases or components, median; shorter is better</text>\n"
         );
+        for (index, (seconds, name, colour)) in bars.iter().enumerate() {
+            let (y, width) = (top(index), seconds / longest * 420.0);
+            let label = |x: f64, text: &str| format!("<text x='{x:.0}' y='{}'>{text}</text>", y + 15);
+            let (name, time) = (label(10.0, name), label(width + 166.0, &format!("{seconds:.1}")));
+            chart += &format!("{name}<rect x='160' y='{y}' width='{width:.0}' height='20' fill='{colour}'/>{time}\n");
+        }
+        chart + "</svg>\n"
     }
-    std::fs::create_dir_all(folder)?;
-    for (file, content) in [
-        ("table.md", table.clone()),
-        ("runs.json", format!("{:#}\n", serde_json::json!(runs))),
-        ("chart.svg", chart + "</svg>\n"),
-    ] {
-        std::fs::write(folder.join(file), content)?;
+
+    pub fn write(&self, folder: &Path) -> Result<()> {
+        std::fs::create_dir_all(folder)?;
+        let runs = format!("{:#}\n", json!({ "count": self.count, "figures": self.all }));
+        for (file, content) in [("table.md", self.table()), (RUNS, runs), ("chart.svg", self.chart())] {
+            std::fs::write(folder.join(file), content)?;
+        }
+        Ok(())
     }
-    print!("{table}");
-    Ok(())
 }
