@@ -70,7 +70,7 @@ fn a_burst_writes_fewer_progress_reports_than_it_has_releases_and_none_stays_unr
         release(name, &[object("v1", "Service", name, &format!("spec: {{type: {type}, ports: [{{port: 80}}]}}"))])
     };
     lab.apply([make("first", "ClusterIP")]);
-    lab.control.ready("Release/first");
+    becomes(|| lab.events("ResourcesActive").len(), 1);
     // Nothing here gives a load balancer an address, so each is progressing until the test does.
     let names = Vec::from_iter((0..60).map(|index| format!("r{index}")));
     lab.platform.services.kill("release-controller");

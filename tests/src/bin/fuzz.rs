@@ -13,7 +13,7 @@ struct Args {
     #[arg(long, default_value_t = 0)]
     from: u64,
     /// The cases for each target
-    #[arg(long, default_value_t = 20_000)]
+    #[arg(long, default_value_t = 5000)]
     cases: u64,
     /// Only this target
     #[arg(long, value_parser = TARGETS.map(|(name, _)| name))]

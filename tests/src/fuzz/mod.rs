@@ -105,7 +105,7 @@ fn files(random: &mut Rng) -> bool {
 fn world() -> Vec<Value> {
     let configured = "{envFrom: [{configurationGroupRef: {name: settings}}], scaling: {hpa: {maxReplicas: 2}}}";
     let api = "{type: REST, rest: {backend: {port: 8080, basePath: /v1}, exposeLevels: [Public, Organization]}}";
-    let calls = "{params: {projectName: default, componentName: stock, endpoint: api}, inject: {env: [{name: STOCK, value: '{{ .uri }}'}]}}";
+    let calls = "{type: api, params: {projectName: default, componentName: stock, endpoint: api}, inject: {env: [{name: STOCK, value: '{{ .uri }}'}]}}";
     let ([component, workload, runnable], mut stock) = (service("cart", "image:1"), tracked("stock", "image:1"));
     stock[2]["spec"]["configuration"]["application"] = yaml(configured);
     let own = [
@@ -113,7 +113,11 @@ fn world() -> Vec<Value> {
         with(workload, &format!("spec: {{connections: {{stock: {calls}}}}}")),
         with(runnable, &format!("spec: {{application: {configured}, apis: {{api: {api}}}}}")),
         ours("WebApplication", "web", json!({ "owner": owner("cart"), "workloadName": "cart" })),
-        ours("ScheduledTask", "task", json!({ "owner": owner("cart"), "workloadName": "cart" })),
+        ours(
+            "ScheduledTask",
+            "task",
+            json!({ "owner": owner("cart"), "workloadName": "cart", "application": yaml("task: {schedule: {cron: '@daily'}}") }),
+        ),
         group("settings", "key", "value"),
         release("raw", &[config("raw", "value"), pods("Deployment", "raw", "image")]),
     ];
@@ -123,7 +127,10 @@ fn world() -> Vec<Value> {
 }
 
 fn rendering(random: &mut Rng) -> bool {
-    static WORLD: std::sync::LazyLock<Vec<Value>> = std::sync::LazyLock::new(world);
+    static WORLD: std::sync::LazyLock<Vec<Value>> = std::sync::LazyLock::new(|| {
+        assert_eq!(Offline::new(world()).render().problems, [], "the input must be good before it is damaged");
+        world()
+    });
     let mut all = WORLD.clone();
     for _ in 0..random.usize(1..4) {
         let index = random.usize(..all.len());
