@@ -58,7 +58,10 @@ pub fn measure(figures: &mut Figures, at_once: usize, idle: u64) {
     rig::settle(&rig.lab);
     let requests = rig::requests(&rig.lab);
     std::thread::sleep(Duration::from_secs(idle));
-    let made = rig.requests_since(&requests).into_iter().flat_map(|plane| plane.into_values()).sum::<u64>();
+    let made = rig.requests_since(&requests);
+    // They include the servers' own, such as a list of Services every three minutes.
+    eprintln!("requests while idle, on the control and the data plane: {made:?}");
+    let made = made.iter().flat_map(|plane| plane.values()).sum::<u64>();
     figures.note(&format!("requests over {idle} idle seconds"), made as f64);
     figures.memory("idle with all Releases", &Usage::now());
     drift(figures, &rig.lab);
