@@ -12,9 +12,13 @@ check:
 generate:
     PAVANE_GENERATE=1 cargo test --workspace --test behaviour generated::
 
-# Really run the docker template's steps; needs root, buildah and docker-registry
+# Really run the docker template's steps outside a container, with hostile names; needs root
 build-steps:
     cargo test --workspace --test tools build_steps::
+
+# Run pavane up as on a fresh machine, as root and as a user, and try its way out; needs root and uidmap
+machines:
+    cargo test --workspace --test tools machines:: -- --test-threads 1 --nocapture
 
 # Check the metrics, rules and traces with a real Prometheus and Jaeger; needs promtool
 observe:
@@ -40,10 +44,9 @@ dist:
     cargo build --locked --release --workspace --bins
     mkdir -p dist
     tar -czf "dist/pavane-$(uname -s | tr A-Z a-z)-$(uname -m).tar.gz" -C "${CARGO_TARGET_DIR:-target}/release" pavane admission credential-broker $(cd crates && echo *-controller)
-    {{ helm }} package --destination dist charts/{pavane,crds,admission,credential-broker,*-controller}
+    {{ helm }} package --destination dist charts/{pavane,crds,data-plane,admission,credential-broker,*-controller}
 
-# Build every image as <registry>/<name>:<tag>
+# Write every image, named <registry>/<name>:<tag>, as an OCI archive into dist/images
 images registry="pavane" tag="0.1.0":
-    for name in admission credential-broker build-steps $(cd crates && echo *-controller); do \
-      docker build -f deploy/Dockerfile --target "$([[ $name == build-* ]] && echo "$name" || echo service)" --build-arg SERVICE="$name" -t {{ quote(registry) }}/"$name":{{ quote(tag) }} .; \
-    done
+    cargo build --locked --release --workspace --bins
+    "${CARGO_TARGET_DIR:-target}/release/pavane" image build --output dist/images --registry {{ quote(registry) }} --tag {{ quote(tag) }}

@@ -1,5 +1,5 @@
-# Apply to the build plane, after setting the step image and REGISTRY. The steps share a volume, so the plane needs a
-# default StorageClass.
+# Apply to the build plane, after setting the step image. The steps share a volume, so the plane needs a default
+# StorageClass.
 apiVersion: v1
 kind: List
 items:
@@ -14,6 +14,9 @@ items:
             - { name: docker-context, value: "" }
             - { name: dockerfile-path, value: "" }
             - { name: git-secret, value: none }
+            - { name: registry-prefix, value: "" }
+            - { name: registry-plain-http, value: "" }
+            - { name: registry-secret, value: none }
         volumeClaimTemplates:
           - metadata: { name: workspace }
             spec: { accessModes: [ReadWriteOnce], resources: { requests: { storage: 10Gi } } }
@@ -21,6 +24,8 @@ items:
         volumes:
           - name: git
             secret: { secretName: "{{workflow.parameters.git-secret}}", optional: true }
+          - name: registry-secret
+            secret: { secretName: "{{workflow.parameters.registry-secret}}", optional: true }
       templates:
         - &main
           name: main
@@ -47,11 +52,21 @@ items:
                 - { name: PARAM_IMAGE_TAG, value: "{{workflow.parameters.image-tag}}" }
                 - { name: PARAM_DOCKER_CONTEXT, value: "{{workflow.parameters.docker-context}}" }
                 - { name: PARAM_DOCKERFILE_PATH, value: "{{workflow.parameters.dockerfile-path}}" }
+                - { name: PARAM_REGISTRY_PREFIX, value: "{{workflow.parameters.registry-prefix}}" }
+                - { name: PARAM_REGISTRY_PLAIN_HTTP, value: "{{workflow.parameters.registry-plain-http}}" }
             command: [pavane-step, clone]
             volumeMounts: [*workspace, { name: git, mountPath: /secrets/git, readOnly: true }]
-        - { name: build-step, container: { <<: *step, command: [pavane-step, build] } }
+        - name: build-step
+          container:
+            <<: *step
+            command: [pavane-step, build]
+            securityContext: &buildah { seccompProfile: { type: Unconfined }, appArmorProfile: { type: Unconfined } }
         - name: push-step
-          container: { <<: *step, command: [pavane-step, push] }
+          container:
+            <<: *step
+            command: [pavane-step, push]
+            securityContext: *buildah
+            volumeMounts: &pushing [*workspace, { name: registry-secret, mountPath: /secrets/registry, readOnly: true }]
           outputs: &image
             parameters: [{ name: image, valueFrom: { path: /workspace/results/image } }]
         - &describe
@@ -75,5 +90,6 @@ items:
             <<: *step
             image: paketobuildpacks/builder-jammy-base
             command: [/workspace/pavane-step, buildpacks]
+            volumeMounts: *pushing
           outputs: *image
         - *describe

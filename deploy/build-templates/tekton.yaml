@@ -1,4 +1,4 @@
-# Apply to each build namespace, `openchoreo-ci-<organization>`, after setting the step image and REGISTRY.
+# Apply to each build namespace, `openchoreo-ci-<organization>`, after setting the step image.
 # A Workload above 4 KiB needs Tekton's feature flags `results-from: sidecar-logs` and `max-result-size`.
 apiVersion: tekton.dev/v1
 kind: Pipeline
@@ -16,6 +16,9 @@ spec:
     - { name: docker-context, default: "" }
     - { name: dockerfile-path, default: "" }
     - { name: git-secret, default: none }
+    - { name: registry-prefix, default: "" }
+    - { name: registry-plain-http, default: "" }
+    - { name: registry-secret, default: none }
   results:
     - { name: image, value: $(tasks.build.results.image) }
     - { name: workload-cr, value: $(tasks.build.results.workload-cr) }
@@ -26,6 +29,8 @@ spec:
         volumes:
           - name: git
             secret: { secretName: $(params.git-secret), optional: true }
+          - name: registry-secret
+            secret: { secretName: $(params.registry-secret), optional: true }
         stepTemplate:
           image: pavane/build-steps
           env:
@@ -41,10 +46,17 @@ spec:
             - { name: PARAM_IMAGE_TAG, value: $(params.image-tag) }
             - { name: PARAM_DOCKER_CONTEXT, value: $(params.docker-context) }
             - { name: PARAM_DOCKERFILE_PATH, value: $(params.dockerfile-path) }
+            - { name: PARAM_REGISTRY_PREFIX, value: $(params.registry-prefix) }
+            - { name: PARAM_REGISTRY_PLAIN_HTTP, value: $(params.registry-plain-http) }
         steps:
           - name: clone
             command: [pavane-step, clone]
             volumeMounts: [{ name: git, mountPath: /secrets/git, readOnly: true }]
-          - { name: build, command: [pavane-step, build] }
-          - { name: push, command: [pavane-step, push] }
+          - name: build
+            command: [pavane-step, build]
+            securityContext: &buildah { seccompProfile: { type: Unconfined }, appArmorProfile: { type: Unconfined } }
+          - name: push
+            command: [pavane-step, push]
+            securityContext: *buildah
+            volumeMounts: [{ name: registry-secret, mountPath: /secrets/registry, readOnly: true }]
           - { name: describe, command: [pavane-step, describe] }

@@ -8,15 +8,18 @@ items:
     spec: &server
       deploymentTemplate:
         replicas: 1
-        template: &pod
+        template:
           spec:
             # A workload that needs the Kubernetes API takes a class of its own.
             automountServiceAccountToken: false
             containers:
               - name: main
-                resources:
+                resources: &resources
                   requests: { cpu: 50m, memory: 64Mi }
                   limits: { memory: 512Mi }
+                # A new pod gets requests only once it listens, and an old one serves until the gateway has let go of it.
+                readinessProbe: { tcpSocket: {}, periodSeconds: 2 }
+                lifecycle: { preStop: { sleep: { seconds: 5 } } }
   - apiVersion: openchoreo.dev/v1alpha1
     kind: WebApplicationClass
     metadata: { name: default }
@@ -27,7 +30,11 @@ items:
     spec:
       cronJobTemplate:
         jobTemplate:
-          spec: { template: *pod }
+          spec:
+            template:
+              spec:
+                automountServiceAccountToken: false
+                containers: [{ name: main, resources: *resources }]
   - apiVersion: openchoreo.dev/v1alpha1
     kind: APIClass
     metadata: { name: default }

@@ -9,7 +9,9 @@ release-controller:
 deployment-controller:
   - &definitions { apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [list, watch] }
   - &namespaces { apiGroups: [""], resources: [namespaces], verbs: [get, list, watch, create] }
-  - { apiGroups: [""], resources: [pods], verbs: [list, watch] }
+  - { apiGroups: [""], resources: [pods, events], verbs: [get, list, watch] }
+  # To quote a crashed container's last lines, with its Secrets' values masked.
+  - { apiGroups: [""], resources: [pods/log, secrets], verbs: [get] }
   - { apiGroups: [""], resources: [configmaps, services], verbs: &manage [get, list, watch, create, patch, delete] }
   - { apiGroups: [apps], resources: [deployments], verbs: *manage }
   - { apiGroups: [batch], resources: [cronjobs], verbs: *manage }

@@ -1,4 +1,4 @@
-use std::{collections::BTreeMap, path::Path, process::Command};
+use std::{collections::BTreeMap, path::Path};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use pavane::dev::NAMES;
@@ -31,12 +31,7 @@ impl Bare {
     }
 
     fn helm(&self, arguments: &str) -> Ran {
-        let mut helm = Command::new(sandbox::programs::find("helm").unwrap());
-        helm.args(arguments.split(' '))
-            .args(["--namespace", NAMESPACE])
-            .env("KUBECONFIG", &self.cluster.kubeconfig)
-            .env("HOME", &self.folder.path);
-        Ran::of(helm.current_dir(repository("charts")))
+        helm(&self.cluster.kubeconfig, NAMESPACE, arguments)
     }
 }
 

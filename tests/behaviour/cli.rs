@@ -1,38 +1,9 @@
 use std::{
     io::{BufRead, BufReader},
-    process::{Command, Stdio},
+    process::Stdio,
 };
 
 use crate::prelude::*;
-
-/// Each `$ ` line of the tutorial is run, and must print the lines below it. `…` stands for any text.
-#[test]
-fn the_tutorial_does_what_it_says() {
-    let (lab, folder) = (Lab::alone(), tempfile::tempdir().unwrap());
-    let kubectl = sandbox::programs::find("kubectl").unwrap();
-    let path =
-        format!("{}:{}:{}", binaries().display(), kubectl.parent().unwrap().display(), std::env::var("PATH").unwrap());
-    let tutorial = std::fs::read_to_string(repository("docs/tutorial.md")).unwrap();
-    let steps: Vec<&str> = tutorial
-        .split("```console")
-        .skip(1)
-        .flat_map(|block| block.split("```").next().unwrap().split("\n$ ").skip(1))
-        .collect();
-    assert!(steps.len() > 10);
-    for step in steps {
-        let (command, expected) = step.split_once('\n').unwrap_or((step, ""));
-        let mut shell = Command::new("sh");
-        shell
-            .args(["-c", &format!("exec 2>&1; {command}")])
-            .current_dir(folder.path())
-            .env("PATH", &path)
-            .env("HOME", folder.path())
-            .stdin(Stdio::null());
-        let ran = Ran::of(shell.env("KUBECONFIG", std::env::join_paths(&lab.platform.kubeconfigs).unwrap()));
-        assert_eq!(ran.code, Some(command.ends_with("# exits 1").into()), "{command}\n{}", ran.out);
-        assert_has(&ran.out, &Vec::from_iter(expected.lines().flat_map(|line| line.split('…')).map(str::trim_end)));
-    }
-}
 
 #[test]
 fn a_rollback_in_the_first_environment_holds_until_the_workload_changes_and_history_is_bounded() {

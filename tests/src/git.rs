@@ -71,7 +71,7 @@ impl GitServer {
     }
 }
 
-fn git(folder: &Path, arguments: &[&str]) -> String {
+pub fn git(folder: &Path, arguments: &[&str]) -> String {
     let identity = ["-c", "user.name=test", "-c", "user.email=test@localhost"];
     Ran::of(
         Command::new("git").current_dir(folder).env("GIT_CONFIG_GLOBAL", "/dev/null").args(identity).args(arguments),

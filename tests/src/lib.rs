@@ -12,6 +12,7 @@ pub mod objects;
 mod plane;
 mod programs;
 mod proxy;
+pub mod up;
 
 use std::{
     path::{Path, PathBuf},
@@ -20,10 +21,10 @@ use std::{
 };
 
 pub use api_types::{items, text};
-pub use git::GitServer;
+pub use git::{GitServer, git};
 pub use lab::{Lab, Replica};
 pub use plane::Plane;
-pub use programs::{Ran, binaries, http, pavane, serve, signal};
+pub use programs::{Ran, binaries, cargo, helm, http, pavane, serve, signal};
 pub use proxy::{Link, Proxy};
 
 /// Only a failing test ever waits this long.

@@ -8,6 +8,17 @@ use std::{
 
 use rustix::process::{Pid, Signal, kill_process};
 
+pub fn cargo() -> Command {
+    let mut cargo = Command::new(env!("CARGO"));
+    // Cargo's variables for this package would make build scripts look stale.
+    for (name, _) in
+        std::env::vars().filter(|(name, _)| name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_"))
+    {
+        cargo.env_remove(name);
+    }
+    cargo
+}
+
 /// The folder of the binaries, in the profile of the running program. `cargo test` builds none of them by itself.
 pub fn binaries() -> &'static Path {
     static FOLDER: LazyLock<PathBuf> = LazyLock::new(|| {
@@ -16,19 +27,13 @@ pub fn binaries() -> &'static Path {
         if own.with_file_name("pavane").is_file() {
             return own.parent().unwrap().into();
         }
-        let mut cargo = Command::new(env!("CARGO"));
+        let mut cargo = cargo();
         // Naming a test gives the features of `cargo test`, so that no library is built again.
         cargo.args(["build", "--quiet", "--workspace", "--bins"]).args(if cfg!(debug_assertions) {
             &["--test", "behaviour"][..]
         } else {
             &["--release"]
         });
-        // Cargo's variables for this package would make build scripts look stale.
-        for (name, _) in
-            std::env::vars().filter(|(name, _)| name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_"))
-        {
-            cargo.env_remove(name);
-        }
         Ran::of(cargo.current_dir(crate::repository(""))).ok();
         own.ancestors().find(|folder| folder.join("pavane").is_file()).unwrap().into()
     });
@@ -39,6 +44,14 @@ pub fn pavane(arguments: &[&str]) -> Command {
     let mut command = Command::new(binaries().join("pavane"));
     command.args(arguments).stdin(Stdio::null()).env("KUBECONFIG", "/dev/null");
     command
+}
+
+/// Runs Helm in `charts`, with its own files beside the kubeconfig.
+pub fn helm(kubeconfig: &Path, namespace: &str, arguments: &str) -> Ran {
+    let mut helm = Command::new(sandbox::programs::find("helm").unwrap());
+    helm.args(arguments.split(' ')).args(["--namespace", namespace]);
+    helm.env("KUBECONFIG", kubeconfig).env("HOME", kubeconfig.with_file_name("helm"));
+    Ran::of(helm.current_dir(crate::repository("charts")))
 }
 
 /// A program that has ended.

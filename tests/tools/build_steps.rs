@@ -4,7 +4,7 @@ use std::process::Command;
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use pavane::manifests;
-use sandbox::{Child, Folder, write_private};
+use sandbox::{Child, Folder, programs::find, write_private};
 use serde_json::{Value, json};
 use tests::{objects::yaml, *};
 
@@ -40,7 +40,8 @@ fn build(registry: &str, token: Option<&str>, parameters: &[(&str, &str)]) -> Ra
     let folder = Folder::open(None).unwrap();
     token.iter().for_each(|token| write_private(&folder.path.join("git/token"), token).unwrap());
     let path = format!(
-        "{}:{}:{}",
+        "{}:{}:{}:{}",
+        find("buildah").unwrap().parent().unwrap().display(),
         repository("deploy/build-templates").display(),
         binaries().display(),
         std::env::var("PATH").unwrap()
@@ -86,7 +87,7 @@ fn a_public_and_a_private_repository_become_an_image_in_a_registry_and_a_workloa
     );
     write_private(&config, settings.to_string()).unwrap();
     let _registry =
-        Child::spawn("docker-registry".as_ref(), ["serve".as_ref(), config.as_os_str()], &[], &folder.path.join("log"))
+        Child::spawn(&find("registry").unwrap(), ["serve".as_ref(), config.as_os_str()], &[], &folder.path.join("log"))
             .unwrap();
     eventually(|| http(&format!("http://{registry}/v2/"), None));
     let schema = "x".repeat(100_000);
@@ -116,10 +117,8 @@ fn a_public_and_a_private_repository_become_an_image_in_a_registry_and_a_workloa
             .unwrap()
         };
         let workload = yaml(&result("workload-cr"));
-        assert_eq!(
-            (result("image"), text(&workload["spec"]["containers"]["main"]["image"])),
-            (format!("shop-cart:{tag}"), &*format!("shop-cart:{tag}"))
-        );
+        assert!(result("image").starts_with(&format!("shop-cart:{tag}@sha256:")));
+        assert_eq!(workload["spec"]["containers"]["main"]["image"], result("image"));
         assert_eq!(workload["spec"]["endpoints"]["api"]["schema"]["content"], schema);
         assert_has(http(&format!("http://{registry}/v2/shop-cart/tags/list"), None).unwrap().1, &[tag]);
 

@@ -1,4 +1,5 @@
 //! Tests that need programs which `cargo test` can't fetch, or root. `just` runs them.
 
 mod build_steps;
+mod machines;
 mod observe;

@@ -8,6 +8,10 @@
 {{- range $document.items | default (list $document) }}
 {{- $_ := set .metadata "annotations" (dict "helm.sh/resource-policy" "keep") }}
 {{- if ne .kind "Organization" }}{{ $_ := set .metadata "namespace" "default" }}{{ end }}
+{{- /* A changed class would restart every pod that uses it, so one that exists stays as it is. */}}
+{{- if hasSuffix "Class" .kind }}
+{{- $_ := set . "spec" (dig "spec" .spec (lookup .apiVersion .kind "default" .metadata.name)) }}
+{{- end }}
 ---
 {{ toYaml . }}
 {{- end }}

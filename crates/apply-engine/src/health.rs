@@ -6,7 +6,7 @@ use api_types::{
 };
 use serde_json::Value;
 
-use crate::GroupKind;
+use crate::{GroupKind, causes::Trouble};
 
 /// Picks out the pods of a workload's current generation.
 #[derive(Clone, Debug, PartialEq)]
@@ -61,13 +61,13 @@ impl Verdict {
                 _ => Self::new(Progressing, "it has not finished"),
             },
             ("batch", "CronJob") if spec["suspend"] == true => Self::new(Suspended, ""),
-            ("", "Pod") => match (text(&status["phase"]), crate::pods::trouble(status)) {
+            ("", "Pod") => match (text(&status["phase"]), Trouble::in_status(status)) {
                 ("Succeeded", _) => healthy,
                 ("Failed", _) => Self {
                     message: format!("it failed. {}", text(&status["message"])),
                     ..Self::citing(Degraded, status)
                 },
-                (_, Some((reason, message))) => Self { reason, ..Self::new(Degraded, message) },
+                (_, Some(Trouble { reason, message, .. })) => Self { reason, ..Self::new(Degraded, message) },
                 _ if condition(status, "Ready", "True").is_some() => healthy,
                 _ => Self::new(Progressing, "it is not ready"),
             },
@@ -94,7 +94,27 @@ impl Verdict {
                         && is_current(found)
                 };
                 let rejection = answers.flat_map(|answer| items(&answer["conditions"])).find(rejects);
-                rejection.map_or(healthy, |rejection| Self::citing(Degraded, rejection))
+                let accepts = |answer: &Value| condition(answer, "Accepted", "True").is_some_and(is_current);
+                let is_answered = |parent: &&Value| {
+                    let is_from_it = |answer: &&Value| {
+                        ["name", "sectionName"].iter().all(|key| answer["parentRef"][key] == parent[key])
+                    };
+                    items(&status["parents"]).iter().filter(is_from_it).any(accepts)
+                };
+                // A route whose parent is a Service belongs to a mesh, which need not answer.
+                let is_gateway = |parent: &&Value| parent["kind"].as_str().is_none_or(|kind| kind == "Gateway");
+                let silent = items(&spec["parentRefs"]).iter().filter(is_gateway).find(|parent| !is_answered(parent));
+                match (rejection, silent) {
+                    (Some(rejection), _) => Self::citing(Degraded, rejection),
+                    (None, Some(parent)) => Self::new(
+                        Progressing,
+                        format!(
+                            "Gateway {} has not accepted it yet; it must exist, and a controller must serve its class",
+                            text(&parent["name"])
+                        ),
+                    ),
+                    (None, None) => healthy,
+                }
             }
             // An autoscaler's `observedGeneration` is never moved on by some versions of its controller.
             ("batch" | "autoscaling", _) => healthy,
@@ -190,6 +210,11 @@ mod tests {
         let stale_rejection =
             json!({ "conditions": [{ "type": "Accepted", "status": "False", "observedGeneration": 1 }] });
         let route = "HTTPRoute.gateway.networking.k8s.io";
+        let attached = || json!({ "parentRefs": [{ "name": "public" }] });
+        let accepted = |by: &str, generation: i64| {
+            let answer = json!({ "type": "Accepted", "status": "True", "observedGeneration": generation });
+            json!({ "parents": [{ "parentRef": { "name": by }, "conditions": [answer] }] })
+        };
         for (kind, spec, status, health) in [
             ("Deployment.apps", two(), rolled(2, 2, 2, 2), Healthy),
             ("Deployment.apps", two(), rolled(1, 2, 2, 2), Progressing),
@@ -218,6 +243,10 @@ mod tests {
             ("Service", json!({ "type": "LoadBalancer" }), none(), Progressing),
             ("Service", json!({ "type": "LoadBalancer" }), json!({ "loadBalancer": { "ingress": [{}] } }), Healthy),
             (route, none(), none(), Healthy),
+            (route, attached(), none(), Progressing),
+            (route, attached(), accepted("public", 2), Healthy),
+            (route, attached(), accepted("public", 1), Progressing),
+            (route, attached(), accepted("another", 2), Progressing),
             (route, none(), json!({ "parents": [with("Accepted", "False")] }), Degraded),
             (route, none(), json!({ "parents": [stale_rejection] }), Healthy),
             (

@@ -10,6 +10,7 @@
 //! ```
 
 mod apply;
+mod causes;
 mod discovery;
 mod engine;
 mod health;
@@ -25,6 +26,7 @@ mod prune;
 mod site;
 mod wanted;
 
+pub use causes::last_lines;
 pub use engine::{Delivery, Engine, PROGRESSING, Request, orphans, stuck};
 pub use key::{GroupKind, ObjectKey, kinds};
 pub use live::{Labels, Live, Profile};

@@ -14,10 +14,11 @@ use tokio::time::Instant;
 use crate::{
     Home, Live, ObjectKey, PROGRESSING, Site,
     apply::{Applied, Fight},
+    causes::PROBE_FAILING,
     key::Stage,
     kinds,
     plan::{Owner, Records},
-    pods::PodWatch,
+    pods::{self, PodWatch},
     wanted::{Wanted, Wants},
 };
 
@@ -156,9 +157,12 @@ impl Pass<'_> {
         let (mut health, mut reason, mut message) = (verdict.health, verdict.reason.clone(), verdict.message.clone());
         if let Some(owner) = &verdict.pods {
             let pods = self.site.pods(&wanted.key.name.namespace);
-            if let Some(trouble) = pods.trouble_of(self.read, owner).await {
-                (health, (reason, message)) = (Health::Degraded, trouble);
+            if let Some(trouble) = pods.trouble_of(&self.site, self.read, owner).await {
+                // A program that is slow to start fails its probe too, until the rollout's deadline.
+                health = if trouble.reason == PROBE_FAILING { health } else { Health::Degraded };
+                (reason, message) = (trouble.reason, trouble.message);
             }
+            self.due(Instant::now() + pods::PATIENCE);
             self.findings.lock().pods.push(pods);
         }
         observe(record, Some(live), health);
@@ -169,6 +173,7 @@ impl Pass<'_> {
                 Problem::waiting(reason, cited)
             }
             Health::Degraded => Problem::waiting("ResourceHealthDegraded", cited),
+            Health::Progressing if reason == PROBE_FAILING => Problem::progressing(reason, cited),
             Health::Progressing | Health::Unknown => Problem::progressing(PROGRESSING, cited),
         };
         self.findings.lock().ailments.push(ailment.within(&wanted.key));

@@ -1,62 +1,88 @@
-//! Why a workload's pods don't start. A namespace's pods are watched only while something there is not healthy.
+//! Why a workload's pods don't serve. A namespace's pods are watched only while something there is not healthy.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
-use api_types::{items, text};
+use api_types::{Problem, items, labels};
 use controller_kit::{
     Hub, Name, Reader, Topic,
     watch::{self, Event, Target},
 };
-use k8s_openapi::api::core::v1::Pod;
-use kube::{Client, api::DynamicObject};
+use k8s_openapi::{
+    api::core::v1::{self, Pod, Secret},
+    jiff::Timestamp,
+};
+use kube::{
+    Api, Client,
+    api::{DynamicObject, ListParams, LogParams},
+};
 use parking_lot::Mutex;
-use serde_json::Value;
+use serde_json::{Value, json};
+use tokio::sync::OnceCell;
 use tokio_util::task::AbortOnDropHandle;
 
-use crate::{health::PodOwner, kind_watch::Progress};
+use crate::{
+    Site,
+    causes::{PROBE_FAILING, Trouble, fatal_probe, last_lines, masked, secrets_of},
+    health::PodOwner,
+    kind_watch::Progress,
+};
 
-/// The reason and message of a pod that can't start. Both stay the same while the kubelet cycles through its retries.
-pub fn trouble(status: &Value) -> Option<(String, String)> {
-    items(&status["initContainerStatuses"]).iter().chain(items(&status["containerStatuses"])).find_map(|container| {
-        let (name, waiting) = (text(&container["name"]), &container["state"]["waiting"]);
-        let restarting = container["ready"] != true && container["restartCount"].as_i64() > Some(1);
-        let (reason, cause) = match text(&waiting["reason"]) {
-            "ErrImagePull" | "ImagePullBackOff" => {
-                ("ImagePullBackOff", format!("can't pull {}", text(&container["image"])))
-            }
-            reason @ ("InvalidImageName"
-            | "ErrImageNeverPull"
-            | "CreateContainerConfigError"
-            | "CreateContainerError") => (reason, format!("can't start: {}", text(&waiting["message"]))),
-            reason if reason == "CrashLoopBackOff" || restarting => {
-                ("CrashLoopBackOff", "keeps crashing; see its log".into())
-            }
-            _ => return None,
-        };
-        Some((reason.into(), format!("container {name} {cause}")))
-    })
-}
+/// A pod that has been unready for this long is looked into, and again after each such time.
+pub const PATIENCE: Duration = Duration::from_secs(10);
+const QUOTED_LINES: i64 = 5;
+const QUOTED_BYTES: usize = 600;
 
-#[derive(PartialEq)]
-struct Troubled {
+#[derive(Clone)]
+struct Unready {
+    uid: String,
+    created: Timestamp,
     controller: String,
     revision: Option<String>,
-    trouble: (String, String),
+    trouble: Option<Trouble>,
+    /// What is said of a crash. It is asked once, so that it does not change with each restart.
+    account: Arc<OnceCell<String>>,
 }
 
-impl Troubled {
+impl Unready {
     fn of(pod: &DynamicObject) -> Option<Self> {
         let meta = Some(&pod.metadata).filter(|meta| meta.deletion_timestamp.is_none())?;
+        let status = &pod.data["status"];
+        let trouble = Trouble::in_status(status);
+        let is_ready =
+            items(&status["conditions"]).iter().any(|found| found["type"] == "Ready" && found["status"] == "True");
+        (trouble.is_some() || !is_ready).then_some(())?;
         Some(Self {
-            trouble: trouble(&pod.data["status"])?,
+            uid: meta.uid.clone()?,
+            created: meta.creation_timestamp.as_ref()?.0,
             controller: meta.owner_references.as_ref()?.first()?.name.clone(),
-            revision: api_types::labels::get(&meta.labels, "controller-revision-hash").map(String::from),
+            revision: labels::get(&meta.labels, "controller-revision-hash").map(String::from),
+            trouble,
+            account: Arc::default(),
         })
+    }
+
+    fn belongs_to(&self, owner: &PodOwner) -> bool {
+        let stem = self.controller.rsplit_once('-').map(|(stem, _)| stem);
+        let parent = if owner.exact { Some(self.controller.as_str()) } else { stem };
+        parent == Some(&owner.name) && (owner.revision.is_none() || owner.revision == self.revision)
     }
 }
 
+type Pods = BTreeMap<Name, Unready>;
+
+/// Says whether the pod's trouble has changed. That a pod is merely not ready yet wakes nobody.
+fn note(known: &mut Pods, name: Name, now: Option<Unready>) -> bool {
+    let same = |old: &Unready| now.as_ref().is_some_and(|now| now.uid == old.uid && now.trouble == old.trouble);
+    if known.get(&name).is_some_and(same) {
+        return false;
+    }
+    let troubled = [known.remove(&name).as_ref(), now.as_ref()].into_iter().flatten().any(|pod| pod.trouble.is_some());
+    known.extend(now.map(|now| (name, now)));
+    troubled
+}
+
 pub struct PodWatch {
-    troubled: Arc<Mutex<BTreeMap<Name, Troubled>>>,
+    unready: Arc<Mutex<Pods>>,
     progress: Progress,
     topic: Topic,
     _task: AbortOnDropHandle<()>,
@@ -64,70 +90,133 @@ pub struct PodWatch {
 
 impl PodWatch {
     pub fn start(client: &Client, namespace: &str, hub: Hub, topic: Topic) -> Self {
-        let (troubled, progress) = (Arc::<Mutex<BTreeMap<Name, Troubled>>>::default(), Progress::default());
-        let (known, report, mut listed) = (troubled.clone(), progress.clone(), BTreeMap::new());
+        let unready = Arc::<Mutex<Pods>>::default();
+        let progress = Progress::default();
+        let (known, report) = (unready.clone(), progress.clone());
+        let mut listed = Pods::new();
         let task = Target::new(client, watch::resource::<Pod>(), namespace).follow(move |event| {
             let mut known = known.lock();
-            let changed = match &event {
-                Ok(Event::Init) => {
-                    listed.clear();
-                    false
-                }
+            let mut changed = false;
+            match &event {
+                Ok(Event::Init) => listed.clear(),
                 Ok(Event::InitApply(pod)) => {
-                    listed.extend(Troubled::of(pod).map(|found| (Name::of(&pod.metadata), found)));
-                    false
+                    listed.extend(Unready::of(pod).map(|found| (Name::of(&pod.metadata), found)))
                 }
-                Ok(Event::InitDone) => std::mem::replace(&mut *known, std::mem::take(&mut listed)) != *known,
-                Ok(Event::Apply(pod)) if let Some(found) = Troubled::of(pod) => {
-                    let name = Name::of(&pod.metadata);
-                    known.insert(name.clone(), found).as_ref() != known.get(&name)
+                Ok(Event::InitDone) => {
+                    for name in Vec::from_iter(known.keys().chain(listed.keys()).cloned()) {
+                        changed |= note(&mut known, name.clone(), listed.get(&name).cloned());
+                    }
+                    listed.clear();
                 }
-                Ok(Event::Apply(pod) | Event::Delete(pod)) => known.remove(&Name::of(&pod.metadata)).is_some(),
-                Err(_) => false,
-            };
+                Ok(Event::Apply(pod)) => changed = note(&mut known, Name::of(&pod.metadata), Unready::of(pod)),
+                Ok(Event::Delete(pod)) => changed = note(&mut known, Name::of(&pod.metadata), None),
+                Err(_) => {}
+            }
             report.note(&event);
             if changed {
                 hub.notify(topic);
             }
         });
-        Self { troubled, progress, topic, _task: AbortOnDropHandle::new(tokio::spawn(task)) }
+        Self { unready, progress, topic, _task: AbortOnDropHandle::new(tokio::spawn(task)) }
     }
 
-    pub async fn trouble_of(&self, read: &Reader, owner: &PodOwner) -> Option<(String, String)> {
+    /// A cause that only events tell of is found after [`PATIENCE`], and wakes nobody when it changes.
+    pub async fn trouble_of(&self, site: &Site, read: &Reader, owner: &PodOwner) -> Option<Trouble> {
         read.follow(self.topic);
         self.progress.listed().await.ok()?;
-        let is_owned = |pod: &&Troubled| {
-            let parent = if owner.exact {
-                Some(pod.controller.as_str())
-            } else {
-                pod.controller.rsplit_once('-').map(|(stem, _)| stem)
-            };
-            parent == Some(&owner.name) && (owner.revision.is_none() || owner.revision == pod.revision)
+        let (name, pod) = {
+            let unready = self.unready.lock();
+            let own = unready.iter().filter(|(_, pod)| pod.belongs_to(owner));
+            own.min_by_key(|(_, pod)| (pod.trouble.is_none(), pod.created))
+                .map(|(name, pod)| (name.clone(), pod.clone()))?
         };
-        self.troubled.lock().values().find(is_owned).map(|pod| pod.trouble.clone())
+        let inquiry = Inquiry { site, name: &name, uid: &pod.uid };
+        let Some(mut trouble) = pod.trouble else {
+            let is_late =
+                Timestamp::now().duration_since(pod.created).try_into().is_ok_and(|age: Duration| age >= PATIENCE);
+            return if is_late { inquiry.waiting().await.ok()? } else { None };
+        };
+        if let Some(container) = &trouble.crashed {
+            let account = pod.account.get_or_try_init(|| inquiry.crash(container)).await;
+            trouble.message += account.map_or("; see its log", String::as_str);
+        }
+        Some(trouble)
     }
 }
 
-#[cfg(test)]
-mod tests {
-    use serde_json::json;
+/// The requests about one pod that no watch can answer.
+struct Inquiry<'a> {
+    site: &'a Site,
+    name: &'a Name,
+    uid: &'a str,
+}
 
-    use super::*;
+impl Inquiry<'_> {
+    fn api<K: kube::Resource<DynamicType = (), Scope = k8s_openapi::NamespaceResourceScope>>(&self) -> Api<K> {
+        Api::namespaced(self.site.client().clone(), &self.name.namespace)
+    }
 
-    #[test]
-    fn the_kubelets_retries_read_as_one_trouble() {
-        let of = |state: Value, restarts: i64| {
-            trouble(
-                &json!({ "containerStatuses": [{ "name": "main", "image": "i", "state": state, "restartCount": restarts }] }),
-            )
+    async fn pod(&self) -> Result<Value, Problem> {
+        Ok(json!(self.site.ask("read a pod", self.api::<Pod>().get(&self.name.name)).await?))
+    }
+
+    /// The newest first.
+    async fn warnings(&self) -> Result<Vec<Value>, Problem> {
+        let about = ListParams::default().fields(&format!("involvedObject.uid={},type=Warning", self.uid));
+        let mut events = self.site.ask("list events", self.api::<v1::Event>().list(&about)).await?.items;
+        events.sort_by_key(|event| std::cmp::Reverse(event.last_timestamp.as_ref().map(|time| time.0)));
+        Ok(events.iter().map(|event| json!(event)).collect())
+    }
+
+    /// What a container or its probe has said, without the pod's secrets. `None` if those can't be known.
+    async fn quotable(&self, pod: &Value, said: &str) -> Result<Option<String>, Problem> {
+        let Some(names) = secrets_of(&pod["spec"]) else { return Ok(None) };
+        let mut values = Vec::new();
+        for name in names {
+            let Some(secret) = self.site.ask("read a Secret", self.api::<Secret>().get_opt(name)).await? else {
+                return Ok(None);
+            };
+            values
+                .extend(secret.data.iter().flatten().map(|(_, value)| String::from_utf8_lossy(&value.0).into_owned()));
+        }
+        Ok(Some(last_lines(&masked(said, &values), QUOTED_BYTES).into()))
+    }
+
+    async fn waiting(&self) -> Result<Option<Trouble>, Problem> {
+        let pod = self.pod().await?;
+        let mut found = Trouble::of_waiting(&pod["status"], &self.warnings().await?);
+        if let Some(probe) = found.as_mut().filter(|trouble| trouble.reason == PROBE_FAILING) {
+            probe.message = self.quotable(&pod, &probe.message).await?.unwrap_or("see the pod's events".into());
+        }
+        Ok(found)
+    }
+
+    /// The rest of the sentence that says that a container keeps crashing.
+    async fn crash(&self, container: &str) -> Result<String, Problem> {
+        let pod = self.pod().await?;
+        if let Some(probe) = fatal_probe(&self.warnings().await?) {
+            let said = self.quotable(&pod, probe).await?;
+            return Ok(format!(", since it fails a probe: {}", said.as_deref().unwrap_or("see the pod's events")));
+        }
+        let lists = ["initContainerStatuses", "containerStatuses"].map(|list| items(&pod["status"][list]));
+        let previous =
+            lists.concat().iter().any(|found| found["name"] == container && found["state"]["running"].is_object());
+        let params = LogParams {
+            container: Some(container.into()),
+            previous,
+            tail_lines: Some(QUOTED_LINES),
+            limit_bytes: Some(1 << 20),
+            ..Default::default()
         };
-        let waiting = |reason: &str| json!({ "waiting": { "reason": reason, "message": reason } });
-        assert_eq!(
-            of(waiting("ErrImagePull"), 0),
-            Some(("ImagePullBackOff".into(), "container main can't pull i".into()))
-        );
-        assert_eq!(of(waiting("ErrImagePull"), 0), of(waiting("ImagePullBackOff"), 0));
-        assert_eq!(of(waiting("CrashLoopBackOff"), 2), of(json!({ "running": {} }), 3));
-        assert_eq!(of(waiting("ContainerCreating"), 0), None);
+        let log = self.site.ask("read a log", self.api::<Pod>().logs(&self.name.name, &params)).await?;
+        // The kubelet answers so, as if it were the log, when the container has just been removed.
+        if log.starts_with("unable to retrieve container logs") {
+            return Err(Problem::retry("RequestFailed", log));
+        }
+        Ok(match self.quotable(&pod, &log).await? {
+            Some(lines) if lines.is_empty() => "; it printed nothing".into(),
+            Some(lines) => format!("; its last lines:\n{lines}"),
+            None => "; see its log".into(),
+        })
     }
 }

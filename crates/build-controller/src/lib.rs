@@ -19,11 +19,14 @@ use std::collections::BTreeMap;
 
 use api_types::{BUILD_COMPLETED, Build, BuildSpec, Kind, Problem, labels};
 use apply_engine::{Engine, Profile};
-use controller_kit::{Cache, Cx, Flags, Kit, Name, ProjectSecrets, Ready, Reconciler, Service, watch};
+use controller_kit::{Cache, Cx, Flags, Kit, Name, ProjectSecrets, Ready, Reconciler, RegistrySecrets, Service, watch};
 use dataplane_client::Broker;
 use k8s_openapi::api::core::v1::PodTemplate;
 
 static PROFILE: Profile = Profile::new("build-controller", "build", &[]);
+
+/// The default image of the built-in template's steps.
+pub const STEP_IMAGE: &str = concat!("pavane/build-steps:", env!("CARGO_PKG_VERSION"));
 
 const FAILED: &str = "BuildFailed";
 
@@ -36,9 +39,9 @@ pub struct Options {
     #[command(flatten)]
     broker: Broker,
     /// The image of the steps of the job engine's built-in template
-    #[arg(long, env = "PAVANE_STEP_IMAGE", default_value = concat!("pavane/build-steps:", env!("CARGO_PKG_VERSION")))]
+    #[arg(long, env = "PAVANE_STEP_IMAGE", default_value = STEP_IMAGE)]
     step_image: String,
-    /// The registry that the job engine's templates push to
+    /// The registry that the job engine's templates push to, on a BuildPlane that names none
     #[arg(long, env = "PAVANE_REGISTRY", default_value = "registry.pavane-system.svc:5000")]
     registry: String,
     /// How often a run is looked at, as a net under its watch
@@ -61,6 +64,7 @@ impl Service for Options {
         let builds = Builds {
             engine: Engine::new(&PROFILE, self.broker.clone(), kit),
             secrets: secrets.clone(),
+            registries: RegistrySecrets::watch(kit),
             templates,
             options: self,
         };
@@ -80,6 +84,7 @@ impl Service for Options {
 struct Builds {
     engine: Engine,
     secrets: ProjectSecrets,
+    registries: RegistrySecrets,
     templates: Cache,
     options: Options,
 }
@@ -97,7 +102,7 @@ impl Reconciler for Builds {
             // From here on the run is not needed, whatever happens to it or to us.
             cx.commit().await?;
         }
-        let withdrawn = self.withdraw_secret(cx, build).await;
+        let withdrawn = self.withdraw_secrets(cx, build).await;
         if let Some(end) = has_ended(cx).filter(|end| !end.is_true()) {
             return withdrawn.and(Err(Problem::stalled(FAILED, end.message)));
         }

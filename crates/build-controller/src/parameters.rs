@@ -1,10 +1,15 @@
 //! What a run is told. Pure.
 
-use api_types::{Build, Problem, given, names};
+use api_types::{Build, Problem, PushRegistry, given, names};
 use render::{Labels, image};
 
-/// The Secret on the plane that holds a private repository's credential. Only we may name one.
+/// The Secrets on the plane with a private repository's credential, and with what reaches the registry.
 const GIT_SECRET: &str = "git-secret";
+const REGISTRY_SECRET: &str = "registry-secret";
+const REGISTRY: &str = "registry-prefix";
+const PLAIN_HTTP: &str = "registry-plain-http";
+/// Only we may set these, or a Build could take any Secret, or send ours elsewhere.
+const RESERVED: [&str; 4] = [GIT_SECRET, REGISTRY, REGISTRY_SECRET, PLAIN_HTTP];
 
 /// A run, as every engine starts it.
 #[derive(Debug)]
@@ -14,6 +19,9 @@ pub struct Run {
     pub labels: Labels,
     pub parameters: Vec<(String, String)>,
     pub secret: Option<String>,
+    /// The BuildPlane's.
+    pub registry: Option<String>,
+    pub registry_secret: Option<String>,
 }
 
 pub fn run_name(build: &Build) -> String {
@@ -21,7 +29,7 @@ pub fn run_name(build: &Build) -> String {
 }
 
 impl Run {
-    pub fn of(build: &Build) -> Result<Self, Problem> {
+    pub fn of(build: &Build, registry: Option<&PushRegistry>) -> Result<Self, Problem> {
         let (owner, repository, name) = (&build.spec.owner, &build.spec.repository, run_name(build));
         crate::git::check_url("spec.repository.url", &repository.url)?;
         let commit = given(&repository.revision.commit).unwrap_or_default();
@@ -38,8 +46,10 @@ impl Run {
             ("branch", branch.into()),
         ];
         let mut parameters: Vec<(String, String)> = fixed.map(|(name, value)| (name.into(), value)).into();
+        let prefix = registry.map(|registry| registry.prefix.trim_end_matches('/').to_owned());
+        parameters.extend(prefix.clone().map(|prefix| (REGISTRY.into(), prefix)));
         for (index, own) in build.spec.template_ref.parameters.iter().enumerate() {
-            let is_taken = [GIT_SECRET]
+            let is_taken = RESERVED
                 .into_iter()
                 .chain(parameters.iter().map(|(name, _)| name.as_str()))
                 .any(|name| variable(name) == variable(&own.name));
@@ -52,6 +62,10 @@ impl Run {
             parameters.push((own.name.clone(), own.value.clone()));
         }
         parameters.extend(secret.clone().map(|secret| (GIT_SECRET.into(), secret)));
+        let needs_secret = |registry: &&PushRegistry| given(&registry.secret_ref).or(given(&registry.ca)).is_some();
+        let registry_secret = registry.filter(needs_secret).map(|_| format!("{name}-registry"));
+        parameters.extend(registry_secret.clone().map(|secret| (REGISTRY_SECRET.into(), secret)));
+        parameters.extend(registry.filter(|registry| registry.plain_http).map(|_| (PLAIN_HTTP.into(), "true".into())));
         let labels = api_types::labels::of([
             ("organization-name", build.org()),
             ("project-name", &owner.project_name),
@@ -60,7 +74,15 @@ impl Run {
             ("uuid", build.uid()),
             ("target", "build"),
         ]);
-        Ok(Self { name, template: build.spec.template_ref.name.clone(), labels, parameters, secret })
+        Ok(Self {
+            name,
+            template: build.spec.template_ref.name.clone(),
+            labels,
+            parameters,
+            secret,
+            registry: prefix,
+            registry_secret,
+        })
     }
 
     /// The parameters for an engine that would read any of `marks` as one of its own variables, and has no escape.
@@ -100,6 +122,7 @@ mod tests {
         Run::of(
             &api_types::decode(&json!({ "metadata": { "name": "b", "namespace": "o", "uid": uid }, "spec": spec }))
                 .unwrap(),
+            Some(&PushRegistry { prefix: "r.example/team/".into(), ..Default::default() }),
         )
     }
 
@@ -115,12 +138,14 @@ mod tests {
         );
         assert_eq!([value(&plain, "branch"), value(&pinned, "branch"), value(&pinned, "commit")], ["main", "", "c"]);
         assert_ne!(value(&plain, "image-tag"), value(&pinned, "image-tag"));
+        assert_eq!(value(&plain, "registry-prefix"), "r.example/team");
         assert!(value(&plain, "image-name").starts_with("shop-cart-"));
     }
 
     #[test]
     fn a_templates_parameter_may_not_replace_ours_in_any_spelling() {
-        for name in ["git-repo", "GIT_REPO", "git-secret"] {
+        for name in ["git-repo", "GIT_REPO", "git-secret", "registry-prefix", "registry-secret", "REGISTRY_PLAIN_HTTP"]
+        {
             assert!(run("1", json!({}), json!([{ "name": name, "value": "x" }])).is_err(), "{name}");
         }
     }

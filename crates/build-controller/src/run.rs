@@ -3,13 +3,15 @@
 use std::time::Duration;
 
 use api_types::{
-    BUILD_COMPLETED, Build, BuildSpec, DEFAULT, ImageStatus, Kind, PlaneRef, Problem, given, labels, names,
+    BUILD_COMPLETED, Build, BuildPlaneSpec, BuildSpec, DEFAULT, ImageStatus, Kind, PlaneRef, Problem, PushRegistry,
+    given, labels, names,
 };
 use apply_engine::{Delivery, GroupKind, Home, ObjectKey, Request, Site, kinds, orphans, stuck};
-use controller_kit::{Cx, Name};
+use controller_kit::{Cx, Name, RegistrySecrets};
 use hierarchy::Scope;
+use k8s_openapi::ByteString;
 use render::{Labels, manifest};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::{
     Builds, FAILED,
@@ -112,7 +114,9 @@ impl Builds {
             }
             _ => {}
         }
-        let (owner, run) = (&build.spec.owner, Run::of(build)?);
+        let owner = &build.spec.owner;
+        let registry = cx.get::<BuildPlaneSpec>(&plane.name).and_then(|found| found.spec.registry.clone());
+        let run = Run::of(build, registry.as_ref())?;
         cx.living_component(&owner.project_name, &owner.component_name)?;
         cx.living(Kind::BuildPlane, &Scope::organization(), &plane.name)?;
         let pod_template =
@@ -125,6 +129,10 @@ impl Builds {
                 ["token", "username", "password", "ssh-privatekey", "known_hosts"].contains(&key.as_str())
             });
             objects.push(("git".into(), manifest("v1", "Secret", name, &run.labels, json!({ "data": data }))));
+        }
+        if let Some((registry, name)) = registry.zip(run.registry_secret.as_ref()) {
+            let data = self.registry_files(cx, &registry).map_err(|problem| problem.within(&plane))?;
+            objects.push(("registry".into(), manifest("v1", "Secret", name, &run.labels, json!({ "data": data }))));
         }
         let shared =
             [vec![manifest("v1", "ServiceAccount", ACCOUNT, &Labels::new(), json!({}))], engine.prerequisites()]
@@ -148,15 +156,34 @@ impl Builds {
         if exists { Ok(()) } else { synced.and(Err(Problem::retry("ApplyFailed", format!("{key} was not created")))) }
     }
 
-    /// Takes a repository's credential off the plane once the run has ended.
-    pub(crate) async fn withdraw_secret(&self, cx: &mut Cx<BuildSpec>, build: &Build) -> Result<(), Problem> {
-        if let Some(record) = cx.status.details.inventory.resources.iter().find(|record| record.kind == "Secret") {
-            let (site, key) =
-                (self.engine.open(cx, &plane(cx, build)?).await?, key(build, kinds::SECRET, &record.name));
+    /// What the step that pushes finds in `/secrets/registry`.
+    fn registry_files(&self, cx: &Cx<BuildSpec>, registry: &PushRegistry) -> Result<Value, Problem> {
+        let credential = |name: &str| {
+            self.registries.get(cx, name).ok_or_else(|| {
+                let cause = format!(
+                    "spec.registry.secretRef: there is no Secret {name:?} of type {} without a project's label; \
+                     kubectl create secret docker-registry makes one",
+                    RegistrySecrets::TYPE
+                );
+                Problem::waiting("SecretNotFound", cause)
+            })
+        };
+        let authority = given(&registry.ca).map(|pem| ByteString(pem.into()));
+        Ok(render::tidy(
+            json!({ "config.json": given(&registry.secret_ref).map(credential).transpose()?, "ca.crt": authority }),
+        ))
+    }
+
+    /// Takes the credentials off the plane once the run has ended.
+    pub(crate) async fn withdraw_secrets(&self, cx: &mut Cx<BuildSpec>, build: &Build) -> Result<(), Problem> {
+        while let Some(index) = cx.status.details.inventory.resources.iter().position(|record| record.kind == "Secret")
+        {
+            let site = self.engine.open(cx, &plane(cx, build)?).await?;
+            let key = key(build, kinds::SECRET, &cx.status.details.inventory.resources[index].name);
             if let Some(live) = self.engine.look(cx, &site, &key, true).await? {
                 site.remove(&key, &live).await?;
             }
-            cx.status.details.inventory.resources.retain(|record| record.kind != "Secret");
+            cx.status.details.inventory.resources.remove(index);
         }
         // A Build that has ended keeps no watch open.
         self.engine.forget(Kind::Build, &Name::new(build.org(), build.name()));

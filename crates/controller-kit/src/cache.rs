@@ -38,10 +38,22 @@ impl Kit {
         namespaces: BTreeSet<String>,
         label: Option<&'static str>,
     ) -> Cache {
-        let cache = Cache { id: Topic::of(&resource.kind), state: Arc::default() };
+        self.cache_where(resource, namespaces, label, "")
+    }
+
+    /// The same, but only objects that a field selector matches.
+    pub(crate) fn cache_where(
+        &mut self,
+        resource: &ApiResource,
+        namespaces: BTreeSet<String>,
+        label: Option<&'static str>,
+        fields: &str,
+    ) -> Cache {
+        let cache = Cache { id: Topic::of((&resource.kind, fields)), state: Arc::default() };
         for namespace in namespaces {
-            let target =
-                Target::new(&self.write.client, resource.clone(), &namespace).labels(label.unwrap_or_default());
+            let target = Target::new(&self.write.client, resource.clone(), &namespace)
+                .labels(label.unwrap_or_default())
+                .fields(fields);
             let (Cache { id, state }, hub) = (cache.clone(), self.store.hub.clone());
             self.follow(target, move |event| {
                 let mut state = state.lock();

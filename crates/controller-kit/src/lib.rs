@@ -46,7 +46,7 @@ pub use leases::{SERVICE_LABEL, is_current};
 pub use mirror::{Change, Mirror, Name, Versioned, version_of};
 pub use reader::Reader;
 pub use reconciler::{Ready, Reconciler};
-pub use secrets::{ProjectSecret, ProjectSecrets};
+pub use secrets::{ProjectSecret, ProjectSecrets, RegistrySecrets};
 pub use service::{Kit, Service, install_crypto, main, terminated};
 pub use shards::Shards;
 pub use stage::Stage;

@@ -1,4 +1,5 @@
-//! The only Secrets that a controller may use: those labelled for a project that are not a plane's credential.
+//! The only Secrets that a controller may use: those labelled for a project that are not a plane's credential, and those
+//! of the registries that planes name.
 
 use std::collections::BTreeMap;
 
@@ -73,5 +74,25 @@ impl ProjectSecrets {
                 format!("no Secret {name:?} has the label {label}; a plane's credential is never used"),
             )
         })
+    }
+}
+
+/// Secrets of the one type that holds a registry's credential, and nothing else.
+#[derive(Clone)]
+pub struct RegistrySecrets(Cache);
+
+impl RegistrySecrets {
+    pub const TYPE: &str = "kubernetes.io/dockerconfigjson";
+    pub const KEY: &str = ".dockerconfigjson";
+
+    pub fn watch(kit: &mut Kit) -> Self {
+        Self(kit.cache_where(&watch::resource::<Secret>(), kit.namespaces(), None, &format!("type={}", Self::TYPE)))
+    }
+
+    /// The credential in the Secret of this name. One that is labelled for a project is that project's alone.
+    pub fn get(&self, read: &Reader, name: &str) -> Option<ByteString> {
+        let secret = self.0.get(read, &Name::new(read.namespace(), name))?;
+        labels::get(&secret.metadata.labels, labels::PROJECT).is_none().then_some(())?;
+        decode(&secret.data["data"][Self::KEY]).ok()
     }
 }

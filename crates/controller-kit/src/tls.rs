@@ -112,3 +112,11 @@ pub fn agent() -> ureq::config::ConfigBuilder<ureq::typestate::AgentScope> {
     ureq::Agent::config_builder()
         .tls_config(ureq::tls::TlsConfig::builder().root_certs(ureq::tls::RootCerts::PlatformVerifier).build())
 }
+
+/// The same, but it trusts only this authority, in PEM.
+pub fn agent_trusting(
+    authority: &[u8],
+) -> Result<ureq::config::ConfigBuilder<ureq::typestate::AgentScope>, ureq::Error> {
+    let roots = ureq::tls::RootCerts::new_with_certs(&[ureq::tls::Certificate::from_pem(authority)?]);
+    Ok(agent().tls_config(ureq::tls::TlsConfig::builder().root_certs(roots).build()))
+}

@@ -6,10 +6,10 @@ use clap::{CommandFactory, Parser, Subcommand};
 use crate::{
     cluster::Target,
     commands::{
-        build, check, diff, events, history, init, logs, plane, promote, render, state, status, tree, validate,
+        build, check, diff, events, history, image, init, logs, plane, promote, render, state, status, tree, validate,
         workload,
     },
-    dev,
+    dev, up,
 };
 
 /// Describe a component; Pavane builds it, runs it, exposes it and keeps it that way.
@@ -24,7 +24,9 @@ pub struct Cli {
 
 #[derive(Debug, Subcommand)]
 enum Command {
-    /// Run the whole platform on this machine, with no Docker and no root
+    /// Run the whole platform on this machine, with real pods and no Docker or root
+    Up(up::Args),
+    /// Run the whole platform on this machine, with simulated pods
     Dev(dev::Args),
     /// Print the manifests of a new component
     Init(init::Args),
@@ -56,6 +58,9 @@ enum Command {
     Resume(state::Args),
     /// Remove a component's objects from an environment's plane
     Undeploy(state::Args),
+    /// Load images into pavane up, and build Pavane's own
+    #[command(subcommand)]
+    Image(image::Command),
     /// Register clusters
     #[command(subcommand)]
     Plane(plane::Command),
@@ -78,6 +83,8 @@ impl Cli {
         use api_types::ReleaseState::{Active, Suspend, Undeploy};
         let target = &self.target;
         match self.command {
+            Command::Up(args) => args.run(target).await,
+            Command::Image(command) => command.run(),
             Command::Dev(args) => args.run(target).await,
             Command::Init(args) => args.run(target),
             Command::Validate(args) => args.run(target),

@@ -19,6 +19,9 @@ use kube::{
 use serde_json::{Value, json};
 
 pub const MANAGER: &str = "pavane";
+pub(crate) const LASTING_TOKEN: &str = "Use a ServiceAccount's token that lasts: on that cluster, bind an account to \
+    cluster-admin, create a Secret of type kubernetes.io/service-account-token for it, and put that Secret's token into \
+    the kubeconfig";
 
 #[derive(Clone, Debug, Default, clap::Args)]
 #[command(next_help_heading = "Connection")]
@@ -47,8 +50,19 @@ impl Target {
     fn read(&self) -> Result<Kubeconfig> {
         match &self.kubeconfig {
             Some(path) => Kubeconfig::read_from(path).with_context(|| format!("can't read {}", path.display())),
-            None => Kubeconfig::read().context("can't read a kubeconfig; pass --kubeconfig, or start pavane dev"),
+            None => Kubeconfig::read()
+                .context("can't read a kubeconfig; pass --kubeconfig, or start pavane up or pavane dev"),
         }
+    }
+
+    pub(crate) fn has_login_plugin(&self) -> Result<bool> {
+        let file = self.read()?;
+        let wanted = self.context.as_ref().or(file.current_context.as_ref());
+        let context = file.contexts.iter().find(|found| Some(&found.name) == wanted);
+        let user = context.and_then(|found| found.context.as_ref()?.user.as_ref());
+        let login =
+            file.auth_infos.iter().find(|found| Some(&found.name) == user).and_then(|found| found.auth_info.as_ref());
+        Ok(login.is_some_and(|login| login.exec.is_some() || login.auth_provider.is_some()))
     }
 
     pub async fn connect(&self) -> Result<Cluster> {
@@ -156,11 +170,7 @@ impl Cluster {
             .root_cert
             .as_ref()
             .context("its cluster has no certificate authority, and TLS is always verified; add one")?;
-        let pem = |der: &Vec<u8>| {
-            let lines: Vec<String> = der.chunks(48).map(|chunk| BASE64_STANDARD.encode(chunk)).collect();
-            format!("-----BEGIN CERTIFICATE-----\n{}\n-----END CERTIFICATE-----\n", lines.join("\n"))
-        };
-        Ok(BASE64_STANDARD.encode(authorities.iter().map(pem).collect::<String>()))
+        Ok(BASE64_STANDARD.encode(authorities.iter().map(|der| sandbox::image::pem(der)).collect::<String>()))
     }
 
     /// This connection as a plane's `kubernetesCluster`, and the Secret that it names.
@@ -187,9 +197,7 @@ impl Cluster {
                 cluster.auth.mtls = Some(ClientCertificate { client_cert: named(), client_key: named() });
             }
             (None, Some(token)) => (data["token"], cluster.auth.bearer_token) = (token.into(), Some(named())),
-            (None, None) => bail!(
-                "its user has neither a client certificate nor a token; a login plugin can't be stored, so use a ServiceAccount's token"
-            ),
+            (None, None) => bail!("its user has neither a client certificate nor a token. {LASTING_TOKEN}"),
         }
         Ok((
             cluster,

@@ -8,7 +8,7 @@ const DEFAULTS: [&str; 2] =
     [include_str!("../../../deploy/defaults/tenancy.yaml"), include_str!("../../../deploy/defaults/classes.yaml")];
 const EXAMPLE: &str = include_str!("../../../deploy/examples/shop.yaml");
 
-fn built_in(name: &str, text: &str, organization: &str) -> Vec<Manifest> {
+pub(crate) fn built_in(name: &str, text: &str, organization: &str) -> Vec<Manifest> {
     manifests::parse(name, text)
         .expect("a test reads the built-in files")
         .into_iter()

@@ -3,7 +3,7 @@
 //! ```text
 //! files ──▶ manifests ──▶ validate, render (offline, with the controllers' own decisions), diff
 //! control plane ──▶ View (watches) ──▶ status, tree, events, logs, promote, rollback, …
-//! dev ──▶ sandbox + every service
+//! dev, up ──▶ sandbox + every service
 //! ```
 
 mod cli;
@@ -15,6 +15,7 @@ pub mod dev;
 pub mod manifests;
 pub mod offline;
 mod output;
+mod up;
 mod view;
 
 use std::process::ExitCode;
@@ -23,6 +24,11 @@ use clap::Parser;
 pub use cli::Cli;
 
 pub fn main() -> ExitCode {
+    // The node's own processes are no commands for users, and its first must have one thread only.
+    if std::env::args_os().nth(1).is_some_and(|first| first == sandbox::node::COMMAND) {
+        return sandbox::node::inside(std::env::args().nth(2).as_deref())
+            .map_or_else(|error| report(&error, 1), |()| ExitCode::SUCCESS);
+    }
     let cli = Cli::parse();
     controller_kit::install_crypto();
     let failure = cli.failure_code();
@@ -33,10 +39,12 @@ pub fn main() -> ExitCode {
     match outcome {
         Ok(Ok(Ok(true))) => ExitCode::SUCCESS,
         Ok(Ok(Ok(false))) => ExitCode::FAILURE,
-        Ok(Ok(Err(error))) => {
-            output::note(format!("{}: {error:#}", console::style("error").red().for_stderr()));
-            failure.into()
-        }
+        Ok(Ok(Err(error))) => report(&error, failure),
         _ => failure.into(),
     }
+}
+
+fn report(error: &anyhow::Error, code: u8) -> ExitCode {
+    output::note(format!("{}: {error:#}", console::style("error").red().for_stderr()));
+    code.into()
 }

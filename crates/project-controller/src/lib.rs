@@ -47,11 +47,17 @@ impl Service for Options {
         let (engine, secrets) = (Engine::new(&PROFILE, self.broker, kit), ProjectSecrets::watch(kit));
         let receivers = notifications::Receivers { secrets: secrets.clone(), hosts: self.notification_hosts };
         notifications::forward(kit, receivers.clone());
+        let registries = controller_kit::RegistrySecrets::watch(kit);
         let organizations = organization::Organizations::new(kit);
         let reported: Vec<Kind> = Kind::ALL.iter().copied().filter(|kind| kind.is_reconciled()).collect();
         kit.watch_outlines(&reported).watch(&[Kind::Environment, Kind::Endpoint]);
         kit.index(Kind::Endpoint, project::needing_users);
-        kit.control(organizations).control(Pipelines).control(project::Projects { engine, secrets, receivers });
+        kit.control(organizations).control(Pipelines).control(project::Projects {
+            engine,
+            secrets,
+            registries,
+            receivers,
+        });
         std::future::ready(Ok(()))
     }
 }

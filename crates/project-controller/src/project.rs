@@ -3,11 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use api_types::{
-    DeploymentPipelineSpec, Endpoint, EndpointSpec, Kind, PlaneRef, Problem, Project, ProjectSpec, decode,
+    DeploymentPipelineSpec, Endpoint, EndpointSpec, Kind, PlaneRef, Problem, Project, ProjectSpec, decode, given,
     names::label_value,
 };
 use apply_engine::{Delivery, Engine, Home, ObjectKey, Request, Site, kinds, orphans, stuck};
-use controller_kit::{Cx, Name, ProjectSecret, ProjectSecrets, Ready, Reconciler, Stage};
+use controller_kit::{Cx, Name, ProjectSecret, ProjectSecrets, Ready, Reconciler, RegistrySecrets, Stage};
 use hierarchy::{Outline, Scope};
 use render::{Level, network, policy};
 
@@ -19,6 +19,7 @@ const DEPLOYED: &[Kind] = &[Kind::Release, Kind::Deployment, Kind::Endpoint];
 pub struct Projects {
     pub engine: Engine,
     pub secrets: ProjectSecrets,
+    pub registries: RegistrySecrets,
     pub receivers: Receivers,
 }
 
@@ -57,6 +58,19 @@ impl Projects {
         Ok(pipeline.spec.environments().map(logical).chain(used).collect())
     }
 
+    /// The plane's pull Secret, unless the project has its own of that name. With neither, the cluster must provide it.
+    fn pull_secret(&self, cx: &Cx<ProjectSpec>, stage: &Stage, own: &[ProjectSecret]) -> Option<ProjectSecret> {
+        let name = given(&stage.plane.spec.registry.secret_ref)?;
+        own.iter().all(|secret| secret.name != name).then_some(())?;
+        Some(ProjectSecret {
+            name: name.into(),
+            project: cx.outline.logical_name.clone(),
+            environment: None,
+            r#type: Some(RegistrySecrets::TYPE.into()),
+            data: [(RegistrySecrets::KEY.into(), self.registries.get(cx, name)?)].into(),
+        })
+    }
+
     /// Adds one environment's namespace to its plane's delivery. Gives what could not be added.
     fn furnish(
         &self,
@@ -74,6 +88,7 @@ impl Projects {
             cx.outline.names().flat_map(|own| self.secrets.of_project(cx, own)).filter(is_for_here).collect();
         delivery.objects.extend(home::guards(namespace, &project.spec, &stage.environment));
         delivery.objects.extend(secrets.iter().map(|secret| home::secret(namespace, secret)));
+        delivery.objects.extend(self.pull_secret(cx, stage, &secrets).map(|secret| home::secret(namespace, &secret)));
 
         let password = |name: &str| {
             let missing = || {

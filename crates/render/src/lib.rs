@@ -27,9 +27,9 @@ pub use address::{project_address, statuses};
 pub use api::Api;
 pub use app::{App, Names, Port, Shape};
 pub use configuration::{Group, Missing, groups_used};
-pub use merge::{merge_application, tidy};
+pub use merge::{merge_application, overlay, tidy};
 pub use path::BasePath;
-pub use place::{Labels, Level, Place};
+pub use place::{Labels, Level, Place, WEB_DOMAIN};
 pub use route::{Backend, Route, RouteNames, Routing};
 pub use workload::{Rendered, workload};
 

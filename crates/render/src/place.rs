@@ -82,12 +82,15 @@ impl Place {
 
     pub(crate) fn web_host(&self, level: Level) -> Result<String, Problem> {
         let domain = match level {
-            Level::Public => given(&self.plane.gateway.web_app_virtual_host).unwrap_or("choreoapps.localhost"),
+            Level::Public => given(&self.plane.gateway.web_app_virtual_host).unwrap_or(WEB_DOMAIN),
             Level::Organization => self.domain(level),
         };
         host(&names::as_dns_label(&format!("{}-{}", self.component, self.environment)), domain)
     }
 }
+
+/// The domain of web applications on a plane that names none.
+pub const WEB_DOMAIN: &str = "choreoapps.localhost";
 
 fn host(first: &str, domain: &str) -> Result<String, Problem> {
     let domain = domain.to_ascii_lowercase();

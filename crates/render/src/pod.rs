@@ -30,6 +30,7 @@ pub fn fill(template: &mut Value, app: &App, configuration: &Configuration) {
             .filter(|found| found["name"] == "main" && found["image"].is_null())
             .for_each(|found| found["name"] = json!(main));
     }
+    shaped.iter_mut().for_each(|found| aim_probes(found, app));
     overlay(template, json!({ "metadata": { "labels": app.labels, "annotations": annotations }, "spec": spec }));
     template["spec"]["containers"].as_array_mut().into_iter().flatten().for_each(fit_requests);
 }
@@ -55,6 +56,19 @@ fn container(app: &App, name: &str, configuration: &Configuration) -> Value {
         overlay(&mut container, json!(application.probes));
     }
     container
+}
+
+/// A class can't know the ports, so its probes may name none: they get the lowest TCP port, or are dropped without one.
+fn aim_probes(container: &mut Value, app: &App) {
+    let port = app.ports.iter().find(|port| !port.udp).map(|port| port.number);
+    for (_, probe) in container.as_object_mut().into_iter().flatten().filter(|(name, _)| name.ends_with("Probe")) {
+        let is_unaimed = |handler: &&str| probe[handler].is_object() && probe[handler]["port"].is_null();
+        match (["tcpSocket", "httpGet", "grpc"].into_iter().find(is_unaimed), port) {
+            (Some(handler), Some(port)) => probe[handler]["port"] = json!(port),
+            (Some(_), None) => *probe = Value::Null,
+            (None, _) => {}
+        }
+    }
 }
 
 /// Lowers a class's request to a limit that the application set below it, since Kubernetes would refuse the pod.

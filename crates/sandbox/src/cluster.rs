@@ -33,6 +33,13 @@ pub fn free_port() -> Result<u16> {
         .context("can't find a free port on loopback")
 }
 
+/// The port that `file` remembers if it is free, so that copied kubeconfigs keep working, or else a new one.
+pub(crate) fn lasting_port(file: &Path) -> Result<u16> {
+    let last = std::fs::read_to_string(file).ok().and_then(|port| port.parse().ok());
+    let port = last.filter(|port| is_free(*port)).map_or_else(free_port, Ok)?;
+    write_private(file, port.to_string()).map(|()| port)
+}
+
 fn is_free(port: u16) -> bool {
     TcpListener::bind(("127.0.0.1", port)).is_ok()
 }
@@ -66,15 +73,24 @@ pub struct Cluster {
 impl Cluster {
     /// Starts the storage and the API server, with their state in `root/name`, and waits until they serve.
     pub async fn start(root: &Path, name: &str) -> Result<Self> {
+        let loopback =
+            [("bind-address", "127.0.0.1"), ("advertise-address", "127.0.0.1"), ("endpoint-reconciler-type", "none")];
+        Self::start_on(root, name, lasting_port(&root.join(name).join("port"))?, &[], &loopback).await
+    }
+
+    /// The same, with further names in the API server's certificate, and further flags for it.
+    pub(crate) async fn start_on(
+        root: &Path,
+        name: &str,
+        port: u16,
+        hosts: &[&str],
+        flags: &[(&str, &str)],
+    ) -> Result<Self> {
         let folder = root.join(name);
         let file = |name: &str| folder.join(name).display().to_string();
         let authority = Authority::open(&folder)?;
-        authority.issue_into(&folder)?;
+        authority.issue_for_into(hosts, &folder)?;
         write_private(&folder.join("accounts.pub"), pki::key(&folder.join("accounts.key"))?.public_key_pem())?;
-        // The address stays the same across restarts if it can, so that copied kubeconfigs keep working.
-        let last = std::fs::read_to_string(folder.join("port")).ok().and_then(|port| port.parse().ok());
-        let port = last.filter(|port| is_free(*port)).map_or_else(free_port, Ok)?;
-        write_private(&folder.join("port"), port.to_string())?;
         // Sockets in a private folder keep other users out of the storage, and cost less than TLS. `etcd` wants their
         // names to look like a host and a port.
         std::fs::set_permissions(&folder, std::os::unix::fs::PermissionsExt::from_mode(0o700))?;
@@ -105,6 +121,8 @@ impl Cluster {
                 ("unsafe-no-fsync", "true"),
                 ("heartbeat-interval", "20"),
                 ("election-timeout", "100"),
+                // Without it, etcd 3.4 fails a watch of a quiet kind that names no resource version.
+                ("experimental-watch-progress-notify-interval", "1s"),
             ],
         )?;
         // An API server that finds no storage waits a second before it tries again.
@@ -112,27 +130,22 @@ impl Cluster {
             cluster.check()?;
             tokio::time::sleep(Duration::from_millis(20)).await;
         }
-        cluster.spawn(
-            "kube-apiserver",
-            &[
-                ("etcd-servers", &storage),
-                ("bind-address", "127.0.0.1"),
-                ("advertise-address", "127.0.0.1"),
-                ("secure-port", &port.to_string()),
-                ("endpoint-reconciler-type", "none"),
-                ("tls-cert-file", &certificate),
-                ("tls-private-key-file", &key),
-                ("client-ca-file", &ca),
-                ("authorization-mode", "RBAC"),
-                ("service-account-issuer", "https://kubernetes.default.svc"),
-                ("service-account-key-file", &file("accounts.pub")),
-                ("service-account-signing-key-file", &file("accounts.key")),
-                ("service-cluster-ip-range", "10.96.0.0/16"),
-                ("kubelet-preferred-address-types", "InternalIP"),
-                ("allow-privileged", "true"),
-                ("profiling", "false"),
-            ],
-        )?;
+        let common: &[(&str, &str)] = &[
+            ("etcd-servers", &storage),
+            ("secure-port", &port.to_string()),
+            ("tls-cert-file", &certificate),
+            ("tls-private-key-file", &key),
+            ("client-ca-file", &ca),
+            ("authorization-mode", "RBAC"),
+            ("service-account-issuer", "https://kubernetes.default.svc"),
+            ("service-account-key-file", &file("accounts.pub")),
+            ("service-account-signing-key-file", &file("accounts.key")),
+            ("service-cluster-ip-range", "10.96.0.0/16"),
+            ("kubelet-preferred-address-types", "InternalIP"),
+            ("allow-privileged", "true"),
+            ("profiling", "false"),
+        ];
+        cluster.spawn("kube-apiserver", &[common, flags].concat())?;
         cluster.await_serving().await.map(|()| cluster)
     }
 
@@ -150,22 +163,23 @@ impl Cluster {
 
     /// Starts the controller manager. Its garbage collector learns of new kinds only twice a minute, so install CRDs first.
     pub fn start_controllers(&mut self) -> Result<()> {
-        let kubeconfig = self.root.join(&self.name).join("controllers.kubeconfig");
-        write_private(&kubeconfig, self.kubeconfig_of("system:kube-controller-manager", "system:masters")?)?;
-        self.spawn(
-            "kube-controller-manager",
-            &[
-                ("kubeconfig", &kubeconfig.display().to_string()),
-                ("controllers", CONTROLLERS),
-                ("leader-elect", "false"),
-                ("secure-port", "0"),
-                ("kube-api-qps", "500"),
-                ("kube-api-burst", "1000"),
-            ],
-        )
+        self.start_controllers_with(&[("controllers", CONTROLLERS)])
     }
 
-    fn spawn(&mut self, program: &str, flags: &[(&str, &str)]) -> Result<()> {
+    pub(crate) fn start_controllers_with(&mut self, flags: &[(&str, &str)]) -> Result<()> {
+        let kubeconfig = self.root.join(&self.name).join("controllers.kubeconfig");
+        write_private(&kubeconfig, self.kubeconfig_of("system:kube-controller-manager", "system:masters")?)?;
+        let common: &[(&str, &str)] = &[
+            ("kubeconfig", &kubeconfig.display().to_string()),
+            ("leader-elect", "false"),
+            ("secure-port", "0"),
+            ("kube-api-qps", "500"),
+            ("kube-api-burst", "1000"),
+        ];
+        self.spawn("kube-controller-manager", &[common, flags].concat())
+    }
+
+    pub(crate) fn spawn(&mut self, program: &str, flags: &[(&str, &str)]) -> Result<()> {
         self.launch(program.into(), flags.iter().map(|(flag, value)| format!("--{flag}={value}")).collect())
     }
 
@@ -201,11 +215,17 @@ impl Cluster {
         self.children.iter_mut().try_for_each(|(child, ..)| child.check())
     }
 
-    async fn await_serving(&mut self) -> Result<()> {
+    /// An administrator's.
+    pub(crate) async fn client(&self) -> Result<Client> {
         controller_kit::install_crypto();
         let config =
             Config::from_custom_kubeconfig(Kubeconfig::read_from(&self.kubeconfig)?, &Default::default()).await?;
-        let (client, began) = (Client::try_from(config)?, Instant::now());
+        Ok(Client::try_from(config)?)
+    }
+
+    async fn await_serving(&mut self) -> Result<()> {
+        let client = self.client().await?;
+        let began = Instant::now();
         while let Err(error) = client.request_text(axum::http::Request::get("/readyz").body(Vec::new())?).await {
             self.check()?;
             if began.elapsed() > START_UP {

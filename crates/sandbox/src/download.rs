@@ -14,6 +14,9 @@ use sha2::{Digest, Sha256};
 /// Takes the place of `https://` and the host, for a machine that reaches only a mirror.
 const MIRROR: &str = "PAVANE_DOWNLOAD_MIRROR";
 
+/// This machine's, as Go and OCI name it.
+pub const ARCHITECTURE: &str = if cfg!(target_arch = "aarch64") { "arm64" } else { "amd64" };
+
 struct Source {
     origin: &'static str,
     file: String,
@@ -22,19 +25,17 @@ struct Source {
 
 fn source(program: &str) -> Result<Source> {
     let os = if cfg!(target_os = "macos") { "darwin" } else { "linux" };
-    let arch = if cfg!(target_arch = "aarch64") { "arm64" } else { "amd64" };
+    let arch = ARCHITECTURE;
+    let release = |project: &str, tag: &str, file: String, checksums: &str| {
+        let checksums = if checksums.starts_with('.') { format!("{file}{checksums}") } else { checksums.into() };
+        ("https://github.com", format!("{project}/releases/download/{tag}"), file, checksums)
+    };
     let (origin, folder, file, checksums) = match program {
-        "kube-apiserver" | "kube-controller-manager" | "kubectl" => (
+        _ if program.starts_with("kube") => (
             "https://dl.k8s.io",
             format!("release/v1.34.3/bin/{os}/{arch}"),
             program.into(),
             format!("{program}.sha256"),
-        ),
-        "etcd" => (
-            "https://github.com",
-            "etcd-io/etcd/releases/download/v3.6.5".into(),
-            format!("etcd-v3.6.5-{os}-{arch}.tar.gz"),
-            "SHA256SUMS".into(),
         ),
         "helm" => (
             "https://get.helm.sh",
@@ -42,14 +43,26 @@ fn source(program: &str) -> Result<Source> {
             format!("helm-v3.19.0-{os}-{arch}.tar.gz"),
             format!("helm-v3.19.0-{os}-{arch}.tar.gz.sha256sum"),
         ),
+        "etcd" => release("etcd-io/etcd", "v3.6.5", format!("etcd-v3.6.5-{os}-{arch}.tar.gz"), "SHA256SUMS"),
         "traefik" => {
-            let folder = "traefik/traefik/releases/download/v3.7.1".into();
-            (
-                "https://github.com",
-                folder,
-                format!("traefik_v3.7.1_{os}_{arch}.tar.gz"),
-                "traefik_v3.7.1_checksums.txt".into(),
-            )
+            let file = format!("traefik_v3.7.1_{os}_{arch}.tar.gz");
+            release("traefik/traefik", "v3.7.1", file, "traefik_v3.7.1_checksums.txt")
+        }
+        "containerd" | "containerd-shim-runc-v2" | "ctr" => {
+            let file = format!("containerd-static-1.7.27-linux-{arch}.tar.gz");
+            release("containerd/containerd", "v1.7.27", file, ".sha256sum")
+        }
+        "runc" => release("opencontainers/runc", "v1.2.6", format!("runc.{arch}"), "runc.sha256sum"),
+        "bridge" | "host-local" | "loopback" => {
+            release("containernetworking/plugins", "v1.3.0", format!("cni-plugins-linux-{arch}-v1.3.0.tgz"), ".sha256")
+        }
+        "coredns" => release("coredns/coredns", "v1.12.1", format!("coredns_1.12.1_linux_{arch}.tgz"), ".sha256"),
+        "registry" => {
+            release("distribution/distribution", "v2.8.3", format!("registry_2.8.3_linux_{arch}.tar.gz"), ".sha256")
+        }
+        "slirp4netns" => {
+            let file = format!("slirp4netns-{}", std::env::consts::ARCH);
+            release("rootless-containers/slirp4netns", "v1.3.1", file, "SHA256SUMS")
         }
         _ => bail!("no download is known"),
     };
@@ -70,6 +83,10 @@ pub fn progress(bytes: Option<u64>, message: &str) -> ProgressBar {
     }
     bar.enable_steady_tick(Duration::from_millis(120));
     bar
+}
+
+pub fn hex(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
 pub fn fetch(program: &str, destination: &Path) -> Result<()> {
@@ -94,11 +111,10 @@ pub fn fetch(program: &str, destination: &Path) -> Result<()> {
     let (bar, mut bytes) = (progress(body.content_length(), &format!("downloading {program}")), Vec::new());
     bar.wrap_read(body.into_reader()).read_to_end(&mut bytes)?;
     bar.finish_and_clear();
-    let actual: String = Sha256::digest(&bytes).iter().map(|byte| format!("{byte:02x}")).collect();
-    ensure!(expected == Some(&actual), "{name} does not match its published checksum");
+    ensure!(expected == Some(&hex(&Sha256::digest(&bytes))), "{name} does not match its published checksum");
 
     let mut file = tempfile::NamedTempFile::new_in(destination.parent().unwrap_or(Path::new(".")))?;
-    if name.ends_with(".tar.gz") {
+    if name.ends_with("gz") {
         let mut archive = tar::Archive::new(flate2::read::GzDecoder::new(bytes.as_slice()));
         let entry = archive.entries()?.flatten().find(|entry| {
             entry.header().entry_type().is_file() && entry.path().is_ok_and(|path| path.ends_with(program))

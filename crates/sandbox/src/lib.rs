@@ -1,20 +1,28 @@
-//! Real API servers on loopback, for `pavane dev` and the tests. No container ever runs in them.
+//! Real API servers on loopback, with a simulated node for `pavane dev` or a real one for `pavane up`.
 //!
 //! ```text
-//! programs (found or fetched) ─▶ Cluster: etcd, kube-apiserver, kube-controller-manager ◀─ Simulator (pods, build runs)
+//! programs (found or fetched) ─┬▶ Cluster: etcd, kube-apiserver, kube-controller-manager ◀─ Simulator (pods, build runs)
+//!                              ├▶ Node: a Cluster in namespaces of its own, with a kubelet
+//!                              └▶ images
 //! ```
 
 mod cluster;
+mod debian;
+mod definitions;
 mod download;
+pub mod image;
+pub mod node;
 mod pki;
 mod process;
 pub mod programs;
+mod routes;
 mod runs;
 mod simulator;
 mod stand_ins;
 
 pub use cluster::{Cluster, free_port, kubeconfig};
+pub use definitions::install_definitions;
 pub use pki::Authority;
-pub use process::{Child, Folder, write_private};
+pub use process::{Child, Folder, in_background, output, write_private};
 pub use simulator::{NODE, Simulator};
 pub use stand_ins::stand_in_definitions;

@@ -7,12 +7,15 @@ use std::{
     ffi::OsStr,
     fs::File,
     io::Write,
-    os::unix::{fs::OpenOptionsExt, process::CommandExt},
+    os::{
+        fd::AsFd,
+        unix::{fs::OpenOptionsExt, process::CommandExt},
+    },
     path::{Path, PathBuf},
-    process::{ChildStdin, Command, Stdio},
+    process::{ChildStdin, Command, ExitStatus, Stdio},
 };
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow, ensure};
 
 pub struct Child {
     process: std::process::Child,
@@ -68,14 +71,35 @@ impl Child {
     /// Fails, with the end of its log, once it has exited.
     pub fn check(&mut self) -> Result<()> {
         let Some(status) = self.process.try_wait()? else { return Ok(()) };
-        let log = String::from_utf8_lossy(&std::fs::read(&self.log).unwrap_or_default()).into_owned();
-        let lines: Vec<&str> = log.lines().collect();
-        let name = self.log.file_stem().unwrap_or_default().display();
-        anyhow::bail!(
-            "{name} ended ({status}); its log ends with:\n{}",
-            lines[lines.len().saturating_sub(5)..].join("\n")
-        )
+        Err(ended(status, &self.log, 5))
     }
+}
+
+/// Says that the program of this log has ended, and with which last lines.
+pub(crate) fn ended(status: ExitStatus, log: &Path, count: usize) -> anyhow::Error {
+    let text = String::from_utf8_lossy(&std::fs::read(log).unwrap_or_default()).into_owned();
+    let lines: Vec<&str> = text.lines().collect();
+    let name = log.file_stem().unwrap_or_default().display();
+    anyhow!("{name} ended ({status}); its log ends with:\n{}", lines[lines.len().saturating_sub(count)..].join("\n"))
+}
+
+/// Runs a command to its end, and returns what it printed. A failure is what it said on standard error.
+pub fn output(command: &mut Command) -> Result<String> {
+    let name = Path::new(command.get_program()).file_name().unwrap_or_default().display().to_string();
+    let output = command.output().with_context(|| format!("can't start {name}"))?;
+    ensure!(output.status.success(), "{name}: {}", String::from_utf8_lossy(&output.stderr).trim());
+    Ok(String::from_utf8_lossy(&output.stdout).into_owned())
+}
+
+/// Does slow work on a thread that nothing waits for at the end, so that Ctrl-C is heard at once.
+pub fn in_background<T, F>(work: F) -> impl Future<Output = Result<T>>
+where
+    T: Send + 'static,
+    F: FnOnce() -> Result<T> + Send + 'static,
+{
+    let (sender, done) = tokio::sync::oneshot::channel();
+    std::thread::spawn(|| sender.send(work()).is_ok());
+    async { done.await? }
 }
 
 impl Drop for Child {
@@ -94,6 +118,11 @@ pub struct Folder {
 
 impl Folder {
     pub fn open(path: Option<&Path>) -> Result<Self> {
+        Self::open_for("dev", path)
+    }
+
+    /// `command` is named to whoever else tries to open it.
+    pub fn open_for(command: &str, path: Option<&Path>) -> Result<Self> {
         let (path, janitor) = match path {
             Some(path) => (std::path::absolute(path)?, None),
             None => {
@@ -107,11 +136,23 @@ impl Folder {
             }
         };
         std::fs::create_dir_all(path.join("logs")).with_context(|| format!("can't write to {}", path.display()))?;
-        let lock = File::create(path.join("lock"))?;
+        let mut lock = File::options().create(true).append(true).open(path.join("lock"))?;
         lock.try_lock().ok().with_context(|| {
-            format!("another pavane dev is using {}; stop it, or pass another --dir", path.display())
+            let holder = std::fs::read_to_string(path.join("lock")).ok().filter(|holder| !holder.is_empty());
+            let holder = holder.as_deref().unwrap_or("dev");
+            format!("another pavane {holder} is using {}; stop it, or pass another --dir", path.display())
         })?;
+        lock.set_len(0)?;
+        lock.write_all(command.as_bytes())?;
         Ok(Self { path, janitor, _lock: lock })
+    }
+
+    /// A temporary folder is not removed while a process holds this. Nothing may be written to it.
+    pub(crate) fn hold(&self) -> Result<Stdio> {
+        Ok(match self.janitor.as_ref().and_then(|janitor| janitor.stdin.as_ref()) {
+            Some(pipe) => pipe.as_fd().try_clone_to_owned()?.into(),
+            None => Stdio::null(),
+        })
     }
 }
 

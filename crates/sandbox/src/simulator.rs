@@ -18,7 +18,10 @@ use kube::{
 use serde_json::{Value, json};
 use tokio::task::JoinSet;
 
-use crate::runs::{self, SimulatedBuild};
+use crate::{
+    routes,
+    runs::{self, SimulatedBuild},
+};
 
 /// The simulator's node.
 pub const NODE: &str = "pavane-simulator";
@@ -66,12 +69,15 @@ impl Simulator {
         tasks.spawn(each(client.clone(), watch::resource::<Pod>(), play_pod));
         tasks.spawn(each(client.clone(), runs::workflows(), runs::play_workflow));
         tasks.spawn(each(client.clone(), runs::pipeline_runs(), runs::play_pipeline_run));
+        for kind in routes::kinds() {
+            tasks.spawn(each(client.clone(), kind, routes::play));
+        }
         Ok(Self { _tasks: tasks })
     }
 }
 
 /// Plays each version of each object of a kind.
-async fn each<F: Future<Output = kube::Result<()>>>(
+pub(crate) async fn each<F: Future<Output = kube::Result<()>>>(
     client: Client,
     kind: ApiResource,
     play: fn(Api<DynamicObject>, Value) -> F,

@@ -21,8 +21,22 @@ model! {
     pub struct BuildPlaneSpec {
         /// How to reach the cluster.
         pub kubernetes_cluster: KubernetesCluster,
+        /// Where builds push. Default: the template's own `REGISTRY`, or else build-controller's `--registry`.
+        pub registry: Option<PushRegistry>,
         /// An observability service. Not used; reported when set.
         pub observer: Option<Observer>,
+    }
+
+    pub struct PushRegistry {
+        /// The registry's host as the cluster's pods reach it, and any path that goes before an image's name.
+        #[schemars(regex(pattern = r"^[A-Za-z0-9.\[\]:-]+(/[a-z0-9._-]+)*/?$"))]
+        pub prefix: String,
+        /// A Secret of type `kubernetes.io/dockerconfigjson` in this namespace, with a credential that may push.
+        pub secret_ref: Option<String>,
+        /// The certificate authority that the registry is verified with, beside the image's own, in PEM.
+        pub ca: Option<String>,
+        /// The registry has no TLS.
+        pub plain_http: bool,
     }
 
     pub struct KubernetesCluster {
@@ -86,7 +100,7 @@ model! {
     pub struct Registry {
         /// Put before a built image that names no registry.
         pub prefix: String,
-        /// A pull Secret in each project's namespace on the cluster.
+        /// The pods' pull Secret. One of type `kubernetes.io/dockerconfigjson` in this namespace is copied to each project's.
         pub secret_ref: Option<String>,
     }
 

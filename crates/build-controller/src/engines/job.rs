@@ -1,7 +1,7 @@
 //! Plain Jobs, which need nothing installed on the plane.
 
 use api_types::{Problem, decode};
-use apply_engine::{GroupKind, kinds};
+use apply_engine::{GroupKind, kinds, last_lines};
 use base64::{Engine, prelude::BASE64_STANDARD};
 use futures::{FutureExt, future::BoxFuture};
 use k8s_openapi::api::core::v1::{Pod, PodTemplateSpec};
@@ -62,8 +62,9 @@ impl BuildEngine for Job {
             .map_err(|cause| Problem::invalid(format!("PodTemplate {}", run.template), cause))?;
         // Kubernetes reads `$(NAME)` in a value as another variable, and `$$` as `$`.
         let parameters = run.parameters.iter().map(|(name, value)| (variable(name), value.replace('$', "$$")));
+        let registry = run.registry.as_ref().unwrap_or(&with.options.registry);
         let variables: Vec<Value> = parameters
-            .chain([("REGISTRY".into(), with.options.registry.clone())])
+            .chain([("REGISTRY".into(), registry.clone())])
             .map(|(name, value)| json!({ "name": name, "value": value }))
             .collect();
         for step in containers(&mut pod["spec"]) {
@@ -75,16 +76,14 @@ impl BuildEngine for Job {
                 .cloned()
                 .collect();
         }
-        let credential = run.secret.as_ref().map_or(
-            json!({ "name": "git", "emptyDir": {} }),
-            |name| json!({ "name": "git", "secret": { "secretName": name } }),
-        );
-        pod["spec"]["volumes"] = items(&pod["spec"]["volumes"])
-            .iter()
-            .filter(|volume| volume["name"] != "git")
-            .chain([&credential])
-            .cloned()
-            .collect();
+        for (volume, secret) in [("git", &run.secret), ("registry-secret", &run.registry_secret)] {
+            let ours = match secret {
+                Some(name) => json!({ "name": volume, "secret": { "secretName": name } }),
+                None => json!({ "name": volume, "emptyDir": {} }),
+            };
+            let others = items(&pod["spec"]["volumes"]).iter().filter(|other| other["name"] != volume);
+            pod["spec"]["volumes"] = others.chain([&ours]).cloned().collect();
+        }
         pod["spec"]["restartPolicy"] = json!("Never");
         pod["spec"]["serviceAccountName"] = json!(ACCOUNT);
         run.labels.iter().for_each(|(key, value)| pod["metadata"]["labels"][key] = json!(value));
@@ -133,11 +132,8 @@ fn failed_step(pod: &Value) -> Option<String> {
         |step| {
             let end = &step["state"]["terminated"];
             let code = end["exitCode"].as_i64().filter(|code| *code != 0)?;
-            Some(format!(
-                "step {}: exit code {code}: {}",
-                text(&step["name"]),
-                end["message"].as_str().unwrap_or(text(&end["reason"])).trim()
-            ))
+            let said = end["message"].as_str().unwrap_or(text(&end["reason"]));
+            Some(format!("step {}: exit code {code}: {}", text(&step["name"]), last_lines(said, 1500)))
         },
     )
 }

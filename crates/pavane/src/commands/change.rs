@@ -101,7 +101,8 @@ async fn follow(view: &View, written: &Value, rest: Option<&str>, timeout: Durat
             let message = now.ready.as_ref().map(|ready| printable(&ready.message)).unwrap_or_default();
             match now.readiness() {
                 Err(problem) if problem.remedy == Remedy::Edit => {
-                    bail!("{}: {}", problem.reason, printable(&problem.message))
+                    // It may quote a program's output.
+                    bail!("{}: {}", problem.reason, Vec::from_iter(problem.message.lines().map(printable)).join("\n  "))
                 }
                 Err(problem) if Some(problem.reason.as_str()) != rest => {
                     if problem.message != last {

@@ -6,6 +6,7 @@ pub mod check;
 pub mod diff;
 pub mod events;
 pub mod history;
+pub mod image;
 pub mod init;
 pub mod logs;
 mod placement;

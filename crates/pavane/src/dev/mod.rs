@@ -1,55 +1,29 @@
-//! `pavane dev`: the whole platform on this machine.
+//! `pavane dev`: the whole platform on this machine, with simulated pods.
 
 mod platform;
+mod run;
 mod services;
 
-use std::{path::PathBuf, time::Duration};
-
-use anyhow::{Result, bail};
-use api_types::{DEFAULT, Kind, duration};
-use hierarchy::Outline;
+use anyhow::Result;
+use api_types::DEFAULT;
 pub use platform::{Platform, Settings};
+pub(crate) use run::Run;
 pub use services::{NAMES, Services};
 
-use crate::{
-    cluster::Target,
-    commands::tree,
-    defaults,
-    manifests::{self, Manifest},
-    output::{Screen, note, printable, say},
-    view::View,
-};
+use crate::{cluster::Target, defaults, manifests::Manifest, output::note};
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
-    /// These files or folders, in place of the example; repeatable
-    #[arg(short = 'f', long = "filename", value_name = "PATH", conflicts_with = "empty")]
-    paths: Vec<PathBuf>,
-    /// Only the defaults, with no example
-    #[arg(long)]
-    empty: bool,
-    /// Exit when everything is Ready, or with 1 at --timeout
-    #[arg(long)]
-    once: bool,
-    /// How long everything may take to become Ready, once it is applied
-    #[arg(long, default_value = "2m", value_parser = duration::parse)]
-    timeout: Duration,
+    #[command(flatten)]
+    run: Run,
     #[command(flatten)]
     settings: Settings,
 }
 
 impl Args {
     pub async fn run(self, target: &Target) -> Result<bool> {
-        let interrupted = controller_kit::terminated();
-        let manifests = match (self.paths.is_empty(), self.empty) {
-            (false, _) => manifests::read(&self.paths, target.offline_namespace())?,
-            (true, false) => defaults::example(DEFAULT),
-            (true, true) => Vec::new(),
-        };
-        tokio::select! {
-            outcome = self.serve(manifests) => outcome,
-            () = interrupted => Ok(!self.once),
-        }
+        let manifests = self.run.manifests(target, defaults::example)?;
+        self.run.until_interrupted(self.serve(manifests)).await
     }
 
     async fn serve(&self, manifests: Vec<Manifest>) -> Result<bool> {
@@ -62,61 +36,8 @@ impl Args {
         }
         let work = async {
             platform.add_organization(DEFAULT, &manifests).await?;
-            platform.apply(&manifests).await?;
-            platform.announce()?;
-            let ready = self.await_ready(&View::of(platform.control.clone(), "").await?).await;
-            if self.once {
-                return ready.map(|()| true);
-            }
-            ready.unwrap_or_else(note);
-            let [control, data] = platform.kubeconfigs.each_ref().map(|path| path.display());
-            say(format!(
-                "\nIn another terminal:\n  export KUBECONFIG={control}:{data}\n  pavane status\n  kubectl get components\n  \
-                 kubectl --kubeconfig {data} get pods --all-namespaces\nLogs are in {}. Ctrl-C stops everything.",
-                platform.folder.path.join("logs").display()
-            ));
-            std::future::pending().await
+            self.run.serve(&platform, &manifests, async || Ok(())).await
         };
-        tokio::select! {
-            outcome = work => outcome,
-            failure = platform.supervise() => Err(failure),
-        }
-    }
-
-    async fn await_ready(&self, view: &View) -> Result<()> {
-        let (mut screen, deadline) = (Screen::default(), tokio::time::Instant::now() + self.timeout);
-        let trees = || {
-            view.store
-                .outlines(Kind::Component)
-                .iter()
-                .map(|component| tree::Node::of(view, component).draw())
-                .collect::<String>()
-        };
-        let unready = || {
-            let all = Kind::ALL.iter().filter(|kind| kind.is_reconciled()).flat_map(|kind| view.store.outlines(*kind));
-            all.filter(|found| !found.is_at_rest())
-                .filter_map(|found| Outline::readiness(&found).err())
-                .collect::<Vec<_>>()
-        };
-        while !unready().is_empty()
-            && tokio::time::timeout_at(deadline, view.change()).await.is_ok()
-            && tokio::time::Instant::now() < deadline
-        {
-            if Screen::is_live() {
-                screen.show(trees());
-            }
-        }
-        screen.clear();
-        say(trees());
-        let causes: Vec<String> = unready()
-            .iter()
-            .map(|problem| format!("\n  {}: {}", problem.reason, printable(&problem.message)))
-            .collect();
-        if !causes.is_empty() {
-            bail!("not Ready after {:?}:{}", self.timeout, causes.concat());
-        }
-        let count = view.store.outlines(Kind::Component).len();
-        say(format!("\nEverything is Ready: {count} component{}.", if count == 1 { "" } else { "s" }));
-        Ok(())
+        platform.supervising(work).await
     }
 }

@@ -7,20 +7,13 @@ use std::{
 
 use anyhow::{Context, Result, anyhow, ensure};
 use api_types::{DEFAULT, Kind, crd};
-use futures::{StreamExt, TryStreamExt};
-use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
-use kube::{
-    Api,
-    api::{Patch, PatchParams},
-    runtime::wait::{await_condition, conditions},
-};
 use parking_lot::Mutex;
-use sandbox::{Folder, Simulator};
+use sandbox::{Folder, Simulator, in_background, install_definitions, node::Node};
 use serde_json::{Value, json};
 
 use super::Services;
 use crate::{
-    cluster::{Cluster, MANAGER, Target, refused},
+    cluster::{Cluster, Target, refused},
     defaults,
     manifests::{self, Manifest, identity},
 };
@@ -49,12 +42,23 @@ pub struct Settings {
     pub binaries: Option<PathBuf>,
 }
 
+impl Settings {
+    fn third_party(&self) -> Result<Option<Vec<Value>>> {
+        let Some(folder) = &self.crds else { return Ok(None) };
+        let found = manifests::read(std::slice::from_ref(folder), DEFAULT)?.into_iter().map(|manifest| manifest.value);
+        let found: Vec<Value> = found.filter(|manifest| manifest["kind"] == "CustomResourceDefinition").collect();
+        ensure!(!found.is_empty(), "--crds: there is no CustomResourceDefinition in it");
+        Ok(Some(found))
+    }
+}
+
 /// Its fields end in this order.
 pub struct Platform {
     pub services: Services,
     _simulator: Option<Simulator>,
     /// The embedded control and data planes.
     pub servers: Mutex<[Option<sandbox::Cluster>; 2]>,
+    node: Mutex<Option<Node>>,
     pub control: Cluster,
     pub data: Cluster,
     pub kubeconfigs: [PathBuf; 2],
@@ -75,67 +79,40 @@ async fn plane(
             .map(|(path, server)| (Some(server), path))?,
     };
     let cluster = Cluster { namespace: DEFAULT.into(), ..Target::file(&path).connect().await? };
-    let api = Api::<CustomResourceDefinition>::all(cluster.client.clone());
-    let install = |definition: Value| {
-        let api = api.clone();
-        async move {
-            let name = definition["metadata"]["name"].as_str().unwrap_or_default().to_owned();
-            api.patch(&name, &PatchParams::apply(MANAGER).force(), &Patch::Apply(definition))
-                .await
-                .map_err(refused)
-                .with_context(|| format!("can't install {name}"))?;
-            let established =
-                tokio::time::timeout(PATIENCE, await_condition(api, &name, conditions::is_crd_established())).await;
-            established.with_context(|| format!("{name} is not established"))?.map(drop).map_err(anyhow::Error::from)
-        }
-    };
-    futures::stream::iter(definitions)
-        .map(install)
-        .buffer_unordered(32)
-        .try_collect::<()>()
-        .await
-        .with_context(|| format!("the {name} plane"))?;
+    install_definitions(&cluster.client, definitions).await.with_context(|| format!("the {name} plane"))?;
     server.as_mut().map(sandbox::Cluster::start_controllers).transpose()?;
     Ok((server, cluster, path))
 }
 
 impl Platform {
     pub async fn start(settings: &Settings) -> Result<Self> {
-        let third_party = match (&settings.crds, &settings.data) {
-            (Some(folder), _) => manifests::read(std::slice::from_ref(folder), DEFAULT)?
-                .into_iter()
-                .map(|manifest| manifest.value)
-                .collect(),
-            (None, Some(_)) => Vec::new(),
-            (None, None) => sandbox::stand_in_definitions(),
-        };
-        let third_party: Vec<Value> =
-            third_party.into_iter().filter(|manifest: &Value| manifest["kind"] == "CustomResourceDefinition").collect();
-        ensure!(
-            settings.crds.is_none() || !third_party.is_empty(),
-            "--crds: there is no CustomResourceDefinition in it"
-        );
-        let binaries =
-            settings.separate.then(|| settings.binaries.clone().map_or_else(Services::binaries, Ok)).transpose()?;
+        Self::start_in(Folder::open(settings.dir.as_deref())?, settings, async |_| Ok(None)).await
+    }
+
+    /// If `node` starts one, that is the data plane.
+    pub(crate) async fn start_in(
+        folder: Folder,
+        settings: &Settings,
+        node: impl AsyncFnOnce(&Folder) -> Result<Option<Node>>,
+    ) -> Result<Self> {
+        let third_party = settings.third_party()?;
+        let beside = || Services::binaries("--separate");
+        let binaries = settings.separate.then(|| settings.binaries.clone().map_or_else(beside, Ok)).transpose()?;
         if settings.control.is_none() || settings.data.is_none() {
-            // Off this thread, so that Ctrl-C is heard during a download.
-            let (sender, found) = tokio::sync::oneshot::channel();
-            std::thread::spawn(|| {
-                sender.send(
-                    ["etcd", "kube-apiserver", "kube-controller-manager"]
-                        .into_iter()
-                        .try_for_each(|name| sandbox::programs::find(name).map(drop)),
-                )
-            });
-            found.await??;
+            let programs = ["etcd", "kube-apiserver", "kube-controller-manager"];
+            in_background(move || programs.into_iter().try_for_each(|name| sandbox::programs::find(name).map(drop)))
+                .await?;
         }
-        let folder = Folder::open(settings.dir.as_deref())?;
         let _ = std::fs::remove_file(folder.path.join("ready"));
         let ours = Kind::ALL.iter().map(|kind| crd::definition(*kind)).collect();
-        let ((control_server, control, control_file), (data_server, data, data_file)) = futures::try_join!(
-            plane(&folder.path, "control", settings.control.as_ref(), ours),
-            plane(&folder.path, "data", settings.data.as_ref(), third_party)
-        )?;
+        let data = async {
+            let node = node(&folder).await?;
+            let given = node.as_ref().map(|node| &node.kubeconfig).or(settings.data.as_ref());
+            let definitions = third_party.or_else(|| given.is_none().then(sandbox::stand_in_definitions));
+            Ok((plane(&folder.path, "data", given, definitions.unwrap_or_default()).await?, node))
+        };
+        let ((control_server, control, control_file), ((data_server, data, data_file), node)) =
+            futures::try_join!(plane(&folder.path, "control", settings.control.as_ref(), ours), data)?;
         let simulator = match &data_server {
             Some(server) => Some(Simulator::start(&data.client, &server.authority).await?),
             None => None,
@@ -145,6 +122,7 @@ impl Platform {
             services,
             _simulator: simulator,
             servers: Mutex::new([control_server, data_server]),
+            node: Mutex::new(node),
             control,
             data,
             kubeconfigs: [control_file, data_file],
@@ -154,6 +132,11 @@ impl Platform {
 
     /// An organization with the defaults and both planes. What exists already, or is among `own`, is left alone.
     pub async fn add_organization(&self, name: &str, own: &[Manifest]) -> Result<()> {
+        self.add_organization_with(name, own, Default::default()).await
+    }
+
+    /// The same, with these laid over the specs of the DataPlane and the BuildPlane.
+    pub(crate) async fn add_organization_with(&self, name: &str, own: &[Manifest], specs: [Value; 2]) -> Result<()> {
         let (cluster, secret) =
             self.data.as_plane(name, "default-plane-credential").context("the data plane's kubeconfig")?;
         let is_own = |manifest: &Value| own.iter().any(|other| identity(&other.value) == identity(manifest));
@@ -163,10 +146,11 @@ impl Platform {
             }
         }
         // The plane's address may be new after a restart.
-        for manifest in
-            [secret, defaults::plane(name, DEFAULT, false, &cluster), defaults::plane(name, DEFAULT, true, &cluster)]
-        {
-            self.apply_patiently(&manifest).await?;
+        self.apply_patiently(&secret).await?;
+        for (is_for_builds, spec) in [false, true].into_iter().zip(specs) {
+            let mut plane = defaults::plane(name, DEFAULT, is_for_builds, &cluster);
+            render::overlay(&mut plane["spec"], spec);
+            self.apply_patiently(&plane).await?;
         }
         Ok(())
     }
@@ -209,10 +193,19 @@ impl Platform {
         sandbox::write_private(&self.folder.path.join("ready"), json!({ "pid": std::process::id() }).to_string())
     }
 
+    /// Does `work`, unless a server ends first.
+    pub(crate) async fn supervising(&self, work: impl Future<Output = Result<bool>>) -> Result<bool> {
+        tokio::select! {
+            outcome = work => outcome,
+            failure = self.supervise() => Err(failure),
+        }
+    }
+
     /// Restarts services that have died, and ends with the error of a server that has.
     pub async fn supervise(&self) -> anyhow::Error {
         loop {
             let checked = self.servers.lock().iter_mut().flatten().try_for_each(sandbox::Cluster::check);
+            let checked = checked.and_then(|()| self.node.lock().as_mut().map_or(Ok(()), Node::check));
             if let Err(error) = checked.and_then(|()| self.services.revive()) {
                 return error;
             }

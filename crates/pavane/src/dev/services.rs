@@ -93,12 +93,13 @@ impl Services {
         COMMANDS.iter().map(|command| command())
     }
 
-    pub(super) fn binaries() -> Result<PathBuf> {
+    /// The folder of this program, if the services' binaries, which `asker` needs, are in it.
+    pub(crate) fn binaries(asker: &str) -> Result<PathBuf> {
         let folder = std::env::current_exe()?.parent().map(Path::to_owned).unwrap_or_default();
         let missing: Vec<&str> = NAMES.iter().copied().filter(|name| !folder.join(name).is_file()).collect();
         ensure!(
             missing.is_empty(),
-            "--separate needs {} in {}; cargo build --workspace makes them",
+            "{asker} needs {} in {}; cargo build --workspace makes them",
             missing.join(", "),
             folder.display()
         );

@@ -1,0 +1,38 @@
+# Where everything goes: the DataPlane's `gateway.namespace`.
+namespace:
+  name: openchoreo-data-plane
+  create: true
+
+gatewayClass:
+  name: traefik
+  # If set, the class is created, for this controller. Most gateways' own charts bring theirs.
+  controllerName: ""
+
+# The Gateways: the DataPlane's `gateway.publicName` and `gateway.organizationName`. With Traefik, each port must be that
+# of an entry point of its own, or one gateway would serve the other's routes.
+public:
+  name: gateway-external
+  port: 443
+organization:
+  name: gateway-internal
+  port: 8444
+
+# The Gateways' certificate: the first of these that is set.
+tls:
+  # A Secret of type kubernetes.io/tls in the namespace, such as one that cert-manager keeps.
+  existingSecret: ""
+  # Both in PEM.
+  certificate: ""
+  key: ""
+  # The names of a self-signed one, which upgrades keep.
+  hosts: ["*.openchoreoapis.localhost", "*.openchoreoapis.internal", "*.choreoapps.localhost"]
+
+# A registry for built images, with neither TLS nor a password: every pod that reaches it may push. Builds push to
+# `registry.<namespace>.svc:5000`, and nodes pull from `localhost:<nodePort>`.
+registry:
+  enabled: false
+  image: registry:2.8.3
+  nodePort: 30500
+  size: 20Gi
+  # Default: the cluster's default.
+  storageClass: ""

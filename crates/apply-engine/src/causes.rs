@@ -1,0 +1,199 @@
+//! What a pod's status, events and log say of why it does not serve. Pure.
+
+use std::collections::BTreeSet;
+
+use api_types::{items, text};
+use serde_json::Value;
+
+/// The reason of a pod that runs, but fails a probe. It may only be slow to start.
+pub const PROBE_FAILING: &str = "ProbeFailing";
+const MASK: &str = "***";
+/// A shorter value is no secret, and masking it would spoil the text.
+const SHORTEST_SECRET: usize = 4;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Trouble {
+    pub reason: String,
+    pub message: String,
+    /// The container whose last run left a log.
+    pub crashed: Option<String>,
+}
+
+impl Trouble {
+    fn new(reason: &str, message: String) -> Self {
+        Self { reason: reason.into(), message, crashed: None }
+    }
+
+    /// Of a pod that can't start. It stays the same while the kubelet cycles through its retries.
+    pub fn in_status(status: &Value) -> Option<Self> {
+        items(&status["initContainerStatuses"])
+            .iter()
+            .chain(items(&status["containerStatuses"]))
+            .find_map(Self::of_container)
+    }
+
+    fn of_container(container: &Value) -> Option<Self> {
+        let name = text(&container["name"]);
+        let waiting = &container["state"]["waiting"];
+        let new = |reason, cause: String| Self::new(reason, format!("container {name} {cause}"));
+        let restarting = container["ready"] != true && container["restartCount"].as_i64() > Some(1);
+        match text(&waiting["reason"]) {
+            "ErrImagePull" | "ImagePullBackOff" => {
+                Some(new("ImagePullBackOff", format!("can't pull {}", text(&container["image"]))))
+            }
+            reason @ ("InvalidImageName"
+            | "ErrImageNeverPull"
+            | "CreateContainerConfigError"
+            | "CreateContainerError") => Some(new(reason, format!("can't start: {}", text(&waiting["message"])))),
+            reason if reason == "CrashLoopBackOff" || restarting => {
+                let ends = [&container["state"]["terminated"], &container["lastState"]["terminated"]];
+                Some(match ends.into_iter().find(|end| end.is_object()) {
+                    None => new("CrashLoopBackOff", "keeps crashing; see its log".into()),
+                    Some(end) if end["reason"] == "OOMKilled" => {
+                        new("OOMKilled", "runs out of memory; raise application.resourceLimits.memory".into())
+                    }
+                    Some(end) if end["reason"] == "StartError" => {
+                        new("CrashLoopBackOff", format!("can't start: {}", text(&end["message"])))
+                    }
+                    Some(end) => Self {
+                        crashed: Some(name.into()),
+                        ..new("CrashLoopBackOff", format!("keeps crashing, with exit code {}", end["exitCode"]))
+                    },
+                })
+            }
+            _ => None,
+        }
+    }
+
+    /// Of a pod that has been unready for a while. `warnings` are its events, the newest first.
+    pub fn of_waiting(status: &Value, warnings: &[Value]) -> Option<Self> {
+        let condition = |name: &str| items(&status["conditions"]).iter().find(|found| found["type"] == name);
+        if let Some(unplaced) = condition("PodScheduled").filter(|found| found["reason"] == "Unschedulable") {
+            let cause = text(&unplaced["message"]).split(" preemption:").next().unwrap_or_default();
+            return Some(Self::new("Unschedulable", format!("no node takes its pod: {cause}")));
+        }
+        // An event outlives what it tells of.
+        let has_started = condition("PodReadyToStartContainers").is_some_and(|found| found["status"] == "True");
+        warnings.iter().find_map(|event| match (text(&event["reason"]), has_started) {
+            (reason @ ("FailedMount" | "FailedAttachVolume" | "FailedCreatePodSandBox"), false) => {
+                Some(Self::new(reason, format!("its pod can't start: {}", text(&event["message"]))))
+            }
+            ("Unhealthy", true) => Some(Self::new(PROBE_FAILING, text(&event["message"]).trim().into())),
+            _ => None,
+        })
+    }
+}
+
+/// The failure of a probe for which the kubelet restarts a container.
+pub fn fatal_probe(warnings: &[Value]) -> Option<&str> {
+    let failures = warnings.iter().filter(|event| event["reason"] == "Unhealthy").map(|event| text(&event["message"]));
+    failures.into_iter().find(|message| !message.starts_with("Readiness")).map(str::trim)
+}
+
+/// The Secrets that a pod reads. `None` if it may get secret values in a way that we can't see.
+pub fn secrets_of(spec: &Value) -> Option<BTreeSet<&str>> {
+    let volumes = items(&spec["volumes"]);
+    volumes.iter().all(|volume| volume["csi"].is_null()).then_some(())?;
+    let containers = || items(&spec["initContainers"]).iter().chain(items(&spec["containers"]));
+    let names = containers()
+        .flat_map(|container| items(&container["env"]))
+        .map(|variable| &variable["valueFrom"]["secretKeyRef"]["name"])
+        .chain(containers().flat_map(|container| items(&container["envFrom"])).map(|from| &from["secretRef"]["name"]))
+        .chain(volumes.iter().map(|volume| &volume["secret"]["secretName"]))
+        .chain(
+            volumes
+                .iter()
+                .flat_map(|volume| items(&volume["projected"]["sources"]))
+                .map(|from| &from["secret"]["name"]),
+        );
+    Some(names.filter_map(Value::as_str).collect())
+}
+
+/// Hides each line of each secret value, and whatever looks like a JSON Web Token.
+pub fn masked(said: &str, values: &[String]) -> String {
+    let words = said.split(|c: char| !c.is_ascii_alphanumeric() && !"-_.".contains(c));
+    let tokens = words.filter(|word| word.starts_with("eyJ"));
+    let mut secrets: Vec<&str> = values.iter().flat_map(|value| value.lines()).map(str::trim).chain(tokens).collect();
+    secrets.retain(|secret| secret.len() >= SHORTEST_SECRET);
+    secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
+    secrets.into_iter().fold(said.into(), |said: String, secret| said.replace(secret, MASK))
+}
+
+/// The end of some output, in at most `limit` bytes, and in whole lines if one fits.
+pub fn last_lines(output: &str, limit: usize) -> &str {
+    let output = output.trim();
+    let Some(excess) = output.len().checked_sub(limit).filter(|excess| *excess > 0) else { return output };
+    let end = &output[output.ceil_char_boundary(excess)..];
+    end.split_once('\n').map_or(end, |(_, whole)| whole)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn of(state: Value, last: Value, restarts: i64) -> Option<Trouble> {
+        let container =
+            json!({ "name": "main", "image": "i", "state": state, "lastState": last, "restartCount": restarts });
+        Trouble::in_status(&json!({ "containerStatuses": [container] }))
+    }
+
+    fn waiting(reason: &str) -> Value {
+        json!({ "waiting": { "reason": reason, "message": reason } })
+    }
+
+    #[test]
+    fn the_kubelets_retries_read_as_one_trouble() {
+        let pull = of(waiting("ErrImagePull"), Value::Null, 0);
+        assert_eq!(pull, Some(Trouble::new("ImagePullBackOff", "container main can't pull i".into())));
+        assert_eq!(pull, of(waiting("ImagePullBackOff"), Value::Null, 0));
+        let end = json!({ "terminated": { "exitCode": 3, "reason": "Error" } });
+        let crash = of(waiting("CrashLoopBackOff"), end.clone(), 2);
+        assert_eq!(crash.as_ref().unwrap().message, "container main keeps crashing, with exit code 3");
+        assert_eq!(crash, of(json!({ "running": {} }), end.clone(), 3));
+        assert_eq!(crash, of(end, Value::Null, 3));
+        assert_eq!(of(waiting("ContainerCreating"), Value::Null, 0), None);
+    }
+
+    #[test]
+    fn running_out_of_memory_is_not_just_a_crash() {
+        let killed = json!({ "terminated": { "exitCode": 137, "reason": "OOMKilled" } });
+        assert_eq!(of(waiting("CrashLoopBackOff"), killed, 1).unwrap().reason, "OOMKilled");
+    }
+
+    #[test]
+    fn an_event_counts_only_while_it_can_still_be_true() {
+        let warnings = [json!({ "reason": "FailedMount", "message": "no secret" })];
+        let status = |truth: &str| json!({ "conditions": [{ "type": "PodReadyToStartContainers", "status": truth }] });
+        assert_eq!(Trouble::of_waiting(&status("False"), &warnings).unwrap().reason, "FailedMount");
+        assert_eq!(Trouble::of_waiting(&status("True"), &warnings), None);
+    }
+
+    #[test]
+    fn every_way_to_read_a_secret_is_seen_or_else_nothing_is_quoted() {
+        let main = json!({ "env": [{ "valueFrom": { "secretKeyRef": { "name": "a" } } }], "envFrom": [{ "secretRef": { "name": "b" } }] });
+        let volumes = json!([{ "secret": { "secretName": "c" } }, { "projected": { "sources": [{ "secret": { "name": "d" } }] } }]);
+        assert_eq!(
+            secrets_of(&json!({ "initContainers": [main], "volumes": volumes })),
+            Some(["a", "b", "c", "d"].into())
+        );
+        assert_eq!(secrets_of(&json!({ "volumes": [{ "csi": {} }] })), None);
+    }
+
+    #[test]
+    fn secrets_are_masked_line_by_line_and_the_longest_first() {
+        let values = ["hunter2".into(), "hunter2-long\nsecond line\n".into(), "on".into()];
+        assert_eq!(
+            masked("on db://u:hunter2-long@h, second line, t=eyJh.b-c.d;", &values),
+            "on db://u:***@h, ***, t=***;"
+        );
+    }
+
+    #[test]
+    fn output_is_cut_at_its_start() {
+        assert_eq!(last_lines("one\ntwo\nthree\n", 11), "two\nthree");
+        assert_eq!(last_lines("ééé", 3), "é");
+        assert_eq!(last_lines(" short\n", 5), "short");
+    }
+}

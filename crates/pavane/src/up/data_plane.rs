@@ -1,0 +1,78 @@
+//! Makes the node a data and build plane, with the objects of `charts/data-plane`.
+
+use std::{path::Path, process::Command, time::Duration};
+
+use anyhow::{Context, Result};
+use k8s_openapi::api::apps::v1::Deployment;
+use kube::{
+    Api,
+    runtime::wait::{await_condition, conditions},
+};
+use sandbox::{
+    Authority, in_background,
+    node::{INTERNAL_LISTENER, PUBLIC_LISTENER, REGISTRY_PORT},
+    output, programs, write_private,
+};
+use serde_json::{Value, json};
+
+use crate::{
+    cluster::Cluster,
+    defaults::{ORGANIZATION_HOST, PUBLIC_HOST},
+    manifests,
+};
+
+pub const REGISTRY_IMAGE: &str = "pavane/registry:local";
+const NAMESPACE: &str = "openchoreo-data-plane";
+const PATIENCE: Duration = Duration::from_secs(120);
+
+macro_rules! chart {
+    ($($file:literal),*) => { &[$(($file, include_str!(concat!("../../../../charts/data-plane/", $file)))),*] };
+}
+
+const CHART: &[(&str, &str)] =
+    chart!("Chart.yaml", "values.yaml", "values.schema.json", "templates/gateways.yaml", "templates/registry.yaml");
+
+/// What the DataPlane and the BuildPlane say of the node.
+pub fn specs(port: u16) -> [Value; 2] {
+    [
+        json!({ "gateway": { "port": port }, "registry": { "prefix": format!("localhost:{REGISTRY_PORT}") } }),
+        json!({ "registry": { "prefix": format!("registry.{NAMESPACE}.svc:5000"), "plainHttp": true } }),
+    ]
+}
+
+/// The chart's objects. The authority of the gateways' certificate goes to `ca.crt`.
+fn render(root: &Path) -> Result<String> {
+    let folder = root.join("gateway");
+    let authority = Authority::open(&folder)?;
+    write_private(&root.join("ca.crt"), &authority.pem)?;
+    let hosts = [PUBLIC_HOST, ORGANIZATION_HOST, render::WEB_DOMAIN].map(|domain| format!("*.{domain}"));
+    let (certificate, key) = authority.issue_for("gateway", "servers", &hosts.each_ref().map(String::as_str))?;
+    let values = json!({
+        "gatewayClass": { "controllerName": "traefik.io/gateway-controller" },
+        "public": { "port": PUBLIC_LISTENER },
+        "organization": { "port": INTERNAL_LISTENER },
+        "tls": { "certificate": certificate, "key": key },
+        "registry": { "enabled": true, "image": REGISTRY_IMAGE, "nodePort": REGISTRY_PORT },
+    });
+    write_private(&folder.join("values.json"), values.to_string())?;
+    for (file, content) in CHART {
+        write_private(&folder.join("chart").join(file), content)?;
+    }
+    let mut helm = Command::new(programs::find("helm")?);
+    output(helm.current_dir(folder).args(["template", "./chart", "--values=values.json", "--kube-version=1.34.0"]))
+}
+
+/// Returns once the registry serves, which shows that pods run.
+pub async fn install(plane: &Cluster, root: &Path) -> Result<()> {
+    let folder = root.to_owned();
+    let rendered = in_background(move || render(&folder)).await?;
+    for manifest in manifests::parse("charts/data-plane", &rendered)? {
+        plane.apply(&manifest.value).await?;
+    }
+    let deployments = Api::<Deployment>::namespaced(plane.client.clone(), NAMESPACE);
+    let serving = await_condition(deployments, "registry", conditions::is_deployment_completed());
+    tokio::time::timeout(PATIENCE, serving).await.with_context(|| {
+        format!("the registry's pod does not run; the kubelet's log is in {}", root.join("logs/node").display())
+    })??;
+    Ok(())
+}

@@ -1,0 +1,2 @@
+endpoints:
+  - { name: api, type: REST, port: 8080 }
