@@ -141,6 +141,31 @@ spec:
                 - url
                 - authentication
                 type: object
+              registry:
+                description: "Where builds push. Default: the template's own `REGISTRY`, or else build-controller's `--registry`."
+                properties:
+                  ca:
+                    description: >-
+                      The certificate authority that the registry is verified with, beside the
+                      image's own, in PEM.
+                    type: string
+                  plainHttp:
+                    description: The registry has no TLS.
+                    type: boolean
+                  prefix:
+                    description: >-
+                      The registry's host as the cluster's pods reach it, and any path that goes
+                      before an image's name.
+                    pattern: ^[A-Za-z0-9.\[\]:-]+(/[a-z0-9._-]+)*/?$
+                    type: string
+                  secretRef:
+                    description: >-
+                      A Secret of type `kubernetes.io/dockerconfigjson` in this namespace, with a
+                      credential that may push.
+                    type: string
+                required:
+                - prefix
+                type: object
             required:
             - kubernetesCluster
             type: object

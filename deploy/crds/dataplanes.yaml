@@ -205,7 +205,9 @@ spec:
                     description: Put before a built image that names no registry.
                     type: string
                   secretRef:
-                    description: A pull Secret in each project's namespace on the cluster.
+                    description: >-
+                      The pods' pull Secret. One of type `kubernetes.io/dockerconfigjson` in this
+                      namespace is copied to each project's.
                     type: string
                 required:
                 - prefix

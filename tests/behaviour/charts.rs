@@ -80,6 +80,11 @@ fn each_chart_and_the_umbrella_lints_installs_upgrades_and_uninstalls() {
     // No admission really runs here, and the defaults would have to pass it.
     bare.helm("upgrade all ./pavane --set admission.enabled=false").ok();
     bare.helm("upgrade all ./pavane --set admission.enabled=false,defaults.enabled=true").ok();
+    let class = "ServiceClass/default/default";
+    let older =
+        bare.plane.patch(class, yaml("spec: {deploymentTemplate: {template: {spec: {containers: [{name: main}]}}}}"));
+    bare.helm("upgrade all ./pavane --set admission.enabled=false,defaults.enabled=true").ok();
+    assert_eq!(bare.plane.get(class)["spec"], older["spec"]);
     bare.helm("uninstall all --cascade foreground").ok();
     becomes(ours, 0);
     assert_eq!(
@@ -89,6 +94,28 @@ fn each_chart_and_the_umbrella_lints_installs_upgrades_and_uninstalls() {
         ),
         (28, 4)
     );
+}
+
+#[test]
+fn the_data_planes_chart_keeps_its_own_certificate_until_the_hosts_change() {
+    let bare = Bare::start();
+    block_on(sandbox::install_definitions(&bare.plane.cluster.client, sandbox::stand_in_definitions())).unwrap();
+    let plane = bare.plane.within("openchoreo-data-plane");
+    let install = |flags: &str| {
+        bare.helm(&format!("upgrade --install plane ./data-plane {flags}")).ok();
+        plane.get("Secret/gateway-tls")["data"]["tls.crt"].clone()
+    };
+    bare.helm("lint --strict data-plane").ok();
+    let first = install("--set registry.enabled=true");
+    assert_eq!(
+        plane.names(&["Gateway", "Deployment"]),
+        ["Gateway/gateway-external", "Gateway/gateway-internal", "Deployment/registry"]
+    );
+    assert_eq!(install("--set public.port=8443"), first);
+    assert_ne!(install("--set tls.hosts={*.example.com}"), first);
+    assert_eq!(install("--set tls.existingSecret=own"), Value::Null);
+    assert_has(plane.get("Gateway/gateway-internal"), &[r#""certificateRefs":[{"name":"own"}]"#]);
+    bare.helm("template plane ./data-plane --set tls.key=x").fails(&["go together"]);
 }
 
 /// Writes the files of a service's volumes below `root`, as a node would.

@@ -143,6 +143,17 @@ fn a_plane_is_checked_before_it_is_saved_and_check_names_what_is_wrong() {
         lab.pavane(&["plane", "add", name, "--from-kubeconfig", file.to_str().unwrap(), flag])
     };
     add("weak", &lab.kubeconfig_of(1, "nobody", "nobody"), "--build").fails(&["nothing was saved", "--passthrough"]);
+    let with_user = |user: Value| {
+        let cluster = &lab.data.cluster;
+        let cluster = json!({ "server": cluster.server(), "certificate-authority-data": cluster.authority().unwrap() });
+        let file = lab.platform.folder.path.join(format!("{}.kubeconfig", lab.org));
+        sandbox::write_private(&file, sandbox::kubeconfig("other", cluster, user)).unwrap();
+        add("brief", &file, "--build")
+    };
+    with_user(json!({ "exec": { "command": "absent", "apiVersion": "client.authentication.k8s.io/v1" } }))
+        .fails(&["login plugin", "kubernetes.io/service-account-token"]);
+    with_user(json!({ "token": lab.data.token("brief", &[]) })).fails(&["nothing was saved", "its token expires at"]);
+    add("plain", &lab.platform.kubeconfigs[1], "--server=http://cluster").fails(&["--server: give an https URL"]);
     assert_eq!(lab.control.names(&["BuildPlane", "Secret"]).len(), 2);
     add("second", &lab.platform.kubeconfigs[1], "--public-host=apps.example").ok();
     let plane = lab.control.ready("DataPlane/second");

@@ -26,6 +26,14 @@ fn workloads_are_judged_by_their_rollout_and_their_pods() {
     lab.apply([release("r", &[pods("Deployment", "deployment", "fail-crash"), zero, paused])]);
     healths(&lab, &["Degraded", "Suspended", "Suspended"]);
     lab.control.reports("Release/r", "CrashLoopBackOff", &["keeps crashing"]);
+
+    // No node that we can start enforces a memory limit, so the kubelet's word for it is simulated.
+    let is_crashing = |pod: &Value| pod["status"].to_string().contains("CrashLoopBackOff");
+    let pod = lab.data.select("Pod", "app=deployment").into_iter().find(is_crashing).unwrap();
+    let mut containers = pod["status"]["containerStatuses"].clone();
+    containers[0]["lastState"] = yaml("terminated: {exitCode: 137, reason: OOMKilled}");
+    lab.data.set_status(&format!("Pod/{}", text(&pod["metadata"]["name"])), json!({ "containerStatuses": containers }));
+    lab.control.reports("Release/r", "OOMKilled", &["resourceLimits.memory"]);
 }
 
 #[test]

@@ -126,7 +126,7 @@ fn a_private_commit_is_built_pushed_with_a_password_pulled_and_served() {
     // A long output keeps its end.
     let failing = "RUN seq 3000; echo the compiler says $((6 * 7)); exit 9\n";
     gitea.push(&[("Dockerfile", &(greeter("Dockerfile") + failing))]);
-    build(&[]).fails(&["BuildFailed: step build: exit code 9", "\n  the compiler says 42\n"]);
+    build(&[]).fails(&["BuildFailed", "step build: exit code 9", "\n  the compiler says 42\n"]);
     assert_eq!(up.gateway.curl(&address), "the second");
 
     let folder = Folder::open(None).unwrap();

@@ -47,8 +47,7 @@ fn each_service_runs_as_its_own_release_and_no_upgrade_or_lost_pod_costs_a_reque
     assert!(!control.has("DataPlane/default"));
     run(&[&add[..], &["--server=https://kubernetes.default.svc"]].concat()).ok();
     control.patch("DataPlane/default", json!({ "spec": { "gateway": { "port": up.gateway.port } } }));
-    let refusal =
-        control.try_apply(&with(workload("bad", "i"), "spec: {containers: {main: {env: [{key: A}, {key: A}]}}}"));
+    let refusal = control.try_apply(&with(workload("bad", "i"), "spec: {containers: {main: {env: [{key: ''}]}}}"));
     assert_has(refusal.unwrap_err(), &["admission webhook"]);
     public_service("shop", FIXTURE, "").iter().for_each(|manifest| drop(control.apply(manifest)));
     let address = address(&control, "ServiceBinding/shop");

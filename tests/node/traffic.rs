@@ -68,8 +68,10 @@ fn a_websocket_carries_messages_both_ways() {
     assert_eq!(address.scheme_str(), Some("wss"));
     let mut roots = rustls::RootCertStore::empty();
     roots.add(CertificateDer::from_pem_file(&up.gateway.authority).unwrap()).unwrap();
-    let builder = rustls::ClientConfig::builder_with_provider(Arc::new(rustls::crypto::ring::default_provider()));
-    let config = Arc::new(builder.with_safe_default_protocol_versions().unwrap().with_root_certificates(roots).with_no_client_auth());
+    let builder = rustls::ClientConfig::builder_with_provider(controller_kit::install_crypto());
+    let config = Arc::new(
+        builder.with_safe_default_protocol_versions().unwrap().with_root_certificates(roots).with_no_client_auth(),
+    );
     let (mut socket, _) = eventually(|| {
         let tls = rustls::ClientConnection::new(config.clone(), address.host().unwrap().to_owned().try_into().unwrap());
         let stream = TcpStream::connect(("127.0.0.1", address.port_u16().unwrap())).unwrap();

@@ -109,7 +109,8 @@ fn an_ordinary_user_gets_answers_from_an_installed_pavane_and_can_delete_its_sta
 #[test]
 fn a_pod_reaches_a_server_outside_by_its_name_but_not_the_hosts_loopback() {
     let folder = tempfile::tempdir().unwrap();
-    let script = "wget -qO- -T 5 http://outside.test:8080/ | grep outside && ! wget -qO- -T 5 http://10.0.2.2:8080/";
+    let script =
+        "timeout 5 wget -qO- http://outside.test:8080/ | grep outside && ! timeout 5 wget -qO- http://10.0.2.2:8080/";
     let mut job = object("batch/v1", "Job", "ask", "spec: {template: {spec: {restartPolicy: OnFailure}}}");
     job["spec"]["template"]["spec"]["containers"] =
         json!([{ "name": "main", "image": BUSYBOX, "command": ["sh", "-c", script] }]);

@@ -69,7 +69,7 @@ impl Trouble {
     pub fn of_waiting(status: &Value, warnings: &[Value]) -> Option<Self> {
         let condition = |name: &str| items(&status["conditions"]).iter().find(|found| found["type"] == name);
         if let Some(unplaced) = condition("PodScheduled").filter(|found| found["reason"] == "Unschedulable") {
-            let cause = text(&unplaced["message"]).split(" preemption:").next().unwrap_or_default();
+            let cause = text(&unplaced["message"]).split(". ").next().unwrap_or_default();
             return Some(Self::new("Unschedulable", format!("no node takes its pod: {cause}")));
         }
         // An event outlives what it tells of.

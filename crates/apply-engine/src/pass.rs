@@ -173,7 +173,6 @@ impl Pass<'_> {
                 Problem::waiting(reason, cited)
             }
             Health::Degraded => Problem::waiting("ResourceHealthDegraded", cited),
-            Health::Progressing if reason == PROBE_FAILING => Problem::progressing(reason, cited),
             Health::Progressing | Health::Unknown => Problem::progressing(PROGRESSING, cited),
         };
         self.findings.lock().ailments.push(ailment.within(&wanted.key));

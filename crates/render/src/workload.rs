@@ -213,6 +213,20 @@ mod tests {
     }
 
     #[test]
+    fn a_classes_probe_without_a_port_gets_the_first_tcp_port_or_is_dropped() {
+        let main = json!({ "name": "main", "readinessProbe": { "tcpSocket": {} }, "livenessProbe": { "httpGet": { "port": 9 } } });
+        let class = json!({ "deploymentTemplate": { "template": { "spec": { "containers": [main] } } } });
+        let probes = |ports: &[(i32, bool)]| {
+            let ports = ports.iter().map(|&(number, udp)| Port { number, udp }).collect();
+            let rendered = render(Shape::Server(decode(&class).unwrap()), json!({}), |app| app.ports = ports).unwrap();
+            let main = &rendered.objects[0].1["spec"]["template"]["spec"]["containers"][0];
+            json!([main["readinessProbe"], main["livenessProbe"]["httpGet"]["port"]])
+        };
+        assert_eq!(probes(&[(53, true), (80, false), (90, false)]), json!([{ "tcpSocket": { "port": 80 } }, 9]));
+        assert_eq!(probes(&[(53, true)]), json!([null, 9]));
+    }
+
+    #[test]
     fn a_task_has_its_defaults() {
         let task = || Shape::Task { template: None, manual: false };
         let application = json!({ "task": { "disabled": true, "schedule": { "cron": "0 * * * *" } } });
