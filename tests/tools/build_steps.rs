@@ -39,6 +39,8 @@ fn steps() -> Vec<Value> {
 fn build(registry: &str, token: Option<&str>, parameters: &[(&str, &str)]) -> Ran {
     let folder = Folder::open(None).unwrap();
     token.iter().for_each(|token| write_private(&folder.path.join("git/token"), token).unwrap());
+    // As in the image, buildah must find this, and never runs it.
+    std::os::unix::fs::symlink("/bin/false", folder.path.join("netavark")).unwrap();
     let path = format!(
         "{}:{}:{}:{}",
         find("buildah").unwrap().parent().unwrap().display(),
@@ -59,6 +61,7 @@ fn build(registry: &str, token: Option<&str>, parameters: &[(&str, &str)]) -> Ra
         command
             .arg(text(&step[1]))
             .current_dir(&folder.path)
+            .env("CONTAINERS_HELPER_BINARY_DIR", &folder.path)
             .env("WORKSPACE", folder.path.join("workspace"))
             .env("GIT_CREDENTIALS", folder.path.join("git"));
         command.envs([

@@ -67,8 +67,9 @@ fn an_ordinary_user_gets_answers_from_an_installed_pavane_and_can_delete_its_sta
         &format!("file://{}", repository("").display()),
         "pavane",
     ]);
-    Ran::of(install.arg("--target-dir").arg(binaries().parent().unwrap()).arg("--root").arg(home).current_dir(home))
-        .ok();
+    // In the workspace's own target folder, Cargo would take the checkout's crates for these.
+    let target = tempfile::tempdir().unwrap();
+    Ran::of(install.arg("--target-dir").arg(target.path()).arg("--root").arg(home).current_dir(home)).ok();
     std::fs::create_dir(home.join("tmp")).unwrap();
     for folder in [home, &home.join("tmp")] {
         chown(folder, Some(USER), Some(USER)).unwrap();
