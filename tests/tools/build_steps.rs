@@ -41,6 +41,8 @@ fn build(registry: &str, token: Option<&str>, parameters: &[(&str, &str)]) -> Ra
     token.iter().for_each(|token| write_private(&folder.path.join("git/token"), token).unwrap());
     // As in the image, buildah must find this, and never runs it.
     std::os::unix::fs::symlink("/bin/false", folder.path.join("netavark")).unwrap();
+    let policy = json!({ "default": [{ "type": "insecureAcceptAnything" }] });
+    write_private(&folder.path.join(".config/containers/policy.json"), policy.to_string()).unwrap();
     let path = format!(
         "{}:{}:{}:{}",
         find("buildah").unwrap().parent().unwrap().display(),
@@ -62,6 +64,7 @@ fn build(registry: &str, token: Option<&str>, parameters: &[(&str, &str)]) -> Ra
             .arg(text(&step[1]))
             .current_dir(&folder.path)
             .env("CONTAINERS_HELPER_BINARY_DIR", &folder.path)
+            .env("HOME", &folder.path)
             .env("WORKSPACE", folder.path.join("workspace"))
             .env("GIT_CREDENTIALS", folder.path.join("git"));
         command.envs([
