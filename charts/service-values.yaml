@@ -28,7 +28,9 @@ priorityClassName: ""
 # release's ServiceAccount and rights.
 instance: ""
 
-# For the broker and admission.
+# For the broker and admission: the pods' port, behind the Service's 8443. A private GKE cluster's API server reaches only
+# 10250 and 443.
+port: 8443
 tls:
   certManager:
     enabled: false

@@ -23,6 +23,7 @@ items:
           - name: changes-something
             expression: >-
               oldObject == null || object.?spec != oldObject.?spec || object.metadata.?labels != oldObject.metadata.?labels ||
+              object.metadata.?ownerReferences != oldObject.metadata.?ownerReferences ||
               (!has(object.metadata.deletionTimestamp) && object.metadata.?annotations != oldObject.metadata.?annotations)
   - apiVersion: admissionregistration.k8s.io/v1
     kind: ValidatingWebhookConfiguration
@@ -49,3 +50,34 @@ items:
             expression: >-
               (oldObject.kind == 'DataPlane' || oldObject.?spec.?isProduction.orValue(false)) &&
               oldObject.metadata.?annotations[?'pavane.dev/cascade'].orValue('') != 'true'
+      # These two only ever ask for approval, so whoever may approve everything passes them, also while it is down.
+      - name: deletion.pavane.dev
+        clientConfig: *validate
+        admissionReviewVersions: [v1]
+        sideEffects: None
+        failurePolicy: Fail
+        rules:
+          - { apiGroups: [openchoreo.dev], apiVersions: ["*"], resources: ["*"], operations: [DELETE] }
+        matchConditions:
+          - *by-a-user
+          - &by-no-approver
+            name: by-no-approver
+            expression: >-
+              !authorizer.group('openchoreo.dev').resource('environments').namespace(request.?namespace.orValue('')).check('approve').allowed()
+      - name: secrets.pavane.dev
+        clientConfig: *validate
+        admissionReviewVersions: [v1]
+        sideEffects: None
+        failurePolicy: Fail
+        objectSelector:
+          matchExpressions: [{ key: openchoreo.dev/project, operator: Exists }]
+        rules:
+          - { apiGroups: [""], apiVersions: [v1], resources: [secrets], operations: [CREATE, UPDATE, DELETE] }
+        matchConditions:
+          - *by-a-user
+          - *by-no-approver
+          - name: changes-something
+            expression: >-
+              object == null || oldObject == null || object.?data != oldObject.?data ||
+              object.metadata.?labels != oldObject.metadata.?labels ||
+              object.metadata.?ownerReferences != oldObject.metadata.?ownerReferences

@@ -40,6 +40,10 @@ build-controller:
   - { apiGroups: [openchoreo.dev], resources: [builds, builds/status, gitcommitrequests/status], verbs: [list, watch, patch] }
   - { apiGroups: [openchoreo.dev], resources: [workloads, deployableartifacts, deployments], verbs: [list, watch, create, patch] }
   - { apiGroups: [openchoreo.dev], resources: [gitcommitrequests], verbs: [list, watch, create, delete] }
+  # To delete old Builds, but for those whose image runs or can be rolled back to.
+  - { apiGroups: [openchoreo.dev], resources: [builds], verbs: [delete] }
+  - { apiGroups: [openchoreo.dev], resources: [servicebindings, webapplicationbindings, scheduledtaskbindings], verbs: [list] }
+  - { apiGroups: [apps], resources: [controllerrevisions], verbs: [list] }
 
 deployment-controller:
   - apiGroups: [openchoreo.dev]

@@ -35,6 +35,10 @@ project-controller:
   - { apiGroups: [""], resources: [resourcequotas, limitranges, secrets], verbs: *manage }
   - { apiGroups: [rbac.authorization.k8s.io], resources: [rolebindings], verbs: *manage }
   - { apiGroups: [rbac.authorization.k8s.io], resources: [clusterroles], resourceNames: [view, edit, admin], verbs: [bind] }
+  # To roll the pods that use a Secret which has changed.
+  - { apiGroups: [apps], resources: [deployments, statefulsets, daemonsets], verbs: [patch] }
+  # To see what a namespace holds before it is deleted.
+  - { apiGroups: ["*"], resources: ["*"], verbs: [list] }
   - *network
   - *cilium
 

@@ -58,6 +58,8 @@ fn each_chart_and_the_umbrella_lints_installs_upgrades_and_uninstalls() {
         bare.helm(&format!("uninstall {name} --cascade foreground")).ok();
         becomes(ours, 0);
     }
+    let moved = bare.helm("template x ./admission --set port=10250").ok();
+    assert_has(moved, &["--listen=0.0.0.0:10250", "containerPort: 10250", "port: 8443, targetPort: https"]);
     bare.helm("install typo ./admission --set replica=3").fails(&["replica"]);
     let optional = bare.helm("template x ./pavane --set admission.tls.certManager.enabled=true,credential-broker.tls.certManager.enabled=true,admission.serviceMonitor.enabled=true").ok();
     assert_has(

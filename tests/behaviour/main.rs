@@ -2,6 +2,7 @@
 
 mod admission;
 mod apply;
+mod approval;
 mod bindings;
 mod broker;
 mod builds;
@@ -9,6 +10,7 @@ mod charts;
 mod cli;
 mod commits;
 mod configuration;
+mod data;
 mod deletion;
 mod dev;
 mod drift;
@@ -16,17 +18,22 @@ mod faults;
 mod files;
 mod generated;
 mod health;
+mod honesty;
+mod judging;
 mod names;
 mod notifications;
 mod ownership;
+mod pipelines;
 mod planes;
 mod prune;
 mod quiet;
+mod races;
 mod replicas;
 mod routes;
 mod samples;
 mod tenancy;
 mod tracks;
+mod values;
 
 /// What nearly every module uses.
 mod prelude {

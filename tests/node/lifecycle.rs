@@ -40,12 +40,6 @@ fn images_and_volumes_outlive_kill_9_and_no_process_outlives_it_or_ctrl_c() {
     Ran::of(&mut pavane(&["up", "--port=0", &dir])).fails(&["another pavane up is using"]);
     Ran::of(&mut pavane(&["dev", &dir])).fails(&["another pavane up is using"]);
 
-    let claim = object(
-        "v1",
-        "PersistentVolumeClaim",
-        "notes",
-        "spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Mi}}}",
-    );
     let pod = "spec: {template: {spec: {securityContext: {runAsUser: 1234}, volumes: [{name: v, persistentVolumeClaim: {claimName: notes}}]}}}";
     let mut keeper = with(pods("Deployment", "keeper", "own.test/keeper:1"), pod);
     let main = &mut keeper["spec"]["template"]["spec"]["containers"][0];
@@ -55,7 +49,7 @@ fn images_and_volumes_outlive_kill_9_and_no_process_outlives_it_or_ctrl_c() {
         "mkdir -pm 700 /v/own; echo started >>/v/own/index.html; echo up; exec httpd -f -p 8080 -h /v/own"
     ]);
     main["volumeMounts"] = json!([{ "name": "v", "mountPath": "/v" }]);
-    up.apply([component("keeper", "Service"), release("keeper", &[claim, keeper])]);
+    up.apply([component("keeper", "Service"), release("keeper", &[claim("notes"), keeper])]);
     up.control.ready("Release/keeper");
     let notes =
         |up: &Up| Ran::of(&mut up.kubectl(&["exec", "deployment/keeper", "--", "cat", "/v/own/index.html"])).out;

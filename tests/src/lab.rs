@@ -182,11 +182,21 @@ impl Lab {
         self.spawn(service, flags, &[])
     }
 
+    /// The id of a service's process, on a platform of our own.
+    pub fn process(&self, service: &str) -> u32 {
+        std::fs::read_to_string(self.platform.folder.path.join("pids").join(service)).unwrap().trim().parse().unwrap()
+    }
+
+    /// The path of a file that holds this.
+    pub fn file(&self, content: &Value) -> String {
+        let file = self.platform.folder.path.join(format!("{}.json", self.org));
+        std::fs::write(&file, content.to_string()).unwrap();
+        file.display().to_string()
+    }
+
     /// The List that `pavane render` gives for these manifests.
     pub fn render(&self, manifests: &[Value]) -> Value {
-        let file = self.platform.folder.path.join(format!("{}.json", self.org));
-        std::fs::write(&file, json!(manifests).to_string()).unwrap();
-        self.pavane(&["render", "-o", "json", "-f", file.to_str().unwrap()]).json()
+        self.pavane(&["render", "-o", "json", "-f", &self.file(&json!(manifests))]).json()
     }
 
     /// The ways in which the plane differs from that.

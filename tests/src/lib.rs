@@ -12,6 +12,7 @@ pub mod objects;
 mod plane;
 mod programs;
 mod proxy;
+mod slow_status;
 pub mod up;
 
 use std::{
@@ -26,6 +27,7 @@ pub use lab::{Lab, Replica};
 pub use plane::Plane;
 pub use programs::{Ran, binaries, cargo, helm, http, pavane, serve, signal};
 pub use proxy::{Link, Proxy};
+pub use slow_status::{Pace, SlowStatus};
 
 /// Only a failing test ever waits this long.
 const PATIENCE: Duration = Duration::from_secs(240);

@@ -46,6 +46,22 @@ pub fn pods(kind: &str, name: &str, image: &str) -> Value {
     json!({ "apiVersion": "apps/v1", "kind": kind, "metadata": { "name": name }, "spec": { "selector": { "matchLabels": { "app": name } }, "template": template } })
 }
 
+pub fn claim(name: &str) -> Value {
+    object(
+        "v1",
+        "PersistentVolumeClaim",
+        name,
+        "spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Mi}}}",
+    )
+}
+
+/// The default pipeline, with a path for each source and target.
+pub fn pipeline(paths: &[(&str, &str)]) -> Value {
+    let path =
+        |(from, to): &(&str, &str)| json!({ "sourceEnvironmentRef": from, "targetEnvironmentRefs": [{ "name": to }] });
+    ours("DeploymentPipeline", "default", json!({ "promotionPaths": Vec::from_iter(paths.iter().map(path)) }))
+}
+
 pub fn route(name: &str) -> Value {
     object("gateway.networking.k8s.io/v1", "HTTPRoute", name, "spec: {parentRefs: [{name: gateway}]}")
 }

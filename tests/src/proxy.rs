@@ -35,11 +35,16 @@ pub struct Proxy {
 impl Proxy {
     /// In front of the lab's data plane. Only a bearer token gets through, since TLS ends here.
     pub fn start(lab: &Lab) -> Self {
+        Self::before(lab, 1)
+    }
+
+    /// The same for plane 0 (control) or 1 (data).
+    pub fn before(lab: &Lab, plane: usize) -> Self {
         let (certificate, key) =
-            lab.platform.servers.lock()[1].as_ref().unwrap().authority.issue("proxy", "servers").unwrap();
+            lab.platform.servers.lock()[plane].as_ref().unwrap().authority.issue("proxy", "servers").unwrap();
         let (identity, link) = (Arc::<controller_kit::tls::Identity>::default(), watch::Sender::new(Link::Sound));
         identity.replace(certificate.as_bytes(), key.as_bytes()).unwrap();
-        let (client, state) = (lab.data.with_token(None).cluster.client, link.subscribe());
+        let (client, state) = ([&lab.control, &lab.data][plane].with_token(None).cluster.client, link.subscribe());
         block_on(async {
             let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
             let server = format!("https://{}", listener.local_addr().unwrap());

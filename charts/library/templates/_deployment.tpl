@@ -11,7 +11,7 @@
   {{- $volumes = append $volumes (dict "name" "broker" "projected" (dict "sources" (list $token $authority))) -}}
   {{- $mounts = append $mounts (dict "name" "broker" "mountPath" "/var/run/pavane/broker" "readOnly" true) -}}
 {{- end }}
-{{- if .serves }}{{ $_ := set $flags "listen" "0.0.0.0:8443" }}{{ end }}
+{{- if .serves }}{{ $_ := set $flags "listen" (printf "0.0.0.0:%d" (int (.Values.port | default 8443))) }}{{ end }}
 {{- if eq .name "credential-broker" }}{{ $_ := set $flags "caller-namespace" .Release.Namespace }}{{ end }}
 {{- if eq .name "build-controller" }}
   {{- $_ := set $flags "step-image" (printf "%s/build-steps:%s" .Values.image.registry (.Values.image.tag | default .Chart.AppVersion)) -}}
@@ -58,7 +58,7 @@ spec:
           ports:
             - { name: admin, containerPort: 8080 }
             {{- if .serves }}
-            - { name: https, containerPort: 8443 }
+            - { name: https, containerPort: {{ .Values.port | default 8443 }} }
             {{- end }}
           livenessProbe: { httpGet: { path: /healthz, port: admin }, timeoutSeconds: 5 }
           readinessProbe: { httpGet: { path: /readyz, port: admin }, periodSeconds: 5 }

@@ -8,7 +8,7 @@ spec:
   ports:
     - { name: admin, port: 8080 }
     {{- if .serves }}
-    - { name: https, port: 8443 }
+    - { name: https, port: 8443, targetPort: https }
     {{- end }}
 {{- if .Values.serviceMonitor.enabled }}
 ---

@@ -4,11 +4,13 @@
 //!
 //! ```text
 //! API server ─▶ /mutate   ─▶ hierarchy labels, who changed and who approved
-//!            ─▶ /validate ─▶ rules (pure), what else exists, the right to approve
+//!            ─▶ /validate ─▶ rules (pure), what else exists, what a write reaches, the right to approve
 //! ```
 
+mod approval;
 mod certificate;
 mod mutate;
+mod reach;
 mod review;
 mod validate;
 
@@ -56,6 +58,7 @@ impl Service for Options {
     fn set_up(self, kit: &mut Kit) -> impl Future<Output = anyhow::Result<()>> {
         async move {
             kit.watch_outlines(Kind::ALL).watch(&[Kind::Project, Kind::DeploymentPipeline, Kind::Environment]);
+            reach::index(kit);
             let identity = match self.tls_cert_file.zip(self.tls_key_file) {
                 Some((certificate, key)) => tls::Identity::from_files(certificate, key)?,
                 None => certificate::keep(kit, self.host, self.certificate_lifetime),

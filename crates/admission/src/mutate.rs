@@ -4,7 +4,10 @@ use api_types::labels::{APPROVED_BY, CHANGED_BY};
 use json_patch::{AddOperation, Patch, PatchOperation, jsonptr::PointerBuf};
 use serde_json::{Map, Value, json};
 
-use crate::review::{Allowed, Review};
+use crate::{
+    approval,
+    review::{Allowed, Review},
+};
 
 pub fn patch(review: &Review) -> Allowed {
     let Some(new) = &review.new else { return Allowed::default() };
@@ -12,7 +15,7 @@ pub fn patch(review: &Review) -> Allowed {
     let (mut labels, mut annotations) = (stated("labels"), stated("annotations"));
     labels
         .extend(rules::default_labels(&new.outline, &new.manifest).into_iter().map(|(key, value)| (key, json!(value))));
-    for (key, applies) in [(CHANGED_BY, true), (APPROVED_BY, review.guard(&new.outline).is_some())] {
+    for (key, applies) in [(CHANGED_BY, true), (APPROVED_BY, !approval::needed(review).is_empty())] {
         // Nobody writes these by hand: without a new spec they stay as they were.
         let value = match review.old.as_ref().filter(|_| !review.changes_spec(new)) {
             Some(old) => old.manifest["metadata"]["annotations"][key].clone(),

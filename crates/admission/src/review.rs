@@ -1,10 +1,11 @@
 //! An AdmissionReview, and the answer to it.
 
-use api_types::{DeploymentPipelineSpec, Kind, Problem, ProjectSpec, decode};
+use api_types::{DeploymentPipelineSpec, Kind, Problem, decode};
 use base64::{Engine, prelude::BASE64_STANDARD};
 use controller_kit::{Reader, Store};
 use hierarchy::Outline;
 use k8s_openapi::api::authentication::v1::UserInfo;
+use kube::api::ObjectMeta;
 use serde_json::{Value, json};
 
 /// The kinds that put something into an environment.
@@ -23,6 +24,8 @@ pub struct Review {
     pub old: Option<Version>,
     /// `None` for a deletion.
     pub new: Option<Version>,
+    /// For a Secret, which is none of our kinds: the metadata of its old and its new version.
+    pub secret: Vec<ObjectMeta>,
 }
 
 #[derive(Default)]
@@ -43,41 +46,15 @@ impl Review {
     /// The pipeline of an object that deploys to an environment, and that environment's names.
     pub fn pipeline(&self, outline: &Outline) -> Option<(DeploymentPipelineSpec, Vec<String>)> {
         DEPLOYING.contains(&outline.kind).then_some(())?;
-        let project = self.read.named::<ProjectSpec>(&outline.lineage.project).ok()?;
-        Some((
-            self.read.named::<DeploymentPipelineSpec>(project.spec.pipeline()).ok()?.spec.clone(),
-            self.environment_names(outline),
-        ))
+        let pipeline = self.read.pipeline_of(&outline.lineage.project).ok()?;
+        Some((pipeline.spec.clone(), environment_names(&self.read, &outline.lineage.environment)))
     }
+}
 
-    fn environment_names(&self, outline: &Outline) -> Vec<String> {
-        let stated = &outline.lineage.environment;
-        let found = self.read.resolve(Kind::Environment, &hierarchy::Scope::organization(), stated);
-        found.map_or(vec![stated.clone()], |found| vec![found.name.clone(), found.logical_name.clone()])
-    }
-
-    /// The Environment on which the verb `approve` is needed to write this object.
-    pub fn guard(&self, outline: &Outline) -> Option<String> {
-        DEPLOYING.contains(&outline.kind).then_some(())?;
-        let names = self.environment_names(outline);
-        // An object that names no known pipeline gets the strictest of the organization's, or that would be a way round.
-        let own = self
-            .pipeline(outline)
-            .map(|(own, _)| own)
-            .filter(|own| own.environments().any(|name| names.iter().any(|ours| ours == name)));
-        let all = || {
-            self.read
-                .list::<DeploymentPipelineSpec>(&hierarchy::Scope::organization())
-                .iter()
-                .map(|found| found.spec.clone())
-                .collect()
-        };
-        let pipelines: Vec<DeploymentPipelineSpec> = own.map_or_else(all, |own| vec![own]);
-        pipelines
-            .iter()
-            .any(|pipeline| names.iter().any(|name| pipeline.requires_approval(name)))
-            .then(|| names[0].clone())
-    }
+/// The name of the Environment that a reference means, and then its logical name.
+pub fn environment_names(read: &Reader, reference: &str) -> Vec<String> {
+    let found = read.resolve(Kind::Environment, &hierarchy::Scope::organization(), reference);
+    found.map_or(vec![reference.into()], |found| vec![found.name.clone(), found.logical_name.clone()])
 }
 
 pub async fn answer(
@@ -87,10 +64,17 @@ pub async fn answer(
 ) -> Value {
     let mut request =
         body.get_mut("request").filter(|request| request.is_object()).map(Value::take).unwrap_or_default();
-    let namespace = request["namespace"].as_str().unwrap_or_default().to_owned();
+    // An Organization has no namespace, and is looked at in its own.
+    let place = if request["kind"]["kind"] == Kind::Organization.name() { "name" } else { "namespace" };
+    let namespace =
+        request[place].as_str().filter(|name| !name.is_empty()).or(request["oldObject"]["metadata"][place].as_str());
+    let namespace = namespace.unwrap_or_default().to_owned();
+    let secrets =
+        ["oldObject", "object"].iter().map(|key| &request[key]).filter(|manifest| manifest["kind"] == "Secret");
+    let secret: Vec<ObjectMeta> = secrets.filter_map(|manifest| decode(&manifest["metadata"]).ok()).collect();
     let [old, new] = ["oldObject", "object"].map(|key| {
         let manifest = request[key].take();
-        let (kind, mut meta): (_, kube::api::ObjectMeta) = (Kind::of(&manifest)?, decode(&manifest["metadata"]).ok()?);
+        let (kind, mut meta): (_, ObjectMeta) = (Kind::of(&manifest)?, decode(&manifest["metadata"]).ok()?);
         meta.namespace = kind.is_namespaced().then(|| namespace.clone());
         Some(Version { outline: Outline::of(kind, &meta, &manifest), manifest })
     });
@@ -99,6 +83,7 @@ pub async fn answer(
         user: decode(&request["userInfo"]).unwrap_or_default(),
         old,
         new,
+        secret,
     };
     let mut response = match decide(&review).await {
         Ok(Allowed { warnings, patch: None }) => json!({ "allowed": true, "warnings": warnings }),
@@ -111,6 +96,7 @@ pub async fn answer(
                 .as_ref()
                 .or(review.old.as_ref())
                 .map(|version| format!("{}: ", version.outline))
+                .or_else(|| Some(format!("Secret {}: ", review.secret.first()?.name.as_ref()?)))
                 .unwrap_or_default();
             json!({ "allowed": false, "status": { "code": 403, "message": format!("{about}{problem}") } })
         }

@@ -1,18 +1,23 @@
 //! What is refused, and what is warned of.
 
-use api_types::{EnvironmentSpec, GROUP, Kind, Problem, labels, names::label_value};
+use api_types::{EnvironmentSpec, Kind, Owner, Problem, items, labels, names::label_value};
 use controller_kit::{Reader, Writer};
 use hierarchy::{Outline, Scope};
-use k8s_openapi::api::{authorization::v1::ResourceAttributes, core::v1::Namespace};
+use k8s_openapi::api::core::v1::Namespace;
 
-use crate::review::{Allowed, DEPLOYING, Review, Version};
+use crate::{
+    approval,
+    review::{Allowed, DEPLOYING, Review, Version},
+};
 
 pub async fn verdict(review: &Review, write: &Writer) -> Result<Allowed, Problem> {
     let Some(new) = &review.new else {
-        return match &review.old {
-            Some(old) => deletion(&review.read, old, write).await.map(|()| Allowed::default()),
-            None => Ok(Allowed::default()),
-        };
+        if let Some(old) = &review.old {
+            deletion(&review.read, old, write).await?;
+        }
+        return approval::check(review, write)
+            .await
+            .map(|()| Allowed { warnings: dropped_claims(review), patch: None });
     };
     let mut problems = faults(&review.read, new);
     if let Some(old) = &review.old {
@@ -21,15 +26,11 @@ pub async fn verdict(review: &Review, write: &Writer) -> Result<Allowed, Problem
         problems.extend(rules::changes((&old.outline, &old.manifest), (&new.outline, &new.manifest)));
     }
     problems.extend(promotion(review, new).err());
+    problems.extend(second_binding(review, new));
     Problem::join(problems)?;
+    approval::check(review, write).await?;
     if !review.changes_spec(new) {
         return Ok(Allowed::default());
-    }
-    // Moving something out of a guarded environment changes what runs there too.
-    let guards =
-        [Some(new), review.old.as_ref()].into_iter().flatten().filter_map(|version| review.guard(&version.outline));
-    for environment in guards.collect::<std::collections::BTreeSet<_>>() {
-        approval(review, write, environment).await?;
     }
     let is_met = |reference: &rules::Reference| {
         reference.scopes.iter().any(|scope| review.read.resolve(reference.kind, scope, &reference.name).is_ok())
@@ -39,8 +40,28 @@ pub async fn verdict(review: &Review, write: &Writer) -> Result<Allowed, Problem
         .map(|reference| format!("{}: {} {:?} does not exist yet", reference.field, reference.kind, reference.name));
     let warnings = missing
         .chain(rules::cautions(new.outline.kind, &new.manifest))
+        .chain(dropped_claims(review))
         .map(|warning| format!("{}: {warning}", new.outline));
     Ok(Allowed { warnings: warnings.collect(), patch: None })
+}
+
+fn dropped_claims(review: &Review) -> Vec<String> {
+    let [old, new] = [&review.old, &review.new].map(|version| {
+        let release = version.iter().filter(|version| version.outline.kind == Kind::Release);
+        release.flat_map(|release| items(&release.manifest["spec"]["resources"])).map(|resource| &resource["object"])
+    });
+    rules::dropped_claims(old, new)
+}
+
+fn second_binding(review: &Review, Version { outline, .. }: &Version) -> Option<Problem> {
+    let lineage = &outline.lineage;
+    let arrives = review.old.as_ref().is_none_or(|old| old.outline.lineage.environment != lineage.environment);
+    (arrives && Kind::BINDINGS.contains(&outline.kind)).then_some(())?;
+    let others = review.read.bindings_in(&Owner::new(&lineage.project, &lineage.component), &lineage.environment);
+    others
+        .iter()
+        .find(|other| (other.kind, &other.name) != (outline.kind, &outline.name))
+        .map(|other| rules::second_binding(other))
 }
 
 fn faults(read: &Reader, Version { outline, manifest }: &Version) -> Vec<Problem> {
@@ -85,23 +106,6 @@ fn promotion(review: &Review, new: &Version) -> Result<(), Problem> {
         }
         _ => Ok(()),
     }
-}
-
-async fn approval(review: &Review, write: &Writer, environment: String) -> Result<(), Problem> {
-    let user = review.user.username.as_deref().unwrap_or_default();
-    let refusal = Problem::stalled(
-        "ApprovalRequired",
-        format!("{environment} needs approval, and {user} lacks the verb approve on that Environment"),
-    );
-    let approve = ResourceAttributes {
-        verb: Some("approve".into()),
-        group: Some(GROUP.into()),
-        resource: Some(Kind::Environment.plural().into()),
-        namespace: Some(review.read.namespace().into()),
-        name: Some(environment),
-        ..Default::default()
-    };
-    write.may(&review.user, approve).await?.then_some(()).ok_or(refusal)
 }
 
 /// Refuses the deletion of an Environment or DataPlane that would take down something in production.

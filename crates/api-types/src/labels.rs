@@ -39,6 +39,10 @@ pub const FORCE: &str = "pavane.dev/force";
 pub const ADOPT: &str = "pavane.dev/adopt";
 /// `disabled` on an object keeps it when it is not wanted any more.
 pub const PRUNE: &str = "pavane.dev/prune";
+/// On a wanted object: CEL that says when it is healthy.
+pub const READY_WHEN: &str = "pavane.dev/ready-when";
+/// On a wanted object: CEL that says when it has failed.
+pub const FAILED_WHEN: &str = "pavane.dev/failed-when";
 /// `"true"` allows a deletion that takes down something in production.
 pub const CASCADE: &str = "pavane.dev/cascade";
 /// Who last changed the spec.

@@ -8,6 +8,10 @@ use k8s_openapi::{
 use crate::{Json, Problem, Remedy};
 
 pub const READY: &str = "Ready";
+/// On a Binding: False while a reference that has never resolved is left out.
+pub const CONFIGURATION_RESOLVED: &str = "ConfigurationResolved";
+/// False once a claim that had been made was deleted by somebody else.
+pub const DATA_KEPT: &str = "DataKept";
 pub const STALLED: &str = "Stalled";
 
 /// The reasons of a `Ready=False` on something that is not meant to run.
@@ -125,6 +129,10 @@ model! {
         pub fingerprint: Option<String>,
         /// Whether every attempt to create it was refused.
         pub absent: bool,
+        /// A hash of the content with which it ran to its end. It is not made again until that changes.
+        pub ended: Option<String>,
+        /// For a project's Secret: a salted hash of the values that its pods were last rolled for.
+        pub rolled_for: Option<String>,
     }
 }
 

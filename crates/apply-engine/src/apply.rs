@@ -9,7 +9,15 @@ use serde_json::{Value, json};
 use tokio::time::Instant;
 use tracing::Instrument;
 
-use crate::{Live, PROGRESSING, kinds, live::SHARED_MANAGER, pass::Pass, plan::Step, site::Failure, wanted::Wanted};
+use crate::{
+    Live, PROGRESSING, kinds,
+    live::SHARED_MANAGER,
+    pass::Pass,
+    plan::Step,
+    site::Failure,
+    strategy,
+    wanted::{TIME_TO_LIVE, Wanted},
+};
 
 /// Each write is conditional on what was last seen. This many lost races in a row end the attempt.
 pub const ATTEMPTS: usize = 5;
@@ -34,6 +42,8 @@ pub struct Applied {
     pub unknown: bool,
     /// Whether the write surely did not happen, and will not as things are.
     pub refused: bool,
+    /// Whether it ran to its end, and is gone.
+    pub done: bool,
     pub problem: Option<Problem>,
 }
 
@@ -75,7 +85,7 @@ impl Pass<'_> {
             }
             Err(failure) => return unknown(failure),
         };
-        let mut recreated = false;
+        let mut replaced = false;
         for _ in 0..ATTEMPTS {
             let drift = match self.owner.step(wanted, live.as_deref(), record, self.full) {
                 Step::Keep => {
@@ -84,7 +94,9 @@ impl Pass<'_> {
                     self.findings.lock().ailments.extend(fight);
                     return Applied { live, settled: true, ..Default::default() };
                 }
+                Step::Done => return Applied { done: true, ..Default::default() },
                 Step::Wait => {
+                    self.note_loss(wanted, record);
                     return Applied::failed(
                         None,
                         Problem::progressing(PROGRESSING, format!("{key} is being deleted, and is then made again")),
@@ -99,7 +111,7 @@ impl Pass<'_> {
                         )
                     };
                 }
-                Step::Apply { drift } => drift && !recreated,
+                Step::Apply { drift } => drift && !replaced,
             };
             let ours = live.clone().filter(|live| record.is_some_and(|record| record.uid.as_ref() == Some(&live.uid)));
             if let Err(problem) =
@@ -109,12 +121,14 @@ impl Pass<'_> {
                 return Applied { unknown: ours.is_none(), ..Applied::failed(ours, problem) };
             }
             let failure = match self
-                .write(wanted, live.as_deref(), all)
+                .write(wanted, live.as_deref(), record, all)
                 .instrument(tracing::info_span!("apply", object = %key))
                 .await
             {
                 Ok(written) => {
-                    if drift {
+                    let is_new = record.is_none_or(|record| record.uid.as_ref() != Some(&written.uid));
+                    let is_lost = is_new && self.note_loss(wanted, record);
+                    if drift && !is_lost {
                         self.note_repair(wanted, live.as_deref());
                     }
                     return Applied { live: Some(written), settled: true, ..Default::default() };
@@ -122,12 +136,20 @@ impl Pass<'_> {
                 Err(failure) => failure,
             };
             let immutable = failure.is(422) && live.is_some() && self.is_valid_as_new(wanted).await;
-            if let Some(old) = live.as_ref().filter(|_| immutable && wanted.asks(labels::FORCE)) {
+            if let Some((old, field)) = live.as_ref().zip(strategy::obstacle(wanted, &failure)) {
+                match self.site.change_strategy(wanted, field, old).await {
+                    Err(failure) if !failure.is(409) => return rejection(wanted, ours, failure, false),
+                    _ => replaced = true,
+                }
+            } else if let Some(old) = live.as_ref().filter(|_| immutable && wanted.asks(labels::FORCE)) {
+                if let Err(problem) = self.check_empty(key, false).await {
+                    return Applied::failed(ours, problem);
+                }
                 match self.site.delete(key, old).await {
                     Err(failure) if !failure.is(409) => {
                         return Applied::failed(ours, failure.problem("DeleteFailed", key));
                     }
-                    _ => recreated = true,
+                    _ => replaced = true,
                 }
             } else if !failure.is(409) {
                 return rejection(wanted, ours, failure, immutable);
@@ -156,7 +178,13 @@ impl Pass<'_> {
 
     /// Applies on condition that the object is still as `live`. Version 1 fits only a missing object, so a
     /// stranger that our watch does not select is never taken over.
-    async fn write(&self, wanted: &Wanted, live: Option<&Live>, all: &[Wanted]) -> Result<Arc<Live>, Failure> {
+    async fn write(
+        &self,
+        wanted: &Wanted,
+        live: Option<&Live>,
+        record: Option<&ResourceRecord>,
+        all: &[Wanted],
+    ) -> Result<Arc<Live>, Failure> {
         let (site, key) = (&self.site, &wanted.key);
         let api = site.api(key, Some(&wanted.version))?;
         let send = async |mut body: Value, version: String, params: PatchParams| {
@@ -180,10 +208,14 @@ impl Pass<'_> {
                 .unwrap_or_default();
         }
         let manager = if wanted.shared { SHARED_MANAGER } else { site.profile.manager };
+        let mut body = wanted.body.clone();
+        if wanted.expires() && !wanted.has_ended(record) {
+            body["spec"].as_object_mut().map(|spec| spec.remove(TIME_TO_LIVE));
+        }
         let written = Arc::new(Live::of(
             site.profile,
             &key.kind,
-            send(wanted.body.clone(), version, PatchParams::apply(manager).force()).await?,
+            send(body, version, PatchParams::apply(manager).force()).await?,
         ));
         site.watch(&key.kind, wanted.shared).inspect(|watch| watch.record(&key.name, written.clone()));
         Ok(written)
@@ -225,6 +257,13 @@ impl Pass<'_> {
             }
             None => Ok(()),
         }
+    }
+
+    /// Says whether the object that was recorded is a claim, whose successor is empty.
+    fn note_loss(&self, wanted: &Wanted, record: Option<&ResourceRecord>) -> bool {
+        let is_lost = wanted.key.kind == kinds::CLAIM && record.is_some_and(|record| record.uid.is_some());
+        self.findings.lock().losses.extend(is_lost.then(|| wanted.key.to_string()));
+        is_lost
     }
 
     fn note_repair(&self, wanted: &Wanted, before: Option<&Live>) {

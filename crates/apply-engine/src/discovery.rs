@@ -10,6 +10,8 @@ use crate::GroupKind;
 pub struct Served {
     pub plural: String,
     pub namespaced: bool,
+    /// Whether its objects are stored: they can be listed and deleted.
+    pub is_stored: bool,
     /// The preferred one first.
     pub versions: Vec<String>,
 }
@@ -41,6 +43,9 @@ impl Discovery {
                     let served = Served {
                         plural,
                         namespaced: resource.scope.as_deref() == Some("Namespaced"),
+                        is_stored: ["list", "delete"]
+                            .iter()
+                            .all(|verb| resource.verbs.iter().any(|served| served == verb)),
                         versions: Vec::new(),
                     };
                     discovery
@@ -75,11 +80,15 @@ impl Discovery {
             discovery
                 .kinds
                 .entry(kind)
-                .or_insert(Served { plural: String::new(), namespaced, versions: Vec::new() })
+                .or_insert(Served { plural: String::new(), namespaced, is_stored: true, versions: Vec::new() })
                 .versions
                 .push(version.into());
         }
         discovery
+    }
+
+    pub fn kinds(&self) -> impl Iterator<Item = (&GroupKind, &Served)> {
+        self.kinds.iter()
     }
 
     pub fn find(&self, kind: &GroupKind) -> Option<&Served> {

@@ -6,7 +6,7 @@ use std::{
     time::Duration,
 };
 
-use api_types::{Inventory, Kind, PlaneRef, Problem, Spec, labels, names::label_value};
+use api_types::{DATA_KEPT, Inventory, Kind, PlaneRef, Problem, Spec, labels, names::label_value};
 use controller_kit::{Cx, Hub, Kit, Name, Reader, Topic};
 use dataplane_client::Broker;
 use futures::future::{BoxFuture, join_all};
@@ -80,6 +80,8 @@ pub struct Engine {
     hub: Hub,
     /// The least time between two requests to one plane.
     spacing: Duration,
+    /// A namespace whose planes every organization may use.
+    shared_namespace: Option<String>,
     state: Arc<Mutex<State>>,
 }
 
@@ -94,7 +96,17 @@ fn plane_text(plane: &PlaneRef) -> String {
 impl Engine {
     pub fn new(profile: &'static Profile, broker: Broker, kit: &Kit) -> Self {
         let spacing = Duration::from_secs(1).checked_div(kit.flags.plane_rate).unwrap_or_default();
-        Self { profile, broker, spacing, hub: kit.store.hub.clone(), state: Arc::default() }
+        Self { profile, broker, spacing, hub: kit.store.hub.clone(), shared_namespace: None, state: Arc::default() }
+    }
+
+    /// Lets every organization use the planes in this namespace.
+    pub fn sharing(self, shared_namespace: Option<String>) -> Self {
+        Self { shared_namespace, ..self }
+    }
+
+    /// Whoever may write an owner's status or annotations could name any plane there.
+    fn may_use(&self, organization: &str, plane: &PlaneRef) -> bool {
+        plane.namespace == organization || self.shared_namespace.as_ref() == Some(&plane.namespace)
     }
 
     /// Closes the watches that only this owner needed.
@@ -117,6 +129,9 @@ impl Engine {
 
     /// The plane, once it answers. It stays open until the owner is forgotten, and its news wakes the owner.
     pub async fn open<S: Spec>(&self, cx: &Cx<S>, plane: &PlaneRef) -> Result<Arc<Site>, Problem> {
+        if !self.may_use(cx.namespace(), plane) {
+            return Err(Problem::waiting("NotPermitted", format!("{plane} is another organization's")));
+        }
         self.gate(cx, plane).open(cx).await
     }
 
@@ -197,7 +212,9 @@ impl Engine {
         let run = Run { engine: self, cx, request: &request, name, full, memory: &memory, findings: &findings };
         run.converge(jobs, &mut ledger).await;
 
-        let Findings { failures, ailments, repairs, pods, due } = findings.into_inner();
+        let findings = findings.into_inner();
+        report(cx, &findings, full);
+        let Findings { failures, ailments, pods, due, has_news_of_an_end, .. } = findings;
         if let Some(hold) = self.state.lock().holds.get_mut(&identity(cx)) {
             hold.pods = pods;
             hold.gates
@@ -211,7 +228,11 @@ impl Engine {
         if full && failures.is_empty() {
             inventory.last_handled_reconcile_at = token;
         }
-        repairs.iter().for_each(|repair| cx.event(true, "DriftRepaired", repair));
+        if has_news_of_an_end {
+            // It may be given its time to live only once this is safe.
+            cx.checkpoint().await?;
+            cx.recheck_after(Duration::ZERO);
+        }
         due.inspect(|due| cx.recheck_after(due.saturating_duration_since(Instant::now())));
         Problem::join(if failures.is_empty() { ailments } else { failures })
     }
@@ -252,6 +273,7 @@ impl Engine {
         let name = Name::new(cx.namespace(), &label_value(&cx.outline.name));
         let run = Run { engine: self, cx, request: &request, name, full: false, memory: &memory, findings: &findings };
         let problems = run.vacate(&mut ledger, |_| true).await;
+        report(cx, &findings.into_inner(), false);
         ledger::write(&ledger, main.as_ref(), &[], cx.status.details.as_mut());
         Problem::join(problems).map_err(stuck)
     }
@@ -259,11 +281,32 @@ impl Engine {
     /// The inventory, with the first plane added if the status was lost or never written.
     fn ledger<S: Spec<Details: AsMut<Inventory>>>(&self, cx: &mut Cx<S>, expected: Option<&PlaneRef>) -> Ledger {
         let object = cx.object();
-        // Anyone who may edit the owner can write the annotation, so it can't name another organization's plane.
-        let noted = hierarchy::first_plane(S::KIND, &object.metadata)
-            .filter(|plane| plane.namespace == object.org() || Some(plane) == expected);
+        let noted = hierarchy::first_plane(S::KIND, &object.metadata).filter(|plane| self.may_use(object.org(), plane));
         let inventory = cx.status.details.as_mut();
+        // What is said to be on another organization's plane was never put there by us.
+        inventory.other_planes.retain(|other| self.may_use(object.org(), &other.plane));
+        if inventory.plane.take_if(|plane| !self.may_use(object.org(), plane)).is_some() {
+            inventory.resources.clear();
+        }
         ledger::read(inventory, noted.as_ref().or(expected.filter(|_| !inventory.resources.is_empty())))
+    }
+}
+
+/// Lost data is reported until the owner is asked for a `full` apply.
+fn report<S: Spec>(cx: &mut Cx<S>, findings: &Findings, full: bool) {
+    findings.repairs.iter().for_each(|repair| cx.event(true, "DriftRepaired", repair));
+    for claim in &findings.deleted_claims {
+        cx.event(true, "ClaimDeleted", &format!("{claim} is not wanted any more, and is deleted with its data"));
+    }
+    if !findings.losses.is_empty() {
+        let message = format!(
+            "{} was deleted and is made again empty, so its data is lost; a new value of {} clears this",
+            findings.losses.join(", "),
+            labels::RECONCILE_AT
+        );
+        cx.status.set(DATA_KEPT, false, "DataLost", &message);
+    } else if full {
+        cx.status.unset(DATA_KEPT);
     }
 }
 
@@ -317,6 +360,7 @@ impl Job<'_> {
                     frozen: &delivery.frozen,
                     spared: &BTreeSet::new(),
                     graceful: pass.owner.peers.is_some(),
+                    is_moving: false,
                 };
                 problems.extend(pass.prune(pruning, records).await.err());
                 for key in &delivery.discarded {
@@ -377,7 +421,16 @@ impl<S: Spec> Run<'_, S> {
             let emptied = match self.engine.open(self.cx, &plane).await {
                 Ok(site) => {
                     self.pass(site, &plane)
-                        .prune(Pruning { wanted: &[], frozen: &[], spared: &spared, graceful: false }, records)
+                        .prune(
+                            Pruning {
+                                wanted: &[],
+                                frozen: &[],
+                                spared: &spared,
+                                graceful: false,
+                                is_moving: !self.cx.outline.deleting,
+                            },
+                            records,
+                        )
                         .await
                 }
                 Err(problem) if records.is_empty() && problem.reason == Problem::not_found(plane.kind(), "").reason => {

@@ -2,9 +2,12 @@
 
 use api_types::{
     Health::{self, Degraded, Healthy, Progressing, Suspended},
-    items, text,
+    items, labels, text,
 };
-use serde_json::Value;
+use k8s_openapi::jiff::Timestamp;
+use kube::api::DynamicObject;
+use rules::Expression;
+use serde_json::{Value, json};
 
 use crate::{GroupKind, causes::Trouble};
 
@@ -25,6 +28,10 @@ pub struct Verdict {
     pub message: String,
     /// The pods that may know more, for a workload that is not healthy.
     pub pods: Option<Box<PodOwner>>,
+    /// Whether it is something that runs once, and has ended.
+    pub has_ended: bool,
+    /// When it was made, if it counts as healthy only because no controller has said anything of it.
+    pub unanswered_since: Option<Timestamp>,
 }
 
 fn count(value: &Value) -> i64 {
@@ -43,6 +50,32 @@ impl Verdict {
     /// Quotes a condition, or a status that has a reason and a message.
     fn citing(health: Health, source: &Value) -> Self {
         Self { reason: text(&source["reason"]).into(), ..Self::new(health, text(&source["message"])) }
+    }
+
+    /// The object's own expressions decide where it has them, and its kind's rule decides the rest.
+    pub fn of_object(kind: &GroupKind, object: &DynamicObject) -> Self {
+        let meta = &object.metadata;
+        let status = &object.data["status"];
+        let mut verdict = Self::of(kind, meta.generation, meta.name.as_deref().unwrap_or_default(), &object.data);
+        let says = |key: &str| {
+            labels::get(&meta.annotations, key).map(|source| Expression::parse(source)?.holds(&json!(object)))
+        };
+        let stated = match (says(labels::FAILED_WHEN), says(labels::READY_WHEN)) {
+            (Some(Ok(true)), _) => Some((Degraded, format!("{} holds", labels::FAILED_WHEN))),
+            (_, Some(Ok(true))) => Some((Healthy, String::new())),
+            (_, Some(Ok(false))) => Some((Progressing, format!("{} does not hold yet", labels::READY_WHEN))),
+            (_, Some(Err(cause))) => Some((Progressing, format!("{} does not hold yet: {cause}", labels::READY_WHEN))),
+            (_, None) => None,
+        };
+        let is_unanswered =
+            verdict.health == Healthy && items(&status["conditions"]).is_empty() && !kind.group.starts_with("gateway.");
+        match stated {
+            Some((health, message)) => verdict = Self::new(health, message),
+            None => {
+                verdict.unanswered_since = meta.creation_timestamp.as_ref().filter(|_| is_unanswered).map(|time| time.0)
+            }
+        }
+        Self { has_ended: has_ended(kind, status), ..verdict }
     }
 
     pub fn of(kind: &GroupKind, generation: Option<i64>, name: &str, body: &Value) -> Self {
@@ -131,6 +164,16 @@ impl Verdict {
     }
 }
 
+fn has_ended(kind: &GroupKind, status: &Value) -> bool {
+    let has = |r#type: &str, truth: &str| condition(status, r#type, truth).is_some();
+    match (&*kind.group, &*kind.kind) {
+        ("batch", "Job") => has("Complete", "True") || has("Failed", "True"),
+        ("", "Pod") | ("argoproj.io", "Workflow") => ["Succeeded", "Failed", "Error"].contains(&text(&status["phase"])),
+        ("tekton.dev", _) => has("Succeeded", "True") || has("Succeeded", "False"),
+        _ => false,
+    }
+}
+
 const UNSEEN: &str = "its controller has not seen this generation";
 
 fn rollout(kind: &str, name: &str, spec: &Value, status: &Value, seen: bool) -> Verdict {
@@ -181,8 +224,6 @@ fn rollout(kind: &str, name: &str, spec: &Value, status: &Value, seen: bool) -> 
 
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
-
     use super::*;
 
     fn judge(kind: &str, spec: Value, status: Value) -> Verdict {

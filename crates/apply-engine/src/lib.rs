@@ -11,6 +11,7 @@
 
 mod apply;
 mod causes;
+mod contents;
 mod discovery;
 mod engine;
 mod health;
@@ -23,7 +24,9 @@ mod pass;
 mod plan;
 mod pods;
 mod prune;
+mod schemas;
 mod site;
+mod strategy;
 mod wanted;
 
 pub use causes::last_lines;

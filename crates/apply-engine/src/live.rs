@@ -7,7 +7,7 @@ use controller_kit::{Name, Topic, Versioned, version_of};
 use kube::api::DynamicObject;
 use serde_json::json;
 
-use crate::{GroupKind, Home, health::Verdict, kinds};
+use crate::{GroupKind, Home, health::Verdict, kinds, wanted::TIME_TO_LIVE};
 
 pub type Labels = BTreeMap<String, String>;
 
@@ -74,6 +74,8 @@ pub struct Live {
     /// Whether it stays when it is not wanted any more.
     pub(crate) keep: bool,
     pub(crate) adopts: bool,
+    /// Whether it has a time to live.
+    pub(crate) expires: bool,
     /// Its replica count, if our manager sets that.
     pub(crate) replicas: Option<i64>,
     pub status: Option<Json>,
@@ -132,6 +134,7 @@ impl Live {
             terminating: meta.deletion_timestamp.is_some(),
             keep: mark(labels::PRUNE) == Some("disabled") || home.is_some(),
             adopts: mark(labels::ADOPT) == Some("true"),
+            expires: !object.data["spec"][TIME_TO_LIVE].is_null(),
             replicas: object.data["spec"]["replicas"]
                 .as_i64()
                 .filter(|_| fields.is_some_and(|f| !f["f:spec"]["f:replicas"].is_null())),
@@ -140,7 +143,7 @@ impl Live {
                 .get("status")
                 .filter(|status| status.as_object().is_some_and(|map| !map.is_empty()))
                 .map(Json::from),
-            verdict: Verdict::of(kind, meta.generation, meta.name.as_deref().unwrap_or_default(), &object.data),
+            verdict: Verdict::of_object(kind, &object),
             home: home.map(Box::new),
             body: label(SHARED_BY).map(|_| {
                 let mut body = object.data.clone();

@@ -82,6 +82,12 @@ impl Site {
         Ok(ours.into_iter().filter_map(|live| Some((live.home.as_deref()?.clone(), live))).collect())
     }
 
+    /// Fails while a project's namespace holds a claim, or anything but what the project itself put there.
+    pub async fn check_unused(&self, home: &Home, project: &str) -> Result<(), Problem> {
+        let owner = Name::new(&self.organization, &label_value(project));
+        self.check_empty(&key(&home.namespace), |content| content.is_precious(&owner)).await
+    }
+
     /// Deletes those of [`Site::homes`] that `unwanted` picks. `Ok` once they are gone.
     pub async fn remove_namespaces(
         &self,

@@ -3,11 +3,13 @@
 use std::{
     collections::{BTreeMap, BTreeSet, HashMap},
     sync::Arc,
+    time::Duration,
 };
 
 use api_types::{Health, Problem, ResourceRecord, labels, now};
 use controller_kit::Reader;
 use futures::future::join_all;
+use k8s_openapi::jiff::Timestamp;
 use parking_lot::Mutex;
 use tokio::time::Instant;
 
@@ -38,6 +40,11 @@ pub struct Findings {
     pub ailments: Vec<Problem>,
     /// What was put right, as events' messages.
     pub repairs: Vec<String>,
+    /// The claims that somebody else deleted, and those that we did.
+    pub losses: Vec<String>,
+    pub deleted_claims: Vec<String>,
+    /// Whether a record now says that something ran to its end.
+    pub has_news_of_an_end: bool,
     pub pods: Vec<Arc<PodWatch>>,
     /// When something that was put off is due.
     pub due: Option<Instant>,
@@ -145,6 +152,14 @@ impl Pass<'_> {
         if applied.unknown {
             return;
         }
+        if applied.done {
+            let failure = Problem::waiting(
+                "ResourceHealthDegraded",
+                "it failed, and has been removed; change it to run it again",
+            );
+            let has_failed = record.health_status == Some(Health::Degraded);
+            return self.findings.lock().ailments.extend(has_failed.then(|| failure.within(&wanted.key)));
+        }
         let Some(live) = &applied.live else {
             (record.uid, record.fingerprint) = (None, None);
             return observe(record, None, Health::Unknown);
@@ -152,9 +167,18 @@ impl Pass<'_> {
         record.uid = Some(live.uid.clone());
         if applied.settled {
             record.fingerprint.clone_from(&live.fingerprint);
+            let ended = live.verdict.has_ended.then(|| wanted.digest.clone());
+            self.findings.lock().has_news_of_an_end |= ended.is_some() && ended != record.ended;
+            record.ended = ended;
         }
         let verdict = &live.verdict;
         let (mut health, mut reason, mut message) = (verdict.health, verdict.reason.clone(), verdict.message.clone());
+        if let Some(left) = verdict.unanswered_since.and_then(patience_left)
+            && self.site.has_conditions(&wanted.key.kind).await
+        {
+            (health, message) = (Health::Progressing, "its operator has not answered yet".into());
+            self.due(Instant::now() + left);
+        }
         if let Some(owner) = &verdict.pods {
             let pods = self.site.pods(&wanted.key.name.namespace);
             if let Some(trouble) = pods.trouble_of(&self.site, self.read, owner).await {
@@ -177,6 +201,12 @@ impl Pass<'_> {
         };
         self.findings.lock().ailments.push(ailment.within(&wanted.key));
     }
+}
+
+/// How much longer an operator's first answer is waited for. A kind may well have conditions and no operator.
+fn patience_left(created: Timestamp) -> Option<Duration> {
+    const PATIENCE: Duration = Duration::from_secs(30);
+    PATIENCE.checked_sub(Timestamp::now().duration_since(created).try_into().unwrap_or_default())
 }
 
 fn observe(record: &mut ResourceRecord, live: Option<&Live>, health: Health) {

@@ -2,16 +2,17 @@
 
 use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
-use api_types::{Problem, ResourceRecord};
+use api_types::{Problem, ResourceRecord, labels};
 use controller_kit::Topic;
 use futures::future::join_all;
 use kube::api::{DeleteParams, Preconditions};
 use tokio::time::Instant;
 
 use crate::{
-    Live, ObjectKey, Site,
+    Live, ObjectKey, Peers, Site,
     apply::ATTEMPTS,
     key::Stage,
+    kinds,
     pass::Pass,
     plan::{self, Disposal, Records},
     site::Failure,
@@ -28,6 +29,8 @@ pub struct Pruning<'a> {
     pub spared: &'a BTreeSet<String>,
     /// Whether to wait for a moment in case another owner wants an object.
     pub graceful: bool,
+    /// Whether the owner lives on, on another plane.
+    pub is_moving: bool,
 }
 
 impl Site {
@@ -148,7 +151,8 @@ impl Pass<'_> {
                     waiting("is about to be deleted".into())
                 }
                 _ if let Err(problem) = self.may_write(key) => Err(problem),
-                _ => match self.site.delete(key, found).await {
+                _ if let Err(problem) = self.may_destroy(key, pruning).await => Err(problem),
+                _ => match self.site.delete(key, found).await.inspect(|_| self.note_deletion(key)) {
                     Ok(true) => Ok(()),
                     Ok(false) => waiting("is being deleted".into()),
                     Err(failure) if failure.is(409) => continue,
@@ -158,6 +162,27 @@ impl Pass<'_> {
             return (live, outcome);
         }
         (live, Err(Problem::retry("DeleteFailed", format!("{key} keeps changing while it is deleted"))))
+    }
+
+    /// Data goes only when its own owner drops it, and never as the side effect of something else.
+    async fn may_destroy(&self, key: &ObjectKey, pruning: Option<&Pruning<'_>>) -> Result<(), Problem> {
+        let is_namesake = |wanted: &Wanted| wanted.key.kind == key.kind && wanted.key.name.name == key.name.name;
+        if key.kind == kinds::CLAIM
+            && pruning.is_some_and(|pruning| pruning.is_moving || pruning.wanted.iter().any(is_namesake))
+        {
+            let message = format!(
+                "{key} stays on {}, since its data did not move with it; copy that, then delete the claim there, or \
+                 annotate it there with {}: disabled",
+                self.site.plane,
+                labels::PRUNE
+            );
+            return Err(Problem::waiting("ClaimLeftBehind", message));
+        }
+        self.check_empty(key, self.owner.peers.is_some_and(Peers::is_swept_away)).await
+    }
+
+    fn note_deletion(&self, key: &ObjectKey) {
+        self.findings.lock().deleted_claims.extend((key.kind == kinds::CLAIM).then(|| key.to_string()));
     }
 
     fn in_grace(&self, key: &ObjectKey) -> bool {

@@ -1,7 +1,7 @@
 //! One plane as one organization's owners see it: its client, its kinds and its watches.
 
 use std::{
-    collections::{BTreeSet, HashMap},
+    collections::{BTreeMap, HashMap},
     sync::{Arc, Weak},
     time::Duration,
 };
@@ -123,9 +123,9 @@ pub struct Site {
     connection: Arc<Connection>,
     discovery: tokio::sync::watch::Sender<Option<Result<Arc<Discovery>, Problem>>>,
     rediscover: Arc<Notify>,
-    /// The names of the plane's CRDs.
-    definitions: Arc<Mutex<BTreeSet<String>>>,
-    definitions_listed: Progress,
+    /// The names of the plane's CRDs, each with whether its schema has conditions, once that has been asked.
+    pub(crate) definitions: Arc<Mutex<BTreeMap<String, Option<bool>>>>,
+    pub(crate) definitions_listed: Progress,
     /// By kind, and by whether they are of shared objects.
     watches: Mutex<HashMap<(GroupKind, bool), Arc<KindWatch>>>,
     pods: Mutex<HashMap<String, Weak<PodWatch>>>,
@@ -167,16 +167,16 @@ impl Site {
     fn follow_definitions(&self) -> impl Future<Output = ()> + use<> {
         let (names, progress, rediscover) =
             (self.definitions.clone(), self.definitions_listed.clone(), self.rediscover.clone());
-        let mut listed = BTreeSet::new();
+        let mut listed = BTreeMap::new();
         Target::new(&self.client, watch::resource::<CustomResourceDefinition>(), "").metadata_only().follow(
             move |event| {
                 let mut names = names.lock();
                 let first = progress.note(&event) && names.is_empty();
                 match event {
                     Ok(Event::Init) => return listed.clear(),
-                    Ok(Event::InitApply(definition)) => return listed.extend(definition.metadata.name),
+                    Ok(Event::InitApply(definition)) => return listed.extend(definition.metadata.name.zip(Some(None))),
                     Ok(Event::InitDone) => *names = std::mem::take(&mut listed),
-                    Ok(Event::Apply(definition)) => names.extend(definition.metadata.name),
+                    Ok(Event::Apply(definition)) => names.extend(definition.metadata.name.zip(Some(None))),
                     Ok(Event::Delete(definition)) => drop(names.remove(&definition.metadata.name.unwrap_or_default())),
                     Err(_) => return,
                 }
@@ -256,7 +256,7 @@ impl Site {
     /// Whether a kind is surely not served, so that none of its objects can exist.
     pub(crate) async fn lacks(&self, kind: &GroupKind) -> bool {
         self.definitions_listed.listed().await.is_ok()
-            && self.discovery().lacks(kind, self.definitions.lock().iter().map(String::as_str))
+            && self.discovery().lacks(kind, self.definitions.lock().keys().map(String::as_str))
     }
 
     /// Why the broker could not renew the credential, although the last one still works.

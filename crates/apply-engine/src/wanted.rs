@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use api_types::{Problem, items, labels, names, text};
+use api_types::{Problem, ResourceRecord, items, labels, names, text};
 use base64::{Engine, prelude::BASE64_STANDARD};
 use controller_kit::Name;
 use serde_json::{Map, Value, json};
@@ -13,6 +13,9 @@ use crate::{
     kinds,
     live::{DIGEST, SHARED_BY},
 };
+
+/// It is applied only once a Job's end is recorded, so that no Job goes before we know how it ended.
+pub const TIME_TO_LIVE: &str = "ttlSecondsAfterFinished";
 
 #[derive(Clone, Debug)]
 pub struct Wanted {
@@ -30,6 +33,16 @@ impl Wanted {
     /// Whether an annotation, or a label, of this key says `"true"`.
     pub fn asks(&self, key: &str) -> bool {
         ["annotations", "labels"].iter().any(|place| self.body["metadata"][place][key] == "true")
+    }
+
+    /// Whether Kubernetes would delete it some time after it has ended.
+    pub fn expires(&self) -> bool {
+        self.key.kind == kinds::JOB && !self.body["spec"][TIME_TO_LIVE].is_null()
+    }
+
+    /// Whether it has run to its end with this very content.
+    pub fn has_ended(&self, record: Option<&ResourceRecord>) -> bool {
+        record.is_some_and(|record| record.ended.as_ref() == Some(&self.digest))
     }
 
     /// The objects that this policy guards, or that this autoscaler scales.
@@ -166,6 +179,7 @@ fn clean(manifest: &Value) -> Result<(GroupKind, String, Value), String> {
         "selfLink",
     ];
     let (kind, version) = GroupKind::of(manifest).ok_or("the object needs an apiVersion and a kind")?;
+    rules::Expression::check_annotations(manifest)?;
     let mut body: Map<String, Value> = manifest.as_object().cloned().unwrap_or_default();
     body.remove("status");
     let metadata = body.get_mut("metadata").and_then(Value::as_object_mut).ok_or("the object needs metadata.name")?;

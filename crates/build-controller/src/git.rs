@@ -6,9 +6,19 @@ use api_types::{GitAuthor, Problem, given};
 use base64::{Engine, prelude::BASE64_STANDARD};
 use controller_kit::ProjectSecret;
 use tempfile::TempDir;
-use tokio::{io::AsyncWriteExt, process::Command};
+use tokio::{
+    io::AsyncWriteExt,
+    process::Command,
+    sync::{Semaphore, SemaphorePermit},
+};
 
 const TIMEOUT: Duration = Duration::from_secs(120);
+/// How far back a commit that was pushed just before a crash is looked for.
+const DEPTH: &str = "--depth=200";
+/// Runs git with files of at most 256 MiB, in blocks of 512 bytes. A fetch is kept as one file.
+const BOUNDED_GIT: &str = r#"ulimit -f 524288; exec git -c fetch.unpackLimit=1 "$@""#;
+/// One for each repository that is held at a time.
+static PLACES: Semaphore = Semaphore::const_new(4);
 
 /// Refuses what is not a remote's address, and one that holds a password, which would end up in messages.
 pub fn check_url(field: &str, text: &str) -> Result<(), Problem> {
@@ -34,6 +44,7 @@ pub struct Repository {
     url: String,
     reference: String,
     variables: Vec<(&'static str, String)>,
+    _place: SemaphorePermit<'static>,
 }
 
 fn failed(cause: impl std::fmt::Display) -> Problem {
@@ -48,6 +59,7 @@ impl Repository {
         author: &GitAuthor,
     ) -> Result<Self, Problem> {
         check_url("spec.repoURL", url)?;
+        let _place = PLACES.acquire().await.map_err(failed)?;
         let folder = tempfile::tempdir().map_err(failed)?;
         let (name, email) =
             (given(&author.name).unwrap_or("Pavane"), given(&author.email).unwrap_or("pavane@localhost"));
@@ -96,7 +108,7 @@ impl Repository {
                     .map(|(name, value)| (name, value.to_owned())),
             );
         }
-        let repository = Self { folder, url: url.into(), reference: format!("refs/heads/{branch}"), variables };
+        let repository = Self { folder, url: url.into(), reference: format!("refs/heads/{branch}"), variables, _place };
         repository.git(&["init", "--quiet", "--bare"], "").await?;
         let named = repository.git(&["check-ref-format", &repository.reference], "").await;
         named
@@ -105,8 +117,13 @@ impl Repository {
     }
 
     async fn git(&self, arguments: &[&str], input: &str) -> Result<String, Problem> {
-        let mut command = Command::new("git");
-        command.args(arguments).envs(self.variables.clone()).current_dir(self.folder.path()).kill_on_drop(true);
+        let mut command = Command::new("sh");
+        command
+            .args(["-c", BOUNDED_GIT, "git"])
+            .args(arguments)
+            .envs(self.variables.clone())
+            .current_dir(self.folder.path())
+            .kill_on_drop(true);
         let run = async {
             let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
             if let Some(mut stdin) = child.stdin.take() {
@@ -134,7 +151,7 @@ impl Repository {
         let Some(source) = [self.reference.as_str(), "HEAD"].into_iter().find(exists) else {
             return self.git(&["read-tree", "--empty"], "").await.map(|_| None);
         };
-        self.git(&["fetch", "--quiet", "--no-tags", "--", &self.url, source], "").await?;
+        self.git(&["fetch", "--quiet", "--no-tags", DEPTH, "--", &self.url, source], "").await?;
         self.git(&["read-tree", "FETCH_HEAD"], "").await?;
         self.line(&["rev-parse", "FETCH_HEAD"], "").await.map(Some)
     }

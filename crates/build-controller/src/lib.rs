@@ -11,6 +11,7 @@ mod commit;
 mod engines;
 mod git;
 mod parameters;
+mod retention;
 mod run;
 mod track;
 mod workload;
@@ -47,6 +48,9 @@ pub struct Options {
     /// How often a run is looked at, as a net under its watch
     #[arg(long, env = "PAVANE_RECHECK", default_value = "20s", value_parser = api_types::duration::parse)]
     recheck: std::time::Duration,
+    /// Keep this many of a component's newest Builds that have ended, and any older one that is needed; 0 keeps all
+    #[arg(long, env = "PAVANE_KEEP_BUILDS", default_value_t = 20)]
+    keep_builds: usize,
     #[command(flatten)]
     gitops: workload::GitOps,
 }
@@ -103,6 +107,9 @@ impl Reconciler for Builds {
             cx.commit().await?;
         }
         let withdrawn = self.withdraw_secrets(cx, build).await;
+        if let Err(problem) = retention::tidy(cx, build, self.options.keep_builds).await {
+            cx.event(true, "OldBuildsKept", &problem.message);
+        }
         if let Some(end) = has_ended(cx).filter(|end| !end.is_true()) {
             return withdrawn.and(Err(Problem::stalled(FAILED, end.message)));
         }

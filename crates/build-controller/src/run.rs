@@ -25,7 +25,10 @@ const IN_PROGRESS: &str = "BuildInProgress";
 const MAX_PRINTED_BYTES: usize = 512 << 10;
 
 fn plane(cx: &Cx<BuildSpec>, build: &Build) -> Result<PlaneRef, Problem> {
-    if let Some(plane) = &cx.status.details.inventory.plane {
+    // Whoever may write a status could name any plane there.
+    if let Some(plane) =
+        cx.status.details.inventory.plane.as_ref().filter(|plane| plane.build && plane.namespace == build.org())
+    {
         return Ok(plane.clone());
     }
     let (all, stated) = (Scope::organization(), build.label(labels::BUILD_PLANE));

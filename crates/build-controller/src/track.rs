@@ -76,9 +76,37 @@ pub async fn hand_on(cx: &mut Cx<BuildSpec>, build: &Build) -> Result<(), Proble
     Ok(())
 }
 
+/// Where the track's builds run at once. An edit of the pipeline does not turn that into another environment.
+fn entry(cx: &Cx<BuildSpec>) -> Result<String, Problem> {
+    let lineage = &cx.outline.lineage;
+    let first = cx.first_environment(&lineage.project)?;
+    let environment = |deployment: &Deployment| deployment.label(labels::ENVIRONMENT).unwrap_or_default().to_owned();
+    let mut all = cx.list::<DeploymentSpec>(&lineage.track_scope());
+    all.retain(|deployment| !deployment.is_deleting());
+    // The one that builds have gone to, else the one that came first.
+    all.sort_by_key(|found| {
+        (found.annotation(labels::BUILD_ORDER).is_none(), found.metadata.creation_timestamp.clone())
+    });
+    let unpromoted = all.iter().find(|found| found.annotation(labels::PROMOTED_FROM).is_none());
+    let is_in_first =
+        |found: &&Arc<Deployment>| cx.environment_name(&environment(found)) == cx.environment_name(&first);
+    let in_the_way = match unpromoted {
+        Some(own) if cx.is_entry(&lineage.project, &environment(own))? => return Ok(environment(own)),
+        Some(own) if own.annotation(labels::BUILD_ORDER).is_some() => Some(own),
+        _ => all.iter().find(is_in_first).filter(|_| all.len() > 1),
+    };
+    in_the_way.map_or(Ok(first.clone()), |other| {
+        let message = format!(
+            "autoDeploy waits, since the project's pipeline now begins in {first}; correct the pipeline, or delete Deployment {}",
+            other.name()
+        );
+        Err(Problem::waiting("FirstEnvironmentChanged", message))
+    })
+}
+
 async fn deploy(cx: &Cx<BuildSpec>, build: &Build) -> Result<(), Problem> {
     let mut lineage = cx.outline.lineage.clone();
-    lineage.environment = cx.first_environment(&lineage.project)?;
+    lineage.environment = entry(cx)?;
     cx.living(Kind::Environment, &Scope::organization(), &lineage.environment)?;
     let current = cx.list::<DeploymentSpec>(&lineage.stage_scope()).into_iter().next();
     if current

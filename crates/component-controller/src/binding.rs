@@ -2,12 +2,13 @@
 
 use std::marker::PhantomData;
 
-use api_types::{BindingSpec, Kind, Object, Problem, ReleaseSpec, ReleaseState, Running};
+use api_types::{
+    BindingSpec, CONFIGURATION_RESOLVED as RESOLVED, Kind, Object, Problem, ReleaseSpec, ReleaseState, Running,
+};
 use controller_kit::{Cx, Ready, Reconciler};
 
 use crate::release::plan;
 
-const RESOLVED: &str = "ConfigurationResolved";
 const PROGRESSING: &str = "ResourceHealthProgressing";
 
 pub struct Bindings<S>(pub PhantomData<S>);
@@ -40,6 +41,7 @@ impl<S: BindingSpec> Reconciler for Bindings<S> {
                 format!("Release {} is being deleted, and is then made again", object.name()),
             ));
         }
+        cx.drop_stale_pins(&binding.pinned_groups).await?;
         let plan = plan(cx, object, current.as_deref())?;
         if let Some(release) = &plan.release {
             cx.write.ensure(current.as_deref(), release).await?;
@@ -62,8 +64,10 @@ impl<S: BindingSpec> Reconciler for Bindings<S> {
             .readiness()
             .map_err(|problem| problem.with_reason("ResourceHealthDegraded").progressing_as(PROGRESSING))?;
         binding.release_state.check_active()?;
-        cx.status.details.revision =
-            Some(cx.keep_revision(cx.status.details.revision.clone(), binding.revision_history_limit).await?);
+        cx.status.details.revision = Some(
+            cx.keep_revision_with(&plan.groups, cx.status.details.revision.clone(), binding.revision_history_limit)
+                .await?,
+        );
         Ok(Ready::new("ResourcesActive", format!("running in {}", binding.environment)))
     }
 }

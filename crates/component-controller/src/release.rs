@@ -4,7 +4,8 @@ use api_types::{
     BindingSpec, Kind, Object, Problem, Release, ReleaseResource, ReleaseSpec, ReleaseState, Running,
     ScheduledTaskClassSpec, ServiceClassSpec, WebApplicationClassSpec, labels,
 };
-use controller_kit::Reader;
+use controller_kit::{Groups, Reader};
+use hierarchy::Outline;
 use render::{App, Group, Names, Rendered, Resource, Routing, Shape, groups_used, image, merge_application};
 use rules::ReleaseLimits;
 use serde_json::{Value, json};
@@ -23,6 +24,7 @@ pub struct Plan {
     /// References that have never resolved.
     pub left_out: Vec<Problem>,
     pub notes: Vec<String>,
+    pub groups: Groups,
 }
 
 /// Drops a Release's inventory. Of one that no Binding made, all that matters is that its name is taken.
@@ -49,6 +51,13 @@ pub fn plan<S: BindingSpec>(read: &Reader, object: &Object<S>, current: Option<&
         ));
     }
     read.living_component(&owner.project_name, &owner.component_name)?;
+    // The oldest that runs has the environment. Any other stays as it is.
+    let is_other = |other: &&std::sync::Arc<Outline>| (other.kind, other.name.as_str()) != (S::KIND, object.name());
+    let siblings = read.bindings_in(owner, &binding.environment);
+    let runs = |other: &&std::sync::Arc<Outline>| read.outline(Kind::Release, &other.name).is_some();
+    if let Some(other) = siblings.iter().find(runs).or(siblings.first()).filter(|other| is_other(other)) {
+        return Err(rules::second_binding(other));
+    }
     let exposure = Exposure::of(read, object, &read.living_stage(&binding.environment)?);
     let old = current.map(|release| release.spec.objects()).unwrap_or_default();
     let routing = exposure.routing(read, &old);
@@ -62,16 +71,17 @@ pub fn plan<S: BindingSpec>(read: &Reader, object: &Object<S>, current: Option<&
         ..current.map(|release| release.spec.clone()).unwrap_or_default()
     };
     let whole = Problem::join(routing.faults.clone()).and_then(|()| workload(read, object, &exposure)).and_then(
-        |(rendered, image)| {
+        |(rendered, image, groups)| {
             let lost = rendered.missing.iter().filter(|missing| missing.takes_away(&old, &rendered.objects));
             Problem::join(lost.map(|missing| missing.problem.clone().with_reason("InvalidConfiguration")).collect())?;
             let spec = spec_of([rendered.objects.clone(), routing.objects.clone()].concat(), &binding.environment);
             spec.check_limits().map_err(|problem| problem.within("the rendered Release"))?;
-            Ok((spec, rendered, image))
+            Ok((spec, rendered, image, groups))
         },
     );
     let (spec, withheld) = match (whole, current) {
-        (Ok((spec, rendered, image)), _) => {
+        (Ok((spec, rendered, image, groups)), _) => {
+            plan.groups = Groups { digest: rendered.values, ..groups };
             plan.left_out = rendered.missing.into_iter().map(|missing| missing.problem).collect();
             plan.notes.extend(rendered.notes);
             plan.running.insert(Running::default()).show(Some(image), exposure.statuses(&routing.withheld));
@@ -110,12 +120,12 @@ fn secure(mut objects: Vec<Resource>, routing: &Routing) -> Vec<Resource> {
     objects
 }
 
-/// The objects that run the containers, and the main image.
+/// The objects that run the containers, the main image, and the groups that were read.
 fn workload<S: BindingSpec>(
     read: &Reader,
     object: &Object<S>,
     exposure: &Exposure,
-) -> Result<(Rendered, String), Problem> {
+) -> Result<(Rendered, String, Groups), Problem> {
     let (binding, place) = (object.spec.common(), &exposure.place);
     rules::Checked::check(&api_types::WorkloadSpec {
         owner: binding.owner.clone(),
@@ -142,8 +152,8 @@ fn workload<S: BindingSpec>(
         }
     }
     let application = merge_application(binding.inherited_application.as_ref(), binding.application.as_ref());
-    let group =
-        |name: &str| Some((name.to_owned(), Group::of(&*read.configuration_group(&binding.owner.project_name, name)?)));
+    let used = groups_used(&containers, &application);
+    let groups = read.groups(&binding.owner.project_name, &place.environment, used, &binding.pinned_groups);
     let main = binding.workload_spec.main().unwrap_or_default();
     let image = containers.get(main).map(|container| container.image.clone()).unwrap_or_default();
     let app = App {
@@ -151,12 +161,16 @@ fn workload<S: BindingSpec>(
         names: Names::of_binding(object.name()),
         labels: place.labels(),
         shape,
-        groups: groups_used(&containers, &application).into_iter().filter_map(group).collect(),
+        groups: groups
+            .found
+            .iter()
+            .map(|(name, found)| (name.clone(), Group::in_use(found.name(name), found.group.as_deref(), &found.values)))
+            .collect(),
         containers,
         main: main.into(),
         application,
         ports: exposure.ports(),
         suspended: binding.release_state == ReleaseState::Suspend,
     };
-    Ok((render::workload(&app)?, image))
+    Ok((render::workload(&app)?, image, groups))
 }

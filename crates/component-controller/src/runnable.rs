@@ -1,4 +1,4 @@
-//! Services, WebApplications and ScheduledTasks: each keeps a Binding in the first environment.
+//! Services, WebApplications and ScheduledTasks: each keeps a Binding where it first ran.
 
 use std::{marker::PhantomData, sync::Arc};
 
@@ -15,13 +15,40 @@ pub fn workload_of(read: &Reader, runnable: &api_types::Runnable) -> Result<Arc<
     })
 }
 
-/// The Binding that `object` wants in the first environment.
+/// A Binding never moves, and follows the Workload only where nothing is promoted to.
+fn environment_of<S: RunnableSpec>(
+    read: &Reader,
+    object: &Object<S>,
+    current: Option<&Object<S::Binding>>,
+) -> Result<String, Problem> {
+    let project = &object.spec.common().owner.project_name;
+    let first = read.first_environment(project)?;
+    let Some(own) = current.filter(|current| current.is_made_by(object)) else { return Ok(first) };
+    let environment = &own.spec.common().environment;
+    if read.is_entry(project, environment)? {
+        return Ok(environment.clone());
+    }
+    let message = format!(
+        "{} {} stays as it is in {environment}, where the project's pipeline does not begin; correct the pipeline, or \
+         delete that Binding to start in {first}",
+        S::Binding::KIND,
+        own.name()
+    );
+    Err(Problem::waiting("FirstEnvironmentChanged", message))
+}
+
+/// The Binding that `object` wants.
 pub fn binding_of<S: RunnableSpec>(read: &Reader, object: &Object<S>) -> Result<Object<S::Binding>, Problem> {
     let (runnable, owner) = (object.spec.common(), &object.spec.common().owner);
     read.living_component(&owner.project_name, &owner.component_name)?;
-    let environment = read.first_environment(&owner.project_name)?;
-    read.living(Kind::Environment, &Scope::organization(), &environment)?;
     let current = read.get::<S::Binding>(object.name());
+    let environment = environment_of(read, object, current.as_deref())?;
+    read.living(Kind::Environment, &Scope::organization(), &environment)?;
+    if current.is_none()
+        && let Some(other) = read.bindings_in(owner, &environment).first()
+    {
+        return Err(rules::second_binding(other));
+    }
     let kept = current.as_ref().map(|current| current.spec.common().clone()).unwrap_or_default();
     if let Some(current) = current.as_ref().filter(|current| !current.is_made_by(object))
         && (current.controller().is_some() || kept.owner != *owner || kept.environment != environment)

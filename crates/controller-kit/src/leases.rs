@@ -2,17 +2,17 @@
 //!
 //! No two clocks are compared: a Lease has expired when this replica has seen it unchanged for its whole duration.
 
-use std::{
-    collections::{BTreeMap, HashMap},
-    sync::Arc,
-    time::Duration,
-};
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use api_types::{Kind, Problem, labels, names};
+use futures::{
+    FutureExt,
+    future::{BoxFuture, Shared},
+};
 use k8s_openapi::{api::coordination::v1::Lease, apimachinery::pkg::apis::meta::v1::MicroTime, jiff::Timestamp};
 use kube::{
     Api,
-    api::{DeleteParams, DynamicObject, ListParams, Patch, Preconditions},
+    api::{DeleteParams, DynamicObject, Patch, Preconditions},
 };
 use parking_lot::Mutex;
 use serde_json::json;
@@ -20,6 +20,7 @@ use tokio::{sync::Notify, time::Instant};
 
 use crate::{
     Kit, Mirror, Name, Shards, Versioned, Writer,
+    catch_up::catch_up,
     shards::Term,
     version_of,
     watch::{self, Target},
@@ -82,6 +83,8 @@ struct Held {
     term: Arc<Term>,
     phase: Phase,
     renewed: Instant,
+    /// It keeps its progress from one turn to the next, however long it takes.
+    caught_up: Shared<BoxFuture<'static, ()>>,
 }
 
 /// How many of `shards` are `me`'s. Those who hold more keep the remainder, so that nothing moves without need.
@@ -278,51 +281,33 @@ impl Leases {
         };
         let mut free: Vec<usize> = (0..self.count).filter(is_free).filter(|_| !outdated).collect();
         free.sort_by_key(|shard| leases[*shard].is_none());
+        // It begins when it is first awaited, which is after all these claims.
+        let caught_up = catch_up(self.write.store.clone(), self.own.clone()).boxed().shared();
         for shard in free.into_iter().take(share.saturating_sub(staying.len())) {
             if let Some(until) = self.claim(shard).await {
-                self.held
-                    .insert(shard, Held { term: Term::new(until), phase: Phase::CatchingUp, renewed: Instant::now() });
+                self.held.insert(
+                    shard,
+                    Held {
+                        term: Term::new(until),
+                        phase: Phase::CatchingUp,
+                        renewed: Instant::now(),
+                        caught_up: caught_up.clone(),
+                    },
+                );
             }
         }
     }
 
     /// Starts work on new shards, once no cache can be older than what the last holder acted on.
     async fn open(&mut self) {
-        if self.held.values().all(|held| held.phase != Phase::CatchingUp)
-            || !matches!(tokio::time::timeout(self.duration / 3, self.catch_up()).await, Ok(Ok(())))
-        {
-            return;
-        }
-        for (shard, held) in self.held.iter_mut().filter(|(_, held)| held.phase == Phase::CatchingUp) {
+        let new = self.held.values().filter(|held| held.phase == Phase::CatchingUp).map(|held| held.caught_up.clone());
+        let _ = tokio::time::timeout(self.duration / 10, futures::future::join_all(new)).await;
+        let is_due = |held: &Held| held.phase == Phase::CatchingUp && held.caught_up.peek().is_some();
+        for (shard, held) in self.held.iter_mut().filter(|(_, held)| is_due(held)) {
             tracing::info!(shard, of = self.count, "took a shard");
             held.phase = Phase::Open;
             self.shards.set(*shard, Some(held.term.clone()));
         }
-    }
-
-    async fn catch_up(&self) -> kube::Result<()> {
-        for (kind, watched, target) in &self.own {
-            let (api, mut listed) = (watch::api(&target.client, &target.resource, &target.namespace), HashMap::new());
-            let (label_selector, field_selector) =
-                (target.config.label_selector.clone(), target.config.field_selector.clone());
-            let mut params = ListParams { label_selector, field_selector, limit: Some(500), ..Default::default() };
-            let version = loop {
-                let page = api.list_metadata(&params).await?;
-                listed.extend(page.iter().map(|found| (Name::of(&found.metadata), version_of(&found.metadata))));
-                params.continue_token = page.metadata.continue_.filter(|token| !token.is_empty());
-                if params.continue_token.is_none() {
-                    break page
-                        .metadata
-                        .resource_version
-                        .and_then(|version| version.parse::<u64>().ok())
-                        .unwrap_or_default();
-                }
-            };
-            while !self.write.store.shelves.read().has_caught_up(*kind, watched, &listed, version + 1) {
-                tokio::time::sleep(SOON).await;
-            }
-        }
-        Ok(())
     }
 
     /// Hands everything over at once.

@@ -1,12 +1,13 @@
-//! One controller's work queue: each object at most once at a time, and a bound for each lane.
+//! One controller's work queue: each object at most once at a time, a bound for each lane, and one for all.
 
 use std::{
     collections::{BTreeSet, HashMap, VecDeque},
+    panic::AssertUnwindSafe,
     sync::Arc,
     time::Duration,
 };
 
-use futures::future::BoxFuture;
+use futures::{FutureExt, future::BoxFuture};
 use tokio::{
     sync::mpsc::{UnboundedReceiver, UnboundedSender},
     task::JoinSet,
@@ -22,6 +23,9 @@ use crate::{Backoff, Hub, Name, Subscription, Topic, admin::Note, metrics::METRI
 const LONGEST_BACKOFF: Duration = Duration::from_secs(120);
 /// How long reconciles under way may take to end at shutdown.
 const DRAIN: Duration = Duration::from_secs(5);
+
+/// All lanes together run at most as much as this many full ones.
+const FULL_LANES: usize = 32;
 
 pub(crate) enum Next {
     Gone,
@@ -67,6 +71,8 @@ struct Lane {
 struct State {
     slots: HashMap<Name, Slot>,
     lanes: HashMap<Topic, Lane>,
+    /// Lanes that wait for room in the whole, in turn.
+    crowded_out: VecDeque<Topic>,
     timers: BTreeSet<(Instant, Name)>,
     running: JoinSet<(Name, Topic, Next)>,
 }
@@ -119,6 +125,7 @@ impl Queue {
     fn start(&self, state: &mut State, id: Topic) {
         let lane = state.lanes.entry(id).or_default();
         while lane.running < self.concurrency
+            && state.running.len() < self.concurrency * FULL_LANES
             && let Some((name, since)) = lane.waiting.pop_front()
             && let Some(slot) = state.slots.get_mut(&name)
         {
@@ -129,15 +136,27 @@ impl Queue {
             slot.subscription.clear();
             lane.running += 1;
             let work = (self.work)(name.clone(), slot.subscription.clone());
-            state.running.spawn(async move { (name, id, work.await) });
+            let panicked = |_| {
+                let retry = Problem::retry("InternalError", "the controller panicked; its log has the cause");
+                Next::Again { retry: Some(retry), recheck: None }
+            };
+            let work = AssertUnwindSafe(work).catch_unwind();
+            state.running.spawn(async move { (name, id, work.await.unwrap_or_else(panicked)) });
         }
-        if lane.running == 0 {
+        if lane.waiting.is_empty() && lane.running == 0 {
             state.lanes.remove(&id);
+        } else if !lane.waiting.is_empty() && lane.running < self.concurrency && !state.crowded_out.contains(&id) {
+            state.crowded_out.push_back(id);
         }
     }
 
     fn finish(&self, state: &mut State, name: Name, lane: Topic, next: Next) {
         state.lanes.entry(lane).and_modify(|lane| lane.running -= 1);
+        while state.running.len() < self.concurrency * FULL_LANES
+            && let Some(next) = state.crowded_out.pop_front()
+        {
+            self.start(state, next);
+        }
         if let Some(slot) = state.slots.get_mut(&name) {
             let stale = std::mem::replace(&mut slot.phase, Phase::Idle) == Phase::Stale;
             match next {
@@ -162,5 +181,54 @@ impl Queue {
             }
         }
         self.start(state, lane);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use tokio::sync::{Semaphore, mpsc::unbounded_channel};
+
+    use super::*;
+
+    /// Each object has a lane of its own, with room for one. Gives the way to wake them.
+    fn start(work: Work) -> UnboundedSender<Name> {
+        let (sender, woken) = unbounded_channel();
+        let lane_of = Box::new(|name: &Name| Topic::of(name));
+        let queue =
+            Queue { kind: Kind::Release, work, lane_of, concurrency: 1, hub: Hub::default(), sender: sender.clone() };
+        tokio::spawn(queue.run(woken, CancellationToken::new()));
+        sender
+    }
+
+    #[tokio::test]
+    async fn an_object_whose_turn_panics_gets_another() {
+        let (began, mut turns) = unbounded_channel();
+        let wake = start(Box::new(move |name, _| {
+            began.send(name).unwrap();
+            async { panic!("outside a reconcile") }.boxed()
+        }));
+        wake.send(Name::new("org", "r")).unwrap();
+        for _ in 0..2 {
+            tokio::time::timeout(Duration::from_secs(60), turns.recv()).await.unwrap();
+        }
+    }
+
+    #[tokio::test]
+    async fn all_lanes_together_are_bounded_and_each_gets_its_turn() {
+        let room = Arc::new(Semaphore::new(FULL_LANES));
+        let (ended, mut turns) = unbounded_channel();
+        let wake = start(Box::new(move |_, _| {
+            let (place, ended) = (room.clone().try_acquire_owned(), ended.clone());
+            async move {
+                ended.send(place.is_ok()).unwrap();
+                drop(place);
+                Next::Gone
+            }
+            .boxed()
+        }));
+        (0..200).for_each(|number| wake.send(Name::new("org", &number.to_string())).unwrap());
+        for _ in 0..200 {
+            assert_eq!(tokio::time::timeout(Duration::from_secs(60), turns.recv()).await, Ok(Some(true)));
+        }
     }
 }

@@ -35,6 +35,11 @@ impl Reader {
         (Self::new(store, Arc::new(store.hub.subscribe(move || signal.notify_one())), namespace), changed)
     }
 
+    /// The same view, for reads that need not wake this reader.
+    pub fn unwatched(&self) -> Self {
+        Self::detached(&self.store, &self.namespace)
+    }
+
     pub fn namespace(&self) -> &str {
         &self.namespace
     }

@@ -1,6 +1,10 @@
 //! The frame around every reconcile: finalizer, `Ready`, one status write, retries.
 
-use std::{collections::BTreeMap, panic::AssertUnwindSafe, sync::Arc};
+use std::{
+    collections::{BTreeMap, HashMap},
+    panic::AssertUnwindSafe,
+    sync::Arc,
+};
 
 use api_types::{Kind, NoDetails, Object, Problem, Remedy, Spec, Status};
 use futures::FutureExt;
@@ -20,6 +24,9 @@ use crate::{
     telemetry::Origin,
     writer::SUPERSEDED,
 };
+
+/// A write that loses this many times in a row is not merely racing, and is reported.
+const RACES: u32 = 4;
 
 /// The reason and message of `Ready=True`.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -76,6 +83,8 @@ pub(crate) struct Runner<R: Reconciler> {
     pub events: Events,
     pub shards: Shards,
     pub drafts: Mutex<Drafts<<R::Spec as Spec>::Details>>,
+    /// How many writes in a row have been superseded, for each object whose last one was.
+    pub races: Mutex<HashMap<Name, u32>>,
 }
 
 impl<R: Reconciler> Runner<R> {
@@ -94,6 +103,7 @@ impl<R: Reconciler> Runner<R> {
 
     fn forget(&self, name: &Name) {
         self.drafts.lock().forget(name);
+        self.races.lock().remove(name);
         self.reconciler.forget(name);
     }
 
@@ -142,6 +152,7 @@ impl<R: Reconciler> Runner<R> {
         let panicked =
             |_| Err(Problem::retry("InternalError", "the controller panicked on this object; its log has the cause"));
         let outcome = AssertUnwindSafe(work).catch_unwind().await.unwrap_or_else(panicked);
+        let outcome = self.count_races(cx, outcome);
         if let Some(problem) = outcome.as_ref().err().filter(|problem| problem.remedy != Remedy::Patience) {
             METRICS
                 .errors
@@ -159,9 +170,25 @@ impl<R: Reconciler> Runner<R> {
             cx.note_ignored();
         }
         if deleting || R::ACTS_ONCE || !self.hold_back(cx, due) {
-            cx.commit().await?;
+            cx.commit().await.inspect_err(|problem| tracing::warn!(%problem))?;
         }
         outcome.map(drop).or_else(|problem| if problem.remedy == Remedy::Retry { Err(problem) } else { Ok(()) })
+    }
+
+    fn count_races<T>(&self, cx: &Cx<R::Spec>, outcome: Result<T, Problem>) -> Result<T, Problem> {
+        let name = Name::of(&cx.object.metadata);
+        let mut races = self.races.lock();
+        match outcome {
+            Err(problem) if problem.reason == SUPERSEDED => {
+                let lost = races.entry(name).or_default();
+                *lost += 1;
+                Err(if *lost < RACES { problem } else { problem.with_reason("RequestFailed") })
+            }
+            other => {
+                races.remove(&name);
+                other
+            }
+        }
     }
 
     /// Keeps the status as a draft if it can wait and is not yet due. Says whether it did.

@@ -1,4 +1,4 @@
-//! Keeps each spec that became Ready as a ControllerRevision, for rollbacks.
+//! Keeps each spec that became Ready, with the values that it ran with, as a ControllerRevision, for rollbacks.
 
 use api_types::{KeptRevision, Problem, Spec, labels, names, revision_of};
 use k8s_openapi::api::apps::v1::ControllerRevision;
@@ -8,14 +8,27 @@ use kube::{
 };
 use serde_json::json;
 
-use crate::{Cx, Writer};
+use crate::{Cx, Groups, Writer};
 
 impl<S: Spec> Cx<S> {
     /// Stores the spec unless it is the `last` one stored, and drops those beyond `limit`. Gives the newest.
     pub async fn keep_revision(&self, last: Option<KeptRevision>, limit: Option<i32>) -> Result<KeptRevision, Problem> {
+        self.keep_revision_with(&Groups::default(), last, limit).await
+    }
+
+    /// The same for a spec that takes values from groups. A change of those alone is a revision too.
+    pub async fn keep_revision_with(
+        &self,
+        groups: &Groups,
+        last: Option<KeptRevision>,
+        limit: Option<i32>,
+    ) -> Result<KeptRevision, Problem> {
         let (object, limit) = (&self.object, i64::from(limit.unwrap_or(10).max(0)));
         let spec = revision_of(&object.spec);
-        let digest = names::digest(&spec.to_string(), 16);
+        let of_spec = names::digest(&spec.to_string(), 16);
+        let digest = format!("{of_spec}{}", groups.digest.as_deref().unwrap_or_default());
+        let has_new_values = last.as_ref().is_some_and(|last| last.digest.starts_with(&of_spec));
+        let changed = groups.latest().filter(|_| has_new_values).map_or(&object.metadata, |group| &group.metadata);
         let number = match last {
             Some(last) if last.digest == digest => return Ok(last),
             last => last.map_or(1, |last| last.number + 1),
@@ -28,7 +41,7 @@ impl<S: Spec> Cx<S> {
         );
         let people = [labels::CHANGED_BY, labels::APPROVED_BY]
             .into_iter()
-            .filter_map(|key| Some((key.to_owned(), json!(object.annotation(key)?))));
+            .filter_map(|key| Some((key.to_owned(), json!(labels::get(&changed.annotations, key)?))));
         let revision = json!({
             "apiVersion": "apps/v1",
             "kind": "ControllerRevision",
@@ -39,7 +52,7 @@ impl<S: Spec> Cx<S> {
                 "ownerReferences": [object.as_owner()],
             },
             "revision": number,
-            "data": { "spec": spec },
+            "data": { "spec": spec, "values": groups.values() },
         });
         if limit > 0 {
             Writer::call(

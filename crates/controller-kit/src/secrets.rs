@@ -18,6 +18,8 @@ pub struct ProjectSecret {
     pub environment: Option<String>,
     pub r#type: Option<String>,
     pub data: BTreeMap<String, ByteString>,
+    /// Known only to those who may read the Secret.
+    pub uid: String,
 }
 
 impl ProjectSecret {
@@ -56,6 +58,7 @@ impl ProjectSecrets {
             environment: label(labels::ENVIRONMENT),
             r#type: secret.data["type"].as_str().map(String::from),
             data: decode(&secret.data["data"]).unwrap_or_default(),
+            uid: secret.metadata.uid.clone().unwrap_or_default(),
         })
     }
 

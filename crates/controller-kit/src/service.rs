@@ -224,6 +224,7 @@ impl Kit {
             events: self.events.clone(),
             shards: self.shards.clone(),
             drafts: Drafts::new(self.flags.progress_delay).into(),
+            races: Default::default(),
         });
         let work = move |name, subscription| {
             let runner = runner.clone();

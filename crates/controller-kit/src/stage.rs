@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use api_types::{DataPlane, Environment, Kind, PlaneRef, Problem};
-use hierarchy::Scope;
+use hierarchy::{Outline, Scope};
 
 use crate::Reader;
 
@@ -46,10 +46,36 @@ impl Reader {
             .map_or(reference.into(), |project| project.logical_name.clone())
     }
 
+    pub fn pipeline_of(&self, project: &str) -> Result<Arc<api_types::DeploymentPipeline>, Problem> {
+        self.named(self.named::<api_types::ProjectSpec>(project)?.spec.pipeline())
+    }
+
+    /// The name that an environment's namespaces and values go by, whichever of its names a reference uses.
+    pub fn environment_name(&self, reference: &str) -> String {
+        self.resolve(Kind::Environment, &Scope::organization(), reference)
+            .map_or(reference.into(), |environment| environment.logical_name.clone())
+    }
+
+    /// Whether nothing is promoted to this environment, so that a Workload or a build may run there at once.
+    pub fn is_entry(&self, project: &str, environment: &str) -> Result<bool, Problem> {
+        let pipeline = self.pipeline_of(project)?;
+        let is_it = |name: &str| self.environment_name(name) == self.environment_name(environment);
+        Ok(pipeline.spec.entries().any(is_it) && !pipeline.spec.edges().any(|(_, target)| is_it(&target.name)))
+    }
+
+    /// A component's Bindings in an environment, the oldest first. There should be only one.
+    pub fn bindings_in(&self, owner: &api_types::Owner, environment: &str) -> Vec<Arc<Outline>> {
+        let found = self.resolve(Kind::Environment, &Scope::organization(), environment);
+        let names = found.as_ref().map_or(vec![environment], |found| found.names().collect());
+        let here = |name: &&str| self.outlines_of(&Kind::BINDINGS, &Scope::owner(owner).within(name));
+        let mut bindings: Vec<_> = names.iter().flat_map(here).filter(|binding| !binding.deleting).collect();
+        bindings.sort_by_key(|binding| (binding.created, binding.name.clone()));
+        bindings
+    }
+
     /// The environment in which a project's components first run.
     pub fn first_environment(&self, project: &str) -> Result<String, Problem> {
-        let project: Arc<api_types::Project> = self.named(project)?;
-        let pipeline: Arc<api_types::DeploymentPipeline> = self.named(project.spec.pipeline())?;
+        let pipeline = self.pipeline_of(project)?;
         let none = || {
             let message = format!(
                 "DeploymentPipeline {} has no first environment; add a source that is no path's target",

@@ -7,7 +7,7 @@ use std::{
 
 use api_types::{AnyObject, Kind, labels};
 use hierarchy::{Outline, Scope};
-use kube::api::DynamicObject;
+use kube::api::{DynamicObject, ObjectMeta};
 use parking_lot::RwLock;
 use serde_json::{Value, json};
 use tokio::sync::mpsc::UnboundedSender;
@@ -31,6 +31,8 @@ pub(crate) struct Entry {
     /// `None` where only outlines are kept; `Err` for an object that can't be read as its kind.
     pub object: Option<Result<AnyObject, String>>,
     pub generation: Option<i64>,
+    /// A hash of what someone other than its own reconcile may have changed.
+    edits: Topic,
     scopes: Box<[Topic]>,
     version: u64,
 }
@@ -93,10 +95,19 @@ impl Entry {
             outline.scopes().into_iter().chain(extra.into_iter().map(|scope| (outline.namespace.as_str(), scope)));
         let scopes = scopes.map(|(namespace, scope)| scope_topic(kind, namespace, &scope)).collect();
         let (generation, version) = (object.metadata.generation, version_of(&object.metadata));
+        let edits = edits(&object.metadata);
         keeping.trim.inspect(|trim| trim(&mut object.data));
         let object = keeping.whole.then(|| kind.decode(&object.data));
-        Self { outline: Arc::new(outline), object, generation, scopes, version }
+        Self { outline: Arc::new(outline), object, generation, edits, scopes, version }
     }
+}
+
+fn edits(meta: &ObjectMeta) -> Topic {
+    // These two arrive with the finalizer.
+    let is_stated = |(key, _): &(&String, &String)| ![labels::FIRST_PLANE, labels::BUILD_ORDER].contains(&key.as_str());
+    let annotations = Vec::from_iter(meta.annotations.iter().flatten().filter(is_stated));
+    let owners = Vec::from_iter(meta.owner_references.iter().flatten().map(|owner| &owner.uid));
+    Topic::of((&meta.uid, meta.generation, meta.deletion_timestamp.is_some(), &meta.labels, annotations, owners))
 }
 
 /// Replaces a plane's inline secrets by a mark that says that there was one.
@@ -167,7 +178,8 @@ impl Store {
         }
     }
 
-    /// Takes the answer to a write. `wake` is false where the object's own reconcile wrote it.
+    /// Takes the answer to a write. `wake` is false where the object's own reconcile wrote it. The answer may still
+    /// hold somebody's edit, which the watch will then not show as news.
     pub(crate) fn record(&self, kind: Kind, object: DynamicObject, wake: bool) {
         let mut shelves = self.shelves.write();
         let Some(shelf) = shelves.by_kind.get_mut(&kind) else { return };
@@ -176,7 +188,8 @@ impl Store {
         let mirror =
             shelf.mirrors.iter_mut().find(|(watched, _)| watched.is_empty() || *watched == entry.outline.org());
         if let Some(change) = mirror.and_then(|(_, mirror)| mirror.record(name, entry)) {
-            self.announce(&mut shelves, kind, change, wake);
+            let [old, new] = [&change.old, &change.new].map(|entry| entry.as_ref().map(|entry| entry.edits));
+            self.announce(&mut shelves, kind, change, wake || old != new);
         }
     }
 
@@ -206,6 +219,30 @@ mod tests {
 
     use super::*;
     use crate::Reader;
+
+    #[test]
+    fn the_answer_to_our_own_write_wakes_the_queue_only_if_it_holds_an_edit() {
+        let store = Store::of([]);
+        let (sender, mut woken) = tokio::sync::mpsc::unbounded_channel();
+        store.shelves.write().by_kind.get_mut(&Kind::Release).unwrap().queue = Some(sender);
+        let version = |version: u32, mut metadata: Value| {
+            (metadata["name"], metadata["resourceVersion"]) = (json!("r"), json!(version.to_string()));
+            serde_json::from_value::<DynamicObject>(json!({ "metadata": metadata })).unwrap()
+        };
+        store.observe(Kind::Release, "", Event::Apply(version(1, json!({ "generation": 1 }))));
+        woken.try_recv().unwrap();
+        let answers = [
+            (json!({ "generation": 1, "finalizers": ["ours"], "annotations": { labels::FIRST_PLANE: "a/b" } }), false),
+            (json!({ "generation": 2 }), true),
+            (json!({ "generation": 2 }), false),
+            (json!({ "generation": 2, "annotations": { labels::SUSPEND: "true" } }), true),
+            (json!({ "generation": 2, "annotations": { labels::SUSPEND: "true" }, "labels": { "a": "b" } }), true),
+        ];
+        for (number, (metadata, wakes)) in (2..).zip(answers) {
+            store.record(Kind::Release, version(number, metadata), false);
+            assert_eq!(woken.try_recv().is_ok(), wakes, "version {number}");
+        }
+    }
 
     #[test]
     fn an_inline_credential_never_enters_a_cache() {

@@ -60,6 +60,12 @@ impl Target {
     /// Hands each event to `on`, and each refusal to list or watch. After an error it lists again, so that
     /// `InitDone` always marks the recovery.
     pub async fn follow(self, mut on: impl FnMut(Result<Event<DynamicObject>, kube::Error>)) {
+        // One object that makes `on` panic must not end the watch of all, which nobody would notice.
+        let mut on = |event| {
+            if std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| on(event))).is_err() {
+                tracing::error!(kind = self.resource.kind, "an event was dropped, since handling it panicked");
+            }
+        };
         let mut backoff = Backoff::up_to(Duration::from_secs(8));
         let note = Note::new(
             "watches",

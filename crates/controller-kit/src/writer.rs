@@ -16,7 +16,7 @@ use serde_json::{Map, Value, json};
 
 use crate::{Store, watch};
 
-/// The reason of a write that lost a race. It is retried and not reported.
+/// The reason of a write that lost a race. It is retried, and reported only if it keeps losing.
 pub(crate) const SUPERSEDED: &str = "Superseded";
 const TIMEOUT: Duration = Duration::from_secs(30);
 

@@ -7,7 +7,7 @@ use api_types::{
     Kind, PlaneRef, Problem, ReleaseState, labels,
 };
 use apply_engine::{Delivery, Home};
-use controller_kit::Reader;
+use controller_kit::{Groups, Reader};
 use hierarchy::{Outline, Scope};
 use render::{App, Group, Labels, Names, Place, Port, Shape, groups_used, image, merge_application, network};
 
@@ -127,6 +127,11 @@ impl Context {
 
     /// What the plane must hold, and the fields that are not acted on.
     pub fn delivery(&self, read: &Reader, cilium: bool) -> Result<(Delivery, Vec<String>), Problem> {
+        self.render(read, cilium).map(|(delivery, notes, _)| (delivery, notes))
+    }
+
+    /// The same, with the groups that were read.
+    pub(crate) fn render(&self, read: &Reader, cilium: bool) -> Result<(Delivery, Vec<String>, Groups), Problem> {
         let place = &self.place;
         let mut delivery = Delivery {
             plane: self.plane.clone(),
@@ -135,8 +140,8 @@ impl Context {
             ..Default::default()
         };
         let shape = match self.component_type.as_str() {
-            _ if self.state == ReleaseState::Undeploy => return Ok((delivery, Vec::new())),
-            "APIProxy" => return Ok((delivery, self.notes.clone())),
+            _ if self.state == ReleaseState::Undeploy => return Ok((delivery, Vec::new(), Groups::default())),
+            "APIProxy" => return Ok((delivery, self.notes.clone(), Groups::default())),
             "ScheduledTask" => Shape::Task { template: None, manual: false },
             "ManualTask" => Shape::Task { template: None, manual: true },
             _ => Shape::Server(Default::default()),
@@ -149,15 +154,21 @@ impl Context {
             self.templates.iter().map(|template| template.spec.clone()).chain(by_hand.map(|found| found.spec.clone()));
         let own = endpoints.filter(|spec| spec.backend_ref.r#type == BackendType::ComponentRef);
         let containers = [("main".into(), Container { image: self.image.clone(), ..Default::default() })].into();
-        let group = |name: &str| {
-            Some((name.to_owned(), Group::of(&*read.configuration_group(&self.outline.lineage.project, name)?)))
-        };
+        let used = groups_used(&containers, &self.application);
+        let groups =
+            read.groups(&self.outline.lineage.project, &place.environment, used, &self.deployment.spec.pinned_groups);
         let rendered = render::workload(&App {
             place,
             names: self.names.clone(),
             labels: self.labels.clone(),
             shape,
-            groups: groups_used(&containers, &self.application).into_iter().filter_map(group).collect(),
+            groups: groups
+                .found
+                .iter()
+                .map(|(name, found)| {
+                    (name.clone(), Group::in_use(found.name(name), found.group.as_deref(), &found.values))
+                })
+                .collect(),
             containers,
             main: "main".into(),
             application: self.application.clone(),
@@ -166,6 +177,6 @@ impl Context {
         })?;
         Problem::join(rendered.missing.into_iter().map(|missing| missing.problem).collect())?;
         delivery.objects = rendered.objects;
-        Ok((delivery, [rendered.notes, self.notes.clone()].concat()))
+        Ok((delivery, [rendered.notes, self.notes.clone()].concat(), Groups { digest: rendered.values, ..groups }))
     }
 }

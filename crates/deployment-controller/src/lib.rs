@@ -98,7 +98,8 @@ impl Reconciler for Deployments {
         let context = resolved?;
         let cilium = self.0.open(cx, &context.plane).await?.serves(&CILIUM_POLICY);
         let suspended = deployment.annotation(labels::SUSPEND) == Some("true");
-        let (delivery, notes) = match context.delivery(cx, cilium) {
+        cx.drop_stale_pins(&deployment.spec.pinned_groups).await?;
+        let (delivery, notes, groups) = match context.render(cx, cilium) {
             Ok(rendered) => rendered,
             Err(problem) => return endpoints::protect(cx, &context).await.and(Err(problem)),
         };
@@ -122,7 +123,11 @@ impl Reconciler for Deployments {
         Problem::join(problems.collect()).map_err(|problem| problem.progressing_as(PROGRESSING))?;
         state.check_active()?;
         let kept = cx
-            .keep_revision(cx.status.details.running.revision.clone(), deployment.spec.revision_history_limit)
+            .keep_revision_with(
+                &groups,
+                cx.status.details.running.revision.clone(),
+                deployment.spec.revision_history_limit,
+            )
             .await?;
         cx.status.details.running.revision = Some(kept);
         Ok(Ready::new("DeploymentReady", format!("running in {}", cx.outline.lineage.environment)))

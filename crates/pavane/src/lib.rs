@@ -6,6 +6,7 @@
 //! dev, up ──▶ sandbox + every service
 //! ```
 
+mod caveats;
 mod cli;
 pub mod cluster;
 mod commands;

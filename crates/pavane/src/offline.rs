@@ -9,6 +9,9 @@ use serde_json::Value;
 
 use crate::{defaults, manifests::identity};
 
+/// Starts the warning of a reference that does not resolve.
+pub(crate) const LEFT_OUT: &str = "left out: ";
+
 /// What one Release, Deployment or Endpoint puts on its plane.
 #[derive(Debug, Default)]
 pub struct Outcome {
@@ -74,8 +77,11 @@ impl Offline {
     }
 
     fn bind<S: RunnableSpec>(&mut self) {
-        self.each::<S>(|offline, read, _, object| {
-            component_controller::binding_of(read, object).map(|binding| offline.put(binding.to_value()))
+        self.each::<S>(|offline, read, outline, object| {
+            let binding = component_controller::binding_of(read, object)?.to_value();
+            offline.warn(outline, rules::port_cautions(&binding["spec"]));
+            offline.put(binding);
+            Ok(())
         });
     }
 
@@ -94,7 +100,7 @@ impl Offline {
             plan.release.into_iter().for_each(|release| offline.put(release.to_value()));
             offline.warn(
                 outline,
-                plan.notes.into_iter().chain(plan.left_out.iter().map(|problem| format!("left out: {problem}"))),
+                plan.notes.into_iter().chain(plan.left_out.iter().map(|problem| format!("{LEFT_OUT}{problem}"))),
             );
             Problem::join(plan.problems)
         });

@@ -31,7 +31,18 @@ pub struct View {
 impl View {
     pub async fn open(target: &Target) -> Result<Self> {
         let cluster = target.connect().await?;
-        Self::of(cluster.clone(), &cluster.namespace).await
+        let view = Self::of(cluster.clone(), &cluster.namespace).await?;
+        let organizations = view.store.outlines(Kind::Organization);
+        let name = &cluster.namespace;
+        // Not every user may see Organizations, and a Release needs none.
+        let is_empty = view.objects.lock().keys().all(|[_, namespace, _]| namespace != name);
+        if is_empty && organizations.iter().all(|found| found.name != *name) {
+            bail!(
+                "there is no organization {name:?}{}",
+                suggestion(name, organizations.iter().map(|found| found.name.as_str()))
+            );
+        }
+        Ok(view)
     }
 
     /// One namespace, or all if that is empty. A kind that the user may not list counts as empty.
@@ -135,10 +146,13 @@ impl View {
         self.parts(component, &[&Kind::BINDINGS[..], &[Kind::Deployment]].concat())
     }
 
+    /// A component's Releases that no Binding made.
+    pub fn own_releases(&self, component: &Outline) -> Vec<Arc<Outline>> {
+        self.parts(component, &[Kind::Release]).into_iter().filter(|release| release.controller.is_none()).collect()
+    }
+
     /// A project's environments, in the order of its pipeline.
     pub fn pipeline(&self, of: &Outline) -> Result<api_types::DeploymentPipelineSpec> {
-        let read = self.read.in_namespace(&of.namespace);
-        let project: Arc<api_types::Project> = read.named(&of.lineage.project)?;
-        Ok(read.named::<api_types::DeploymentPipelineSpec>(project.spec.pipeline())?.spec.clone())
+        Ok(self.read.in_namespace(&of.namespace).pipeline_of(&of.lineage.project)?.spec.clone())
     }
 }

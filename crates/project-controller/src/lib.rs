@@ -8,10 +8,13 @@
 //!                   └─ notifications ◀─ events
 //! ```
 
+mod credentials;
 mod home;
 mod notifications;
 mod organization;
 mod project;
+mod rolling;
+mod tidy;
 
 use api_types::{DeploymentPipeline, DeploymentPipelineSpec, Kind, Problem};
 use apply_engine::{Engine, Profile, kinds::*};
@@ -52,6 +55,7 @@ impl Service for Options {
         let reported: Vec<Kind> = Kind::ALL.iter().copied().filter(|kind| kind.is_reconciled()).collect();
         kit.watch_outlines(&reported).watch(&[Kind::Environment, Kind::Endpoint]);
         kit.index(Kind::Endpoint, project::needing_users);
+        credentials::index(kit);
         kit.control(organizations).control(Pipelines).control(project::Projects {
             engine,
             secrets,

@@ -6,26 +6,21 @@ use api_types::{
     DeploymentPipelineSpec, Endpoint, EndpointSpec, Kind, PlaneRef, Problem, Project, ProjectSpec, decode, given,
     names::label_value,
 };
-use apply_engine::{Delivery, Engine, Home, ObjectKey, Request, Site, kinds, orphans, stuck};
+use apply_engine::{Delivery, Engine, Home, ObjectKey, Request, kinds, orphans, stuck};
 use controller_kit::{Cx, Name, ProjectSecret, ProjectSecrets, Ready, Reconciler, RegistrySecrets, Stage};
 use hierarchy::{Outline, Scope};
 use render::{Level, network, policy};
 
-use crate::{home, notifications::Receivers};
+use crate::{credentials, home, notifications::Receivers, rolling::Copy, tidy};
 
 /// The kinds that put something into a project's namespace.
-const DEPLOYED: &[Kind] = &[Kind::Release, Kind::Deployment, Kind::Endpoint];
+pub const DEPLOYED: &[Kind] = &[Kind::Release, Kind::Deployment, Kind::Endpoint];
 
 pub struct Projects {
     pub engine: Engine,
     pub secrets: ProjectSecrets,
     pub registries: RegistrySecrets,
     pub receivers: Receivers,
-}
-
-/// Keeps a plane in the inventory, even if nothing is wanted there.
-fn retain(deliveries: &mut BTreeMap<PlaneRef, Delivery>, plane: &PlaneRef) {
-    deliveries.entry(plane.clone()).or_insert(Delivery { plane: plane.clone(), ..Default::default() });
 }
 
 fn with_users(project: &str, environment: &str) -> Scope {
@@ -35,10 +30,11 @@ fn with_users(project: &str, environment: &str) -> Scope {
 /// Indexes the Endpoints that need a Secret of users, so that no other's change reconciles the whole project.
 pub fn needing_users(manifest: &serde_json::Value) -> Vec<Scope> {
     let Ok(endpoint) = decode::<Endpoint>(manifest) else { return Vec::new() };
-    let needs =
-        Level::of_endpoint(&endpoint.spec).iter().any(|(_, visibility)| policy::basic_users(visibility).is_some());
+    let levels = Level::of_endpoint(&endpoint.spec);
+    let users = Vec::from_iter(levels.iter().filter_map(|(_, visibility)| policy::basic_users(visibility)));
+    let passwords = users.iter().copied().flatten().map(|user| credentials::used_by_us(&user.password_from_secret));
     let lineage = Outline::of(Kind::Endpoint, &endpoint.metadata, manifest).lineage;
-    Vec::from_iter(needs.then(|| with_users(&lineage.project, &lineage.environment)))
+    passwords.chain((!users.is_empty()).then(|| with_users(&lineage.project, &lineage.environment))).collect()
 }
 
 impl Projects {
@@ -66,6 +62,7 @@ impl Projects {
             name: name.into(),
             project: cx.outline.logical_name.clone(),
             environment: None,
+            uid: String::new(),
             r#type: Some(RegistrySecrets::TYPE.into()),
             data: [(RegistrySecrets::KEY.into(), self.registries.get(cx, name)?)].into(),
         })
@@ -79,6 +76,7 @@ impl Projects {
         stage: &Stage,
         cilium: bool,
         delivery: &mut Delivery,
+        copies: &mut Vec<Copy>,
     ) -> Vec<Problem> {
         let home = Home::new(project.org(), project.logical_name(), stage.environment.logical_name());
         let namespace = &home.namespace;
@@ -87,7 +85,10 @@ impl Projects {
         let secrets: Vec<ProjectSecret> =
             cx.outline.names().flat_map(|own| self.secrets.of_project(cx, own)).filter(is_for_here).collect();
         delivery.objects.extend(home::guards(namespace, &project.spec, &stage.environment));
-        delivery.objects.extend(secrets.iter().map(|secret| home::secret(namespace, secret)));
+        for secret in secrets.iter().filter(|secret| !credentials::is_withheld(cx, project, stage, &secret.name)) {
+            delivery.objects.push(home::secret(namespace, secret));
+            copies.push(Copy::of(&cx.status.details, &delivery.plane, namespace, secret));
+        }
         delivery.objects.extend(self.pull_secret(cx, stage, &secrets).map(|secret| home::secret(namespace, &secret)));
 
         let password = |name: &str| {
@@ -124,55 +125,6 @@ impl Projects {
         delivery.homes.push(home);
         problems
     }
-
-    /// Removes the project's namespaces on one plane that are neither `kept` nor in use. Says whether any is in use.
-    async fn tidy(
-        cx: &Cx<ProjectSpec>,
-        site: &Site,
-        plane: &PlaneRef,
-        is_kept: impl Fn(&Home, &str) -> bool,
-    ) -> Result<bool, Problem> {
-        let own = label_value(&cx.outline.logical_name);
-        let is_dropped = |home: &Home, uid: &str| home.project == own && !is_kept(home, uid);
-        let is_used = |home: &Home| cx.any(DEPLOYED, &Scope::in_plane_namespace(plane, &home.namespace));
-        site.remove_namespaces(cx, |home, live| is_dropped(home, &live.uid) && !is_used(home)).await?;
-        Ok(site.homes(cx).await?.iter().any(|(home, live)| is_dropped(home, &live.uid)))
-    }
-
-    /// Removes the namespaces of environments that the project has left, or that have left their plane.
-    async fn tidy_all(
-        &self,
-        cx: &Cx<ProjectSpec>,
-        deliveries: &mut BTreeMap<PlaneRef, Delivery>,
-        unsure: &[Home],
-    ) -> Vec<Problem> {
-        // Two planes may be one cluster, so what is wanted on any of them is known by its UID.
-        let mut wanted = BTreeSet::new();
-        for delivery in deliveries.values() {
-            let Ok(found) = async { self.engine.open(cx, &delivery.plane).await?.homes(cx).await }.await else {
-                cx.status.details.planes().for_each(|(plane, _)| retain(deliveries, plane));
-                return Vec::new();
-            };
-            let here = found
-                .into_iter()
-                .filter(|(home, _)| delivery.homes.iter().any(|own| own.environment == home.environment));
-            wanted.extend(here.map(|(_, live)| live.uid.clone()));
-        }
-        let planes: BTreeSet<PlaneRef> =
-            cx.status.details.planes().map(|(plane, _)| plane).chain(deliveries.keys()).cloned().collect();
-        let mut problems = Vec::new();
-        for plane in planes {
-            let Ok(site) = self.engine.open(cx, &plane).await else { continue };
-            let is_unsure = |home: &Home| unsure.iter().any(|other| other.environment == home.environment);
-            let left = Self::tidy(cx, &site, &plane, |home, uid| wanted.contains(uid) || is_unsure(home)).await;
-            // The plane stays in the inventory for as long as a namespace there is ours to remove.
-            if left != Ok(false) || !unsure.is_empty() {
-                retain(deliveries, &plane);
-            }
-            problems.extend(left.err());
-        }
-        problems
-    }
 }
 
 impl Reconciler for Projects {
@@ -193,15 +145,23 @@ impl Reconciler for Projects {
         );
         problems
             .extend(project.spec.notifications.iter().filter_map(|entry| self.receivers.url(cx, project, entry).err()));
-        let (mut deliveries, mut unsure) = (BTreeMap::<PlaneRef, Delivery>::new(), Vec::new());
+        let mut deliveries = BTreeMap::<PlaneRef, Delivery>::new();
+        let mut copies = Vec::new();
+        // The environments that keep what they have until every reference resolves.
+        let mut unsure = BTreeSet::new();
         let environments = Self::environments(cx, project)?;
         for name in &environments {
             let stage = match cx.living_stage(name) {
                 Ok(stage) => stage,
                 Err(problem) => {
-                    // An environment that stays keeps what it has until its plane is known again.
-                    let stays = cx.living(Kind::Environment, &Scope::organization(), name).is_ok();
-                    unsure.extend(stays.then(|| Home::new(project.org(), project.logical_name(), name)));
+                    let all = Scope::organization();
+                    // A name that means nothing may be the misspelling of any.
+                    let meant = cx
+                        .resolve(Kind::Environment, &all, name)
+                        .map_or_else(|_| cx.outlines(Kind::Environment, &all), |found| vec![found]);
+                    unsure.extend(
+                        meant.iter().filter(|found| !found.deleting).map(|found| label_value(&found.logical_name)),
+                    );
                     problems.push(problem);
                     continue;
                 }
@@ -210,11 +170,12 @@ impl Reconciler for Projects {
             let cilium = self.engine.open(cx, &plane).await.is_ok_and(|site| site.serves(&kinds::CILIUM_POLICY));
             let delivery =
                 deliveries.entry(plane.clone()).or_insert(Delivery { plane, keep_homes: true, ..Default::default() });
-            problems.extend(self.furnish(cx, project, &stage, cilium, delivery));
+            problems.extend(self.furnish(cx, project, &stage, cilium, delivery, &mut copies));
         }
-        problems.extend(self.tidy_all(cx, &mut deliveries, &unsure).await);
+        let (remaining, obstacles) = tidy::dropped(&self.engine, cx, &mut deliveries, &unsure).await;
+        problems.extend(obstacles);
 
-        // Nothing is pruned from a namespace that something still runs in, or that another plane's entry keeps.
+        // Nothing is pruned from a namespace that stays for now, or that another plane's entry keeps.
         let known = cx
             .status
             .details
@@ -222,7 +183,7 @@ impl Reconciler for Projects {
             .flat_map(|(plane, records)| records.iter().map(move |record| (plane, &record.namespace)));
         for (plane, namespace) in known.collect::<BTreeSet<_>>() {
             let is_wanted = |delivery: &Delivery| delivery.homes.iter().any(|home| home.namespace == *namespace);
-            let stays = unsure.iter().any(|home| home.namespace == *namespace)
+            let stays = remaining.as_ref().is_none_or(|remaining| remaining.contains(namespace))
                 || cx.any(DEPLOYED, &Scope::in_plane_namespace(plane, namespace));
             if let Some(delivery) = deliveries.get_mut(plane).filter(|delivery| stays && !is_wanted(delivery)) {
                 delivery.frozen.push(namespace.clone());
@@ -234,6 +195,9 @@ impl Reconciler for Projects {
                 .await
                 .err(),
         );
+        for copy in copies {
+            problems.extend(copy.roll_if_changed(&self.engine, cx).await.err());
+        }
         Problem::join(problems)?;
         Ok(Ready::new("ProjectReady", format!("it has a namespace in {}", Vec::from_iter(environments).join(", "))))
     }
@@ -244,7 +208,7 @@ impl Reconciler for Projects {
             for (plane, _) in cx.status.details.planes() {
                 // A plane that can't be reached is reported by the removal below.
                 if let Ok(site) = self.engine.open(cx, plane).await {
-                    Self::tidy(cx, &site, plane, |_, _| false).await.map_err(stuck)?;
+                    tidy::all(cx, &site, plane).await.map_err(stuck)?;
                 }
             }
         }

@@ -73,7 +73,7 @@ impl Service for Options {
 
     fn set_up(self, kit: &mut Kit) -> impl Future<Output = anyhow::Result<()>> {
         let releases = Releases {
-            engine: Engine::new(&PROFILE, self.broker, kit),
+            engine: Engine::new(&PROFILE, self.broker, kit).sharing(self.fallback_namespace.clone()),
             planner: Planner { fallback: self.fallback_namespace },
         };
         kit.watch(&[Kind::Environment, Kind::DataPlane]).watch_outlines(&[Kind::Project]);
@@ -92,7 +92,7 @@ impl Reconciler for Releases {
 
     async fn reconcile(&self, cx: &mut Cx<ReleaseSpec>, release: &Release) -> Result<Ready, Problem> {
         let deliveries = vec![self.planner.delivery(cx, release)?];
-        let others = Others { read: cx.read.clone(), planner: &self.planner };
+        let others = Others { read: cx.read.clone(), planner: &self.planner, own: cx.outline.clone() };
         let outcome = self.engine.sync(cx, Request { deliveries, peers: Some(&others), claim: None }).await;
         let (stated, default) =
             if outcome.is_ok() { (&release.spec.interval, 300) } else { (&release.spec.progressing_interval, 10) };
@@ -107,8 +107,10 @@ impl Reconciler for Releases {
     async fn finalize(&self, cx: &mut Cx<ReleaseSpec>, release: &Release) -> Result<(), Problem> {
         let kinds: Vec<GroupKind> =
             release.spec.objects().iter().filter_map(|(_, object)| Some(GroupKind::of(object)?.0)).collect();
-        let (expected, others) =
-            (self.planner.plane(cx, release), Others { read: cx.read.clone(), planner: &self.planner });
+        let (expected, others) = (
+            self.planner.plane(cx, release),
+            Others { read: cx.read.clone(), planner: &self.planner, own: cx.outline.clone() },
+        );
         self.engine.remove(cx, expected, &kinds, Request { peers: Some(&others), ..Default::default() }).await
     }
 

@@ -1,9 +1,11 @@
 //! Which other Releases want an object, so that it is handed over and not deleted.
 
+use std::sync::Arc;
+
 use api_types::{Kind, PlaneRef, ReleaseSpec, names};
 use apply_engine::{GroupKind, ObjectKey, Peers};
 use controller_kit::Reader;
-use hierarchy::Scope;
+use hierarchy::{Outline, Scope};
 use serde_json::Value;
 
 use crate::Planner;
@@ -21,11 +23,22 @@ pub fn wants(release: &Value) -> Vec<Scope> {
 pub struct Others<'a> {
     pub read: Reader,
     pub planner: &'a Planner,
+    /// The Release that asks.
+    pub own: Arc<Outline>,
 }
 
 impl Peers for Others<'_> {
     fn exists(&self, name: &str) -> bool {
         !self.read.outlines(Kind::Release, &Scope::referring("self", name)).is_empty()
+    }
+
+    fn is_swept_away(&self) -> bool {
+        let lineage = &self.own.lineage;
+        let is_going = |kind: Kind, name: &str| {
+            self.read.resolve(kind, &Scope::organization(), name).is_ok_and(|found| found.deleting)
+        };
+        self.own.deleting
+            && (is_going(Kind::Project, &lineage.project) || is_going(Kind::Environment, &lineage.environment))
     }
 
     fn wanting(&self, plane: &PlaneRef, key: &ObjectKey) -> Vec<String> {

@@ -17,8 +17,8 @@ pub struct Group {
     pub spec: ConfigurationGroupSpec,
 }
 
-#[derive(Clone, Debug, PartialEq)]
-enum Setting {
+#[derive(Clone, Debug, PartialEq, serde::Serialize)]
+pub(crate) enum Setting {
     Plain(String),
     Vault(String),
 }
@@ -27,20 +27,22 @@ impl Group {
     pub fn of(group: &api_types::ConfigurationGroup) -> Self {
         Self { name: group.name().into(), spec: group.spec.clone() }
     }
+
+    /// A group, which may be gone, with these values in place of its own.
+    pub fn in_use(
+        name: &str,
+        group: Option<&api_types::ConfigurationGroup>,
+        values: &[api_types::ConfigurationKey],
+    ) -> Self {
+        let scope = group.map(|group| group.spec.scope.clone()).unwrap_or_default();
+        Self {
+            name: name.into(),
+            spec: ConfigurationGroupSpec { configurations: values.into(), scope, ..Default::default() },
+        }
+    }
+
     fn setting(&self, key: &str, environment: &str) -> Option<Setting> {
-        let values =
-            || self.spec.configurations.iter().filter(|entry| entry.key == key).flat_map(|entry| &entry.values);
-        let holds = |set: &str| {
-            self.spec
-                .environment_groups
-                .iter()
-                .any(|g| g.name == set && g.environments.iter().any(|e| e == environment))
-        };
-        let own = values().find(|value| given(&value.environment) == Some(environment));
-        let shared = || values().find(|value| given(&value.environment_group_ref).is_some_and(holds));
-        let general =
-            || values().find(|value| given(&value.environment).or(given(&value.environment_group_ref)).is_none());
-        let value = own.or_else(shared).or_else(general)?;
+        let value = self.spec.value(key, environment)?;
         Some(given(&value.vault_key).map_or_else(
             || Setting::Plain(value.value.clone().unwrap_or_default()),
             |path| Setting::Vault(path.into()),
@@ -128,6 +130,8 @@ pub(crate) struct Configuration {
     pub containers: BTreeMap<String, Value>,
     pub volumes: BTreeMap<String, Value>,
     pub missing: Vec<Missing>,
+    /// Each value that was taken from a group, by the group and the key.
+    pub taken: BTreeMap<String, BTreeMap<String, Setting>>,
 }
 
 /// A key as a ConfigMap takes it, which is also a safe name for a file.
@@ -240,6 +244,7 @@ impl<'a> Resolver<'a> {
             self.out.missing.push(Missing { problem: Problem::waiting("ConfigurationKeyNotFound", message), slot });
             return None;
         };
+        self.out.taken.entry(reference.name.clone()).or_default().insert(reference.key.clone(), setting.clone());
         Some(self.hold(&group.name, &reference.key, setting))
     }
 

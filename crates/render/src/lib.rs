@@ -27,7 +27,7 @@ pub use address::{project_address, statuses};
 pub use api::Api;
 pub use app::{App, Names, Port, Shape};
 pub use configuration::{Group, Missing, groups_used};
-pub use merge::{merge_application, overlay, tidy};
+pub use merge::{merge_application, overlay, tidy, unknown_fields};
 pub use path::BasePath;
 pub use place::{Labels, Level, Place, WEB_DOMAIN};
 pub use route::{Backend, Route, RouteNames, Routing};

@@ -1,6 +1,7 @@
 //! Laying one description over another.
 
 use api_types::{Application, Probes, Problem, ResourceLimits, Task, decode};
+use k8s_openapi::api::{apps::v1::DeploymentSpec, batch::v1::CronJobSpec, core::v1::ServiceSpec};
 use serde_json::Value;
 
 /// Drops every null field, at any depth.
@@ -77,6 +78,35 @@ pub fn template<T: serde::de::DeserializeOwned>(
     let value = tidy(template.clone().unwrap_or_default().value());
     decode::<T>(&value).map_err(|cause| Problem::invalid(format!("the class's spec.{field}"), cause))?;
     Ok(value)
+}
+
+/// The fields in the templates of a class's spec that Kubernetes does not have.
+pub fn unknown_fields(class: &Value) -> Vec<String> {
+    fn known<T: serde::de::DeserializeOwned + serde::Serialize>(template: &Value) -> Option<Value> {
+        decode::<T>(template).ok().map(|typed| serde_json::json!(typed))
+    }
+    fn compare(path: String, stated: &Value, known: &Value) -> Vec<String> {
+        match (stated, known) {
+            (Value::Null, _) => Vec::new(),
+            (_, Value::Null) => vec![path],
+            (Value::Object(fields), _) => {
+                fields.iter().flat_map(|(key, field)| compare(format!("{path}.{key}"), field, &known[key])).collect()
+            }
+            (Value::Array(items), _) => items
+                .iter()
+                .enumerate()
+                .flat_map(|(index, item)| compare(format!("{path}[{index}]"), item, &known[index]))
+                .collect(),
+            _ => Vec::new(),
+        }
+    }
+    let templates = [
+        ("deploymentTemplate", known::<DeploymentSpec>(&class["deploymentTemplate"])),
+        ("serviceTemplate", known::<ServiceSpec>(&class["serviceTemplate"])),
+        ("cronJobTemplate", known::<CronJobSpec>(&class["cronJobTemplate"])),
+    ];
+    let readable = templates.into_iter().filter_map(|(name, known)| Some((name, known?)));
+    readable.flat_map(|(name, known)| compare(format!("spec.{name}"), &class[name], &known)).collect()
 }
 
 fn by_key<T: Clone, K: PartialEq>(base: &[T], over: &[T], key: impl Fn(&T) -> K) -> Vec<T> {

@@ -50,9 +50,14 @@ impl Backend {
             return Err(invalid("the URL may hold neither a credential nor a query"));
         }
         // The gateway may reach every project, so it must not be pointed at another's Service.
+        // A pod's resolver completes `service.namespace`, and no top-level domain has a hyphen or a digit.
         let is_inside = |host: &str| {
-            !host.contains('.')
-                || host.split('.').skip(1).any(|label| ["svc", "pod", "local", "localhost"].contains(&label))
+            let Some((_, last)) = host.rsplit_once('.') else { return true };
+            let is_top_level = last.starts_with("xn--") || last.chars().all(|c| c.is_ascii_alphabetic());
+            let mut domain = host.split('.').skip(1);
+            !is_top_level
+                || last == "default"
+                || domain.any(|label| ["svc", "pod", "local", "localhost"].contains(&label))
         };
         match url.host() {
             Some(Host::Domain(host)) if names::is_subdomain(host) && !is_inside(host) => {

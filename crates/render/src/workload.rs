@@ -22,6 +22,8 @@ pub struct Rendered {
     pub missing: Vec<Missing>,
     /// Fields that are accepted but not acted on.
     pub notes: Vec<String>,
+    /// A hash of the groups' values that are in use, if any are.
+    pub values: Option<String>,
 }
 
 pub fn workload(app: &App) -> Result<Rendered, Problem> {
@@ -47,7 +49,9 @@ pub fn workload(app: &App) -> Result<Rendered, Problem> {
         format!("ConfigurationGroup {}: spec.scope: it has no meaning; label the group for a project", group.name)
     });
     let notes = notes.into_iter().filter(|(applies, _)| *applies).map(|(_, note)| note.into()).chain(scoped).collect();
-    Ok(Rendered { objects, missing: configuration.missing, notes })
+    let taken = Some(&configuration.taken).filter(|taken| !taken.is_empty());
+    let values = taken.map(|taken| api_types::names::digest(&json!(taken).to_string(), 16));
+    Ok(Rendered { objects, missing: configuration.missing, notes, values })
 }
 
 fn config_maps(app: &App, configuration: &Configuration) -> Result<Vec<Resource>, Problem> {

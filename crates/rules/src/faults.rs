@@ -7,6 +7,8 @@ use hierarchy::Outline;
 use render::{Backend, Level, check, placeholder, policy::Policy};
 use serde_json::Value;
 
+use crate::Expression;
+
 const MAX_RESOURCES: usize = 1000;
 const MAX_WORKLOAD_ENTRIES: usize = 100;
 const MAX_RELEASE_BYTES: usize = 1 << 20;
@@ -63,6 +65,15 @@ pub fn faults(outline: &Outline, manifest: &Value) -> Vec<Problem> {
     findings.into_iter().filter_map(Result::err).collect()
 }
 
+/// Two Bindings of one component in one environment would select each other's pods.
+pub fn second_binding(first: &Outline) -> Problem {
+    let environment = &first.lineage.environment;
+    Problem::waiting(
+        "BindingConflict",
+        format!("{first} already runs this component in {environment}; change that one instead"),
+    )
+}
+
 fn require(holds: bool, field: impl std::fmt::Display, cause: impl std::fmt::Display) -> Result<(), Problem> {
     if holds { Ok(()) } else { Err(Problem::invalid(field, cause)) }
 }
@@ -113,7 +124,11 @@ pub trait ReleaseLimits {
 impl Checked for ReleaseSpec {
     fn findings(&self) -> Findings {
         let ids = self.resources.iter().map(|resource| resource.id.as_str());
-        [self.limits(), distinct(|index| format!("spec.resources[{index}].id"), ids)].concat()
+        let expressions = self.resources.iter().enumerate().map(|(index, resource)| {
+            Expression::check_annotations(&resource.object.value())
+                .map_err(|cause| Problem::stalled("InvalidResource", format!("spec.resources[{index}].object.{cause}")))
+        });
+        [self.limits(), distinct(|index| format!("spec.resources[{index}].id"), ids), expressions.collect()].concat()
     }
 }
 

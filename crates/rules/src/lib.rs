@@ -6,10 +6,14 @@
 //! one object ──────────▶ references, cautions (warned of: it may yet be put right)
 //! ```
 
+mod cautions;
 mod changes;
+mod expression;
 mod faults;
 mod references;
 
+pub use cautions::{cautions, dropped_claims, port_cautions};
 pub use changes::{changes, default_labels};
-pub use faults::{Checked, ReleaseLimits, faults};
-pub use references::{Reference, cautions, references};
+pub use expression::Expression;
+pub use faults::{Checked, ReleaseLimits, faults, second_binding};
+pub use references::{Reference, references, secrets_named};

@@ -1,6 +1,8 @@
-//! What an object refers to, and what it does that its author may not expect.
+//! What an object refers to.
 
-use api_types::{DEFAULT, EndpointSpec, Kind, KubernetesCluster, decode, labels};
+use std::collections::BTreeSet;
+
+use api_types::{DEFAULT, Kind, labels};
 use hierarchy::{Outline, Scope};
 use serde_json::Value;
 
@@ -87,27 +89,13 @@ pub fn references(outline: &Outline, manifest: &Value) -> Vec<Reference> {
     found
 }
 
-/// Warnings, each as "field: why".
-pub fn cautions(kind: Kind, manifest: &Value) -> Vec<String> {
-    let (spec, mut found) = (&manifest["spec"], Vec::new());
-    let apis = spec["apis"].as_object().into_iter().flatten().map(|(name, api)| (format!("spec.apis.{name}"), api));
-    for (field, api) in apis.chain((kind == Kind::API).then(|| ("spec".into(), spec))) {
-        if api["rest"]["exposeLevels"].as_array().is_none_or(Vec::is_empty) {
-            found.push(format!("{field}.rest.exposeLevels: with none, the API is Public"));
-        }
-    }
-    let templates = spec["configuration"]["endpointTemplates"].as_array().into_iter().flatten().enumerate();
-    let templates = templates
-        .map(|(index, template)| (format!("spec.configuration.endpointTemplates[{index}].spec"), &template["spec"]));
-    for (field, endpoint) in templates.chain((kind == Kind::Endpoint).then(|| ("spec".into(), spec))) {
-        if decode::<EndpointSpec>(endpoint).is_ok_and(|endpoint| {
-            endpoint.r#type.is_routable() && endpoint.network_visibilities.unwrap_or_default() == Default::default()
-        }) {
-            found.push(format!("{field}.networkVisibilities: with none, the endpoint is Public"));
-        }
-    }
-    if decode::<KubernetesCluster>(&spec["kubernetesCluster"]).is_ok_and(|cluster| cluster.has_inline_secret()) {
-        found.push(format!("spec.kubernetesCluster.auth: {}", api_types::INLINE_CREDENTIAL));
-    }
-    found
+/// The Secrets on the plane that a spec names, in `application` or in a pod.
+pub fn secrets_named(spec: &Value) -> BTreeSet<&str> {
+    const FIELDS: [&str; 4] = [".secretRef.name", ".secretKeyRef.name", ".secret.name", ".secretName"];
+    let mut names = BTreeSet::new();
+    walk(String::new(), spec, &mut |path, value| {
+        let is_pulled_with = path.contains(".imagePullSecrets[") && path.ends_with(".name");
+        names.extend(value.as_str().filter(|_| is_pulled_with || FIELDS.iter().any(|field| path.ends_with(field))));
+    });
+    names
 }

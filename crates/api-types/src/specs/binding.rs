@@ -1,6 +1,6 @@
 use std::collections::BTreeMap;
 
-use super::{Application, EndpointType, Owner, ServiceApi, WorkloadTemplate, default_name};
+use super::{Application, EndpointType, Owner, PinnedGroup, ServiceApi, WorkloadTemplate, default_name};
 use crate::{Json, Spec};
 
 choice! {
@@ -107,6 +107,8 @@ model! {
         /// How many specs that became Ready are kept for rollbacks. Default: 10.
         #[schemars(range(min = 0))]
         pub revision_history_limit: Option<i32>,
+        /// ConfigurationGroups' values that a rollback restored, by the group's name. Each goes when that group next changes here.
+        pub pinned_groups: BTreeMap<String, PinnedGroup>,
     }
 
     /// A service in one environment.
@@ -143,7 +145,7 @@ model! {
     pub struct KeptRevision {
         /// Its number, from 1.
         pub number: i64,
-        /// A hash of the spec.
+        /// A hash of the spec, and one of the ConfigurationGroups' values in use.
         pub digest: String,
     }
 
@@ -252,8 +254,8 @@ flow!(ScheduledTaskSpec => ScheduledTaskBindingSpec);
 /// A spec as it is kept for rollbacks: without what says whether it runs, and how much history it has.
 pub fn revision_of(spec: &impl serde::Serialize) -> serde_json::Value {
     let mut spec = serde_json::json!(spec);
-    spec.as_object_mut()
-        .into_iter()
-        .for_each(|spec| spec.retain(|key, _| !["releaseState", "revisionHistoryLimit"].contains(&key.as_str())));
+    spec.as_object_mut().into_iter().for_each(|spec| {
+        spec.retain(|key, _| !["releaseState", "revisionHistoryLimit", "pinnedGroups"].contains(&key.as_str()))
+    });
     spec
 }

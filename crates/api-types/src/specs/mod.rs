@@ -9,6 +9,7 @@ mod plane;
 mod release;
 mod tenancy;
 mod track;
+mod values;
 mod workload;
 
 pub use api::*;
@@ -20,6 +21,7 @@ pub use plane::*;
 pub use release::*;
 pub use tenancy::*;
 pub use track::*;
+pub use values::*;
 pub use workload::*;
 
 /// The name of the class, plane or pipeline that is used where none is named.

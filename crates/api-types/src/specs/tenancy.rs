@@ -146,7 +146,12 @@ impl DeploymentPipelineSpec {
     }
 
     pub fn first_environment(&self) -> Option<&str> {
-        self.sources().find(|source| self.edges().all(|(_, target)| target.name != *source))
+        self.entries().next()
+    }
+
+    /// The environments that nothing is promoted to, where a Workload or a build may run at once.
+    pub fn entries(&self) -> impl Iterator<Item = &str> {
+        self.sources().filter(|source| self.edges().all(|(_, target)| target.name != *source))
     }
 
     /// Every environment, each after those that promote to it. `Err` holds those on or behind a cycle.

@@ -121,6 +121,8 @@ model! {
         pub revision_history_limit: Option<i32>,
         /// `Suspend` stops the pods; `Undeploy` removes the objects from the plane. Default: `Active`.
         pub release_state: Option<ReleaseState>,
+        /// ConfigurationGroups' values that a rollback restored, by the group's name. Each goes when that group next changes here.
+        pub pinned_groups: BTreeMap<String, super::PinnedGroup>,
     }
 
     pub struct ConfigurationOverrides {

@@ -60,7 +60,7 @@ impl World {
         let mut complete = true;
         for wanted in spec {
             match owner.step(wanted, self.plane.get(&wanted.key), records.get(&wanted.key), false) {
-                Step::Keep => {}
+                Step::Keep | Step::Done => {}
                 Step::Wait | Step::Refuse(_) => complete = false,
                 Step::Apply { .. } => {
                     write()?;

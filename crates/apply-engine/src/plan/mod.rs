@@ -20,6 +20,11 @@ pub trait Peers: Sync {
 
     /// The owners that want this object on this plane.
     fn wanting(&self, plane: &api_types::PlaneRef, key: &ObjectKey) -> Vec<String>;
+
+    /// Whether this owner goes because its Project or Environment does, which asks for its data to go too.
+    fn is_swept_away(&self) -> bool {
+        false
+    }
 }
 
 /// One owner, on one plane.
@@ -40,6 +45,8 @@ pub enum Step {
     },
     /// It is being deleted, and is made again once it is gone.
     Wait,
+    /// It ran to its end, and has been removed since.
+    Done,
     /// It is someone else's; says whose.
     Refuse(String),
 }
@@ -68,6 +75,10 @@ impl Owner<'_> {
 
     pub fn step(&self, wanted: &Wanted, live: Option<&Live>, record: Option<&ResourceRecord>, full: bool) -> Step {
         let fingerprint = record.and_then(|record| record.fingerprint.as_ref());
+        let has_ended = wanted.has_ended(record);
+        if has_ended && live.is_none_or(|live| live.terminating) {
+            return Step::Done;
+        }
         let Some(live) = live else { return Step::Apply { drift: fingerprint.is_some() } };
         let ours = live.holder.as_ref() == Some(&self.name) || self.recorded(live, record) || self.claims(live);
         if !ours && let Some(whose) = self.obstacle(wanted, live) {
@@ -80,7 +91,8 @@ impl Owner<'_> {
             true => live.body.as_ref().is_some_and(|body| holds_all(&body.value(), &wanted.body)),
             false => ours && fingerprint.is_some() && live.fingerprint.as_ref() == fingerprint,
         };
-        match untouched && live.digest.as_ref() == Some(&wanted.digest) && !full {
+        let may_expire_now = has_ended && wanted.expires() && !live.expires;
+        match untouched && live.digest.as_ref() == Some(&wanted.digest) && !full && !may_expire_now {
             true => Step::Keep,
             false => Step::Apply { drift: ours && fingerprint.is_some() && !untouched },
         }

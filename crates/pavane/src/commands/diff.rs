@@ -3,13 +3,17 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Result, ensure};
+use api_types::Kind;
+use controller_kit::Reader;
+use hierarchy::Scope;
 use serde_json::{Value, json};
 
 use crate::{
+    caveats,
     cluster::Target,
     manifests::{self, Files, identity},
     offline::{Offline, Rendering},
-    output::{Format, difference, say},
+    output::{Format, difference, note, printable, say},
     view::View,
 };
 
@@ -39,6 +43,8 @@ impl Args {
             );
         }
         let before = Offline::new(stored.values().cloned().collect()).render();
+        let outlines = files.iter().filter_map(|file| manifests::outline(&file.value));
+        let components = Vec::from_iter(outlines.map(|found| (found.namespace, found.lineage.component_scope())));
         for file in files {
             let object = stored.entry(identity(&file.value)).or_insert(file.value.clone());
             object["spec"] = file.value.get("spec").cloned().unwrap_or(json!({}));
@@ -50,13 +56,18 @@ impl Args {
                     .for_each(|(key, value)| object["metadata"][place][key] = value.clone());
             }
         }
-        let after = Offline::new(stored.into_values().collect()).render();
+        let after = Offline::new(stored.into_values().collect());
+        note_pins(&after, &components);
+        let after = after.render();
         let new_problems = after.problems.iter().filter(|problem| !before.problems.contains(problem));
         let errors: Vec<String> =
             new_problems.map(|([kind, _, name], problem)| format!("{kind} {name}: {problem}")).collect();
         ensure!(errors.is_empty(), "{}", errors.join("\n"));
 
         let (mut before, mut after, mut changes) = (objects(before), objects(after), Vec::new());
+        rules::dropped_claims(before.values(), after.values())
+            .iter()
+            .for_each(|warning| note(format!("warning: {}", printable(warning))));
         for key in before.keys().chain(after.keys()).cloned().collect::<BTreeSet<_>>() {
             let (mut old, mut new) = (before.remove(&key), after.remove(&key));
             if old != new {
@@ -82,6 +93,22 @@ impl Args {
             }
         }
         Ok(changes.is_empty())
+    }
+}
+
+/// Says where these components, each in its organization, would go on running something other than their files.
+fn note_pins(after: &Offline, components: &[(String, Scope)]) {
+    for kind in Kind::BINDINGS.into_iter().chain([Kind::Deployment]) {
+        for placed in after.store.outlines(kind) {
+            if !components.contains(&(placed.namespace.clone(), placed.lineage.component_scope())) {
+                continue;
+            }
+            let manifest =
+                Reader::detached(&after.store, &placed.namespace).manifest(kind, &placed.name).unwrap_or_default();
+            for pin in caveats::of(&manifest).iter().filter(|caveat| !caveat.is_fault) {
+                note(format!("{placed} is {}.", printable(&pin.message)));
+            }
+        }
     }
 }
 

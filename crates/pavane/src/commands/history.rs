@@ -1,7 +1,7 @@
 //! `pavane history` and `pavane rollback`.
 
 use anyhow::{Context, Result};
-use api_types::{Kind, Runnable, WorkloadTemplate, decode, labels, revision_of};
+use api_types::{GroupValues, Kind, PinnedGroup, Runnable, WorkloadTemplate, decode, labels, revision_of};
 use hierarchy::Outline;
 use k8s_openapi::api::apps::v1::ControllerRevision;
 use kube::{Api, api::ListParams};
@@ -40,7 +40,7 @@ pub struct RollbackArgs {
     change: Change,
 }
 
-/// The revisions, the oldest first, each with whether it is the spec of now.
+/// The revisions, the oldest first, each with whether it is the spec and the values of now.
 async fn revisions(view: &View, of: &Outline) -> Result<Vec<(Value, bool)>> {
     let api = Api::<ControllerRevision>::namespaced(view.cluster.client.clone(), &of.namespace);
     let mut found = api
@@ -50,11 +50,33 @@ async fn revisions(view: &View, of: &Outline) -> Result<Vec<(Value, bool)>> {
         .items;
     found.sort_by_key(|revision| revision.revision);
     let now = revision_of(&of.kind.round_trip(&view.manifest(of)).map_err(anyhow::Error::msg)?["spec"]);
-    Ok(found
-        .iter()
-        .map(|revision| json!(revision))
-        .map(|revision| (revision.clone(), revision["data"]["spec"] == now))
-        .collect())
+    let manifest = view.manifest(of);
+    let pins = decode(&manifest["spec"]["pinnedGroups"]).unwrap_or_default();
+    let environment = view.read.environment_name(&of.lineage.environment);
+    let is_now = |revision: &Value| {
+        let then = values_of(revision);
+        let values =
+            view.read.groups(&of.lineage.project, &environment, then.keys().map(String::as_str), &pins).values();
+        // A value that is not in use may have changed since, which makes no revision.
+        let is_running = of.readiness().is_ok() && manifest["status"]["revision"]["number"] == revision["revision"];
+        revision["data"]["spec"] == now && (values == then || is_running)
+    };
+    Ok(found.iter().map(|revision| json!(revision)).map(|revision| (revision.clone(), is_now(&revision))).collect())
+}
+
+fn values_of(revision: &Value) -> GroupValues {
+    decode(&revision["data"]["values"]).unwrap_or_default()
+}
+
+/// A pin for each group whose values are not those that the revision ran with.
+fn pins_for(view: &View, placed: &Outline, revision: &Value) -> Value {
+    let environment = view.read.environment_name(&placed.lineage.environment);
+    let pin = |(name, then): (String, _)| {
+        let now = view.read.group_values(&placed.lineage.project, &environment, &name);
+        (now != then).then(|| (name, json!(PinnedGroup::new(&now, then))))
+    };
+    let pins: serde_json::Map<String, Value> = values_of(revision).into_iter().filter_map(pin).collect();
+    json!((!pins.is_empty()).then_some(pins))
 }
 
 impl Args {
@@ -96,6 +118,7 @@ impl RollbackArgs {
         let mut new = old.clone();
         new["spec"] = revision["data"]["spec"].clone();
         ["releaseState", "revisionHistoryLimit"].iter().for_each(|kept| new["spec"][kept] = old["spec"][kept].clone());
+        new["spec"]["pinnedGroups"] = pins_for(&view, &placed, revision);
         // Otherwise its maker would put the Workload's version back at once.
         let makers = view.parts(&*self.which.component(&view)?, &Kind::RUNNABLES);
         if let Some(maker) = makers.iter().find(|maker| placed.controller.as_ref() == Some(&maker.uid)) {

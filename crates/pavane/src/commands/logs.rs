@@ -1,7 +1,7 @@
 //! `pavane logs`.
 
 use anyhow::{Context, Result, ensure};
-use api_types::{BuildPlaneSpec, BuildSpec, Kind, names};
+use api_types::{BuildPlaneSpec, BuildSpec, Kind, items, names, text};
 use futures::{AsyncBufReadExt, StreamExt};
 use hierarchy::Outline;
 use k8s_openapi::api::core::v1::Pod;
@@ -74,11 +74,41 @@ impl Args {
         ))
     }
 
+    /// The pods in `namespace` of the component's hand-written Releases, which have labels of their own.
+    async fn pods_of_releases(
+        &self,
+        view: &View,
+        component: &Outline,
+        api: &Api<Pod>,
+        namespace: &str,
+    ) -> Result<Vec<Pod>> {
+        let releases = Vec::from_iter(view.own_releases(component).iter().map(|release| view.manifest(release)));
+        let records = releases.iter().flat_map(|release| items(&release["status"]["resources"]));
+        let here = Vec::from_iter(records.filter(|record| !self.build && record["namespace"] == namespace));
+        if here.is_empty() {
+            return Ok(Vec::new());
+        }
+        let is_theirs = |pod: &Pod| {
+            let owner = pod.metadata.owner_references.iter().flatten().next();
+            // A ReplicaSet is named after its Deployment, and a Job after its CronJob.
+            let stem = owner.and_then(|owner| owner.name.rsplit_once('-')).map(|(stem, _)| stem);
+            here.iter().any(|record| match text(&record["kind"]) {
+                "Deployment" | "CronJob" => record["name"].as_str() == stem,
+                _ => record["uid"].as_str() == owner.map(|owner| owner.uid.as_str()).or(pod.metadata.uid.as_deref()),
+            })
+        };
+        Ok(api.list(&ListParams::default()).await.map_err(refused)?.into_iter().filter(is_theirs).collect())
+    }
+
     pub async fn run(self, target: &Target) -> Result<bool> {
         let view = View::open(target).await?;
-        let (server, namespace, selector) = self.pods(&view, &*view.named(Kind::Component, &self.name)?)?;
+        let component = view.named(Kind::Component, &self.name)?;
+        let (server, namespace, selector) = self.pods(&view, &component)?;
         let api = Api::<Pod>::namespaced(target.connect_to(&server).await?.client, &namespace);
         let mut pods = api.list(&ListParams::default().labels(&selector)).await.map_err(refused)?.items;
+        pods.extend(self.pods_of_releases(&view, &component, &api, &namespace).await?);
+        pods.sort_by_key(|pod| pod.metadata.uid.clone());
+        pods.dedup_by_key(|pod| pod.metadata.uid.clone());
         ensure!(!pods.is_empty(), "{} has no pod in {namespace}; pavane tree says why", self.name);
         pods.sort_by_key(|pod| pod.metadata.creation_timestamp.clone());
         let containers = |pod: Pod| {

@@ -45,8 +45,17 @@ impl Which {
     }
 
     pub fn get(&self, view: &View, environment: &str) -> Result<Arc<Outline>> {
-        self.find(view, environment)?.ok_or_else(|| {
-            anyhow::anyhow!("{} is not deployed in {environment}; pavane status shows where it is", self.name)
-        })
+        if let Some(found) = self.find(view, environment)? {
+            return Ok(found);
+        }
+        let is_here = |release: &&Arc<Outline>| {
+            view.read.environment_name(&release.lineage.environment) == view.read.environment_name(environment)
+        };
+        match view.own_releases(&*self.component(view)?).iter().find(is_here) {
+            Some(release) => {
+                bail!("{} runs in {environment} as the hand-written {release}, which keeps no revisions", self.name)
+            }
+            None => bail!("{} is not deployed in {environment}; pavane status shows where it is", self.name),
+        }
     }
 }

@@ -6,7 +6,12 @@ use hierarchy::Outline;
 use serde_json::{Value, json};
 
 use super::{change::Change, placement::Which};
-use crate::{cluster::Target, view::View};
+use crate::{
+    cluster::Target,
+    manifests::identity,
+    offline::{LEFT_OUT, Offline},
+    view::View,
+};
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -18,7 +23,7 @@ pub struct Args {
     /// The environment to promote from, where the pipeline has several ways
     #[arg(long, value_name = "E")]
     from: Option<String>,
-    /// Promote even what is not Ready
+    /// Promote even what is not Ready, or lacks a value that it refers to
     #[arg(long)]
     force: bool,
     #[command(flatten)]
@@ -86,6 +91,22 @@ impl Args {
             .or(targets.first().filter(|_| is_alone));
         let old = current.map(|current| view.manifest(current)).unwrap_or_default();
         let new = promoted(source, &view.manifest(source), old.clone(), &ways[0].1.name);
+        if !self.force {
+            check_complete(&view, &new)?;
+        }
         self.change.make(&view, &old, new).await
     }
+}
+
+/// Refuses a Binding from which a reference would be left out.
+fn check_complete(view: &View, promoted: &Value) -> Result<()> {
+    let rendering = Offline::new([view.manifests(), vec![promoted.clone()]].concat()).render();
+    let own = rendering.warnings.iter().filter(|(about, _)| *about == identity(promoted));
+    let missing = Vec::from_iter(own.filter_map(|(_, warning)| warning.strip_prefix(LEFT_OUT)));
+    ensure!(
+        missing.is_empty(),
+        "it would run without a value that it refers to; correct that, or pass --force: {}",
+        missing.join("; ")
+    );
+    Ok(())
 }

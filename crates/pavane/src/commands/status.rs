@@ -6,6 +6,7 @@ use hierarchy::{Outline, Scope};
 use serde_json::{Value, json};
 
 use crate::{
+    caveats,
     cluster::Target,
     output::{Format, Screen, note, table},
     view::View,
@@ -32,7 +33,9 @@ impl Args {
                 None => view.read.outlines(Kind::Component, &Scope::organization()),
             };
             let rows: Vec<Value> = components.iter().flat_map(|component| rows(&view, component)).collect();
-            let text = table(&["component", "environment", "health", "image", "address"], &rows);
+            let mut columns = vec!["component", "environment", "health", "image", "address"];
+            columns.extend(rows.iter().any(|row| row["note"].is_string()).then_some("note"));
+            let text = table(&columns, &rows);
             match self.output {
                 _ if last.as_ref() == Some(&rows) => {}
                 Some(format) => drop(format.print(&json!(rows))?),
@@ -55,15 +58,39 @@ impl Args {
 fn rows(view: &View, component: &Outline) -> Vec<Value> {
     let pipeline = view.pipeline(component).unwrap_or_default();
     let (order, mut placed) = (pipeline.ordered().unwrap_or_default(), view.placements(component));
-    placed.extend(view.parts(component, &[Kind::Release]).into_iter().filter(|release| release.controller.is_none()));
+    // A hand-written Release has a row only where nothing else speaks for the component.
+    let releases = view.own_releases(component);
+    let is_with = |release: &Outline, other: &Outline| {
+        view.read.environment_name(&release.lineage.environment)
+            == view.read.environment_name(&other.lineage.environment)
+    };
+    for release in &releases {
+        if !placed.iter().any(|other| is_with(release, other)) {
+            placed.push(release.clone());
+        }
+    }
     placed.sort_by_key(|found| order.iter().position(|name| *name == found.lineage.environment).unwrap_or(usize::MAX));
     let row = |of: &Outline| {
-        let (status, problem) = (view.manifest(of)["status"].clone(), of.readiness().err());
+        let manifest = view.manifest(of);
+        let beside = Vec::from_iter(releases.iter().filter(|release| is_with(release, of)));
+        let problem = of.readiness().err().or_else(|| beside.iter().find_map(|release| release.readiness().err()));
+        let mut caveats = caveats::of(&manifest);
+        caveats.extend(
+            beside
+                .iter()
+                .filter(|release| release.uid != of.uid)
+                .flat_map(|release| caveats::of(&view.manifest(release))),
+        );
+        let fault = caveats.iter().find(|caveat| caveat.is_fault).map(|caveat| &caveat.reason);
+        let notes = caveats.iter().map(|caveat| caveat.message.clone());
+        let notes = Vec::from_iter(notes.chain(beside.iter().map(|release| format!("hand-written {release}"))));
         json!({
             "project": component.lineage.project, "component": component.name, "kind": of.kind.name(), "name": of.name,
             "environment": Some(&of.lineage.environment).filter(|name| !name.is_empty()),
-            "ready": problem.is_none(), "health": problem.as_ref().map_or("Ready", |problem| &problem.reason),
-            "message": of.ready.as_ref().map(|ready| &ready.message), "image": status["image"], "address": status["address"],
+            "ready": problem.is_none(), "health": problem.as_ref().map(|problem| &problem.reason).or(fault).map_or("Ready", String::as_str),
+            "message": of.ready.as_ref().map(|ready| &ready.message),
+            "image": manifest["status"]["image"], "address": manifest["status"]["address"],
+            "note": (!notes.is_empty()).then(|| notes.join("; ")),
         })
     };
     if placed.is_empty() { vec![row(component)] } else { placed.iter().map(|found| row(found)).collect() }

@@ -8,6 +8,7 @@ use console::style;
 use hierarchy::{Outline, Scope};
 
 use crate::{
+    caveats,
     cluster::Target,
     output::{Format, printable, say},
     view::View,
@@ -32,6 +33,8 @@ pub struct Args {
 #[derive(Clone, Copy, Debug, PartialEq, serde::Serialize)]
 enum State {
     Ready,
+    /// Ready, but something was left out or lost.
+    Incomplete,
     Resting,
     Progressing,
     Failing,
@@ -122,7 +125,11 @@ impl Node {
         let below =
             parts.iter().filter(|(parent, _)| *parent == of.uid).map(|(_, part)| part).chain(exposing.iter().flatten());
         let children: Vec<Self> = on_plane.chain(below.map(|part| Self::grow(view, part, parts))).collect();
+        let caveats = caveats::of(&view.manifest(of));
+        let is_incomplete = caveats.iter().any(|caveat| caveat.is_fault)
+            || children.iter().any(|child| child.state == State::Incomplete);
         let state = match &problem {
+            None if is_incomplete => State::Incomplete,
             None => State::Ready,
             Some(_) if of.is_at_rest() => State::Resting,
             Some(problem) if problem.remedy == Remedy::Patience => State::Progressing,
@@ -132,6 +139,8 @@ impl Node {
         let is_told = children.iter().any(|child| child.cause.is_some() && message.contains(&child.name));
         let cause =
             problem.map(|problem| if is_told { problem.reason } else { format!("{}: {message}", problem.reason) });
+        let notes = caveats.iter().map(|caveat| format!("{}: {}", caveat.reason, caveat.message));
+        let cause = cause.into_iter().chain(notes).reduce(|all, next| format!("{all}; {next}"));
         let environment =
             (Kind::BINDINGS.contains(&of.kind) || of.kind == Kind::Deployment).then(|| of.lineage.environment.clone());
         Self {
@@ -157,6 +166,7 @@ impl Node {
     pub fn draw(&self) -> String {
         let mark = match self.state {
             State::Ready => style("✓").green(),
+            State::Incomplete => style("!").yellow(),
             State::Resting => style("‖").dim(),
             State::Progressing => style("…").yellow(),
             State::Failing => style("✗").red(),

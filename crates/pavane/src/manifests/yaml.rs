@@ -40,6 +40,11 @@ pub fn documents(text: &str) -> Result<Vec<Node>, (u64, String)> {
             .lines()
             .nth((line as usize).saturating_sub(1))
             .is_some_and(|line| line.trim_start_matches(' ').starts_with('\t'));
+        // The parser may notice only on the next line.
+        let lines = text.lines().zip(1..).skip((line as usize).saturating_sub(2)).take(2);
+        if let Some((_, line)) = lines.into_iter().find(|(text, _)| has_false_space(text)) {
+            return (line, "it has a no-break space (U+00A0) where YAML takes only a plain one".into());
+        }
         let cause = match message.to_lowercase() {
             _ if is_tabbed => "it is indented with a tab; YAML takes only spaces".into(),
             words if words.contains("replayed_events") => "its aliases expand to too much".into(),
@@ -50,6 +55,12 @@ pub fn documents(text: &str) -> Result<Vec<Node>, (u64, String)> {
         };
         (line, cause)
     })
+}
+
+/// Whether a line has what only looks like a space in its indent, or after a key or a dash.
+fn has_false_space(line: &str) -> bool {
+    let content = line.trim_start_matches([' ', '-']);
+    content.starts_with('\u{a0}') || content.contains(":\u{a0}")
 }
 
 impl Node {

@@ -1,10 +1,14 @@
 //! The fault run. A seed fixes the changes and the faults, though not how they interleave with the services' work.
 
+mod production;
+
 use std::{collections::BTreeMap, io::Write, os::unix::net::UnixStream, time::Duration};
 
 use fastrand::Rng;
 use indicatif::ProgressBar;
 use pavane::dev::NAMES;
+use production::Production;
+use rustix::process::Signal;
 use serde_json::{Value, json};
 
 use crate::{objects::*, *};
@@ -15,9 +19,15 @@ const NEVER_DELETED: usize = 2;
 const KEPT: [&str; 4] = ["Deployment", "Service", "ConfigMap", "HTTPRoute"];
 const PLANES: [&str; 2] = ["DataPlane/default", "BuildPlane/default"];
 
+const PIPELINE_EDITED: &str = "pipeline edited";
+
 struct World {
     lab: Lab,
     proxy: Proxy,
+    status: SlowStatus,
+    production: Production,
+    /// The process that is stopped until this fault ends.
+    paused: Option<u32>,
     random: Rng,
     wanted: BTreeMap<usize, Vec<Value>>,
     settings: Value,
@@ -80,7 +90,7 @@ impl World {
 
     fn fault(&mut self) -> &'static str {
         let (lab, plane, service) = (&self.lab, self.random.usize(..2), NAMES[self.random.usize(..NAMES.len())]);
-        let (name, link) = match self.random.u8(..40) {
+        let (name, link) = match self.random.u8(..56) {
             0 => {
                 let mut server = lab.platform.servers.lock()[plane].take().unwrap();
                 block_on(server.restart_api_server()).unwrap();
@@ -100,6 +110,22 @@ impl World {
             13..=15 => ("429", Link::Refusing(429)),
             16..=18 => ("500", Link::Refusing(500)),
             19..=23 => ("500 after the write", Link::Forgetful),
+            24..=28 => {
+                let controllers = Vec::from_iter(NAMES.iter().filter(|name| name.ends_with("-controller")));
+                signal(
+                    *self.paused.insert(lab.process(controllers[self.random.usize(..controllers.len())])),
+                    Signal::STOP,
+                );
+                ("controller paused", Link::Sound)
+            }
+            29..=33 => {
+                self.status.set(Pace::Slow);
+                ("status writes slow", Link::Sound)
+            }
+            34..=39 => {
+                self.production.edit_pipeline(lab, &mut self.random);
+                (PIPELINE_EDITED, Link::Sound)
+            }
             _ => {
                 lab.platform.services.start(service, &[]).unwrap();
                 ("service killed", Link::Sound)
@@ -110,6 +136,7 @@ impl World {
     }
 
     fn check_identities(&mut self) {
+        self.production.check(&self.lab);
         let kept = KEPT.map(|kind| (kind, "organization-name,component-name in (c0,c1)"));
         for (kind, labels) in kept.into_iter().chain([("Workflow", "")]) {
             for object in self.lab.data.within("").select(kind, labels) {
@@ -141,6 +168,9 @@ pub fn run(seed: u64, faults: u64, progress: &ProgressBar) -> BTreeMap<&'static 
     let (proxy, settings) = (Proxy::start(&lab), group("settings", "key", "first"));
     PLANES.iter().for_each(|plane| proxy.carry(&lab, plane));
     let mut world = World {
+        status: SlowStatus::start(&lab, "*"),
+        production: Production::set_up(&lab),
+        paused: None,
         lab,
         proxy,
         random: Rng::with_seed(seed),
@@ -162,11 +192,21 @@ pub fn run(seed: u64, faults: u64, progress: &ProgressBar) -> BTreeMap<&'static 
     let mut counts = BTreeMap::new();
     for _ in 0..faults {
         world.change();
-        *counts.entry(world.fault()).or_default() += 1;
+        let fault = world.fault();
+        *counts.entry(fault).or_default() += 1;
         world.change();
+        // A pipeline that an administrator has just stripped of its guard has none.
+        if fault != PIPELINE_EDITED {
+            world.production.tempt(&mut world.random);
+        }
         world.check_identities();
         // This is how long the fault lasts, and no wait for anything.
         std::thread::sleep(Duration::from_millis(world.random.u64(..400)));
+        world.paused.take().into_iter().for_each(|process| signal(process, Signal::CONT));
+        world.status.set(Pace::Prompt);
+        if fault == PIPELINE_EDITED {
+            world.production.mend_pipeline(&world.lab);
+        }
         progress.inc(1);
     }
     world.proxy.set(Link::Sound);
@@ -178,7 +218,10 @@ pub fn run(seed: u64, faults: u64, progress: &ProgressBar) -> BTreeMap<&'static 
         .for_each(|index| lab.control.await_gone(&format!("Component/c{index}")));
     lab.all_ready(&wanted);
     (1..=world.builds).for_each(|build| drop(lab.control.ready(&format!("Build/b{build}"))));
-    becomes(|| lab.departures(&wanted), [""; 0]);
+    let others =
+        || Vec::from_iter(lab.departures(&wanted).into_iter().filter(|departure| !departure.contains("/ledger-")));
+    becomes(others, [""; 0]);
+    lab.control.ready("Service/ledger");
     let is_going = |object: &Value| object["metadata"]["deletionTimestamp"].is_string();
     becomes(
         || api_types::Kind::ALL.iter().flat_map(|kind| lab.control.select(kind.name(), "")).filter(is_going).count(),

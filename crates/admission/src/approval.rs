@@ -1,0 +1,99 @@
+//! Whatever changes or removes what runs in a guarded environment, or the guard itself, needs the verb `approve` there.
+
+use std::collections::BTreeSet;
+
+use api_types::{DeploymentPipelineSpec, GROUP, Kind, Problem, ProjectSpec, decode};
+use controller_kit::{Reader, Writer};
+use hierarchy::Scope;
+use k8s_openapi::api::authorization::v1::ResourceAttributes;
+
+use crate::{
+    reach::{self, Place},
+    review::{Review, Version, environment_names},
+};
+
+/// Environments, by their own names.
+type Environments = BTreeSet<String>;
+
+fn own_name(read: &Reader, reference: &str) -> String {
+    environment_names(read, reference).swap_remove(0)
+}
+
+fn named_by(read: &Reader, pipeline: &DeploymentPipelineSpec) -> Environments {
+    pipeline.environments().map(|name| own_name(read, name)).collect()
+}
+
+fn guarded_by(read: &Reader, pipeline: &DeploymentPipelineSpec) -> Environments {
+    pipeline.environments().filter(|name| pipeline.requires_approval(name)).map(|name| own_name(read, name)).collect()
+}
+
+fn open_in(read: &Reader, pipeline: &DeploymentPipelineSpec) -> Environments {
+    &named_by(read, pipeline) - &guarded_by(read, pipeline)
+}
+
+/// The environments on which this write needs the verb.
+pub fn needed(review: &Review) -> Environments {
+    let read = &review.read;
+    let pipelines = read.list::<DeploymentPipelineSpec>(&Scope::organization());
+    let anywhere: Environments = pipelines.iter().flat_map(|pipeline| guarded_by(read, &pipeline.spec)).collect();
+    let mut needed = guards_lost(review, &anywhere);
+    if anywhere.is_empty() {
+        return needed;
+    }
+    for Place { project, environment } in reach::of(review, &anywhere) {
+        let environment = own_name(read, &environment);
+        // What names no known pipeline gets the strictest of the organization's, or that would be a way round.
+        let is_open = read.pipeline_of(&project).is_ok_and(|own| open_in(read, &own.spec).contains(&environment));
+        needed.extend(Some(environment).filter(|environment| anywhere.contains(environment) && !is_open));
+    }
+    needed
+}
+
+/// The environments that a pipeline stops guarding, or that a pipeline or a project gets a way into with no guard.
+fn guards_lost(review: &Review, anywhere: &Environments) -> Environments {
+    let read = &review.read;
+    let pipeline = |version: &Version| match version.outline.kind {
+        Kind::DeploymentPipeline => decode::<DeploymentPipelineSpec>(&version.manifest["spec"]).ok(),
+        Kind::Project => {
+            let project = decode::<ProjectSpec>(&version.manifest["spec"]).ok()?;
+            Some(read.named::<DeploymentPipelineSpec>(project.pipeline()).ok()?.spec.clone())
+        }
+        _ => None,
+    };
+    let is_pipeline =
+        [&review.old, &review.new].into_iter().flatten().any(|found| found.outline.kind == Kind::DeploymentPipeline);
+    let [old, new] = [&review.old, &review.new].map(|version| version.as_ref().and_then(pipeline).unwrap_or_default());
+    let (was_guarded, is_guarded) = (guarded_by(read, &old), guarded_by(read, &new));
+    if !is_pipeline {
+        return &was_guarded & &open_in(read, &new);
+    }
+    // Under another name it is another pipeline, to whoever refers to it.
+    let is_renamed = review
+        .old
+        .as_ref()
+        .zip(review.new.as_ref())
+        .is_some_and(|(old, new)| old.outline.logical_name != new.outline.logical_name);
+    let (kept, was_open) = if is_renamed { Default::default() } else { (is_guarded, open_in(read, &old)) };
+    let opened = &(&open_in(read, &new) - &was_open) & anywhere;
+    &(&was_guarded - &kept) | &opened
+}
+
+pub async fn check(review: &Review, write: &Writer) -> Result<(), Problem> {
+    for environment in needed(review) {
+        let approve = ResourceAttributes {
+            verb: Some("approve".into()),
+            group: Some(GROUP.into()),
+            resource: Some(Kind::Environment.plural().into()),
+            namespace: Some(review.read.namespace().into()),
+            name: Some(environment.clone()),
+            ..Default::default()
+        };
+        if !write.may(&review.user, approve).await? {
+            let user = review.user.username.as_deref().unwrap_or_default();
+            let message =
+                format!("{environment} needs approval, and {user} lacks the verb approve on that Environment");
+            return Err(Problem::stalled("ApprovalRequired", message));
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,214 @@
+//! Where a write changes or removes something that runs.
+
+use std::{collections::BTreeSet, sync::Arc};
+
+use api_types::{ConfigurationGroupSpec, Kind, decode, items, labels, names, text};
+use controller_kit::{Kit, Reader};
+use hierarchy::{Outline, Scope};
+use kube::api::ObjectMeta;
+use serde_json::Value;
+
+use crate::review::{DEPLOYING, Review, Version, environment_names};
+
+/// The kinds that are in one environment.
+const PLACED: &[Kind] = &[
+    Kind::ServiceBinding,
+    Kind::WebApplicationBinding,
+    Kind::ScheduledTaskBinding,
+    Kind::Deployment,
+    Kind::Release,
+    Kind::Endpoint,
+    Kind::APIBinding,
+];
+/// The kinds that refer to a group or a class for what they run.
+const USERS: &[Kind] = &[
+    Kind::ServiceBinding,
+    Kind::WebApplicationBinding,
+    Kind::ScheduledTaskBinding,
+    Kind::Deployment,
+    Kind::DeployableArtifact,
+    Kind::APIBinding,
+];
+
+/// A project, which may be unknown, in an environment.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub struct Place {
+    pub project: String,
+    pub environment: String,
+}
+
+fn using(kind: Kind, name: &str) -> Scope {
+    Scope::referring(kind.name(), name)
+}
+
+fn following(revision: &str) -> Scope {
+    Scope::referring("revision", revision)
+}
+
+fn uses(kind: Kind, body: &Value) -> Vec<Scope> {
+    let references = rules::references(&Outline::of(kind, &Default::default(), body), body);
+    let build = &body["spec"]["targetArtifact"]["fromBuildRef"];
+    let built =
+        [build["name"].as_str().map(|name| using(Kind::Build, name)), build["gitRevision"].as_str().map(following)];
+    references
+        .iter()
+        .map(|reference| using(reference.kind, &reference.name))
+        .chain(built.into_iter().flatten())
+        .collect()
+}
+
+/// Lets objects be found by what they refer to, though only their outlines are kept.
+pub fn index(kit: &mut Kit) {
+    macro_rules! index {
+        ($($kind:ident),*) => { $(kit.index(Kind::$kind, |body| uses(Kind::$kind, body));)* };
+    }
+    index!(ServiceBinding, WebApplicationBinding, ScheduledTaskBinding, Deployment, DeployableArtifact, APIBinding);
+}
+
+/// `guarded` are the only environments that matter to the caller.
+pub fn of(review: &Review, guarded: &BTreeSet<String>) -> BTreeSet<Place> {
+    let read = &review.read;
+    let mut reached = Vec::from_iter(review.secret.iter().flat_map(|secret| given_secret(read, secret)));
+    let mut places = BTreeSet::new();
+    let versions = || [&review.old, &review.new].into_iter().flatten();
+    let (old, new) = (review.old.as_ref(), review.new.as_ref());
+    let differs = |part: fn(&Version) -> Value| old.map(part) != new.map(part);
+    // An object that gains an owner goes when that does.
+    let goes = old.is_some() && (new.is_none() || differs(identity) || gains_an_owner(old, new));
+    if let Some(old) = old.filter(|_| goes) {
+        reached.extend(below(read, &old.outline));
+    }
+    for version in versions().filter(|_| goes || differs(content)) {
+        let outline = &version.outline;
+        let mut users = depending(read, version);
+        if outline.kind == Kind::ConfigurationGroup && !goes {
+            users.retain(|user| values(read, old, user) != values(read, new, user));
+        }
+        reached.extend(users);
+        reached.extend(PLACED.contains(&outline.kind).then(|| Arc::new(outline.clone())));
+        places.extend(intruded(read, version, guarded));
+    }
+    places.extend(
+        reached.iter().map(|found| Place {
+            project: found.lineage.project.clone(),
+            environment: found.lineage.environment.clone(),
+        }),
+    );
+    places
+}
+
+/// What references find it by.
+fn identity(Version { outline, .. }: &Version) -> Value {
+    serde_json::json!([outline.logical_name, Vec::from_iter(outline.lineage.labels())])
+}
+
+/// What decides what runs.
+fn content(Version { outline, manifest }: &Version) -> Value {
+    match outline.kind {
+        Kind::Component => manifest["spec"]["type"].clone(),
+        _ => serde_json::json!([manifest["spec"], manifest["metadata"]["annotations"][labels::WITHHELD]]),
+    }
+}
+
+fn gains_an_owner(old: Option<&Version>, new: Option<&Version>) -> bool {
+    let [old, new] = [old, new].map(|version| {
+        version.map(|version| items(&version.manifest["metadata"]["ownerReferences"])).unwrap_or_default()
+    });
+    new.iter().any(|owner| !old.contains(owner))
+}
+
+/// A group's values for the environment of `user`.
+fn values(read: &Reader, group: Option<&Version>, user: &Outline) -> Option<Vec<api_types::ConfigurationKey>> {
+    let spec: ConfigurationGroupSpec = decode(&group?.manifest["spec"]).ok()?;
+    Some(spec.values_in(&read.environment_name(&user.lineage.environment)))
+}
+
+/// What is in an environment, and goes when `parent` does.
+fn below(read: &Reader, parent: &Outline) -> Vec<Arc<Outline>> {
+    let broods = parent.names().flat_map(|name| hierarchy::children(parent, name));
+    let mut children = Vec::from_iter(broods.flat_map(|brood| read.outlines_of(brood.kinds, &brood.scope)));
+    if Kind::RUNNABLES.contains(&parent.kind) {
+        let bindings = read.outlines_of(&Kind::BINDINGS, &parent.lineage.component_scope());
+        children.extend(bindings.into_iter().filter(|binding| binding.controller.as_ref() == Some(&parent.uid)));
+    }
+    let descend = |child: Arc<Outline>| if PLACED.contains(&child.kind) { vec![child] } else { below(read, &child) };
+    children.into_iter().filter(|child| !child.deleting).flat_map(descend).collect()
+}
+
+/// What is in an environment, and is rendered from this object.
+fn depending(read: &Reader, Version { outline, manifest }: &Version) -> Vec<Arc<Outline>> {
+    let project = &outline.lineage.project;
+    let scopes: Vec<Scope> = match outline.kind {
+        Kind::API | Kind::DeployableArtifact | Kind::Environment | Kind::DataPlane => return below(read, outline),
+        Kind::Component => {
+            return below(read, outline).into_iter().filter(|found| found.kind == Kind::Deployment).collect();
+        }
+        Kind::Build => {
+            let revision = &manifest["spec"]["repository"]["revision"];
+            let commit = text(&revision["commit"]);
+            let branch = Some(text(&revision["branch"])).filter(|branch| !branch.is_empty()).unwrap_or("main");
+            let starts = (1..=commit.len()).filter_map(|length| commit.get(..length));
+            let revisions = starts.chain(commit.is_empty().then_some(branch)).map(following);
+            revisions.chain(outline.names().map(|name| using(Kind::Build, name))).collect()
+        }
+        Kind::ConfigurationGroup
+        | Kind::ServiceClass
+        | Kind::WebApplicationClass
+        | Kind::ScheduledTaskClass
+        | Kind::APIClass => outline.names().map(|name| using(outline.kind, name)).collect(),
+        _ => Vec::new(),
+    };
+    let may_see = |user: &Arc<Outline>| match outline.kind {
+        Kind::Build => user.lineage.component_scope() == outline.lineage.component_scope(),
+        Kind::ConfigurationGroup if !project.is_empty() => {
+            Scope::project(project) == Scope::project(&user.lineage.project)
+        }
+        _ => true,
+    };
+    let users = scopes.iter().flat_map(|scope| read.outlines_of(USERS, scope)).filter(may_see);
+    users.flat_map(|user| if user.kind == Kind::DeployableArtifact { below(read, &user) } else { vec![user] }).collect()
+}
+
+/// What runs where a Secret with this metadata is copied to.
+fn given_secret(read: &Reader, secret: &ObjectMeta) -> Vec<Arc<Outline>> {
+    let Some(project) = labels::get(&secret.labels, labels::PROJECT) else { return Vec::new() };
+    let found = read.resolve(Kind::Project, &Scope::organization(), project);
+    let names = found.as_ref().map_or(vec![project], |found| found.names().collect());
+    let mut running =
+        Vec::from_iter(names.into_iter().flat_map(|name| read.outlines_of(&DEPLOYING, &Scope::project(name))));
+    if let Some(only) = labels::get(&secret.labels, labels::ENVIRONMENT) {
+        running.retain(|found| {
+            environment_names(read, &found.lineage.environment).iter().any(|name| names::label_value(name) == only)
+        });
+    }
+    running
+}
+
+/// The projects' namespaces that a Release names outright, whatever its own environment is.
+fn intruded(read: &Reader, Version { outline, manifest }: &Version, guarded: &BTreeSet<String>) -> Vec<Place> {
+    let objects = items(&manifest["spec"]["resources"]).iter().map(|resource| &resource["object"]);
+    let named = |object: &'_ Value| {
+        text(&object["metadata"][if object["kind"] == "Namespace" { "name" } else { "namespace" }]).to_owned()
+    };
+    let stated: BTreeSet<String> = objects.map(named).filter(|name| !name.is_empty()).collect();
+    if stated.is_empty() {
+        return Vec::new();
+    }
+    let mut places = Vec::new();
+    for project in read.outlines(Kind::Project, &Scope::organization()) {
+        let is_stated = |environment: &&String| {
+            stated.contains(&names::project_namespace(
+                outline.org(),
+                &project.logical_name,
+                &read.environment_name(environment),
+            ))
+        };
+        places.extend(
+            guarded
+                .iter()
+                .filter(is_stated)
+                .map(|environment| Place { project: project.name.clone(), environment: environment.clone() }),
+        );
+    }
+    places
+}

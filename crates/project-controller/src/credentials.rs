@@ -1,0 +1,53 @@
+//! A Secret that Pavane itself uses goes beside a project's pods only where one of them names it.
+
+use api_types::{Kind, Project};
+use controller_kit::{Kit, Reader, Stage};
+use hierarchy::{Outline, Scope};
+use serde_json::Value;
+
+/// The kinds that name a credential for Pavane, and those that name a Secret for pods. A Binding does so in its Release.
+const OURS: [Kind; 4] = [Kind::Component, Kind::Build, Kind::GitCommitRequest, Kind::Endpoint];
+const PODS: [Kind; 3] = [Kind::Release, Kind::Deployment, Kind::DeployableArtifact];
+
+pub fn used_by_us(secret: &str) -> Scope {
+    Scope::referring("credential", secret)
+}
+
+fn used_by_pods(secret: &str) -> Scope {
+    Scope::referring("secret", secret)
+}
+
+fn credentials(body: &Value) -> Vec<Scope> {
+    let fields = ["/spec/build/repository/secretRef", "/spec/repository/secretRef", "/spec/authSecretRef"];
+    fields.iter().filter_map(|field| body.pointer(field)?.as_str()).map(used_by_us).collect()
+}
+
+/// Endpoints are indexed with the users that they need.
+pub fn index(kit: &mut Kit) {
+    for kind in [Kind::Component, Kind::Build, Kind::GitCommitRequest] {
+        kit.index(kind, credentials);
+    }
+    for kind in PODS {
+        kit.index(kind, |body| rules::secrets_named(&body["spec"]).into_iter().map(used_by_pods).collect());
+    }
+}
+
+pub fn is_withheld(read: &Reader, project: &Project, stage: &Stage, secret: &str) -> bool {
+    let is_ours = project.spec.notifications.iter().any(|entry| entry.secret_ref == secret)
+        || read.any(&OURS, &used_by_us(secret));
+    let is_here = |user: &Outline| {
+        read.project_name(&user.lineage.project) == project.logical_name()
+            && stage.answers_to(&user.lineage.environment)
+    };
+    let runs_here = |user: &Outline| match user.kind {
+        Kind::DeployableArtifact => {
+            let deployments = user
+                .names()
+                .flat_map(|name| read.outlines(Kind::Deployment, &user.lineage.track_scope().artifact(name)));
+            deployments.into_iter().any(|deployment| is_here(&deployment))
+        }
+        _ => is_here(user),
+    };
+    let is_pulled_with = stage.plane.spec.registry.secret_ref.as_deref() == Some(secret);
+    is_ours && !is_pulled_with && !read.outlines_of(&PODS, &used_by_pods(secret)).iter().any(|user| runs_here(user))
+}

@@ -1,0 +1,86 @@
+//! Removes the namespaces that a project does not want any more.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use api_types::{PlaneRef, Problem, ProjectSpec, names::label_value};
+use apply_engine::{Delivery, Engine, Home, Site};
+use controller_kit::Cx;
+use hierarchy::Scope;
+
+use crate::project::DEPLOYED;
+
+/// Keeps a plane in the inventory, even if nothing is wanted there.
+fn retain(deliveries: &mut BTreeMap<PlaneRef, Delivery>, plane: &PlaneRef) {
+    deliveries.entry(plane.clone()).or_insert(Delivery { plane: plane.clone(), ..Default::default() });
+}
+
+fn is_own(cx: &Cx<ProjectSpec>, home: &Home) -> bool {
+    home.project == label_value(&cx.outline.logical_name)
+}
+
+fn is_used(cx: &Cx<ProjectSpec>, plane: &PlaneRef, home: &Home) -> bool {
+    cx.any(DEPLOYED, &Scope::in_plane_namespace(plane, &home.namespace))
+}
+
+/// For a project that is being deleted, which asks for its data to go too.
+pub async fn all(cx: &Cx<ProjectSpec>, site: &Site, plane: &PlaneRef) -> Result<(), Problem> {
+    site.remove_namespaces(cx, |home, _| is_own(cx, home) && !is_used(cx, plane, home)).await
+}
+
+/// The UIDs of the namespaces that are wanted, since two planes may be one cluster. `None` while a plane is silent.
+async fn wanted(
+    engine: &Engine,
+    cx: &Cx<ProjectSpec>,
+    deliveries: &BTreeMap<PlaneRef, Delivery>,
+) -> Option<BTreeSet<String>> {
+    let mut wanted = BTreeSet::new();
+    for delivery in deliveries.values() {
+        let found = engine.open(cx, &delivery.plane).await.ok()?.homes(cx).await.ok()?;
+        let here =
+            found.into_iter().filter(|(home, _)| delivery.homes.iter().any(|own| own.environment == home.environment));
+        wanted.extend(here.map(|(_, live)| live.uid.clone()));
+    }
+    Some(wanted)
+}
+
+/// Removes the namespaces of environments that the project has left, or that have left their plane, once they hold
+/// nothing. Gives those that are still there, if that is known, and what they wait for.
+pub async fn dropped(
+    engine: &Engine,
+    cx: &Cx<ProjectSpec>,
+    deliveries: &mut BTreeMap<PlaneRef, Delivery>,
+    unsure: &BTreeSet<String>,
+) -> (Option<BTreeSet<String>>, Vec<Problem>) {
+    let known: BTreeSet<PlaneRef> =
+        cx.status.details.planes().map(|(plane, _)| plane).chain(deliveries.keys()).cloned().collect();
+    let Some(wanted) = wanted(engine, cx, deliveries).await else {
+        known.iter().for_each(|plane| retain(deliveries, plane));
+        return (None, Vec::new());
+    };
+    let mut remaining = BTreeSet::new();
+    let mut problems = Vec::new();
+    for plane in known {
+        let Ok(site) = engine.open(cx, &plane).await else { continue };
+        let homes = match site.homes(cx).await {
+            Ok(homes) => homes,
+            Err(problem) => {
+                retain(deliveries, &plane);
+                return (None, vec![problem]);
+            }
+        };
+        let mut empty = BTreeSet::new();
+        for (home, live) in homes.iter().filter(|(home, live)| is_own(cx, home) && !wanted.contains(&live.uid)) {
+            // The plane stays in the inventory for as long as a namespace there is ours to remove.
+            retain(deliveries, &plane);
+            remaining.insert(home.namespace.clone());
+            if !unsure.contains(&home.environment) && !is_used(cx, &plane, home) {
+                match site.check_unused(home, &cx.outline.name).await {
+                    Ok(()) => drop(empty.insert(live.uid.clone())),
+                    Err(problem) => problems.push(problem),
+                }
+            }
+        }
+        problems.extend(site.remove_namespaces(cx, |_, live| empty.contains(&live.uid)).await.err());
+    }
+    (Some(remaining), problems)
+}
