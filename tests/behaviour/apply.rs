@@ -137,7 +137,7 @@ pub fn custom(lab: &Lab) -> (Value, Value) {
     let (group, kind) = (format!("{}.tests.example", lab.org), format!("Thing{}", &lab.org[4..]));
     let schema = "schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}";
     let versions = format!(
-        "[{{name: v1, served: true, storage: true, subresources: {{status: {{}}}}, {schema}}}, {{name: v2, served: true, storage: false, {schema}}}]"
+        "[{{name: v1, served: true, storage: true, subresources: {{status: {{}}}}, {schema}}}, {{name: v2, served: true, storage: false, subresources: {{status: {{}}}}, {schema}}}]"
     );
     let spec = format!(
         "spec: {{group: {group}, scope: Namespaced, names: {{kind: {kind}, plural: things}}, versions: {versions}}}"
