@@ -106,7 +106,14 @@ mod tests {
     fn only_the_release_controller_has_every_right() {
         for controller in ["release", "deployment", "endpoint", "project", "environment", "build"] {
             let rules: Vec<PolicyRule> = api_types::decode(role(&format!("{controller}-controller")).unwrap()).unwrap();
-            assert_eq!(json!(rules).to_string().contains('*'), controller == "release", "{controller}");
+            let open = rules.iter().filter(|rule| json!(rule).to_string().contains('*'));
+            let verbs = Vec::from_iter(open.flat_map(|rule| &rule.verbs));
+            match controller {
+                "release" => assert_eq!(verbs, ["*"]),
+                // To see what a namespace holds before it is deleted.
+                "project" => assert_eq!(verbs, ["list"]),
+                _ => assert_eq!(verbs, [""; 0], "{controller}"),
+            }
         }
         assert!(role("component-controller").is_none());
     }

@@ -13,8 +13,18 @@ const MAX_DEPTH: u16 = 16;
 const MAX_LOOPS: usize = 3;
 const LOOPS: [&str; 6] = ["all", "exists", "exists_one", "existsOne", "filter", "map"];
 
+/// The parser and the evaluator recurse, and the deepest expression within those bounds overflows a usual stack.
+const STACK_BYTES: usize = 64 << 20;
+
 #[derive(Debug)]
 pub struct Expression(Syntax);
+
+fn on_a_deep_stack<T: Send>(work: impl FnOnce() -> Result<T, String> + Send) -> Result<T, String> {
+    std::thread::scope(|scope| {
+        let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work);
+        thread.ok().and_then(|thread| thread.join().ok()).unwrap_or(Err("it can't be worked out".into()))
+    })
+}
 
 impl Expression {
     pub fn parse(source: &str) -> Result<Self, String> {
@@ -25,10 +35,12 @@ impl Expression {
         if words.filter(|word| LOOPS.contains(word)).count() > MAX_LOOPS {
             return Err(format!("it has more than {MAX_LOOPS} of {}", LOOPS.join(", ")));
         }
-        let parsed = Parser::default().max_recursion_depth(MAX_DEPTH).parse(source);
-        parsed
-            .map(Self)
-            .map_err(|errors| format!("it is not CEL: {}", errors.to_string().lines().next().unwrap_or_default()))
+        on_a_deep_stack(|| {
+            let parsed = Parser::default().max_recursion_depth(MAX_DEPTH).parse(source);
+            parsed
+                .map(Self)
+                .map_err(|errors| format!("it is not CEL: {}", errors.to_string().lines().next().unwrap_or_default()))
+        })
     }
 
     /// Checks the expressions in a manifest's annotations. The error starts with the field.
@@ -45,6 +57,10 @@ impl Expression {
 
     /// The error never quotes a value, since the object may be a Secret.
     pub fn holds(&self, object: &Value) -> Result<bool, String> {
+        on_a_deep_stack(|| self.evaluate(object))
+    }
+
+    fn evaluate(&self, object: &Value) -> Result<bool, String> {
         let mut context = Context::default();
         context.add_variable_from_value("self", converted(object));
         for field in ["metadata", "spec", "status"] {
