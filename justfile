@@ -34,6 +34,15 @@ chaos *flags:
     cargo build --locked --release --workspace --bins
     "${CARGO_TARGET_DIR:-target}/release/chaos" {{ flags }}
 
+# Check that objects, CRDs, flags, chart values and public items of the released commit still work
+compat *flags:
+    cargo build --locked --workspace --bins --test behaviour
+    "${CARGO_TARGET_DIR:-target}/debug/compat" {{ flags }}
+
+# Change the decisions one at a time, and see whether their own crates' tests notice; needs cargo-mutants
+mutants *flags:
+    cargo mutants --package plan --package rules --package hierarchy --exclude '**/deprecated.rs' --output dist {{ flags }}
+
 # Feed the parsers and the renderer damaged input, with overflow checks on
 fuzz *flags:
     cargo build --locked --workspace --bins

@@ -6,7 +6,7 @@ own-namespace:
 
 component-controller:
   - &read { apiGroups: [openchoreo.dev], resources: ["*"], verbs: [get, list, watch] }
-  - &events { apiGroups: [""], resources: [events], verbs: [create] }
+  - &events { apiGroups: [events.k8s.io], resources: [events], verbs: [create, patch] }
   - &revisions { apiGroups: [apps], resources: [controllerrevisions], verbs: [create, patch, deletecollection] }
   - apiGroups: [openchoreo.dev]
     resources:
@@ -70,7 +70,8 @@ release-controller:
 project-controller:
   - *read
   - *planes
-  - { apiGroups: [""], resources: [events], verbs: [create, list, watch] }
+  - *events
+  - { apiGroups: [""], resources: [events], verbs: [list, watch] }
   - { apiGroups: [""], resources: [secrets], verbs: [list, watch] }
   - { apiGroups: [""], resources: [namespaces], verbs: [get, list, watch, create, delete] }
   - apiGroups: [openchoreo.dev]

@@ -109,8 +109,8 @@ fn an_owner_or_a_source_can_not_change_but_an_old_fault_blocks_nothing() {
 #[test]
 fn what_may_yet_be_put_right_is_warned_of_and_labels_and_the_author_are_filled_in() {
     let lab = Lab::shared();
-    let (file, (mut cluster, _)) =
-        (lab.platform.folder.path.join(format!("{}.json", lab.org)), lab.data.cluster.as_plane("", "s").unwrap());
+    let file = lab.platform.folder.path.join(format!("{}.json", lab.org));
+    let (mut cluster, _) = lab.data.cluster.as_plane("", "s").unwrap();
     cluster.auth.bearer_token = Some(api_types::Credential { value: Some("t".into()), secret_ref: None });
     let all = [
         with(running("{}"), "spec: {className: later, apis: {a: {type: REST}}}"),

@@ -12,7 +12,8 @@ fn objects_arrive_in_the_projects_namespace_with_our_labels_and_manager() {
         "{metadata: {uid: x, resourceVersion: '9', creationTimestamp: null, managedFields: []}, status: {x: 1}}",
     );
     lab.apply([release("r", &[pasted])]);
-    let (owner, found) = (lab.control.ready("Release/r"), lab.data.get("ConfigMap/a"));
+    let owner = lab.control.ready("Release/r");
+    let found = lab.data.get("ConfigMap/a");
     let marks = json!({ "managed-by": "release-controller", "release-resource-id": "ConfigMap-a", "release-uid": owner["metadata"]["uid"], "release-name": "r", "release-namespace": lab.org });
     marks
         .as_object()
@@ -122,7 +123,8 @@ fn a_key_removed_from_string_data_goes() {
 fn repeats_are_reported_by_name() {
     let lab = Lab::shared();
     let mut twice = release("r", &[config("a", "1"), config("b", "1"), config("a", "2")]);
-    (twice["spec"]["resources"][1]["id"], twice["spec"]["resources"][2]["id"]) = (json!("ConfigMap-a"), json!("again"));
+    twice["spec"]["resources"][1]["id"] = json!("ConfigMap-a");
+    twice["spec"]["resources"][2]["id"] = json!("again");
     lab.unchecked().apply(&twice);
     lab.control.reports(
         "Release/r",
@@ -134,7 +136,8 @@ fn repeats_are_reported_by_name() {
 
 /// A CRD of the lab's own, in two versions, and an object of its kind.
 pub fn custom(lab: &Lab) -> (Value, Value) {
-    let (group, kind) = (format!("{}.tests.example", lab.org), format!("Thing{}", &lab.org[4..]));
+    let group = format!("{}.tests.example", lab.org);
+    let kind = format!("Thing{}", &lab.org[4..]);
     let schema = "schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}";
     let versions = format!(
         "[{{name: v1, served: true, storage: true, subresources: {{status: {{}}}}, {schema}}}, {{name: v2, served: true, storage: false, subresources: {{status: {{}}}}, {schema}}}]"
@@ -163,7 +166,8 @@ fn an_unknown_kind_goes_through_once_its_crd_arrives() {
 #[test]
 fn a_release_may_bring_its_own_crd_and_namespace() {
     let lab = Lab::shared();
-    let ((definition, thing), namespace) = (custom(&lab), object("v1", "Namespace", &lab.org, "{}"));
+    let (definition, thing) = custom(&lab);
+    let namespace = object("v1", "Namespace", &lab.org, "{}");
     lab.apply([release(
         "r",
         &[with(thing.clone(), &format!("metadata: {{namespace: {}}}", lab.org)), definition.clone(), namespace.clone()],

@@ -44,7 +44,8 @@ fn whatever_changes_or_removes_production_needs_approval() {
     let developer = guarded(&lab);
     let endpoint = lab.control.one("Endpoint", &format!("{}=production", labels::ENVIRONMENT));
     let endpoint = format!("Endpoint/{}", text(&endpoint["metadata"]["name"]));
-    let (mut allowed, home) = (Vec::new(), lab.home_in("production").cluster.namespace);
+    let mut allowed = Vec::new();
+    let home = lab.home_in("production").cluster.namespace;
     let mut expect_refusal = |what: &str, outcome: Result<(), String>| {
         allowed.extend(
             (!outcome.as_ref().is_err_and(|error| error.contains("lacks the verb approve")))

@@ -118,7 +118,8 @@ fn the_second_binding_that_wants_a_release_says_so() {
     let lab = Lab::shared();
     lab.apply(service("cart", "cart:1"));
     lab.control.ready("Service/cart");
-    lab.apply([ours("WebApplication", "cart", json!({ "owner": owner("cart"), "workloadName": "cart" }))]);
+    let web = ours("WebApplication", "cart", json!({ "owner": owner("web"), "workloadName": "web" }));
+    lab.apply([component("web", "WebApplication"), workload("web", "web:1"), web]);
     lab.control.reports("WebApplicationBinding/cart", "ReleaseConflict", &["ServiceBinding cart"]);
     lab.control.ready("Service/cart");
 }

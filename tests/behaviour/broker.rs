@@ -30,7 +30,8 @@ fn ask(lab: &Lab, token: &str, plane: &PlaneRef) -> Result<Grant, Code> {
 #[test]
 fn a_caller_needs_a_token_of_the_right_audience_and_the_right_to_connect() {
     let lab = Lab::shared();
-    let (system, plane) = (lab.control.within("pavane-system"), PlaneRef::data(&lab.org, "default"));
+    let system = lab.control.within("pavane-system");
+    let plane = PlaneRef::data(&lab.org, "default");
     let refusal = |token: &str, plane: &PlaneRef| ask(&lab, token, plane).err();
     let token = system.token("endpoint-controller", &["pavane-broker"]);
     assert_eq!(refusal("", &plane), Some(Code::Unauthenticated));
@@ -121,7 +122,8 @@ fn no_rollout_is_interrupted_by_a_dead_token_a_new_credential_or_a_missing_broke
     lab.platform.services.start("credential-broker", &[]).unwrap();
     await_grants(1, grants());
 
-    let (before, new) = (grants(), Plane::connect(&lab.kubeconfig_of(1, "successor", "system:masters"), "default"));
+    let before = grants();
+    let new = Plane::connect(&lab.kubeconfig_of(1, "successor", "system:masters"), "default");
     roll(&|| lab.apply([new.cluster.as_plane("default", "default-plane-credential").unwrap().1]));
     await_grants(1, before);
     assert_eq!(

@@ -31,7 +31,8 @@ fn auto_deploying(name: &str) -> [Value; 2] {
 fn each_engine_builds_to_a_ready_service_and_a_ready_deployment() {
     let lab = Lab::shared();
     for (engine, kind) in ENGINES {
-        let ([component, _, service], tracked) = (service(engine, ""), format!("{engine}-tracked"));
+        let [component, _, service] = service(engine, "");
+        let tracked = format!("{engine}-tracked");
         lab.apply([component, service, build(engine, engine, engine, "app")]);
         lab.apply(auto_deploying(&tracked).into_iter().chain([on_track(build(&tracked, &tracked, engine, "app"))]));
         let built = lab.control.ready(&format!("Build/{engine}"));
@@ -161,7 +162,8 @@ fn a_credential_is_on_the_plane_only_while_the_run_is_and_parameters_stay_text()
         with(build("b", "cart", "job", "hold-build"), private),
     ]);
     lab.control.reports("Build/b", "BuildInProgress", &[]);
-    let (pod, credential) = (runs(&lab).one("Pod", ""), runs(&lab).one("Secret", ""));
+    let pod = runs(&lab).one("Pod", "");
+    let credential = runs(&lab).one("Secret", "");
     assert_eq!(
         (&credential["data"], &pod["spec"]["volumes"][0]["secret"]["secretName"]),
         (&json!({ "token": "dA==" }), &credential["metadata"]["name"])
@@ -170,10 +172,21 @@ fn a_credential_is_on_the_plane_only_while_the_run_is_and_parameters_stay_text()
         items(&pod["spec"]["containers"][0]["env"])
             .contains(&json!({ "name": "PARAM_BRANCH", "value": "-$$(PARAM_GIT_REPO) \"x" }))
     );
+    let variables = items(&pod["spec"]["containers"][0]["env"]);
+    let given = |name: &str| text(&variables.iter().find(|found| found["name"] == name).unwrap()["value"]);
+    let image = format!("{}:{}", given("PARAM_IMAGE_NAME"), given("PARAM_IMAGE_TAG"));
     let pod = format!("Pod/{}", text(&pod["metadata"]["name"]));
     runs(&lab).until(&pod, |found| found["status"]["phase"] == "Running");
+    assert_eq!(runs(&lab).names(&["Secret"]).len(), 1);
     runs(&lab).set_status(&pod, json!({ "phase": "Succeeded" }));
-    lab.control.ready("Build/b");
+    let built = lab.control.ready("Build/b");
+    assert_eq!(built["status"]["imageStatus"]["image"], image);
+    // The credential goes by itself, while its run stays.
+    assert_eq!(
+        Value::from_iter(items(&built["status"]["resources"]).iter().map(|record| record["id"].clone())),
+        json!(["run"])
+    );
+    assert!(runs(&lab).has(&pod));
     assert_eq!(runs(&lab).names(&["Secret"]), [""; 0]);
 }
 
@@ -210,7 +223,7 @@ fn a_crash_at_any_step_starts_no_second_run_and_a_run_is_seen_to_end_by_its_watc
         (0, json!("True"))
     );
 
-    // With the net taken away, only the watch can tell.
+    // With no rechecks, only the watch can tell.
 
     lab.apply([build("c", "cart", "argo", "hold-build")]);
     lab.control.reports("Build/c", "BuildInProgress", &[]);

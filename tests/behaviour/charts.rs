@@ -124,10 +124,8 @@ fn the_data_planes_chart_keeps_its_own_certificate_until_the_hosts_change() {
 fn mount(plane: &Plane, name: &str, root: &Path) -> Value {
     let pod = plane.get(&format!("Deployment.apps/{name}"))["spec"]["template"]["spec"].clone();
     for mount in items(&pod["containers"][0]["volumeMounts"]) {
-        let (volume, folder) = (
-            items(&pod["volumes"]).iter().find(|volume| volume["name"] == mount["name"]).unwrap(),
-            root.join(&text(&mount["mountPath"])[1..]),
-        );
+        let volume = items(&pod["volumes"]).iter().find(|volume| volume["name"] == mount["name"]).unwrap();
+        let folder = root.join(&text(&mount["mountPath"])[1..]);
         for source in items(&volume["projected"]["sources"]).iter().chain([volume]) {
             if let Some(path) = source["serviceAccountToken"]["path"].as_str() {
                 write_private(
@@ -159,17 +157,16 @@ fn the_binaries_run_as_their_charts_say_and_each_controller_stalls_only_its_own_
     bare.helm("install all ./pavane --set admission.flags.host=localhost").ok();
     sandbox::stand_in_definitions().iter().for_each(|definition| drop(bare.plane.apply(definition)));
     bare.cluster.start_controllers().unwrap();
-    let (_simulator, control) = (
-        block_on(sandbox::Simulator::start(&bare.plane.cluster.client, &bare.cluster.authority)).unwrap(),
-        bare.plane.within("default"),
-    );
+    let _simulator = block_on(sandbox::Simulator::start(&bare.plane.cluster.client, &bare.cluster.authority)).unwrap();
+    let control = bare.plane.within("default");
     let ports: BTreeMap<&str, [u16; 2]> =
         NAMES.iter().map(|name| (*name, [(); 2].map(|()| sandbox::free_port().unwrap()))).collect();
     let root = |name: &str| bare.folder.path.join(name);
     // Only what a pod would get from its node and its network is changed: paths, ports, and the way to the API server.
     let start = |name: &str| {
-        let (pod, [admin, own], kubeconfig) =
-            (mount(&bare.plane, name, &root(name)), ports[name], root(name).join("kubeconfig"));
+        let pod = mount(&bare.plane, name, &root(name));
+        let [admin, own] = ports[name];
+        let kubeconfig = root(name).join("kubeconfig");
         let cluster = json!({ "server": control.cluster.server(), "certificate-authority-data": control.cluster.authority().unwrap() });
         write_private(
             &kubeconfig,
@@ -245,8 +242,8 @@ fn the_binaries_run_as_their_charts_say_and_each_controller_stalls_only_its_own_
 
     control.apply(&release("r", &[]));
     let mut endpoint = tracked("catalogue", "")[3].clone();
-    (endpoint["kind"], endpoint["metadata"]["labels"][labels::DEPLOYMENT]) =
-        (json!("Endpoint"), json!("catalogue-development"));
+    endpoint["kind"] = json!("Endpoint");
+    endpoint["metadata"]["labels"][labels::DEPLOYMENT] = json!("catalogue-development");
     control.apply(&with(
         endpoint,
         "spec: {deploymentArtifactRef: null, type: TCP, backendRef: {type: componentRef, componentRef: {port: 8080}}}",

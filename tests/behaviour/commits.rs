@@ -4,7 +4,8 @@ use crate::prelude::*;
 
 #[test]
 fn in_gitops_mode_the_workload_is_one_commit_even_after_a_lost_race_and_a_restart() {
-    let (lab, server) = (Lab::alone(), GitServer::start(Some("s3cret")));
+    let lab = Lab::alone();
+    let server = GitServer::start(Some("s3cret"));
     let first = server.push("main", &[("README", "1")]);
     let rival = server.push("rival", &[("rival", "1")]);
     // The rival's commit lands on main while our first push is under way.
@@ -46,7 +47,8 @@ fn in_gitops_mode_the_workload_is_one_commit_even_after_a_lost_race_and_a_restar
 
 #[test]
 fn a_request_patches_yaml_and_never_leaves_the_work_tree() {
-    let (lab, server) = (Lab::shared(), GitServer::start(None));
+    let lab = Lab::shared();
+    let server = GitServer::start(None);
     std::os::unix::fs::symlink("/tmp", server.work.join("link")).unwrap();
     server.push("main", &[("values.yaml", "image: old\n")]);
     let request = |name: &str, file: Value| {

@@ -84,8 +84,8 @@ fn files_vault_and_secrets_are_accepted_by_the_plane() {
         with(service, &format!("spec: {{application: {}}}", application.replace('\n', ""))),
     ]);
     lab.control.ready("Component/cart");
-    let (pod, provider) =
-        (lab.data.one("Deployment", "")["spec"]["template"]["spec"].clone(), lab.data.one("SecretProviderClass", ""));
+    let pod = lab.data.one("Deployment", "")["spec"]["template"]["spec"].clone();
+    let provider = lab.data.one("SecretProviderClass", "");
     let fields = |list: &str, field: &str| {
         Vec::from_iter(items(&pod["containers"][0][list]).iter().map(|entry| text(&entry[field]).to_owned()))
     };

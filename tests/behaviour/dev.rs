@@ -118,8 +118,8 @@ fn given_clusters_are_used_as_they_are() {
 
 #[test]
 fn missing_programs_are_downloaded_and_checked_or_one_message_says_how_to_get_them() {
-    let (folder, damaged) =
-        (tempfile::tempdir().unwrap(), std::sync::Arc::new(std::sync::atomic::AtomicBool::new(true)));
+    let folder = tempfile::tempdir().unwrap();
+    let damaged = std::sync::Arc::new(std::sync::atomic::AtomicBool::new(true));
     // Each download is a script that runs the real program, which keeps it small.
     let content = |path: &str| {
         let program = ["etcd", "kube-apiserver", "kube-controller-manager"]
@@ -127,8 +127,8 @@ fn missing_programs_are_downloaded_and_checked_or_one_message_says_how_to_get_th
             .find(|program| path.contains(program))
             .unwrap();
         let script = format!("#!/bin/sh\nexec '{}' \"$@\"\n", sandbox::programs::find(program).unwrap().display());
-        let (mut archive, mut header) =
-            (tar::Builder::new(flate2::write::GzEncoder::new(Vec::new(), Default::default())), tar::Header::new_gnu());
+        let mut archive = tar::Builder::new(flate2::write::GzEncoder::new(Vec::new(), Default::default()));
+        let mut header = tar::Header::new_gnu();
         header.set_size(script.len() as u64);
         archive.append_data(&mut header, "etcd-v3/etcd", script.as_bytes()).unwrap();
         if program == "etcd" { archive.into_inner().unwrap().finish().unwrap() } else { script.into_bytes() }

@@ -14,10 +14,9 @@ fn shop() -> String {
 
 #[test]
 fn a_file_reads_the_same_however_it_was_saved() {
-    let (clean, objects) = (
-        shop(),
-        Vec::from_iter(pavane::manifests::parse("", &shop()).unwrap().into_iter().map(|manifest| manifest.value)),
-    );
+    let clean = shop();
+    let objects =
+        Vec::from_iter(pavane::manifests::parse("", &shop()).unwrap().into_iter().map(|manifest| manifest.value));
     let utf16 =
         |bytes: fn(u16) -> [u8; 2]| format!("\u{feff}{clean}").encode_utf16().flat_map(bytes).collect::<Vec<u8>>();
     let anchored = clean.replace(

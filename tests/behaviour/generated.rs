@@ -1,6 +1,6 @@
 //! Files that come from the code. `just generate` writes them; otherwise a stale one fails its test.
 
-use api_types::{Kind, crd};
+use api_types::{Class, Kind, Reason, crd};
 use clap::CommandFactory;
 
 use crate::prelude::*;
@@ -59,7 +59,8 @@ fn rows(path: &str, schema: &Value, table: &mut String) {
 fn the_field_reference_is_current() {
     let mut index = "# Kinds\n\nGenerated from the types by `just generate`. All are `openchoreo.dev/v1alpha1`.\n\n| Kind | What it is |\n| --- | --- |\n".to_owned();
     for kind in Kind::ALL {
-        let (mut schema, page) = (crd::schema(*kind), format!("kinds/{}.md", kind.name().to_lowercase()));
+        let mut schema = crd::schema(*kind);
+        let page = format!("kinds/{}.md", kind.name().to_lowercase());
         schema["properties"].as_object_mut().unwrap().retain(|name, _| ["spec", "status"].contains(&name.as_str()));
         let mut table = format!(
             "# {kind}\n\n{}\n\n| Field | Type | Meaning |\n| --- | --- | --- |\n",
@@ -95,4 +96,29 @@ fn the_command_reference_is_current() {
         "docs/reference/services.md",
         &page("The services' flags", pavane::dev::Services::commands().collect()),
     );
+}
+
+#[test]
+fn the_table_of_reasons_is_current() {
+    let mut page = "# Reasons\n\nGenerated from the code by `just generate`. A Release or Deployment may also give the reason of an \
+        object on the plane, such as `FailedMount` or `ProgressDeadlineExceeded`.\n"
+        .to_owned();
+    let of_a_kind = Reason::OF_A_KIND.map(|of| of(Kind::Project));
+    for (class, title) in [
+        (Class::Success, "Success"),
+        (Class::Progress, "Under way"),
+        (Class::Rest, "Stopped on purpose"),
+        (Class::Fault, "Faults"),
+    ] {
+        page += &format!("\n## {title}\n\n| Reason | Meaning |\n| --- | --- |\n");
+        for reason in Reason::PLAIN.iter().chain(&of_a_kind).filter(|reason| reason.class() == class) {
+            let name = if of_a_kind.contains(reason) {
+                reason.as_str().replace("Project", "<Kind>")
+            } else {
+                reason.to_string()
+            };
+            page += &format!("| `{name}` | {} |\n", reason.meaning());
+        }
+    }
+    assert_current("docs/reference/reasons.md", &page);
 }

@@ -43,7 +43,8 @@ fn a_strategy_changes_in_place_and_back() {
         let all = [with(pods("Deployment", "d", "good"), deployment), with(pods("StatefulSet", "s", "good"), set)];
         lab.apply([release("r", &all)]);
         lab.control.ready("Release/r");
-        let (deployment, set) = (lab.data.get("Deployment/d"), lab.data.get("StatefulSet/s"));
+        let deployment = lab.data.get("Deployment/d");
+        let set = lab.data.get("StatefulSet/s");
         let types = json!([deployment["spec"]["strategy"]["type"], set["spec"]["updateStrategy"]["type"]]);
         (types, json!([deployment["metadata"]["uid"], set["metadata"]["uid"], lab.data.names(&["Pod"])]))
     };

@@ -16,6 +16,7 @@ mod dev;
 mod drift;
 mod faults;
 mod files;
+mod floors;
 mod generated;
 mod health;
 mod honesty;

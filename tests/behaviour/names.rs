@@ -1,4 +1,5 @@
-use pavane::offline::{Offline, with_defaults};
+use operations::Offline;
+use pavane::offline::with_defaults;
 
 use crate::prelude::*;
 
@@ -87,10 +88,8 @@ fn any_names_render_to_objects_that_a_server_accepts_and_the_same_each_time() {
         for mut object in rendering.outcomes.into_values().flat_map(|outcome| outcome.objects) {
             assert!(names::is_dns_label(text(&object["metadata"]["namespace"])));
             object["metadata"]["namespace"] = json!(lab.home);
-            let (api, params) = (
-                lab.data.api(text(&object["kind"]), &lab.home),
-                kube::api::PatchParams::apply("test").dry_run().validation_strict(),
-            );
+            let api = lab.data.api(text(&object["kind"]), &lab.home);
+            let params = kube::api::PatchParams::apply("test").dry_run().validation_strict();
             block_on(api.patch(text(&object["metadata"]["name"]), &params, &kube::api::Patch::Apply(&object)))
                 .unwrap_or_else(|error| panic!("seed {seed}: {error}"));
             checked += 1;
@@ -102,7 +101,8 @@ fn any_names_render_to_objects_that_a_server_accepts_and_the_same_each_time() {
 #[test]
 fn the_longest_name_deploys_in_both_flows() {
     let lab = Lab::shared();
-    let (bound, tracked_name) = (format!("9.{}", "a".repeat(251)), format!("8.{}", "b".repeat(251)));
+    let bound = format!("9.{}", "a".repeat(251));
+    let tracked_name = format!("8.{}", "b".repeat(251));
     lab.apply(service(&bound, "image:1").into_iter().chain(tracked(&tracked_name, "image:1")));
     [&bound, &tracked_name].iter().for_each(|name| drop(lab.control.ready(&format!("Component/{name}"))));
     [&bound, &tracked_name].iter().for_each(|name| lab.control.remove(&format!("Component/{name}")));

@@ -7,7 +7,8 @@ use crate::prelude::*;
 
 #[test]
 fn a_failed_rollout_is_posted_once_and_a_hanging_receiver_delays_nothing() {
-    let (lab, posts) = (Lab::alone(), Arc::<Mutex<Vec<Value>>>::default());
+    let lab = Lab::alone();
+    let posts = Arc::<Mutex<Vec<Value>>>::default();
     let received = posts.clone();
     let receiver = Router::new()
         .route("/good", post(async move |Json(body): Json<Value>| received.lock().push(body)))

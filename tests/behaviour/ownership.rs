@@ -37,7 +37,8 @@ fn a_restored_release_has_its_objects_back() {
 
 #[test]
 fn nothing_is_adopted_from_another_organization() {
-    let (victim, other) = (Lab::shared(), Lab::shared());
+    let victim = Lab::shared();
+    let other = Lab::shared();
     let shared = with(config(&victim.org, "victim's"), "metadata: {namespace: default}");
     victim.apply([release("r", &[config("a", "victim's"), shared.clone()])]);
     victim.control.ready("Release/r");
@@ -79,7 +80,8 @@ fn what_openchoreo_left_is_taken_over_with_nothing_recreated_and_no_pod_restarte
     let finalizers = "metadata: {finalizers: [openchoreo.dev/dataplane-cleanup, core.choreo.dev/dataplane-cleanup]}";
     let owner = lab.control.apply(&with(release("r", &objects[..2]), finalizers));
     let record = |object: &Value| {
-        let (group, id) = (if object["kind"] == "Deployment" { "apps" } else { "" }, name_of(object).replace('/', "-"));
+        let group = if object["kind"] == "Deployment" { "apps" } else { "" };
+        let id = name_of(object).replace('/', "-");
         let marks = json!({ "managed-by": "release-controller", "release-resource-id": id, "release-uid": owner["metadata"]["uid"], "release-name": "r", "release-namespace": lab.org });
         let mut labelled = object.clone();
         marks

@@ -9,7 +9,8 @@ fn on(environment: &str, name: &str, value: &str) -> Value {
 #[test]
 fn a_plane_that_never_answers_delays_no_other_and_its_releases_say_why() {
     let lab = Lab::shared();
-    let (mute, proxy) = (std::net::TcpListener::bind("127.0.0.1:0").unwrap(), Proxy::start(&lab));
+    let mute = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let proxy = Proxy::start(&lab);
     lab.add_plane("mute", &lab.data, |spec| {
         spec["kubernetesCluster"]["server"] = json!(format!("https://{}", mute.local_addr().unwrap()))
     });
@@ -48,7 +49,8 @@ fn a_plane_that_never_answers_delays_no_other_and_its_releases_say_why() {
 
 #[test]
 fn objects_move_to_a_new_environment_or_cluster_and_then_leave_the_old() {
-    let (lab, other) = (Lab::shared(), Lab::alone());
+    let lab = Lab::shared();
+    let other = Lab::alone();
     lab.apply([on("development", "r", "1")]);
     lab.control.ready("Release/r");
     lab.apply([on("staging", "r", "1")]);
@@ -62,7 +64,8 @@ fn objects_move_to_a_new_environment_or_cluster_and_then_leave_the_old() {
         });
         lab.control.ready("Release/r");
     };
-    let (namespace, uid) = (lab.home_in("staging").cluster.namespace, lab.home_in("staging").uid("ConfigMap/r"));
+    let namespace = lab.home_in("staging").cluster.namespace;
+    let uid = lab.home_in("staging").uid("ConfigMap/r");
     lab.add_plane("same-cluster", &lab.data, |_| ());
     repoint("same-cluster");
     lab.control.until("Project/default", |found| found["status"].to_string().contains("same-cluster"));
@@ -96,7 +99,8 @@ fn another_namespaces_environment_is_used_only_under_the_flag() {
 
 #[test]
 fn inline_credentials_work_with_a_warning_and_appear_nowhere() {
-    let lab = Lab::shared();
+    // Only processes of their own have logs of their own.
+    let lab = Lab::alone();
     let data = lab.data.cluster.as_plane("", "").unwrap().1["data"].clone();
     let plain = String::from_utf8(BASE64_STANDARD.decode(text(&data["tls.key"])).unwrap()).unwrap();
     let mtls = json!({ "clientCert": { "value": data["tls.crt"] }, "clientKey": { "value": plain } });
@@ -113,7 +117,10 @@ fn inline_credentials_work_with_a_warning_and_appear_nowhere() {
     });
     let wrong = lab.control.reports("DataPlane/wrong", "CredentialRefused", &["does not accept"]);
     becomes(|| lab.events("CredentialRefused").is_empty(), false);
-    let log = std::fs::read_to_string(lab.platform.folder.path.join("logs/services.log")).unwrap_or_default();
+    let read =
+        |service: &&str| std::fs::read_to_string(lab.platform.folder.path.join(format!("logs/{service}.log"))).unwrap();
+    let log = String::from_iter(pavane::dev::NAMES.iter().map(read));
+    assert_has(&log, &["InlineCredential", "does not accept"]);
     let told = format!("{log}{}{}{}", plane["status"], wrong["status"], json!(lab.control.select("Event", "")));
     assert!(!told.contains("hunter2") && !told.contains(plain.lines().nth(1).unwrap()));
 }

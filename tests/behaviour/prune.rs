@@ -10,7 +10,8 @@ fn a_new_id_or_version_deletes_nothing_and_a_new_name_deletes_the_old() {
     let mut wanted = release("r", &[thing.clone(), config("old", "1")]);
     lab.apply([wanted.clone()]);
     lab.control.ready("Release/r");
-    let (uid, resources) = (lab.data.uid(&name_of(&thing)), &mut wanted["spec"]["resources"]);
+    let uid = lab.data.uid(&name_of(&thing));
+    let resources = &mut wanted["spec"]["resources"];
     resources[0]["id"] = json!("renamed");
     resources[0]["object"]["apiVersion"] = json!(text(&thing["apiVersion"]).replace("/v1", "/v2"));
     resources[1]["object"] = config("new", "1");
@@ -106,7 +107,7 @@ fn a_kind_that_can_not_be_listed_blocks_only_a_release_that_has_one() {
 #[test]
 fn random_histories_with_crashes_leave_exactly_what_is_wanted() {
     let lab = Lab::alone();
-    // The first kind is in the net, and the second must be recorded before it is applied.
+    // The first kind is always searched, and the second must be recorded before it is applied.
     let make = |slot: usize, value: u8| match slot % 2 {
         0 => config(&format!("o{slot}"), &value.to_string()),
         _ => object(
@@ -118,7 +119,8 @@ fn random_histories_with_crashes_leave_exactly_what_is_wanted() {
     };
     let strangers = [100, 101].map(|slot| lab.data.apply(&make(slot, 0)));
     for seed in 1..=3 {
-        let (mut random, mut world) = (fastrand::Rng::with_seed(seed), BTreeMap::<usize, (usize, u8, u8)>::new());
+        let mut random = fastrand::Rng::with_seed(seed);
+        let mut world = BTreeMap::<usize, (usize, u8, u8)>::new();
         for _ in 0..25 {
             // Each slot's owner, id and value: so a step adds, changes, re-ids or moves it, or removes it.
             let slot = random.usize(..8);

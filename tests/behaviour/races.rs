@@ -58,7 +58,8 @@ fn a_new_leader_catches_up_however_long_that_takes() {
 
 #[test]
 fn a_status_that_names_another_organizations_plane_is_not_believed() {
-    let (lab, other) = (Lab::shared(), Lab::shared());
+    let lab = Lab::shared();
+    let other = Lab::shared();
     let forged = |build: bool| json!({ "plane": { "namespace": other.org, "name": "default", "build": build } });
     lab.control.remove("BuildPlane/default");
     lab.apply([component("cart", "Service"), build("b", "cart", "argo", "hold-build")]);

@@ -178,9 +178,11 @@ fn a_proxy_routes_to_an_outside_url_and_runs_nothing() {
 }
 
 #[test]
+#[cfg_attr(not(outside_data), ignore = "it needs PAVANE_TEST_DATA")]
 fn a_real_gateway_matches_the_addresses_and_its_rejection_shows() {
-    let (Some(_), lab) = (outside("crds"), Lab::shared()) else { return };
-    let (port, gateways) = (sandbox::free_port().unwrap(), lab.data.within(&lab.org));
+    let lab = Lab::shared();
+    let port = sandbox::free_port().unwrap();
+    let gateways = lab.data.within(&lab.org);
     let listener = format!("{{name: web, port: {port}, protocol: HTTP, allowedRoutes: {{namespaces: {{from: All}}}}}}");
     let gateway = |name: &str, kind: &str, spec: String| {
         gateways.apply(&object("gateway.networking.k8s.io/v1", kind, name, &spec))

@@ -37,18 +37,17 @@ fn narrower(path: &str, theirs: &Value, ours: &Value, found: &mut Vec<String>) {
 }
 
 #[test]
+#[cfg_attr(not(outside_data), ignore = "it needs PAVANE_TEST_DATA")]
 fn our_crds_take_everything_that_openchoreos_do() {
-    let Some(folder) = outside("openchoreo/crds") else { return };
-    let (theirs, mut found) = (
-        std::thread::Builder::new()
-            .stack_size(manifests::STACK_BYTES)
-            .spawn(|| manifests::read(&[folder], ""))
-            .unwrap()
-            .join()
-            .unwrap()
-            .unwrap(),
-        Vec::new(),
-    );
+    let folder = outside("openchoreo/crds").unwrap();
+    let theirs = std::thread::Builder::new()
+        .stack_size(manifests::STACK_BYTES)
+        .spawn(|| manifests::read(&[folder], ""))
+        .unwrap()
+        .join()
+        .unwrap()
+        .unwrap();
+    let mut found = Vec::new();
     assert_eq!(theirs.len(), Kind::ALL.len());
     for theirs in theirs.iter().map(|manifest| &manifest.value["spec"]) {
         let kind = Kind::from_name(text(&theirs["names"]["kind"])).unwrap();
@@ -73,18 +72,18 @@ fn holds(kept: &Value, stated: &Value) -> bool {
 }
 
 #[test]
+#[cfg_attr(not(outside_data), ignore = "it needs PAVANE_TEST_DATA")]
 fn every_sample_is_accepted_by_admission_under_strict_validation_and_survives_our_types() {
-    let (Some(folder), lab) = (outside("openchoreo"), Lab::shared()) else { return };
+    let folder = outside("openchoreo").unwrap();
+    let lab = Lab::shared();
     let all = manifests::read(&[folder.join("samples"), folder.join("defaults")], "default").unwrap();
     assert!(all.len() > 80);
     lab.apply(all.iter().filter_map(|manifest| {
         Some(object("v1", "Namespace", manifest.value["metadata"]["namespace"].as_str()?, "{}"))
     }));
     for manifest in all {
-        let (api, params) = (
-            block_on(lab.control.cluster.api_for(&manifest.value)).unwrap(),
-            kube::api::PatchParams::apply("test").dry_run().validation_strict(),
-        );
+        let api = block_on(lab.control.cluster.api_for(&manifest.value)).unwrap();
+        let params = kube::api::PatchParams::apply("test").dry_run().validation_strict();
         let stored = block_on(api.patch(manifest.name(), &params, &kube::api::Patch::Apply(&manifest.value)))
             .unwrap_or_else(|error| panic!("{}: {error}", manifest.file));
         let kept = Kind::of(&manifest.value).unwrap().round_trip(&json!(stored)).unwrap();
@@ -112,8 +111,9 @@ fn our_examples_run_as_rendered() {
 }
 
 #[test]
+#[cfg_attr(not(outside_data), ignore = "it needs PAVANE_TEST_DATA")]
 fn the_samples_from_images_and_for_api_management_run_as_rendered_on_their_own_defaults() {
-    let Some(folder) = outside("openchoreo") else { return };
+    let folder = outside("openchoreo").unwrap();
     runs_as_rendered(
         &Lab::shared(),
         &[&folder.join("defaults"), &folder.join("samples/from-image"), &folder.join("samples/apim-samples")],
@@ -121,7 +121,8 @@ fn the_samples_from_images_and_for_api_management_run_as_rendered_on_their_own_d
 }
 
 #[test]
+#[cfg_attr(not(outside_data), ignore = "it needs PAVANE_TEST_DATA")]
 fn the_samples_from_source_and_the_microservices_demo_run_as_rendered() {
-    let Some(folder) = outside("openchoreo/samples") else { return };
+    let folder = outside("openchoreo/samples").unwrap();
     runs_as_rendered(&Lab::shared(), &[&folder.join("from-source"), &folder.join("gcp-microservices-demo")]);
 }

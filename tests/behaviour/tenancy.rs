@@ -11,8 +11,8 @@ fn policy(plane: &Plane) -> Value {
 fn a_new_organization_applied_in_any_order_gets_guarded_namespaces_that_follow_and_heal() {
     let lab = Lab::shared();
     let org = format!("{}-new", lab.org);
-    let (control, (cluster, credential)) =
-        (lab.control.within(&org), lab.data.cluster.as_plane(&org, "credential").unwrap());
+    let control = lab.control.within(&org);
+    let (cluster, credential) = lab.data.cluster.as_plane(&org, "credential").unwrap();
     lab.apply([ours("Organization", &org, json!({}))]);
     assert_eq!(lab.control.ready(&format!("Organization/{org}"))["status"]["namespace"], org);
     let mut all = vec![
@@ -127,15 +127,16 @@ fn only_secrets_with_a_projects_label_leave_and_never_a_planes_credential() {
 
 #[test]
 fn no_reference_reaches_another_organization() {
-    let (owner, lab) = (Lab::shared(), Lab::shared());
+    let owner = Lab::shared();
+    let lab = Lab::shared();
     owner.apply([
         ours("ServiceClass", "theirs", json!({})),
         group("theirs", "k", "v"),
         secret("theirs", json!({ "token": "t" })),
     ]);
     owner.add_plane("theirs", &owner.data, |_| ());
-    let ([component, workload, service], [second, track, artifact, deployment]) =
-        (service("cart", "cart:1"), tracked("till", "till:1"));
+    let [component, workload, service] = service("cart", "cart:1");
+    let [second, track, artifact, deployment] = tracked("till", "till:1");
     lab.apply([component, workload, with(service, "spec: {className: theirs}"), second, track, artifact]);
     lab.apply([with(
         deployment,

@@ -35,7 +35,8 @@ fn a_context_that_does_not_resolve_is_named_and_leaves_what_runs() {
     let all = tracked("cart", "cart:1");
     lab.apply(all.clone());
     lab.control.ready("Component/cart");
-    let (running, unchecked) = (lab.data.one("Deployment", "")["spec"].clone(), lab.unchecked());
+    let running = lab.data.one("Deployment", "")["spec"].clone();
+    let unchecked = lab.unchecked();
     lab.apply([with(
         all[2].clone(),
         "{metadata: {name: unbuilt}, spec: {targetArtifact: {fromImageRef: null, fromBuildRef: {name: later}}}}",

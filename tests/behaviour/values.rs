@@ -6,7 +6,8 @@ use crate::prelude::*;
 
 /// `bound` and `tracked`, one of each flow, with this `application`.
 fn both(application: &str) -> Vec<Value> {
-    let (mut bound, mut tracked) = (service("bound", "image:1"), tracked("tracked", "image:1"));
+    let mut bound = service("bound", "image:1");
+    let mut tracked = tracked("tracked", "image:1");
     bound[2]["spec"]["application"] = yaml(application);
     tracked[2]["spec"]["configuration"]["application"] = yaml(application);
     bound.into_iter().chain(tracked).collect()

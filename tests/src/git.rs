@@ -28,11 +28,10 @@ impl GitServer {
     /// With a `token`, every request must carry it as the password of the user `git`.
     pub fn start(token: Option<&str>) -> Self {
         let folder = tempfile::tempdir().unwrap();
-        let (root, expected) = (
-            folder.path().to_owned(),
-            token.map(|token| format!("Basic {}", BASE64_STANDARD.encode(format!("git:{token}")))),
-        );
-        let (work, bare) = (root.join("work"), root.join("repo.git"));
+        let root = folder.path().to_owned();
+        let expected = token.map(|token| format!("Basic {}", BASE64_STANDARD.encode(format!("git:{token}"))));
+        let work = root.join("work");
+        let bare = root.join("repo.git");
         git(&root, &["init", "--bare", "--initial-branch=main", "repo.git"]);
         git(&root, &["init", "--initial-branch=main", "work"]);
         let answer = async move |method: Method, uri: Uri, headers: HeaderMap, body: Bytes| {

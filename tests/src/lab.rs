@@ -130,13 +130,15 @@ impl Lab {
             .unwrap_or_default()
     }
 
-    /// The messages of the events with this reason.
+    /// The messages of the events with this reason, each as often as it happened.
     pub fn events(&self, reason: &str) -> Vec<String> {
         self.control
             .select("Event", "")
             .iter()
             .filter(|event| event["reason"] == reason)
-            .map(|event| text(&event["message"]).into())
+            .flat_map(|event| {
+                vec![text(&event["message"]).into(); event["series"]["count"].as_u64().unwrap_or(1) as usize]
+            })
             .collect()
     }
 
@@ -225,18 +227,22 @@ impl Lab {
         }
         let mut departures = Vec::new();
         for object in crate::items(&rendered["items"]) {
-            let (found, mut marked) = (live.remove(&manifests::identity(object)).unwrap_or_default(), object.clone());
-            let uid = format!(
-                "openchoreo.dev/{}-uid",
-                text(&object["metadata"]["labels"][labels::MANAGED_BY]).trim_end_matches("-controller")
-            );
+            let name = objects::name_of(object);
+            let Some(found) = live.remove(&manifests::identity(object)) else {
+                departures.push(format!("{name} is missing"));
+                continue;
+            };
+            // A list's items do not repeat their kind.
+            let mut marked = objects::with(object.clone(), "{apiVersion: null, kind: null}");
+            departures.extend(crate::mismatches(&name, &marked, &found));
+            // The digest is of the whole manifest that was applied, so it also shows a field that should have gone.
+            marked = object.clone();
+            let manager = text(&object["metadata"]["labels"][labels::MANAGED_BY]);
+            let uid = format!("openchoreo.dev/{}-uid", manager.trim_end_matches("-controller"));
             marked["metadata"]["labels"][&uid] = found["metadata"]["labels"][&uid].clone();
-            // The digest on the plane is of the whole manifest that was applied.
-            let is_same =
-                found["metadata"]["annotations"]["pavane.dev/digest"] == names::digest(&marked.to_string(), 16);
-            departures.extend((!is_same).then(|| {
-                format!("{} is {}", objects::name_of(object), if found.is_null() { "missing" } else { "different" })
-            }));
+            if found["metadata"]["annotations"]["pavane.dev/digest"] != names::digest(&marked.to_string(), 16) {
+                departures.push(format!("{name} was applied otherwise"));
+            }
         }
         departures.into_iter().chain(live.keys().map(|[kind, _, name]| format!("{kind}/{name} is orphaned"))).collect()
     }

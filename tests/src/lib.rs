@@ -8,7 +8,6 @@ pub mod chaos;
 pub mod fuzz;
 mod git;
 mod lab;
-pub mod objects;
 mod plane;
 mod programs;
 mod proxy;
@@ -22,11 +21,13 @@ use std::{
 };
 
 pub use api_types::{items, text};
+pub use fixtures as objects;
 pub use git::{GitServer, git};
 pub use lab::{Lab, Replica};
 pub use plane::Plane;
 pub use programs::{Ran, binaries, cargo, helm, http, pavane, serve, signal};
 pub use proxy::{Link, Proxy};
+use serde_json::{Value, json};
 pub use slow_status::{Pace, SlowStatus};
 
 /// Only a failing test ever waits this long.
@@ -40,10 +41,9 @@ pub fn block_on<F: Future>(future: F) -> F::Output {
 /// Waits until `look` gives `Ok`. Its last error says what was seen instead.
 #[track_caller]
 pub fn eventually<T>(mut look: impl FnMut() -> Result<T, String>) -> T {
-    let (began, patience) = (
-        Instant::now(),
-        std::env::var("PAVANE_TEST_PATIENCE").map_or(PATIENCE, |text| api_types::duration::parse(&text).unwrap()),
-    );
+    let began = Instant::now();
+    let patience =
+        std::env::var("PAVANE_TEST_PATIENCE").map_or(PATIENCE, |text| api_types::duration::parse(&text).unwrap());
     loop {
         match look() {
             Ok(found) => return found,
@@ -70,11 +70,23 @@ pub fn repository(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap().join(path)
 }
 
-/// Other projects' CRDs and samples, from `PAVANE_TEST_DATA` or a folder beside the checkout.
+/// Other projects' CRDs and samples, if `build.rs` has found them.
 pub fn outside(path: &str) -> Option<PathBuf> {
-    let path = std::env::var_os("PAVANE_TEST_DATA").map_or(repository("../shared/data"), PathBuf::from).join(path);
-    if !path.exists() {
-        eprintln!("skipped: {} is absent", path.display());
+    option_env!("OUTSIDE_DATA").map(|folder| Path::new(folder).join(path))
+}
+
+/// Each field of `wanted` that `found` lacks or has otherwise. A server leaves out what is empty, and adds defaults.
+pub fn mismatches(path: &str, wanted: &Value, found: &Value) -> Vec<String> {
+    match (wanted, found) {
+        (Value::Object(fields), _) => {
+            fields.iter().flat_map(|(key, field)| mismatches(&format!("{path}.{key}"), field, &found[key])).collect()
+        }
+        (Value::Array(wanted), Value::Array(found)) if wanted.len() == found.len() => wanted
+            .iter()
+            .zip(found)
+            .flat_map(|(wanted, found)| mismatches(&format!("{path}[]"), wanted, found))
+            .collect(),
+        (_, Value::Null) if [json!([]), json!(""), json!(false), json!(0)].contains(wanted) => Vec::new(),
+        _ => Vec::from_iter((wanted != found).then(|| format!("{path} is {found} and not {wanted}"))),
     }
-    path.exists().then_some(path)
 }

@@ -136,8 +136,8 @@ impl Plane {
 
     /// A merge patch by the manager `meddler`, of the object or of a subresource.
     pub fn try_patch(&self, object: &str, subresource: Option<&str>, patch: Value) -> Result<Value, String> {
-        let ((api, name), params) =
-            (self.locate(object), PatchParams { field_manager: Some("meddler".into()), ..Default::default() });
+        let (api, name) = self.locate(object);
+        let params = PatchParams { field_manager: Some("meddler".into()), ..Default::default() };
         let patched = match subresource {
             Some(subresource) => block_on(api.patch_subresource(subresource, name, &params, &Patch::Merge(patch))),
             None => block_on(api.patch(name, &params, &Patch::Merge(patch))),
@@ -198,7 +198,9 @@ impl Plane {
     /// Waits until `Ready` is true for the current generation.
     #[track_caller]
     pub fn ready(&self, object: &str) -> Value {
-        self.until(object, |found| pavane::manifests::outline(found).is_some_and(|outline| outline.readiness().is_ok()))
+        self.until(object, |found| {
+            hierarchy::Summary::of_manifest(found).is_some_and(|summary| summary.readiness().is_ok())
+        })
     }
 
     /// Waits until `Ready` has this reason and its message these parts.
@@ -208,15 +210,15 @@ impl Plane {
             ready.reason == reason && parts.iter().all(|part| ready.message.contains(part))
         };
         self.until(object, |found| {
-            pavane::manifests::outline(found).and_then(|outline| outline.ready).is_some_and(fits)
+            hierarchy::Summary::of_manifest(found).and_then(|summary| summary.ready).is_some_and(fits)
         })
     }
 
     /// A token of a ServiceAccount, which is made if need be.
     pub fn token(&self, account: &str, audiences: &[&str]) -> String {
         self.apply_as("tests", &crate::objects::object("v1", "ServiceAccount", account, "{}"));
-        let (api, request) =
-            (self.api("ServiceAccount", &self.cluster.namespace), json!({ "spec": { "audiences": audiences } }));
+        let api = self.api("ServiceAccount", &self.cluster.namespace);
+        let request = json!({ "spec": { "audiences": audiences } });
         text(&block_on(api.create_subresource::<_, Value>("token", account, &Default::default(), &request)).unwrap()["status"]["token"]).into()
     }
 

@@ -42,9 +42,11 @@ impl Proxy {
     pub fn before(lab: &Lab, plane: usize) -> Self {
         let (certificate, key) =
             lab.platform.servers.lock()[plane].as_ref().unwrap().authority.issue("proxy", "servers").unwrap();
-        let (identity, link) = (Arc::<controller_kit::tls::Identity>::default(), watch::Sender::new(Link::Sound));
+        let identity = Arc::<controller_kit::tls::Identity>::default();
+        let link = watch::Sender::new(Link::Sound);
         identity.replace(certificate.as_bytes(), key.as_bytes()).unwrap();
-        let (client, state) = ([&lab.control, &lab.data][plane].with_token(None).cluster.client, link.subscribe());
+        let client = [&lab.control, &lab.data][plane].with_token(None).cluster.client;
+        let state = link.subscribe();
         block_on(async {
             let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
             let server = format!("https://{}", listener.local_addr().unwrap());

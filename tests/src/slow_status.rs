@@ -35,7 +35,8 @@ impl SlowStatus {
         let identity = Arc::<controller_kit::tls::Identity>::default();
         identity.replace(certificate.as_bytes(), key.as_bytes()).unwrap();
         let slow = Self { pace: watch::Sender::new(Pace::Prompt), waiting: Arc::default() };
-        let (pace, waiting) = (slow.pace.clone(), slow.waiting.clone());
+        let pace = slow.pace.clone();
+        let waiting = slow.waiting.clone();
         let answer = async move |Json(review): Json<Value>| {
             waiting.fetch_add(1, SeqCst);
             let is_slow =

@@ -132,7 +132,9 @@ impl Gateway {
         let url = format!("https://localhost:{}{}", self.port, address.path());
         let state = Arc::<LoadState>::default();
         let client = || {
-            let (agent, url, state) = (agent.clone(), url.clone(), state.clone());
+            let agent = agent.clone();
+            let url = url.clone();
+            let state = state.clone();
             let host = address.host().unwrap().to_owned();
             std::thread::spawn(move || {
                 let mut errors = Vec::new();

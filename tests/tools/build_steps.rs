@@ -86,11 +86,10 @@ fn build(registry: &str, token: Option<&str>, parameters: &[(&str, &str)]) -> Ra
 
 #[test]
 fn a_public_and_a_private_repository_become_an_image_in_a_registry_and_a_workload() {
-    let (folder, registry) = (Folder::open(None).unwrap(), format!("127.0.0.1:{}", sandbox::free_port().unwrap()));
-    let (config, settings) = (
-        folder.path.join("registry.yaml"),
-        json!({ "version": 0.1, "http": { "addr": registry }, "storage": { "filesystem": { "rootdirectory": folder.path } } }),
-    );
+    let folder = Folder::open(None).unwrap();
+    let registry = format!("127.0.0.1:{}", sandbox::free_port().unwrap());
+    let config = folder.path.join("registry.yaml");
+    let settings = json!({ "version": 0.1, "http": { "addr": registry }, "storage": { "filesystem": { "rootdirectory": folder.path } } });
     write_private(&config, settings.to_string()).unwrap();
     let _registry =
         Child::spawn(&find("registry").unwrap(), ["serve".as_ref(), config.as_os_str()], &[], &folder.path.join("log"))

@@ -19,7 +19,9 @@ fn fetch(url: &str) -> Value {
 
 #[test]
 fn prometheus_scrapes_every_metric_that_the_dashboard_and_the_rules_use() {
-    let (lab, server, rules) = (Lab::alone(), address(), repository("deploy/dashboards/alerts.yaml"));
+    let lab = Lab::alone();
+    let server = address();
+    let rules = repository("deploy/dashboards/alerts.yaml");
     assert_has(Ran::of(Command::new("promtool").args(["check", "rules"]).arg(&rules)).ok(), &["SUCCESS: 6 rules"]);
     NAMES.iter().for_each(|name| lab.platform.services.kill(name));
     let services = Vec::from_iter(NAMES.iter().map(|name| lab.spawn(name, &[], &[])));
@@ -27,7 +29,8 @@ fn prometheus_scrapes_every_metric_that_the_dashboard_and_the_rules_use() {
         .iter()
         .zip(&services)
         .map(|(name, service)| json!({ "job_name": name, "static_configs": [{ "targets": [service.admin] }] }));
-    let (folder, config) = (&lab.platform.folder.path, lab.platform.folder.path.join("prometheus.yaml"));
+    let folder = &lab.platform.folder.path;
+    let config = lab.platform.folder.path.join("prometheus.yaml");
     write_private(
         &config,
         json!({ "global": { "scrape_interval": "1s" }, "rule_files": [rules], "scrape_configs": Vec::from_iter(jobs) })
@@ -92,7 +95,9 @@ fn as_zipkin(otlp: &[u8]) -> Value {
 
 #[test]
 fn jaeger_shows_one_trace_from_a_workloads_change_to_the_apply() {
-    let (lab, zipkin, query) = (Lab::alone(), address(), address());
+    let lab = Lab::alone();
+    let zipkin = address();
+    let query = address();
     let unused = [
         "admin.http.host-port",
         "collector.grpc-server.host-port",
@@ -107,8 +112,8 @@ fn jaeger_shows_one_trace_from_a_workloads_change_to_the_apply() {
         .map(|flag| (flag, address()))
         .into_iter()
         .chain([("collector.zipkin.host-port", zipkin.clone()), ("query.http-server.host-port", query.clone())]);
-    let (flags, log) =
-        (flags.map(|(flag, address)| format!("--{flag}={address}")), lab.platform.folder.path.join("logs/jaeger.log"));
+    let flags = flags.map(|(flag, address)| format!("--{flag}={address}"));
+    let log = lab.platform.folder.path.join("logs/jaeger.log");
     let _jaeger =
         Child::spawn(&find("jaeger-all-in-one").unwrap(), flags, &[("JAEGER_DISABLED".into(), "true".into())], &log)
             .unwrap();
@@ -123,8 +128,8 @@ fn jaeger_shows_one_trace_from_a_workloads_change_to_the_apply() {
                 .send(as_zipkin(&body).to_string());
         }),
     ));
-    let (traced, endpoint) =
-        (["credential-broker", "component-controller", "release-controller"], format!("http://{relay}"));
+    let traced = ["credential-broker", "component-controller", "release-controller"];
+    let endpoint = format!("http://{relay}");
     traced.iter().for_each(|name| lab.platform.services.kill(name));
     let _services = traced.map(|name| {
         lab.spawn(name, &[], &[("OTEL_EXPORTER_OTLP_ENDPOINT", &endpoint), ("OTEL_BSP_SCHEDULE_DELAY", "100")])

@@ -2,21 +2,21 @@
 
 use std::collections::BTreeSet;
 
-use api_types::{DeploymentPipelineSpec, GROUP, Kind, Problem, ProjectSpec, decode};
+use api_types::{DeploymentPipelineSpec, GROUP, Kind, Problem, ProjectSpec, Reason, decode};
 use controller_kit::{Reader, Writer};
 use hierarchy::Scope;
 use k8s_openapi::api::authorization::v1::ResourceAttributes;
 
 use crate::{
     reach::{self, Place},
-    review::{Review, Version, environment_names},
+    review::{Review, Version},
 };
 
 /// Environments, by their own names.
 type Environments = BTreeSet<String>;
 
 fn own_name(read: &Reader, reference: &str) -> String {
-    environment_names(read, reference).swap_remove(0)
+    read.environment(reference).map_or(reference.into(), |found| found.name.clone())
 }
 
 fn named_by(read: &Reader, pipeline: &DeploymentPipelineSpec) -> Environments {
@@ -52,7 +52,7 @@ pub fn needed(review: &Review) -> Environments {
 /// The environments that a pipeline stops guarding, or that a pipeline or a project gets a way into with no guard.
 fn guards_lost(review: &Review, anywhere: &Environments) -> Environments {
     let read = &review.read;
-    let pipeline = |version: &Version| match version.outline.kind {
+    let pipeline = |version: &Version| match version.summary.kind {
         Kind::DeploymentPipeline => decode::<DeploymentPipelineSpec>(&version.manifest["spec"]).ok(),
         Kind::Project => {
             let project = decode::<ProjectSpec>(&version.manifest["spec"]).ok()?;
@@ -61,9 +61,10 @@ fn guards_lost(review: &Review, anywhere: &Environments) -> Environments {
         _ => None,
     };
     let is_pipeline =
-        [&review.old, &review.new].into_iter().flatten().any(|found| found.outline.kind == Kind::DeploymentPipeline);
+        [&review.old, &review.new].into_iter().flatten().any(|found| found.summary.kind == Kind::DeploymentPipeline);
     let [old, new] = [&review.old, &review.new].map(|version| version.as_ref().and_then(pipeline).unwrap_or_default());
-    let (was_guarded, is_guarded) = (guarded_by(read, &old), guarded_by(read, &new));
+    let was_guarded = guarded_by(read, &old);
+    let is_guarded = guarded_by(read, &new);
     if !is_pipeline {
         return &was_guarded & &open_in(read, &new);
     }
@@ -72,7 +73,7 @@ fn guards_lost(review: &Review, anywhere: &Environments) -> Environments {
         .old
         .as_ref()
         .zip(review.new.as_ref())
-        .is_some_and(|(old, new)| old.outline.logical_name != new.outline.logical_name);
+        .is_some_and(|(old, new)| old.summary.logical_name != new.summary.logical_name);
     let (kept, was_open) = if is_renamed { Default::default() } else { (is_guarded, open_in(read, &old)) };
     let opened = &(&open_in(read, &new) - &was_open) & anywhere;
     &(&was_guarded - &kept) | &opened
@@ -92,7 +93,7 @@ pub async fn check(review: &Review, write: &Writer) -> Result<(), Problem> {
             let user = review.user.username.as_deref().unwrap_or_default();
             let message =
                 format!("{environment} needs approval, and {user} lacks the verb approve on that Environment");
-            return Err(Problem::stalled("ApprovalRequired", message));
+            return Err(Problem::stalled(Reason::ApprovalRequired, message));
         }
     }
     Ok(())

@@ -37,8 +37,9 @@ pub fn keep(kit: &mut Kit, host: String, lifetime: Duration) -> Arc<Identity> {
         [watch::resource::<MutatingWebhookConfiguration>(), watch::resource::<ValidatingWebhookConfiguration>()];
     let registrations = kinds.map(|kind| (kind.clone(), kit.cache(&kind, [String::new()].into(), None)));
     let (read, changed) = Reader::signalling(&kit.store, "");
-    let (keeper, identity, shutdown) =
-        (Keeper { registrations, write: kit.write.clone(), read }, Arc::<Identity>::default(), kit.shutdown.clone());
+    let keeper = Keeper { registrations, write: kit.write.clone(), read };
+    let identity = Arc::<Identity>::default();
+    let shutdown = kit.shutdown.clone();
     let served = identity.clone();
     let renew = async move {
         let mut notice = Duration::ZERO;

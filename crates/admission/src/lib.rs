@@ -1,10 +1,10 @@
 //! The validating and defaulting webhooks. Pavane's own controllers never pass through them.
 //!
-//! Watches the outlines of every kind, Projects, pipelines and Environments, and its own two registrations.
+//! Watches the summaries of every kind, Projects, pipelines and Environments, and its own two registrations.
 //!
 //! ```text
 //! API server ─▶ /mutate   ─▶ hierarchy labels, who changed and who approved
-//!            ─▶ /validate ─▶ rules (pure), what else exists, what a write reaches, the right to approve
+//!            ─▶ /validate ─▶ rules and plan (pure), what else exists, what a write reaches, the right to approve
 //! ```
 
 mod approval;
@@ -12,6 +12,8 @@ mod certificate;
 mod mutate;
 mod reach;
 mod review;
+#[cfg(test)]
+mod tests;
 mod validate;
 
 use std::{net::SocketAddr, path::PathBuf, time::Duration};
@@ -57,8 +59,8 @@ impl Service for Options {
 
     fn set_up(self, kit: &mut Kit) -> impl Future<Output = anyhow::Result<()>> {
         async move {
-            kit.watch_outlines(Kind::ALL).watch(&[Kind::Project, Kind::DeploymentPipeline, Kind::Environment]);
-            reach::index(kit);
+            kit.watch_summaries(Kind::ALL).watch(&[Kind::Project, Kind::DeploymentPipeline, Kind::Environment]);
+            reach::index(&kit.store);
             let identity = match self.tls_cert_file.zip(self.tls_key_file) {
                 Some((certificate, key)) => tls::Identity::from_files(certificate, key)?,
                 None => certificate::keep(kit, self.host, self.certificate_lifetime),
@@ -66,8 +68,10 @@ impl Service for Options {
             let listener = tokio::net::TcpListener::bind(self.listen)
                 .await
                 .with_context(|| format!("can't listen on {}", self.listen))?;
-            let (store, known, write, shutdown) =
-                (kit.store.clone(), kit.store.clone(), kit.write.clone(), kit.shutdown.clone());
+            let store = kit.store.clone();
+            let known = kit.store.clone();
+            let write = kit.write.clone();
+            let shutdown = kit.shutdown.clone();
             let router = Router::new()
                 .route(
                     "/mutate",

@@ -12,9 +12,10 @@ use crate::{
 pub fn patch(review: &Review) -> Allowed {
     let Some(new) = &review.new else { return Allowed::default() };
     let stated = |place: &str| new.manifest["metadata"][place].as_object().cloned().unwrap_or_default();
-    let (mut labels, mut annotations) = (stated("labels"), stated("annotations"));
+    let mut labels = stated("labels");
+    let mut annotations = stated("annotations");
     labels
-        .extend(rules::default_labels(&new.outline, &new.manifest).into_iter().map(|(key, value)| (key, json!(value))));
+        .extend(rules::default_labels(&new.summary, &new.manifest).into_iter().map(|(key, value)| (key, json!(value))));
     for (key, applies) in [(CHANGED_BY, true), (APPROVED_BY, !approval::needed(review).is_empty())] {
         // Nobody writes these by hand: without a new spec they stay as they were.
         let value = match review.old.as_ref().filter(|_| !review.changes_spec(new)) {

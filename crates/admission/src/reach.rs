@@ -2,13 +2,13 @@
 
 use std::{collections::BTreeSet, sync::Arc};
 
-use api_types::{ConfigurationGroupSpec, Kind, decode, items, labels, names, text};
-use controller_kit::{Kit, Reader};
-use hierarchy::{Outline, Scope};
+use api_types::{BuildSpec, ConfigurationGroupSpec, Kind, decode, given, items, labels, names, text};
+use controller_kit::{Reader, Store};
+use hierarchy::{Scope, Summary};
 use kube::api::ObjectMeta;
 use serde_json::Value;
 
-use crate::review::{DEPLOYING, Review, Version, environment_names};
+use crate::review::{DEPLOYING, Review, Version};
 
 /// The kinds that are in one environment.
 const PLACED: &[Kind] = &[
@@ -46,7 +46,7 @@ fn following(revision: &str) -> Scope {
 }
 
 fn uses(kind: Kind, body: &Value) -> Vec<Scope> {
-    let references = rules::references(&Outline::of(kind, &Default::default(), body), body);
+    let references = rules::references(&Summary::of(kind, &Default::default(), body), body);
     let build = &body["spec"]["targetArtifact"]["fromBuildRef"];
     let built =
         [build["name"].as_str().map(|name| using(Kind::Build, name)), build["gitRevision"].as_str().map(following)];
@@ -57,10 +57,10 @@ fn uses(kind: Kind, body: &Value) -> Vec<Scope> {
         .collect()
 }
 
-/// Lets objects be found by what they refer to, though only their outlines are kept.
-pub fn index(kit: &mut Kit) {
+/// Lets objects be found by what they refer to, though only their summaries are kept.
+pub fn index(store: &Store) {
     macro_rules! index {
-        ($($kind:ident),*) => { $(kit.index(Kind::$kind, |body| uses(Kind::$kind, body));)* };
+        ($($kind:ident),*) => { $(store.keep(Kind::$kind, |keeping| keeping.indexer = Some(|body| uses(Kind::$kind, body)));)* };
     }
     index!(ServiceBinding, WebApplicationBinding, ScheduledTaskBinding, Deployment, DeployableArtifact, APIBinding);
 }
@@ -71,21 +71,22 @@ pub fn of(review: &Review, guarded: &BTreeSet<String>) -> BTreeSet<Place> {
     let mut reached = Vec::from_iter(review.secret.iter().flat_map(|secret| given_secret(read, secret)));
     let mut places = BTreeSet::new();
     let versions = || [&review.old, &review.new].into_iter().flatten();
-    let (old, new) = (review.old.as_ref(), review.new.as_ref());
+    let old = review.old.as_ref();
+    let new = review.new.as_ref();
     let differs = |part: fn(&Version) -> Value| old.map(part) != new.map(part);
     // An object that gains an owner goes when that does.
     let goes = old.is_some() && (new.is_none() || differs(identity) || gains_an_owner(old, new));
     if let Some(old) = old.filter(|_| goes) {
-        reached.extend(below(read, &old.outline));
+        reached.extend(below(read, &old.summary));
     }
     for version in versions().filter(|_| goes || differs(content)) {
-        let outline = &version.outline;
+        let summary = &version.summary;
         let mut users = depending(read, version);
-        if outline.kind == Kind::ConfigurationGroup && !goes {
+        if summary.kind == Kind::ConfigurationGroup && !goes {
             users.retain(|user| values(read, old, user) != values(read, new, user));
         }
         reached.extend(users);
-        reached.extend(PLACED.contains(&outline.kind).then(|| Arc::new(outline.clone())));
+        reached.extend(PLACED.contains(&summary.kind).then(|| Arc::new(summary.clone())));
         places.extend(intruded(read, version, guarded));
     }
     places.extend(
@@ -98,13 +99,13 @@ pub fn of(review: &Review, guarded: &BTreeSet<String>) -> BTreeSet<Place> {
 }
 
 /// What references find it by.
-fn identity(Version { outline, .. }: &Version) -> Value {
-    serde_json::json!([outline.logical_name, Vec::from_iter(outline.lineage.labels())])
+fn identity(Version { summary, .. }: &Version) -> Value {
+    serde_json::json!([summary.logical_name, Vec::from_iter(summary.lineage.labels())])
 }
 
 /// What decides what runs.
-fn content(Version { outline, manifest }: &Version) -> Value {
-    match outline.kind {
+fn content(Version { summary, manifest }: &Version) -> Value {
+    match summary.kind {
         Kind::Component => manifest["spec"]["type"].clone(),
         _ => serde_json::json!([manifest["spec"], manifest["metadata"]["annotations"][labels::WITHHELD]]),
     }
@@ -118,74 +119,72 @@ fn gains_an_owner(old: Option<&Version>, new: Option<&Version>) -> bool {
 }
 
 /// A group's values for the environment of `user`.
-fn values(read: &Reader, group: Option<&Version>, user: &Outline) -> Option<Vec<api_types::ConfigurationKey>> {
+fn values(read: &Reader, group: Option<&Version>, user: &Summary) -> Option<Vec<api_types::ConfigurationKey>> {
     let spec: ConfigurationGroupSpec = decode(&group?.manifest["spec"]).ok()?;
     Some(spec.values_in(&read.environment_name(&user.lineage.environment)))
 }
 
 /// What is in an environment, and goes when `parent` does.
-fn below(read: &Reader, parent: &Outline) -> Vec<Arc<Outline>> {
-    let broods = parent.names().flat_map(|name| hierarchy::children(parent, name));
-    let mut children = Vec::from_iter(broods.flat_map(|brood| read.outlines_of(brood.kinds, &brood.scope)));
+fn below(read: &Reader, parent: &Summary) -> Vec<Arc<Summary>> {
+    let waves = parent.names().flat_map(|name| hierarchy::children(parent, name));
+    let mut children = Vec::from_iter(waves.flat_map(|wave| read.summaries_of(wave.kinds, &wave.scope)));
     if Kind::RUNNABLES.contains(&parent.kind) {
-        let bindings = read.outlines_of(&Kind::BINDINGS, &parent.lineage.component_scope());
+        let bindings = read.summaries_of(&Kind::BINDINGS, &parent.lineage.component_scope());
         children.extend(bindings.into_iter().filter(|binding| binding.controller.as_ref() == Some(&parent.uid)));
     }
-    let descend = |child: Arc<Outline>| if PLACED.contains(&child.kind) { vec![child] } else { below(read, &child) };
+    let descend = |child: Arc<Summary>| if PLACED.contains(&child.kind) { vec![child] } else { below(read, &child) };
     children.into_iter().filter(|child| !child.deleting).flat_map(descend).collect()
 }
 
 /// What is in an environment, and is rendered from this object.
-fn depending(read: &Reader, Version { outline, manifest }: &Version) -> Vec<Arc<Outline>> {
-    let project = &outline.lineage.project;
-    let scopes: Vec<Scope> = match outline.kind {
-        Kind::API | Kind::DeployableArtifact | Kind::Environment | Kind::DataPlane => return below(read, outline),
+fn depending(read: &Reader, Version { summary, manifest }: &Version) -> Vec<Arc<Summary>> {
+    let project = &summary.lineage.project;
+    let scopes: Vec<Scope> = match summary.kind {
+        Kind::API | Kind::DeployableArtifact | Kind::Environment | Kind::DataPlane => return below(read, summary),
         Kind::Component => {
-            return below(read, outline).into_iter().filter(|found| found.kind == Kind::Deployment).collect();
+            return below(read, summary).into_iter().filter(|found| found.kind == Kind::Deployment).collect();
         }
         Kind::Build => {
-            let revision = &manifest["spec"]["repository"]["revision"];
-            let commit = text(&revision["commit"]);
-            let branch = Some(text(&revision["branch"])).filter(|branch| !branch.is_empty()).unwrap_or("main");
+            let revision = decode::<BuildSpec>(&manifest["spec"]).unwrap_or_default().repository.revision;
+            let commit = given(&revision.commit).unwrap_or_default();
+            let branch = given(&revision.branch).unwrap_or("main");
             let starts = (1..=commit.len()).filter_map(|length| commit.get(..length));
             let revisions = starts.chain(commit.is_empty().then_some(branch)).map(following);
-            revisions.chain(outline.names().map(|name| using(Kind::Build, name))).collect()
+            revisions.chain(summary.names().map(|name| using(Kind::Build, name))).collect()
         }
         Kind::ConfigurationGroup
         | Kind::ServiceClass
         | Kind::WebApplicationClass
         | Kind::ScheduledTaskClass
-        | Kind::APIClass => outline.names().map(|name| using(outline.kind, name)).collect(),
+        | Kind::APIClass => summary.names().map(|name| using(summary.kind, name)).collect(),
         _ => Vec::new(),
     };
-    let may_see = |user: &Arc<Outline>| match outline.kind {
-        Kind::Build => user.lineage.component_scope() == outline.lineage.component_scope(),
+    let may_see = |user: &Arc<Summary>| match summary.kind {
+        Kind::Build => user.lineage.component_scope() == summary.lineage.component_scope(),
         Kind::ConfigurationGroup if !project.is_empty() => {
             Scope::project(project) == Scope::project(&user.lineage.project)
         }
         _ => true,
     };
-    let users = scopes.iter().flat_map(|scope| read.outlines_of(USERS, scope)).filter(may_see);
+    let users = scopes.iter().flat_map(|scope| read.summaries_of(USERS, scope)).filter(may_see);
     users.flat_map(|user| if user.kind == Kind::DeployableArtifact { below(read, &user) } else { vec![user] }).collect()
 }
 
 /// What runs where a Secret with this metadata is copied to.
-fn given_secret(read: &Reader, secret: &ObjectMeta) -> Vec<Arc<Outline>> {
+fn given_secret(read: &Reader, secret: &ObjectMeta) -> Vec<Arc<Summary>> {
     let Some(project) = labels::get(&secret.labels, labels::PROJECT) else { return Vec::new() };
     let found = read.resolve(Kind::Project, &Scope::organization(), project);
     let names = found.as_ref().map_or(vec![project], |found| found.names().collect());
     let mut running =
-        Vec::from_iter(names.into_iter().flat_map(|name| read.outlines_of(&DEPLOYING, &Scope::project(name))));
+        Vec::from_iter(names.into_iter().flat_map(|name| read.summaries_of(&DEPLOYING, &Scope::project(name))));
     if let Some(only) = labels::get(&secret.labels, labels::ENVIRONMENT) {
-        running.retain(|found| {
-            environment_names(read, &found.lineage.environment).iter().any(|name| names::label_value(name) == only)
-        });
+        running.retain(|found| read.is_same_environment(&found.lineage.environment, only));
     }
     running
 }
 
 /// The projects' namespaces that a Release names outright, whatever its own environment is.
-fn intruded(read: &Reader, Version { outline, manifest }: &Version, guarded: &BTreeSet<String>) -> Vec<Place> {
+fn intruded(read: &Reader, Version { summary, manifest }: &Version, guarded: &BTreeSet<String>) -> Vec<Place> {
     let objects = items(&manifest["spec"]["resources"]).iter().map(|resource| &resource["object"]);
     let named = |object: &'_ Value| {
         text(&object["metadata"][if object["kind"] == "Namespace" { "name" } else { "namespace" }]).to_owned()
@@ -195,10 +194,10 @@ fn intruded(read: &Reader, Version { outline, manifest }: &Version, guarded: &BT
         return Vec::new();
     }
     let mut places = Vec::new();
-    for project in read.outlines(Kind::Project, &Scope::organization()) {
+    for project in read.summaries(Kind::Project, &Scope::organization()) {
         let is_stated = |environment: &&String| {
             stated.contains(&names::project_namespace(
-                outline.org(),
+                summary.org(),
                 &project.logical_name,
                 &read.environment_name(environment),
             ))

@@ -1,11 +1,13 @@
 //! An AdmissionReview, and the answer to it.
 
-use api_types::{DeploymentPipelineSpec, Kind, Problem, decode};
-use base64::{Engine, prelude::BASE64_STANDARD};
+use api_types::{Kind, Problem};
 use controller_kit::{Reader, Store};
-use hierarchy::Outline;
+use hierarchy::Summary;
 use k8s_openapi::api::authentication::v1::UserInfo;
-use kube::api::ObjectMeta;
+use kube::{
+    api::{DynamicObject, ObjectMeta},
+    core::admission::{AdmissionRequest, AdmissionResponse, AdmissionReview},
+};
 use serde_json::{Value, json};
 
 /// The kinds that put something into an environment.
@@ -13,7 +15,7 @@ pub const DEPLOYING: [Kind; 5] =
     [Kind::ServiceBinding, Kind::WebApplicationBinding, Kind::ScheduledTaskBinding, Kind::Deployment, Kind::Release];
 
 pub struct Version {
-    pub outline: Outline,
+    pub summary: Summary,
     pub manifest: Value,
 }
 
@@ -39,68 +41,63 @@ impl Review {
     pub fn changes_spec(&self, new: &Version) -> bool {
         self.old.as_ref().is_none_or(|old| {
             old.manifest["spec"] != new.manifest["spec"]
-                || old.outline.lineage.environment != new.outline.lineage.environment
+                || old.summary.lineage.environment != new.summary.lineage.environment
         })
     }
 
-    /// The pipeline of an object that deploys to an environment, and that environment's names.
-    pub fn pipeline(&self, outline: &Outline) -> Option<(DeploymentPipelineSpec, Vec<String>)> {
-        DEPLOYING.contains(&outline.kind).then_some(())?;
-        let pipeline = self.read.pipeline_of(&outline.lineage.project).ok()?;
-        Some((pipeline.spec.clone(), environment_names(&self.read, &outline.lineage.environment)))
+    pub fn of(store: &Store, request: AdmissionRequest<DynamicObject>) -> Self {
+        // An Organization has no namespace, and is looked at in its own.
+        let is_organization = request.kind.kind == Kind::Organization.name();
+        let stated = if is_organization { Some(request.name) } else { request.namespace };
+        let of_old = request.old_object.as_ref().map(|old| &old.metadata);
+        let of_old = of_old.and_then(|old| if is_organization { old.name.clone() } else { old.namespace.clone() });
+        let namespace = stated.filter(|name| !name.is_empty()).or(of_old).unwrap_or_default();
+        let secrets =
+            [&request.old_object, &request.object].into_iter().flatten().filter(|_| request.kind.kind == "Secret");
+        let secret = secrets.map(|secret| secret.metadata.clone()).collect();
+        let version = |object: DynamicObject| {
+            let manifest = json!(object);
+            let kind = Kind::of(&manifest)?;
+            let meta = ObjectMeta { namespace: kind.is_namespaced().then(|| namespace.clone()), ..object.metadata };
+            Some(Version { summary: Summary::of(kind, &meta, &manifest), manifest })
+        };
+        Self {
+            read: Reader::detached(store, &namespace),
+            user: request.user_info,
+            old: request.old_object.and_then(version),
+            new: request.object.and_then(version),
+            secret,
+        }
     }
-}
 
-/// The name of the Environment that a reference means, and then its logical name.
-pub fn environment_names(read: &Reader, reference: &str) -> Vec<String> {
-    let found = read.resolve(Kind::Environment, &hierarchy::Scope::organization(), reference);
-    found.map_or(vec![reference.into()], |found| vec![found.name.clone(), found.logical_name.clone()])
+    /// What a refusal starts with.
+    fn subject(&self) -> Option<String> {
+        let ours = self.new.as_ref().or(self.old.as_ref()).map(|version| version.summary.to_string());
+        ours.or_else(|| Some(format!("Secret {}", self.secret.first()?.name.as_ref()?)))
+    }
 }
 
 pub async fn answer(
     store: &Store,
-    mut body: Value,
+    body: AdmissionReview<DynamicObject>,
     decide: impl AsyncFnOnce(&Review) -> Result<Allowed, Problem>,
-) -> Value {
-    let mut request =
-        body.get_mut("request").filter(|request| request.is_object()).map(Value::take).unwrap_or_default();
-    // An Organization has no namespace, and is looked at in its own.
-    let place = if request["kind"]["kind"] == Kind::Organization.name() { "name" } else { "namespace" };
-    let namespace =
-        request[place].as_str().filter(|name| !name.is_empty()).or(request["oldObject"]["metadata"][place].as_str());
-    let namespace = namespace.unwrap_or_default().to_owned();
-    let secrets =
-        ["oldObject", "object"].iter().map(|key| &request[key]).filter(|manifest| manifest["kind"] == "Secret");
-    let secret: Vec<ObjectMeta> = secrets.filter_map(|manifest| decode(&manifest["metadata"]).ok()).collect();
-    let [old, new] = ["oldObject", "object"].map(|key| {
-        let manifest = request[key].take();
-        let (kind, mut meta): (_, ObjectMeta) = (Kind::of(&manifest)?, decode(&manifest["metadata"]).ok()?);
-        meta.namespace = kind.is_namespaced().then(|| namespace.clone());
-        Some(Version { outline: Outline::of(kind, &meta, &manifest), manifest })
-    });
-    let review = Review {
-        read: Reader::detached(store, &namespace),
-        user: decode(&request["userInfo"]).unwrap_or_default(),
-        old,
-        new,
-        secret,
+) -> AdmissionReview<DynamicObject> {
+    let request: AdmissionRequest<DynamicObject> = match body.try_into() {
+        Ok(request) => request,
+        Err(error) => return AdmissionResponse::invalid(error).into_review(),
     };
-    let mut response = match decide(&review).await {
-        Ok(Allowed { warnings, patch: None }) => json!({ "allowed": true, "warnings": warnings }),
-        Ok(Allowed { patch: Some(patch), .. }) => {
-            json!({ "allowed": true, "patchType": "JSONPatch", "patch": BASE64_STANDARD.encode(json!(patch).to_string()) })
+    let mut response = AdmissionResponse::from(&request);
+    let review = Review::of(store, request);
+    match decide(&review).await {
+        Ok(Allowed { patch: Some(patch), .. }) => response.with_patch(patch).unwrap_or_else(AdmissionResponse::invalid),
+        Ok(Allowed { warnings, .. }) => {
+            response.warnings = Some(warnings);
+            response
         }
         Err(problem) => {
-            let about = review
-                .new
-                .as_ref()
-                .or(review.old.as_ref())
-                .map(|version| format!("{}: ", version.outline))
-                .or_else(|| Some(format!("Secret {}: ", review.secret.first()?.name.as_ref()?)))
-                .unwrap_or_default();
-            json!({ "allowed": false, "status": { "code": 403, "message": format!("{about}{problem}") } })
+            response.result.code = 403;
+            response.deny(problem.within(review.subject().unwrap_or("the object".into())))
         }
-    };
-    response["uid"] = request["uid"].take();
-    json!({ "apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "response": response })
+    }
+    .into_review()
 }

@@ -3,7 +3,7 @@
 use std::{any::Any, sync::Arc};
 
 use k8s_openapi::{ClusterResourceScope, NamespaceResourceScope};
-use kube::core::ApiResource;
+use kube_core::ApiResource;
 use schemars::{Schema, SchemaGenerator};
 use serde_json::Value;
 
@@ -30,6 +30,17 @@ macro_rules! kinds {
 
             pub const fn short_names(self) -> &'static [&'static str] {
                 match self { $(Kind::$kind => &$short),* }
+            }
+
+            /// How the reasons `NotFound`, `Finalizing` and `Created` of this kind are spelt.
+            pub(crate) const fn reasons(self) -> [&'static str; 3] {
+                match self {$(
+                    Kind::$kind => [
+                        concat!(stringify!($kind), "NotFound"),
+                        concat!(stringify!($kind), "Finalizing"),
+                        concat!(stringify!($kind), "Created"),
+                    ],
+                )*}
             }
 
             pub fn decode(self, value: &Value) -> Result<AnyObject, String> {
@@ -102,6 +113,10 @@ kinds! {
 impl Kind {
     pub const RUNNABLES: [Kind; 3] = [Kind::Service, Kind::WebApplication, Kind::ScheduledTask];
     pub const BINDINGS: [Kind; 3] = [Kind::ServiceBinding, Kind::WebApplicationBinding, Kind::ScheduledTaskBinding];
+
+    /// The kinds that place a component in an environment.
+    pub const PLACEMENTS: [Kind; 4] =
+        [Kind::ServiceBinding, Kind::WebApplicationBinding, Kind::ScheduledTaskBinding, Kind::Deployment];
 
     pub fn from_name(name: &str) -> Option<Kind> {
         Self::ALL.iter().copied().find(|kind| kind.name() == name)

@@ -31,19 +31,25 @@ macro_rules! choice {
 }
 
 pub mod crd;
+mod deprecated;
 pub mod duration;
 mod json;
 mod kinds;
 pub mod labels;
+mod name;
 pub mod names;
 mod object;
 mod problem;
+mod reason;
 mod specs;
 mod status;
 
-pub use json::{Json, items, text};
+pub use deprecated::*;
+pub use json::{Json, items, merge_patch, text};
 pub use kinds::*;
+pub use name::{Name, version_of};
 pub use object::{API_VERSION, GROUP, Object, Spec, VERSION, decode};
 pub use problem::{Problem, Remedy};
+pub use reason::{Class, Reason};
 pub use specs::*;
 pub use status::*;

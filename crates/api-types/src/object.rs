@@ -138,7 +138,7 @@ impl<S: Spec> Serialize for Object<S> {
     }
 }
 
-impl<S: Spec> kube::Resource for Object<S> {
+impl<S: Spec> kube_core::Resource for Object<S> {
     type DynamicType = ();
     type Scope = S::Scope;
 

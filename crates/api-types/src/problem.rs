@@ -1,9 +1,12 @@
 use std::fmt::Display;
 
+use crate::Reason;
+
 /// Why something is not ready: the reason and message of its `Ready` condition.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{message}")]
 pub struct Problem {
+    /// A [`Reason`], or one that an object on a plane gave.
     pub reason: String,
     pub message: String,
     pub remedy: Remedy,
@@ -45,13 +48,13 @@ impl Problem {
 
     /// A field holds something that can never work.
     pub fn invalid(field: impl Display, cause: impl Display) -> Self {
-        Self::stalled("InvalidConfiguration", format!("{field}: {cause}"))
+        Self::stalled(Reason::InvalidConfiguration, format!("{field}: {cause}"))
     }
 
     /// A reference to an object that does not exist yet.
     pub fn not_found(kind: crate::Kind, name: &str) -> Self {
         Self::waiting(
-            format!("{kind}NotFound"),
+            Reason::NotFound(kind),
             format!("{kind} {name:?} does not exist; create it, or correct the reference"),
         )
     }

@@ -5,18 +5,16 @@ use k8s_openapi::{
     jiff::{Timestamp, Unit},
 };
 
-use crate::{Json, Problem, Remedy};
+use crate::{Class, Json, Problem, Reason, Remedy};
 
 pub const READY: &str = "Ready";
 /// On a Binding: False while a reference that has never resolved is left out.
 pub const CONFIGURATION_RESOLVED: &str = "ConfigurationResolved";
 /// False once a claim that had been made was deleted by somebody else.
 pub const DATA_KEPT: &str = "DataKept";
+/// On an object that is being deleted: True while it, or a child, waits for more than time.
+pub const DELETION_BLOCKED: &str = "DeletionBlocked";
 pub const STALLED: &str = "Stalled";
-
-/// The reasons of a `Ready=False` on something that is not meant to run.
-pub const RESOURCES_SUSPENDED: &str = "ResourcesSuspended";
-pub const RESOURCES_UNDEPLOYED: &str = "ResourcesUndeployed";
 
 /// The longest message that a condition carries.
 const MESSAGE_LIMIT: usize = 2048;
@@ -121,6 +119,8 @@ model! {
         /// Healthy, Progressing, Degraded, Suspended or Unknown.
         #[schemars(with = "Option<String>")]
         pub health_status: Option<Health>,
+        /// Why it is not healthy, left out where the whole would not fit.
+        pub cause: Option<Cause>,
         /// When `status` or `healthStatus` last changed.
         pub last_observed_time: Option<Time>,
         /// Its UID on the plane.
@@ -133,6 +133,13 @@ model! {
         pub ended: Option<String>,
         /// For a project's Secret: a salted hash of the values that its pods were last rolled for.
         pub rolled_for: Option<String>,
+    }
+
+    pub struct Cause {
+        /// One word, for programs.
+        pub reason: String,
+        /// A sentence, for people.
+        pub message: String,
     }
 }
 
@@ -191,14 +198,17 @@ impl Condition {
 
     /// Whether something is wrong, and not merely under way or stopped on purpose.
     pub fn is_alarming(&self) -> bool {
-        let calm = ["Progressing", "InProgress", "Finalizing", "NothingDeployed"];
-        let calm = self.is_at_rest() || calm.iter().any(|ending| self.reason.ends_with(ending));
+        let calm = matches!(self.class(), Some(Class::Progress | Class::Rest));
         self.is_true() == (self.r#type == STALLED) && !calm
     }
 
     /// Whether this `Ready` condition is of something that is suspended or undeployed on purpose.
     pub fn is_at_rest(&self) -> bool {
-        [RESOURCES_SUSPENDED, RESOURCES_UNDEPLOYED].contains(&self.reason.as_str())
+        self.class() == Some(Class::Rest)
+    }
+
+    fn class(&self) -> Option<Class> {
+        Reason::parse(&self.reason).map(Reason::class)
     }
 }
 
@@ -208,14 +218,14 @@ impl<D> Status<D> {
     }
 
     /// Sets a condition for `observed_generation`. Its time moves only if its truth does.
-    pub fn set(&mut self, r#type: &str, holds: bool, reason: &str, message: &str) {
+    pub fn set(&mut self, r#type: &str, holds: bool, reason: impl AsRef<str>, message: &str) {
         let status = if holds { Truth::True } else { Truth::False };
         let since =
             self.condition(r#type).filter(|old| old.status == status).and_then(|old| old.last_transition_time.clone());
         let condition = Condition {
             r#type: r#type.into(),
             status,
-            reason: reason.into(),
+            reason: reason.as_ref().into(),
             message: message[..message.floor_char_boundary(MESSAGE_LIMIT)].into(),
             observed_generation: self.observed_generation,
             last_transition_time: Some(since.unwrap_or_else(now)),
@@ -239,7 +249,7 @@ impl<D> Status<D> {
         }
     }
 
-    pub fn succeed(&mut self, reason: &str, message: &str) {
+    pub fn succeed(&mut self, reason: impl AsRef<str>, message: &str) {
         self.set(READY, true, reason, message);
         self.unset(STALLED);
     }

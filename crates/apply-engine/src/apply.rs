@@ -1,37 +1,25 @@
 //! Brings one object to what is wanted.
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
 
-use api_types::{Problem, ResourceRecord, labels};
-use controller_kit::Backoff;
+use api_types::{Problem, Reason, ResourceRecord, labels};
 use kube::api::{DynamicObject, Patch, PatchParams, PostParams};
 use serde_json::{Value, json};
-use tokio::time::Instant;
 use tracing::Instrument;
 
 use crate::{
-    Live, PROGRESSING, kinds,
+    Live,
+    decide::Step,
+    kinds,
     live::SHARED_MANAGER,
     pass::Pass,
-    plan::Step,
-    site::Failure,
+    requests::Failure,
     strategy,
     wanted::{TIME_TO_LIVE, Wanted},
 };
 
 /// Each write is conditional on what was last seen. This many lost races in a row end the attempt.
 pub const ATTEMPTS: usize = 5;
-/// This many repairs of one object, each within `TRUCE` of the last one's being allowed, are a fight.
-const REPAIRS_IN_A_FIGHT: u32 = 5;
-const TRUCE: Duration = Duration::from_secs(10);
-
-pub struct Fight {
-    repairs: u32,
-    next: Instant,
-    backoff: Backoff,
-    rival: String,
-}
-
 #[derive(Default)]
 pub struct Applied {
     /// The object, if it is there and ours.
@@ -56,18 +44,18 @@ impl Applied {
 impl Pass<'_> {
     /// The object as last seen, and what is wrong with its kind's watch.
     async fn look(&self, wanted: &Wanted) -> Result<(Option<Arc<Live>>, Option<Problem>), Failure> {
-        self.read.follow(self.site.topics.object(&wanted.key));
-        let Some(watch) = self.site.watch(&wanted.key.kind, wanted.shared) else {
-            return Ok((self.site.fetch(&wanted.key).await?, None));
+        self.read.follow(self.cluster.topics.object(&wanted.key));
+        let Some(watch) = self.cluster.watch(&wanted.key.kind, wanted.shared) else {
+            return Ok((self.cluster.fetch(&wanted.key).await?, None));
         };
         match watch.progress.listed().await {
             Ok(()) => Ok((watch.get(&wanted.key.name), None)),
             Err(failure) => {
                 let blind = Problem::retry(
-                    "WatchFailed",
+                    Reason::WatchFailed,
                     format!("can't watch {} for changes: {}", wanted.key.kind, failure.cause),
                 );
-                Ok((self.site.fetch(&wanted.key).await?, Some(blind)))
+                Ok((self.cluster.fetch(&wanted.key).await?, Some(blind)))
             }
         }
     }
@@ -76,11 +64,11 @@ impl Pass<'_> {
         let key = &wanted.key;
         let unknown = |failure: Failure| {
             let refused = matches!(failure, Failure::Refused(_));
-            Applied { unknown: true, refused, ..Applied::failed(None, failure.problem("ApplyFailed", key)) }
+            Applied { unknown: true, refused, ..Applied::failed(None, failure.problem(Reason::ApplyFailed, key)) }
         };
         let mut live = match self.look(wanted).await {
             Ok((live, blind)) => {
-                self.findings.lock().ailments.extend(blind);
+                self.findings.lock().unhealthy.extend(blind);
                 live
             }
             Err(failure) => return unknown(failure),
@@ -90,8 +78,8 @@ impl Pass<'_> {
             let drift = match self.owner.step(wanted, live.as_deref(), record, self.full) {
                 Step::Keep => {
                     // Not inside the lock, which it takes too.
-                    let fight = self.fight(wanted);
-                    self.findings.lock().ailments.extend(fight);
+                    let contention = self.contention(wanted);
+                    self.findings.lock().unhealthy.extend(contention);
                     return Applied { live, settled: true, ..Default::default() };
                 }
                 Step::Done => return Applied { done: true, ..Default::default() },
@@ -99,7 +87,10 @@ impl Pass<'_> {
                     self.note_loss(wanted, record);
                     return Applied::failed(
                         None,
-                        Problem::progressing(PROGRESSING, format!("{key} is being deleted, and is then made again")),
+                        Problem::progressing(
+                            Reason::ResourceHealthProgressing,
+                            format!("{key} is being deleted, and is then made again"),
+                        ),
                     );
                 }
                 Step::Refuse(whose) => {
@@ -107,7 +98,7 @@ impl Pass<'_> {
                         refused: true,
                         ..Applied::failed(
                             None,
-                            Problem::retry("OwnershipConflict", format!("{key} exists and {whose}")),
+                            Problem::retry(Reason::OwnershipConflict, format!("{key} exists and {whose}")),
                         )
                     };
                 }
@@ -137,7 +128,7 @@ impl Pass<'_> {
             };
             let immutable = failure.is(422) && live.is_some() && self.is_valid_as_new(wanted).await;
             if let Some((old, field)) = live.as_ref().zip(strategy::obstacle(wanted, &failure)) {
-                match self.site.change_strategy(wanted, field, old).await {
+                match self.cluster.change_strategy(wanted, field, old).await {
                     Err(failure) if !failure.is(409) => return rejection(wanted, ours, failure, false),
                     _ => replaced = true,
                 }
@@ -145,31 +136,38 @@ impl Pass<'_> {
                 if let Err(problem) = self.check_empty(key, false).await {
                     return Applied::failed(ours, problem);
                 }
-                match self.site.delete(key, old).await {
+                match self.cluster.delete(key, old).await {
                     Err(failure) if !failure.is(409) => {
-                        return Applied::failed(ours, failure.problem("DeleteFailed", key));
+                        return Applied::failed(ours, failure.problem(Reason::DeleteFailed, key));
                     }
                     _ => replaced = true,
                 }
             } else if !failure.is(409) {
                 return rejection(wanted, ours, failure, immutable);
             }
-            live = match self.site.fetch(key).await {
+            live = match self.cluster.fetch(key).await {
                 Ok(live) => live,
                 Err(failure) => return unknown(failure),
             };
         }
         Applied {
             unknown: true,
-            ..Applied::failed(None, Problem::retry("ApplyFailed", format!("{key} keeps changing while it is applied")))
+            ..Applied::failed(
+                None,
+                Problem::retry(Reason::ApplyFailed, format!("{key} keeps changing while it is applied")),
+            )
         }
     }
 
     /// Leaves a route unapplied because its policy is not in place, and deletes it if it would be `exposed`.
-    pub(crate) async fn hold_back(&self, route: &Wanted, record: Option<&ResourceRecord>, exposed: bool) -> Applied {
+    pub(crate) async fn withhold(&self, route: &Wanted, record: Option<&ResourceRecord>, exposed: bool) -> Applied {
         let withdrawn = if exposed { self.dispose(&route.key, record, true).await } else { Ok(()) };
-        let held =
-            || Problem::waiting("RouteWithheld", format!("{} is not published until its policy is applied", route.key));
+        let held = || {
+            Problem::waiting(
+                Reason::RouteWithheld,
+                format!("{} is not published until its policy is applied", route.key),
+            )
+        };
         Applied {
             unknown: !exposed || withdrawn.is_err(),
             ..Applied::failed(None, withdrawn.err().unwrap_or_else(held))
@@ -185,11 +183,12 @@ impl Pass<'_> {
         record: Option<&ResourceRecord>,
         all: &[Wanted],
     ) -> Result<Arc<Live>, Failure> {
-        let (site, key) = (&self.site, &wanted.key);
-        let api = site.api(key, Some(&wanted.version))?;
+        let cluster = &self.cluster;
+        let key = &wanted.key;
+        let api = cluster.api(key, Some(&wanted.version))?;
         let send = async |mut body: Value, version: String, params: PatchParams| {
             body["metadata"]["resourceVersion"] = json!(version);
-            site.call(api.patch(&key.name.name, &params, &Patch::Apply(body))).await
+            cluster.call(api.patch(&key.name.name, &params, &Patch::Apply(body))).await
         };
         let mut version = live.map_or(1, |live| live.version).to_string();
         // If we merely stopped setting the count, it would fall to 1 before the autoscaler first wrote it.
@@ -199,7 +198,8 @@ impl Pass<'_> {
                 .iter()
                 .any(|other| other.key.kind == kinds::AUTOSCALER && other.targets().any(|target| target == *key))
         {
-            let (api_version, kind) = (&wanted.body["apiVersion"], &wanted.body["kind"]);
+            let api_version = &wanted.body["apiVersion"];
+            let kind = &wanted.body["kind"];
             let count = json!({ "apiVersion": api_version, "kind": kind, "metadata": { "name": &*key.name.name }, "spec": { "replicas": replicas } });
             version = send(count, version, PatchParams::apply("pavane-handover"))
                 .await?
@@ -207,56 +207,32 @@ impl Pass<'_> {
                 .resource_version
                 .unwrap_or_default();
         }
-        let manager = if wanted.shared { SHARED_MANAGER } else { site.profile.manager };
+        let manager = if wanted.shared { SHARED_MANAGER } else { cluster.profile.manager };
         let mut body = wanted.body.clone();
         if wanted.expires() && !wanted.has_ended(record) {
             body["spec"].as_object_mut().map(|spec| spec.remove(TIME_TO_LIVE));
         }
         let written = Arc::new(Live::of(
-            site.profile,
+            cluster.profile,
             &key.kind,
             send(body, version, PatchParams::apply(manager).force()).await?,
         ));
-        site.watch(&key.kind, wanted.shared).inspect(|watch| watch.record(&key.name, written.clone()));
+        cluster.watch(&key.kind, wanted.shared).inspect(|watch| watch.record(&key.name, written.clone()));
         Ok(written)
     }
 
     /// Whether only the existing object stands in the way. The server validates before it notices a name is taken.
     async fn is_valid_as_new(&self, wanted: &Wanted) -> bool {
         let (Ok(api), Ok(object)) = (
-            self.site.api(&wanted.key, Some(&wanted.version)),
+            self.cluster.api(&wanted.key, Some(&wanted.version)),
             serde_json::from_value::<DynamicObject>(wanted.body.clone()),
         ) else {
             return false;
         };
-        self.site
+        self.cluster
             .call(api.create(&PostParams { dry_run: true, field_manager: None }, &object))
             .await
             .is_err_and(|failure| failure.is(409))
-    }
-
-    /// The fight over an object, if there is one. It is reported until a truce has held.
-    fn fight(&self, wanted: &Wanted) -> Option<Problem> {
-        let mut memory = self.memory.lock();
-        memory.fights.retain(|_, fight| Instant::now() < fight.next + TRUCE);
-        let fight = memory.fights.get(&wanted.key).filter(|fight| fight.repairs >= REPAIRS_IN_A_FIGHT)?;
-        self.due(fight.next + TRUCE);
-        let message = format!(
-            "{} keeps being changed by {}, so repairs are slowed; stop that, or leave the field out",
-            wanted.key, fight.rival
-        );
-        Some(Problem::waiting("FieldContested", message))
-    }
-
-    fn may_repair(&self, wanted: &Wanted) -> Result<(), Problem> {
-        let Some(problem) = self.fight(wanted) else { return Ok(()) };
-        match self.memory.lock().fights.get(&wanted.key).map(|fight| fight.next).filter(|next| Instant::now() < *next) {
-            Some(next) => {
-                self.due(next);
-                Err(problem)
-            }
-            None => Ok(()),
-        }
     }
 
     /// Says whether the object that was recorded is a claim, whose successor is empty.
@@ -265,46 +241,25 @@ impl Pass<'_> {
         self.findings.lock().losses.extend(is_lost.then(|| wanted.key.to_string()));
         is_lost
     }
-
-    fn note_repair(&self, wanted: &Wanted, before: Option<&Live>) {
-        let rival = before.and_then(|live| live.rival.clone()).unwrap_or("someone".into());
-        let what = if before.is_some() { format!("changed by {rival}") } else { "deleted".into() };
-        {
-            let mut memory = self.memory.lock();
-            let new = || Fight {
-                repairs: 0,
-                next: Instant::now(),
-                backoff: Backoff::up_to(Duration::from_secs(300)),
-                rival: String::new(),
-            };
-            let fight = memory.fights.entry(wanted.key.clone()).or_insert_with(new);
-            fight.repairs += 1;
-            fight.next = Instant::now()
-                + if fight.repairs >= REPAIRS_IN_A_FIGHT { fight.backoff.fail() } else { Duration::ZERO };
-            fight.rival = rival;
-        }
-        controller_kit::metrics::METRICS.drift_repairs.get_or_create(&[("kind", wanted.key.kind.to_string())]).inc();
-        let fight = self.fight(wanted);
-        let mut findings = self.findings.lock();
-        findings.repairs.push(format!("{} was {what}, and has been restored", wanted.key));
-        findings.ailments.extend(fight);
-    }
 }
 
 fn rejection(wanted: &Wanted, live: Option<Arc<Live>>, failure: Failure, immutable: bool) -> Applied {
     let Failure::Refused(status) = failure else {
-        return Applied { unknown: live.is_none(), ..Applied::failed(live, failure.problem("", "")) };
+        return Applied {
+            unknown: live.is_none(),
+            ..Applied::failed(live, failure.problem(Reason::ApplyFailed, &wanted.key))
+        };
     };
     // The server answers a manifest that does not fit its schema with a 500.
     let invalid = [400, 422].contains(&status.code) || status.message.contains("failed to create typed patch object");
     let message = format!("resource {:?} ({}): {}", wanted.id, wanted.key, wanted.redact(status.message.clone()));
     let problem = match (invalid, immutable) {
         (_, true) => Problem::stalled(
-            "ImmutableField",
+            Reason::ImmutableField,
             format!("{message}; to recreate it, annotate it with {}: \"true\"", labels::FORCE),
         ),
-        (true, _) => Problem::stalled("ApplyFailed", message),
-        _ => Problem::retry("ApplyFailed", message),
+        (true, _) => Problem::stalled(Reason::ApplyFailed, message),
+        _ => Problem::retry(Reason::ApplyFailed, message),
     };
     Applied { refused: invalid || (status.code < 500 && status.code != 429), ..Applied::failed(live, problem) }
 }

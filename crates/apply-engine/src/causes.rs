@@ -2,11 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use api_types::{items, text};
+use api_types::{Reason, items, text};
 use serde_json::Value;
 
-/// The reason of a pod that runs, but fails a probe. It may only be slow to start.
-pub const PROBE_FAILING: &str = "ProbeFailing";
 const MASK: &str = "***";
 /// A shorter value is no secret, and masking it would spoil the text.
 const SHORTEST_SECRET: usize = 4;
@@ -20,8 +18,8 @@ pub struct Trouble {
 }
 
 impl Trouble {
-    fn new(reason: &str, message: String) -> Self {
-        Self { reason: reason.into(), message, crashed: None }
+    fn new(reason: impl ToString, message: String) -> Self {
+        Self { reason: reason.to_string(), message, crashed: None }
     }
 
     /// Of a pod that can't start. It stays the same while the kubelet cycles through its retries.
@@ -35,29 +33,32 @@ impl Trouble {
     fn of_container(container: &Value) -> Option<Self> {
         let name = text(&container["name"]);
         let waiting = &container["state"]["waiting"];
-        let new = |reason, cause: String| Self::new(reason, format!("container {name} {cause}"));
+        let said = |cause: String| format!("container {name} {cause}");
+        let new = |reason: Reason, cause: String| Self::new(reason, said(cause));
         let restarting = container["ready"] != true && container["restartCount"].as_i64() > Some(1);
         match text(&waiting["reason"]) {
             "ErrImagePull" | "ImagePullBackOff" => {
-                Some(new("ImagePullBackOff", format!("can't pull {}", text(&container["image"]))))
+                Some(new(Reason::ImagePullBackOff, format!("can't pull {}", text(&container["image"]))))
             }
             reason @ ("InvalidImageName"
             | "ErrImageNeverPull"
             | "CreateContainerConfigError"
-            | "CreateContainerError") => Some(new(reason, format!("can't start: {}", text(&waiting["message"])))),
+            | "CreateContainerError") => {
+                Some(Self::new(reason, said(format!("can't start: {}", text(&waiting["message"])))))
+            }
             reason if reason == "CrashLoopBackOff" || restarting => {
                 let ends = [&container["state"]["terminated"], &container["lastState"]["terminated"]];
                 Some(match ends.into_iter().find(|end| end.is_object()) {
-                    None => new("CrashLoopBackOff", "keeps crashing; see its log".into()),
+                    None => new(Reason::CrashLoopBackOff, "keeps crashing; see its log".into()),
                     Some(end) if end["reason"] == "OOMKilled" => {
-                        new("OOMKilled", "runs out of memory; raise application.resourceLimits.memory".into())
+                        new(Reason::OOMKilled, "runs out of memory; raise application.resourceLimits.memory".into())
                     }
                     Some(end) if end["reason"] == "StartError" => {
-                        new("CrashLoopBackOff", format!("can't start: {}", text(&end["message"])))
+                        new(Reason::CrashLoopBackOff, format!("can't start: {}", text(&end["message"])))
                     }
                     Some(end) => Self {
                         crashed: Some(name.into()),
-                        ..new("CrashLoopBackOff", format!("keeps crashing, with exit code {}", end["exitCode"]))
+                        ..new(Reason::CrashLoopBackOff, format!("keeps crashing, with exit code {}", end["exitCode"]))
                     },
                 })
             }
@@ -70,7 +71,7 @@ impl Trouble {
         let condition = |name: &str| items(&status["conditions"]).iter().find(|found| found["type"] == name);
         if let Some(unplaced) = condition("PodScheduled").filter(|found| found["reason"] == "Unschedulable") {
             let cause = text(&unplaced["message"]).split(". ").next().unwrap_or_default();
-            return Some(Self::new("Unschedulable", format!("no node takes its pod: {cause}")));
+            return Some(Self::new(Reason::Unschedulable, format!("no node takes its pod: {cause}")));
         }
         // An event outlives what it tells of.
         let has_started = condition("PodReadyToStartContainers").is_some_and(|found| found["status"] == "True");
@@ -78,7 +79,7 @@ impl Trouble {
             (reason @ ("FailedMount" | "FailedAttachVolume" | "FailedCreatePodSandBox"), false) => {
                 Some(Self::new(reason, format!("its pod can't start: {}", text(&event["message"]))))
             }
-            ("Unhealthy", true) => Some(Self::new(PROBE_FAILING, text(&event["message"]).trim().into())),
+            ("Unhealthy", true) => Some(Self::new(Reason::ProbeFailing, text(&event["message"]).trim().into())),
             _ => None,
         })
     }
@@ -146,7 +147,7 @@ mod tests {
     #[test]
     fn the_kubelets_retries_read_as_one_trouble() {
         let pull = of(waiting("ErrImagePull"), Value::Null, 0);
-        assert_eq!(pull, Some(Trouble::new("ImagePullBackOff", "container main can't pull i".into())));
+        assert_eq!(pull, Some(Trouble::new(Reason::ImagePullBackOff, "container main can't pull i".into())));
         assert_eq!(pull, of(waiting("ImagePullBackOff"), Value::Null, 0));
         let end = json!({ "terminated": { "exitCode": 3, "reason": "Error" } });
         let crash = of(waiting("CrashLoopBackOff"), end.clone(), 2);

@@ -1,10 +1,12 @@
 //! What a namespace or a CRD would take with it.
 
-use api_types::{Problem, labels};
+use api_types::{Problem, Reason, labels};
 use controller_kit::{Name, watch};
 use kube::api::{DynamicObject, ListParams};
 
-use crate::{GroupKind, Live, ObjectKey, Site, discovery::Discovery, key::Stage, kinds, live::SHARED_BY, pass::Pass};
+use crate::{
+    Cluster, GroupKind, Live, ObjectKey, discovery::Discovery, kinds, live::SHARED_BY, pass::Pass, wave::Wave,
+};
 
 /// What Kubernetes keeps in a namespace by itself: whole kinds, and two objects.
 const AUTOMATIC: [&str; 3] = ["Event", "Endpoints", "Lease"];
@@ -39,28 +41,29 @@ fn inside<'a>(discovery: &Discovery, container: &'a ObjectKey) -> (Vec<GroupKind
     (held, if is_namespace { name } else { "" })
 }
 
-impl Site {
+impl Cluster {
     /// Fails while a namespace or CRD holds something that `stays`, or can't be looked into. Any other object holds nothing.
     pub(crate) async fn check_empty(
         &self,
         container: &ObjectKey,
         stays: impl Fn(&Content) -> bool,
     ) -> Result<(), Problem> {
-        if container.kind.stage() != Stage::Foundation {
+        if Wave::of(&container.kind) != Wave::Foundation {
             return Ok(());
         }
         // What is known of the kinds may be a moment old, and one that is left out would be lost unseen.
         let discovery = self
             .call(Discovery::fetch(self.client()))
             .await
-            .map_err(|failure| failure.problem("DeleteFailed", container))?;
+            .map_err(|failure| failure.problem(Reason::DeleteFailed, container))?;
         let (held, namespace) = inside(&discovery, container);
         for kind in held {
             let Some(resource) = discovery.resource(&kind, None) else { continue };
             let listed =
                 self.call(watch::api(self.client(), &resource, namespace).list_metadata(&ListParams::default())).await;
-            let listed = listed
-                .map_err(|failure| failure.problem("DeleteFailed", format!("can't see what {container} holds")))?;
+            let listed = listed.map_err(|failure| {
+                failure.problem(Reason::DeleteFailed, format!("can't see what {container} holds"))
+            })?;
             let content = |metadata: kube::api::ObjectMeta| {
                 let name = Name::of(&metadata);
                 let is_dependent = metadata
@@ -76,7 +79,7 @@ impl Site {
             let mut contents = listed.into_iter().map(|found| content(found.metadata));
             if let Some(Content { key, .. }) = contents.find(|content| !content.live.terminating && stays(content)) {
                 let message = format!("{container} is not deleted while it holds {key}; delete or move that first");
-                return Err(Problem::retry("NotEmpty", message));
+                return Err(Problem::retry(Reason::NotEmpty, message));
             }
         }
         Ok(())
@@ -92,6 +95,6 @@ impl Pass<'_> {
                 || owner.peers.is_some_and(|peers| !peers.wanting(owner.plane, key).is_empty())
         };
         let stays = |content: &Content| if swept_away { is_wanted(content) } else { content.is_precious(&owner.name) };
-        self.site.check_empty(container, stays).await
+        self.cluster.check_empty(container, stays).await
     }
 }

@@ -126,7 +126,8 @@ mod tests {
 
     #[test]
     fn a_kind_is_not_gone_while_its_definition_may_exist() {
-        let (discovery, widget) = (Discovery::default(), GroupKind::new("example.com", "Widget"));
+        let discovery = Discovery::default();
+        let widget = GroupKind::new("example.com", "Widget");
         assert!(discovery.lacks(&widget, ["gadgets.other.com"]));
         assert!(!discovery.lacks(&widget, ["widgets.example.com"]));
     }

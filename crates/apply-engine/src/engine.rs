@@ -6,49 +6,23 @@ use std::{
     time::Duration,
 };
 
-use api_types::{DATA_KEPT, Inventory, Kind, PlaneRef, Problem, Spec, labels, names::label_value};
-use controller_kit::{Cx, Hub, Kit, Name, Reader, Topic};
+use api_types::{DATA_KEPT, Inventory, Kind, PlaneRef, Problem, Reason, Spec, labels, names::label_value};
+use controller_kit::{Cx, Kit, Name, Reader, Topic};
 use dataplane_client::Broker;
-use futures::future::{BoxFuture, join_all};
+use futures::future::join_all;
 use parking_lot::Mutex;
-use serde_json::Value;
 use tokio::time::Instant;
 
 use crate::{
-    GroupKind, Home, Live, ObjectKey, Peers, Profile, Site,
+    Cluster, Delivery, GroupKind, Live, ObjectKey, Peers, Profile,
+    connector::{Connector, Settings},
+    decide,
     ledger::{self, Ledger},
-    pass::{Findings, Memory, Pass},
-    plan::{self, Owner},
+    pass::{Findings, Memory},
     pods::PodWatch,
-    prune::Pruning,
-    site::Gate,
+    run::{Job, Run},
     wanted::{self, Wants},
 };
-
-/// The reason of an owner whose objects are applied, and on their way to being healthy.
-pub const PROGRESSING: &str = "ResourceHealthProgressing";
-
-/// What one plane must hold for an owner.
-#[derive(Clone, Debug, Default)]
-pub struct Delivery {
-    pub plane: PlaneRef,
-    /// The owner's namespaces. An object that names none goes into the first.
-    pub homes: Vec<Home>,
-    /// Make the homes even where nothing goes into them.
-    pub keep_homes: bool,
-    /// Refuse every object outside the first home.
-    pub confined: bool,
-    /// Each object with its id.
-    pub objects: Vec<(String, Value)>,
-    /// Objects that are ensured and never pruned.
-    pub shared: Vec<Value>,
-    /// Shared objects to delete.
-    pub discarded: Vec<ObjectKey>,
-    /// The ids of routes to delete even if something else fails.
-    pub withheld: Vec<String>,
-    /// Namespaces in which nothing is pruned, because what belongs there can't be worked out for now.
-    pub frozen: Vec<String>,
-}
 
 #[derive(Default)]
 pub struct Request<'a> {
@@ -61,32 +35,29 @@ pub struct Request<'a> {
 
 /// What keeps an owner's watches open.
 #[derive(Default)]
-struct Hold {
-    gates: BTreeMap<PlaneRef, Arc<Gate>>,
+struct OpenWatches {
+    connectors: BTreeMap<PlaneRef, Arc<Connector>>,
     pods: Vec<Arc<PodWatch>>,
     memory: Arc<Mutex<Memory>>,
 }
 
 #[derive(Default)]
 struct State {
-    gates: HashMap<(PlaneRef, String), Weak<Gate>>,
-    holds: HashMap<(Kind, Name), Hold>,
+    connectors: HashMap<(PlaneRef, String), Weak<Connector>>,
+    open: HashMap<(Kind, Name), OpenWatches>,
 }
 
 #[derive(Clone)]
 pub struct Engine {
     profile: &'static Profile,
-    broker: Broker,
-    hub: Hub,
-    /// The least time between two requests to one plane.
-    spacing: Duration,
+    settings: Settings,
     /// A namespace whose planes every organization may use.
     shared_namespace: Option<String>,
     state: Arc<Mutex<State>>,
 }
 
 fn identity<S: Spec>(cx: &Cx<S>) -> (Kind, Name) {
-    (S::KIND, Name::new(&cx.outline.namespace, &cx.outline.name))
+    (S::KIND, Name::new(&cx.summary.namespace, &cx.summary.name))
 }
 
 fn plane_text(plane: &PlaneRef) -> String {
@@ -96,7 +67,8 @@ fn plane_text(plane: &PlaneRef) -> String {
 impl Engine {
     pub fn new(profile: &'static Profile, broker: Broker, kit: &Kit) -> Self {
         let spacing = Duration::from_secs(1).checked_div(kit.flags.plane_rate).unwrap_or_default();
-        Self { profile, broker, spacing, hub: kit.store.hub.clone(), shared_namespace: None, state: Arc::default() }
+        let settings = Settings { broker, spacing, hub: kit.store.hub.clone(), plane_client: kit.plane_client() };
+        Self { profile, settings, shared_namespace: None, state: Arc::default() }
     }
 
     /// Lets every organization use the planes in this namespace.
@@ -112,32 +84,32 @@ impl Engine {
     /// Closes the watches that only this owner needed.
     pub fn forget(&self, kind: Kind, name: &Name) {
         let mut state = self.state.lock();
-        state.holds.remove(&(kind, name.clone()));
-        state.gates.retain(|_, gate| gate.strong_count() > 0);
+        state.open.remove(&(kind, name.clone()));
+        state.connectors.retain(|_, connector| connector.strong_count() > 0);
     }
 
-    fn gate<S: Spec>(&self, cx: &Cx<S>, plane: &PlaneRef) -> Arc<Gate> {
+    fn connector<S: Spec>(&self, cx: &Cx<S>, plane: &PlaneRef) -> Arc<Connector> {
         let mut state = self.state.lock();
-        let slot = state.gates.entry((plane.clone(), cx.namespace().into())).or_default();
-        let gate = slot.upgrade().unwrap_or_else(|| {
-            Arc::new(Gate::new(self.profile, &self.broker, &self.hub, plane, cx.namespace(), self.spacing))
-        });
-        *slot = Arc::downgrade(&gate);
-        state.holds.entry(identity(cx)).or_default().gates.insert(plane.clone(), gate.clone());
-        gate
+        let slot = state.connectors.entry((plane.clone(), cx.namespace().into())).or_default();
+        let connector = slot
+            .upgrade()
+            .unwrap_or_else(|| Arc::new(Connector::new(self.profile, &self.settings, plane, cx.namespace())));
+        *slot = Arc::downgrade(&connector);
+        state.open.entry(identity(cx)).or_default().connectors.insert(plane.clone(), connector.clone());
+        connector
     }
 
     /// The plane, once it answers. It stays open until the owner is forgotten, and its news wakes the owner.
-    pub async fn open<S: Spec>(&self, cx: &Cx<S>, plane: &PlaneRef) -> Result<Arc<Site>, Problem> {
+    pub async fn open<S: Spec>(&self, cx: &Cx<S>, plane: &PlaneRef) -> Result<Arc<Cluster>, Problem> {
         if !self.may_use(cx.namespace(), plane) {
-            return Err(Problem::waiting("NotPermitted", format!("{plane} is another organization's")));
+            return Err(Problem::waiting(Reason::NotPermitted, format!("{plane} is another organization's")));
         }
-        self.gate(cx, plane).open(cx).await
+        self.connector(cx, plane).open(cx).await
     }
 
     /// The note that must be stored before anything is first applied to `plane`, if that is about to happen.
     pub fn first_annotations<S: Spec>(&self, cx: &Cx<S>, plane: Option<PlaneRef>) -> BTreeMap<&'static str, String> {
-        let plane = plane.filter(|plane| self.gate(cx, plane).is_connected());
+        let plane = plane.filter(|plane| self.connector(cx, plane).is_connected());
         plane.map(|plane| (labels::FIRST_PLANE, plane_text(&plane))).into_iter().collect()
     }
 
@@ -145,19 +117,19 @@ impl Engine {
     pub async fn look(
         &self,
         read: &Reader,
-        site: &Site,
+        cluster: &Cluster,
         key: &ObjectKey,
         certain: bool,
     ) -> Result<Option<Arc<Live>>, Problem> {
-        read.follow(site.topics.object(key));
-        if let Some(watch) = site.watch(&key.kind, false).filter(|_| !certain)
+        read.follow(cluster.topics.object(key));
+        if let Some(watch) = cluster.watch(&key.kind, false).filter(|_| !certain)
             && watch.progress.listed().await.is_ok()
         {
             return Ok(watch.get(&key.name));
         }
-        match site.fetch(key).await {
-            Err(_) if site.lacks(&key.kind).await => Ok(None),
-            found => found.map_err(|failure| failure.problem("RequestFailed", key)),
+        match cluster.fetch(key).await {
+            Err(_) if cluster.lacks(&key.kind).await => Ok(None),
+            found => found.map_err(|failure| failure.problem(Reason::RequestFailed, key)),
         }
     }
 
@@ -171,15 +143,16 @@ impl Engine {
         let main = request.deliveries.first().map(|delivery| &delivery.plane);
         let mut ledger = self.ledger(cx, main);
         let mut unreached = Vec::new();
-        let (mut jobs, mut urgent) = (Vec::new(), false);
+        let mut jobs = Vec::new();
+        let mut urgent = false;
         let name = Name::new(cx.namespace(), &label_value(object.name()));
-        for (delivery, site) in
+        for (delivery, cluster) in
             request.deliveries.iter().zip(join_all(request.deliveries.iter().map(|d| self.open(cx, &d.plane))).await)
         {
-            let Ok(site) = site.map_err(|problem| unreached.push(problem)) else { continue };
-            let wants = wanted::prepare(self.profile, &name, object.uid(), delivery, &site.discovery());
+            let Ok(cluster) = cluster.map_err(|problem| unreached.push(problem)) else { continue };
+            let wants = wanted::prepare(self.profile, &name, object.uid(), delivery, &cluster.discovery());
             if !wants.unserved.is_empty() {
-                site.rediscover();
+                cluster.rediscover();
             }
             if !ledger.contains_key(&delivery.plane) {
                 match ledger.is_empty() {
@@ -194,9 +167,9 @@ impl Engine {
                 .map(|wanted| wanted.key.clone())
                 .filter(|key| !records.contains_key(key))
                 .collect();
-            let searched = searched_kinds(&site, &wants).await;
-            urgent |= plan::enter(records, &wants.objects, |kind| searched.contains(kind));
-            jobs.push(Job { delivery, site, wants, fresh });
+            let searched = searched_kinds(&cluster, &wants).await;
+            urgent |= decide::enter(records, &wants.objects, |kind| searched.contains(kind));
+            jobs.push(Job { delivery, cluster, wants, fresh });
         }
         let ids: Vec<&str> =
             request.deliveries.iter().flat_map(|delivery| &delivery.objects).map(|(id, _)| id.as_str()).collect();
@@ -207,17 +180,17 @@ impl Engine {
 
         let token = object.annotation(labels::RECONCILE_AT).map(String::from);
         let full = token.is_some() && token != cx.status.details.as_mut().last_handled_reconcile_at;
-        let memory = self.state.lock().holds.entry(identity(cx)).or_default().memory.clone();
+        let memory = self.state.lock().open.entry(identity(cx)).or_default().memory.clone();
         let findings = Mutex::new(Findings { failures: unreached, ..Default::default() });
         let run = Run { engine: self, cx, request: &request, name, full, memory: &memory, findings: &findings };
         run.converge(jobs, &mut ledger).await;
 
         let findings = findings.into_inner();
         report(cx, &findings, full);
-        let Findings { failures, ailments, pods, due, has_news_of_an_end, .. } = findings;
-        if let Some(hold) = self.state.lock().holds.get_mut(&identity(cx)) {
-            hold.pods = pods;
-            hold.gates
+        let Findings { failures, unhealthy, pods, due, has_news_of_an_end, .. } = findings;
+        if let Some(open) = self.state.lock().open.get_mut(&identity(cx)) {
+            open.pods = pods;
+            open.connectors
                 .retain(|plane, _| ledger.contains_key(plane) || request.deliveries.iter().any(|d| d.plane == *plane));
         }
         let inventory = cx.status.details.as_mut();
@@ -234,7 +207,7 @@ impl Engine {
             cx.recheck_after(Duration::ZERO);
         }
         due.inspect(|due| cx.recheck_after(due.saturating_duration_since(Instant::now())));
-        Problem::join(if failures.is_empty() { ailments } else { failures })
+        Problem::join(if failures.is_empty() { unhealthy } else { failures })
     }
 
     /// Removes everything of a deleted owner. `expected` is where its spec puts things, if that can still be worked
@@ -253,7 +226,7 @@ impl Engine {
         let inventory = cx.status.details.as_mut();
         if ledger.is_empty() && !inventory.resources.is_empty() {
             return Err(stuck(Problem::waiting(
-                "PlaneUnknown",
+                Reason::PlaneUnknown,
                 "its environment is gone, and its status does not name the plane",
             )));
         }
@@ -264,13 +237,14 @@ impl Engine {
             ledger.insert(plane, Default::default());
         }
         for plane in ledger.keys() {
-            if let Ok(site) = self.open(cx, plane).await {
-                kinds.iter().for_each(|kind| drop(site.watch(kind, false)));
+            if let Ok(cluster) = self.open(cx, plane).await {
+                kinds.iter().for_each(|kind| drop(cluster.watch(kind, false)));
             }
         }
         let main = cx.status.details.as_mut().plane.clone();
-        let (memory, findings) = (Mutex::default(), Mutex::default());
-        let name = Name::new(cx.namespace(), &label_value(&cx.outline.name));
+        let memory = Mutex::default();
+        let findings = Mutex::default();
+        let name = Name::new(cx.namespace(), &label_value(&cx.summary.name));
         let run = Run { engine: self, cx, request: &request, name, full: false, memory: &memory, findings: &findings };
         let problems = run.vacate(&mut ledger, |_| true).await;
         report(cx, &findings.into_inner(), false);
@@ -294,9 +268,9 @@ impl Engine {
 
 /// Lost data is reported until the owner is asked for a `full` apply.
 fn report<S: Spec>(cx: &mut Cx<S>, findings: &Findings, full: bool) {
-    findings.repairs.iter().for_each(|repair| cx.event(true, "DriftRepaired", repair));
+    findings.repairs.iter().for_each(|repair| cx.event(true, Reason::DriftRepaired, repair));
     for claim in &findings.deleted_claims {
-        cx.event(true, "ClaimDeleted", &format!("{claim} is not wanted any more, and is deleted with its data"));
+        cx.event(true, Reason::ClaimDeleted, &format!("{claim} is not wanted any more, and is deleted with its data"));
     }
     if !findings.losses.is_empty() {
         let message = format!(
@@ -304,7 +278,7 @@ fn report<S: Spec>(cx: &mut Cx<S>, findings: &Findings, full: bool) {
             findings.losses.join(", "),
             labels::RECONCILE_AT
         );
-        cx.status.set(DATA_KEPT, false, "DataLost", &message);
+        cx.status.set(DATA_KEPT, false, Reason::DataLost, &message);
     } else if full {
         cx.status.unset(DATA_KEPT);
     }
@@ -326,124 +300,17 @@ pub fn stuck(problem: Problem) -> Problem {
 }
 
 /// The wanted kinds in which a search by label would find an object that no record names.
-async fn searched_kinds(site: &Site, wants: &Wants) -> BTreeSet<GroupKind> {
-    let netted = wants.objects.iter().map(|wanted| &wanted.key.kind).filter(|kind| site.profile.net.contains(kind));
+async fn searched_kinds(cluster: &Cluster, wants: &Wants) -> BTreeSet<GroupKind> {
+    let wanted = wants
+        .objects
+        .iter()
+        .map(|wanted| &wanted.key.kind)
+        .filter(|kind| cluster.profile.searched_kinds().contains(kind));
     let watches: Vec<_> =
-        netted.collect::<BTreeSet<_>>().into_iter().filter_map(|kind| site.watch(kind, false)).collect();
+        wanted.collect::<BTreeSet<_>>().into_iter().filter_map(|kind| cluster.watch(kind, false)).collect();
     let mut searched = BTreeSet::new();
     for watch in watches {
         searched.extend(watch.progress.listed().await.ok().map(|()| watch.kind().clone()));
     }
     searched
-}
-
-struct Job<'a> {
-    delivery: &'a Delivery,
-    site: Arc<Site>,
-    wants: Wants,
-    /// What had no record before this reconcile.
-    fresh: BTreeSet<ObjectKey>,
-}
-
-impl Job<'_> {
-    /// Boxed, so that a pass is compiled here, and not in each controller.
-    fn carry_out<'a>(&'a self, pass: Pass<'a>, records: &'a mut plan::Records) -> BoxFuture<'a, ()> {
-        let delivery = self.delivery;
-        Box::pin(async move {
-            let mut problems = Vec::new();
-            for (key, record) in records.iter().filter(|(_, record)| delivery.withheld.contains(&record.id)) {
-                problems.extend(pass.dispose(key, Some(record), true).await.err());
-            }
-            if pass.deliver(&self.wants, &delivery.homes, delivery.keep_homes, records, &self.fresh).await {
-                let pruning = Pruning {
-                    wanted: &self.wants.objects,
-                    frozen: &delivery.frozen,
-                    spared: &BTreeSet::new(),
-                    graceful: pass.owner.peers.is_some(),
-                    is_moving: false,
-                };
-                problems.extend(pass.prune(pruning, records).await.err());
-                for key in &delivery.discarded {
-                    problems.extend(pass.discard(key).await.err());
-                }
-            }
-            pass.findings.lock().ailments.extend(problems);
-        })
-    }
-}
-
-struct Run<'a, S: Spec> {
-    engine: &'a Engine,
-    cx: &'a Cx<S>,
-    request: &'a Request<'a>,
-    name: Name,
-    full: bool,
-    memory: &'a Mutex<Memory>,
-    findings: &'a Mutex<Findings>,
-}
-
-impl<S: Spec> Run<'_, S> {
-    fn pass<'a>(&'a self, site: Arc<Site>, plane: &'a PlaneRef) -> Pass<'a> {
-        Pass {
-            site,
-            read: self.cx,
-            owner: Owner { name: self.name.clone(), claim: self.request.claim, plane, peers: self.request.peers },
-            uid: &self.cx.outline.uid,
-            suspended: self.cx.object().annotation(labels::SUSPEND) == Some("true"),
-            full: self.full,
-            memory: self.memory,
-            findings: self.findings,
-        }
-    }
-
-    async fn converge(&self, jobs: Vec<Job<'_>>, ledger: &mut Ledger) {
-        let work = ledger
-            .iter_mut()
-            .filter_map(|(plane, records)| Some((jobs.iter().find(|job| job.delivery.plane == *plane)?, records)));
-        let work: Vec<_> = work
-            .map(|(job, records)| job.carry_out(self.pass(job.site.clone(), &job.delivery.plane), records))
-            .collect();
-        join_all(work).await;
-        if self.findings.lock().failures.is_empty() {
-            let is_left = |plane: &PlaneRef| self.request.deliveries.iter().all(|delivery| delivery.plane != *plane);
-            let problems = self.vacate(ledger, is_left).await;
-            self.findings.lock().ailments.extend(problems.into_iter().map(stuck));
-        }
-    }
-
-    /// Empties the planes that `is_left` picks, and strikes them from the ledger.
-    async fn vacate(&self, ledger: &mut Ledger, is_left: impl Fn(&PlaneRef) -> bool) -> Vec<Problem> {
-        let staying = ledger.iter().filter(|(plane, _)| !is_left(plane)).flat_map(|(_, records)| records.values());
-        let spared: BTreeSet<String> = staying.filter_map(|record| record.uid.clone()).collect();
-        let mut problems = Vec::new();
-        for plane in ledger.keys().filter(|plane| is_left(plane)).cloned().collect::<Vec<_>>() {
-            let records = ledger.entry(plane.clone()).or_default();
-            let emptied = match self.engine.open(self.cx, &plane).await {
-                Ok(site) => {
-                    self.pass(site, &plane)
-                        .prune(
-                            Pruning {
-                                wanted: &[],
-                                frozen: &[],
-                                spared: &spared,
-                                graceful: false,
-                                is_moving: !self.cx.outline.deleting,
-                            },
-                            records,
-                        )
-                        .await
-                }
-                Err(problem) if records.is_empty() && problem.reason == Problem::not_found(plane.kind(), "").reason => {
-                    Ok(())
-                }
-                Err(_) if orphans(self.cx) => Ok(()),
-                Err(problem) => Err(problem),
-            };
-            match emptied {
-                Ok(()) => drop(ledger.remove(&plane)),
-                Err(problem) => problems.push(problem),
-            }
-        }
-        problems
-    }
 }

@@ -79,7 +79,8 @@ impl Verdict {
     }
 
     pub fn of(kind: &GroupKind, generation: Option<i64>, name: &str, body: &Value) -> Self {
-        let (spec, status) = (&body["spec"], &body["status"]);
+        let spec = &body["spec"];
+        let status = &body["status"];
         let healthy = Self::new(Healthy, "");
         let is_current =
             |source: &Value| source["observedGeneration"].as_i64().is_none_or(|seen| Some(seen) >= generation);
@@ -241,7 +242,8 @@ mod tests {
 
     #[test]
     fn each_kind_is_judged_by_its_own_rule() {
-        let (two, none) = (|| json!({ "replicas": 2 }), || json!({}));
+        let two = || json!({ "replicas": 2 });
+        let none = || json!({});
         let seen = |mut status: Value| {
             status["observedGeneration"] = json!(2);
             status

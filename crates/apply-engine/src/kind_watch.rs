@@ -65,20 +65,23 @@ impl Progress {
 
 /// Names the things on one plane that an owner can be woken by.
 #[derive(Clone, Copy)]
-pub struct Topics(pub Topic);
+pub struct Topics {
+    /// The plane as a whole.
+    pub plane: Topic,
+}
 
 impl Topics {
     pub fn object(self, key: &ObjectKey) -> Topic {
-        Topic::of((self.0, key))
+        Topic::of((self.plane, key))
     }
 
     /// The objects that carry an owner's labels or its claim.
     pub fn held_by(self, holder: Topic) -> Topic {
-        Topic::of((self.0, holder))
+        Topic::of((self.plane, holder))
     }
 
     pub fn namespaces_of(self, organization: &str) -> Topic {
-        Topic::of((self.0, "namespaces", organization))
+        Topic::of((self.plane, "namespaces", organization))
     }
 }
 
@@ -110,7 +113,7 @@ impl Shared {
                 seen.by_holder.set(holder, &change.name, present);
                 self.hub.notify(self.topics.held_by(holder));
             }
-            if let Some(organization) = live.organization.as_ref().filter(|_| live.home.is_some()) {
+            if let Some(organization) = live.organization.as_ref().filter(|_| live.project_namespace.is_some()) {
                 self.hub.notify(self.topics.namespaces_of(organization));
             }
         }
@@ -120,8 +123,11 @@ impl Shared {
 
 impl KindWatch {
     pub fn start(profile: &'static Profile, kind: GroupKind, target: Target, hub: Hub, topics: Topics) -> Self {
-        let (shared, progress) = (Arc::new(Shared { kind, seen: Mutex::default(), hub, topics }), Progress::default());
-        let (resource, fed, report) = (target.resource.clone(), shared.clone(), progress.clone());
+        let shared = Arc::new(Shared { kind, seen: Mutex::default(), hub, topics });
+        let progress = Progress::default();
+        let resource = target.resource.clone();
+        let fed = shared.clone();
+        let report = progress.clone();
         let task = target.follow(move |event| {
             let mut seen = fed.seen.lock();
             // Under the lock, so that whoever sees the list complete also sees what it removed.
@@ -133,7 +139,7 @@ impl KindWatch {
                 fed.announce(&mut seen, change);
             }
             if news {
-                fed.hub.notify(topics.0);
+                fed.hub.notify(topics.plane);
             }
         });
         Self { resource, progress, shared, _task: AbortOnDropHandle::new(tokio::spawn(task)) }

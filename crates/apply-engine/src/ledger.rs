@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use api_types::{Inventory, PlaneInventory, PlaneRef, ResourceRecord};
 
-use crate::{ObjectKey, plan::Records};
+use crate::{ObjectKey, decide::Records};
 
-/// The most that objects' own statuses may add to an owner's. Beyond it the largest are left out.
+/// The most that objects' own statuses and causes may add to an owner's. Beyond it the largest are left out.
 const STATUS_BUDGET: usize = 200 * 1024;
 
 pub type Ledger = BTreeMap<PlaneRef, Records>;
@@ -36,13 +36,19 @@ pub fn write(ledger: &Ledger, main: Option<&PlaneRef>, ids: &[&str], inventory: 
 
     let all =
         inventory.resources.iter_mut().chain(inventory.other_planes.iter_mut().flat_map(|other| &mut other.resources));
-    let size = |record: &ResourceRecord| record.status.as_ref().map_or(0, |status| status.text().len());
+    let size = |record: &ResourceRecord| {
+        record.status.as_ref().map_or(0, |status| status.text().len())
+            + record.cause.as_ref().map_or(0, |cause| cause.message.len())
+    };
     let mut by_size: Vec<&mut ResourceRecord> = all.collect();
     by_size.sort_by_key(|record| size(record));
     let mut total = 0;
     for record in by_size {
         total += size(record);
-        record.status.take_if(|_| total > STATUS_BUDGET);
+        if total > STATUS_BUDGET {
+            record.status = None;
+            record.cause = None;
+        }
     }
 }
 

@@ -4,36 +4,43 @@
 //! CRDs' names. Pods are watched only in a namespace where something is not healthy.
 //!
 //! ```text
-//! Delivery ──▶ wanted ──┐
-//! Site (watches) ▶ live ┼──▶ plan (pure) ──▶ apply, then prune ──▶ the owner's inventory and its verdict
-//! the owner's inventory ┘
+//! Delivery ──────▶ wanted ─┐
+//! Cluster (watches) ▶ live ┼──▶ decide (pure) ──▶ apply, then prune ──▶ the owner's inventory and its verdict
+//! the owner's inventory ───┘
 //! ```
 
 mod apply;
 mod causes;
+mod cluster;
+mod connector;
+mod contention;
 mod contents;
+mod decide;
+mod definitions;
+mod deliver;
+mod deprecated;
 mod discovery;
 mod engine;
 mod health;
-mod key;
 mod kind_watch;
 mod ledger;
 mod live;
 mod namespaces;
 mod pass;
-mod plan;
 mod pods;
+pub mod profiles;
 mod prune;
-mod schemas;
-mod site;
+mod requests;
+mod run;
 mod strategy;
 mod wanted;
+mod wave;
 
 pub use causes::last_lines;
-pub use engine::{Delivery, Engine, PROGRESSING, Request, orphans, stuck};
-pub use key::{GroupKind, ObjectKey, kinds};
+pub use cluster::Cluster;
+pub use decide::Peers;
+pub use deprecated::*;
+pub use engine::{Engine, Request, orphans, stuck};
 pub use live::{Labels, Live, Profile};
-pub use namespaces::Home;
-pub use plan::Peers;
-pub use site::Site;
+pub use plan::{Delivery, GroupKind, ObjectKey, ProjectNamespace, kinds};
 pub use wanted::preview;

@@ -7,7 +7,7 @@ use controller_kit::{Name, Topic, Versioned, version_of};
 use kube::api::DynamicObject;
 use serde_json::json;
 
-use crate::{GroupKind, Home, health::Verdict, kinds, wanted::TIME_TO_LIVE};
+use crate::{GroupKind, ProjectNamespace, health::Verdict, kinds, wanted::TIME_TO_LIVE};
 
 pub type Labels = BTreeMap<String, String>;
 
@@ -24,7 +24,7 @@ pub struct Profile {
     pub manager: &'static str,
     /// The word in its labels, as in `openchoreo.dev/release-name`.
     pub owner: &'static str,
-    /// The kinds that are always searched for an owner's objects, as a net under a lost status.
+    /// The kinds that are always searched for an owner's objects, in case its status was lost.
     pub net: &'static [GroupKind],
     /// Selects an organization's objects, where the owner's labels would select too few.
     pub selector: Option<fn(&str) -> String>,
@@ -35,6 +35,10 @@ pub struct Profile {
 impl Profile {
     pub const fn new(manager: &'static str, owner: &'static str, net: &'static [GroupKind]) -> Self {
         Self { manager, owner, net, selector: None, claim: |_| None }
+    }
+
+    pub(crate) fn searched_kinds(&self) -> &'static [GroupKind] {
+        self.net
     }
 
     pub(crate) fn label(&self, suffix: &str) -> String {
@@ -81,7 +85,7 @@ pub struct Live {
     pub status: Option<Json>,
     pub(crate) verdict: Verdict,
     /// For a namespace that a controller made: what for.
-    pub(crate) home: Option<Box<Home>>,
+    pub(crate) project_namespace: Option<Box<ProjectNamespace>>,
     /// For a shared object: all of it.
     pub(crate) body: Option<Json>,
 }
@@ -115,7 +119,7 @@ impl Live {
             .map(String::as_str)
             .chain([SHARED_BY, labels::ORGANIZATION, "organization-name"])
             .find_map(label);
-        let home = Home::of(meta).filter(|_| *kind == kinds::NAMESPACE);
+        let project_namespace = ProjectNamespace::of(meta).filter(|_| *kind == kinds::NAMESPACE);
         let unowned = holder.is_none() && meta.owner_references.as_ref().is_none_or(Vec::is_empty);
         Self {
             version: version_of(meta),
@@ -132,7 +136,7 @@ impl Live {
                 .max_by_key(|entry| (entry.time.is_none(), entry.time.clone()))
                 .and_then(|entry| entry.manager.clone()),
             terminating: meta.deletion_timestamp.is_some(),
-            keep: mark(labels::PRUNE) == Some("disabled") || home.is_some(),
+            keep: mark(labels::PRUNE) == Some("disabled") || project_namespace.is_some(),
             adopts: mark(labels::ADOPT) == Some("true"),
             expires: !object.data["spec"][TIME_TO_LIVE].is_null(),
             replicas: object.data["spec"]["replicas"]
@@ -144,7 +148,7 @@ impl Live {
                 .filter(|status| status.as_object().is_some_and(|map| !map.is_empty()))
                 .map(Json::from),
             verdict: Verdict::of_object(kind, &object),
-            home: home.map(Box::new),
+            project_namespace: project_namespace.map(Box::new),
             body: label(SHARED_BY).map(|_| {
                 let mut body = object.data.clone();
                 body["metadata"] = json!({ "labels": meta.labels, "annotations": meta.annotations });

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
-use api_types::{Problem, items, labels};
+use api_types::{Problem, Reason, items, labels};
 use controller_kit::{
     Hub, Name, Reader, Topic,
     watch::{self, Event, Target},
@@ -21,8 +21,8 @@ use tokio::sync::OnceCell;
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::{
-    Site,
-    causes::{PROBE_FAILING, Trouble, fatal_probe, last_lines, masked, secrets_of},
+    Cluster,
+    causes::{Trouble, fatal_probe, last_lines, masked, secrets_of},
     health::PodOwner,
     kind_watch::Progress,
 };
@@ -92,7 +92,8 @@ impl PodWatch {
     pub fn start(client: &Client, namespace: &str, hub: Hub, topic: Topic) -> Self {
         let unready = Arc::<Mutex<Pods>>::default();
         let progress = Progress::default();
-        let (known, report) = (unready.clone(), progress.clone());
+        let known = unready.clone();
+        let report = progress.clone();
         let mut listed = Pods::new();
         let task = Target::new(client, watch::resource::<Pod>(), namespace).follow(move |event| {
             let mut known = known.lock();
@@ -121,7 +122,7 @@ impl PodWatch {
     }
 
     /// A cause that only events tell of is found after [`PATIENCE`], and wakes nobody when it changes.
-    pub async fn trouble_of(&self, site: &Site, read: &Reader, owner: &PodOwner) -> Option<Trouble> {
+    pub async fn trouble_of(&self, cluster: &Cluster, read: &Reader, owner: &PodOwner) -> Option<Trouble> {
         read.follow(self.topic);
         self.progress.listed().await.ok()?;
         let (name, pod) = {
@@ -130,7 +131,7 @@ impl PodWatch {
             own.min_by_key(|(_, pod)| (pod.trouble.is_none(), pod.created))
                 .map(|(name, pod)| (name.clone(), pod.clone()))?
         };
-        let inquiry = Inquiry { site, name: &name, uid: &pod.uid };
+        let inquiry = Inquiry { cluster, name: &name, uid: &pod.uid };
         let Some(mut trouble) = pod.trouble else {
             let is_late =
                 Timestamp::now().duration_since(pod.created).try_into().is_ok_and(|age: Duration| age >= PATIENCE);
@@ -146,24 +147,24 @@ impl PodWatch {
 
 /// The requests about one pod that no watch can answer.
 struct Inquiry<'a> {
-    site: &'a Site,
+    cluster: &'a Cluster,
     name: &'a Name,
     uid: &'a str,
 }
 
 impl Inquiry<'_> {
     fn api<K: kube::Resource<DynamicType = (), Scope = k8s_openapi::NamespaceResourceScope>>(&self) -> Api<K> {
-        Api::namespaced(self.site.client().clone(), &self.name.namespace)
+        Api::namespaced(self.cluster.client().clone(), &self.name.namespace)
     }
 
     async fn pod(&self) -> Result<Value, Problem> {
-        Ok(json!(self.site.ask("read a pod", self.api::<Pod>().get(&self.name.name)).await?))
+        Ok(json!(self.cluster.ask("read a pod", self.api::<Pod>().get(&self.name.name)).await?))
     }
 
     /// The newest first.
     async fn warnings(&self) -> Result<Vec<Value>, Problem> {
         let about = ListParams::default().fields(&format!("involvedObject.uid={},type=Warning", self.uid));
-        let mut events = self.site.ask("list events", self.api::<v1::Event>().list(&about)).await?.items;
+        let mut events = self.cluster.ask("list events", self.api::<v1::Event>().list(&about)).await?.items;
         events.sort_by_key(|event| std::cmp::Reverse(event.last_timestamp.as_ref().map(|time| time.0)));
         Ok(events.iter().map(|event| json!(event)).collect())
     }
@@ -173,7 +174,7 @@ impl Inquiry<'_> {
         let Some(names) = secrets_of(&pod["spec"]) else { return Ok(None) };
         let mut values = Vec::new();
         for name in names {
-            let Some(secret) = self.site.ask("read a Secret", self.api::<Secret>().get_opt(name)).await? else {
+            let Some(secret) = self.cluster.ask("read a Secret", self.api::<Secret>().get_opt(name)).await? else {
                 return Ok(None);
             };
             values
@@ -185,7 +186,7 @@ impl Inquiry<'_> {
     async fn waiting(&self) -> Result<Option<Trouble>, Problem> {
         let pod = self.pod().await?;
         let mut found = Trouble::of_waiting(&pod["status"], &self.warnings().await?);
-        if let Some(probe) = found.as_mut().filter(|trouble| trouble.reason == PROBE_FAILING) {
+        if let Some(probe) = found.as_mut().filter(|trouble| trouble.reason == Reason::ProbeFailing) {
             probe.message = self.quotable(&pod, &probe.message).await?.unwrap_or("see the pod's events".into());
         }
         Ok(found)
@@ -208,10 +209,10 @@ impl Inquiry<'_> {
             limit_bytes: Some(1 << 20),
             ..Default::default()
         };
-        let log = self.site.ask("read a log", self.api::<Pod>().logs(&self.name.name, &params)).await?;
+        let log = self.cluster.ask("read a log", self.api::<Pod>().logs(&self.name.name, &params)).await?;
         // The kubelet answers so, as if it were the log, when the container has just been removed.
         if log.starts_with("unable to retrieve container logs") {
-            return Err(Problem::retry("RequestFailed", log));
+            return Err(Problem::retry(Reason::RequestFailed, log));
         }
         Ok(match self.quotable(&pod, &log).await? {
             Some(lines) if lines.is_empty() => "; it printed nothing".into(),

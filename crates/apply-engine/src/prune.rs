@@ -2,21 +2,21 @@
 
 use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
-use api_types::{Problem, ResourceRecord, labels};
+use api_types::{Problem, Reason, ResourceRecord, labels};
 use controller_kit::Topic;
 use futures::future::join_all;
 use kube::api::{DeleteParams, Preconditions};
 use tokio::time::Instant;
 
 use crate::{
-    Live, ObjectKey, Peers, Site,
+    Cluster, Live, ObjectKey, Peers,
     apply::ATTEMPTS,
-    key::Stage,
+    decide::{self, Disposal, Records},
     kinds,
     pass::Pass,
-    plan::{self, Disposal, Records},
-    site::Failure,
+    requests::Failure,
     wanted::Wanted,
+    wave::Wave,
 };
 
 /// How long a dropped object is left for another owner to ask for, as when one `kubectl apply` changes both.
@@ -33,10 +33,10 @@ pub struct Pruning<'a> {
     pub is_moving: bool,
 }
 
-impl Site {
+impl Cluster {
     /// Deletes an object that [`crate::Engine::look`] showed.
     pub async fn remove(&self, key: &ObjectKey, live: &Live) -> Result<(), Problem> {
-        self.delete(key, live).await.map(drop).map_err(|failure| failure.problem("DeleteFailed", key))
+        self.delete(key, live).await.map(drop).map_err(|failure| failure.problem(Reason::DeleteFailed, key))
     }
     /// Deletes the object that was seen, as it was seen. Says whether it is gone already.
     pub(crate) async fn delete(&self, key: &ObjectKey, live: &Live) -> Result<bool, Failure> {
@@ -56,15 +56,18 @@ impl Pass<'_> {
     /// The objects that carry the owner's labels. Fails if the plane's answers can't be trusted to be complete.
     async fn labelled(&self, records: &Records) -> Result<Vec<ObjectKey>, Problem> {
         let holders: Vec<Topic> = [Topic::of(&self.owner.name)].into_iter().chain(self.owner.claim).collect();
-        holders.iter().for_each(|holder| self.read.follow(self.site.topics.held_by(*holder)));
-        records.keys().for_each(|key| drop(self.site.watch(&key.kind, false)));
-        self.site.namespaces().await?;
+        holders.iter().for_each(|holder| self.read.follow(self.cluster.topics.held_by(*holder)));
+        records.keys().for_each(|key| drop(self.cluster.watch(&key.kind, false)));
+        self.cluster.namespaces().await?;
         let mut found = Vec::new();
-        for watch in self.site.searched() {
+        for watch in self.cluster.searched() {
             match watch.progress.listed().await {
                 Ok(()) => found.extend(holders.iter().flat_map(|holder| watch.held_by(*holder))),
                 Err(failure) if failure.general => {
-                    return Err(Problem::retry("PlaneUnreachable", format!("{}: {}", self.site.plane, failure.cause)));
+                    return Err(Problem::retry(
+                        Reason::PlaneUnreachable,
+                        format!("{}: {}", self.cluster.plane, failure.cause),
+                    ));
                 }
                 // What the inventory has of this kind is looked up one by one.
                 Err(_) => {}
@@ -75,17 +78,17 @@ impl Pass<'_> {
 
     /// Deletes what is stale, in the reverse order of applying. A record goes only once its object is seen gone.
     pub async fn prune(&self, pruning: Pruning<'_>, records: &mut Records) -> Result<(), Problem> {
-        let mut stale = plan::stale(pruning.wanted, records, self.labelled(records).await?);
+        let mut stale = decide::stale(pruning.wanted, records, self.labelled(records).await?);
         stale.retain(|key| pruning.frozen.iter().all(|namespace| **namespace != *key.name.namespace));
-        let (mut problems, mut routes_left) = (Vec::new(), false);
-        for stage in Stage::ALL.into_iter().rev() {
+        let mut problems = Vec::new();
+        let mut routes_left = false;
+        for wave in Wave::ALL.into_iter().rev() {
             // A route is never left without its policy, nor an object without its namespace or CRD.
             let must_wait = |key: &ObjectKey| {
-                (routes_left && key.kind.kind.ends_with("Policy"))
-                    || (stage == Stage::Foundation && !problems.is_empty())
+                (routes_left && key.kind.kind.ends_with("Policy")) || (wave == Wave::Foundation && !problems.is_empty())
             };
             let batch: Vec<&ObjectKey> =
-                stale.iter().filter(|key| key.kind.stage() == stage && !must_wait(key)).collect();
+                stale.iter().filter(|key| Wave::of(&key.kind) == wave && !must_wait(key)).collect();
             let outcomes =
                 join_all(batch.iter().map(|key| self.dispose_of(key, records.get(key), Some(&pruning), false))).await;
             for (key, (live, outcome)) in batch.into_iter().zip(outcomes) {
@@ -93,11 +96,11 @@ impl Pass<'_> {
                     records.remove(key);
                     continue;
                 };
-                if let Some((live, resource)) = live.zip(self.site.discovery().resource(&key.kind, None)) {
+                if let Some((live, resource)) = live.zip(self.cluster.discovery().resource(&key.kind, None)) {
                     let found = || key.record(live.id.as_deref().unwrap_or(&key.name.name), &resource.version);
                     records.entry(key.clone()).or_insert_with(found).uid = Some(live.uid.clone());
                 }
-                routes_left |= stage == Stage::Route;
+                routes_left |= wave == Wave::Route;
                 problems.push(problem);
             }
         }
@@ -124,17 +127,17 @@ impl Pass<'_> {
         pruning: Option<&Pruning<'_>>,
         urgent: bool,
     ) -> (Option<Arc<Live>>, Result<(), Problem>) {
-        self.read.follow(self.site.topics.object(key));
-        let waiting = |what: String| Err(Problem::progressing("PruneInProgress", format!("{key} {what}")));
-        let mut live = self.site.watch(&key.kind, false).and_then(|watch| watch.get(&key.name));
+        self.read.follow(self.cluster.topics.object(key));
+        let waiting = |what: String| Err(Problem::progressing(Reason::PruneInProgress, format!("{key} {what}")));
+        let mut live = self.cluster.watch(&key.kind, false).and_then(|watch| watch.get(&key.name));
         for attempt in 0..ATTEMPTS {
             // Missing from a watch is not gone: it may have lost its labels, or the list may have failed.
             if live.is_none() || attempt > 0 {
-                live = match self.site.fetch(key).await {
+                live = match self.cluster.fetch(key).await {
                     Ok(live) => live,
                     Err(failure) if failure.is(403) && record.is_some_and(|record| record.absent) => None,
-                    Err(_) if self.site.lacks(&key.kind).await => None,
-                    Err(failure) => return (None, Err(failure.problem("DeleteFailed", key))),
+                    Err(_) if self.cluster.lacks(&key.kind).await => None,
+                    Err(failure) => return (None, Err(failure.problem(Reason::DeleteFailed, key))),
                 };
             }
             let Some(found) =
@@ -152,16 +155,16 @@ impl Pass<'_> {
                 }
                 _ if let Err(problem) = self.may_write(key) => Err(problem),
                 _ if let Err(problem) = self.may_destroy(key, pruning).await => Err(problem),
-                _ => match self.site.delete(key, found).await.inspect(|_| self.note_deletion(key)) {
+                _ => match self.cluster.delete(key, found).await.inspect(|_| self.note_deletion(key)) {
                     Ok(true) => Ok(()),
                     Ok(false) => waiting("is being deleted".into()),
                     Err(failure) if failure.is(409) => continue,
-                    Err(failure) => Err(failure.problem("DeleteFailed", format!("can't delete {key}"))),
+                    Err(failure) => Err(failure.problem(Reason::DeleteFailed, format!("can't delete {key}"))),
                 },
             };
             return (live, outcome);
         }
-        (live, Err(Problem::retry("DeleteFailed", format!("{key} keeps changing while it is deleted"))))
+        (live, Err(Problem::retry(Reason::DeleteFailed, format!("{key} keeps changing while it is deleted"))))
     }
 
     /// Data goes only when its own owner drops it, and never as the side effect of something else.
@@ -173,10 +176,10 @@ impl Pass<'_> {
             let message = format!(
                 "{key} stays on {}, since its data did not move with it; copy that, then delete the claim there, or \
                  annotate it there with {}: disabled",
-                self.site.plane,
+                self.cluster.plane,
                 labels::PRUNE
             );
-            return Err(Problem::waiting("ClaimLeftBehind", message));
+            return Err(Problem::waiting(Reason::ClaimLeftBehind, message));
         }
         self.check_empty(key, self.owner.peers.is_some_and(Peers::is_swept_away)).await
     }
@@ -196,11 +199,11 @@ impl Pass<'_> {
 
     /// Deletes a shared object, which only the project that it is for may ask for.
     pub(crate) async fn discard(&self, key: &ObjectKey) -> Result<(), Problem> {
-        self.read.follow(self.site.topics.object(key));
-        let Some(watch) = self.site.watch(&key.kind, true) else { return Ok(()) };
+        self.read.follow(self.cluster.topics.object(key));
+        let Some(watch) = self.cluster.watch(&key.kind, true) else { return Ok(()) };
         let live = watch.progress.listed().await.ok().and_then(|()| watch.get(&key.name));
         match live.filter(|live| !live.terminating) {
-            Some(live) => self.site.remove(key, &live).await,
+            Some(live) => self.cluster.remove(key, &live).await,
             None => Ok(()),
         }
     }

@@ -4,7 +4,7 @@
 use kube::api::{Patch, PatchParams};
 use serde_json::json;
 
-use crate::{Live, Site, site::Failure, wanted::Wanted};
+use crate::{Cluster, Live, requests::Failure, wanted::Wanted};
 
 const MANAGER: &str = "pavane-strategy";
 
@@ -18,7 +18,7 @@ pub fn obstacle(wanted: &Wanted, failure: &Failure) -> Option<&'static str> {
     })
 }
 
-impl Site {
+impl Cluster {
     pub(crate) async fn change_strategy(&self, wanted: &Wanted, field: &str, live: &Live) -> Result<(), Failure> {
         let api = self.api(&wanted.key, Some(&wanted.version))?;
         let params = PatchParams { field_manager: Some(MANAGER.into()), ..Default::default() };

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use api_types::{Problem, ResourceRecord, items, labels, names, text};
+use api_types::{Problem, Reason, ResourceRecord, items, labels, names, text};
 use base64::{Engine, prelude::BASE64_STANDARD};
 use controller_kit::Name;
 use serde_json::{Map, Value, json};
@@ -80,8 +80,9 @@ pub struct Wants {
 
 pub fn prepare(profile: &Profile, owner: &Name, uid: &str, delivery: &Delivery, discovery: &Discovery) -> Wants {
     let mut wants = Wants::default();
-    let (mut ids, mut keys) = (BTreeSet::new(), BTreeSet::new());
-    let home = delivery.homes.first().map_or("", |home| home.namespace.as_str());
+    let mut ids = BTreeSet::new();
+    let mut keys = BTreeSet::new();
+    let own = delivery.homes.first().map_or("", |own| own.namespace.as_str());
     let owned = delivery.objects.iter().map(|(id, manifest)| (id.as_str(), manifest, false));
     for (id, manifest, shared) in
         owned.chain(delivery.shared.iter().map(|manifest| (text(&manifest["kind"]), manifest, true)))
@@ -89,7 +90,7 @@ pub fn prepare(profile: &Profile, owner: &Name, uid: &str, delivery: &Delivery, 
         let prepared = clean(manifest).and_then(|(kind, version, mut body)| {
             let served = discovery.find(&kind);
             let stated = body["metadata"]["namespace"].as_str().filter(|namespace| !namespace.is_empty());
-            let namespace = if served.is_none_or(|served| served.namespaced) { stated.unwrap_or(home) } else { "" };
+            let namespace = if served.is_none_or(|served| served.namespaced) { stated.unwrap_or(own) } else { "" };
             let key = ObjectKey::new(kind, namespace, text(&body["metadata"]["name"]));
             if !shared && !ids.insert(id) {
                 return Err("its id is used twice; give each entry its own".into());
@@ -107,18 +108,20 @@ pub fn prepare(profile: &Profile, owner: &Name, uid: &str, delivery: &Delivery, 
             Ok(Wanted { id: id.into(), key, version, body, digest, shared })
         });
         match prepared {
-            Err(cause) => wants.problems.push(Problem::stalled("InvalidResource", format!("resource {id:?}: {cause}"))),
+            Err(cause) => {
+                wants.problems.push(Problem::stalled(Reason::InvalidResource, format!("resource {id:?}: {cause}")))
+            }
             Ok(wanted)
                 if discovery.find(&wanted.key.kind).is_none_or(|served| !served.versions.contains(&wanted.version)) =>
             {
                 wants.problems.push(unserved(&wanted, delivery));
                 wants.unserved.push(wanted);
             }
-            Ok(wanted) if delivery.confined && *wanted.key.name.namespace != *home => {
+            Ok(wanted) if delivery.confined && *wanted.key.name.namespace != *own => {
                 let rule = "the plane's policy.confineToProject allows only objects in the project's namespace";
                 wants
                     .problems
-                    .push(Problem::stalled("NotPermitted", format!("resource {id:?}: {}: {rule}", wanted.key)));
+                    .push(Problem::stalled(Reason::NotPermitted, format!("resource {id:?}: {}: {rule}", wanted.key)));
             }
             Ok(wanted) => wants.objects.push(wanted),
         }
@@ -152,11 +155,12 @@ fn unserved(wanted: &Wanted, delivery: &Delivery) -> Problem {
                 == (&key.kind.group, &key.kind.kind)
     };
     match delivery.objects.iter().any(defines) {
-        true => {
-            Problem::progressing(crate::PROGRESSING, format!("resource {id:?} waits for its CRD to be established"))
-        }
+        true => Problem::progressing(
+            Reason::ResourceHealthProgressing,
+            format!("resource {id:?} waits for its CRD to be established"),
+        ),
         false => Problem::retry(
-            "UnknownKind",
+            Reason::UnknownKind,
             format!(
                 "resource {id:?}: the plane does not serve {} in version {version}; install its CRD, or correct it",
                 key.kind

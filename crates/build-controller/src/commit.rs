@@ -1,6 +1,8 @@
 //! GitCommitRequests: each is one commit, however often it is tried.
 
-use api_types::{FileEdit, GitCommitDetails, GitCommitRequest, GitCommitRequestSpec, Problem, Remedy, given, labels};
+use api_types::{
+    FileEdit, GitCommitDetails, GitCommitRequest, GitCommitRequestSpec, Problem, Reason, Remedy, given, labels,
+};
 use controller_kit::{Cx, ProjectSecrets, Ready, Reconciler};
 use serde_json::Value;
 
@@ -9,7 +11,9 @@ use crate::git::Repository;
 /// How many lost races to push end one attempt.
 const PUSHES: usize = 5;
 
-pub struct Commits(pub ProjectSecrets);
+pub struct Commits {
+    pub secrets: ProjectSecrets,
+}
 
 impl Reconciler for Commits {
     type Spec = GitCommitRequestSpec;
@@ -35,7 +39,7 @@ impl Reconciler for Commits {
             outcome?;
         }
         Ok(Ready::new(
-            "Committed",
+            Reason::Committed,
             format!("pushed as {}", cx.status.details.observed_sha.as_deref().unwrap_or_default()),
         ))
     }
@@ -50,7 +54,7 @@ impl Commits {
     ) -> Result<String, Problem> {
         let spec = &request.spec;
         let secret = given(&spec.auth_secret_ref)
-            .map(|name| self.0.get(cx, request.label(labels::PROJECT), name))
+            .map(|name| self.secrets.get(cx, request.label(labels::PROJECT), name))
             .transpose()?;
         let repository =
             Repository::new(&spec.repo_url, branch, secret.as_ref(), &spec.author.clone().unwrap_or_default()).await?;
@@ -78,7 +82,7 @@ impl Commits {
                 Err(problem) => lost = Some(problem),
             }
         }
-        Err(lost.unwrap_or_else(|| Problem::retry("GitFailed", "the push was refused")))
+        Err(lost.unwrap_or_else(|| Problem::retry(Reason::GitFailed, "the push was refused")))
     }
 }
 

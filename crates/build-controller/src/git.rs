@@ -2,7 +2,7 @@
 
 use std::{process::Stdio, time::Duration};
 
-use api_types::{GitAuthor, Problem, given};
+use api_types::{GitAuthor, Problem, Reason, given};
 use base64::{Engine, prelude::BASE64_STANDARD};
 use controller_kit::ProjectSecret;
 use tempfile::TempDir;
@@ -48,7 +48,7 @@ pub struct Repository {
 }
 
 fn failed(cause: impl std::fmt::Display) -> Problem {
-    Problem::retry("GitFailed", cause)
+    Problem::retry(Reason::GitFailed, cause)
 }
 
 impl Repository {
@@ -61,8 +61,8 @@ impl Repository {
         check_url("spec.repoURL", url)?;
         let _place = PLACES.acquire().await.map_err(failed)?;
         let folder = tempfile::tempdir().map_err(failed)?;
-        let (name, email) =
-            (given(&author.name).unwrap_or("Pavane"), given(&author.email).unwrap_or("pavane@localhost"));
+        let name = given(&author.name).unwrap_or("Pavane");
+        let email = given(&author.email).unwrap_or("pavane@localhost");
         let fixed = [
             ("GIT_AUTHOR_NAME", name),
             ("GIT_AUTHOR_EMAIL", email),
@@ -79,6 +79,8 @@ impl Repository {
             ),
         ];
         let mut variables: Vec<_> = fixed.map(|(name, value)| (name, value.to_owned())).into();
+        #[cfg(test)]
+        variables.extend(crate::tests::local_remotes());
         if let Some(secret) = secret.filter(|secret| secret.data.contains_key("ssh-privatekey")) {
             for (file, key) in [("key", "ssh-privatekey"), ("known_hosts", "known_hosts")] {
                 let mut file = tokio::fs::OpenOptions::new()
@@ -165,7 +167,8 @@ impl Repository {
 
     /// A file's mode and content. A path that is, or leads through, anything but a plain file or folder is refused.
     pub async fn read(&self, field: &str, path: &str) -> Result<Option<(String, String)>, Problem> {
-        let listed = self.git(&["ls-files", "--stage", "-z", "--", path.split('/').next().unwrap_or(path)], "").await?;
+        let listed =
+            self.git(&["ls-files", "--destination", "-z", "--", path.split('/').next().unwrap_or(path)], "").await?;
         for (about, name) in listed.split('\0').filter_map(|entry| entry.split_once('\t')) {
             let is_below =
                 |inner: &str, outer: &str| inner.strip_prefix(outer).is_some_and(|rest| rest.starts_with('/'));

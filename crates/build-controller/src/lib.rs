@@ -13,12 +13,14 @@ mod git;
 mod parameters;
 mod retention;
 mod run;
+#[cfg(test)]
+mod tests;
 mod track;
 mod workload;
 
 use std::collections::BTreeMap;
 
-use api_types::{BUILD_COMPLETED, Build, BuildSpec, Kind, Problem, labels};
+use api_types::{BUILD_COMPLETED, Build, BuildSpec, Kind, Problem, Reason, labels};
 use apply_engine::{Engine, Profile};
 use controller_kit::{Cache, Cx, Flags, Kit, Name, ProjectSecrets, Ready, Reconciler, RegistrySecrets, Service, watch};
 use dataplane_client::Broker;
@@ -28,8 +30,6 @@ static PROFILE: Profile = Profile::new("build-controller", "build", &[]);
 
 /// The default image of the built-in template's steps.
 pub const STEP_IMAGE: &str = concat!("pavane/build-steps:", env!("CARGO_PKG_VERSION"));
-
-const FAILED: &str = "BuildFailed";
 
 /// Runs Builds, and makes commits.
 #[derive(Clone, Debug, clap::Parser)]
@@ -45,7 +45,7 @@ pub struct Options {
     /// The registry that the job engine's templates push to, on a BuildPlane that names none
     #[arg(long, env = "PAVANE_REGISTRY", default_value = "registry.pavane-system.svc:5000")]
     registry: String,
-    /// How often a run is looked at, as a net under its watch
+    /// How often a run is looked at, in case its watch misses a change
     #[arg(long, env = "PAVANE_RECHECK", default_value = "20s", value_parser = api_types::duration::parse)]
     recheck: std::time::Duration,
     /// Keep this many of a component's newest Builds that have ended, and any older one that is needed; 0 keeps all
@@ -80,7 +80,7 @@ impl Service for Options {
             Kind::DeployableArtifact,
             Kind::Deployment,
         ]);
-        kit.watch_outlines(&[Kind::Component, Kind::Environment]).control(builds).control(commit::Commits(secrets));
+        kit.watch_summaries(&[Kind::Component, Kind::Environment]).control(builds).control(commit::Commits { secrets });
         std::future::ready(Ok(()))
     }
 }
@@ -99,7 +99,10 @@ impl Reconciler for Builds {
 
     async fn reconcile(&self, cx: &mut Cx<BuildSpec>, build: &Build) -> Result<Ready, Problem> {
         let has_ended = |cx: &Cx<BuildSpec>| {
-            cx.status.condition(BUILD_COMPLETED).filter(|end| end.is_true() || end.reason == FAILED).cloned()
+            cx.status
+                .condition(BUILD_COMPLETED)
+                .filter(|end| end.is_true() || end.reason == Reason::BuildFailed)
+                .cloned()
         };
         if has_ended(cx).is_none() {
             self.run(cx, build).await?;
@@ -108,16 +111,16 @@ impl Reconciler for Builds {
         }
         let withdrawn = self.withdraw_secrets(cx, build).await;
         if let Err(problem) = retention::tidy(cx, build, self.options.keep_builds).await {
-            cx.event(true, "OldBuildsKept", &problem.message);
+            cx.event(true, Reason::OldBuildsKept, &problem.message);
         }
         if let Some(end) = has_ended(cx).filter(|end| !end.is_true()) {
-            return withdrawn.and(Err(Problem::stalled(FAILED, end.message)));
+            return withdrawn.and(Err(Problem::stalled(Reason::BuildFailed, end.message)));
         }
         let image = cx.status.details.image_status.clone().unwrap_or_default().image;
         workload::hand_on(cx, build, &image, &self.options.gitops).await?;
         track::hand_on(cx, build).await?;
         cx.status.details.printed_workload = None;
-        withdrawn.map(|()| Ready::new(BUILD_COMPLETED, format!("built {image}")))
+        withdrawn.map(|()| Ready::new(Reason::BuildCompleted, format!("built {image}")))
     }
 
     async fn finalize(&self, cx: &mut Cx<BuildSpec>, build: &Build) -> Result<(), Problem> {

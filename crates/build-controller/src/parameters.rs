@@ -30,7 +30,9 @@ pub fn run_name(build: &Build) -> String {
 
 impl Run {
     pub fn of(build: &Build, registry: Option<&PushRegistry>) -> Result<Self, Problem> {
-        let (owner, repository, name) = (&build.spec.owner, &build.spec.repository, run_name(build));
+        let owner = &build.spec.owner;
+        let repository = &build.spec.repository;
+        let name = run_name(build);
         crate::git::check_url("spec.repository.url", &repository.url)?;
         let commit = given(&repository.revision.commit).unwrap_or_default();
         let branch = if commit.is_empty() { given(&repository.revision.branch).unwrap_or("main") } else { "" };
@@ -132,10 +134,8 @@ mod tests {
 
     #[test]
     fn a_commit_empties_the_branch_and_each_build_has_its_own_tag() {
-        let (plain, pinned) = (
-            run("1", json!({}), json!([])).unwrap(),
-            run("2", json!({ "branch": "b", "commit": "c" }), json!([])).unwrap(),
-        );
+        let plain = run("1", json!({}), json!([])).unwrap();
+        let pinned = run("2", json!({ "branch": "b", "commit": "c" }), json!([])).unwrap();
         assert_eq!([value(&plain, "branch"), value(&pinned, "branch"), value(&pinned, "commit")], ["main", "", "c"]);
         assert_ne!(value(&plain, "image-tag"), value(&pinned, "image-tag"));
         assert_eq!(value(&plain, "registry-prefix"), "r.example/team");

@@ -1,20 +1,19 @@
 //! Deletes a component's old Builds, and so their runs.
 
-use api_types::{Build, BuildSpec, DeployableArtifactSpec, Kind, Problem, WorkloadSpec, given, labels};
+use api_types::{Build, BuildSpec, DeployableArtifactSpec, Kind, Problem, Reason, WorkloadSpec, given, labels};
 use controller_kit::{Cx, Reader, Writer};
 use hierarchy::Scope;
 use k8s_openapi::api::apps::v1::ControllerRevision;
 use kube::{Api, ResourceExt, api::ListParams};
 use serde_json::json;
 
-use crate::FAILED;
-
 /// Only the newest Build that has ended does this, so that it is done once for each.
 pub async fn tidy(cx: &Cx<BuildSpec>, build: &Build, keep: usize) -> Result<(), Problem> {
     // What is read here need not wake this Build: the next one looks again.
     let read = cx.unwatched();
     let scope = Scope::owner(&build.spec.owner);
-    let has_ended = |other: &Build| other.is_ready() || other.ready().is_some_and(|ready| ready.reason == FAILED);
+    let has_ended =
+        |other: &Build| other.is_ready() || other.ready().is_some_and(|ready| ready.reason == Reason::BuildFailed);
     let mut others = read.list::<BuildSpec>(&scope);
     others.retain(|other| other.name() != build.name() && !other.is_deleting() && has_ended(other));
     others.sort_by_key(|other| std::cmp::Reverse(other.order()));
@@ -27,8 +26,8 @@ pub async fn tidy(cx: &Cx<BuildSpec>, build: &Build, keep: usize) -> Result<(), 
     }
     let running = what_runs_or_ran(cx, &read, build).await?;
     for old in old.into_iter().filter(|old| old.image().is_none_or(|image| !running.contains(image))) {
-        if let Some(outline) = read.outline(Kind::Build, old.name()) {
-            cx.write.delete(&outline).await?;
+        if let Some(summary) = read.summary(Kind::Build, old.name()) {
+            cx.write.delete(&summary).await?;
         }
     }
     Ok(())

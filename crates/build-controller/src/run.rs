@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use api_types::{
     BUILD_COMPLETED, Build, BuildPlaneSpec, BuildSpec, DEFAULT, ImageStatus, Kind, PlaneRef, Problem, PushRegistry,
-    given, labels, names,
+    Reason, given, labels, names,
 };
-use apply_engine::{Delivery, GroupKind, Home, ObjectKey, Request, Site, kinds, orphans, stuck};
+use apply_engine::{Cluster, Delivery, GroupKind, ObjectKey, ProjectNamespace, Request, kinds, orphans, stuck};
 use controller_kit::{Cx, Name, RegistrySecrets};
 use hierarchy::Scope;
 use k8s_openapi::ByteString;
@@ -14,13 +14,12 @@ use render::{Labels, manifest};
 use serde_json::{Value, json};
 
 use crate::{
-    Builds, FAILED,
+    Builds,
     engines::{self, ACCOUNT, BuildEngine, Ended, Outcome, Surroundings},
     parameters::{Run, run_name},
 };
 
 const TRIGGERED: &str = "BuildTriggered";
-const IN_PROGRESS: &str = "BuildInProgress";
 
 const MAX_PRINTED_BYTES: usize = 512 << 10;
 
@@ -31,9 +30,10 @@ fn plane(cx: &Cx<BuildSpec>, build: &Build) -> Result<PlaneRef, Problem> {
     {
         return Ok(plane.clone());
     }
-    let (all, stated) = (Scope::organization(), build.label(labels::BUILD_PLANE));
+    let all = Scope::organization();
+    let stated = build.label(labels::BUILD_PLANE);
     let found = cx.resolve(Kind::BuildPlane, &all, stated.unwrap_or(DEFAULT)).or_else(|missing| {
-        match cx.outlines(Kind::BuildPlane, &all).as_slice() {
+        match cx.summaries(Kind::BuildPlane, &all).as_slice() {
             [only] if stated.is_none() => Ok(only.clone()),
             _ => Err(missing),
         }
@@ -48,20 +48,21 @@ fn key(build: &Build, kind: GroupKind, name: &str) -> ObjectKey {
 impl Builds {
     /// `Ok` once `BuildCompleted` says how the run ended.
     pub(crate) async fn run(&self, cx: &mut Cx<BuildSpec>, build: &Build) -> Result<(), Problem> {
-        cx.status.set("BuildInitiated", true, "BuildInitiated", "the build is accepted");
+        cx.status.set("BuildInitiated", true, Reason::BuildInitiated, "the build is accepted");
         let engine = engines::find(&build.spec.template_ref)?;
-        let (plane, key) = (plane(cx, build)?, key(build, engine.kind(), &run_name(build)));
-        let site = self.engine.open(cx, &plane).await?;
+        let plane = plane(cx, build)?;
+        let key = key(build, engine.kind(), &run_name(build));
+        let cluster = self.engine.open(cx, &plane).await?;
         cx.recheck_after(self.options.recheck.max(Duration::from_secs(1)));
         if !cx.status.condition(TRIGGERED).is_some_and(api_types::Condition::is_true) {
-            self.start(cx, build, engine, &site, plane, &key).await?;
-            cx.status.set(TRIGGERED, true, TRIGGERED, &format!("{key} is created"));
+            self.start(cx, build, engine, &cluster, plane, &key).await?;
+            cx.status.set(TRIGGERED, true, Reason::BuildTriggered, &format!("{key} is created"));
         }
-        let live = match self.engine.look(cx, &site, &key, false).await? {
+        let live = match self.engine.look(cx, &cluster, &key, false).await? {
             Some(live) if live.run_of.as_deref() == Some(build.uid()) => Some(live),
             _ => self
                 .engine
-                .look(cx, &site, &key, true)
+                .look(cx, &cluster, &key, true)
                 .await?
                 .filter(|live| live.run_of.as_deref() == Some(build.uid())),
         };
@@ -70,19 +71,21 @@ impl Builds {
             Some(live) => {
                 let status = live.status.clone().unwrap_or_default().value();
                 let Some(succeeded) = engine.status(&status) else {
-                    cx.status.set(BUILD_COMPLETED, false, IN_PROGRESS, &format!("{key} is running"));
-                    return Err(Problem::progressing(IN_PROGRESS, format!("{key} is running")));
+                    cx.status.set(BUILD_COMPLETED, false, Reason::BuildInProgress, &format!("{key} is running"));
+                    return Err(Problem::progressing(Reason::BuildInProgress, format!("{key} is running")));
                 };
-                engine.results(Ended { site: &site, key: &key, uid: &live.uid, status: &status, succeeded }).await?
+                engine
+                    .results(Ended { cluster: &cluster, key: &key, uid: &live.uid, status: &status, succeeded })
+                    .await?
             }
         };
         match checked(outcome) {
             Ok((image, workload)) => {
-                cx.status.set(BUILD_COMPLETED, true, BUILD_COMPLETED, &format!("built {image}"));
-                (cx.status.details.image_status, cx.status.details.printed_workload) =
-                    (Some(ImageStatus { image }), workload);
+                cx.status.set(BUILD_COMPLETED, true, Reason::BuildCompleted, &format!("built {image}"));
+                cx.status.details.image_status = Some(ImageStatus { image });
+                cx.status.details.printed_workload = workload;
             }
-            Err(cause) => cx.status.set(BUILD_COMPLETED, false, FAILED, &cause),
+            Err(cause) => cx.status.set(BUILD_COMPLETED, false, Reason::BuildFailed, &cause),
         }
         Ok(())
     }
@@ -93,25 +96,25 @@ impl Builds {
         cx: &mut Cx<BuildSpec>,
         build: &Build,
         engine: &dyn BuildEngine,
-        site: &Site,
+        cluster: &Cluster,
         plane: PlaneRef,
         key: &ObjectKey,
     ) -> Result<(), Problem> {
-        if !site.serves(&key.kind) {
+        if !cluster.serves(&key.kind) {
             let message = format!(
                 "{plane} does not serve {}; install {}, or set spec.templateRef.engine to job",
                 key.kind,
                 engine.name()
             );
-            return Err(Problem::waiting("EngineNotInstalled", message));
+            return Err(Problem::waiting(Reason::EngineNotInstalled, message));
         }
-        match self.engine.look(cx, site, key, true).await? {
+        match self.engine.look(cx, cluster, key, true).await? {
             Some(live) if live.run_of.as_deref() == Some(build.uid()) => return Ok(()),
             Some(older) if older.run_of.is_some() => {
-                site.remove(key, &older).await?;
+                cluster.remove(key, &older).await?;
                 cx.recheck_after(Duration::from_secs(1));
                 return Err(Problem::progressing(
-                    IN_PROGRESS,
+                    Reason::BuildInProgress,
                     format!("{key}, of an earlier Build of this name, is being deleted"),
                 ));
             }
@@ -124,8 +127,8 @@ impl Builds {
         cx.living(Kind::BuildPlane, &Scope::organization(), &plane.name)?;
         let pod_template =
             self.templates.get(cx, &Name::new(build.org(), &run.template)).map(|found| found.data["template"].clone());
-        let (manifest_of_run, mut objects) =
-            (engine.start(&run, &Surroundings { options: &self.options, pod_template })?, Vec::new());
+        let manifest_of_run = engine.start(&run, &Surroundings { options: &self.options, pod_template })?;
+        let mut objects = Vec::new();
         if let Some((stated, name)) = given(&build.spec.repository.secret_ref).zip(run.secret.as_ref()) {
             let mut data = self.secrets.get(cx, Some(&owner.project_name), stated)?.data;
             data.retain(|key, _| {
@@ -140,11 +143,10 @@ impl Builds {
         let shared =
             [vec![manifest("v1", "ServiceAccount", ACCOUNT, &Labels::new(), json!({}))], engine.prerequisites()]
                 .concat();
-        let homes = vec![Home { namespace: key.name.namespace.to_string(), ..Default::default() }];
         let mut delivery = Delivery {
             plane,
             frozen: vec![key.name.namespace.to_string()],
-            homes,
+            homes: vec![ProjectNamespace { namespace: key.name.namespace.to_string(), ..Default::default() }],
             objects,
             shared,
             ..Default::default()
@@ -156,7 +158,11 @@ impl Builds {
         // The engine also judges the run's health, which is not yet the question.
         let exists =
             cx.status.details.inventory.resources.iter().any(|record| record.id == "run" && record.uid.is_some());
-        if exists { Ok(()) } else { synced.and(Err(Problem::retry("ApplyFailed", format!("{key} was not created")))) }
+        if exists {
+            Ok(())
+        } else {
+            synced.and(Err(Problem::retry(Reason::ApplyFailed, format!("{key} was not created"))))
+        }
     }
 
     /// What the step that pushes finds in `/secrets/registry`.
@@ -168,7 +174,7 @@ impl Builds {
                      kubectl create secret docker-registry makes one",
                     RegistrySecrets::TYPE
                 );
-                Problem::waiting("SecretNotFound", cause)
+                Problem::waiting(Reason::SecretNotFound, cause)
             })
         };
         let authority = given(&registry.ca).map(|pem| ByteString(pem.into()));
@@ -181,10 +187,10 @@ impl Builds {
     pub(crate) async fn withdraw_secrets(&self, cx: &mut Cx<BuildSpec>, build: &Build) -> Result<(), Problem> {
         while let Some(index) = cx.status.details.inventory.resources.iter().position(|record| record.kind == "Secret")
         {
-            let site = self.engine.open(cx, &plane(cx, build)?).await?;
+            let cluster = self.engine.open(cx, &plane(cx, build)?).await?;
             let key = key(build, kinds::SECRET, &cx.status.details.inventory.resources[index].name);
-            if let Some(live) = self.engine.look(cx, &site, &key, true).await? {
-                site.remove(&key, &live).await?;
+            if let Some(live) = self.engine.look(cx, &cluster, &key, true).await? {
+                cluster.remove(&key, &live).await?;
             }
             cx.status.details.inventory.resources.remove(index);
         }
@@ -194,15 +200,16 @@ impl Builds {
     }
 
     pub(crate) async fn remove(&self, cx: &mut Cx<BuildSpec>, build: &Build) -> Result<(), Problem> {
-        let (plane, engine) = (plane(cx, build).ok(), engines::find(&build.spec.template_ref).ok());
+        let plane = plane(cx, build).ok();
+        let engine = engines::find(&build.spec.template_ref).ok();
         // A run that OpenChoreo started is in no inventory, and is known by its label.
         if let Some((plane, engine)) = plane.as_ref().zip(engine).filter(|_| !orphans(cx))
-            && let Ok(site) = self.engine.open(cx, plane).await
+            && let Ok(cluster) = self.engine.open(cx, plane).await
             && let key = key(build, engine.kind(), &run_name(build))
-            && let Ok(Some(live)) = self.engine.look(cx, &site, &key, true).await
+            && let Ok(Some(live)) = self.engine.look(cx, &cluster, &key, true).await
             && live.run_of.as_deref() == Some(build.uid())
         {
-            site.remove(&key, &live).await.map_err(stuck)?;
+            cluster.remove(&key, &live).await.map_err(stuck)?;
         }
         self.engine.remove(cx, plane, &[], Request::default()).await
     }

@@ -28,7 +28,7 @@ fn templates(workload: &Workload) -> Vec<EndpointTemplate> {
 }
 
 pub async fn hand_on(cx: &mut Cx<BuildSpec>, build: &Build) -> Result<(), Problem> {
-    let lineage = cx.outline.lineage.clone();
+    let lineage = cx.summary.lineage.clone();
     if lineage.track.is_empty() || cx.status.condition(CREATED).is_some() {
         return Ok(());
     }
@@ -47,7 +47,7 @@ pub async fn hand_on(cx: &mut Cx<BuildSpec>, build: &Build) -> Result<(), Proble
         current.spec.target_artifact != target_artifact || current.controller().is_some() && !current.is_made_by(&track)
     }) {
         return Err(Problem::waiting(
-            "ArtifactConflict",
+            Reason::ArtifactConflict,
             format!("DeployableArtifact {} exists and is not this Build's; rename one of the two", build.name()),
         ));
     }
@@ -72,13 +72,18 @@ pub async fn hand_on(cx: &mut Cx<BuildSpec>, build: &Build) -> Result<(), Proble
     } else {
         ", without the Workload's connections, which the track flow does not have"
     };
-    cx.status.set(CREATED, true, CREATED, &format!("DeployableArtifact {} has the image{unused}", build.name()));
+    cx.status.set(
+        CREATED,
+        true,
+        Reason::ArtifactCreated,
+        &format!("DeployableArtifact {} has the image{unused}", build.name()),
+    );
     Ok(())
 }
 
 /// Where the track's builds run at once. An edit of the pipeline does not turn that into another environment.
 fn entry(cx: &Cx<BuildSpec>) -> Result<String, Problem> {
-    let lineage = &cx.outline.lineage;
+    let lineage = &cx.summary.lineage;
     let first = cx.first_environment(&lineage.project)?;
     let environment = |deployment: &Deployment| deployment.label(labels::ENVIRONMENT).unwrap_or_default().to_owned();
     let mut all = cx.list::<DeploymentSpec>(&lineage.track_scope());
@@ -88,8 +93,7 @@ fn entry(cx: &Cx<BuildSpec>) -> Result<String, Problem> {
         (found.annotation(labels::BUILD_ORDER).is_none(), found.metadata.creation_timestamp.clone())
     });
     let unpromoted = all.iter().find(|found| found.annotation(labels::PROMOTED_FROM).is_none());
-    let is_in_first =
-        |found: &&Arc<Deployment>| cx.environment_name(&environment(found)) == cx.environment_name(&first);
+    let is_in_first = |found: &&Arc<Deployment>| cx.is_same_environment(&environment(found), &first);
     let in_the_way = match unpromoted {
         Some(own) if cx.is_entry(&lineage.project, &environment(own))? => return Ok(environment(own)),
         Some(own) if own.annotation(labels::BUILD_ORDER).is_some() => Some(own),
@@ -100,15 +104,15 @@ fn entry(cx: &Cx<BuildSpec>) -> Result<String, Problem> {
             "autoDeploy waits, since the project's pipeline now begins in {first}; correct the pipeline, or delete Deployment {}",
             other.name()
         );
-        Err(Problem::waiting("FirstEnvironmentChanged", message))
+        Err(Problem::waiting(Reason::FirstEnvironmentChanged, message))
     })
 }
 
 async fn deploy(cx: &Cx<BuildSpec>, build: &Build) -> Result<(), Problem> {
-    let mut lineage = cx.outline.lineage.clone();
+    let mut lineage = cx.summary.lineage.clone();
     lineage.environment = entry(cx)?;
     cx.living(Kind::Environment, &Scope::organization(), &lineage.environment)?;
-    let current = cx.list::<DeploymentSpec>(&lineage.stage_scope()).into_iter().next();
+    let current = cx.list::<DeploymentSpec>(&lineage.environment_scope()).into_iter().next();
     if current
         .as_ref()
         .and_then(|current| current.annotation(labels::BUILD_ORDER))

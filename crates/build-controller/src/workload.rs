@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use api_types::{
-    Build, BuildSpec, FileEdit, GitCommitRequest, GitCommitRequestSpec, Kind, Object, Problem, Remedy, Workload,
-    WorkloadSpec, decode, labels, names,
+    Build, BuildSpec, FileEdit, GitCommitRequest, GitCommitRequestSpec, Kind, Object, Problem, Reason, Remedy,
+    Workload, WorkloadSpec, decode, labels, names,
 };
 use controller_kit::Cx;
 use hierarchy::Scope;
@@ -12,7 +12,6 @@ use rules::Checked;
 use serde_json::{Value, json};
 
 const UPDATED: &str = "WorkloadUpdated";
-const UPDATE_FAILED: &str = "WorkloadUpdateFailed";
 const SUPERSEDED: &str = "a newer Build's result stays";
 
 #[derive(Clone, Debug, clap::Args)]
@@ -33,7 +32,8 @@ pub struct GitOps {
 
 /// The Workload that a run printed. It comes from the repository, so nothing but its name, spec and paths is taken.
 pub fn printed(build: &Build, text: &str) -> Result<Workload, Problem> {
-    let refuse = |cause: String| Problem::stalled(UPDATE_FAILED, format!("the printed Workload: {cause}"));
+    let refuse =
+        |cause: String| Problem::stalled(Reason::WorkloadUpdateFailed, format!("the printed Workload: {cause}"));
     let manifest: Value = serde_saphyr::from_str(text)
         .map_err(|error| refuse(error.to_string().lines().next().unwrap_or_default().into()))?;
     if Kind::of(&manifest) != Some(Kind::Workload) {
@@ -65,18 +65,20 @@ pub async fn hand_on(cx: &mut Cx<BuildSpec>, build: &Build, image: &str, gitops:
         return Ok(());
     }
     match update(cx, build, image, gitops).await {
-        Ok(message) => cx.status.set(UPDATED, true, UPDATED, &message),
+        Ok(message) => cx.status.set(UPDATED, true, Reason::WorkloadUpdated, &message),
         Err(problem) if matches!(problem.remedy, Remedy::Patience | Remedy::Retry) => return Err(problem),
         Err(problem) => {
-            cx.status.set(UPDATED, false, UPDATE_FAILED, &problem.message);
-            return Err(problem.with_reason(UPDATE_FAILED));
+            cx.status.set(UPDATED, false, Reason::WorkloadUpdateFailed, &problem.message);
+            return Err(problem.with_reason(Reason::WorkloadUpdateFailed));
         }
     }
     Ok(())
 }
 
 async fn update(cx: &Cx<BuildSpec>, build: &Build, image: &str, gitops: &GitOps) -> Result<String, Problem> {
-    let (owner, order, text) = (&build.spec.owner, build.order(), cx.status.details.printed_workload.as_deref());
+    let owner = &build.spec.owner;
+    let order = build.order();
+    let text = cx.status.details.printed_workload.as_deref();
     cx.living_component(&owner.project_name, &owner.component_name)?;
     let mut wanted = match (text, existing(cx, build)) {
         (Some(text), _) => printed(build, text)?,
@@ -91,7 +93,7 @@ async fn update(cx: &Cx<BuildSpec>, build: &Build, image: &str, gitops: &GitOps)
         }
         (None, None) => {
             return Err(Problem::waiting(
-                UPDATE_FAILED,
+                Reason::WorkloadUpdateFailed,
                 "the run printed no Workload, and the component has not exactly one; create it",
             ));
         }
@@ -99,7 +101,7 @@ async fn update(cx: &Cx<BuildSpec>, build: &Build, image: &str, gitops: &GitOps)
     let current = cx.get::<WorkloadSpec>(wanted.name());
     if current.as_ref().is_some_and(|current| current.spec.owner != *owner) {
         return Err(Problem::waiting(
-            UPDATE_FAILED,
+            Reason::WorkloadUpdateFailed,
             format!("Workload {} is another component's; give this one another name", wanted.name()),
         ));
     }
@@ -128,8 +130,9 @@ async fn commit(
     (repository, gitops): (&String, &GitOps),
     superseded: bool,
 ) -> Result<String, Problem> {
-    let (owner, name) = (&build.spec.owner, names::name(&[build.name(), build.uid()]));
-    let request = cx.outline(Kind::GitCommitRequest, &name);
+    let owner = &build.spec.owner;
+    let name = names::name(&[build.name(), build.uid()]);
+    let request = cx.summary(Kind::GitCommitRequest, &name);
     if let Some(sha) =
         cx.get::<GitCommitRequestSpec>(&name).and_then(|request| request.status.details.observed_sha.clone())
     {
@@ -164,7 +167,7 @@ async fn commit(
         cx.write.ensure(None, &request).await?;
     }
     request.map_or(Ok(()), |request| request.readiness())?;
-    Err(Problem::progressing("CommitInProgress", format!("waiting for GitCommitRequest {name}")))
+    Err(Problem::progressing(Reason::CommitInProgress, format!("waiting for GitCommitRequest {name}")))
 }
 
 #[cfg(test)]
@@ -187,7 +190,11 @@ mod tests {
             ("name: cart,", ""),
         ];
         for (old, new) in edits {
-            assert_eq!(printed(&build, &good.replace(old, new)).unwrap_err().reason, UPDATE_FAILED, "{new}");
+            assert_eq!(
+                printed(&build, &good.replace(old, new)).unwrap_err().reason,
+                Reason::WorkloadUpdateFailed,
+                "{new}"
+            );
         }
     }
 }

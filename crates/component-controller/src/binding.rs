@@ -3,13 +3,21 @@
 use std::marker::PhantomData;
 
 use api_types::{
-    BindingSpec, CONFIGURATION_RESOLVED as RESOLVED, Kind, Object, Problem, ReleaseSpec, ReleaseState, Running,
+    BindingSpec, CONFIGURATION_RESOLVED as RESOLVED, Kind, Object, Problem, Reason, ReleaseSpec, ReleaseState, Running,
 };
 use controller_kit::{Cx, Ready, Reconciler};
+use serde_json::{Value, json};
 
-use crate::release::plan;
-
-const PROGRESSING: &str = "ResourceHealthProgressing";
+/// Cuts a Release down before it is cached: one that a Binding made loses its inventory, and any other all but its name.
+pub fn trim(release: &mut Value) {
+    let meta = &release["metadata"];
+    match meta["ownerReferences"].is_null() {
+        true => *release = json!({ "metadata": { "name": meta["name"], "namespace": meta["namespace"] } }),
+        false => {
+            release["status"] = json!({ "observedGeneration": release["status"]["observedGeneration"], "conditions": api_types::items(&release["status"]["conditions"]) })
+        }
+    }
+}
 
 pub struct Bindings<S>(pub PhantomData<S>);
 
@@ -17,13 +25,14 @@ impl<S: BindingSpec> Reconciler for Bindings<S> {
     type Spec = S;
 
     async fn reconcile(&self, cx: &mut Cx<S>, object: &Object<S>) -> Result<Ready, Problem> {
-        let (binding, current) = (object.spec.common(), cx.get::<ReleaseSpec>(object.name()));
+        let binding = object.spec.common();
+        let current = cx.get::<ReleaseSpec>(object.name());
         if let (ReleaseState::Undeploy, Err(undeployed)) = (binding.release_state, binding.release_state.check_active())
         {
             cx.status.details = Running { revision: cx.status.details.revision.take(), ..Default::default() };
             let Some(release) = current
                 .filter(|release| release.is_made_by(object))
-                .and_then(|_| cx.outline(Kind::Release, object.name()))
+                .and_then(|_| cx.summary(Kind::Release, object.name()))
             else {
                 return Err(undeployed);
             };
@@ -33,16 +42,16 @@ impl<S: BindingSpec> Reconciler for Bindings<S> {
                 .err()
                 .filter(|_| release.deleting)
                 .map_or("removing its Release".into(), |problem| problem.message);
-            return Err(Problem::progressing(PROGRESSING, cause));
+            return Err(Problem::progressing(Reason::ResourceHealthProgressing, cause));
         }
         if current.as_ref().is_some_and(|release| release.is_deleting()) {
             return Err(Problem::progressing(
-                PROGRESSING,
+                Reason::ResourceHealthProgressing,
                 format!("Release {} is being deleted, and is then made again", object.name()),
             ));
         }
         cx.drop_stale_pins(&binding.pinned_groups).await?;
-        let plan = plan(cx, object, current.as_deref())?;
+        let plan = plan::release_of(cx, object, current.as_deref())?;
         if let Some(release) = &plan.release {
             cx.write.ensure(current.as_deref(), release).await?;
         }
@@ -52,22 +61,22 @@ impl<S: BindingSpec> Reconciler for Bindings<S> {
         }
         match Problem::join(plan.left_out) {
             Ok(()) if cx.status.condition(RESOLVED).is_none() => {}
-            Ok(()) => cx.status.set(RESOLVED, true, RESOLVED, "every reference has a value"),
+            Ok(()) => cx.status.set(RESOLVED, true, Reason::ConfigurationResolved, "every reference has a value"),
             Err(problem) => cx.status.set(RESOLVED, false, &problem.reason, &format!("left out for now: {problem}")),
         }
         Problem::join(plan.problems)?;
 
         let release = cx
-            .outline(Kind::Release, object.name())
-            .ok_or_else(|| Problem::progressing(PROGRESSING, "waiting for its Release"))?;
-        release
-            .readiness()
-            .map_err(|problem| problem.with_reason("ResourceHealthDegraded").progressing_as(PROGRESSING))?;
+            .summary(Kind::Release, object.name())
+            .ok_or_else(|| Problem::progressing(Reason::ResourceHealthProgressing, "waiting for its Release"))?;
+        release.readiness().map_err(|problem| {
+            problem.with_reason(Reason::ResourceHealthDegraded).progressing_as(Reason::ResourceHealthProgressing)
+        })?;
         binding.release_state.check_active()?;
         cx.status.details.revision = Some(
             cx.keep_revision_with(&plan.groups, cx.status.details.revision.clone(), binding.revision_history_limit)
                 .await?,
         );
-        Ok(Ready::new("ResourcesActive", format!("running in {}", binding.environment)))
+        Ok(Ready::new(Reason::ResourcesActive, format!("running in {}", binding.environment)))
     }
 }

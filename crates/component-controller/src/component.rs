@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use api_types::{Component, ComponentSpec, Kind, Problem, Workload, WorkloadSpec};
+use api_types::{Component, ComponentSpec, Kind, Problem, Reason, Workload, WorkloadSpec};
 use controller_kit::{Cx, Ready, Reconciler};
-use hierarchy::{Outline, Scope};
+use hierarchy::{Scope, Summary};
 use rules::Checked;
 
 pub struct Components;
@@ -14,28 +14,25 @@ impl Reconciler for Components {
 
     async fn reconcile(&self, cx: &mut Cx<ComponentSpec>, component: &Component) -> Result<Ready, Problem> {
         let project = &component.spec.owner.project_name;
-        cx.status.set("Created", true, "ComponentCreated", "the component exists");
+        cx.status.set("Created", true, Reason::Created(Kind::Component), "the component exists");
         cx.living(Kind::Project, &Scope::organization(), project)?;
         let kinds = [&Kind::RUNNABLES[..], &Kind::BINDINGS, &[Kind::Deployment, Kind::Release, Kind::Build]].concat();
-        let scopes = cx.names_of(&cx.outline).into_iter().map(|name| Scope::component(project, name));
-        sum_up(&scopes.flat_map(|scope| cx.outlines_of(&kinds, &scope)).collect::<Vec<_>>())
+        sum_up(&cx.parts_of(&cx.summary, &kinds))
     }
 
     async fn finalize(&self, cx: &mut Cx<ComponentSpec>, _: &Component) -> Result<(), Problem> {
         // An APIBinding names no component, so it is found through its API, while that still exists.
-        let scopes =
-            cx.names_of(&cx.outline).into_iter().map(|name| Scope::component(&cx.outline.lineage.project, name));
-        for api in scopes.flat_map(|scope| cx.outlines(Kind::API, &scope)).collect::<Vec<_>>() {
+        for api in cx.parts_of(&cx.summary, &[Kind::API]) {
             cx.delete_children_of(&api).await?;
         }
         cx.delete_children().await
     }
 }
 
-fn sum_up(parts: &[Arc<Outline>]) -> Result<Ready, Problem> {
+fn sum_up(parts: &[Arc<Summary>]) -> Result<Ready, Problem> {
     let (builds, running): (Vec<_>, Vec<_>) = parts.iter().partition(|part| part.kind == Kind::Build);
     // Whatever made a part repeats its trouble.
-    let is_top = |part: &&&Arc<Outline>| running.iter().all(|maker| part.controller.as_ref() != Some(&maker.uid));
+    let is_top = |part: &&&Arc<Summary>| running.iter().all(|maker| part.controller.as_ref() != Some(&maker.uid));
     let tops = running.iter().filter(is_top).filter(|part| !part.is_at_rest());
     let problems: Vec<Problem> = tops.filter_map(|part| part.readiness().err()).collect();
     if running.iter().all(|part| Kind::RUNNABLES.contains(&part.kind)) {
@@ -43,11 +40,11 @@ fn sum_up(parts: &[Arc<Outline>]) -> Result<Ready, Problem> {
         let cause = Problem::join(build.into_iter().chain(problems).collect()).err();
         let advice = "add a Service, WebApplication or ScheduledTask with a Workload, or a Deployment";
         return Err(Problem::progressing(
-            "NothingDeployed",
+            Reason::NothingDeployed,
             format!("nothing is deployed; {}", cause.map_or(advice.into(), |cause| cause.message)),
         ));
     }
-    Problem::join(problems).map(|()| Ready::new("ComponentReady", "all that is meant to run is running"))
+    Problem::join(problems).map(|()| Ready::new(Reason::ComponentReady, "all that is meant to run is running"))
 }
 
 pub struct Workloads;
@@ -58,7 +55,7 @@ impl Reconciler for Workloads {
     async fn reconcile(&self, cx: &mut Cx<WorkloadSpec>, workload: &Workload) -> Result<Ready, Problem> {
         workload.spec.check()?;
         cx.living_component(&workload.spec.owner.project_name, &workload.spec.owner.component_name)?;
-        Ok(Ready::new("WorkloadAccepted", "it can be run"))
+        Ok(Ready::new(Reason::WorkloadAccepted, "it can be run"))
     }
 }
 
@@ -68,15 +65,15 @@ mod tests {
 
     use super::*;
 
-    fn part(kind: Kind, status: &str, reason: &str) -> Arc<Outline> {
+    fn part(kind: Kind, status: &str, reason: &str) -> Arc<Summary> {
         let body = json!({ "status": { "conditions": [{ "type": "Ready", "status": status, "reason": reason, "message": "why" }] } });
-        Arc::new(Outline::of(kind, &Default::default(), &body))
+        Arc::new(Summary::of(kind, &Default::default(), &body))
     }
 
     #[test]
     fn only_what_is_meant_to_run_counts() {
         let reason =
-            |parts: &[Arc<Outline>]| sum_up(parts).map_or_else(|problem| problem.reason, |ready| ready.reason.into());
+            |parts: &[Arc<Summary>]| sum_up(parts).map_or_else(|problem| problem.reason, |ready| ready.reason.into());
         assert_eq!(reason(&[]), "NothingDeployed");
         assert_eq!(reason(&[part(Kind::Service, "False", "WorkloadNotFound")]), "NothingDeployed");
         assert_eq!(

@@ -10,10 +10,10 @@
 mod api;
 mod binding;
 mod component;
-mod connections;
-mod exposure;
-mod release;
+mod deprecated;
 mod runnable;
+#[cfg(test)]
+mod tests;
 
 use std::marker::PhantomData;
 
@@ -22,8 +22,7 @@ use api_types::{
     WebApplicationSpec,
 };
 use controller_kit::{Flags, Kit};
-pub use release::{Plan, plan};
-pub use runnable::{binding_of, workload_of};
+pub use deprecated::*;
 
 /// Turns Components, Workloads and their Bindings into Releases.
 #[derive(Clone, Debug, clap::Parser)]
@@ -43,8 +42,8 @@ impl controller_kit::Service for Options {
     fn set_up(self, kit: &mut Kit) -> impl Future<Output = anyhow::Result<()>> {
         kit.watch(&[Project, DeploymentPipeline, Environment, DataPlane, ConfigurationGroup, Release, Endpoint])
             .watch(&[ServiceClass, WebApplicationClass, ScheduledTaskClass, APIClass])
-            .watch_outlines(&[DeploymentTrack, DeployableArtifact, Deployment, Build])
-            .trim(Release, release::trim)
+            .watch_summaries(&[DeploymentTrack, DeployableArtifact, Deployment, Build])
+            .trim(Release, binding::trim)
             .control(component::Components)
             .control(component::Workloads)
             .control(runnable::Runnables::<ServiceSpec>(PhantomData))

@@ -1,57 +1,29 @@
-//! What every service shares. A controller is its [`Reconciler`] and a few lines.
+//! Assembles a service from the kit's four parts. A controller is its `Reconciler` and a few lines.
 //!
 //! ```text
-//! watches ──▶ Store (indexed caches) ──▶ Reader ──▶ Reconciler ──▶ status, events
-//!               └─ a change wakes whoever read that object, through the Hub ─▶ queue
+//!            ┌ kit-process    flags, probes, telemetry, TLS
+//! Service ─▶ ├ kit-cache      watches, indexed caches, writes
+//!    Kit     ├ kit-leases     which replica acts on what
+//!            └ kit-reconcile  queues, finalizers, status, events; only with the feature `reconcile`
 //! ```
-//!
-//! A reconcile subscribes to whatever it reads, found or not. So no controller maps changes to owners by hand, and
-//! none can forget to.
 
-pub mod admin;
-mod backoff;
-mod cache;
-mod cascade;
-mod catch_up;
-mod context;
-mod drafts;
-mod events;
-mod finalizer;
-mod flags;
-mod groups;
-mod hub;
-mod index;
-mod leases;
-pub mod metrics;
-mod mirror;
-mod queue;
-mod reader;
-mod reconciler;
-mod revisions;
+mod census;
+mod deprecated;
+#[cfg(feature = "harness")]
+pub mod harness;
+mod kit;
 mod secrets;
 mod service;
-mod shards;
-mod stage;
-mod store;
-pub mod telemetry;
-pub mod tls;
-pub mod watch;
-mod writer;
 
-pub use backoff::{Backoff, jittered};
-pub use cache::Cache;
-pub use context::Cx;
-pub use flags::Flags;
-pub use groups::{GroupInUse, Groups};
-pub use hub::{Hub, Subscription, Topic};
-pub use index::Index;
-pub use leases::{SERVICE_LABEL, is_current};
-pub use mirror::{Change, Mirror, Name, Versioned, version_of};
-pub use reader::Reader;
-pub use reconciler::{Ready, Reconciler};
+pub use deprecated::*;
+pub use kit::Kit;
+pub use kit_cache::{
+    Cache, Change, Hub, Index, Mirror, Name, Reader, Store, Subscription, Topic, Versioned, Writer, describe,
+    is_status, version_of, watch,
+};
+pub use kit_leases::{SERVICE_LABEL, Shards, is_current};
+pub use kit_process::{Backoff, Flags, admin, install_crypto, jittered, metrics, telemetry, terminated, tls};
+#[cfg(feature = "reconcile")]
+pub use kit_reconcile::{Cx, Ready, Reconciler};
 pub use secrets::{ProjectSecret, ProjectSecrets, RegistrySecrets};
-pub use service::{Kit, Service, install_crypto, main, terminated};
-pub use shards::Shards;
-pub use stage::Stage;
-pub use store::Store;
-pub use writer::{Writer, describe, is_status};
+pub use service::{Service, main};

@@ -3,7 +3,7 @@
 
 use std::collections::BTreeMap;
 
-use api_types::{BuildPlaneSpec, DataPlaneSpec, Kind, Problem, decode, labels, names::label_value};
+use api_types::{BuildPlaneSpec, DataPlaneSpec, Kind, Problem, Reason, decode, labels, names::label_value};
 use hierarchy::Scope;
 use k8s_openapi::{ByteString, api::core::v1::Secret};
 use kube::api::DynamicObject;
@@ -29,23 +29,27 @@ impl ProjectSecret {
 
     pub fn require(&self, key: &str) -> Result<String, Problem> {
         self.text(key).ok_or_else(|| {
-            Problem::waiting("SecretKeyNotFound", format!("Secret {:?} has no key {key}; add it", self.name))
+            Problem::waiting(Reason::SecretKeyNotFound, format!("Secret {:?} has no key {key}; add it", self.name))
         })
     }
 }
 
 #[derive(Clone)]
-pub struct ProjectSecrets(Cache);
+pub struct ProjectSecrets {
+    cache: Cache,
+}
 
 impl ProjectSecrets {
     pub fn watch(kit: &mut Kit) -> Self {
         kit.watch(&[Kind::DataPlane, Kind::BuildPlane]);
-        Self(kit.cache(&watch::resource::<Secret>(), kit.namespaces(), Some(labels::PROJECT)))
+        Self { cache: kit.cache(&watch::resource::<Secret>(), kit.namespaces(), Some(labels::PROJECT)) }
     }
 
     fn usable(read: &Reader, secret: &DynamicObject) -> Option<ProjectSecret> {
-        let (name, all) = (secret.metadata.name.clone()?, Scope::organization());
-        let (data, build) = (read.list::<DataPlaneSpec>(&all), read.list::<BuildPlaneSpec>(&all));
+        let name = secret.metadata.name.clone()?;
+        let all = Scope::organization();
+        let data = read.list::<DataPlaneSpec>(&all);
+        let build = read.list::<BuildPlaneSpec>(&all);
         let clusters = data
             .iter()
             .map(|plane| &plane.spec.kubernetes_cluster)
@@ -63,17 +67,18 @@ impl ProjectSecrets {
     }
 
     pub fn of_project(&self, read: &Reader, project: &str) -> Vec<ProjectSecret> {
-        self.0.group(read, &label_value(project)).iter().filter_map(|secret| Self::usable(read, secret)).collect()
+        self.cache.group(read, &label_value(project)).iter().filter_map(|secret| Self::usable(read, secret)).collect()
     }
 
     /// A Secret of `project`, or of any project if that is `None`.
     pub fn get(&self, read: &Reader, project: Option<&str>, name: &str) -> Result<ProjectSecret, Problem> {
-        let found = self.0.get(read, &Name::new(read.namespace(), name)).and_then(|secret| Self::usable(read, &secret));
+        let found =
+            self.cache.get(read, &Name::new(read.namespace(), name)).and_then(|secret| Self::usable(read, &secret));
         found.filter(|secret| project.is_none_or(|project| label_value(project) == secret.project)).ok_or_else(|| {
             let label = project
                 .map_or(labels::PROJECT.into(), |project| format!("{}={}", labels::PROJECT, label_value(project)));
             Problem::waiting(
-                "SecretNotFound",
+                Reason::SecretNotFound,
                 format!("no Secret {name:?} has the label {label}; a plane's credential is never used"),
             )
         })
@@ -82,19 +87,28 @@ impl ProjectSecrets {
 
 /// Secrets of the one type that holds a registry's credential, and nothing else.
 #[derive(Clone)]
-pub struct RegistrySecrets(Cache);
+pub struct RegistrySecrets {
+    cache: Cache,
+}
 
 impl RegistrySecrets {
     pub const TYPE: &str = "kubernetes.io/dockerconfigjson";
     pub const KEY: &str = ".dockerconfigjson";
 
     pub fn watch(kit: &mut Kit) -> Self {
-        Self(kit.cache_where(&watch::resource::<Secret>(), kit.namespaces(), None, &format!("type={}", Self::TYPE)))
+        Self {
+            cache: kit.cache_where(
+                &watch::resource::<Secret>(),
+                kit.namespaces(),
+                None,
+                &format!("type={}", Self::TYPE),
+            ),
+        }
     }
 
     /// The credential in the Secret of this name. One that is labelled for a project is that project's alone.
     pub fn get(&self, read: &Reader, name: &str) -> Option<ByteString> {
-        let secret = self.0.get(read, &Name::new(read.namespace(), name))?;
+        let secret = self.cache.get(read, &Name::new(read.namespace(), name))?;
         labels::get(&secret.metadata.labels, labels::PROJECT).is_none().then_some(())?;
         decode(&secret.data["data"][Self::KEY]).ok()
     }

@@ -21,7 +21,8 @@ pub async fn check(write: &Writer, namespace: &str, token: &str, plane: &PlaneRe
         }
         let unavailable = |problem: api_types::Problem| Status::unavailable(problem.message);
         let spec = TokenReviewSpec { audiences: Some(vec![AUDIENCE.into()]), token: Some(token.into()) };
-        let (api, review) = (Api::all(write.client.clone()), TokenReview { spec, ..Default::default() });
+        let api = Api::all(write.client.clone());
+        let review = TokenReview { spec, ..Default::default() };
         let reviewed =
             Writer::call("review the token", api.create(&write.post_params(), &review)).await.map_err(unavailable)?;
         // An authenticator that knows nothing of audiences leaves them out of its answer.

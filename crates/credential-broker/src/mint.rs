@@ -2,7 +2,7 @@
 
 use std::{sync::LazyLock, time::Duration};
 
-use api_types::Problem;
+use api_types::{Problem, Reason};
 use broker_proto::Grant;
 use controller_kit::{describe, is_status, watch};
 use k8s_openapi::api::{
@@ -50,16 +50,16 @@ pub async fn grant(stored: Grant, controller: &str, lifetime: Option<Duration>) 
         let expires_at = minted.expiration_timestamp.0.as_second();
         Ok(Grant { server: stored.server, ca: stored.ca, token: minted.token, expires_at, ..Default::default() })
     };
-    let silent = |_| Problem::retry("PlaneUnreachable", format!("{server} gave no answer in {TIMEOUT:?}"));
+    let silent = |_| Problem::retry(Reason::PlaneUnreachable, format!("{server} gave no answer in {TIMEOUT:?}"));
     tokio::time::timeout(TIMEOUT, attempt).await.map_err(silent)?.map_err(|error| match describe(&error) {
         _ if is_status(&error, 401) => {
-            Problem::retry("CredentialRefused", format!("{server} does not accept the stored credential"))
+            Problem::retry(Reason::CredentialRefused, format!("{server} does not accept the stored credential"))
         }
         cause if is_status(&error, 403) => Problem::retry(
-            "CredentialRefused",
+            Reason::CredentialRefused,
             format!("{cause}; give the stored credential more rights, or set spec.kubernetesCluster.passthrough"),
         ),
-        cause => Problem::retry("PlaneUnreachable", format!("can't reach {server}: {cause}")),
+        cause => Problem::retry(Reason::PlaneUnreachable, format!("can't reach {server}: {cause}")),
     })
 }
 

@@ -43,7 +43,8 @@ impl Secrets {
     pub fn watch(kit: &mut Kit) -> Self {
         let secrets = Self::default();
         for namespace in kit.namespaces() {
-            let (mirrors, hub) = (secrets.0.clone(), kit.store.hub.clone());
+            let mirrors = secrets.0.clone();
+            let hub = kit.store.hub.clone();
             let target = Target::new(&kit.write.client, watch::resource::<Secret>(), &namespace).metadata_only();
             kit.follow(target, move |event| {
                 let changes = mirrors.lock().entry(namespace.clone()).or_default().observe(event, |secret| Known {
@@ -57,7 +58,8 @@ impl Secrets {
                 }
             });
         }
-        let (guard, shutdown) = (secrets.clone().guard(kit.store.clone(), kit.write.clone()), kit.shutdown.clone());
+        let guard = secrets.clone().guard(kit.store.clone(), kit.write.clone());
+        let shutdown = kit.shutdown.clone();
         kit.spawn(async move { shutdown.run_until_cancelled(guard).await.map_or(Ok(()), Ok) });
         secrets
     }
@@ -89,7 +91,8 @@ impl Secrets {
 
     /// Puts the finalizer on exactly the Secrets that a plane names.
     async fn settle(&self, read: &Reader, write: &Writer) -> Result<(), Problem> {
-        let (data, build) = (read.everywhere::<DataPlaneSpec>(), read.everywhere::<BuildPlaneSpec>());
+        let data = read.everywhere::<DataPlaneSpec>();
+        let build = read.everywhere::<BuildPlaneSpec>();
         let clusters = data.iter().map(|plane| (plane.org(), &plane.spec.kubernetes_cluster));
         let clusters = clusters.chain(build.iter().map(|plane| (plane.org(), &plane.spec.kubernetes_cluster)));
         let needed: BTreeSet<Name> =

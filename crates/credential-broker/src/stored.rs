@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use api_types::{Credential, KubernetesCluster, Problem, given};
+use api_types::{Credential, KubernetesCluster, Problem, Reason, given};
 use base64::{Engine, prelude::BASE64_STANDARD};
 use broker_proto::Grant;
 
@@ -10,7 +10,7 @@ use broker_proto::Grant;
 pub type SecretData = BTreeMap<String, BTreeMap<String, Vec<u8>>>;
 
 pub fn invalid(cause: impl std::fmt::Display) -> Problem {
-    Problem::waiting("InvalidCredential", format!("spec.kubernetesCluster.{cause}"))
+    Problem::waiting(Reason::InvalidCredential, format!("spec.kubernetesCluster.{cause}"))
 }
 
 /// The credential as a grant that never expires. No error quotes a value.
@@ -22,7 +22,7 @@ pub fn read(cluster: &KubernetesCluster, secrets: &SecretData) -> Result<Grant, 
         (_, Some(name)) => {
             let missing = || {
                 Problem::waiting(
-                    "SecretNotFound",
+                    Reason::SecretNotFound,
                     format!("spec.kubernetesCluster.{field}: Secret {name:?} does not exist"),
                 )
             };

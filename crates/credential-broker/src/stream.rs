@@ -126,7 +126,9 @@ impl Stream {
         source: Option<&Source>,
         backoff: &mut Backoff,
     ) -> (Outcome, Duration) {
-        let (options, caller, plane) = (&self.shared.options, &self.controller, &self.plane);
+        let options = &self.shared.options;
+        let caller = &self.controller;
+        let plane = &self.plane;
         METRICS.grants.get_or_create(&[("outcome", if granted.is_ok() { "granted" } else { "failed" })]).inc();
         match granted {
             Ok(grant) => {

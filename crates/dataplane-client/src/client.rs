@@ -49,6 +49,10 @@ pub(crate) struct Link {
 }
 
 impl Link {
+    pub fn fixed(client: Client) -> Self {
+        Self { client: Arc::new(client), token: Arc::default(), grant: Grant::default() }
+    }
+
     /// Gives `old` the grant's token if nothing else changed, or makes a new link. `refused` hears of each 401.
     pub fn renew(old: Option<Link>, mut grant: Grant, refused: Arc<Notify>) -> Result<Self, String> {
         let header = bearer(&std::mem::take(&mut grant.token));
@@ -68,7 +72,43 @@ impl Link {
             }
             response
         });
-        let builder = ClientBuilder::try_from(config_of(&grant)?).map_err(|error| controller_kit::describe(&error))?;
+        let builder = ClientBuilder::try_from(config_of(&grant)?).map_err(|error| kit_cache::describe(&error))?;
         Ok(Self { client: Arc::new(builder.with_layer(&authorize).with_layer(&notice).build()), token, grant })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn grant(server: &str, token: &str) -> Grant {
+        static AUTHORITY: std::sync::LazyLock<String> =
+            std::sync::LazyLock::new(|| rcgen::generate_simple_self_signed([]).unwrap().cert.pem());
+        Grant { server: server.into(), ca: AUTHORITY.clone(), token: token.into(), ..Default::default() }
+    }
+
+    #[test]
+    fn a_grant_that_can_not_be_verified_is_refused_without_quoting_it() {
+        let error = |grant: Grant| config_of(&grant).err();
+        assert_eq!(error(grant("https://plane.test", "t")), None);
+        assert_eq!(error(grant("http://plane.test", "t")).unwrap(), "server: it must be an https URL");
+        let untrusted = Grant { ca: "hunter2".into(), ..grant("https://plane.test", "t") };
+        assert_eq!(error(untrusted).unwrap(), "tls.ca: it holds no PEM certificate");
+        assert_eq!(
+            error(grant("https://plane.test", "a\nb")).unwrap(),
+            "auth.bearerToken: it holds characters that no token has"
+        );
+    }
+
+    #[tokio::test]
+    async fn a_new_token_keeps_the_client_and_a_new_address_does_not() {
+        kit_process::install_crypto();
+        let renew = |old: Option<&Link>, grant| Link::renew(old.cloned(), grant, Arc::default()).unwrap();
+        let first = renew(None, grant("https://plane.test", "first"));
+        let renewed = renew(Some(&first), Grant { expires_at: 7, ..grant("https://plane.test", "second") });
+        assert!(Arc::ptr_eq(&first.client, &renewed.client));
+        assert_eq!(first.token.read().as_ref().unwrap(), "Bearer second");
+        assert_eq!((renewed.grant.expires_at, renewed.grant.token.as_str()), (7, ""));
+        assert!(!Arc::ptr_eq(&first.client, &renew(Some(&renewed), grant("https://other.test", "second")).client));
     }
 }

@@ -5,9 +5,9 @@ use std::{
     time::{Duration, SystemTime, UNIX_EPOCH},
 };
 
-use api_types::{PlaneRef, Problem};
+use api_types::{PlaneRef, Problem, Reason};
 use broker_proto::watch_credential_response::Outcome;
-use controller_kit::{Backoff, admin::Note, telemetry};
+use kit_process::{Backoff, admin::Note, telemetry};
 use kube::Client;
 use serde_json::json;
 use tokio::{
@@ -34,7 +34,7 @@ pub struct Connection {
     plane: PlaneRef,
     state: watch::Receiver<State>,
     opened: Instant,
-    _task: AbortOnDropHandle<()>,
+    _task: Option<AbortOnDropHandle<()>>,
 }
 
 impl Connection {
@@ -44,7 +44,18 @@ impl Connection {
         let note = Note::new("planes", || json!({ "plane": plane.to_string() }));
         let follower =
             Follower { note, broker, plane: plane.clone(), state: sender, refused: Arc::default(), changed, opened };
-        Self { plane, state, opened, _task: AbortOnDropHandle::new(tokio::spawn(follower.run(telemetry::current()))) }
+        Self {
+            plane,
+            state,
+            opened,
+            _task: Some(AbortOnDropHandle::new(tokio::spawn(follower.run(telemetry::current())))),
+        }
+    }
+
+    /// A connection that needs no broker, for a test.
+    pub fn fixed(plane: PlaneRef, client: Client) -> Self {
+        let (_, state) = watch::channel(State { link: Some(Link::fixed(client)), obstacle: None });
+        Self { plane, state, opened: Instant::now(), _task: None }
     }
 
     /// The client, for as long as its token lasts, whatever becomes of the broker. It is the same `Arc` until the
@@ -54,8 +65,9 @@ impl Connection {
         let answered =
             async { state.wait_for(|state| state.link.is_some() || state.obstacle.is_some()).await.map(drop) };
         let _ = tokio::time::timeout_at(self.opened + FIRST_ANSWER, answered).await;
-        let silent =
-            || Problem::retry("BrokerUnavailable", format!("{}: the credential broker has not answered", self.plane));
+        let silent = || {
+            Problem::retry(Reason::BrokerUnavailable, format!("{}: the credential broker has not answered", self.plane))
+        };
         self.ready_client().ok_or_else(|| self.obstacle().unwrap_or_else(silent))
     }
 
@@ -94,7 +106,7 @@ impl<F: Fn()> Follower<F> {
                 Err(status) if status.code() == Code::Unavailable && self.opened.elapsed() < START_UP => {}
                 Err(status) => {
                     let denied = matches!(status.code(), Code::Unauthenticated | Code::PermissionDenied);
-                    let reason = if denied { "BrokerRefused" } else { "BrokerUnavailable" };
+                    let reason = if denied { Reason::BrokerRefused } else { Reason::BrokerUnavailable };
                     self.obstruct(
                         Problem::waiting(reason, format!("the credential broker: {}", status.message())),
                         |_| true,
@@ -132,7 +144,7 @@ impl<F: Fn()> Follower<F> {
                             self.state.send_replace(State { link: Some(link), obstacle: None });
                             (self.changed)();
                         }
-                        Err(cause) => self.obstruct(Problem::waiting("InvalidCredential", cause), |_| false),
+                        Err(cause) => self.obstruct(Problem::waiting(Reason::InvalidCredential, cause), |_| false),
                     }
                 }
             }

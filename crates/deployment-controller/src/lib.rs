@@ -7,41 +7,22 @@
 //!                                                                         └▶ Endpoint, one for each template
 //! ```
 
-mod context;
+mod deprecated;
 mod endpoints;
+#[cfg(test)]
+mod tests;
 
 use std::collections::BTreeMap;
 
-use api_types::{Deployment, DeploymentSpec, EndpointSpec, Kind, Problem, ReleaseState, labels};
-use apply_engine::{Engine, GroupKind, Labels, Profile, Request, kinds::*};
-pub use context::Context;
-use controller_kit::{Cx, Flags, Kit, Name, Ready, Reconciler, Service, Topic};
+use api_types::{Deployment, DeploymentSpec, EndpointSpec, Kind, Problem, Reason, ReleaseState, labels};
+pub use apply_engine::profiles::DEPLOYMENTS as PROFILE;
+use apply_engine::{Engine, Request, kinds::CILIUM_POLICY, profiles::DEPLOYMENT_KINDS};
+use controller_kit::{Cx, Flags, Kit, Name, Ready, Reconciler, Service};
 use dataplane_client::Broker;
+pub use deprecated::*;
+use plan::DeploymentPlan;
 
-const KINDS: &[GroupKind] = &[CONFIG_MAP, SECRET_PROVIDER, CRON_JOB, DEPLOYMENT, SERVICE, AUTOSCALER];
 const ARTIFACT_RESOLVED: &str = "ArtifactResolved";
-const PROGRESSING: &str = "DeploymentProgressing";
-
-pub static PROFILE: Profile = Profile {
-    selector: Some(|organization| format!("managed-by={},organization-name={organization}", context::MANAGED_BY)),
-    claim,
-    ..Profile::new("deployment-controller", "deployment", KINDS)
-};
-
-/// An object with a Deployment's labels is that Deployment's, whoever made it.
-fn claim(labels: &Labels) -> Option<Topic> {
-    const KEYS: [&str; 8] = [
-        "organization-name",
-        "project-name",
-        "environment-name",
-        "component-name",
-        "deployment-track-name",
-        "deployment-name",
-        "belong-to",
-        "managed-by",
-    ];
-    KEYS.iter().map(|key| labels.get(*key)).collect::<Option<Vec<_>>>().map(Topic::of)
-}
 
 /// Runs each Deployment's artifact on its environment's plane.
 #[derive(Clone, Debug, clap::Parser)]
@@ -61,7 +42,7 @@ impl Service for Options {
     }
 
     fn set_up(self, kit: &mut Kit) -> impl Future<Output = anyhow::Result<()>> {
-        let deployments = Deployments(Engine::new(&PROFILE, self.broker, kit));
+        let deployments = Deployments { engine: Engine::new(&PROFILE, self.broker, kit) };
         kit.watch(&[
             Kind::Component,
             Kind::Environment,
@@ -70,57 +51,67 @@ impl Service for Options {
             Kind::ConfigurationGroup,
             Kind::Endpoint,
         ]);
-        kit.watch_outlines(&[Kind::Project, Kind::DeploymentTrack]).control(deployments);
+        kit.watch_summaries(&[Kind::Project, Kind::DeploymentTrack]).control(deployments);
         std::future::ready(Ok(()))
     }
 }
 
-struct Deployments(Engine);
+struct Deployments {
+    engine: Engine,
+}
 
 impl Reconciler for Deployments {
     type Spec = DeploymentSpec;
 
     async fn reconcile(&self, cx: &mut Cx<DeploymentSpec>, deployment: &Deployment) -> Result<Ready, Problem> {
-        cx.status.details.environment = Some(cx.outline.lineage.environment.clone());
-        let resolved = Context::of(cx, &cx.outline, deployment);
+        cx.status.details.environment = Some(cx.summary.lineage.environment.clone());
+        let resolved = DeploymentPlan::of(cx, &cx.summary, deployment);
         match &resolved {
-            Ok(context) => cx.status.set(
+            Ok(plan) => cx.status.set(
                 ARTIFACT_RESOLVED,
                 true,
-                "ArtifactResolvedSuccessfully",
-                &format!("the image is {}", context.image),
+                Reason::ArtifactResolvedSuccessfully,
+                &format!("the image is {}", plan.image),
             ),
-            Err(problem) if problem.reason.starts_with("Artifact") => {
+            Err(problem)
+                if matches!(
+                    Reason::parse(&problem.reason),
+                    Some(Reason::ArtifactNotFound | Reason::ArtifactBuildNotFound)
+                ) =>
+            {
                 cx.status.set(ARTIFACT_RESOLVED, false, &problem.reason, &problem.message)
             }
             Err(_) => {}
         }
-        let context = resolved?;
-        let cilium = self.0.open(cx, &context.plane).await?.serves(&CILIUM_POLICY);
+        let plan = resolved?;
+        let cilium = self.engine.open(cx, &plan.plane).await?.serves(&CILIUM_POLICY);
         let suspended = deployment.annotation(labels::SUSPEND) == Some("true");
         cx.drop_stale_pins(&deployment.spec.pinned_groups).await?;
-        let (delivery, notes, groups) = match context.render(cx, cilium) {
+        let (delivery, notes, groups) = match plan.render(cx, cilium) {
             Ok(rendered) => rendered,
-            Err(problem) => return endpoints::protect(cx, &context).await.and(Err(problem)),
+            Err(problem) => return endpoints::ensure(cx, &plan.protected_endpoints(cx)).await.and(Err(problem)),
         };
         cx.ignoring(notes);
-        let synced =
-            self.0.sync(cx, Request { deliveries: vec![delivery], peers: None, claim: claim(&context.labels) }).await;
-        let published = if suspended { Ok(()) } else { endpoints::keep(cx, &context).await };
+        let synced = self
+            .engine
+            .sync(cx, Request { deliveries: vec![delivery], peers: None, claim: (PROFILE.claim)(&plan.labels) })
+            .await;
+        let published = if suspended { Ok(()) } else { endpoints::keep(cx, &plan).await };
 
-        let (state, below) = (context.state, cx.outlines(Kind::Endpoint, &context.scope));
+        let state = plan.state;
+        let below = cx.summaries(Kind::Endpoint, &plan.scope);
         let mut addresses: Vec<_> = cx
-            .list::<EndpointSpec>(&context.scope)
+            .list::<EndpointSpec>(&plan.scope)
             .iter()
             .flat_map(|found| found.status.details.running.endpoints.clone())
             .collect();
         addresses.sort_by(|a, b| a.name.cmp(&b.name));
-        cx.status.details.running.show((state != ReleaseState::Undeploy).then(|| context.image.clone()), addresses);
+        cx.status.details.running.show((state != ReleaseState::Undeploy).then(|| plan.image.clone()), addresses);
         let problems = [synced, published]
             .into_iter()
             .chain(below.iter().map(|endpoint| endpoint.readiness()))
             .filter_map(Result::err);
-        Problem::join(problems.collect()).map_err(|problem| problem.progressing_as(PROGRESSING))?;
+        Problem::join(problems.collect()).map_err(|problem| problem.progressing_as(Reason::DeploymentProgressing))?;
         state.check_active()?;
         let kept = cx
             .keep_revision_with(
@@ -130,14 +121,14 @@ impl Reconciler for Deployments {
             )
             .await?;
         cx.status.details.running.revision = Some(kept);
-        Ok(Ready::new("DeploymentReady", format!("running in {}", cx.outline.lineage.environment)))
+        Ok(Ready::new(Reason::DeploymentReady, format!("running in {}", cx.summary.lineage.environment)))
     }
 
     async fn finalize(&self, cx: &mut Cx<DeploymentSpec>, deployment: &Deployment) -> Result<(), Problem> {
         // A namesake's objects have the same labels.
-        let claim = claim(&context::identity(cx, &cx.outline))
-            .filter(|_| cx.names_of(&cx.outline).contains(&deployment.logical_name()));
-        self.0.remove(cx, cx.plane(), KINDS, Request { claim, ..Default::default() }).await?;
+        let claim = (PROFILE.claim)(&plan::identity_labels(cx, &cx.summary))
+            .filter(|_| cx.names_of(&cx.summary).contains(&deployment.logical_name()));
+        self.engine.remove(cx, cx.plane(), DEPLOYMENT_KINDS, Request { claim, ..Default::default() }).await?;
         if apply_engine::orphans(cx) {
             endpoints::orphan(cx, deployment).await?;
         }
@@ -145,10 +136,10 @@ impl Reconciler for Deployments {
     }
 
     fn first_annotations(&self, cx: &Cx<DeploymentSpec>, _: &Deployment) -> BTreeMap<&'static str, String> {
-        self.0.first_annotations(cx, cx.plane())
+        self.engine.first_annotations(cx, cx.plane())
     }
 
     fn forget(&self, name: &Name) {
-        self.0.forget(Kind::Deployment, name);
+        self.engine.forget(Kind::Deployment, name);
     }
 }

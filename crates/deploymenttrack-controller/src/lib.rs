@@ -1,16 +1,19 @@
 //! DeploymentTracks and their artifacts: parents, cascades, and the image that each artifact stands for.
 //!
-//! Watches those two kinds and Builds, and the outlines of their parents and of Deployments.
+//! Watches those two kinds and Builds, and the summaries of their parents and of Deployments.
 //!
 //! ```text
 //! Component ─ DeploymentTrack ─ Build ─▶ DeployableArtifact (records the image) ─▶ Deployment
 //! ```
 
+#[cfg(test)]
+mod tests;
+
 use std::sync::Arc;
 
 use api_types::{
     ArtifactDetails, Build, DeployableArtifact, DeployableArtifactSpec, DeploymentTrack, DeploymentTrackSpec,
-    FromBuild, Kind, Problem, given, labels,
+    FromBuild, Kind, Problem, Reason, given, labels,
 };
 use controller_kit::{Cx, Flags, Kit, Ready, Reconciler, Service};
 
@@ -31,7 +34,7 @@ impl Service for Options {
 
     fn set_up(self, kit: &mut Kit) -> impl Future<Output = anyhow::Result<()>> {
         kit.watch(&[Kind::Build])
-            .watch_outlines(&[Kind::Project, Kind::Component, Kind::Deployment])
+            .watch_summaries(&[Kind::Project, Kind::Component, Kind::Deployment])
             .control(Tracks)
             .control(Artifacts);
         std::future::ready(Ok(()))
@@ -47,8 +50,8 @@ impl Reconciler for Tracks {
         cx.ignoring(
             track.spec.build_template_spec.as_ref().map(|_| "spec.buildTemplateSpec: each Build names its own source"),
         );
-        cx.living_component(&cx.outline.lineage.project, &cx.outline.lineage.component)?;
-        let ready = Ready::new("DeploymentTrackAvailable", "it takes Builds, artifacts and Deployments");
+        cx.living_component(&cx.summary.lineage.project, &cx.summary.lineage.component)?;
+        let ready = Ready::new(Reason::DeploymentTrackAvailable, "it takes Builds, artifacts and Deployments");
         cx.status.set("Available", true, ready.reason, &ready.message);
         Ok(ready)
     }
@@ -64,7 +67,8 @@ impl Reconciler for Artifacts {
         cx: &mut Cx<DeployableArtifactSpec>,
         artifact: &DeployableArtifact,
     ) -> Result<Ready, Problem> {
-        let (lineage, target) = (cx.outline.lineage.clone(), &artifact.spec.target_artifact);
+        let lineage = cx.summary.lineage.clone();
+        let target = &artifact.spec.target_artifact;
         cx.living(Kind::DeploymentTrack, &lineage.component_scope(), &lineage.track)?;
         cx.status.details = match (&target.from_image_ref, &target.from_build_ref) {
             (Some(from), None) => ArtifactDetails { image: Some(render::image::named(from)?), ..Default::default() },
@@ -73,7 +77,7 @@ impl Reconciler for Artifacts {
             }
             _ => return Err(Problem::invalid("spec.targetArtifact", "give one of fromBuildRef and fromImageRef")),
         };
-        let ready = Ready::new("DeployableArtifactAvailable", "it can be deployed");
+        let ready = Ready::new(Reason::DeployableArtifactAvailable, "it can be deployed");
         cx.status.set("Available", true, ready.reason, &ready.message);
         Ok(ready)
     }
@@ -86,7 +90,8 @@ fn built(
     builds: &[Arc<Build>],
     recorded: &ArtifactDetails,
 ) -> Result<ArtifactDetails, Problem> {
-    let (name, revision) = (given(&from.name), given(&from.git_revision));
+    let name = given(&from.name);
+    let revision = given(&from.git_revision);
     let is_meant = |build: &&Arc<Build>| match (name, revision) {
         (Some(name), _) => [build.name(), build.logical_name()].contains(&name),
         (None, Some(revision)) => {
@@ -110,33 +115,10 @@ fn built(
         .filter(|recorded| recorded.build.is_some() && name.is_none_or(|name| recorded.build.as_deref() == Some(name)));
     recorded.into_iter().chain(found).max_by_key(|details| details.build_order.clone()).ok_or_else(|| {
         match name.or(revision) {
-            Some(meant) => Problem::waiting("ArtifactBuildNotFound", format!("no Build of {meant:?} has succeeded")),
+            Some(meant) => {
+                Problem::waiting(Reason::ArtifactBuildNotFound, format!("no Build of {meant:?} has succeeded"))
+            }
             None => Problem::invalid("spec.targetArtifact.fromBuildRef", "give name or gitRevision"),
         }
     })
-}
-
-#[cfg(test)]
-mod tests {
-    use api_types::{BUILD_COMPLETED, ImageStatus};
-
-    use super::*;
-
-    fn build(name: &str, succeeded: bool) -> Arc<Build> {
-        let mut build = Build::new("org", name, Default::default());
-        build.set_annotation(labels::BUILD_ORDER, Some(name.into()));
-        build.status.set(BUILD_COMPLETED, succeeded, "", "");
-        build.status.details.image_status = Some(ImageStatus { image: format!("image:{name}") });
-        Arc::new(build)
-    }
-
-    #[test]
-    fn a_revision_means_its_newest_success_even_after_that_is_deleted() {
-        let from = FromBuild { git_revision: Some("main".into()), name: None };
-        let first =
-            built(&from, "t", &[build("1", true), build("2", true), build("3", false)], &Default::default()).unwrap();
-        assert_eq!(first.image.as_deref(), Some("image:2"));
-        assert_eq!(built(&from, "t", &[build("1", true)], &first), Ok(first));
-        assert_eq!(built(&from, "t", &[], &Default::default()).unwrap_err().reason, "ArtifactBuildNotFound");
-    }
 }

@@ -1,6 +1,6 @@
 //! Environments, and the health and lifetime of planes.
 //!
-//! Watches those three kinds, the outlines of whatever is deployed, and each plane's namespaces and kinds.
+//! Watches those three kinds, the summaries of whatever is deployed, and each plane's namespaces and kinds.
 //!
 //! ```text
 //! DataPlane ─ Environment ─ Bindings, Deployments, Releases, projects' namespaces
@@ -8,9 +8,13 @@
 //! ```
 
 mod planes;
+#[cfg(test)]
+mod tests;
 
-use api_types::{BuildPlaneSpec, DataPlaneSpec, Environment, EnvironmentSpec, Kind, Problem, names::label_value};
-use apply_engine::{Engine, Home, Profile, orphans, stuck};
+use api_types::{
+    BuildPlaneSpec, DataPlaneSpec, Environment, EnvironmentSpec, Kind, Problem, Reason, names::label_value,
+};
+use apply_engine::{Engine, Profile, ProjectNamespace, orphans, stuck};
 use controller_kit::{Cx, Flags, Kit, Name, Ready, Reconciler, Service};
 use dataplane_client::Broker;
 use hierarchy::Scope;
@@ -41,15 +45,17 @@ impl Service for Options {
 
     fn set_up(self, kit: &mut Kit) -> impl Future<Output = anyhow::Result<()>> {
         let engine = Engine::new(&PROFILE, self.broker, kit);
-        kit.watch_outlines(USERS).watch_outlines(&Kind::BINDINGS).watch_outlines(&[Kind::APIBinding]);
+        kit.watch_summaries(USERS).watch_summaries(&Kind::BINDINGS).watch_summaries(&[Kind::APIBinding]);
         kit.control(Planes::<DataPlaneSpec>::new(&engine))
             .control(Planes::<BuildPlaneSpec>::new(&engine))
-            .control(Environments(engine));
+            .control(Environments { engine });
         std::future::ready(Ok(()))
     }
 }
 
-struct Environments(Engine);
+struct Environments {
+    engine: Engine,
+}
 
 impl Reconciler for Environments {
     type Spec = EnvironmentSpec;
@@ -57,16 +63,22 @@ impl Reconciler for Environments {
     async fn reconcile(&self, cx: &mut Cx<EnvironmentSpec>, environment: &Environment) -> Result<Ready, Problem> {
         environment.spec.check()?;
         let plane = cx.living(Kind::DataPlane, &Scope::organization(), environment.spec.data_plane())?;
-        Ok(Ready::new("EnvironmentReady", format!("it is on {plane}")))
+        Ok(Ready::new(Reason::EnvironmentReady, format!("it is on {plane}")))
     }
 
     async fn finalize(&self, cx: &mut Cx<EnvironmentSpec>, environment: &Environment) -> Result<(), Problem> {
         cx.delete_children().await?;
-        let is_named = cx.names_of(&cx.outline).contains(&environment.logical_name());
-        let Some(stage) = cx.stage(environment.name()).ok().filter(|_| is_named && !orphans(cx)) else { return Ok(()) };
-        let (plane, name) = (stage.plane_ref(), label_value(environment.logical_name()));
-        match self.0.open(cx, &plane).await {
-            Ok(site) => site.remove_namespaces(cx, |home: &Home, _| home.environment == name).await.map_err(stuck),
+        let is_named = cx.names_of(&cx.summary).contains(&environment.logical_name());
+        let Some(destination) = cx.destination(environment.name()).ok().filter(|_| is_named && !orphans(cx)) else {
+            return Ok(());
+        };
+        let plane = destination.plane_ref();
+        let name = label_value(environment.logical_name());
+        match self.engine.open(cx, &plane).await {
+            Ok(cluster) => cluster
+                .remove_namespaces(cx, |found: &ProjectNamespace, _| found.environment == name)
+                .await
+                .map_err(stuck),
             // Nothing has ever been put there, as when the plane's address was wrong from the start.
             Err(_) if !cx.any(USERS, &Scope::on_plane(&plane)) => Ok(()),
             Err(problem) => Err(stuck(problem)),
@@ -74,6 +86,6 @@ impl Reconciler for Environments {
     }
 
     fn forget(&self, name: &Name) {
-        self.0.forget(Kind::Environment, name);
+        self.engine.forget(Kind::Environment, name);
     }
 }

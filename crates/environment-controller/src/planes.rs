@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 
 use api_types::{
     BuildPlaneSpec, DataPlaneSpec, INLINE_CREDENTIAL, Kind, KubernetesCluster, Object, Observer, PlaneDetails,
-    PlaneRef, Problem, Spec, names,
+    PlaneRef, Problem, Reason, Spec, names,
 };
 use apply_engine::{Engine, GroupKind, kinds::*, orphans, stuck};
 use controller_kit::{Cx, Name, Ready, Reconciler};
@@ -41,11 +41,14 @@ impl Plane for BuildPlaneSpec {
     }
 }
 
-pub struct Planes<S>(Engine, PhantomData<S>);
+pub struct Planes<S> {
+    engine: Engine,
+    kind: PhantomData<S>,
+}
 
 impl<S> Planes<S> {
     pub fn new(engine: &Engine) -> Self {
-        Self(engine.clone(), PhantomData)
+        Self { engine: engine.clone(), kind: PhantomData }
     }
 }
 
@@ -57,20 +60,20 @@ impl<S: Plane> Reconciler for Planes<S> {
     type Spec = S;
 
     async fn reconcile(&self, cx: &mut Cx<S>, plane: &Object<S>) -> Result<Ready, Problem> {
-        let (cluster, observer) = plane.spec.parts();
-        cx.status.set("Created", true, &format!("{}Created", S::KIND), "the plane is registered");
+        let (settings, observer) = plane.spec.parts();
+        cx.status.set("Created", true, Reason::Created(S::KIND), "the plane is registered");
         cx.ignoring(observer.as_ref().map(|_| "spec.observer: Pavane calls no observability service"));
-        match cluster.has_inline_secret() {
-            true => cx.status.set(PROTECTED, false, "InlineCredential", INLINE_CREDENTIAL),
+        match settings.has_inline_secret() {
+            true => cx.status.set(PROTECTED, false, Reason::InlineCredential, INLINE_CREDENTIAL),
             false => cx.status.unset(PROTECTED),
         }
-        let site = self.0.open(cx, &reference(plane)).await?;
-        site.obstacle().map_or(Ok(()), Err)?;
-        site.reachable().await?;
-        let version = site.ask("read the version", site.client().apiserver_version()).await?.git_version;
-        let served_kinds = OPTIONAL.iter().filter(|kind| site.serves(kind)).map(ToString::to_string).collect();
+        let cluster = self.engine.open(cx, &reference(plane)).await?;
+        cluster.obstacle().map_or(Ok(()), Err)?;
+        cluster.reachable().await?;
+        let version = cluster.ask("read the version", cluster.client().apiserver_version()).await?.git_version;
+        let served_kinds = OPTIONAL.iter().filter(|kind| cluster.serves(kind)).map(ToString::to_string).collect();
         cx.status.details = PlaneDetails { version: Some(version), served_kinds };
-        Ok(Ready::new("PlaneReachable", format!("{} answers", cluster.server)))
+        Ok(Ready::new(Reason::PlaneReachable, format!("{} answers", settings.server)))
     }
 
     async fn finalize(&self, cx: &mut Cx<S>, object: &Object<S>) -> Result<(), Problem> {
@@ -80,11 +83,13 @@ impl<S: Plane> Reconciler for Planes<S> {
             return Ok(());
         }
         cx.await_absence(USERS, &Scope::on_plane(&plane)).await?;
-        // The organization's other BuildPlanes may be the same cluster.
-        if plane.build && cx.outlines(Kind::BuildPlane, &Scope::organization()).iter().all(|other| other.deleting) {
+        // The organization's other BuildPlanes may be the same settings.
+        if plane.build && cx.summaries(Kind::BuildPlane, &Scope::organization()).iter().all(|other| other.deleting) {
             let namespace = names::build_namespace(object.org());
-            match self.0.open(cx, &plane).await {
-                Ok(site) => site.remove_namespaces(cx, |home, _| home.namespace == namespace).await.map_err(stuck)?,
+            match self.engine.open(cx, &plane).await {
+                Ok(cluster) => {
+                    cluster.remove_namespaces(cx, |found, _| found.namespace == namespace).await.map_err(stuck)?
+                }
                 Err(_) if cx.status.details.version.is_none() => {}
                 Err(problem) => return Err(stuck(problem)),
             }
@@ -93,6 +98,6 @@ impl<S: Plane> Reconciler for Planes<S> {
     }
 
     fn forget(&self, name: &Name) {
-        self.0.forget(S::KIND, name);
+        self.engine.forget(S::KIND, name);
     }
 }

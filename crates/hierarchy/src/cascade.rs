@@ -2,18 +2,18 @@
 
 use api_types::Kind::{self, *};
 
-use crate::{Outline, Scope};
+use crate::{Scope, Summary};
 
 /// Children that are deleted together.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Brood {
+pub struct Children {
     pub kinds: &'static [Kind],
     pub scope: Scope,
 }
 
 /// The children that refer to `parent` as `name`, in the order of their deletion. What makes an object goes before
 /// that object, so that nothing is made again.
-pub fn children(parent: &Outline, name: &str) -> Vec<Brood> {
+pub fn children(parent: &Summary, name: &str) -> Vec<Children> {
     const BINDINGS: &[Kind] = &[ServiceBinding, WebApplicationBinding, ScheduledTaskBinding];
     const DEPLOYED: &[Kind] = &[Deployment, Endpoint, Release];
     let lineage = &parent.lineage;
@@ -35,39 +35,8 @@ pub fn children(parent: &Outline, name: &str) -> Vec<Brood> {
         API => (Scope::referring("spec", name), &[&[APIBinding]]),
         DeploymentTrack => (lineage.component_scope().track(name), &[&[Build, DeployableArtifact, Deployment]]),
         DeployableArtifact => (lineage.track_scope().artifact(name), &[&[Deployment]]),
-        Deployment => (lineage.stage_scope().deployment(name), &[&[Endpoint]]),
+        Deployment => (lineage.environment_scope().deployment(name), &[&[Endpoint]]),
         _ => return Vec::new(),
     };
-    waves.iter().map(|kinds| Brood { kinds, scope: scope.clone() }).collect()
-}
-
-#[cfg(test)]
-mod tests {
-    use api_types::labels;
-    use serde_json::json;
-
-    use super::*;
-    use crate::outline::tests::outline;
-
-    fn is_child(parent: &Outline, child: &Outline) -> bool {
-        let scopes = child.scopes();
-        children(parent, &parent.logical_name)
-            .iter()
-            .any(|brood| brood.kinds.contains(&child.kind) && scopes.iter().any(|(_, scope)| *scope == brood.scope))
-    }
-
-    #[test]
-    fn a_track_takes_its_own_deployments_and_not_those_of_a_namesake() {
-        let under = |component| json!({ labels::PROJECT: "shop", labels::COMPONENT: component, labels::TRACK: "main" });
-        let track = outline(DeploymentTrack, "main", under("cart"), json!({}));
-        assert!(is_child(&track, &outline(Deployment, "d", under("cart"), json!({}))));
-        assert!(!is_child(&track, &outline(Deployment, "d", under("web"), json!({}))));
-    }
-
-    #[test]
-    fn a_plane_takes_the_environments_that_name_it_or_default_to_it() {
-        let plane = outline(DataPlane, "default", json!({}), json!({}));
-        assert!(is_child(&plane, &outline(Environment, "e", json!({}), json!({}))));
-        assert!(!is_child(&plane, &outline(Environment, "e", json!({}), json!({ "dataPlaneRef": "other" }))));
-    }
+    waves.iter().map(|kinds| Children { kinds, scope: scope.clone() }).collect()
 }

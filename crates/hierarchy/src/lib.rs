@@ -1,14 +1,25 @@
-//! Whose an object is, and who its parents and children are. No I/O.
+//! Whose an object is, who its parents and children are, and what a name means. No I/O.
 //!
 //! ```text
-//! any object ──▶ Outline ──▶ the Scopes that it is found under
-//!                   └──────▶ the Scopes that its children are found under, in the order of their deletion
+//! any object ──▶ Summary ──▶ the Scopes that it is found under, and those of its children
+//! a Source (caches, or plain manifests) ──▶ View ──▶ the object, environment or group that a name means
 //! ```
 
 mod cascade;
-mod outline;
+mod deprecated;
+mod environments;
+mod groups;
+mod manifests;
 mod scope;
+mod summary;
+#[cfg(test)]
+mod tests;
+mod view;
 
-pub use cascade::{Brood, children};
-pub use outline::{Lineage, Outline, first_plane, pick};
+pub use cascade::{Children, children};
+pub use deprecated::*;
+pub use environments::Destination;
+pub use groups::{GroupInUse, Groups, Pins};
 pub use scope::Scope;
+pub use summary::{Lineage, Summary, first_plane, pick};
+pub use view::{Source, View};

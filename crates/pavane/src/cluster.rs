@@ -9,16 +9,17 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use api_types::{ClientCertificate, Credential, Kind, KubernetesCluster};
 use apply_engine::GroupKind;
 use base64::{Engine, prelude::BASE64_STANDARD};
-use controller_kit::{describe, watch};
+use controller_kit::watch;
 use kube::{
     Api, Client, Config,
     api::{ApiResource, DynamicObject, GroupVersionKind, Patch, PatchParams},
     config::{KubeConfigOptions, Kubeconfig},
     discovery::{self, Scope},
 };
+use operations::ControlPlane;
+pub use operations::{MANAGER, refused};
 use serde_json::{Value, json};
 
-pub const MANAGER: &str = "pavane";
 pub(crate) const LASTING_TOKEN: &str = "Use a ServiceAccount's token that lasts: on that cluster, bind an account to \
     cluster-admin, create a Secret of type kubernetes.io/service-account-token for it, and put that Secret's token into \
     the kubeconfig";
@@ -69,6 +70,13 @@ impl Target {
         Cluster::of(self.read()?, self.context.clone(), self.namespace.clone()).await
     }
 
+    /// The organization's objects.
+    pub(crate) async fn open(&self) -> Result<ControlPlane> {
+        let cluster = self.connect().await?;
+        let plane = cluster.watch(&cluster.namespace).await?;
+        plane.check_organization().map(|()| plane)
+    }
+
     /// The cluster at `server`, through whichever of the user's own contexts leads there.
     pub async fn connect_to(&self, server: &str) -> Result<Cluster> {
         let is_there = |found: &kube::config::NamedCluster| {
@@ -102,11 +110,6 @@ pub struct Cluster {
     pub namespace: String,
 }
 
-/// A request's failure, in the server's words.
-pub fn refused(error: kube::Error) -> anyhow::Error {
-    anyhow!(describe(&error))
-}
-
 impl Cluster {
     async fn of(file: Kubeconfig, context: Option<String>, namespace: Option<String>) -> Result<Self> {
         controller_kit::install_crypto();
@@ -120,6 +123,11 @@ impl Cluster {
 
     pub fn server(&self) -> String {
         self.config.cluster_url.to_string().trim_end_matches('/').into()
+    }
+
+    /// The objects of one namespace, or of all if that is empty.
+    pub(crate) async fn watch(&self, namespace: &str) -> Result<ControlPlane> {
+        ControlPlane::watch(self.client.clone(), namespace).await.with_context(|| self.server())
     }
 
     pub fn api(&self, kind: Kind) -> Api<DynamicObject> {
@@ -147,10 +155,8 @@ impl Cluster {
 
     /// Applies server-side, under strict validation.
     pub async fn apply(&self, manifest: &Value) -> Result<Value> {
-        let (api, name) = (
-            self.api_for(manifest).await?,
-            manifest["metadata"]["name"].as_str().context("metadata.name: it is missing")?,
-        );
+        let api = self.api_for(manifest).await?;
+        let name = manifest["metadata"]["name"].as_str().context("metadata.name: it is missing")?;
         let mut manifest = manifest.clone();
         // A file that was saved from a cluster has these.
         manifest["metadata"].as_object_mut().into_iter().for_each(|meta| {
@@ -175,8 +181,8 @@ impl Cluster {
 
     /// This connection as a plane's `kubernetesCluster`, and the Secret that it names.
     pub fn as_plane(&self, namespace: &str, secret: &str) -> Result<(KubernetesCluster, Value)> {
-        let (user, named) =
-            (json!(self.config.auth_info), || Credential { secret_ref: Some(secret.into()), value: None });
+        let user = json!(self.config.auth_info);
+        let named = || Credential { secret_ref: Some(secret.into()), value: None };
         let read = |inline: &str, file: &str| match (user[inline].as_str(), user[file].as_str()) {
             (Some(text), _) if inline == "token" => Ok(Some(BASE64_STANDARD.encode(text))),
             (Some(encoded), _) => Ok(Some(encoded.to_owned())),
@@ -193,7 +199,8 @@ impl Cluster {
             read("token", "tokenFile")?,
         ) {
             (Some((certificate, key)), _) => {
-                (data["tls.crt"], data["tls.key"]) = (certificate.into(), key.into());
+                data["tls.crt"] = certificate.into();
+                data["tls.key"] = key.into();
                 cluster.auth.mtls = Some(ClientCertificate { client_cert: named(), client_key: named() });
             }
             (None, Some(token)) => (data["token"], cluster.auth.bearer_token) = (token.into(), Some(named())),

@@ -1,23 +1,22 @@
 //! The command line.
 //!
 //! ```text
-//! files ──▶ manifests ──▶ validate, render (offline, with the controllers' own decisions), diff
-//! control plane ──▶ View (watches) ──▶ status, tree, events, logs, promote, rollback, …
+//! files ──▶ manifests ──▶ validate, render, diff ─────────────────┬─▶ operations ──▶ output
+//! kubeconfig ──▶ status, tree, events, logs, promote, rollback, … ┘
 //! dev, up ──▶ sandbox + every service
 //! ```
 
-mod caveats;
 mod cli;
 pub mod cluster;
 mod commands;
 pub mod defaults;
+mod deprecated;
 pub mod descriptor;
 pub mod dev;
 pub mod manifests;
 pub mod offline;
 mod output;
 mod up;
-mod view;
 
 use std::process::ExitCode;
 

@@ -4,7 +4,8 @@ use std::{fmt::Display, io::Write};
 
 use anyhow::Result;
 use console::{Alignment, measure_text_width, pad_str, style};
-use serde_json::Value;
+use serde::Serialize;
+use serde_json::{Value, json};
 
 /// The exit code of a program that SIGPIPE has ended.
 const CLOSED_PIPE: i32 = 141;
@@ -39,7 +40,7 @@ impl Format {
     pub fn print_objects(self, objects: &[Value]) -> Result<bool> {
         match self {
             Self::Json => {
-                return self.print(&serde_json::json!({ "apiVersion": "v1", "kind": "List", "items": objects }));
+                return self.print(&json!({ "apiVersion": "v1", "kind": "List", "items": objects }));
             }
             Self::Yaml if objects.is_empty() => {}
             Self::Yaml => say(objects.iter().map(yaml).collect::<Result<Vec<_>>>()?.join("---\n")),
@@ -49,7 +50,7 @@ impl Format {
 }
 
 /// Records as a table with these of their fields.
-pub fn table(columns: &[&str], records: &[Value]) -> String {
+pub fn table(columns: &[&str], records: &[impl Serialize]) -> String {
     let cell = |value: &Value| match value {
         Value::Null => "-".into(),
         Value::String(text) => printable(text),
@@ -58,7 +59,12 @@ pub fn table(columns: &[&str], records: &[Value]) -> String {
     let head = columns.iter().map(|column| column.to_uppercase()).collect();
     let rows: Vec<Vec<String>> = [head]
         .into_iter()
-        .chain(records.iter().map(|record| columns.iter().map(|column| cell(&record[column])).collect()))
+        .chain(
+            records
+                .iter()
+                .map(|record| json!(record))
+                .map(|record| columns.iter().map(|column| cell(&record[column])).collect()),
+        )
         .collect();
     let widths: Vec<usize> = (0..columns.len())
         .map(|index| rows.iter().map(|row| measure_text_width(&row[index])).max().unwrap_or(0))
@@ -74,10 +80,10 @@ pub fn printable(text: &str) -> String {
     text.replace(char::is_control, " ")
 }
 
-pub fn records(format: Option<Format>, columns: &[&str], records: Vec<Value>) -> Result<bool> {
+pub fn records(format: Option<Format>, columns: &[&str], records: &[impl Serialize]) -> Result<bool> {
     match format {
-        Some(format) => return format.print(&records.into()),
-        None => say(table(columns, &records)),
+        Some(format) => return format.print(&json!(records)),
+        None => say(table(columns, records)),
     }
     Ok(true)
 }
@@ -85,7 +91,8 @@ pub fn records(format: Option<Format>, columns: &[&str], records: Vec<Value>) ->
 /// A unified diff of two objects as YAML. It is empty if they are the same.
 pub fn difference(name: &str, old: Option<&Value>, new: Option<&Value>) -> Result<String> {
     let [old, new] = [old, new].map(|value| value.map_or(Ok(String::new()), yaml));
-    let (old, new) = (old?, new?);
+    let old = old?;
+    let new = new?;
     let text = similar::TextDiff::from_lines(&old, &new).unified_diff().header(name, name).to_string();
     let paint = |line: &str| match line.chars().next() {
         Some('+') => format!("{}\n", style(line).green()),
@@ -93,14 +100,6 @@ pub fn difference(name: &str, old: Option<&Value>, new: Option<&Value>) -> Resul
         _ => format!("{line}\n"),
     };
     Ok(text.lines().map(paint).collect())
-}
-
-/// "; did you mean …?" if one of `known` is near `typed`, else nothing.
-pub fn suggestion<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> String {
-    let typed: String = typed.to_lowercase().chars().take(100).collect();
-    let scored = known.into_iter().map(|name| (strsim::jaro_winkler(&typed, &name.to_lowercase()), name));
-    let nearest = scored.filter(|(score, _)| *score > 0.75).max_by(|a, b| a.0.total_cmp(&b.0));
-    nearest.map(|(_, name)| format!("; did you mean {name}?")).unwrap_or_default()
 }
 
 /// Text that is drawn again in place on a terminal.

@@ -1,8 +1,8 @@
 //! A Secret that Pavane itself uses goes beside a project's pods only where one of them names it.
 
 use api_types::{Kind, Project};
-use controller_kit::{Kit, Reader, Stage};
-use hierarchy::{Outline, Scope};
+use controller_kit::{Kit, Reader};
+use hierarchy::{Destination, Scope, Summary};
 use serde_json::Value;
 
 /// The kinds that name a credential for Pavane, and those that name a Secret for pods. A Binding does so in its Release.
@@ -32,22 +32,22 @@ pub fn index(kit: &mut Kit) {
     }
 }
 
-pub fn is_withheld(read: &Reader, project: &Project, stage: &Stage, secret: &str) -> bool {
+pub fn is_withheld(read: &Reader, project: &Project, destination: &Destination, secret: &str) -> bool {
     let is_ours = project.spec.notifications.iter().any(|entry| entry.secret_ref == secret)
         || read.any(&OURS, &used_by_us(secret));
-    let is_here = |user: &Outline| {
+    let is_here = |user: &Summary| {
         read.project_name(&user.lineage.project) == project.logical_name()
-            && stage.answers_to(&user.lineage.environment)
+            && read.is_same_environment(destination.environment.logical_name(), &user.lineage.environment)
     };
-    let runs_here = |user: &Outline| match user.kind {
+    let runs_here = |user: &Summary| match user.kind {
         Kind::DeployableArtifact => {
             let deployments = user
                 .names()
-                .flat_map(|name| read.outlines(Kind::Deployment, &user.lineage.track_scope().artifact(name)));
+                .flat_map(|name| read.summaries(Kind::Deployment, &user.lineage.track_scope().artifact(name)));
             deployments.into_iter().any(|deployment| is_here(&deployment))
         }
         _ => is_here(user),
     };
-    let is_pulled_with = stage.plane.spec.registry.secret_ref.as_deref() == Some(secret);
-    is_ours && !is_pulled_with && !read.outlines_of(&PODS, &used_by_pods(secret)).iter().any(|user| runs_here(user))
+    let is_pulled_with = destination.plane.spec.registry.secret_ref.as_deref() == Some(secret);
+    is_ours && !is_pulled_with && !read.summaries_of(&PODS, &used_by_pods(secret)).iter().any(|user| runs_here(user))
 }

@@ -1,7 +1,7 @@
 //! Gives each organization its namespace, and each project a guarded namespace in every environment.
 //!
 //! Watches Organizations, Projects, pipelines, Environments, planes, Endpoints, the Secrets that are labelled for a
-//! project, the outlines of all else, events, and through the engine each plane in use.
+//! project, the summaries of all else, events, and through the engine each plane in use.
 //!
 //! ```text
 //! Organization ─ Project ─ pipeline ─ Environment ─▶ a namespace: access, network policy, quota, Secrets
@@ -9,18 +9,19 @@
 //! ```
 
 mod credentials;
-mod home;
+mod namespace;
 mod notifications;
 mod organization;
 mod project;
 mod rolling;
+#[cfg(test)]
+mod tests;
 mod tidy;
 
-use api_types::{DeploymentPipeline, DeploymentPipelineSpec, Kind, Problem};
+use api_types::{DeploymentPipeline, DeploymentPipelineSpec, Kind, Problem, Reason};
 use apply_engine::{Engine, Profile, kinds::*};
 use controller_kit::{Cx, Flags, Kit, ProjectSecrets, Ready, Reconciler, Service};
 use dataplane_client::Broker;
-use hierarchy::Scope;
 use rules::Checked;
 
 static PROFILE: Profile =
@@ -47,13 +48,14 @@ impl Service for Options {
     }
 
     fn set_up(self, kit: &mut Kit) -> impl Future<Output = anyhow::Result<()>> {
-        let (engine, secrets) = (Engine::new(&PROFILE, self.broker, kit), ProjectSecrets::watch(kit));
+        let engine = Engine::new(&PROFILE, self.broker, kit);
+        let secrets = ProjectSecrets::watch(kit);
         let receivers = notifications::Receivers { secrets: secrets.clone(), hosts: self.notification_hosts };
         notifications::forward(kit, receivers.clone());
         let registries = controller_kit::RegistrySecrets::watch(kit);
         let organizations = organization::Organizations::new(kit);
         let reported: Vec<Kind> = Kind::ALL.iter().copied().filter(|kind| kind.is_reconciled()).collect();
-        kit.watch_outlines(&reported).watch(&[Kind::Environment, Kind::Endpoint]);
+        kit.watch_summaries(&reported).watch(&[Kind::Environment, Kind::Endpoint]);
         kit.index(Kind::Endpoint, project::needing_users);
         credentials::index(kit);
         kit.control(organizations).control(Pipelines).control(project::Projects {
@@ -78,12 +80,7 @@ impl Reconciler for Pipelines {
     ) -> Result<Ready, Problem> {
         pipeline.spec.check()?;
         let environments = pipeline.spec.ordered().unwrap_or_default();
-        Problem::join(
-            environments
-                .iter()
-                .filter_map(|name| cx.resolve(Kind::Environment, &Scope::organization(), name).err())
-                .collect(),
-        )?;
-        Ok(Ready::new("DeploymentPipelineAvailable", format!("its environments are {}", environments.join(", "))))
+        Problem::join(environments.iter().filter_map(|name| cx.environment(name).err()).collect())?;
+        Ok(Ready::new(Reason::DeploymentPipelineAvailable, format!("its environments are {}", environments.join(", "))))
     }
 }

@@ -6,11 +6,12 @@ use std::{
     time::{Duration, Instant},
 };
 
-use api_types::{API_VERSION, Kind, Notification, NotificationFormat, Problem, Project, ProjectSpec};
+use api_types::{API_VERSION, Kind, Notification, NotificationFormat, Problem, Project, ProjectSpec, READY, Reason};
 use controller_kit::{
     Kit, Name, ProjectSecrets, Reader, Store,
     watch::{self, Event, Target},
 };
+use k8s_openapi::{apimachinery::pkg::apis::meta::v1::Time, jiff::Timestamp};
 use kube::api::DynamicObject;
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
@@ -28,7 +29,8 @@ pub struct Receivers {
 }
 
 fn is_allowed(hosts: &[String], url: &Url) -> bool {
-    let (host, port) = (url.host_str().unwrap_or_default(), url.port_or_known_default().unwrap_or_default());
+    let host = url.host_str().unwrap_or_default();
+    let port = url.port_or_known_default().unwrap_or_default();
     let allows = |entry: &String| match entry.strip_prefix('*') {
         Some(domain) => domain.starts_with('.') && host.ends_with(domain),
         None => *entry == host || *entry == format!("{host}:{port}"),
@@ -43,28 +45,36 @@ impl Receivers {
         Url::parse(text.trim()).ok().filter(|url| is_allowed(&self.hosts, url)).ok_or_else(|| {
             let cause = "is not an http or https URL of a host in project-controller's --notification-hosts";
             Problem::waiting(
-                "ReceiverNotAllowed",
+                Reason::ReceiverNotAllowed,
                 format!("spec.notifications: the url in Secret {:?} {cause}", entry.secret_ref),
             )
         })
     }
 }
 
-/// What one project was told lately: when, of which component, and what.
-#[derive(Default)]
-struct Told(VecDeque<(Instant, String, String)>);
+struct Post {
+    at: Instant,
+    component: String,
+    news: String,
+}
 
-impl Told {
+/// What was lately reported to one project.
+#[derive(Default)]
+struct Reported {
+    posts: VecDeque<Post>,
+}
+
+impl Reported {
     /// Whether to post. One cause climbs through several objects, each of which puts its name in front.
     fn admits(&mut self, now: Instant, component: &str, news: &str, warning: bool) -> bool {
-        self.0.retain(|(at, ..)| now.duration_since(*at) < MEMORY);
-        let mut earlier = self.0.iter().rev().filter(|(_, about, _)| about == component).map(|(.., told)| told);
-        let repeats = |told: &String| told.ends_with(news) || news.ends_with(told.as_str());
-        // Good news after bad is news, however lately it was told.
+        self.posts.retain(|post| now.duration_since(post.at) < MEMORY);
+        let mut earlier = self.posts.iter().rev().filter(|post| post.component == component);
+        let repeats = |post: &Post| post.news.ends_with(news) || news.ends_with(post.news.as_str());
+        // Good news after bad is news, however lately it was reported.
         let repeated = if warning { earlier.any(repeats) } else { earlier.next().is_some_and(repeats) };
-        let recent = self.0.iter().filter(|(at, ..)| now.duration_since(*at).as_secs() < 60).count();
+        let recent = self.posts.iter().filter(|post| now.duration_since(post.at).as_secs() < 60).count();
         let admitted = !repeated && recent < POSTS_A_MINUTE;
-        self.0.extend(admitted.then(|| (now, component.into(), news.into())));
+        self.posts.extend(admitted.then(|| Post { at: now, component: component.into(), news: news.into() }));
         admitted
     }
 }
@@ -81,11 +91,13 @@ pub fn forward(kit: &mut Kit, receivers: Receivers) {
             }
         });
     }
-    let (store, shards, shutdown) = (kit.store.clone(), kit.shards.clone(), kit.shutdown.clone());
+    let store = kit.store.clone();
+    let shards = kit.shards.clone();
+    let shutdown = kit.shutdown.clone();
     kit.spawn(async move {
-        let mut told = HashMap::new();
+        let mut reported = HashMap::new();
         while let Some(Some(event)) = shutdown.run_until_cancelled(events.recv()).await {
-            for (secret, url, body) in posts(&store, &shards, &receivers, &mut told, &event).unwrap_or_default() {
+            for (secret, url, body) in posts(&store, &shards, &receivers, &mut reported, &event).unwrap_or_default() {
                 tokio::task::spawn_blocking(move || post(&secret, &url, &body));
             }
         }
@@ -97,46 +109,53 @@ fn posts(
     store: &Store,
     shards: &controller_kit::Shards,
     receivers: &Receivers,
-    told: &mut HashMap<Name, Told>,
+    reported: &mut HashMap<Name, Reported>,
     event: &DynamicObject,
 ) -> Option<Vec<(String, Url, Value)>> {
-    let (body, about) = (&event.data, &event.data["involvedObject"]);
-    let (kind, reason, message) =
-        (Kind::from_name(about["kind"].as_str()?)?, body["reason"].as_str()?, body["message"].as_str()?);
+    let body = &event.data;
+    let about = &event.data["involvedObject"];
+    let kind = Kind::from_name(about["kind"].as_str()?)?;
+    let reason = body["reason"].as_str()?;
+    let message = body["message"].as_str()?;
     let warning = body["type"] == "Warning";
-    let finishes = message.starts_with("Ready: ")
-        && (Kind::BINDINGS.contains(&kind) || [Kind::Deployment, Kind::Build].contains(&kind));
-    let finished = finishes && ["ResourcesActive", "DeploymentReady", "BuildCompleted"].contains(&reason);
+    let is_done = matches!(
+        Reason::parse(reason),
+        Some(Reason::ResourcesActive | Reason::DeploymentReady | Reason::BuildCompleted)
+    );
+    let finished = is_done && body["action"] == READY && (Kind::PLACEMENTS.contains(&kind) || kind == Kind::Build);
+    // A service of an earlier version posts only the last of these.
+    let times = [&body["series"]["lastObservedTime"], &body["eventTime"], &body["lastTimestamp"]];
+    let time = times.into_iter().find_map(|time| time.as_str()?.parse::<Timestamp>().ok()).map(Time);
     let read = Reader::detached(store, event.metadata.namespace.as_deref()?);
     // A Component only repeats what its parts have said.
     let is_news = (warning || finished) && kind.is_reconciled() && kind != Kind::Component;
-    let outline = is_news.then(|| read.outline(kind, about["name"].as_str()?))??;
+    let summary = is_news.then(|| read.summary(kind, about["name"].as_str()?))??;
     let project: Arc<Project> = read
-        .named::<ProjectSpec>(if kind == Kind::Project { &outline.logical_name } else { &outline.lineage.project })
+        .named::<ProjectSpec>(if kind == Kind::Project { &summary.logical_name } else { &summary.lineage.project })
         .ok()?;
     let message =
         message.split_once(": ").filter(|(condition, _)| !condition.contains(' ')).map_or(message, |(_, rest)| rest);
     let news = if warning {
         message.into()
     } else {
-        format!("{} {} {message}", outline.uid, event.metadata.name.as_deref().unwrap_or_default())
+        format!("{} {} {message}", summary.uid, event.metadata.name.as_deref().unwrap_or_default())
     };
-    let component = &outline.lineage.component;
+    let component = &summary.lineage.component;
     let name = Name::of(&project.metadata);
     if project.spec.notifications.is_empty()
         || !shards.holds(&name)
-        || !told.entry(name).or_default().admits(Instant::now(), component, &news, warning)
+        || !reported.entry(name).or_default().admits(Instant::now(), component, &news, warning)
     {
         return None;
     }
     let render = |format: NotificationFormat| match format {
         NotificationFormat::Json => json!({
-            "organization": project.org(), "project": project.logical_name(), "component": component, "environment": outline.lineage.environment,
-            "kind": kind.name(), "name": outline.name, "type": body["type"], "reason": reason, "message": message, "time": body["lastTimestamp"],
+            "organization": project.org(), "project": project.logical_name(), "component": component, "environment": summary.lineage.environment,
+            "kind": kind.name(), "name": summary.name, "type": body["type"], "reason": reason, "message": message, "time": time,
         }),
         NotificationFormat::Slack => {
             // Slack reads these three as the start of a link or a mention.
-            let text = format!("{}: {outline}: {reason}: {message}", project.logical_name());
+            let text = format!("{}: {summary}: {reason}: {message}", project.logical_name());
             json!({ "text": text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;"), "mrkdwn": false })
         }
     };
@@ -182,12 +201,13 @@ mod tests {
     }
 
     #[test]
-    fn one_cause_is_told_once_and_a_flood_is_cut() {
-        let (mut told, now) = (Told::default(), Instant::now());
-        assert!(told.admits(now, "cart", "can't pull", true));
-        assert!(!told.admits(now, "cart", "Release cart: can't pull", true));
-        assert!(told.admits(now + MEMORY, "cart", "can't pull", true));
-        let admitted = (0..100).filter(|n| told.admits(now + MEMORY, &n.to_string(), "down", true)).count();
+    fn one_cause_is_reported_once_and_a_flood_is_cut() {
+        let mut reported = Reported::default();
+        let now = Instant::now();
+        assert!(reported.admits(now, "cart", "can't pull", true));
+        assert!(!reported.admits(now, "cart", "Release cart: can't pull", true));
+        assert!(reported.admits(now + MEMORY, "cart", "can't pull", true));
+        let admitted = (0..100).filter(|n| reported.admits(now + MEMORY, &n.to_string(), "down", true)).count();
         assert_eq!(admitted, POSTS_A_MINUTE - 1);
     }
 }

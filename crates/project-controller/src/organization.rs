@@ -1,6 +1,6 @@
 //! Organizations and their namespaces on the control plane.
 
-use api_types::{Organization, OrganizationSpec, Problem, labels, names};
+use api_types::{Organization, OrganizationSpec, Problem, Reason, labels, names};
 use controller_kit::{Cache, Cx, Kit, Name, Ready, Reconciler, Writer, watch};
 use k8s_openapi::api::core::v1::Namespace;
 use kube::{
@@ -8,11 +8,13 @@ use kube::{
     api::{DeleteParams, ObjectMeta, Preconditions},
 };
 
-pub struct Organizations(Cache);
+pub struct Organizations {
+    namespaces: Cache,
+}
 
 impl Organizations {
     pub fn new(kit: &mut Kit) -> Self {
-        Self(kit.cache(&watch::resource::<Namespace>(), [String::new()].into(), None))
+        Self { namespaces: kit.cache(&watch::resource::<Namespace>(), [String::new()].into(), None) }
     }
 }
 
@@ -28,10 +30,10 @@ impl Reconciler for Organizations {
         if !names::is_dns_label(name) {
             return Err(Problem::invalid("metadata.name", "it must also do as a namespace's name"));
         }
-        match self.0.get(cx, &Name::new("", name)) {
+        match self.namespaces.get(cx, &Name::new("", name)) {
             Some(found) if found.metadata.deletion_timestamp.is_some() => {
                 return Err(Problem::progressing(
-                    "NamespaceFinalizing",
+                    Reason::NamespaceFinalizing,
                     format!("namespace {name} is being deleted, and is then made again"),
                 ));
             }
@@ -50,17 +52,18 @@ impl Reconciler for Organizations {
             }
         }
         cx.status.details.namespace = Some(name.into());
-        Ok(Ready::new("OrganizationReady", format!("its objects go into the namespace {name}")))
+        Ok(Ready::new(Reason::OrganizationReady, format!("its objects go into the namespace {name}")))
     }
 
     async fn finalize(&self, cx: &mut Cx<OrganizationSpec>, organization: &Organization) -> Result<(), Problem> {
-        let (name, api) = (organization.name(), Api::<Namespace>::all(cx.write.client.clone()));
+        let name = organization.name();
+        let api = Api::<Namespace>::all(cx.write.client.clone());
         if !names::is_dns_label(name) {
             return Ok(());
         }
         cx.delete_children().await?;
         // The cache is read to be woken, and the server to be sure.
-        self.0.get(cx, &Name::new("", name));
+        self.namespaces.get(cx, &Name::new("", name));
         let Some(found) =
             Writer::call("read the namespace", api.get_opt(name)).await?.filter(|found| is_ours(&found.metadata))
         else {
@@ -71,6 +74,6 @@ impl Reconciler for Organizations {
                 .preconditions(Preconditions { uid: found.metadata.uid, resource_version: None });
             Writer::call("delete the namespace", api.delete(name, &params)).await?;
         }
-        Err(Problem::progressing("CleanupInProgress", format!("waiting for the namespace {name} to be deleted")))
+        Err(Problem::progressing(Reason::CleanupInProgress, format!("waiting for the namespace {name} to be deleted")))
     }
 }

@@ -3,15 +3,15 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use api_types::{
-    DeploymentPipelineSpec, Endpoint, EndpointSpec, Kind, PlaneRef, Problem, Project, ProjectSpec, decode, given,
-    names::label_value,
+    DeploymentPipelineSpec, Endpoint, EndpointSpec, Kind, PlaneRef, Problem, Project, ProjectSpec, Reason, decode,
+    given, names::label_value,
 };
-use apply_engine::{Delivery, Engine, Home, ObjectKey, Request, kinds, orphans, stuck};
-use controller_kit::{Cx, Name, ProjectSecret, ProjectSecrets, Ready, Reconciler, RegistrySecrets, Stage};
-use hierarchy::{Outline, Scope};
+use apply_engine::{Delivery, Engine, ObjectKey, ProjectNamespace, Request, kinds, orphans, stuck};
+use controller_kit::{Cx, Name, ProjectSecret, ProjectSecrets, Ready, Reconciler, RegistrySecrets};
+use hierarchy::{Destination, Scope, Summary};
 use render::{Level, network, policy};
 
-use crate::{credentials, home, notifications::Receivers, rolling::Copy, tidy};
+use crate::{credentials, namespace, notifications::Receivers, rolling::SecretCopy, tidy};
 
 /// The kinds that put something into a project's namespace.
 pub const DEPLOYED: &[Kind] = &[Kind::Release, Kind::Deployment, Kind::Endpoint];
@@ -33,7 +33,7 @@ pub fn needing_users(manifest: &serde_json::Value) -> Vec<Scope> {
     let levels = Level::of_endpoint(&endpoint.spec);
     let users = Vec::from_iter(levels.iter().filter_map(|(_, visibility)| policy::basic_users(visibility)));
     let passwords = users.iter().copied().flatten().map(|user| credentials::used_by_us(&user.password_from_secret));
-    let lineage = Outline::of(Kind::Endpoint, &endpoint.metadata, manifest).lineage;
+    let lineage = Summary::of(Kind::Endpoint, &endpoint.metadata, manifest).lineage;
     passwords.chain((!users.is_empty()).then(|| with_users(&lineage.project, &lineage.environment))).collect()
 }
 
@@ -41,26 +41,27 @@ impl Projects {
     /// The pipeline's environments, and any other in which something of the project is deployed.
     fn environments(cx: &Cx<ProjectSpec>, project: &Project) -> Result<BTreeSet<String>, Problem> {
         let pipeline = cx.named::<DeploymentPipelineSpec>(project.spec.pipeline())?;
-        let is_used = |name: &str| cx.outline.names().any(|own| cx.any(DEPLOYED, &Scope::project_in(own, name)));
-        let all = cx.outlines(Kind::Environment, &Scope::organization());
+        let is_used = |name: &str| cx.summary.names().any(|own| cx.any(DEPLOYED, &Scope::project_in(own, name)));
+        let all = cx.summaries(Kind::Environment, &Scope::organization());
         let used = all
             .iter()
             .filter(|environment| environment.names().any(is_used))
             .map(|environment| environment.logical_name.clone());
-        let logical = |name: &str| {
-            cx.resolve(Kind::Environment, &Scope::organization(), name)
-                .map_or(name.into(), |found| found.logical_name.clone())
-        };
-        Ok(pipeline.spec.environments().map(logical).chain(used).collect())
+        Ok(pipeline.spec.environments().map(|name| cx.environment_name(name)).chain(used).collect())
     }
 
     /// The plane's pull Secret, unless the project has its own of that name. With neither, the cluster must provide it.
-    fn pull_secret(&self, cx: &Cx<ProjectSpec>, stage: &Stage, own: &[ProjectSecret]) -> Option<ProjectSecret> {
-        let name = given(&stage.plane.spec.registry.secret_ref)?;
+    fn pull_secret(
+        &self,
+        cx: &Cx<ProjectSpec>,
+        destination: &Destination,
+        own: &[ProjectSecret],
+    ) -> Option<ProjectSecret> {
+        let name = given(&destination.plane.spec.registry.secret_ref)?;
         own.iter().all(|secret| secret.name != name).then_some(())?;
         Some(ProjectSecret {
             name: name.into(),
-            project: cx.outline.logical_name.clone(),
+            project: cx.summary.logical_name.clone(),
             environment: None,
             uid: String::new(),
             r#type: Some(RegistrySecrets::TYPE.into()),
@@ -73,42 +74,49 @@ impl Projects {
         &self,
         cx: &Cx<ProjectSpec>,
         project: &Project,
-        stage: &Stage,
+        destination: &Destination,
         cilium: bool,
         delivery: &mut Delivery,
-        copies: &mut Vec<Copy>,
+        copies: &mut Vec<SecretCopy>,
     ) -> Vec<Problem> {
-        let home = Home::new(project.org(), project.logical_name(), stage.environment.logical_name());
-        let namespace = &home.namespace;
-        let is_for_here =
-            |secret: &ProjectSecret| secret.environment.as_ref().is_none_or(|name| stage.answers_to(name));
+        let own_namespace =
+            ProjectNamespace::new(project.org(), project.logical_name(), destination.environment.logical_name());
+        let namespace = &own_namespace.namespace;
+        let is_for_here = |secret: &ProjectSecret| {
+            secret
+                .environment
+                .as_ref()
+                .is_none_or(|name| cx.is_same_environment(destination.environment.logical_name(), name))
+        };
         let secrets: Vec<ProjectSecret> =
-            cx.outline.names().flat_map(|own| self.secrets.of_project(cx, own)).filter(is_for_here).collect();
-        delivery.objects.extend(home::guards(namespace, &project.spec, &stage.environment));
-        for secret in secrets.iter().filter(|secret| !credentials::is_withheld(cx, project, stage, &secret.name)) {
-            delivery.objects.push(home::secret(namespace, secret));
-            copies.push(Copy::of(&cx.status.details, &delivery.plane, namespace, secret));
+            cx.summary.names().flat_map(|own| self.secrets.of_project(cx, own)).filter(is_for_here).collect();
+        delivery.objects.extend(namespace::guards(namespace, &project.spec, &destination.environment));
+        for secret in secrets.iter().filter(|secret| !credentials::is_withheld(cx, project, destination, &secret.name))
+        {
+            delivery.objects.push(namespace::secret(namespace, secret));
+            copies.push(SecretCopy::of(&cx.status.details, &delivery.plane, namespace, secret));
         }
-        delivery.objects.extend(self.pull_secret(cx, stage, &secrets).map(|secret| home::secret(namespace, &secret)));
+        delivery
+            .objects
+            .extend(self.pull_secret(cx, destination, &secrets).map(|secret| namespace::secret(namespace, &secret)));
 
         let password = |name: &str| {
             let missing = || {
                 Problem::waiting(
-                    "SecretNotFound",
+                    Reason::SecretNotFound,
                     format!("no Secret {name:?} is labelled for this project and environment"),
                 )
             };
             secrets.iter().find(|secret| secret.name == name).ok_or_else(missing)?.require("password")
         };
         let mut problems = Vec::new();
-        let names = [stage.environment.logical_name(), stage.environment.name()];
-        let scopes =
-            cx.outline.names().flat_map(|own| BTreeSet::from(names).into_iter().map(move |name| with_users(own, name)));
+        let names = cx.environment_names(destination.environment.logical_name());
+        let scopes = cx.summary.names().flat_map(|own| names.iter().map(move |name| with_users(own, name)));
         for endpoint in scopes.flat_map(|scope| cx.list::<EndpointSpec>(&scope)) {
             for (level, visibility) in Level::of_endpoint(&endpoint.spec) {
-                match policy::basic_users(&visibility)
-                    .map(|users| home::users(namespace, &policy::users_secret(endpoint.name(), level), users, password))
-                {
+                match policy::basic_users(&visibility).map(|users| {
+                    namespace::users(namespace, &policy::users_secret(endpoint.name(), level), users, password)
+                }) {
                     Some(Ok(secret)) => delivery.objects.push(secret),
                     Some(Err(problem)) => problems.push(problem.within(format!("Endpoint {}", endpoint.name()))),
                     None => {}
@@ -116,13 +124,13 @@ impl Projects {
             }
         }
 
-        let wanted = network::policy(&stage.plane.spec, namespace, cilium);
+        let wanted = network::policy(&destination.plane.spec, namespace, cilium);
         let others = [kinds::NETWORK_POLICY, kinds::CILIUM_POLICY]
             .into_iter()
             .filter(|kind| wanted.as_ref().is_none_or(|policy| policy["kind"] != *kind.kind));
         delivery.discarded.extend(others.map(|kind| ObjectKey::new(kind, namespace, network::NAME)));
         delivery.shared.extend(wanted);
-        delivery.homes.push(home);
+        delivery.homes.push(own_namespace);
         problems
     }
 }
@@ -131,15 +139,15 @@ impl Reconciler for Projects {
     type Spec = ProjectSpec;
 
     async fn reconcile(&self, cx: &mut Cx<ProjectSpec>, project: &Project) -> Result<Ready, Problem> {
-        cx.status.set("Created", true, "ProjectCreated", "the project exists");
-        if !cx.names_of(&cx.outline).contains(&project.logical_name()) {
+        cx.status.set("Created", true, Reason::Created(Kind::Project), "the project exists");
+        if !cx.names_of(&cx.summary).contains(&project.logical_name()) {
             return Err(Problem::waiting(
-                "NameTaken",
+                Reason::NameTaken,
                 format!("another Project has the name {:?}; rename this one", project.logical_name()),
             ));
         }
         let mut problems = Vec::from_iter(
-            cx.outline(Kind::Organization, project.org())
+            cx.summary(Kind::Organization, project.org())
                 .is_none()
                 .then(|| Problem::not_found(Kind::Organization, project.org())),
         );
@@ -151,14 +159,14 @@ impl Reconciler for Projects {
         let mut unsure = BTreeSet::new();
         let environments = Self::environments(cx, project)?;
         for name in &environments {
-            let stage = match cx.living_stage(name) {
-                Ok(stage) => stage,
+            let destination = match cx.living_destination(name) {
+                Ok(destination) => destination,
                 Err(problem) => {
                     let all = Scope::organization();
                     // A name that means nothing may be the misspelling of any.
                     let meant = cx
-                        .resolve(Kind::Environment, &all, name)
-                        .map_or_else(|_| cx.outlines(Kind::Environment, &all), |found| vec![found]);
+                        .environment(name)
+                        .map_or_else(|_| cx.summaries(Kind::Environment, &all), |found| vec![found]);
                     unsure.extend(
                         meant.iter().filter(|found| !found.deleting).map(|found| label_value(&found.logical_name)),
                     );
@@ -166,11 +174,11 @@ impl Reconciler for Projects {
                     continue;
                 }
             };
-            let plane = stage.plane_ref();
-            let cilium = self.engine.open(cx, &plane).await.is_ok_and(|site| site.serves(&kinds::CILIUM_POLICY));
+            let plane = destination.plane_ref();
+            let cilium = self.engine.open(cx, &plane).await.is_ok_and(|cluster| cluster.serves(&kinds::CILIUM_POLICY));
             let delivery =
                 deliveries.entry(plane.clone()).or_insert(Delivery { plane, keep_homes: true, ..Default::default() });
-            problems.extend(self.furnish(cx, project, &stage, cilium, delivery, &mut copies));
+            problems.extend(self.furnish(cx, project, &destination, cilium, delivery, &mut copies));
         }
         let (remaining, obstacles) = tidy::dropped(&self.engine, cx, &mut deliveries, &unsure).await;
         problems.extend(obstacles);
@@ -182,7 +190,8 @@ impl Reconciler for Projects {
             .planes()
             .flat_map(|(plane, records)| records.iter().map(move |record| (plane, &record.namespace)));
         for (plane, namespace) in known.collect::<BTreeSet<_>>() {
-            let is_wanted = |delivery: &Delivery| delivery.homes.iter().any(|home| home.namespace == *namespace);
+            let is_wanted =
+                |delivery: &Delivery| delivery.homes.iter().any(|own_namespace| own_namespace.namespace == *namespace);
             let stays = remaining.as_ref().is_none_or(|remaining| remaining.contains(namespace))
                 || cx.any(DEPLOYED, &Scope::in_plane_namespace(plane, namespace));
             if let Some(delivery) = deliveries.get_mut(plane).filter(|delivery| stays && !is_wanted(delivery)) {
@@ -199,16 +208,19 @@ impl Reconciler for Projects {
             problems.extend(copy.roll_if_changed(&self.engine, cx).await.err());
         }
         Problem::join(problems)?;
-        Ok(Ready::new("ProjectReady", format!("it has a namespace in {}", Vec::from_iter(environments).join(", "))))
+        Ok(Ready::new(
+            Reason::ProjectReady,
+            format!("it has a namespace in {}", Vec::from_iter(environments).join(", ")),
+        ))
     }
 
     async fn finalize(&self, cx: &mut Cx<ProjectSpec>, project: &Project) -> Result<(), Problem> {
         cx.delete_children().await?;
-        if !orphans(cx) && cx.names_of(&cx.outline).contains(&project.logical_name()) {
+        if !orphans(cx) && cx.names_of(&cx.summary).contains(&project.logical_name()) {
             for (plane, _) in cx.status.details.planes() {
                 // A plane that can't be reached is reported by the removal below.
-                if let Ok(site) = self.engine.open(cx, plane).await {
-                    tidy::all(cx, &site, plane).await.map_err(stuck)?;
+                if let Ok(cluster) = self.engine.open(cx, plane).await {
+                    tidy::all(cx, &cluster, plane).await.map_err(stuck)?;
                 }
             }
         }

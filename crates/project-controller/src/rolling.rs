@@ -5,8 +5,8 @@
 
 use std::{collections::BTreeMap, time::Duration};
 
-use api_types::{Inventory, PlaneRef, Problem, ProjectSpec, ResourceRecord, names};
-use apply_engine::{Engine, Site};
+use api_types::{Inventory, PlaneRef, Problem, ProjectSpec, Reason, ResourceRecord, names};
+use apply_engine::{Cluster, Engine};
 use controller_kit::{Cx, ProjectSecret, watch};
 use k8s_openapi::{
     ByteString,
@@ -26,7 +26,7 @@ use serde_json::json;
 const JUST_MADE: Duration = Duration::from_secs(60);
 
 /// A Secret in one of the project's namespaces. It has no `Debug`, so that it can't reach a log.
-pub struct Copy {
+pub struct SecretCopy {
     plane: PlaneRef,
     namespace: String,
     name: String,
@@ -40,7 +40,7 @@ fn is_of(record: &ResourceRecord, namespace: &str, name: &str) -> bool {
     record.kind == "Secret" && record.namespace == namespace && record.name == name
 }
 
-impl Copy {
+impl SecretCopy {
     /// `inventory` is that from before the copy is applied.
     pub fn of(inventory: &Inventory, plane: &PlaneRef, namespace: &str, secret: &ProjectSecret) -> Self {
         let mut records = inventory.planes().filter(|(other, _)| *other == plane).flat_map(|(_, records)| records);
@@ -72,15 +72,15 @@ impl Copy {
         }
         // One that is new may take the place of one that was deleted while its pods ran on.
         if last.is_some() || self.is_new {
-            let site = engine.open(cx, &self.plane).await?;
-            let secrets = Api::<Secret>::namespaced(site.client().clone(), &self.namespace);
-            let stored = site.ask("read a Secret", secrets.get(&self.name)).await?;
+            let cluster = engine.open(cx, &self.plane).await?;
+            let secrets = Api::<Secret>::namespaced(cluster.client().clone(), &self.namespace);
+            let stored = cluster.ask("read a Secret", secrets.get(&self.name)).await?;
             if stored.data.as_ref().unwrap_or(&BTreeMap::new()) != &self.data {
                 return Ok(());
             }
             let is_just_made = stored.creation_timestamp().is_some_and(|made| made.0 + JUST_MADE > Timestamp::now());
             if last.is_some() || is_just_made {
-                self.roll(&site, cx, last.is_some()).await?;
+                self.roll(&cluster, cx, last.is_some()).await?;
             }
         }
         if let Some(record) = self.record(&mut cx.status.details) {
@@ -90,14 +90,14 @@ impl Copy {
     }
 
     /// Unless it `has_changed`, what does not run yet starts with it by itself.
-    async fn roll(&self, site: &Site, cx: &Cx<ProjectSpec>, has_changed: bool) -> Result<(), Problem> {
+    async fn roll(&self, cluster: &Cluster, cx: &Cx<ProjectSpec>, has_changed: bool) -> Result<(), Problem> {
         let mark = format!("secrets.pavane.dev/{}", names::as_dns_label(&self.name));
         let patch =
             Patch::Merge(json!({ "spec": { "template": { "metadata": { "annotations": { mark: self.token } } } } }));
         for kind in [watch::resource::<Deployment>(), watch::resource::<StatefulSet>(), watch::resource::<DaemonSet>()]
         {
-            let api = watch::api(site.client(), &kind, &self.namespace);
-            for workload in site.ask("list workloads", api.list(&ListParams::default())).await? {
+            let api = watch::api(cluster.client(), &kind, &self.namespace);
+            for workload in cluster.ask("list workloads", api.list(&ListParams::default())).await? {
                 let mut pod = workload.data["spec"]["template"]["spec"].clone();
                 // A running pod does not use its pull Secret.
                 pod["imagePullSecrets"].take();
@@ -106,12 +106,12 @@ impl Copy {
                 let is_ours = workload.labels().contains_key(api_types::labels::MANAGED_BY);
                 if is_ours && (has_changed || runs) && rules::secrets_named(&pod).contains(self.name.as_str()) {
                     let name = workload.name_any();
-                    site.ask("roll a workload", api.patch(&name, &cx.write.patch_params(), &patch)).await?;
+                    cluster.ask("roll a workload", api.patch(&name, &cx.write.patch_params(), &patch)).await?;
                     let message = format!(
                         "{} {}/{name} is rolled, since Secret {} changed",
                         kind.kind, self.namespace, self.name
                     );
-                    cx.event(false, "SecretChanged", &message);
+                    cx.event(false, Reason::SecretChanged, &message);
                 }
             }
         }

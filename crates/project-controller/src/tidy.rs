@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use api_types::{PlaneRef, Problem, ProjectSpec, names::label_value};
-use apply_engine::{Delivery, Engine, Home, Site};
+use apply_engine::{Cluster, Delivery, Engine, ProjectNamespace};
 use controller_kit::Cx;
 use hierarchy::Scope;
 
@@ -14,17 +14,17 @@ fn retain(deliveries: &mut BTreeMap<PlaneRef, Delivery>, plane: &PlaneRef) {
     deliveries.entry(plane.clone()).or_insert(Delivery { plane: plane.clone(), ..Default::default() });
 }
 
-fn is_own(cx: &Cx<ProjectSpec>, home: &Home) -> bool {
-    home.project == label_value(&cx.outline.logical_name)
+fn is_own(cx: &Cx<ProjectSpec>, found: &ProjectNamespace) -> bool {
+    found.project == label_value(&cx.summary.logical_name)
 }
 
-fn is_used(cx: &Cx<ProjectSpec>, plane: &PlaneRef, home: &Home) -> bool {
-    cx.any(DEPLOYED, &Scope::in_plane_namespace(plane, &home.namespace))
+fn is_used(cx: &Cx<ProjectSpec>, plane: &PlaneRef, found: &ProjectNamespace) -> bool {
+    cx.any(DEPLOYED, &Scope::in_plane_namespace(plane, &found.namespace))
 }
 
 /// For a project that is being deleted, which asks for its data to go too.
-pub async fn all(cx: &Cx<ProjectSpec>, site: &Site, plane: &PlaneRef) -> Result<(), Problem> {
-    site.remove_namespaces(cx, |home, _| is_own(cx, home) && !is_used(cx, plane, home)).await
+pub async fn all(cx: &Cx<ProjectSpec>, cluster: &Cluster, plane: &PlaneRef) -> Result<(), Problem> {
+    cluster.remove_namespaces(cx, |found, _| is_own(cx, found) && !is_used(cx, plane, found)).await
 }
 
 /// The UIDs of the namespaces that are wanted, since two planes may be one cluster. `None` while a plane is silent.
@@ -35,9 +35,10 @@ async fn wanted(
 ) -> Option<BTreeSet<String>> {
     let mut wanted = BTreeSet::new();
     for delivery in deliveries.values() {
-        let found = engine.open(cx, &delivery.plane).await.ok()?.homes(cx).await.ok()?;
-        let here =
-            found.into_iter().filter(|(home, _)| delivery.homes.iter().any(|own| own.environment == home.environment));
+        let found = engine.open(cx, &delivery.plane).await.ok()?.project_namespaces(cx).await.ok()?;
+        let here = found
+            .into_iter()
+            .filter(|(found, _)| delivery.homes.iter().any(|own| own.environment == found.environment));
         wanted.extend(here.map(|(_, live)| live.uid.clone()));
     }
     Some(wanted)
@@ -60,27 +61,28 @@ pub async fn dropped(
     let mut remaining = BTreeSet::new();
     let mut problems = Vec::new();
     for plane in known {
-        let Ok(site) = engine.open(cx, &plane).await else { continue };
-        let homes = match site.homes(cx).await {
-            Ok(homes) => homes,
+        let Ok(cluster) = engine.open(cx, &plane).await else { continue };
+        let namespaces = match cluster.project_namespaces(cx).await {
+            Ok(namespaces) => namespaces,
             Err(problem) => {
                 retain(deliveries, &plane);
                 return (None, vec![problem]);
             }
         };
         let mut empty = BTreeSet::new();
-        for (home, live) in homes.iter().filter(|(home, live)| is_own(cx, home) && !wanted.contains(&live.uid)) {
+        for (found, live) in namespaces.iter().filter(|(found, live)| is_own(cx, found) && !wanted.contains(&live.uid))
+        {
             // The plane stays in the inventory for as long as a namespace there is ours to remove.
             retain(deliveries, &plane);
-            remaining.insert(home.namespace.clone());
-            if !unsure.contains(&home.environment) && !is_used(cx, &plane, home) {
-                match site.check_unused(home, &cx.outline.name).await {
+            remaining.insert(found.namespace.clone());
+            if !unsure.contains(&found.environment) && !is_used(cx, &plane, found) {
+                match cluster.check_unused(found, &cx.summary.name).await {
                     Ok(()) => drop(empty.insert(live.uid.clone())),
                     Err(problem) => problems.push(problem),
                 }
             }
         }
-        problems.extend(site.remove_namespaces(cx, |_, live| empty.contains(&live.uid)).await.err());
+        problems.extend(cluster.remove_namespaces(cx, |_, live| empty.contains(&live.uid)).await.err());
     }
     (Some(remaining), problems)
 }

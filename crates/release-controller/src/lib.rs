@@ -7,49 +7,20 @@
 //!    └─ resources ─▶ Delivery ─▶ apply-engine
 //! ```
 
-mod decide;
+mod deprecated;
 mod peers;
+#[cfg(test)]
+mod tests;
 
 use std::{collections::BTreeMap, time::Duration};
 
-use api_types::{Kind, Problem, Release, ReleaseSpec, duration, given};
-use apply_engine::{Engine, GroupKind, Profile, Request, kinds::*};
+use api_types::{Kind, Problem, Reason, Release, ReleaseSpec, duration, given};
+pub use apply_engine::profiles::RELEASES as PROFILE;
+use apply_engine::{Engine, GroupKind, Request};
 use controller_kit::{Cx, Flags, Kit, Name, Ready, Reconciler, Service, jittered};
 use dataplane_client::Broker;
-pub use decide::Planner;
+pub use deprecated::*;
 use peers::Others;
-
-pub static PROFILE: Profile = Profile::new(
-    "release-controller",
-    "release",
-    &[
-        SERVICE,
-        CONFIG_MAP,
-        SECRET,
-        SERVICE_ACCOUNT,
-        NAMESPACE,
-        CLAIM,
-        DEPLOYMENT,
-        STATEFUL_SET,
-        JOB,
-        CRON_JOB,
-        AUTOSCALER,
-        DISRUPTION_BUDGET,
-        NETWORK_POLICY,
-        INGRESS,
-        ROLE,
-        ROLE_BINDING,
-        CLUSTER_ROLE,
-        CLUSTER_ROLE_BINDING,
-        HTTP_ROUTE,
-        GATEWAY,
-        SECURITY_POLICY,
-        TRAFFIC_POLICY,
-        ROUTE_FILTER,
-        CILIUM_POLICY,
-        SECRET_PROVIDER,
-    ],
-);
 
 /// Keeps each Release's objects on its environment's plane.
 #[derive(Clone, Debug, clap::Parser)]
@@ -74,9 +45,9 @@ impl Service for Options {
     fn set_up(self, kit: &mut Kit) -> impl Future<Output = anyhow::Result<()>> {
         let releases = Releases {
             engine: Engine::new(&PROFILE, self.broker, kit).sharing(self.fallback_namespace.clone()),
-            planner: Planner { fallback: self.fallback_namespace },
+            planner: plan::Planner { fallback: self.fallback_namespace },
         };
-        kit.watch(&[Kind::Environment, Kind::DataPlane]).watch_outlines(&[Kind::Project]);
+        kit.watch(&[Kind::Environment, Kind::DataPlane]).watch_summaries(&[Kind::Project]);
         kit.index(Kind::Release, peers::wants).control(releases);
         std::future::ready(Ok(()))
     }
@@ -84,7 +55,7 @@ impl Service for Options {
 
 struct Releases {
     engine: Engine,
-    planner: Planner,
+    planner: plan::Planner,
 }
 
 impl Reconciler for Releases {
@@ -92,7 +63,7 @@ impl Reconciler for Releases {
 
     async fn reconcile(&self, cx: &mut Cx<ReleaseSpec>, release: &Release) -> Result<Ready, Problem> {
         let deliveries = vec![self.planner.delivery(cx, release)?];
-        let others = Others { read: cx.read.clone(), planner: &self.planner, own: cx.outline.clone() };
+        let others = Others { read: cx.read.clone(), planner: &self.planner, own: cx.summary.clone() };
         let outcome = self.engine.sync(cx, Request { deliveries, peers: Some(&others), claim: None }).await;
         let (stated, default) =
             if outcome.is_ok() { (&release.spec.interval, 300) } else { (&release.spec.progressing_interval, 10) };
@@ -101,16 +72,14 @@ impl Reconciler for Releases {
         if !interval.is_zero() {
             cx.recheck_after(jittered(interval));
         }
-        outcome.map(|()| Ready::new("ResourcesActive", "every object is applied and healthy"))
+        outcome.map(|()| Ready::new(Reason::ResourcesActive, "every object is applied and healthy"))
     }
 
     async fn finalize(&self, cx: &mut Cx<ReleaseSpec>, release: &Release) -> Result<(), Problem> {
         let kinds: Vec<GroupKind> =
             release.spec.objects().iter().filter_map(|(_, object)| Some(GroupKind::of(object)?.0)).collect();
-        let (expected, others) = (
-            self.planner.plane(cx, release),
-            Others { read: cx.read.clone(), planner: &self.planner, own: cx.outline.clone() },
-        );
+        let expected = self.planner.plane(cx, release);
+        let others = Others { read: cx.read.clone(), planner: &self.planner, own: cx.summary.clone() };
         self.engine.remove(cx, expected, &kinds, Request { peers: Some(&others), ..Default::default() }).await
     }
 

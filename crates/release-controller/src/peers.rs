@@ -5,10 +5,9 @@ use std::sync::Arc;
 use api_types::{Kind, PlaneRef, ReleaseSpec, names};
 use apply_engine::{GroupKind, ObjectKey, Peers};
 use controller_kit::Reader;
-use hierarchy::{Outline, Scope};
+use hierarchy::{Scope, Summary};
+use plan::Planner;
 use serde_json::Value;
-
-use crate::Planner;
 
 fn scope(kind: &GroupKind, name: &str) -> Scope {
     Scope::referring("wants", &format!("{kind}-{name}"))
@@ -24,12 +23,12 @@ pub struct Others<'a> {
     pub read: Reader,
     pub planner: &'a Planner,
     /// The Release that asks.
-    pub own: Arc<Outline>,
+    pub own: Arc<Summary>,
 }
 
 impl Peers for Others<'_> {
     fn exists(&self, name: &str) -> bool {
-        !self.read.outlines(Kind::Release, &Scope::referring("self", name)).is_empty()
+        !self.read.summaries(Kind::Release, &Scope::referring("self", name)).is_empty()
     }
 
     fn is_swept_away(&self) -> bool {
@@ -44,15 +43,15 @@ impl Peers for Others<'_> {
     fn wanting(&self, plane: &PlaneRef, key: &ObjectKey) -> Vec<String> {
         let mut releases = self.read.list::<ReleaseSpec>(&scope(&key.kind, &key.name.name));
         releases.retain(|release| {
-            let Ok((stage, home)) = self.planner.destination(&self.read, release) else { return false };
+            let Ok((destination, own)) = self.planner.destination(&self.read, release) else { return false };
             let is_it = |(_, object): &(String, Value)| {
                 let namespace =
-                    object["metadata"]["namespace"].as_str().filter(|name| !name.is_empty()).unwrap_or(&home.namespace);
+                    object["metadata"]["namespace"].as_str().filter(|name| !name.is_empty()).unwrap_or(&own.namespace);
                 GroupKind::of(object).is_some_and(|(kind, _)| kind == key.kind)
                     && object["metadata"]["name"] == *key.name.name
                     && ["", namespace].contains(&&*key.name.namespace)
             };
-            !release.is_deleting() && stage.plane_ref() == *plane && release.spec.objects().iter().any(is_it)
+            !release.is_deleting() && destination.plane_ref() == *plane && release.spec.objects().iter().any(is_it)
         });
         releases.iter().map(|release| names::label_value(release.name())).collect()
     }

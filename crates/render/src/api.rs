@@ -57,7 +57,8 @@ impl Api {
 impl Backend {
     /// Where an Endpoint's requests go, and the path that they are served under there.
     pub fn of_endpoint(field: &str, spec: &EndpointSpec, service: &str) -> Result<(Self, BasePath), Problem> {
-        let (backend, field) = (&spec.backend_ref, format!("{field}.backendRef"));
+        let backend = &spec.backend_ref;
+        let field = format!("{field}.backendRef");
         let base_path =
             BasePath::parse(&format!("{field}.basePath"), backend.base_path.as_deref().unwrap_or_default())?;
         match (backend.r#type, &backend.component_ref, &backend.target) {

@@ -95,7 +95,8 @@ pub fn application(field: &str, application: &Application, whole: bool) -> Resul
         }
     }
     if let Some(hpa) = application.scaling.as_ref().and_then(|scaling| scaling.hpa.as_ref()) {
-        let (least, most) = (hpa.min_replicas.unwrap_or(1), hpa.max_replicas.unwrap_or(i32::MAX));
+        let least = hpa.min_replicas.unwrap_or(1);
+        let most = hpa.max_replicas.unwrap_or(i32::MAX);
         let field = |name: &str| format!("{field}.scaling.hpa.{name}");
         require(
             !whole || hpa.max_replicas.is_some(),

@@ -2,7 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use api_types::{Application, ConfigurationGroupSpec, Container, KeyRef, Kind, Problem, ValueFrom, given, names};
+use api_types::{
+    Application, ConfigurationGroupSpec, Container, KeyRef, Kind, Problem, Reason, ValueFrom, given, names,
+};
 use serde_json::{Value, json};
 
 use crate::{App, Resource, merge::overlay};
@@ -154,7 +156,8 @@ struct Resolver<'a> {
 
 impl Configuration {
     pub fn of(app: &App) -> Self {
-        let (mut out, none) = (Self::default(), Application::default());
+        let mut out = Self::default();
+        let none = Application::default();
         for (name, container) in &app.containers {
             let application = if *name == app.main { &app.application } else { &none };
             Resolver { app, container: names::as_dns_label(name), out: &mut out }.resolve(container, application);
@@ -235,13 +238,16 @@ impl<'a> Resolver<'a> {
 
     /// Puts a value among those in use. Gives the object's name, the key in it, and whether it is in Vault.
     fn take(&mut self, reference: &KeyRef, slot: Slot) -> Option<(String, String, bool)> {
-        let (group, environment) = (self.group(&reference.name, &slot)?, &self.app.place.environment);
+        let group = self.group(&reference.name, &slot)?;
+        let environment = &self.app.place.environment;
         let Some(setting) = group.setting(&reference.key, environment) else {
             let message = format!(
                 "ConfigurationGroup {:?} has no value of {:?} for {environment}; add one",
                 reference.name, reference.key
             );
-            self.out.missing.push(Missing { problem: Problem::waiting("ConfigurationKeyNotFound", message), slot });
+            self.out
+                .missing
+                .push(Missing { problem: Problem::waiting(Reason::ConfigurationKeyNotFound, message), slot });
             return None;
         };
         self.out.taken.entry(reference.name.clone()).or_default().insert(reference.key.clone(), setting.clone());
@@ -249,7 +255,8 @@ impl<'a> Resolver<'a> {
     }
 
     fn hold(&mut self, group: &str, key: &str, setting: Setting) -> (String, String, bool) {
-        let (object, key) = (self.app.names.group(group), data_key(key));
+        let object = self.app.names.group(group);
+        let key = data_key(key);
         let used = self.out.used.entry(object.clone()).or_default();
         let (map, text, vault) = match setting {
             Setting::Plain(value) => (&mut used.plain, value, false),

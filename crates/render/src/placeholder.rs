@@ -3,7 +3,8 @@
 use api_types::{Address, Problem};
 
 pub fn fill(field: &str, template: &str, address: &Address) -> Result<String, Problem> {
-    let (mut filled, mut rest) = (String::new(), template);
+    let mut filled = String::new();
+    let mut rest = template;
     while let Some((before, after)) = rest.split_once("{{") {
         let (name, after) =
             after.split_once("}}").ok_or_else(|| Problem::invalid(field, "a {{ is never closed; add }}"))?;

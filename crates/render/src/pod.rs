@@ -36,7 +36,8 @@ pub fn fill(template: &mut Value, app: &App, configuration: &Configuration) {
 }
 
 fn container(app: &App, name: &str, configuration: &Configuration) -> Value {
-    let (source, label) = (&app.containers[name], names::as_dns_label(name));
+    let source = &app.containers[name];
+    let label = names::as_dns_label(name);
     let mut container = json!({ "name": label, "image": source.image, "command": source.command, "args": source.args });
     overlay(&mut container, configuration.containers.get(&label).cloned().unwrap_or_default());
     if name == app.main {

@@ -95,7 +95,8 @@ impl Route {
         paths: [&BasePath; 2],
         backend: Backend,
     ) -> Result<Self, Problem> {
-        let ([base_path, served_at], grpc) = (paths, r#type == EndpointType::Grpc);
+        let [base_path, served_at] = paths;
+        let grpc = r#type == EndpointType::Grpc;
         let prefix = if grpc { BasePath::default() } else { base_path.below(&place.project, &place.component) };
         let address = gateway_address(place, r#type, &place.api_host(level, grpc)?, &prefix);
         Ok(Self { names, level, address, grpc, prefix, served_at: served_at.clone(), backend })

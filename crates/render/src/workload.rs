@@ -37,8 +37,8 @@ pub fn workload(app: &App) -> Result<Rendered, Problem> {
     app.ports.iter().try_for_each(|port| check::port("port", port.number))?;
     let configuration = Configuration::of(app);
     let objects = HANDLERS.iter().map(|handler| handler(app, &configuration)).collect::<Result<Vec<_>, _>>()?.concat();
-    let (scaling, is_task) =
-        (app.application.scaling.clone().unwrap_or_default(), matches!(app.shape, Shape::Task { .. }));
+    let scaling = app.application.scaling.clone().unwrap_or_default();
+    let is_task = matches!(app.shape, Shape::Task { .. });
     let notes = [
         (scaling.s2z.is_some(), "application.scaling.s2z: it needs a scaler that Pavane does not drive"),
         (is_task && scaling.hpa.is_some(), "application.scaling.hpa: a task is not scaled"),

@@ -7,7 +7,8 @@ use serde_json::Value;
 
 /// Warnings, each as "field: why".
 pub fn cautions(kind: Kind, manifest: &Value) -> Vec<String> {
-    let (spec, mut found) = (&manifest["spec"], Vec::new());
+    let spec = &manifest["spec"];
+    let mut found = Vec::new();
     let apis = spec["apis"].as_object().into_iter().flatten().map(|(name, api)| (format!("spec.apis.{name}"), api));
     for (field, api) in apis.chain((kind == Kind::API).then(|| ("spec".into(), spec))) {
         if api["rest"]["exposeLevels"].as_array().is_none_or(Vec::is_empty) {

@@ -1,11 +1,11 @@
 //! What may not change, and the labels that are filled in.
 
 use api_types::{Kind, Problem, labels, names::label_value};
-use hierarchy::Outline;
+use hierarchy::Summary;
 use serde_json::Value;
 
 /// The changes from `old` to `new` that are refused.
-pub fn changes(old: (&Outline, &Value), new: (&Outline, &Value)) -> Vec<Problem> {
+pub fn changes(old: (&Summary, &Value), new: (&Summary, &Value)) -> Vec<Problem> {
     let refuse = |field: &str| Problem::invalid(field, "it can't be changed; create a new object instead");
     let mut problems = Vec::new();
     for (key, was) in old.0.lineage.labels().filter(|(key, _)| *key != labels::ENVIRONMENT) {
@@ -30,19 +30,19 @@ pub fn changes(old: (&Outline, &Value), new: (&Outline, &Value)) -> Vec<Problem>
 }
 
 /// The hierarchy labels that an object should have, in their newer spelling.
-pub fn default_labels(outline: &Outline, manifest: &Value) -> Vec<(String, String)> {
+pub fn default_labels(summary: &Summary, manifest: &Value) -> Vec<(String, String)> {
     // The newer spelling wins, so one added beside the older would hide later changes to that.
     let is_free = |key: &str| {
         labels::OLDER_SPELLINGS.iter().all(|(new, old)| *new != key || manifest["metadata"]["labels"][old].is_null())
     };
     // A generated name is not known yet, and one that is too long for a label would not be the same name.
-    let named = Some(outline.logical_name.as_str()).filter(|name| !name.is_empty() && label_value(name) == *name);
+    let named = Some(summary.logical_name.as_str()).filter(|name| !name.is_empty() && label_value(name) == *name);
     // A wrong organization is left as it is, to be refused.
-    let organization = Some(outline.org())
+    let organization = Some(summary.org())
         .filter(|name| !name.is_empty() && manifest["metadata"]["labels"][labels::ORGANIZATION].is_null());
     let own = [(labels::ORGANIZATION, organization), (labels::NAME, named)];
     let own = own.into_iter().filter_map(|(key, value)| Some((key, value?)));
-    own.chain(outline.lineage.labels())
+    own.chain(summary.lineage.labels())
         .filter(|(key, _)| is_free(key))
         .map(|(key, value)| (key.into(), label_value(value)))
         .collect()

@@ -117,6 +117,14 @@ mod tests {
         for source in [&nested, loops, &"1 + ".repeat(200), "status.phase =="] {
             assert!(Expression::parse(source).is_err(), "{source}");
         }
+        for at_the_limit in [
+            format!("{}true", " ".repeat(508)),
+            "a.all(x, a.all(y, a.all(z, true)))".into(),
+            "map_1 + all_2 + map_3 + all_4".into(),
+        ] {
+            assert!(Expression::parse(&at_the_limit).is_ok(), "{at_the_limit}");
+        }
+        assert!(Expression::parse(&format!("{}true", " ".repeat(509))).is_err());
         let longest = format!("{}true", "1<2&&".repeat(100));
         assert_eq!(Expression::parse(&longest).unwrap().holds(&json!({})), Ok(true));
         let deepest = Expression::parse(&format!("{}1==251", "1+".repeat(250)));

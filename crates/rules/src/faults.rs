@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use api_types::*;
-use hierarchy::Outline;
+use hierarchy::Summary;
 use render::{Backend, Level, check, placeholder, policy::Policy};
 use serde_json::Value;
 
@@ -25,12 +25,14 @@ pub trait Checked {
 }
 
 /// Every fault of a manifest of one of our kinds.
-pub fn faults(outline: &Outline, manifest: &Value) -> Vec<Problem> {
+pub fn faults(summary: &Summary, manifest: &Value) -> Vec<Problem> {
     fn of<S: Spec + Checked>(manifest: &Value) -> Findings {
-        decode::<Object<S>>(manifest)
-            .map_or_else(|cause| vec![Err(Problem::stalled("InvalidObject", cause))], |object| object.spec.findings())
+        decode::<Object<S>>(manifest).map_or_else(
+            |cause| vec![Err(Problem::stalled(Reason::InvalidObject, cause))],
+            |object| object.spec.findings(),
+        )
     }
-    let mut findings = match outline.kind {
+    let mut findings = match summary.kind {
         Kind::Release => of::<ReleaseSpec>(manifest),
         Kind::Workload => of::<WorkloadSpec>(manifest),
         Kind::Service => of::<ServiceSpec>(manifest),
@@ -48,30 +50,21 @@ pub fn faults(outline: &Outline, manifest: &Value) -> Vec<Problem> {
         Kind::DeploymentPipeline => of::<DeploymentPipelineSpec>(manifest),
         Kind::Environment => of::<EnvironmentSpec>(manifest),
         Kind::Organization => {
-            vec![require(names::is_dns_label(&outline.name), "metadata.name", "it must also do as a namespace's name")]
+            vec![require(names::is_dns_label(&summary.name), "metadata.name", "it must also do as a namespace's name")]
         }
         _ => Vec::new(),
     };
-    findings.push(outline.check_parents());
+    findings.push(summary.check_parents());
     let stated = decode(&manifest["metadata"]["labels"]).unwrap_or_default();
     if let Some(organization) = labels::get(&stated, labels::ORGANIZATION) {
-        let cause = format!("{organization:?} is not this object's organization; write {:?}", outline.org());
+        let cause = format!("{organization:?} is not this object's organization; write {:?}", summary.org());
         findings.push(require(
-            organization == outline.org(),
+            organization == summary.org(),
             format!("metadata.labels.{}", labels::ORGANIZATION),
             cause,
         ));
     }
     findings.into_iter().filter_map(Result::err).collect()
-}
-
-/// Two Bindings of one component in one environment would select each other's pods.
-pub fn second_binding(first: &Outline) -> Problem {
-    let environment = &first.lineage.environment;
-    Problem::waiting(
-        "BindingConflict",
-        format!("{first} already runs this component in {environment}; change that one instead"),
-    )
 }
 
 fn require(holds: bool, field: impl std::fmt::Display, cause: impl std::fmt::Display) -> Result<(), Problem> {
@@ -125,8 +118,9 @@ impl Checked for ReleaseSpec {
     fn findings(&self) -> Findings {
         let ids = self.resources.iter().map(|resource| resource.id.as_str());
         let expressions = self.resources.iter().enumerate().map(|(index, resource)| {
-            Expression::check_annotations(&resource.object.value())
-                .map_err(|cause| Problem::stalled("InvalidResource", format!("spec.resources[{index}].object.{cause}")))
+            Expression::check_annotations(&resource.object.value()).map_err(|cause| {
+                Problem::stalled(Reason::InvalidResource, format!("spec.resources[{index}].object.{cause}"))
+            })
         });
         [self.limits(), distinct(|index| format!("spec.resources[{index}].id"), ids), expressions.collect()].concat()
     }
@@ -246,7 +240,8 @@ impl Checked for EndpointSpec {
 
 impl Checked for DeployableArtifactSpec {
     fn findings(&self) -> Findings {
-        let (configuration, target) = (self.configuration.clone().unwrap_or_default(), &self.target_artifact);
+        let configuration = self.configuration.clone().unwrap_or_default();
+        let target = &self.target_artifact;
         let templates = &configuration.endpoint_templates;
         let field = |index: usize| format!("spec.configuration.endpointTemplates[{index}]");
         let one = target.from_build_ref.is_some() != target.from_image_ref.is_some();

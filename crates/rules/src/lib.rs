@@ -11,9 +11,11 @@ mod changes;
 mod expression;
 mod faults;
 mod references;
+#[cfg(test)]
+mod tests;
 
 pub use cautions::{cautions, dropped_claims, port_cautions};
 pub use changes::{changes, default_labels};
 pub use expression::Expression;
-pub use faults::{Checked, ReleaseLimits, faults, second_binding};
+pub use faults::{Checked, ReleaseLimits, faults};
 pub use references::{Reference, references, secrets_named};

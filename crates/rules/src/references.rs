@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use api_types::{DEFAULT, Kind, labels};
-use hierarchy::{Outline, Scope};
+use hierarchy::{Scope, Summary};
 use serde_json::Value;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -27,8 +27,10 @@ fn walk<'a>(path: String, value: &'a Value, visit: &mut impl FnMut(&str, &'a Val
     }
 }
 
-pub fn references(outline: &Outline, manifest: &Value) -> Vec<Reference> {
-    let (lineage, spec, all) = (&outline.lineage, &manifest["spec"], Scope::organization);
+pub fn references(summary: &Summary, manifest: &Value) -> Vec<Reference> {
+    let lineage = &summary.lineage;
+    let spec = &manifest["spec"];
+    let all = Scope::organization;
     let mut found = Vec::new();
     let mut add = |field: &str, kind: Kind, scopes: Vec<Scope>, name: &str| {
         found.extend((!name.is_empty()).then(|| Reference { field: field.into(), kind, scopes, name: name.into() }));
@@ -40,7 +42,7 @@ pub fn references(outline: &Outline, manifest: &Value) -> Vec<Reference> {
     let text =
         |value: &Value, default: &str| value.as_str().filter(|text| !text.is_empty()).unwrap_or(default).to_owned();
     // A Release needs no parents.
-    if outline.kind != Kind::Release {
+    if summary.kind != Kind::Release {
         add(&field("spec.owner.projectName", labels::PROJECT), Kind::Project, vec![all()], &lineage.project);
         add(
             &field("spec.owner.componentName", labels::COMPONENT),
@@ -52,7 +54,7 @@ pub fn references(outline: &Outline, manifest: &Value) -> Vec<Reference> {
     add(&field("none", labels::TRACK), Kind::DeploymentTrack, vec![lineage.component_scope()], &lineage.track);
     let environment = if spec["environment"].is_null() { "spec.environmentName" } else { "spec.environment" };
     add(&field(environment, labels::ENVIRONMENT), Kind::Environment, vec![all()], &lineage.environment);
-    let (key, kind, scope, default) = match outline.kind {
+    let (key, kind, scope, default) = match summary.kind {
         Kind::Project => ("deploymentPipelineRef", Kind::DeploymentPipeline, all(), DEFAULT),
         Kind::Environment => ("dataPlaneRef", Kind::DataPlane, all(), DEFAULT),
         Kind::Deployment => ("deploymentArtifactRef", Kind::DeployableArtifact, lineage.track_scope(), ""),
@@ -61,16 +63,16 @@ pub fn references(outline: &Outline, manifest: &Value) -> Vec<Reference> {
         Kind::ScheduledTask | Kind::ScheduledTaskBinding => ("className", Kind::ScheduledTaskClass, all(), DEFAULT),
         Kind::API => ("className", Kind::APIClass, all(), DEFAULT),
         Kind::APIBinding => ("apiClassName", Kind::APIClass, all(), ""),
-        _ => ("", outline.kind, all(), ""),
+        _ => ("", summary.kind, all(), ""),
     };
     add(&format!("spec.{key}"), kind, vec![scope], &text(&spec[key], default));
     for (name, api) in spec["apis"].as_object().into_iter().flatten() {
         add(&format!("spec.apis.{name}.className"), Kind::APIClass, vec![all()], &text(&api["className"], DEFAULT));
     }
-    if outline.kind != Kind::Release {
+    if summary.kind != Kind::Release {
         walk("spec".into(), spec, &mut |path, value| {
             if path.ends_with(".configurationGroupRef.name") {
-                add(path, Kind::ConfigurationGroup, vec![Scope::project(&lineage.project), all()], &text(value, ""));
+                add(path, Kind::ConfigurationGroup, Scope::of_groups(&lineage.project).into(), &text(value, ""));
             } else if path.ends_with(".params") && path.contains(".connections.") {
                 let project = Scope::project(&text(&value["projectName"], &lineage.project));
                 add(

@@ -98,7 +98,9 @@ impl Cluster {
             let _ = std::fs::remove_file(folder.join(socket));
             format!("unix://{socket}")
         });
-        let (ca, certificate, key) = (file("ca.crt"), file("tls.crt"), file("tls.key"));
+        let ca = file("ca.crt");
+        let certificate = file("tls.crt");
+        let key = file("tls.key");
         let kubeconfig = root.join(format!("{name}.kubeconfig"));
         let mut cluster = Self {
             kubeconfig,
@@ -217,7 +219,7 @@ impl Cluster {
 
     /// An administrator's.
     pub(crate) async fn client(&self) -> Result<Client> {
-        controller_kit::install_crypto();
+        kit_process::install_crypto();
         let config =
             Config::from_custom_kubeconfig(Kubeconfig::read_from(&self.kubeconfig)?, &Default::default()).await?;
         Ok(Client::try_from(config)?)
@@ -232,7 +234,7 @@ impl Cluster {
                 bail!(
                     "the {} plane's API server is not ready after {START_UP:?}: {}",
                     self.name,
-                    controller_kit::describe(&error)
+                    kit_cache::describe(&error)
                 );
             }
             tokio::time::sleep(Duration::from_millis(100)).await;

@@ -24,7 +24,7 @@ async fn install(api: Api<CustomResourceDefinition>, definition: Value) -> Resul
     let name = definition["metadata"]["name"].as_str().unwrap_or_default().to_owned();
     api.patch(&name, &PatchParams::apply("pavane").force(), &Patch::Apply(definition))
         .await
-        .map_err(|error| anyhow!("can't install {name}: {}", controller_kit::describe(&error)))?;
+        .map_err(|error| anyhow!("can't install {name}: {}", kit_cache::describe(&error)))?;
     let established = tokio::time::timeout(PATIENCE, await_condition(api, &name, conditions::is_crd_established()));
     established.await.with_context(|| format!("{name} is not established"))??;
     Ok(())

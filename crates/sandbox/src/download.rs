@@ -92,7 +92,7 @@ pub fn hex(bytes: &[u8]) -> String {
 pub fn fetch(program: &str, destination: &Path) -> Result<()> {
     let source = source(program)?;
     let origin = std::env::var(MIRROR).unwrap_or(source.origin.into());
-    let agent = controller_kit::tls::agent()
+    let agent = kit_process::tls::agent()
         .timeout_connect(Some(Duration::from_secs(10)))
         .timeout_recv_response(Some(Duration::from_secs(30)))
         .build()
@@ -101,14 +101,15 @@ pub fn fetch(program: &str, destination: &Path) -> Result<()> {
         let url = format!("{}/{path}", origin.trim_end_matches('/'));
         agent.get(&url).call().with_context(|| format!("can't get {url}"))
     };
-    let (listing, name) =
-        (get(&source.checksums)?.body_mut().read_to_string()?, source.file.rsplit('/').next().unwrap_or_default());
+    let listing = get(&source.checksums)?.body_mut().read_to_string()?;
+    let name = source.file.rsplit('/').next().unwrap_or_default();
     let expected = listing
         .lines()
         .find(|line| line.trim().ends_with(name) || line.trim().len() == 64)
         .and_then(|line| line.split_whitespace().next());
     let body = get(&source.file)?.into_body();
-    let (bar, mut bytes) = (progress(body.content_length(), &format!("downloading {program}")), Vec::new());
+    let bar = progress(body.content_length(), &format!("downloading {program}"));
+    let mut bytes = Vec::new();
     bar.wrap_read(body.into_reader()).read_to_end(&mut bytes)?;
     bar.finish_and_clear();
     ensure!(expected == Some(&hex(&Sha256::digest(&bytes))), "{name} does not match its published checksum");

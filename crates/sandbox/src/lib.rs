@@ -13,6 +13,7 @@ mod download;
 pub mod image;
 pub mod node;
 mod pki;
+mod play;
 mod process;
 pub mod programs;
 mod routes;

@@ -7,7 +7,7 @@ use kube::{
 };
 use serde_json::{Value, json};
 
-use crate::{simulator::status_patch, stand_ins::GATEWAY_API};
+use crate::{play::status_patch, stand_ins::GATEWAY_API};
 
 pub fn kinds() -> [ApiResource; 2] {
     ["HTTPRoute", "GRPCRoute"].map(|kind| ApiResource::from_gvk(&GroupVersionKind::gvk(GATEWAY_API, "v1", kind)))
@@ -18,7 +18,11 @@ pub async fn play(api: Api<DynamicObject>, route: Value) -> kube::Result<()> {
     let generation = &route["metadata"]["generation"];
     let mut answers = items(&route["status"]["parents"]).iter().flat_map(|parent| items(&parent["conditions"]));
     let parents = items(&route["spec"]["parentRefs"]);
-    if parents.is_empty() || answers.any(|answer| [generation, &Value::Null].contains(&&answer["observedGeneration"])) {
+    let is_going = route["metadata"]["deletionTimestamp"].is_string();
+    if is_going
+        || parents.is_empty()
+        || answers.any(|answer| [generation, &Value::Null].contains(&&answer["observedGeneration"]))
+    {
         return Ok(());
     }
     let accepted = json!({

@@ -8,7 +8,7 @@ use kube::{
 };
 use serde_json::{Value, json};
 
-use crate::simulator::status_patch;
+use crate::play::status_patch;
 
 const MESSAGE: &str = "simulated: nothing was cloned or built";
 
@@ -30,7 +30,8 @@ impl SimulatedBuild {
     fn of(parameters: &Value, spell: fn(&str) -> String) -> Option<Self> {
         let get =
             |name: &str| parameters.as_array()?.iter().find(|found| found["name"] == spell(name))?["value"].as_str();
-        let (image, component) = (format!("{}:{}", get("image-name")?, get("image-tag")?), get("component-name")?);
+        let image = format!("{}:{}", get("image-name")?, get("image-tag")?);
+        let component = get("component-name")?;
         let spec = json!({
             "owner": { "projectName": get("project-name")?, "componentName": component },
             "containers": { "main": { "image": image } },

@@ -1,24 +1,22 @@
 //! Plays a node: it says that pods run, and serves a log that says that they don't.
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
 
 use anyhow::Result;
 use api_types::now;
 use axum::{Router, extract::Path, routing::get};
-use controller_kit::{
-    is_status, tls,
-    watch::{self, Event, Target},
-};
-use futures::StreamExt;
 use k8s_openapi::api::core::v1::{Node, Pod};
+use kit_cache::watch;
+use kit_process::tls;
 use kube::{
     Api, Client,
-    api::{ApiResource, DeleteParams, DynamicObject, Patch, PatchParams, Preconditions},
+    api::{DeleteParams, DynamicObject, Patch, PatchParams, Preconditions},
 };
 use serde_json::{Value, json};
 use tokio::task::JoinSet;
 
 use crate::{
+    play::{each, status_patch},
     routes,
     runs::{self, SimulatedBuild},
 };
@@ -33,8 +31,8 @@ pub struct Simulator {
 
 impl Simulator {
     pub async fn start(client: &Client, authority: &crate::Authority) -> Result<Self> {
-        let (listener, identity) =
-            (tokio::net::TcpListener::bind("127.0.0.1:0").await?, Arc::<tls::Identity>::default());
+        let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await?;
+        let identity = Arc::<tls::Identity>::default();
         let (certificate, key) = authority.issue(NODE, "servers")?;
         identity.replace(certificate.as_bytes(), key.as_bytes())?;
         let status = json!({
@@ -42,15 +40,14 @@ impl Simulator {
             "daemonEndpoints": { "kubeletEndpoint": { "Port": listener.local_addr()?.port() } },
             "conditions": [{ "type": "Ready", "status": "True", "reason": "Simulated" }],
         });
-        let (nodes, node) = (
-            Api::<Node>::all(client.clone()),
-            json!({ "apiVersion": "v1", "kind": "Node", "metadata": { "name": NODE } }),
-        );
+        let nodes = Api::<Node>::all(client.clone());
+        let node = json!({ "apiVersion": "v1", "kind": "Node", "metadata": { "name": NODE } });
         nodes.patch(NODE, &PatchParams::apply(NODE), &Patch::Apply(node)).await?;
         nodes.patch(NODE, &PatchParams::default(), &Patch::Merge(json!({ "spec": { "taints": null } }))).await?;
         nodes.patch_status(NODE, &PatchParams::default(), &Patch::Merge(json!({ "status": status }))).await?;
 
-        let (mut tasks, reader) = (JoinSet::new(), client.clone());
+        let mut tasks = JoinSet::new();
+        let reader = client.clone();
         let logs = get(async move |Path((namespace, pod, container)): Path<(String, String, String)>| {
             let found = Api::<Pod>::namespaced(reader.clone(), &namespace).get(&pod).await.ok();
             let results = SimulatedBuild::of_pod(&json!(found)).map(|build| build.log()).unwrap_or_default();
@@ -76,43 +73,9 @@ impl Simulator {
     }
 }
 
-/// Plays each version of each object of a kind.
-pub(crate) async fn each<F: Future<Output = kube::Result<()>>>(
-    client: Client,
-    kind: ApiResource,
-    play: fn(Api<DynamicObject>, Value) -> F,
-) {
-    let (sender, mut objects) = tokio::sync::mpsc::unbounded_channel();
-    let follow = Target::new(&client, kind.clone(), "").follow(move |event| {
-        if let Ok(Event::Apply(object) | Event::InitApply(object)) = event {
-            let _ = sender.send(object);
-        }
-    });
-    let work = futures::stream::poll_fn(move |task| objects.poll_recv(task)).for_each_concurrent(
-        8,
-        move |object: DynamicObject| {
-            let api = watch::api(&client, &kind, object.metadata.namespace.as_deref().unwrap_or_default());
-            // A conflict means a newer version, which the watch brings.
-            async move {
-                while play(api.clone(), json!(object))
-                    .await
-                    .is_err_and(|error| ![403, 404, 409, 422].iter().any(|code| is_status(&error, *code)))
-                {
-                    tokio::time::sleep(Duration::from_millis(500)).await;
-                }
-            }
-        },
-    );
-    futures::join!(follow, work);
-}
-
-/// Replaces the status of exactly the version that was seen.
-pub(crate) fn status_patch(object: &Value, status: Value) -> Patch<Value> {
-    Patch::Merge(json!({ "metadata": { "resourceVersion": object["metadata"]["resourceVersion"] }, "status": status }))
-}
-
 async fn play_pod(api: Api<DynamicObject>, pod: Value) -> kube::Result<()> {
-    let (meta, name) = (&pod["metadata"], pod["metadata"]["name"].as_str().unwrap_or_default());
+    let meta = &pod["metadata"];
+    let name = pod["metadata"]["name"].as_str().unwrap_or_default();
     if meta["deletionTimestamp"].is_string() {
         let exactly = Preconditions { uid: meta["uid"].as_str().map(String::from), resource_version: None };
         if meta["deletionGracePeriodSeconds"] != 0 {
@@ -130,7 +93,8 @@ async fn play_pod(api: Api<DynamicObject>, pod: Value) -> kube::Result<()> {
 }
 
 fn pod_status(pod: &Value) -> Value {
-    let (time, build) = (now(), SimulatedBuild::of_pod(pod));
+    let time = now();
+    let build = SimulatedBuild::of_pod(pod);
     let ends = pod["spec"]["restartPolicy"] != "Always" && build.as_ref().is_none_or(|build| build.end().is_some());
     let ended = |code: i32| json!({ "terminated": { "exitCode": code, "reason": if code == 0 { "Completed" } else { "Error" }, "message": "simulated", "finishedAt": time } });
     let status = |container: &Value, ends: bool| {
@@ -149,7 +113,8 @@ fn pod_status(pod: &Value) -> Value {
     let all = |list: &str, ends| {
         Vec::from_iter(pod["spec"][list].as_array().into_iter().flatten().map(|container| status(container, ends)))
     };
-    let (first, main) = (all("initContainers", true), all("containers", ends));
+    let first = all("initContainers", true);
+    let main = all("containers", ends);
     let any = |test: fn(&Value) -> bool| first.iter().chain(&main).any(|container| test(&container["state"]));
     let phase = match () {
         () if any(|state| state["waiting"]["reason"] == "ImagePullBackOff") => "Pending",
@@ -162,4 +127,23 @@ fn pod_status(pod: &Value) -> Value {
     let conditions = ["Ready", "ContainersReady"]
         .map(|r#type| json!({ "type": r#type, "status": ready, "reason": "Simulated", "lastTransitionTime": time }));
     json!({ "phase": phase, "startTime": time, "conditions": conditions, "initContainerStatuses": first, "containerStatuses": main })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_pods_image_and_restart_policy_decide_how_it_is_played() {
+        let played = |image: &str, policy: &str| {
+            let status =
+                pod_status(&json!({ "spec": { "restartPolicy": policy, "containers": [{ "image": image }] } }));
+            json!([status["phase"], status["conditions"][0]["status"]])
+        };
+        assert_eq!(played("good", "Always"), json!(["Running", "True"]));
+        assert_eq!(played("fail-crash", "Always"), json!(["Running", "False"]));
+        assert_eq!(played("fail-pull", "Always"), json!(["Pending", "False"]));
+        assert_eq!(played("good", "Never"), json!(["Succeeded", "False"]));
+        assert_eq!(played("fail-crash", "Never"), json!(["Failed", "False"]));
+    }
 }

@@ -42,7 +42,9 @@ impl World {
     }
 
     fn version(&mut self, index: usize) -> Vec<Value> {
-        let (name, random, is_kept) = (format!("c{index}"), &mut self.random, index < NEVER_DELETED);
+        let name = format!("c{index}");
+        let random = &mut self.random;
+        let is_kept = index < NEVER_DELETED;
         let mut application = json!({ "args": [random.u8(..3).to_string()] });
         application["envFrom"] = json!(Vec::from_iter(
             (random.bool() || is_kept).then(|| json!({ "configurationGroupRef": { "name": "settings" } }))
@@ -66,7 +68,8 @@ impl World {
 
     fn change(&mut self) {
         let index = self.random.usize(..COMPONENTS);
-        let (component, version) = (format!("Component/c{index}"), self.version(index));
+        let component = format!("Component/c{index}");
+        let version = self.version(index);
         match self.random.u8(..8) {
             0 => {
                 self.settings = group("settings", "key", &self.random.u8(..).to_string());
@@ -89,7 +92,9 @@ impl World {
     }
 
     fn fault(&mut self) -> &'static str {
-        let (lab, plane, service) = (&self.lab, self.random.usize(..2), NAMES[self.random.usize(..NAMES.len())]);
+        let lab = &self.lab;
+        let plane = self.random.usize(..2);
+        let service = NAMES[self.random.usize(..NAMES.len())];
         let (name, link) = match self.random.u8(..56) {
             0 => {
                 let mut server = lab.platform.servers.lock()[plane].take().unwrap();
@@ -140,8 +145,8 @@ impl World {
         let kept = KEPT.map(|kind| (kind, "organization-name,component-name in (c0,c1)"));
         for (kind, labels) in kept.into_iter().chain([("Workflow", "")]) {
             for object in self.lab.data.within("").select(kind, labels) {
-                let (name, uid) =
-                    (format!("{kind}/{}", text(&object["metadata"]["name"])), text(&object["metadata"]["uid"]));
+                let name = format!("{kind}/{}", text(&object["metadata"]["name"]));
+                let uid = text(&object["metadata"]["uid"]);
                 assert_eq!(self.identities.entry(name.clone()).or_insert(uid.into()), uid, "{name} was made again");
             }
         }
@@ -153,10 +158,8 @@ fn compact(lab: &Lab, plane: usize) {
     let revision =
         yaml(&[&lab.control, &lab.data][plane].raw("/api/v1/namespaces?limit=1"))["metadata"]["resourceVersion"]
             .clone();
-    let (mut storage, body) = (
-        UnixStream::connect(&lab.platform.servers.lock()[plane].as_ref().unwrap().storage).unwrap(),
-        json!({ "revision": revision }).to_string(),
-    );
+    let mut storage = UnixStream::connect(&lab.platform.servers.lock()[plane].as_ref().unwrap().storage).unwrap();
+    let body = json!({ "revision": revision }).to_string();
     write!(storage, "POST /v3/kv/compaction HTTP/1.0\r\nContent-Length: {}\r\n\r\n{body}", body.len()).unwrap();
     let answer = std::io::read_to_string(storage).unwrap();
     assert!(answer.contains("200 OK") || answer.contains("compacted"), "{answer}");
@@ -165,7 +168,8 @@ fn compact(lab: &Lab, plane: usize) {
 /// Gives how many faults of each kind there were. Panics if anything was lost.
 pub fn run(seed: u64, faults: u64, progress: &ProgressBar) -> BTreeMap<&'static str, u32> {
     let lab = Lab::alone();
-    let (proxy, settings) = (Proxy::start(&lab), group("settings", "key", "first"));
+    let proxy = Proxy::start(&lab);
+    let settings = group("settings", "key", "first");
     PLANES.iter().for_each(|plane| proxy.carry(&lab, plane));
     let mut world = World {
         status: SlowStatus::start(&lab, "*"),
@@ -211,8 +215,8 @@ pub fn run(seed: u64, faults: u64, progress: &ProgressBar) -> BTreeMap<&'static 
     }
     world.proxy.set(Link::Sound);
 
-    let (lab, wanted) =
-        (&world.lab, [vec![world.settings.clone()], world.wanted.values().flatten().cloned().collect()].concat());
+    let lab = &world.lab;
+    let wanted = [vec![world.settings.clone()], world.wanted.values().flatten().cloned().collect()].concat();
     (0..COMPONENTS)
         .filter(|index| !world.wanted.contains_key(index))
         .for_each(|index| lab.control.await_gone(&format!("Component/c{index}")));

@@ -4,10 +4,8 @@ mod mutate;
 
 use api_types::{Address, Kind, Owner, decode, duration};
 use fastrand::Rng;
-use pavane::{
-    descriptor, manifests,
-    offline::{Offline, with_defaults},
-};
+use operations::Offline;
+use pavane::{descriptor, manifests, offline::with_defaults};
 use render::{BasePath, image, placeholder};
 use serde_json::{Value, json};
 
@@ -65,7 +63,8 @@ fn images(random: &mut Rng) -> bool {
         random,
         &["redis", "host:5000/team/app:v1", "app@sha256:ab", "localhost/default-cart:v1@sha256:cd"],
     );
-    let (tagged, placed) = (image::with_tag(&stated, "v2"), image::in_registry(&stated, "registry.example/team"));
+    let tagged = image::with_tag(&stated, "v2");
+    let placed = image::in_registry(&stated, "registry.example/team");
     assert!(tagged.ends_with(":v2") && image::with_tag(&tagged, "v2") == tagged, "{stated:?}");
     assert!(placed.ends_with(&stated) && image::in_registry(&placed, "other.example") == placed, "{stated:?}");
     image::is_built_for(&stated, &Owner::new("default", "cart"));
@@ -106,17 +105,22 @@ fn world() -> Vec<Value> {
     let configured = "{envFrom: [{configurationGroupRef: {name: settings}}], scaling: {hpa: {maxReplicas: 2}}}";
     let api = "{type: REST, rest: {backend: {port: 8080, basePath: /v1}, exposeLevels: [Public, Organization]}}";
     let calls = "{type: api, params: {projectName: default, componentName: stock, endpoint: api}, inject: {env: [{name: STOCK, value: '{{ .uri }}'}]}}";
-    let ([component, workload, runnable], mut stock) = (service("cart", "image:1"), tracked("stock", "image:1"));
+    let [cart, its_workload, runnable] = service("cart", "image:1");
+    let mut stock = tracked("stock", "image:1");
     stock[2]["spec"]["configuration"]["application"] = yaml(configured);
     let own = [
-        component,
-        with(workload, &format!("spec: {{connections: {{stock: {calls}}}}}")),
+        cart,
+        with(its_workload, &format!("spec: {{connections: {{stock: {calls}}}}}")),
         with(runnable, &format!("spec: {{application: {configured}, apis: {{api: {api}}}}}")),
-        ours("WebApplication", "web", json!({ "owner": owner("cart"), "workloadName": "cart" })),
+        component("web", "WebApplication"),
+        workload("web", "image:1"),
+        ours("WebApplication", "web", json!({ "owner": owner("web"), "workloadName": "web" })),
+        component("task", "ScheduledTask"),
+        workload("task", "image:1"),
         ours(
             "ScheduledTask",
             "task",
-            json!({ "owner": owner("cart"), "workloadName": "cart", "application": yaml("task: {schedule: {cron: '@daily'}}") }),
+            json!({ "owner": owner("task"), "workloadName": "task", "application": yaml("task: {schedule: {cron: '@daily'}}") }),
         ),
         group("settings", "key", "value"),
         release("raw", &[config("raw", "value"), pods("Deployment", "raw", "image")]),
@@ -136,7 +140,9 @@ fn rendering(random: &mut Rng) -> bool {
         let index = random.usize(..all.len());
         let old = all[index].clone();
         (0..random.usize(1..8)).for_each(|_| mutate::manifest(random, &mut all[index]));
-        if let Some((before, after)) = manifests::outline(&old).zip(manifests::outline(&all[index])) {
+        if let Some((before, after)) =
+            hierarchy::Summary::of_manifest(&old).zip(hierarchy::Summary::of_manifest(&all[index]))
+        {
             rules::changes((&before, &old), (&after, &all[index]));
             rules::faults(&after, &all[index]);
             rules::references(&after, &all[index]);

@@ -1,7 +1,7 @@
 use std::collections::BTreeMap;
 
 use super::{Application, EndpointType, Owner, PinnedGroup, ServiceApi, WorkloadTemplate, default_name};
-use crate::{Json, Spec};
+use crate::{Json, Reason, Spec};
 
 choice! {
     pub enum ReleaseState {
@@ -17,8 +17,8 @@ impl ReleaseState {
     pub fn check_active(self) -> Result<(), crate::Problem> {
         let (reason, state) = match self {
             Self::Active => return Ok(()),
-            Self::Suspend => (crate::RESOURCES_SUSPENDED, "suspended"),
-            Self::Undeploy => (crate::RESOURCES_UNDEPLOYED, "undeployed"),
+            Self::Suspend => (Reason::ResourcesSuspended, "suspended"),
+            Self::Undeploy => (Reason::ResourcesUndeployed, "undeployed"),
         };
         Err(crate::Problem::progressing(reason, format!("{state}; set spec.releaseState to Active to run it")))
     }
@@ -181,7 +181,9 @@ impl Running {
     /// Sets what runs. The address is that of the first public endpoint, else the widest of the first.
     pub fn show(&mut self, image: Option<String>, endpoints: Vec<EndpointStatus>) {
         let first = endpoints.iter().find(|endpoint| endpoint.public.is_some()).or(endpoints.first());
-        (self.address, self.image, self.endpoints) = (first.and_then(EndpointStatus::widest), image, endpoints);
+        self.address = first.and_then(EndpointStatus::widest);
+        self.image = image;
+        self.endpoints = endpoints;
     }
 }
 

@@ -1,6 +1,6 @@
 //! Plain Jobs, which need nothing installed on the plane.
 
-use api_types::{Problem, decode};
+use api_types::{Problem, Reason, decode};
 use apply_engine::{GroupKind, kinds, last_lines};
 use base64::{Engine, prelude::BASE64_STANDARD};
 use futures::{FutureExt, future::BoxFuture};
@@ -53,7 +53,7 @@ impl BuildEngine for Job {
             }
             None => {
                 return Err(Problem::waiting(
-                    "TemplateNotFound",
+                    Reason::TemplateNotFound,
                     format!("PodTemplate {:?} does not exist; create it, or use docker", run.template),
                 ));
             }
@@ -100,11 +100,11 @@ impl BuildEngine for Job {
 
     fn results<'a>(
         &'a self,
-        Ended { site, key, uid, status, succeeded }: Ended<'a>,
+        Ended { cluster, key, uid, status, succeeded }: Ended<'a>,
     ) -> BoxFuture<'a, Result<Outcome, Problem>> {
         async move {
-            let api = Api::<Pod>::namespaced(site.client().clone(), &key.name.namespace);
-            let pods = site
+            let api = Api::<Pod>::namespaced(cluster.client().clone(), &key.name.namespace);
+            let pods = cluster
                 .ask(
                     "list the run's pods",
                     api.list(&ListParams::default().labels(&format!("batch.kubernetes.io/controller-uid={uid}"))),
@@ -121,7 +121,7 @@ impl BuildEngine for Job {
             };
             let last = items(&pod["spec"]["containers"]).last().map(|container| text(&container["name"]).into());
             let params = LogParams { container: last, limit_bytes: Some(MAX_LOG_BYTES), ..Default::default() };
-            Ok(printed(&site.ask("read the run's log", api.logs(text(&pod["metadata"]["name"]), &params)).await?))
+            Ok(printed(&cluster.ask("read the run's log", api.logs(text(&pod["metadata"]["name"]), &params)).await?))
         }
         .boxed()
     }

@@ -4,8 +4,8 @@ mod argo;
 mod job;
 mod tekton;
 
-use api_types::{Problem, TemplateRef, given, items, text};
-use apply_engine::{GroupKind, ObjectKey, Site};
+use api_types::{Problem, Reason, TemplateRef, given, items, text};
+use apply_engine::{Cluster, GroupKind, ObjectKey};
 use futures::future::BoxFuture;
 use serde_json::Value;
 
@@ -45,7 +45,7 @@ pub struct Surroundings<'a> {
 
 #[derive(Clone, Copy)]
 pub struct Ended<'a> {
-    pub site: &'a Site,
+    pub cluster: &'a Cluster,
     pub key: &'a ObjectKey,
     pub uid: &'a str,
     pub status: &'a Value,
@@ -67,7 +67,7 @@ pub fn find(template: &TemplateRef) -> Result<&'static dyn BuildEngine, Problem>
     REGISTRY.iter().copied().find(|engine| engine.name() == name).ok_or_else(|| {
         let known: Vec<&str> = REGISTRY.iter().map(|engine| engine.name()).collect();
         Problem::stalled(
-            "UnknownEngine",
+            Reason::UnknownEngine,
             format!("spec.templateRef.engine: {name:?} is not one of {}", known.join(", ")),
         )
     })

@@ -47,7 +47,7 @@ impl BuildEngine for Tekton {
 
     fn results<'a>(
         &'a self,
-        Ended { site, key, status, succeeded, .. }: Ended<'a>,
+        Ended { cluster, key, status, succeeded, .. }: Ended<'a>,
     ) -> BoxFuture<'a, Result<Outcome, Problem>> {
         async move {
             if succeeded {
@@ -58,12 +58,12 @@ impl BuildEngine for Tekton {
             }
             // A PipelineRun only counts its failed tasks. Each TaskRun names its failed step.
             let tasks = watch::api(
-                site.client(),
+                cluster.client(),
                 &ApiResource::from_gvk(&GroupVersionKind::gvk("tekton.dev", "v1", "TaskRun")),
                 &key.name.namespace,
             );
             for child in items(&status["childReferences"]) {
-                let Ok(task) = site.ask("read a TaskRun", tasks.get(text(&child["name"]))).await else { continue };
+                let Ok(task) = cluster.ask("read a TaskRun", tasks.get(text(&child["name"]))).await else { continue };
                 let end = condition(&task.data["status"], "Succeeded");
                 if end["status"] == "False" {
                     return Ok(Outcome::Failed(format!(

@@ -1,11 +1,10 @@
 //! `pavane build`.
 
-use anyhow::{Context, Result};
-use api_types::{Build, BuildSpec, ComponentSpec, Kind, Owner, Revision, labels, names};
-use serde_json::Value;
+use anyhow::Result;
+use api_types::Revision;
 
-use super::change::Change;
-use crate::{cluster::Target, view::View};
+use super::change::Options;
+use crate::cluster::Target;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -21,41 +20,14 @@ pub struct Args {
     #[arg(long)]
     track: Option<String>,
     #[command(flatten)]
-    change: Change,
+    change: Options,
 }
 
 impl Args {
     pub async fn run(self, target: &Target) -> Result<bool> {
-        let view = View::open(target).await?;
-        let component = view.named(Kind::Component, &self.name)?;
-        let source = view.read.get::<ComponentSpec>(&component.name).and_then(|found| found.spec.build.clone());
-        let mut source =
-            source.with_context(|| format!("{component} has no spec.build; add its repository and template"))?;
-        if self.branch.is_some() || self.commit.is_some() {
-            source.repository.revision = Revision { branch: self.branch, commit: self.commit };
-        }
-        let taken = view.parts(&component, &[Kind::Build]);
-        let last = taken
-            .iter()
-            .filter_map(|build| build.name.rsplit_once("-build-")?.1.parse::<u32>().ok())
-            .max()
-            .unwrap_or(0);
-        let name = names::as_name(&format!("{}-build-{}", component.name, u64::from(last) + 1));
-        let owner = Owner::new(&component.lineage.project, &component.logical_name);
-        let mut build = Build::new(
-            &component.namespace,
-            &name,
-            BuildSpec { owner, repository: source.repository, template_ref: source.template_ref },
-        );
-        let tracks = view.parts(&component, &[Kind::DeploymentTrack]);
-        let track = match (&self.track, tracks.as_slice()) {
-            (Some(track), _) => {
-                Some(view.read.resolve(Kind::DeploymentTrack, &hierarchy::Scope::owner(&build.spec.owner), track)?)
-            }
-            (None, [] | [_]) => tracks.first().cloned(),
-            (None, _) => anyhow::bail!("{component} has several tracks; choose with --track"),
-        };
-        build.add_labels(track.as_ref().map(|track| (labels::TRACK, track.logical_name.as_str())));
-        self.change.make(&view, &Value::Null, build.to_value()).await
+        let plane = target.open().await?;
+        let revision =
+            Some(Revision { branch: self.branch, commit: self.commit }).filter(|stated| *stated != Revision::default());
+        self.change.make(&plane, operations::build(&plane, &self.name, revision, self.track.as_deref())?).await
     }
 }

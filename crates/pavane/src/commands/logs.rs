@@ -1,20 +1,12 @@
 //! `pavane logs`.
 
-use anyhow::{Context, Result, ensure};
-use api_types::{BuildPlaneSpec, BuildSpec, Kind, items, names, text};
-use futures::{AsyncBufReadExt, StreamExt};
-use hierarchy::Outline;
-use k8s_openapi::api::core::v1::Pod;
-use kube::{
-    Api,
-    api::{ListParams, LogParams},
-};
-use render::Place;
+use anyhow::Result;
+use futures::StreamExt;
+use operations::logs::{self, Container};
 
 use crate::{
-    cluster::{Target, refused},
+    cluster::Target,
     output::{note, say},
-    view::View,
 };
 
 #[derive(Debug, clap::Args)]
@@ -36,104 +28,16 @@ pub struct Args {
 }
 
 impl Args {
-    /// The plane's address, and the namespace and labels of the pods there.
-    fn pods(&self, view: &View, component: &Outline) -> Result<(String, String, String)> {
-        if self.build {
-            let builds = view
-                .parts(component, &[Kind::Build])
-                .into_iter()
-                .filter_map(|build| view.read.get::<BuildSpec>(&build.name));
-            let build = builds
-                .max_by_key(|build| build.order())
-                .with_context(|| format!("{component} has no Build; pavane build starts one"))?;
-            let plane = build
-                .status
-                .details
-                .inventory
-                .plane
-                .as_ref()
-                .and_then(|plane| view.read.get::<BuildPlaneSpec>(&plane.name));
-            let plane = plane
-                .with_context(|| format!("Build {} has not reached a plane; pavane tree says why", build.name()))?;
-            return Ok((
-                plane.spec.kubernetes_cluster.server.clone(),
-                names::build_namespace(build.org()),
-                format!("uuid={}", build.uid()),
-            ));
-        }
-        let environment =
-            self.env.clone().map_or_else(|| view.read.first_environment(&component.lineage.project), Ok)?;
-        let stage = view.read.stage(&view.named(Kind::Environment, &environment)?.name)?;
-        let place =
-            Place::new(&view.read.project_name(&component.lineage.project), "", &stage.environment, &stage.plane);
-        let own: Vec<String> = component.names().map(names::label_value).collect();
-        Ok((
-            stage.plane.spec.kubernetes_cluster.server.clone(),
-            place.namespace(),
-            format!("component-name in ({})", own.join(",")),
-        ))
-    }
-
-    /// The pods in `namespace` of the component's hand-written Releases, which have labels of their own.
-    async fn pods_of_releases(
-        &self,
-        view: &View,
-        component: &Outline,
-        api: &Api<Pod>,
-        namespace: &str,
-    ) -> Result<Vec<Pod>> {
-        let releases = Vec::from_iter(view.own_releases(component).iter().map(|release| view.manifest(release)));
-        let records = releases.iter().flat_map(|release| items(&release["status"]["resources"]));
-        let here = Vec::from_iter(records.filter(|record| !self.build && record["namespace"] == namespace));
-        if here.is_empty() {
-            return Ok(Vec::new());
-        }
-        let is_theirs = |pod: &Pod| {
-            let owner = pod.metadata.owner_references.iter().flatten().next();
-            // A ReplicaSet is named after its Deployment, and a Job after its CronJob.
-            let stem = owner.and_then(|owner| owner.name.rsplit_once('-')).map(|(stem, _)| stem);
-            here.iter().any(|record| match text(&record["kind"]) {
-                "Deployment" | "CronJob" => record["name"].as_str() == stem,
-                _ => record["uid"].as_str() == owner.map(|owner| owner.uid.as_str()).or(pod.metadata.uid.as_deref()),
-            })
-        };
-        Ok(api.list(&ListParams::default()).await.map_err(refused)?.into_iter().filter(is_theirs).collect())
-    }
-
     pub async fn run(self, target: &Target) -> Result<bool> {
-        let view = View::open(target).await?;
-        let component = view.named(Kind::Component, &self.name)?;
-        let (server, namespace, selector) = self.pods(&view, &component)?;
-        let api = Api::<Pod>::namespaced(target.connect_to(&server).await?.client, &namespace);
-        let mut pods = api.list(&ListParams::default().labels(&selector)).await.map_err(refused)?.items;
-        pods.extend(self.pods_of_releases(&view, &component, &api, &namespace).await?);
-        pods.sort_by_key(|pod| pod.metadata.uid.clone());
-        pods.dedup_by_key(|pod| pod.metadata.uid.clone());
-        ensure!(!pods.is_empty(), "{} has no pod in {namespace}; pavane tree says why", self.name);
-        pods.sort_by_key(|pod| pod.metadata.creation_timestamp.clone());
-        let containers = |pod: Pod| {
-            let (spec, name) = (pod.spec.unwrap_or_default(), pod.metadata.name.unwrap_or_default());
-            spec.init_containers
-                .into_iter()
-                .flatten()
-                .chain(spec.containers)
-                .map(move |container| (name.clone(), container.name))
+        let plane = target.open().await?;
+        let pods = match self.build {
+            true => logs::of_newest_build(&plane, &self.name)?,
+            false => logs::in_environment(&plane, &self.name, self.env.as_deref())?,
         };
-        let sources: Vec<(String, String)> = pods.into_iter().flat_map(containers).collect();
-        let print = async |(pod, container): &(String, String)| {
-            let params = LogParams {
-                container: Some(container.clone()),
-                follow: self.follow,
-                tail_lines: self.tail.map(i64::from),
-                ..Default::default()
-            };
-            let mut log = Box::pin(api.log_stream(pod, &params).await.map_err(refused)?);
-            let (prefix, mut line) =
-                (if sources.len() > 1 { format!("[{pod}/{container}] ") } else { String::new() }, Vec::new());
-            while log.read_until(b'\n', &mut line).await? > 0 {
-                say(format!("{prefix}{}", String::from_utf8_lossy(&std::mem::take(&mut line))));
-            }
-            anyhow::Ok(())
+        let sources = pods.containers(target.connect_to(&pods.server).await?.client).await?;
+        let print = async |source: &Container| {
+            let prefix = if sources.len() > 1 { format!("[{}/{}] ", source.pod, source.name) } else { String::new() };
+            source.read(self.follow, self.tail, |line| say(format!("{prefix}{line}"))).await
         };
         // A build's steps come one after the other, and so do their logs.
         let at_once = if self.follow && !self.build { sources.len() } else { 1 };

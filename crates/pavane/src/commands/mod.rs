@@ -1,4 +1,4 @@
-//! One module for each command, and two that several share.
+//! One module for each command, and one that several share.
 
 pub mod build;
 mod change;
@@ -9,7 +9,6 @@ pub mod history;
 pub mod image;
 pub mod init;
 pub mod logs;
-mod placement;
 pub mod plane;
 pub mod promote;
 pub mod render;

@@ -59,7 +59,8 @@ pub struct Add {
 
 impl Command {
     pub async fn run(self, target: &Target) -> Result<bool> {
-        let (Self::Add(add), control) = (self, target.connect().await?);
+        let Self::Add(add) = self;
+        let control = target.connect().await?;
         ensure!(
             names::is_subdomain(&add.name),
             "{:?} is not a name; use lower-case letters, digits, - and .",

@@ -2,10 +2,9 @@
 
 use anyhow::Result;
 use api_types::ReleaseState;
-use serde_json::json;
 
-use super::{change::Change, placement::Which};
-use crate::{cluster::Target, view::View};
+use super::change::{Options, Which};
+use crate::cluster::Target;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -15,15 +14,12 @@ pub struct Args {
     #[arg(long, value_name = "E")]
     env: String,
     #[command(flatten)]
-    change: Change,
+    change: Options,
 }
 
 impl Args {
     pub async fn run(self, target: &Target, state: ReleaseState) -> Result<bool> {
-        let view = View::open(target).await?;
-        let old = view.manifest(&*self.which.get(&view, &self.env)?);
-        let mut new = old.clone();
-        new["spec"]["releaseState"] = json!(state);
-        self.change.make(&view, &old, new).await
+        let plane = target.open().await?;
+        self.change.make(&plane, operations::set_state(&plane, &self.which.into(), &self.env, state)?).await
     }
 }

@@ -3,16 +3,17 @@
 use std::collections::{BTreeMap, HashMap};
 
 use anyhow::Result;
-use api_types::Remedy;
+use api_types::{Kind, Problem, Reason, Remedy};
 use controller_kit::Reader;
-use hierarchy::Scope;
+use hierarchy::{Scope, Summary};
+use operations::{Offline, Rendering, suggestion};
 use serde_json::{Value, json};
 
 use crate::{
     cluster::Target,
-    manifests::{self, Files, Manifest, identity, outline},
-    offline::{Offline, with_defaults},
-    output::{Format, printable, say, suggestion},
+    manifests::{self, Files, Manifest, identity},
+    offline::with_defaults,
+    output::{Format, printable, say},
 };
 
 #[derive(Debug, clap::Args)]
@@ -28,42 +29,44 @@ pub struct Args {
 }
 
 #[derive(Default)]
-struct Findings(Vec<Value>);
+struct Findings {
+    all: Vec<Value>,
+}
 
 impl Findings {
     fn add(&mut self, about: &Manifest, severity: &str, message: String) {
-        let (line, text) = (
-            about.line(message.split(": ").next().unwrap_or_default()),
-            format!("{}: {message}", about.locate(&message)),
-        );
-        self.0.push(json!({ "severity": severity, "file": about.file, "line": line, "kind": about.kind(), "name": about.name(), "message": message, "text": text }));
+        let line = about.line(message.split(": ").next().unwrap_or_default());
+        let text = format!("{}: {message}", about.locate(&message));
+        self.all.push(json!({ "severity": severity, "file": about.file, "line": line, "kind": about.kind(), "name": about.name(), "message": message, "text": text }));
     }
 
     fn count(&self, severity: &str) -> usize {
-        self.0.iter().filter(|finding| finding["severity"] == severity).count()
+        self.all.iter().filter(|finding| finding["severity"] == severity).count()
     }
 }
 
 impl Args {
     pub fn run(self, target: &Target) -> Result<bool> {
-        let (mut findings, mut all) = (Findings::default(), Vec::new());
+        let mut findings = Findings::default();
+        let mut all = Vec::new();
         for path in manifests::files(&self.files.paths)? {
             match manifests::read_file(&path) {
                 Ok(found) => all.extend(found.into_iter().map(|manifest| manifest.settle(target.offline_namespace()))),
-                Err(error) => findings.0.push(
+                Err(error) => findings.all.push(
                     json!({ "severity": "error", "file": path.display().to_string(), "text": format!("{error:#}") }),
                 ),
             }
         }
-        anyhow::ensure!(!all.is_empty() || !findings.0.is_empty(), "there is no object in the files");
+        anyhow::ensure!(!all.is_empty() || !findings.all.is_empty(), "there is no object in the files");
         check(&all, &mut findings);
-        let (errors, warnings) = (findings.count("error"), findings.count("warning"));
+        let errors = findings.count("error");
+        let warnings = findings.count("warning");
         match self.output {
-            Some(format) => drop(format.print(&json!({ "objects": all.len(), "findings": findings.0 }))?),
+            Some(format) => drop(format.print(&json!({ "objects": all.len(), "findings": findings.all }))?),
             None => {
                 let word = |finding: &Value, key: &str| printable(finding[key].as_str().unwrap_or_default());
                 findings
-                    .0
+                    .all
                     .iter()
                     .for_each(|finding| say(format!("{}: {}", word(finding, "severity"), word(finding, "text"))));
                 let counted = [(all.len(), "object"), (errors, "error"), (warnings, "warning")];
@@ -78,17 +81,18 @@ impl Args {
 
 fn check(all: &[Manifest], findings: &mut Findings) {
     let offline = Offline::new(with_defaults(all.iter().map(|manifest| manifest.value.clone()).collect()));
-    let (mut by_identity, mut by_name) = (BTreeMap::new(), HashMap::new());
+    let mut by_identity = BTreeMap::new();
+    let mut by_name = HashMap::new();
     for manifest in all {
         let errors = manifest.schema_errors();
-        let outline = outline(&manifest.value).filter(|_| errors.is_empty());
+        let summary = Summary::of_manifest(&manifest.value).filter(|_| errors.is_empty());
         errors.into_iter().for_each(|error| findings.add(manifest, "error", error));
-        let Some(outline) = outline else { continue };
+        let Some(summary) = summary else { continue };
         let place = |other: &Manifest| format!("{}:{}", other.file, other.line(""));
         if let Some(other) = by_identity.insert(identity(&manifest.value), manifest) {
             findings.add(manifest, "warning", format!("metadata.name: it replaces the one at {}", place(other)));
         } else if let Some(other) = by_name.insert(
-            (outline.kind, outline.namespace.clone(), outline.siblings().named(&outline.logical_name)),
+            (summary.kind, summary.namespace.clone(), summary.siblings().named(&summary.logical_name)),
             manifest,
         ) {
             findings.add(
@@ -97,17 +101,17 @@ fn check(all: &[Manifest], findings: &mut Findings) {
                 format!(
                     "metadata.labels: the object at {} has the name {:?} too; choose another",
                     place(other),
-                    outline.logical_name
+                    summary.logical_name
                 ),
             );
         }
-        rules::faults(&outline, &manifest.value)
+        rules::faults(&summary, &manifest.value)
             .into_iter()
             .for_each(|fault| findings.add(manifest, "error", fault.message));
-        let read = Reader::detached(&offline.store, outline.org());
-        for reference in rules::references(&outline, &manifest.value) {
+        let read = Reader::detached(&offline.store, summary.org());
+        for reference in rules::references(&summary, &manifest.value) {
             if reference.scopes.iter().all(|scope| read.resolve(reference.kind, scope, &reference.name).is_err()) {
-                let known = read.outlines(reference.kind, &Scope::organization());
+                let known = read.summaries(reference.kind, &Scope::organization());
                 let nearest = suggestion(
                     &reference.name,
                     known.iter().map(|found| found.logical_name.as_str()).filter(|name| *name != reference.name),
@@ -122,7 +126,7 @@ fn check(all: &[Manifest], findings: &mut Findings) {
                 );
             }
         }
-        rules::cautions(outline.kind, &manifest.value)
+        rules::cautions(summary.kind, &manifest.value)
             .into_iter()
             .for_each(|caution| findings.add(manifest, "warning", caution));
     }
@@ -131,25 +135,28 @@ fn check(all: &[Manifest], findings: &mut Findings) {
     }
     // What only shows when the objects are put together. A missing parent or class has been reported above.
     let rendering = offline.render();
-    let told = |problem: &api_types::Problem| {
-        problem.reason.ends_with("NotFound")
-            && !["Workload", "ConfigurationKey"].iter().any(|kind| problem.reason.starts_with(kind))
+    let is_reported = |problem: &Problem| match Reason::parse(&problem.reason) {
+        Some(Reason::NotFound(kind)) => kind != Kind::Workload,
+        Some(Reason::ArtifactNotFound | Reason::ArtifactBuildNotFound | Reason::SecretNotFound) => true,
+        _ => false,
     };
-    let problems = rendering.problems.into_iter().filter(|(_, problem)| !told(problem));
+    let left_out = rendering.left_out.iter().filter(|(_, problem)| is_reported(problem));
+    let reported = Vec::from_iter(left_out.map(|(about, problem)| (about.clone(), Rendering::warning_of(problem))));
+    let problems = rendering.problems.into_iter().filter(|(_, problem)| !is_reported(problem));
     let problems = problems.map(|(about, problem)| {
         (about, if problem.remedy == Remedy::Edit { "error" } else { "warning" }, problem.message)
     });
     let warnings = rendering
         .warnings
         .into_iter()
-        .filter(|(_, warning)| !warning.contains("does not exist"))
+        .filter(|warning| !reported.contains(warning))
         .map(|(about, warning)| (about, "warning", warning));
     for ([kind, namespace, name], severity, message) in problems.chain(warnings) {
         // What a controller would make is reported at the object that it is made from.
         let from = |kind: &str| by_identity.get(&[kind.into(), namespace.clone(), name.clone()]);
         match from(&kind).or(from(kind.trim_end_matches("Binding"))) {
             Some(manifest) => findings.add(manifest, severity, message),
-            None => findings.0.push(json!({ "severity": severity, "kind": kind, "name": name, "message": message, "text": format!("{kind} {name}: {message}") })),
+            None => findings.all.push(json!({ "severity": severity, "kind": kind, "name": name, "message": message, "text": format!("{kind} {name}: {message}") })),
         }
     }
 }

@@ -6,7 +6,8 @@ use std::{
 };
 
 use anyhow::{Context, Result, anyhow, ensure};
-use api_types::{DEFAULT, Kind, crd};
+use api_types::{DEFAULT, Kind, Reason, crd};
+use operations::Refused;
 use parking_lot::Mutex;
 use sandbox::{Folder, Simulator, in_background, install_definitions, node::Node};
 use serde_json::{Value, json};
@@ -163,10 +164,11 @@ impl Platform {
                 Err(error) if began.elapsed() < PATIENCE => error,
                 outcome => return outcome,
             };
-            let (message, [_, namespace, _]) = (error.to_string(), identity(manifest));
-            let is_coming = message.starts_with("namespaces ")
-                && self.control.api(Kind::Organization).get(&namespace).await.is_ok();
-            ensure!(is_coming || message.contains("failed calling webhook"), error);
+            let Some(Refused { request: kube::Error::Api(status) }) = error.downcast_ref() else { return Err(error) };
+            let [_, namespace, _] = identity(manifest);
+            let lacks_namespace = status.details.as_ref().is_some_and(|details| details.kind == "namespaces");
+            let is_coming = lacks_namespace && self.control.api(Kind::Organization).get(&namespace).await.is_ok();
+            ensure!(is_coming || status.reason == Reason::InternalError, error);
             tokio::time::sleep(Duration::from_millis(50)).await;
         }
     }

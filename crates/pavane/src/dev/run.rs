@@ -4,7 +4,8 @@ use std::{path::PathBuf, time::Duration};
 
 use anyhow::{Result, bail};
 use api_types::{DEFAULT, Kind, duration};
-use hierarchy::Outline;
+use hierarchy::Summary;
+use operations::{ControlPlane, tree::Node};
 
 use super::Platform;
 use crate::{
@@ -12,7 +13,6 @@ use crate::{
     commands::tree,
     manifests::{self, Manifest},
     output::{Screen, note, printable, say},
-    view::View,
 };
 
 #[derive(Debug, clap::Args)]
@@ -61,7 +61,7 @@ impl Run {
     ) -> Result<bool> {
         platform.apply(manifests).await?;
         platform.announce()?;
-        let ready = match self.await_ready(&View::of(platform.control.clone(), "").await?).await {
+        let ready = match self.await_ready(&platform.control.watch("").await?).await {
             Ok(()) => then().await,
             unready => unready,
         };
@@ -78,23 +78,26 @@ impl Run {
         std::future::pending().await
     }
 
-    async fn await_ready(&self, view: &View) -> Result<()> {
-        let (mut screen, deadline) = (Screen::default(), tokio::time::Instant::now() + self.timeout);
+    async fn await_ready(&self, plane: &ControlPlane) -> Result<()> {
+        let mut screen = Screen::default();
+        let deadline = tokio::time::Instant::now() + self.timeout;
         let trees = || {
-            view.store
-                .outlines(Kind::Component)
+            plane
+                .store
+                .summaries(Kind::Component)
                 .iter()
-                .map(|component| tree::Node::of(view, component).draw())
+                .map(|component| tree::draw(&Node::of(plane, component)))
                 .collect::<String>()
         };
         let unready = || {
-            let all = Kind::ALL.iter().filter(|kind| kind.is_reconciled()).flat_map(|kind| view.store.outlines(*kind));
+            let all =
+                Kind::ALL.iter().filter(|kind| kind.is_reconciled()).flat_map(|kind| plane.store.summaries(*kind));
             all.filter(|found| !found.is_at_rest())
-                .filter_map(|found| Outline::readiness(&found).err())
+                .filter_map(|found| Summary::readiness(&found).err())
                 .collect::<Vec<_>>()
         };
         while !unready().is_empty()
-            && tokio::time::timeout_at(deadline, view.change()).await.is_ok()
+            && tokio::time::timeout_at(deadline, plane.change()).await.is_ok()
             && tokio::time::Instant::now() < deadline
         {
             if Screen::is_live() {
@@ -110,7 +113,7 @@ impl Run {
         if !causes.is_empty() {
             bail!("not Ready after {:?}:{}", self.timeout, causes.concat());
         }
-        let count = view.store.outlines(Kind::Component).len();
+        let count = plane.store.summaries(Kind::Component).len();
         say(format!("\nEverything is Ready: {count} component{}.", if count == 1 { "" } else { "s" }));
         Ok(())
     }

@@ -11,9 +11,12 @@ use std::{
 
 use anyhow::{Context, Result, bail, ensure};
 use api_types::Kind;
-use hierarchy::Outline;
+pub use operations::identity;
 use serde_json::Value;
 pub use yaml::STACK_BYTES;
+
+#[expect(deprecated)]
+pub use crate::deprecated::outline;
 
 const MAX_FILE_BYTES: u64 = 16 << 20;
 
@@ -69,16 +72,6 @@ impl Manifest {
     pub fn schema_errors(&self) -> Vec<String> {
         schema::errors(&self.value)
     }
-}
-
-pub fn outline(manifest: &Value) -> Option<Outline> {
-    Some(Outline::of(Kind::of(manifest)?, &api_types::decode(&manifest["metadata"]).ok()?, manifest))
-}
-
-/// What tells one object from another: kind, namespace and name.
-pub fn identity(manifest: &Value) -> [String; 3] {
-    [&manifest["kind"], &manifest["metadata"]["namespace"], &manifest["metadata"]["name"]]
-        .map(|part| part.as_str().unwrap_or_default().into())
 }
 
 /// The files that `paths` stand for.
@@ -163,4 +156,21 @@ pub fn read(paths: &[PathBuf], namespace: &str) -> Result<Vec<Manifest>> {
         paths.iter().map(|path| path.display().to_string()).collect::<Vec<_>>().join(", ")
     );
     Ok(manifests.into_iter().map(|manifest| manifest.settle(namespace)).collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_reads_the_same_however_it_was_saved() {
+        let values = |text: &str| Vec::from_iter(parse("file", text).unwrap().into_iter().map(|found| found.value));
+        let clean = "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: a\n";
+        let json = r#"{"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "a"}}"#;
+        let list = format!(r#"{{"apiVersion": "v1", "kind": "List", "items": [{json}]}}"#);
+        for saved in [&clean.replace('\n', "\r\n"), &format!("# note\n---\n---\n{clean}---\n"), json, &list] {
+            assert_eq!(values(saved), values(clean), "{saved}");
+        }
+        assert_eq!(parse("file", clean).unwrap()[0].locate("metadata.name: it is taken"), "file:4: ConfigMap a");
+    }
 }

@@ -5,10 +5,11 @@ use std::{collections::BTreeMap, sync::LazyLock};
 use api_types::{API_VERSION, GROUP, Kind, crd, names};
 use serde_json::{Value, json};
 
-use crate::output::suggestion;
+use operations::suggestion;
 
 static SCHEMAS: LazyLock<BTreeMap<Kind, Value>> = LazyLock::new(|| {
-    let (text, any) = (json!({ "type": "string" }), json!({}));
+    let text = json!({ "type": "string" });
+    let any = json!({});
     let texts = json!({ "type": "object", "additionalProperties": text });
     let mut metadata = json!({ "type": "object", "properties": { "name": text, "generateName": text, "namespace": text, "labels": texts, "annotations": texts } });
     let set_by_servers = "uid resourceVersion generation creationTimestamp deletionTimestamp deletionGracePeriodSeconds managedFields selfLink";
@@ -18,7 +19,8 @@ static SCHEMAS: LazyLock<BTreeMap<Kind, Value>> = LazyLock::new(|| {
         .for_each(|field| metadata["properties"][field] = any.clone());
     let schema = |kind: &Kind| {
         let mut schema = crd::schema(*kind);
-        (schema["properties"]["metadata"], schema["properties"]["status"]) = (metadata.clone(), any.clone());
+        schema["properties"]["metadata"] = metadata.clone();
+        schema["properties"]["status"] = any.clone();
         // A server takes an object with no spec, and Pavane can do nothing with one.
         schema["required"] =
             json!(Vec::from_iter(schema["properties"]["spec"]["required"].is_array().then_some("spec")));
@@ -93,7 +95,8 @@ fn check(path: &str, value: &Value, schema: &Value, errors: &mut Vec<String>) {
             if wanted == "string" && !value.is_array() && !value.is_object() { "; put it in quotes" } else { "" };
         return errors.push(format!("{path}: it must be {}, and is {}{advice}", word(wanted), word(found)));
     }
-    let (number, text) = (value.as_f64(), value.as_str());
+    let number = value.as_f64();
+    let text = value.as_str();
     if let Some(options) = schema["enum"].as_array().filter(|options| !options.contains(value)) {
         let options: Vec<&str> = options.iter().filter_map(Value::as_str).collect();
         errors.push(format!(

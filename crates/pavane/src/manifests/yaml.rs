@@ -24,18 +24,22 @@ enum Content {
 
 /// The error is a line and a cause.
 pub fn documents(text: &str) -> Result<Vec<Node>, (u64, String)> {
-    let (mut options, mut budget) = (Options::default(), Budget::default());
-    (budget.max_depth, budget.flow_nesting_limit, budget.max_documents) = (MAX_DEPTH, MAX_DEPTH + 1, 100_000);
-    (budget.max_nodes, budget.max_events, budget.enforce_alias_anchor_ratio) = (4_000_000, 8_000_000, false);
+    let mut options = Options::default();
+    let mut budget = Budget::default();
+    budget.max_depth = MAX_DEPTH;
+    budget.flow_nesting_limit = MAX_DEPTH + 1;
+    budget.max_documents = 100_000;
+    budget.max_nodes = 4_000_000;
+    budget.max_events = 8_000_000;
+    budget.enforce_alias_anchor_ratio = false;
     options.budget = Some(budget);
     options.alias_limits.max_total_replayed_events = MAX_REPLAYED_EVENTS;
     // A snippet could show a Secret's value. As with kubectl, `0644` is octal.
-    (options.with_snippet, options.legacy_octal_numbers) = (false, true);
+    options.with_snippet = false;
+    options.legacy_octal_numbers = true;
     serde_saphyr::from_multiple_with_options(text, options).map_err(|error| {
-        let (line, message) = (
-            error.location().map_or(1, |at| at.line()),
-            error.render_with_formatter(&serde_saphyr::UserMessageFormatter),
-        );
+        let line = error.location().map_or(1, |at| at.line());
+        let message = error.render_with_formatter(&serde_saphyr::UserMessageFormatter);
         let is_tabbed = text
             .lines()
             .nth((line as usize).saturating_sub(1))

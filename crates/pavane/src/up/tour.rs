@@ -87,7 +87,8 @@ pub async fn ask(control: &Cluster, root: &Path, port: u16) -> Result<()> {
         let binding = control.api(kind).get(name).await.map_err(refused)?;
         let address = text(&binding.data["status"]["address"]);
         let answer = loop {
-            let (asked, authority) = (address.to_owned(), authority.clone());
+            let asked = address.to_owned();
+            let authority = authority.clone();
             match in_background(move || get(&asked, &authority, port)).await {
                 Err(_) if began.elapsed() < PATIENCE => tokio::time::sleep(Duration::from_millis(200)).await,
                 outcome => break outcome.with_context(|| format!("{address} does not answer"))?,

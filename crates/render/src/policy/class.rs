@@ -21,7 +21,8 @@ impl Policy {
                 Ok(merged) => merged,
                 Err(cause) => return Self { protection: Err(Problem::invalid("spec.restPolicy", cause)), ..policy },
             };
-        let (security, mediation) = (security.unwrap_or_default(), mediation.unwrap_or_default());
+        let security = security.unwrap_or_default();
+        let mediation = mediation.unwrap_or_default();
         policy.protection = protection(&field, authentication, &security);
         policy.cors = lists
             .filter(|lists| *lists != Default::default())

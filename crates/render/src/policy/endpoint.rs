@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use api_types::{
-    AuthorizedApi, BasicUser, EndpointPolicy, EndpointSpec, HttpMethod, OAuth2, Problem, RateLimit, Visibility, decode,
-    given, names,
+    AuthorizedApi, BasicUser, EndpointPolicy, EndpointSpec, HttpMethod, OAuth2, Problem, RateLimit, Reason, Visibility,
+    decode, given, names,
 };
 use serde_json::json;
 
@@ -38,9 +38,12 @@ impl Level {
 impl Policy {
     /// `keys` is the Environment's key set, and `users` the Secret for basic authentication.
     pub fn of_endpoint(field: &str, visibility: &Visibility, keys: Option<&str>, users: &str) -> Self {
-        let (mut policy, mut protection, mut seen) = (Self::default(), Protection::default(), BTreeSet::new());
+        let mut policy = Self::default();
+        let mut protection = Protection::default();
+        let mut seen = BTreeSet::new();
         let mut lower = |index: usize, entry: &EndpointPolicy| {
-            let (spec, field) = (&entry.policy_spec, format!("{field}.policies[{index}]"));
+            let spec = &entry.policy_spec;
+            let field = format!("{field}.policies[{index}]");
             let at = |part: &str| format!("{field}.policySpec.{part}");
             let absent = |part: &str| {
                 Problem::invalid(at(part), format!("it is missing; a policy of type {} needs it", entry.r#type))
@@ -121,8 +124,9 @@ impl Policy {
 
 fn jwt(field: &str, oauth2: &OAuth2, keys: Option<&str>) -> Result<Jwt, Problem> {
     const KEYS: &str = "the Environment's spec.gateway.security.remoteJwks.uri";
-    let keys = keys
-        .ok_or_else(|| Problem::waiting("InvalidConfiguration", format!("{KEYS}: it is missing; oauth2 needs it")))?;
+    let keys = keys.ok_or_else(|| {
+        Problem::waiting(Reason::InvalidConfiguration, format!("{KEYS}: it is missing; oauth2 needs it"))
+    })?;
     let mut jwt = Jwt { keys: key_set(KEYS, keys)?, claims: oauth2.jwt.claims.clone(), ..Default::default() };
     let authorization = &oauth2.jwt.authorization;
     // Scopes count wherever they are written, whatever `apiType` says, so that none is skipped.
@@ -167,7 +171,8 @@ fn limits(field: &str, rates: &RateLimit) -> Result<Vec<Limit>, Problem> {
         .iter()
         .map(|rate| limit(&format!("{field}.apiLevel"), None, rate.request_limit, &rate.time_unit));
     let single = rates.operation_level.iter().flat_map(|level| &level.rest).enumerate().map(|(index, entry)| {
-        let (field, method) = (format!("{field}.operationLevel.rest[{index}]"), entry.method.to_uppercase());
+        let field = format!("{field}.operationLevel.rest[{index}]");
+        let method = entry.method.to_uppercase();
         decode::<HttpMethod>(&json!(method)).map_err(|cause| Problem::invalid(format!("{field}.method"), cause))?;
         limit(
             &field,

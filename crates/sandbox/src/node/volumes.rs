@@ -3,18 +3,18 @@
 use std::{os::unix::fs::PermissionsExt, path::Path};
 
 use anyhow::Result;
-use controller_kit::watch::resource;
 use k8s_openapi::api::{
     core::v1::{PersistentVolume, PersistentVolumeClaim},
     storage::v1::StorageClass,
 };
+use kit_cache::watch::resource;
 use kube::{
     Api, Client, ResourceExt,
     api::{Patch, PatchParams},
 };
 use serde_json::json;
 
-use crate::simulator::each;
+use crate::play::each;
 
 const CLASS: &str = "local";
 const PROVISIONER: &str = "pavane.dev/local-folder";

@@ -17,8 +17,10 @@ use crate::{
 const USERS: usize = 10;
 
 pub fn measure(figures: &mut Figures, at_once: usize, flow: &str, component: fn(&str, &str) -> Item) {
-    let (count, rig) = (figures.count, Rig::start("Component", at_once));
-    let (groups, first) = (["rare", "common"].map(|name| group(name, "key", "first")), component(SAMPLE, "common"));
+    let count = figures.count;
+    let rig = Rig::start("Component", at_once);
+    let groups = ["rare", "common"].map(|name| group(name, "key", "first"));
+    let first = component(SAMPLE, "common");
     rig.lab.apply(groups.clone());
     rig.install(std::slice::from_ref(&first), 1);
     rig::settle(&rig.lab);
@@ -46,7 +48,7 @@ fn reconciled_by_a_change(Rig { counter, lab, .. }: Rig) -> BTreeSet<String> {
     drop(counter);
     let services = Vec::from_iter(pavane::dev::NAMES.iter().filter(|name| name.ends_with("-controller")));
     let _replicas =
-        Vec::from_iter(services.iter().map(|name| lab.restart(name, &["--log=warn,controller_kit::reconciler=debug"])));
+        Vec::from_iter(services.iter().map(|name| lab.restart(name, &["--log=warn,kit_reconcile::reconciler=debug"])));
     let logs =
         || {
             Vec::from_iter(services.iter().map(|name| {

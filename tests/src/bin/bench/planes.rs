@@ -21,7 +21,8 @@ fn releases(planes: std::ops::Range<usize>, batch: &str, each: usize) -> Vec<Ite
 }
 
 pub fn measure(figures: &mut Figures, at_once: usize) {
-    let (each, rig) = (figures.count / 100 + 1, Rig::start("Release", at_once));
+    let each = figures.count / 100 + 1;
+    let rig = Rig::start("Release", at_once);
     let proxy = Proxy::start(&rig.lab);
     (0..PLANES).for_each(|plane| rig.lab.add_plane(&format!("plane{plane}"), &rig.lab.data, |_| ()));
     proxy.carry(&rig.lab, "DataPlane/plane0");
@@ -33,10 +34,11 @@ pub fn measure(figures: &mut Figures, at_once: usize) {
     figures.note("planes: release-controller's heap for each, MiB", growth / (PLANES - 1) as f64);
 
     // Sound, hung, hung, sound: so neither side gains from going first.
-    let (mut took, mut sound) = ([0.0; 2], PLANES);
+    let mut took = [0.0; 2];
+    let mut sound = PLANES;
     for (round, hangs) in [false, true, true, false].into_iter().enumerate() {
-        let (batch, stuck) =
-            (releases(1..PLANES, &format!("r{round}"), each / 2 + 1), releases(0..1, &format!("r{round}"), each * 2));
+        let batch = releases(1..PLANES, &format!("r{round}"), each / 2 + 1);
+        let stuck = releases(0..1, &format!("r{round}"), each * 2);
         proxy.set(if hangs { Link::Silent } else { Link::Sound });
         if hangs {
             rig.send(&stuck);

@@ -46,9 +46,11 @@ pub fn best_concurrency(count: usize) -> usize {
 }
 
 pub fn measure(figures: &mut Figures, at_once: usize, idle: u64) {
-    let (count, (mut rig, [first, second])) = (figures.count, start(at_once));
+    let count = figures.count;
+    let (mut rig, [first, second]) = start(at_once);
     figures.memory("idle with one Release", &Usage::now());
-    let (all, requests) = ([1, 2].map(|version| work::releases(count, version)), rig::requests(&rig.lab));
+    let all = [1, 2].map(|version| work::releases(count, version));
+    let requests = rig::requests(&rig.lab);
     figures.profile("install: Pavane", || rig.install(&all[0], count + 1));
     rig::settle(&rig.lab);
     figures.writes("install", rig.writes_since(&requests));
@@ -66,7 +68,8 @@ pub fn measure(figures: &mut Figures, at_once: usize, idle: u64) {
     figures.memory("idle with all Releases", &Usage::now());
     drift(figures, &rig.lab);
     rig::settle(&rig.lab);
-    let (peak, requests) = (Usage::now().0[CONTROLLER].peak, rig::requests(&rig.lab));
+    let peak = Usage::now().0[CONTROLLER].peak;
+    let requests = rig::requests(&rig.lab);
 
     rig = rig.restart();
     becomes(|| rig.counter.metric("pavane_reconcile_duration_seconds_count") >= count as f64, true);
@@ -94,13 +97,16 @@ pub fn measure(figures: &mut Figures, at_once: usize, idle: u64) {
 
 /// A repair is timed from the edit's answer to the watch's news of the repair.
 fn drift(figures: &mut Figures, lab: &Lab) {
-    let (api, params) = (lab.data.api("ServiceAccount", &lab.home), PatchParams::apply("bench").force());
+    let api = lab.data.api("ServiceAccount", &lab.home);
+    let params = PatchParams::apply("bench").force();
     let spare = |version| work::application("spare", version)[1].clone();
     let from = lab.data.apply(&spare(0))["metadata"]["resourceVersion"].clone();
     let mut events = Box::pin(block_on(api.watch(&WatchParams::default(), text(&from))).unwrap());
-    let (mut bare, mut repairs) = (Vec::new(), Vec::new());
+    let mut bare = Vec::new();
+    let mut repairs = Vec::new();
     for index in 0..REPAIRS.min(figures.count) {
-        let (name, spare) = (work::name(index), spare(index + 1));
+        let name = work::name(index);
+        let spare = spare(index + 1);
         // Neither is timed against what the other left to do.
         std::thread::sleep(Duration::from_millis(25));
         bare.push(seconds(|| drop(block_on(api.patch("spare", &params, &Patch::Apply(spare))).unwrap())));
@@ -118,7 +124,8 @@ fn drift(figures: &mut Figures, lab: &Lab) {
 }
 
 pub fn scale(figures: &mut Figures, at_once: usize) {
-    let (count, (rig, _)) = (figures.count * 10, start(at_once));
+    let count = figures.count * 10;
+    let (rig, _) = start(at_once);
     let all = work::releases(count, 1);
     let took = figures.profile("tenfold install: Pavane", || rig.install(&all, count + 1));
     let usage = Usage::now();

@@ -54,7 +54,8 @@ impl Figures {
 
     /// Notes the seconds that `work` gives, and the CPU time that each program spent meanwhile.
     pub fn profile(&mut self, what: &str, work: impl FnOnce() -> f64) -> f64 {
-        let (before, took) = (Usage::now(), work());
+        let before = Usage::now();
+        let took = work();
         eprintln!("{what}: {took:.1} s");
         self.note(&format!("{what}, s"), took);
         before.spent_since().for_each(|(program, spent)| self.note(&format!("CPU s, {what}, {program}"), spent));
@@ -105,19 +106,21 @@ impl Figures {
         });
         let bars =
             Vec::from_iter(bars.filter_map(|(name, colour)| Some((self.median(&format!("{name}, s"))?, name, colour))));
-        let (longest, top) = (bars.iter().map(|(seconds, ..)| *seconds).fold(0.0, f64::max), |index: usize| {
-            36 + index * 24 + index / 2 * 14
-        });
-        let (height, count) = (top(bars.len()), self.count);
+        let longest = bars.iter().map(|(seconds, ..)| *seconds).fold(0.0, f64::max);
+        let top = |index: usize| 36 + index * 24 + index / 2 * 14;
+        let height = top(bars.len());
+        let count = self.count;
         let mut chart = format!(
             "<svg xmlns='http://www.w3.org/2000/svg' viewBox='0 0 640 {height}' font-family='sans-serif' font-size='13'>\n\
              <rect width='640' height='{height}' fill='white'/>\n\
              <text x='10' y='20'>Seconds for {count} Releases or components, median; shorter is better</text>\n"
         );
         for (index, (seconds, name, colour)) in bars.iter().enumerate() {
-            let (y, width) = (top(index), seconds / longest * 420.0);
+            let y = top(index);
+            let width = seconds / longest * 420.0;
             let label = |x: f64, text: &str| format!("<text x='{x:.0}' y='{}'>{text}</text>", y + 15);
-            let (name, time) = (label(10.0, name), label(width + 166.0, &format!("{seconds:.1}")));
+            let name = label(10.0, name);
+            let time = label(width + 166.0, &format!("{seconds:.1}"));
             chart += &format!("{name}<rect x='160' y='{y}' width='{width:.0}' height='20' fill='{colour}'/>{time}\n");
         }
         chart + "</svg>\n"

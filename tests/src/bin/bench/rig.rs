@@ -31,8 +31,10 @@ pub fn each<T>(items: &[T], at_once: usize, work: impl AsyncFn(&T)) {
 
 /// Waits until `left` gives 0.
 pub fn count_down(what: &str, left: impl Fn() -> usize) {
-    let (mut last, mut moved) = (left(), Instant::now());
-    let (all, progress) = (last, ProgressBar::new(last as u64));
+    let mut last = left();
+    let mut moved = Instant::now();
+    let all = last;
+    let progress = ProgressBar::new(last as u64);
     while last > 0 {
         // Looking costs the measured processes time, so it is rare while the end is far.
         std::thread::sleep(Duration::from_millis((last as u64 * 3).clamp(50, 2000)));

@@ -1,0 +1,4 @@
+//! What has moved to the crate `plan`.
+
+#[deprecated = "use plan::DeploymentPlan"]
+pub type Context = plan::DeploymentPlan;

@@ -1,0 +1,13 @@
+//! A service's process: its flags, probes, logs, metrics, traces and TLS. It knows no Kubernetes client.
+
+pub mod admin;
+mod backoff;
+mod flags;
+pub mod metrics;
+mod process;
+pub mod telemetry;
+pub mod tls;
+
+pub use backoff::{Backoff, jittered};
+pub use flags::Flags;
+pub use process::{Life, allow_many_files, install_crypto, run, terminated};

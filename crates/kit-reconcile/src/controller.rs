@@ -1,0 +1,63 @@
+//! A reconciler of whichever kind, with its queue.
+
+use std::sync::Arc;
+
+use api_types::{Kind, Name, Spec};
+use futures::FutureExt;
+use kit_cache::{Store, Topic, Writer};
+use kit_leases::Shards;
+use kit_process::Flags;
+use tokio::sync::mpsc::{self, UnboundedReceiver};
+use tokio_util::sync::CancellationToken;
+use tracing::Instrument;
+
+use crate::{Events, Next, Reconciler, drafts::Drafts, queue::Queue, reconciler::Runner};
+
+pub struct Controller {
+    queue: Queue,
+    woken: UnboundedReceiver<Name>,
+}
+
+impl Controller {
+    pub fn new<R: Reconciler>(reconciler: R, write: &Writer, events: &Events, shards: &Shards, flags: &Flags) -> Self {
+        let runner = Arc::new(Runner {
+            reconciler,
+            write: write.clone(),
+            events: events.clone(),
+            shards: shards.clone(),
+            drafts: Drafts::new(flags.progress_delay).into(),
+            races: Default::default(),
+        });
+        let work = move |name, subscription| {
+            let runner = runner.clone();
+            async move { runner.run(name, subscription).await }.in_current_span().boxed()
+        };
+        Self::of(R::Spec::KIND, Box::new(work), write.store.clone(), flags.concurrency.into())
+    }
+
+    fn of(kind: Kind, work: crate::queue::Work, store: Store, concurrency: usize) -> Self {
+        let (sender, woken) = mpsc::unbounded_channel();
+        store.keep(kind, |keeping| keeping.whole = true);
+        store.feed(kind, sender.clone());
+        let hub = store.hub.clone();
+        // An environment is on one plane, so a plane that hangs blocks only its own lanes.
+        let lane_of = Box::new(move |name: &Name| {
+            let entry = store.entry(kind, name);
+            Topic::of(entry.as_ref().map(|entry| (&entry.summary.namespace, &entry.summary.lineage.environment)))
+        });
+        Self { queue: Queue { kind, work, lane_of, concurrency, hub, sender }, woken }
+    }
+
+    pub fn kind(&self) -> Kind {
+        self.queue.kind
+    }
+
+    pub async fn run(self, shutdown: CancellationToken) {
+        self.queue.run(self.woken, shutdown).await;
+    }
+
+    /// Reconciles one object now, outside the queue.
+    pub async fn once(&self, name: Name) -> Next {
+        (self.queue.work)(name, Arc::new(self.queue.hub.subscribe(|| ()))).await
+    }
+}

@@ -1,0 +1,21 @@
+//! The reconcile loop.
+//!
+//! ```text
+//! a change ──▶ queue ──▶ finalizer ──▶ Reconciler, with a Cx ──▶ one status write, events ──▶ a retry, if need be
+//! ```
+
+mod cascade;
+mod context;
+mod controller;
+mod drafts;
+mod events;
+mod finalizer;
+mod queue;
+mod reconciler;
+mod revisions;
+
+pub use context::Cx;
+pub use controller::Controller;
+pub use events::Events;
+pub use queue::Next;
+pub use reconciler::{Ready, Reconciler};

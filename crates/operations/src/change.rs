@@ -1,0 +1,120 @@
+//! A change to one object, which can be shown before it is written, and followed afterwards.
+
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use api_types::{Problem, ReleaseState, Remedy, merge_patch};
+use hierarchy::Summary;
+use kit_cache::{Writer, watch};
+use kube::api::{DynamicObject, Patch, PatchParams, PostParams};
+use plan::Placement;
+use serde_json::{Value, json};
+use tokio::time::Instant;
+
+use crate::{ControlPlane, Selector};
+
+/// The field manager of a person's writes.
+pub const MANAGER: &str = "pavane";
+
+#[derive(Debug)]
+pub struct Change {
+    pub about: Summary,
+    /// `None` for a new object.
+    old: Option<Value>,
+    new: Value,
+    /// The reason that it ends with, if it is not meant to run.
+    rest: Option<String>,
+    /// The generation to wait for.
+    generation: Option<i64>,
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Outcome {
+    /// With the message of `Ready`.
+    Done(String),
+    /// Only an edit can help.
+    Stalled(Problem),
+    /// With the last message.
+    TimedOut(String),
+}
+
+/// Suspends, resumes or undeploys.
+pub fn set_state(plane: &ControlPlane, which: &Selector, environment: &str, state: ReleaseState) -> Result<Change> {
+    let placed = which.get(plane, environment)?;
+    let mut new = plane.placement(&placed)?;
+    new.set_release_state(state);
+    Change::of(plane, Some(&placed), &new)
+}
+
+impl Change {
+    pub(crate) fn creating(new: Value) -> Result<Self> {
+        let about = Summary::of_manifest(&new).context("the object can't be read")?;
+        Ok(Self { about, old: None, new, rest: None, generation: None })
+    }
+
+    /// A field of the `current` object that this version does not know stays as it is.
+    pub(crate) fn of(plane: &ControlPlane, current: Option<&Summary>, wanted: &Placement) -> Result<Self> {
+        let mut change = Self::creating(wanted.to_value())?;
+        change.rest = wanted.release_state().check_active().err().map(|problem| problem.reason);
+        if let Some(current) = current {
+            let patch = merge_patch(&plane.placement(current)?.to_value(), &change.new);
+            change.new = plane.manifest(current);
+            change.old = Some(change.new.clone());
+            change.generation = wanted.metadata().generation;
+            json_patch::merge(&mut change.new, &patch.unwrap_or(json!({})));
+        }
+        Ok(change)
+    }
+
+    /// The spec before and after, each as an object with that one field.
+    pub fn specs(&self) -> [Option<Value>; 2] {
+        [self.old.as_ref(), Some(&self.new)].map(|manifest| Some(json!({ "spec": manifest?["spec"] })))
+    }
+
+    /// Writes over any newer status, but not over a spec that has changed since this was worked out.
+    pub async fn write(&mut self, plane: &ControlPlane, dry_run: bool) -> Result<()> {
+        let about = &self.about;
+        let api = watch::api(&plane.client, &about.kind.resource(), &about.namespace);
+        let field_manager = Some(MANAGER.into());
+        let new: DynamicObject = serde_json::from_value(self.new.clone())?;
+        let written = if self.old.is_none() {
+            Writer::call(format!("create {about}"), api.create(&PostParams { dry_run, field_manager }, &new)).await?
+        } else {
+            let patch = Patch::Json::<()>(serde_json::from_value(json!([
+                { "op": "test", "path": "/metadata/generation", "value": self.generation },
+                { "op": "add", "path": "/spec", "value": new.data["spec"] },
+                { "op": "add", "path": "/metadata/annotations", "value": new.metadata.annotations.unwrap_or_default() },
+            ]))?);
+            let params = PatchParams { dry_run, field_manager, ..Default::default() };
+            Writer::call(format!("update {about}"), api.patch(&about.name, &params, &patch)).await?
+        };
+        self.generation = written.metadata.generation;
+        Ok(())
+    }
+
+    /// Waits until the object is as asked. `progress` hears each new message on the way.
+    pub async fn follow(&self, plane: &ControlPlane, timeout: Duration, mut progress: impl FnMut(&str)) -> Outcome {
+        let deadline = Instant::now() + timeout;
+        let mut last = String::new();
+        loop {
+            let seen = plane.manifest(&self.about);
+            if let Some(now) =
+                Summary::of_manifest(&seen).filter(|_| seen["metadata"]["generation"].as_i64() >= self.generation)
+            {
+                match now.readiness() {
+                    Err(problem) if problem.remedy == Remedy::Edit => return Outcome::Stalled(problem),
+                    Err(problem) if Some(&problem.reason) != self.rest.as_ref() => {
+                        if problem.message != last {
+                            progress(&problem.message);
+                        }
+                        last = problem.message;
+                    }
+                    _ => return Outcome::Done(now.ready.map(|ready| ready.message).unwrap_or_default()),
+                }
+            }
+            if tokio::time::timeout_at(deadline, plane.change()).await.is_err() {
+                return Outcome::TimedOut(last);
+            }
+        }
+    }
+}

@@ -1,0 +1,154 @@
+//! The control plane's objects, kept current by watches for as long as an operation runs.
+
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
+
+use anyhow::{Context, Result, bail};
+use api_types::{API_VERSION, Kind};
+use hierarchy::{Scope, Summary};
+use kit_cache::{
+    Reader, Store, is_status,
+    watch::{Event, Target},
+};
+use kube::Client;
+use parking_lot::Mutex;
+use plan::Placement;
+use serde_json::{Value, json};
+use tokio::{
+    sync::{Notify, mpsc},
+    task::JoinSet,
+};
+
+use crate::{refused, suggestion};
+
+const FIRST_LIST: Duration = Duration::from_secs(30);
+
+/// What tells one object from another: kind, namespace and name.
+pub fn identity(manifest: &Value) -> [String; 3] {
+    [&manifest["kind"], &manifest["metadata"]["namespace"], &manifest["metadata"]["name"]]
+        .map(|part| part.as_str().unwrap_or_default().into())
+}
+
+pub struct ControlPlane {
+    pub client: Client,
+    pub store: Store,
+    /// The namespace that is watched.
+    pub read: Reader,
+    /// As the server has them, with any field that this version does not know.
+    objects: Arc<Mutex<BTreeMap<[String; 3], Value>>>,
+    changed: Arc<Notify>,
+    watches: JoinSet<()>,
+}
+
+impl ControlPlane {
+    /// One namespace, or all if that is empty. A kind that the caller may not list counts as empty.
+    pub async fn watch(client: Client, namespace: &str) -> Result<Self> {
+        let store = Store::of([]);
+        let (sender, mut listed) = mpsc::unbounded_channel();
+        let mut plane = Self {
+            read: Reader::detached(&store, namespace),
+            client,
+            store,
+            objects: Arc::default(),
+            changed: Arc::default(),
+            watches: JoinSet::new(),
+        };
+        Kind::ALL.iter().for_each(|kind| plane.follow(*kind, sender.clone()));
+        for _ in Kind::ALL {
+            match tokio::time::timeout(FIRST_LIST, listed.recv()).await.ok().flatten().context("it does not answer")? {
+                (kind, Err(error)) if is_status(&error, 404) => {
+                    bail!("it does not serve {kind}; is that the control plane? pavane check says more")
+                }
+                (kind, Err(error)) if kind == Kind::Component || !is_status(&error, 403) => return Err(refused(error)),
+                _ => {}
+            }
+        }
+        Ok(plane)
+    }
+
+    /// `listed` hears how the first list went.
+    fn follow(&mut self, kind: Kind, listed: mpsc::UnboundedSender<(Kind, kube::Result<()>)>) {
+        let namespace = if kind.is_namespaced() { self.read.namespace() } else { "" };
+        let store = self.store.clone();
+        let objects = self.objects.clone();
+        let changed = self.changed.clone();
+        let mut listed = Some(listed);
+        self.watches.spawn(Target::new(&self.client, kind.resource(), namespace).follow(move |event| {
+            let whole = |object| {
+                let mut manifest = json!(object);
+                manifest["apiVersion"] = API_VERSION.into();
+                manifest["kind"] = kind.name().into();
+                (identity(&manifest), manifest)
+            };
+            let mut report = |outcome| drop(listed.take().map(|listed| listed.send((kind, outcome))));
+            let event = match event {
+                Ok(event) => event,
+                Err(error) => return report(Err(error)),
+            };
+            match &event {
+                Event::Init => objects.lock().retain(|[of, ..], _| of != kind.name()),
+                Event::InitApply(object) | Event::Apply(object) => objects.lock().extend([whole(object)]),
+                Event::Delete(object) => drop(objects.lock().remove(&whole(object).0)),
+                Event::InitDone => report(Ok(())),
+            }
+            store.observe(kind, "", event);
+            changed.notify_one();
+        }));
+    }
+
+    /// Fails if there is no sign of the organization. Not every user may see Organizations, and a Release needs none.
+    pub fn check_organization(&self) -> Result<()> {
+        let name = self.read.namespace();
+        let organizations = self.store.summaries(Kind::Organization);
+        let known = || organizations.iter().map(|found| found.name.as_str());
+        if self.objects.lock().keys().all(|[_, namespace, _]| namespace != name) && known().all(|known| known != name) {
+            bail!("there is no organization {name:?}{}", suggestion(name, known()));
+        }
+        Ok(())
+    }
+
+    /// Ends once something has changed since the last call.
+    pub async fn change(&self) {
+        self.changed.notified().await;
+        // Changes come in bursts.
+        tokio::time::sleep(Duration::from_millis(30)).await;
+    }
+
+    pub fn manifests(&self) -> Vec<Value> {
+        self.objects.lock().values().cloned().collect()
+    }
+
+    /// The whole object, or null.
+    pub(crate) fn manifest(&self, of: &Summary) -> Value {
+        let key = [of.kind.name().into(), of.namespace.clone(), of.name.clone()];
+        self.objects.lock().get(&key).cloned().unwrap_or_default()
+    }
+
+    /// The object of the organization that the user has named.
+    pub fn named(&self, kind: Kind, name: &str) -> Result<Arc<Summary>> {
+        let all = self.read.summaries(kind, &Scope::organization());
+        let by_own = || all.iter().find(|found| found.name == name);
+        let by_logical = || all.iter().find(|found| found.logical_name == name);
+        let found = match kind {
+            Kind::Environment => self.read.environment(name).ok(),
+            _ => by_own().or_else(by_logical).cloned(),
+        };
+        found.with_context(|| {
+            let nearest = suggestion(name, all.iter().map(|found| found.name.as_str()));
+            format!("there is no {kind} {name:?} in the organization {}{nearest}", self.read.namespace())
+        })
+    }
+
+    /// Everything of these kinds that is a component's.
+    pub(crate) fn parts(&self, component: &Summary, kinds: &[Kind]) -> Vec<Arc<Summary>> {
+        self.read.in_namespace(&component.namespace).parts_of(component, kinds)
+    }
+
+    /// A component's Releases that no Binding made.
+    pub(crate) fn own_releases(&self, component: &Summary) -> Vec<Arc<Summary>> {
+        self.parts(component, &[Kind::Release]).into_iter().filter(|release| release.controller.is_none()).collect()
+    }
+
+    pub(crate) fn placement(&self, of: &Summary) -> Result<Placement> {
+        Placement::of(&self.read, of).with_context(|| format!("{of} can't be read; its own status says why"))
+    }
+}

@@ -1,0 +1,103 @@
+//! What some manifests would change on the planes.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::{Result, ensure};
+use api_types::Kind;
+use hierarchy::{Scope, Summary};
+use kit_cache::Reader;
+use serde_json::{Value, json};
+
+use crate::{Delivered, Offline, Rendering, caveats, identity};
+
+#[derive(Debug)]
+pub struct Diff {
+    pub changes: Vec<Difference>,
+    /// Where a rollback would go on running something other than the manifests.
+    pub pins: Vec<String>,
+    pub warnings: Vec<String>,
+}
+
+#[derive(Debug, serde::Serialize)]
+pub struct Difference {
+    /// Its environment, kind, namespace and name.
+    pub object: String,
+    pub before: Option<Value>,
+    pub after: Option<Value>,
+}
+
+/// Fails with each problem that `manifests` would bring to what is `stored`.
+pub fn diff(stored: Vec<Value>, manifests: Vec<Value>) -> Result<Diff> {
+    let summaries = manifests.iter().filter_map(Summary::of_manifest);
+    let components = Vec::from_iter(summaries.map(|found| (found.namespace, found.lineage.component_scope())));
+    let before = Offline::new(stored.clone()).render();
+    let after = Offline::new(applied(stored, manifests));
+    let pins = pins(&after, &components);
+    let after = after.render();
+    let new_problems = after.problems.iter().filter(|problem| !before.problems.contains(problem));
+    let errors = Vec::from_iter(new_problems.map(|([kind, _, name], problem)| format!("{kind} {name}: {problem}")));
+    ensure!(errors.is_empty(), "{}", errors.join("\n"));
+
+    let mut before = objects(before);
+    let mut after = objects(after);
+    let warnings = rules::dropped_claims(before.values(), after.values());
+    let mut changes = Vec::new();
+    for key in before.keys().chain(after.keys()).cloned().collect::<BTreeSet<_>>() {
+        let object = Vec::from_iter(key.iter().map(String::as_str).filter(|part| !part.is_empty())).join("/");
+        let mut change = Difference { object, before: before.remove(&key), after: after.remove(&key) };
+        if change.before != change.after {
+            mask(&mut change.before, &mut change.after);
+            changes.push(change);
+        }
+    }
+    Ok(Diff { changes, pins, warnings })
+}
+
+/// Each manifest replaces its object's spec, and adds to its labels and annotations.
+fn applied(stored: Vec<Value>, manifests: Vec<Value>) -> Vec<Value> {
+    let mut all = BTreeMap::from_iter(stored.into_iter().map(|object| (identity(&object), object)));
+    for manifest in manifests {
+        let object = all.entry(identity(&manifest)).or_insert(manifest.clone());
+        object["spec"] = manifest.get("spec").cloned().unwrap_or(json!({}));
+        for place in ["labels", "annotations"] {
+            for (key, value) in manifest["metadata"][place].as_object().into_iter().flatten() {
+                object["metadata"][place][key] = value.clone();
+            }
+        }
+    }
+    all.into_values().collect()
+}
+
+/// `components` are each after their organization.
+fn pins(after: &Offline, components: &[(String, Scope)]) -> Vec<String> {
+    let mut pins = Vec::new();
+    for placed in Kind::PLACEMENTS.into_iter().flat_map(|kind| after.store.summaries(kind)) {
+        if components.contains(&(placed.namespace.clone(), placed.lineage.component_scope())) {
+            let manifest = Reader::detached(&after.store, &placed.namespace).manifest(placed.kind, &placed.name);
+            let found = caveats::of(&manifest.unwrap_or_default()).into_iter().filter(|caveat| !caveat.is_fault);
+            pins.extend(found.map(|pin| format!("{placed} is {}", pin.message)));
+        }
+    }
+    pins
+}
+
+fn objects(rendering: Rendering) -> BTreeMap<Vec<String>, Value> {
+    let of = |outcome: Delivered| {
+        outcome
+            .objects
+            .into_iter()
+            .map(move |object| ([vec![outcome.environment.clone()], identity(&object).into()].concat(), object))
+    };
+    rendering.outcomes.into_values().flat_map(of).collect()
+}
+
+/// Hides a Secret's values, and still shows which of them change.
+fn mask(old: &mut Option<Value>, new: &mut Option<Value>) {
+    let before = old.as_ref().map(|old| old["data"].clone()).unwrap_or_default();
+    for secret in [old, new].into_iter().flatten().filter(|object| object["kind"] == "Secret") {
+        for (key, value) in secret.get_mut("data").and_then(Value::as_object_mut).into_iter().flatten() {
+            *value =
+                if before.get(key).is_none_or(|was| was == value) { "(hidden)" } else { "(hidden, changed)" }.into();
+        }
+    }
+}

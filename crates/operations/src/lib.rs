@@ -1,0 +1,37 @@
+//! What a person does with Pavane. Each function acts through the caller's own client, returns data and prints nothing.
+//!
+//! ```text
+//! the caller's client ──▶ ControlPlane (watches) ─┬▶ status, tree, events, history, logs, check
+//!                                                 └▶ promote, rollback, set_state, build ──▶ Change ──▶ write, follow
+//! manifests ──▶ Offline (plan, with no cluster) ──▶ a Rendering, a Diff
+//! ```
+
+mod build;
+mod caveats;
+mod change;
+pub mod check;
+mod control_plane;
+mod diff;
+mod errors;
+mod events;
+mod history;
+pub mod logs;
+mod offline;
+mod promote;
+mod selector;
+mod status;
+#[cfg(test)]
+mod tests;
+pub mod tree;
+
+pub use build::build;
+pub use change::{Change, MANAGER, Outcome, set_state};
+pub use control_plane::{ControlPlane, identity};
+pub use diff::{Diff, Difference, diff};
+pub use errors::{Refused, refused, suggestion};
+pub use events::{Event, events};
+pub use history::{Revision, history, rollback};
+pub use offline::{Delivered, Offline, Rendering};
+pub use promote::{Promotion, promote};
+pub use selector::Selector;
+pub use status::{Row, status};

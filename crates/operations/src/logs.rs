@@ -1,0 +1,124 @@
+//! A component's logs. They are read with the caller's own client for the plane, and never with a credential of ours.
+
+use anyhow::{Context, Result, ensure};
+use api_types::{BuildPlaneSpec, BuildSpec, Kind, ReleaseSpec, ResourceRecord, names};
+use futures::AsyncBufReadExt;
+use k8s_openapi::api::core::v1::Pod;
+use kube::{
+    Api, Client,
+    api::{ListParams, LogParams},
+};
+
+use crate::{ControlPlane, refused};
+
+/// Where some pods are.
+#[derive(Debug)]
+pub struct Pods {
+    /// The address of their plane.
+    pub server: String,
+    pub namespace: String,
+    pub selector: String,
+    component: String,
+    /// The objects of hand-written Releases, whose pods have labels of their own.
+    records: Vec<ResourceRecord>,
+}
+
+pub fn of_newest_build(plane: &ControlPlane, component: &str) -> Result<Pods> {
+    let found = plane.named(Kind::Component, component)?;
+    let builds =
+        plane.parts(&found, &[Kind::Build]).into_iter().filter_map(|build| plane.read.whole::<BuildSpec>(&build));
+    let build = builds
+        .max_by_key(|build| build.order())
+        .with_context(|| format!("{found} has no Build; pavane build starts one"))?;
+    let ran_on =
+        build.status.details.inventory.plane.as_ref().and_then(|ran_on| plane.read.get::<BuildPlaneSpec>(&ran_on.name));
+    let ran_on =
+        ran_on.with_context(|| format!("Build {} has not reached a plane; pavane tree says why", build.name()))?;
+    Ok(Pods {
+        server: ran_on.spec.kubernetes_cluster.server.clone(),
+        namespace: names::build_namespace(build.org()),
+        selector: format!("uuid={}", build.uid()),
+        component: component.into(),
+        records: Vec::new(),
+    })
+}
+
+/// With no `environment`, in the pipeline's first.
+pub fn in_environment(plane: &ControlPlane, component: &str, environment: Option<&str>) -> Result<Pods> {
+    let read = &plane.read;
+    let found = plane.named(Kind::Component, component)?;
+    let project = &found.lineage.project;
+    let environment = environment.map_or_else(|| read.first_environment(project), |name| Ok(name.into()))?;
+    let logical = plane.named(Kind::Environment, &environment)?.logical_name.clone();
+    let namespace = names::project_namespace(read.namespace(), &read.project_name(project), &logical);
+    let releases = plane.own_releases(&found).into_iter().filter_map(|release| read.whole::<ReleaseSpec>(&release));
+    let records = releases.flat_map(|release| release.status.details.resources.clone());
+    Ok(Pods {
+        server: read.destination(&environment)?.plane.spec.kubernetes_cluster.server.clone(),
+        selector: format!("component-name in ({})", Vec::from_iter(found.names().map(names::label_value)).join(",")),
+        component: component.into(),
+        records: records.filter(|record| record.namespace == namespace).collect(),
+        namespace,
+    })
+}
+
+pub struct Container {
+    api: Api<Pod>,
+    pub pod: String,
+    pub name: String,
+}
+
+impl Pods {
+    fn is_of_a_record(&self, pod: &Pod) -> bool {
+        let owner = pod.metadata.owner_references.iter().flatten().next();
+        // A ReplicaSet is named after its Deployment, and a Job after its CronJob.
+        let stem = owner.and_then(|owner| owner.name.rsplit_once('-')).map(|(stem, _)| stem);
+        self.records.iter().any(|record| match record.kind.as_str() {
+            "Deployment" | "CronJob" => Some(record.name.as_str()) == stem,
+            _ => record.uid.as_ref() == owner.map(|owner| &owner.uid).or(pod.metadata.uid.as_ref()),
+        })
+    }
+
+    /// Those of the oldest pod first. `client` leads to [`Pods::server`].
+    pub async fn containers(&self, client: Client) -> Result<Vec<Container>> {
+        let api = Api::<Pod>::namespaced(client, &self.namespace);
+        let mut pods = api.list(&ListParams::default().labels(&self.selector)).await.map_err(refused)?.items;
+        if !self.records.is_empty() {
+            let all = api.list(&ListParams::default()).await.map_err(refused)?;
+            pods.extend(all.into_iter().filter(|pod| self.is_of_a_record(pod)));
+        }
+        pods.sort_by_key(|pod| (pod.metadata.creation_timestamp.clone(), pod.metadata.uid.clone()));
+        pods.dedup_by_key(|pod| pod.metadata.uid.clone());
+        ensure!(!pods.is_empty(), "{} has no pod in {}; pavane tree says why", self.component, self.namespace);
+        let mut containers = Vec::new();
+        for Pod { metadata, spec, .. } in pods {
+            let spec = spec.unwrap_or_default();
+            let pod = metadata.name.unwrap_or_default();
+            let all = spec.init_containers.into_iter().flatten().chain(spec.containers);
+            containers.extend(all.map(|container| Container {
+                api: api.clone(),
+                pod: pod.clone(),
+                name: container.name,
+            }));
+        }
+        Ok(containers)
+    }
+}
+
+impl Container {
+    /// Hands each line to `on`.
+    pub async fn read(&self, follow: bool, tail: Option<u32>, mut on: impl FnMut(&str)) -> Result<()> {
+        let params = LogParams {
+            container: Some(self.name.clone()),
+            follow,
+            tail_lines: tail.map(i64::from),
+            ..Default::default()
+        };
+        let mut log = Box::pin(self.api.log_stream(&self.pod, &params).await.map_err(refused)?);
+        let mut line = Vec::new();
+        while log.read_until(b'\n', &mut line).await? > 0 {
+            on(&String::from_utf8_lossy(&std::mem::take(&mut line)));
+        }
+        Ok(())
+    }
+}

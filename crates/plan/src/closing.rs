@@ -1,0 +1,42 @@
+//! When a route closes, in both flows.
+//!
+//! While an owner has a fault, what runs stays as it is, with one exception: no route stays open that has asked not to
+//! be. So new protection is applied by itself, and a route whose protection can't be worked out is withheld.
+
+use api_types::{EndpointSpec, Problem, labels};
+use render::{Level, Resource, Routing};
+
+/// A route may outlive its class, but may not go on without one that it has newly named. `old` is what runs.
+pub fn lack_class(routing: &mut Routing, old: &[Resource], route: &str, class: &str, problem: Problem) {
+    let running = old.iter().find(|(id, _)| id == route).map(|(_, route)| route);
+    let had = running.map(|route| route["metadata"]["annotations"][labels::API_CLASS].as_str());
+    // One that does not name its class is from OpenChoreo, and may well have had this one.
+    if had.is_none_or(|had| had.is_some_and(|had| had != class)) {
+        routing.withheld.push(route.into());
+    }
+    routing.faults.push(problem);
+}
+
+/// The protection of those routes that `runs` picks.
+pub fn guards(routing: &Routing, runs: impl Fn(&str) -> bool) -> Vec<Resource> {
+    routing.guards.iter().filter(|(route, _)| runs(route)).map(|(_, guard)| guard.clone()).collect()
+}
+
+/// What runs, without the routes that are withheld, and with the protection of the others.
+pub fn secure(mut objects: Vec<Resource>, routing: &Routing) -> Vec<Resource> {
+    objects.retain(|(id, _)| !routing.withheld.contains(id));
+    for (guard_id, guard) in guards(routing, |route| objects.iter().any(|(id, _)| id == route)) {
+        match objects.iter_mut().find(|(id, _)| *id == guard_id) {
+            Some((_, old)) => *old = guard,
+            None => objects.push((guard_id, guard)),
+        }
+    }
+    objects
+}
+
+/// Whether an Endpoint has a policy that keeps callers out.
+pub fn asks_for_protection(spec: &EndpointSpec) -> bool {
+    let levels = Level::of_endpoint(spec);
+    let mut policies = levels.iter().flat_map(|(_, level)| &level.policies);
+    policies.any(|policy| !["cors", "rate-limit"].contains(&policy.r#type.as_str()))
+}

@@ -1,0 +1,184 @@
+//! Gathers what a Deployment depends on, and lowers it into the model.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use api_types::{
+    Application, BackendType, Component, Container, DeployableArtifact, Deployment, EndpointSpec, EndpointTemplate,
+    Kind, PlaneRef, Problem, Reason, ReleaseState, labels,
+};
+use hierarchy::{Groups, Scope, Summary, View};
+use render::{App, Group, Labels, Names, Place, Port, Shape, groups_used, image, merge_application, network};
+
+use crate::{Delivery, ProjectNamespace};
+
+pub const MANAGED_BY: &str = "choreo-deployment-controller";
+
+pub struct DeploymentPlan {
+    pub deployment: Deployment,
+    pub plane: PlaneRef,
+    pub image: String,
+    pub state: ReleaseState,
+    /// Where its Endpoints are found.
+    pub scope: Scope,
+    pub(crate) summary: Summary,
+    /// On each of its objects.
+    pub labels: Labels,
+    pub(crate) templates: Vec<EndpointTemplate>,
+    place: Place,
+    names: Names,
+    component_type: String,
+    application: Application,
+    notes: Vec<String>,
+}
+
+/// The labels that tell a Deployment's objects from any other's. They need no parent to exist.
+pub fn identity_labels(view: &View, summary: &Summary) -> Labels {
+    let lineage = &summary.lineage;
+    labels::of([
+        ("organization-name", summary.org()),
+        ("project-name", &view.project_name(&lineage.project)),
+        ("environment-name", &view.environment_name(&lineage.environment)),
+        ("component-name", &lineage.component),
+        ("deployment-track-name", &lineage.track),
+        ("deployment-name", &summary.logical_name),
+        ("belong-to", "user-workloads"),
+        ("managed-by", MANAGED_BY),
+    ])
+}
+
+pub(crate) fn renderable(groups: &Groups) -> BTreeMap<String, Group> {
+    let all = groups.found.iter();
+    all.map(|(name, found)| (name.clone(), Group::in_use(found.name(name), found.group.as_deref(), &found.values)))
+        .collect()
+}
+
+fn image_of(artifact: &DeployableArtifact, place: &Place) -> Result<String, Problem> {
+    let unbuilt = || {
+        let cause = artifact.ready().map_or("it has no image yet", |ready| &ready.message);
+        Problem::waiting(Reason::ArtifactBuildNotFound, cause)
+    };
+    match &artifact.spec.target_artifact.from_image_ref {
+        Some(from) => image::named(from),
+        None => Ok(image::in_registry(
+            artifact.status.details.image.as_ref().ok_or_else(unbuilt)?,
+            &place.plane.registry.prefix,
+        )),
+    }
+}
+
+impl DeploymentPlan {
+    pub fn of(view: &View, summary: &Summary, deployment: &Deployment) -> Result<Self, Problem> {
+        let lineage = &summary.lineage;
+        view.living_component(&lineage.project, &lineage.component)?;
+        let component: Arc<Component> = view.find(&Scope::project(&lineage.project), &lineage.component)?;
+        let track = view.living(Kind::DeploymentTrack, &lineage.component_scope(), &lineage.track)?;
+        let destination = view.living_destination(&lineage.environment)?;
+        // Two of one track in one environment would want the same objects.
+        let first = view
+            .summaries(Kind::Deployment, &lineage.environment_scope())
+            .into_iter()
+            .min_by_key(|other| (!other.uses_a_plane(), other.created, other.name.clone()));
+        if let Some(first) = first.filter(|first| first.name != summary.name) {
+            return Err(Problem::waiting(
+                Reason::DeploymentConflict,
+                format!("{first} already runs this track in {}; change that one instead", lineage.environment),
+            ));
+        }
+        let place = Place::new(
+            &view.project_name(&lineage.project),
+            &lineage.component,
+            &destination.environment,
+            &destination.plane,
+        );
+        let artifact: Arc<DeployableArtifact> = view
+            .find(&lineage.track_scope(), &deployment.spec.deployment_artifact_ref)
+            .map_err(|problem| problem.with_reason(Reason::ArtifactNotFound))?;
+        let configuration = artifact.spec.configuration.clone().unwrap_or_default();
+        let overrides = deployment.spec.configuration_overrides.clone().unwrap_or_default();
+        let state = deployment.spec.release_state.unwrap_or_default();
+        let mut labels = identity_labels(view, summary);
+        labels.extend(labels::of([("component-type", &*component.spec.r#type)]));
+        let is_odd = |template: &EndpointTemplate| {
+            template.metadata.namespace.is_some() || !template.metadata.finalizers.is_empty()
+        };
+        let notes = [
+            (
+                !overrides.endpoint_templates.is_empty(),
+                "spec.configurationOverrides.endpointTemplates: its entries have no fields",
+            ),
+            (
+                configuration.endpoint_templates.iter().any(is_odd),
+                "the artifact's endpointTemplates: metadata.namespace and finalizers are not used",
+            ),
+            (
+                component.spec.r#type == "APIProxy" && configuration.application.is_some(),
+                "the artifact's application: an APIProxy runs no container",
+            ),
+        ];
+        Ok(Self {
+            deployment: deployment.clone(),
+            plane: destination.plane_ref(),
+            image: image_of(&artifact, &place)
+                .map_err(|problem| problem.within(format!("DeployableArtifact {}", artifact.name())))?,
+            state,
+            scope: lineage.environment_scope().deployment(&summary.logical_name),
+            summary: summary.clone(),
+            labels,
+            templates: if state == ReleaseState::Undeploy { Vec::new() } else { configuration.endpoint_templates },
+            place,
+            names: Names::of_track(component.name(), &track.name),
+            component_type: component.spec.r#type.clone(),
+            application: merge_application(configuration.application.as_ref(), overrides.application.as_ref()),
+            notes: notes.into_iter().filter(|(applies, _)| *applies).map(|(_, note)| note.into()).collect(),
+        })
+    }
+
+    /// What the plane must hold, and the fields that are not acted on.
+    pub fn delivery(&self, view: &View, cilium: bool) -> Result<(Delivery, Vec<String>), Problem> {
+        self.render(view, cilium).map(|(delivery, notes, _)| (delivery, notes))
+    }
+
+    /// The same, with the groups that were read.
+    pub fn render(&self, view: &View, cilium: bool) -> Result<(Delivery, Vec<String>, Groups), Problem> {
+        let place = &self.place;
+        let mut delivery = Delivery {
+            plane: self.plane.clone(),
+            homes: vec![ProjectNamespace::new(&place.organization, &place.project, &place.environment)],
+            shared: Vec::from_iter(network::policy(&place.plane, &place.namespace(), cilium)),
+            ..Default::default()
+        };
+        let shape = match self.component_type.as_str() {
+            _ if self.state == ReleaseState::Undeploy => return Ok((delivery, Vec::new(), Groups::default())),
+            "APIProxy" => return Ok((delivery, self.notes.clone(), Groups::default())),
+            "ScheduledTask" => Shape::Task { template: None, manual: false },
+            "ManualTask" => Shape::Task { template: None, manual: true },
+            _ => Shape::Server(Default::default()),
+        };
+        let by_hand = view
+            .list::<EndpointSpec>(&self.scope)
+            .into_iter()
+            .filter(|found| found.controller().is_none() && !found.is_deleting());
+        let endpoints =
+            self.templates.iter().map(|template| template.spec.clone()).chain(by_hand.map(|found| found.spec.clone()));
+        let own = endpoints.filter(|spec| spec.backend_ref.r#type == BackendType::ComponentRef);
+        let containers = [("main".into(), Container { image: self.image.clone(), ..Default::default() })].into();
+        let used = groups_used(&containers, &self.application);
+        let groups =
+            view.groups(&self.summary.lineage.project, &place.environment, used, &self.deployment.spec.pinned_groups);
+        let rendered = render::workload(&App {
+            place,
+            names: self.names.clone(),
+            labels: self.labels.clone(),
+            shape,
+            groups: renderable(&groups),
+            containers,
+            main: "main".into(),
+            application: self.application.clone(),
+            ports: own.filter_map(|spec| Some(Port::of(spec.r#type, spec.backend_ref.component_ref?.port))).collect(),
+            suspended: self.state == ReleaseState::Suspend,
+        })?;
+        Problem::join(rendered.missing.into_iter().map(|missing| missing.problem).collect())?;
+        delivery.objects = rendered.objects;
+        Ok((delivery, [rendered.notes, self.notes.clone()].concat(), Groups { digest: rendered.values, ..groups }))
+    }
+}

@@ -1,0 +1,109 @@
+//! Lowers an Endpoint into routes and policies.
+
+use std::sync::Arc;
+
+use api_types::{Component, Endpoint, EndpointStatus, Kind, Problem, Reason, labels, names};
+use hierarchy::{Scope, Summary, View};
+use render::{
+    Backend, BasePath, Level, Names, Place, Route, RouteNames, Routing,
+    policy::{Policy, users_secret},
+    project_address, statuses,
+};
+
+use crate::{Delivery, ProjectNamespace, closing};
+
+pub struct EndpointPlan {
+    pub delivery: Delivery,
+    /// `None` where what runs stays as it is.
+    pub status: Option<EndpointStatus>,
+    pub problems: Vec<Problem>,
+    pub notes: Vec<String>,
+}
+
+/// `is_delivered` says whether the project has put a Secret of that name on the plane.
+pub fn routes_of(
+    view: &View,
+    summary: &Summary,
+    endpoint: &Endpoint,
+    is_delivered: impl Fn(&str) -> bool,
+) -> Result<EndpointPlan, Problem> {
+    let lineage = &summary.lineage;
+    let spec = &endpoint.spec;
+    let component: Arc<Component> = view.find(&Scope::project(&lineage.project), &lineage.component)?;
+    let track = view.resolve(Kind::DeploymentTrack, &lineage.component_scope(), &lineage.track)?;
+    view.living(Kind::Deployment, &lineage.environment_scope(), &lineage.deployment)?;
+    let destination = view.living_destination(&lineage.environment)?;
+    let place = Place::new(
+        &view.project_name(&lineage.project),
+        &lineage.component,
+        &destination.environment,
+        &destination.plane,
+    );
+    let mut labels = place.labels();
+    labels.extend(labels::of([
+        ("deployment-track-name", &*lineage.track),
+        ("deployment-name", &lineage.deployment),
+        ("endpoint-name", &summary.logical_name),
+    ]));
+
+    let service = Names::of_track(component.name(), &track.name).service();
+    let backend = Backend::of_endpoint("spec", spec, &service);
+    let keys = place
+        .settings
+        .gateway
+        .as_ref()
+        .and_then(|gateway| Some(gateway.security.as_ref()?.remote_jwks.as_ref()?.uri.as_str()));
+    let mut routing = Routing::default();
+    let mut routes = Vec::new();
+    for (level, visibility) in Level::of_endpoint(spec) {
+        let field = format!("spec.networkVisibilities.{}", level.word());
+        if !spec.r#type.is_routable() {
+            routing.notes.extend(
+                spec.network_visibilities.as_ref().map(|_| format!("{field}: TCP and UDP stay at project level")),
+            );
+            continue;
+        }
+        let users = users_secret(endpoint.name(), level);
+        let mut policy = Policy::of_endpoint(&field, &visibility, keys.filter(|keys| !keys.is_empty()), &users);
+        if policy.protection.as_ref().is_ok_and(|protection| protection.users.is_some()) && !is_delivered(&users) {
+            let cause = format!(
+                "{field}: its users' passwords are not on the plane; each needs a Secret with the project's label and the key password"
+            );
+            policy.protection = Err(Problem::waiting(Reason::SecretNotFound, cause));
+        }
+        let names = RouteNames::alike(names::name(&[place.gateway(level), endpoint.name()]));
+        let route = backend.clone().and_then(|(backend, served_at)| {
+            match component.spec.r#type == "WebApplication" && spec.r#type != api_types::EndpointType::Grpc {
+                true => Route::web(&place, names.clone(), level, backend),
+                false => {
+                    let base_path = BasePath::parse("", spec.backend_ref.base_path.as_deref().unwrap_or_default())?;
+                    Route::api(&place, names.clone(), level, spec.r#type, [&base_path, &served_at], backend)
+                }
+            }
+        });
+        match route {
+            Ok(route) => {
+                routing.add(&place, &labels, &route, &policy);
+                routes.extend(policy.protection.is_ok().then_some(route));
+            }
+            Err(problem) => routing.fail(&names.route, &policy, problem),
+        }
+    }
+    routing.faults.extend(backend.clone().err());
+
+    let sound = routing.faults.is_empty();
+    let inside = backend.ok().and_then(|(backend, path)| match backend {
+        Backend::Service { port, .. } => Some(project_address(spec.r#type, &service, port, &path)),
+        Backend::Outside { .. } => None,
+    });
+    let delivery = Delivery {
+        plane: destination.plane_ref(),
+        homes: vec![ProjectNamespace::new(&place.organization, &place.project, &place.environment)],
+        objects: if sound { routing.objects } else { closing::guards(&routing, |_| true) },
+        frozen: Vec::from_iter((!sound).then(|| place.namespace())),
+        withheld: routing.withheld,
+        ..Default::default()
+    };
+    let status = sound.then(|| statuses(&summary.logical_name, spec.r#type, inside, &routes));
+    Ok(EndpointPlan { delivery, status, problems: [routing.refusals, routing.faults].concat(), notes: routing.notes })
+}

@@ -1,0 +1,233 @@
+//! A Binding's ports, routes and addresses, worked out from specs alone.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use api_types::{
+    ApiBindingSpec, ApiClassSpec, ApiSpec, BindingSpec, EndpointStatus, EndpointType, Kind, Object, Problem,
+    ReleaseState, ServiceApi, WorkloadEndpoint, names,
+};
+use hierarchy::{Destination, Scope, View};
+use render::{
+    Api, Backend, BasePath, Level, Names, Place, Port, Resource, Route, RouteNames, Routing, policy::Policy,
+    project_address, statuses,
+};
+
+use crate::closing;
+
+/// An endpoint of the Workload, or an API, or the two of one name.
+struct Served {
+    r#type: EndpointType,
+    port: i32,
+    base_path: BasePath,
+    routes: Vec<Route>,
+    /// The APIClass of an API.
+    class: Option<String>,
+}
+
+/// An API that can't be worked out: the routes that it may have, its class, and the cause.
+struct Broken {
+    routes: Vec<(Level, String)>,
+    class: String,
+    problem: Problem,
+}
+
+pub struct Exposure {
+    pub place: Place,
+    /// `None` for a task, which nothing can call.
+    service: Option<String>,
+    served: BTreeMap<String, Served>,
+    ports: BTreeSet<Port>,
+    broken: Vec<Broken>,
+    notes: Vec<String>,
+}
+
+impl Exposure {
+    pub fn of<S: BindingSpec>(view: &View, object: &Object<S>, destination: &Destination) -> Self {
+        let binding = object.spec.common();
+        let owner = &object.spec.common().owner;
+        let endpoints = &binding.workload_spec.endpoints;
+        let plain = |endpoint: &WorkloadEndpoint| Served {
+            r#type: endpoint.r#type,
+            port: endpoint.port,
+            base_path: BasePath::default(),
+            routes: Vec::new(),
+            class: None,
+        };
+        let mut exposure = Self {
+            place: Place::new(
+                &view.project_name(&owner.project_name),
+                &owner.component_name,
+                &destination.environment,
+                &destination.plane,
+            ),
+            service: (S::KIND != Kind::ScheduledTaskBinding).then(|| Names::of_binding(object.name()).service()),
+            served: endpoints.iter().map(|(name, endpoint)| (name.clone(), plain(endpoint))).collect(),
+            ports: endpoints.values().map(|endpoint| Port::of(endpoint.r#type, endpoint.port)).collect(),
+            broken: Vec::new(),
+            notes: Vec::new(),
+        };
+        let own = object.spec.apis().iter().map(|(name, api)| (format!("spec.apis.{name}"), name.clone(), api.clone()));
+        let bound = if S::KIND == Kind::ServiceBinding { bound_apis(view, owner, destination) } else { Vec::new() };
+        for (field, name, api) in own.chain(bound) {
+            if let Err(problem) = exposure.add_api(object.name(), &field, &name, &api) {
+                let routes = Level::ALL.map(|level| (level, RouteNames::of_api(object.name(), &name, level).route));
+                exposure.broken.push(Broken { routes: routes.into(), class: api.class_name, problem });
+            }
+        }
+        if S::KIND == Kind::WebApplicationBinding {
+            exposure.add_web(object.name());
+        }
+        exposure
+    }
+
+    fn backend(&self, port: i32) -> Backend {
+        Backend::Service { name: self.service.clone().unwrap_or_default(), port }
+    }
+
+    fn add_api(&mut self, binding: &str, field: &str, name: &str, stated: &ServiceApi) -> Result<(), Problem> {
+        let api = Api::parse(field, stated)?;
+        let endpoint = self.served.get(name);
+        if endpoint.is_some_and(|endpoint| endpoint.class.is_some()) {
+            return Err(Problem::invalid(
+                field,
+                format!("the API {name:?} is exposed twice in this environment; remove one"),
+            ));
+        }
+        let portless = || {
+            Problem::invalid(
+                format!("{field}.rest.backend"),
+                format!("it is missing, and the Workload has no endpoint {name:?}"),
+            )
+        };
+        let port = api.port.or(endpoint.map(|endpoint| endpoint.port)).ok_or_else(portless)?;
+        let mut routes = Vec::new();
+        for level in api.levels.iter().filter(|_| api.r#type.is_routable()) {
+            let route = Route::api(
+                &self.place,
+                RouteNames::of_api(binding, name, *level),
+                *level,
+                api.r#type,
+                [&api.base_path; 2],
+                self.backend(port),
+            )?;
+            // The gateway would pick one of the two, and it might be the one with the weaker policy.
+            if let Some((other, _)) = self.served.iter().find(|(_, other)| {
+                other.routes.iter().any(|taken| (taken.level, &taken.address) == (route.level, &route.address))
+            }) {
+                return Err(Problem::invalid(
+                    field,
+                    format!("it has the same address as the API {other:?}; give it another basePath"),
+                ));
+            }
+            routes.push(route);
+        }
+        self.notes.extend(
+            (routes.len() < api.levels.len())
+                .then(|| format!("{field}.rest.exposeLevels: TCP and UDP stay at project level")),
+        );
+        self.ports.insert(Port::of(api.r#type, port));
+        self.served.insert(
+            name.into(),
+            Served {
+                r#type: api.r#type,
+                port,
+                base_path: api.base_path,
+                routes,
+                class: Some(stated.class_name.clone()),
+            },
+        );
+        Ok(())
+    }
+
+    /// The host has one root, which goes to the first endpoint of type HTTP, else to the first that speaks it.
+    fn add_web(&mut self, binding: &str) {
+        let web =
+            self.served.iter().filter(|(_, served)| served.r#type.is_routable() && served.r#type != EndpointType::Grpc);
+        let mut web: Vec<(bool, String, i32)> =
+            web.map(|(name, served)| (served.r#type != EndpointType::HTTP, name.clone(), served.port)).collect();
+        web.sort();
+        let Some((_, name, port)) = web.first() else { return };
+        self.notes.extend(
+            web[1..].iter().map(|(_, other, _)| format!("endpoints.{other}: the public host goes to {name} alone")),
+        );
+        let names = RouteNames::alike(names::name(&[binding, name, "httproute"]));
+        match Route::web(&self.place, names, Level::Public, self.backend(*port)) {
+            Ok(route) => drop(self.served.entry(name.clone()).and_modify(|served| served.routes.push(route))),
+            Err(problem) => self.broken.push(Broken { routes: Vec::new(), class: String::new(), problem }),
+        }
+    }
+
+    pub fn ports(&self) -> BTreeSet<Port> {
+        self.ports.clone()
+    }
+
+    /// `old` is what the Release holds now.
+    pub fn routing(&self, view: &View, old: &[Resource]) -> Routing {
+        let mut routing = Routing { notes: self.notes.clone(), ..Default::default() };
+        let policy = |class: &str, level| {
+            let found = view.named::<ApiClassSpec>(class)?;
+            Ok(Policy::of_class(class, &found.spec, level).within(&format!("APIClass {class}")))
+        };
+        for (served, route) in
+            self.served.values().flat_map(|served| served.routes.iter().map(move |route| (served, route)))
+        {
+            let class = served.class.as_deref();
+            match class.map_or(Ok(Policy::default()), |class| policy(class, route.level)) {
+                Ok(policy) => routing.add(&self.place, &self.place.labels(), route, &policy),
+                Err(problem) => {
+                    closing::lack_class(&mut routing, old, &route.names.route, class.unwrap_or_default(), problem)
+                }
+            }
+        }
+        for Broken { routes, class, problem } in &self.broken {
+            routing.faults.push(problem.clone());
+            for (level, route) in routes {
+                match policy(class, *level) {
+                    Ok(policy) => routing.fail(route, &policy, problem.clone()),
+                    Err(_) => closing::lack_class(&mut routing, old, route, class, problem.clone()),
+                }
+            }
+        }
+        routing
+    }
+
+    /// Each endpoint's addresses, but for those of routes that are `withheld`.
+    pub fn statuses(&self, withheld: &[String]) -> Vec<EndpointStatus> {
+        let Some(service) = &self.service else { return Vec::new() };
+        let status = |(name, served): (&String, &Served)| {
+            // An endpoint is also reached through an API of another name on its port.
+            let ways = self
+                .served
+                .values()
+                .filter(|other| served.class.is_none() && other.port == served.port && served.r#type.is_routable());
+            let routes = served
+                .routes
+                .iter()
+                .chain(ways.flat_map(|other| &other.routes))
+                .filter(|route| !withheld.contains(&route.names.route));
+            statuses(
+                name,
+                served.r#type,
+                Some(project_address(served.r#type, service, served.port, &served.base_path)),
+                routes,
+            )
+        };
+        self.served.iter().map(status).collect()
+    }
+}
+
+/// The component's API objects that an APIBinding exposes here, each with a field for messages and its name.
+fn bound_apis(view: &View, owner: &api_types::Owner, destination: &Destination) -> Vec<(String, String, ServiceApi)> {
+    let mut found = Vec::new();
+    for api in view.list::<ApiSpec>(&Scope::owner(owner)) {
+        for binding in view.list::<ApiBindingSpec>(&Scope::referring("spec", api.name())) {
+            if view.is_same_environment(destination.environment.logical_name(), &binding.spec.environment_name)
+                && binding.spec.release_state == ReleaseState::Active
+            {
+                let exposed = ServiceApi { class_name: binding.spec.api_class_name.clone(), ..api.spec.api.clone() };
+                found.push((format!("API {}: spec", api.name()), api.logical_name().into(), exposed));
+            }
+        }
+    }
+    found
+}

@@ -1,0 +1,34 @@
+//! From a read-only view of objects to what should exist, in both flows. No I/O, no clock and no async.
+//!
+//! ```text
+//! Service | WebApplication | ScheduledTask ─ binding_of ─▶ Binding ─ release_of ─▶ Release ─ Planner ─┐
+//! Deployment ─ DeploymentPlan ─┬──────────────────────────────────────────────────────────────────────┼─▶ Delivery
+//!                              └▶ Endpoint ─ routes_of ───────────────────────────────────────────────┘
+//! ```
+
+mod api;
+mod binding;
+mod closing;
+mod connections;
+mod delivery;
+mod deployment;
+mod endpoint;
+mod exposure;
+mod key;
+mod placement;
+mod planner;
+pub mod promotion;
+mod release;
+mod templates;
+#[cfg(test)]
+mod tests;
+
+pub use api::{address_of_api, address_of_api_binding};
+pub use binding::{binding_of, other_binding, workload_of};
+pub use delivery::{Delivery, ProjectNamespace};
+pub use deployment::{DeploymentPlan, MANAGED_BY, identity_labels};
+pub use endpoint::{EndpointPlan, routes_of};
+pub use key::{GroupKind, ObjectKey, kinds};
+pub use placement::Placement;
+pub use planner::Planner;
+pub use release::{OVERRIDES_NOTE, ReleasePlan, release_of};

@@ -1,0 +1,112 @@
+//! A Binding or a Deployment: what places a component in one environment.
+
+use api_types::{
+    Deployment, KeptRevision, Kind, Object, ReleaseState, Running, ScheduledTaskBinding, ServiceBinding, Spec,
+    WebApplicationBinding, decode, revision_of,
+};
+use hierarchy::{Pins, Summary, View};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
+use serde_json::Value;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Placement {
+    Service(ServiceBinding),
+    WebApplication(WebApplicationBinding),
+    ScheduledTask(ScheduledTaskBinding),
+    Deployment(Deployment),
+}
+
+/// One expression for the three Binding kinds and another for a Deployment, or one for all four.
+macro_rules! by_kind {
+    ($placement:expr, $object:ident => $any:expr) => {
+        by_kind!($placement, $object => $any, $any)
+    };
+    ($placement:expr, $object:ident => $binding:expr, $deployment:expr) => {
+        match $placement {
+            Placement::Service($object) => $binding,
+            Placement::WebApplication($object) => $binding,
+            Placement::ScheduledTask($object) => $binding,
+            Placement::Deployment($object) => $deployment,
+        }
+    };
+}
+pub(crate) use by_kind;
+
+impl Placement {
+    /// `None` for an object of another kind, or one that can't be read.
+    pub fn of(view: &View, summary: &Summary) -> Option<Self> {
+        fn whole<S: Spec>(view: &View, summary: &Summary) -> Option<Object<S>> {
+            view.whole(summary).as_deref().cloned()
+        }
+        match summary.kind {
+            Kind::ServiceBinding => whole(view, summary).map(Self::Service),
+            Kind::WebApplicationBinding => whole(view, summary).map(Self::WebApplication),
+            Kind::ScheduledTaskBinding => whole(view, summary).map(Self::ScheduledTask),
+            Kind::Deployment => whole(view, summary).map(Self::Deployment),
+            _ => None,
+        }
+    }
+
+    pub fn to_value(&self) -> Value {
+        by_kind!(self, object => object.to_value())
+    }
+
+    pub fn metadata(&self) -> &ObjectMeta {
+        by_kind!(self, object => &object.metadata)
+    }
+
+    pub fn annotate(&mut self, key: &str, value: String) {
+        by_kind!(self, object => object.set_annotation(key, Some(value)))
+    }
+
+    pub fn running(&self) -> &Running {
+        by_kind!(self, object => &object.status.details, &object.status.details.running)
+    }
+
+    pub fn revision(&self) -> Option<&KeptRevision> {
+        self.running().revision.as_ref()
+    }
+
+    /// A Binding's main image, or a Deployment's artifact.
+    pub fn runs(&self) -> Option<&str> {
+        by_kind!(self, object => object.spec.common.workload_spec.image(), Some(&object.spec.deployment_artifact_ref))
+    }
+
+    pub fn release_state(&self) -> ReleaseState {
+        by_kind!(self, object => object.spec.common.release_state, object.spec.release_state.unwrap_or_default())
+    }
+
+    pub fn set_release_state(&mut self, state: ReleaseState) {
+        by_kind!(self, object => object.spec.common.release_state = state, object.spec.release_state = Some(state))
+    }
+
+    pub fn pins(&self) -> &Pins {
+        by_kind!(self, object => &object.spec.common.pinned_groups, &object.spec.pinned_groups)
+    }
+
+    /// Its spec as a revision keeps it.
+    pub fn as_revision(&self) -> Value {
+        by_kind!(self, object => revision_of(&object.spec))
+    }
+
+    /// The same object with a revision's spec, and with `pins`. What a revision leaves out stays as it is.
+    pub fn at_revision(&self, spec: &Value, pins: Pins) -> Result<Self, String> {
+        let mut restored = self.clone();
+        by_kind!(
+            &mut restored,
+            object => {
+                let now = std::mem::replace(&mut object.spec, decode(spec)?).common;
+                object.spec.common.release_state = now.release_state;
+                object.spec.common.revision_history_limit = now.revision_history_limit;
+                object.spec.common.pinned_groups = pins;
+            },
+            {
+                let now = std::mem::replace(&mut object.spec, decode(spec)?);
+                object.spec.release_state = now.release_state;
+                object.spec.revision_history_limit = now.revision_history_limit;
+                object.spec.pinned_groups = pins;
+            }
+        );
+        Ok(restored)
+    }
+}

@@ -1,0 +1,47 @@
+//! What a Release asks of which plane.
+
+use api_types::{EnvironmentSpec, PlaneRef, Problem, Release, labels};
+use hierarchy::{Destination, View};
+use rules::ReleaseLimits;
+
+use crate::{Delivery, ProjectNamespace};
+
+#[derive(Clone, Debug, Default)]
+pub struct Planner {
+    /// Where to look for an Environment that a Release's own namespace lacks.
+    pub fallback: Option<String>,
+}
+
+impl Planner {
+    pub fn destination(&self, view: &View, release: &Release) -> Result<(Destination, ProjectNamespace), Problem> {
+        let name = &release.spec.environment_name;
+        let fallback = self.fallback.as_ref().filter(|_| view.named::<EnvironmentSpec>(name).is_err());
+        let destination = fallback.map_or(view.clone(), |namespace| view.in_namespace(namespace)).destination(name)?;
+        let namespace = ProjectNamespace::new(
+            release.org(),
+            &view.project_name(&release.spec.owner.project_name),
+            destination.environment.logical_name(),
+        );
+        Ok((destination, namespace))
+    }
+
+    pub fn plane(&self, view: &View, release: &Release) -> Option<PlaneRef> {
+        self.destination(view, release).ok().map(|(destination, _)| destination.plane_ref())
+    }
+
+    pub fn delivery(&self, view: &View, release: &Release) -> Result<Delivery, Problem> {
+        release.spec.check_limits()?;
+        let (destination, namespace) = self.destination(view, release)?;
+        Ok(Delivery {
+            plane: destination.plane_ref(),
+            homes: vec![namespace],
+            confined: destination.plane.spec.policy.as_ref().is_some_and(|policy| policy.confine_to_project),
+            objects: release.spec.objects(),
+            withheld: release
+                .annotation(labels::WITHHELD)
+                .and_then(|ids| serde_json::from_str(ids).ok())
+                .unwrap_or_default(),
+            ..Default::default()
+        })
+    }
+}
