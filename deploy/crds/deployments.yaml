@@ -544,6 +544,48 @@ spec:
               deploymentArtifactRef:
                 description: The DeployableArtifact, of the same track.
                 type: string
+              pinnedGroups:
+                additionalProperties:
+                  properties:
+                    configurations:
+                      description: The values to use in their place.
+                      items:
+                        properties:
+                          key:
+                            description: The key.
+                            type: string
+                          values:
+                            description: "Its values: an environment's own wins over its group's, and that over one that names neither."
+                            items:
+                              properties:
+                                environment:
+                                  description: The environment that this value is for.
+                                  type: string
+                                environmentGroupRef:
+                                  description: The environment group that this value is for.
+                                  type: string
+                                value:
+                                  description: A plain value.
+                                  type: string
+                                vaultKey:
+                                  description: A path in Vault, whose key `value` is read on the plane.
+                                  type: string
+                              type: object
+                            type: array
+                        required:
+                        - key
+                        type: object
+                      type: array
+                    replaces:
+                      description: A hash of the values that the group had here at the rollback.
+                      type: string
+                  required:
+                  - replaces
+                  type: object
+                description: >-
+                  ConfigurationGroups' values that a rollback restored, by the group's name. Each
+                  goes when that group next changes here.
+                type: object
               releaseState:
                 description: "`Suspend` stops the pods; `Undeploy` removes the objects from the plane. Default: `Active`."
                 enum:
@@ -726,6 +768,24 @@ spec:
                           absent:
                             description: Whether every attempt to create it was refused.
                             type: boolean
+                          cause:
+                            description: Why it is not healthy, left out where the whole would not fit.
+                            properties:
+                              message:
+                                description: A sentence, for people.
+                                type: string
+                              reason:
+                                description: One word, for programs.
+                                type: string
+                            required:
+                            - reason
+                            - message
+                            type: object
+                          ended:
+                            description: >-
+                              A hash of the content with which it ran to its end. It is not made again until
+                              that changes.
+                            type: string
                           fingerprint:
                             description: >-
                               A hash of the fields that the last apply gave us. It changes when someone else
@@ -752,6 +812,9 @@ spec:
                             type: string
                           namespace:
                             description: Its namespace, if it has one.
+                            type: string
+                          rolledFor:
+                            description: "For a project's Secret: a salted hash of the values that its pods were last rolled for."
                             type: string
                           status:
                             description: Its own status, left out where the whole would not fit.
@@ -797,6 +860,24 @@ spec:
                     absent:
                       description: Whether every attempt to create it was refused.
                       type: boolean
+                    cause:
+                      description: Why it is not healthy, left out where the whole would not fit.
+                      properties:
+                        message:
+                          description: A sentence, for people.
+                          type: string
+                        reason:
+                          description: One word, for programs.
+                          type: string
+                      required:
+                      - reason
+                      - message
+                      type: object
+                    ended:
+                      description: >-
+                        A hash of the content with which it ran to its end. It is not made again until
+                        that changes.
+                      type: string
                     fingerprint:
                       description: >-
                         A hash of the fields that the last apply gave us. It changes when someone else
@@ -824,6 +905,9 @@ spec:
                     namespace:
                       description: Its namespace, if it has one.
                       type: string
+                    rolledFor:
+                      description: "For a project's Secret: a salted hash of the values that its pods were last rolled for."
+                      type: string
                     status:
                       description: Its own status, left out where the whole would not fit.
                       x-kubernetes-preserve-unknown-fields: true
@@ -844,7 +928,7 @@ spec:
                 description: The newest spec that became Ready, and is kept for rollbacks.
                 properties:
                   digest:
-                    description: A hash of the spec.
+                    description: A hash of the spec, and one of the ConfigurationGroups' values in use.
                     type: string
                   number:
                     description: Its number, from 1.

@@ -933,6 +933,24 @@ spec:
                           absent:
                             description: Whether every attempt to create it was refused.
                             type: boolean
+                          cause:
+                            description: Why it is not healthy, left out where the whole would not fit.
+                            properties:
+                              message:
+                                description: A sentence, for people.
+                                type: string
+                              reason:
+                                description: One word, for programs.
+                                type: string
+                            required:
+                            - reason
+                            - message
+                            type: object
+                          ended:
+                            description: >-
+                              A hash of the content with which it ran to its end. It is not made again until
+                              that changes.
+                            type: string
                           fingerprint:
                             description: >-
                               A hash of the fields that the last apply gave us. It changes when someone else
@@ -959,6 +977,9 @@ spec:
                             type: string
                           namespace:
                             description: Its namespace, if it has one.
+                            type: string
+                          rolledFor:
+                            description: "For a project's Secret: a salted hash of the values that its pods were last rolled for."
                             type: string
                           status:
                             description: Its own status, left out where the whole would not fit.
@@ -1004,6 +1025,24 @@ spec:
                     absent:
                       description: Whether every attempt to create it was refused.
                       type: boolean
+                    cause:
+                      description: Why it is not healthy, left out where the whole would not fit.
+                      properties:
+                        message:
+                          description: A sentence, for people.
+                          type: string
+                        reason:
+                          description: One word, for programs.
+                          type: string
+                      required:
+                      - reason
+                      - message
+                      type: object
+                    ended:
+                      description: >-
+                        A hash of the content with which it ran to its end. It is not made again until
+                        that changes.
+                      type: string
                     fingerprint:
                       description: >-
                         A hash of the fields that the last apply gave us. It changes when someone else
@@ -1031,6 +1070,9 @@ spec:
                     namespace:
                       description: Its namespace, if it has one.
                       type: string
+                    rolledFor:
+                      description: "For a project's Secret: a salted hash of the values that its pods were last rolled for."
+                      type: string
                     status:
                       description: Its own status, left out where the whole would not fit.
                       x-kubernetes-preserve-unknown-fields: true
@@ -1051,7 +1093,7 @@ spec:
                 description: The newest spec that became Ready, and is kept for rollbacks.
                 properties:
                   digest:
-                    description: A hash of the spec.
+                    description: A hash of the spec, and one of the ConfigurationGroups' values in use.
                     type: string
                   number:
                     description: Its number, from 1.

@@ -163,6 +163,24 @@ spec:
                           absent:
                             description: Whether every attempt to create it was refused.
                             type: boolean
+                          cause:
+                            description: Why it is not healthy, left out where the whole would not fit.
+                            properties:
+                              message:
+                                description: A sentence, for people.
+                                type: string
+                              reason:
+                                description: One word, for programs.
+                                type: string
+                            required:
+                            - reason
+                            - message
+                            type: object
+                          ended:
+                            description: >-
+                              A hash of the content with which it ran to its end. It is not made again until
+                              that changes.
+                            type: string
                           fingerprint:
                             description: >-
                               A hash of the fields that the last apply gave us. It changes when someone else
@@ -189,6 +207,9 @@ spec:
                             type: string
                           namespace:
                             description: Its namespace, if it has one.
+                            type: string
+                          rolledFor:
+                            description: "For a project's Secret: a salted hash of the values that its pods were last rolled for."
                             type: string
                           status:
                             description: Its own status, left out where the whole would not fit.
@@ -234,6 +255,24 @@ spec:
                     absent:
                       description: Whether every attempt to create it was refused.
                       type: boolean
+                    cause:
+                      description: Why it is not healthy, left out where the whole would not fit.
+                      properties:
+                        message:
+                          description: A sentence, for people.
+                          type: string
+                        reason:
+                          description: One word, for programs.
+                          type: string
+                      required:
+                      - reason
+                      - message
+                      type: object
+                    ended:
+                      description: >-
+                        A hash of the content with which it ran to its end. It is not made again until
+                        that changes.
+                      type: string
                     fingerprint:
                       description: >-
                         A hash of the fields that the last apply gave us. It changes when someone else
@@ -260,6 +299,9 @@ spec:
                       type: string
                     namespace:
                       description: Its namespace, if it has one.
+                      type: string
+                    rolledFor:
+                      description: "For a project's Secret: a salted hash of the values that its pods were last rolled for."
                       type: string
                     status:
                       description: Its own status, left out where the whole would not fit.

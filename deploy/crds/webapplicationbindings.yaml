@@ -1041,6 +1041,48 @@ spec:
                 - projectName
                 - componentName
                 type: object
+              pinnedGroups:
+                additionalProperties:
+                  properties:
+                    configurations:
+                      description: The values to use in their place.
+                      items:
+                        properties:
+                          key:
+                            description: The key.
+                            type: string
+                          values:
+                            description: "Its values: an environment's own wins over its group's, and that over one that names neither."
+                            items:
+                              properties:
+                                environment:
+                                  description: The environment that this value is for.
+                                  type: string
+                                environmentGroupRef:
+                                  description: The environment group that this value is for.
+                                  type: string
+                                value:
+                                  description: A plain value.
+                                  type: string
+                                vaultKey:
+                                  description: A path in Vault, whose key `value` is read on the plane.
+                                  type: string
+                              type: object
+                            type: array
+                        required:
+                        - key
+                        type: object
+                      type: array
+                    replaces:
+                      description: A hash of the values that the group had here at the rollback.
+                      type: string
+                  required:
+                  - replaces
+                  type: object
+                description: >-
+                  ConfigurationGroups' values that a rollback restored, by the group's name. Each
+                  goes when that group next changes here.
+                type: object
               releaseState:
                 default: Active
                 description: "`Suspend` stops the pods; `Undeploy` removes the objects from the plane."
@@ -1342,7 +1384,7 @@ spec:
                 description: The newest spec that became Ready, and is kept for rollbacks.
                 properties:
                   digest:
-                    description: A hash of the spec.
+                    description: A hash of the spec, and one of the ConfigurationGroups' values in use.
                     type: string
                   number:
                     description: Its number, from 1.

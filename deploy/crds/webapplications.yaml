@@ -698,7 +698,7 @@ spec:
                 description: The newest spec that became Ready, and is kept for rollbacks.
                 properties:
                   digest:
-                    description: A hash of the spec.
+                    description: A hash of the spec, and one of the ConfigurationGroups' values in use.
                     type: string
                   number:
                     description: Its number, from 1.

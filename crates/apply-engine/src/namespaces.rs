@@ -12,24 +12,19 @@ fn key(namespace: &str) -> ObjectKey {
     ObjectKey::new(kinds::NAMESPACE, "", namespace)
 }
 
-/// Refuses a namespace that is labelled for someone else. `project_namespace` is what we mean it to be, if it is a project's.
-fn check(
-    name: &str,
-    live: &Live,
-    organization: &str,
-    project_namespace: Option<&ProjectNamespace>,
-) -> Result<(), Problem> {
+/// Refuses a namespace that is labelled for someone else. `meant` is what we mean it to be, if it is a project's.
+fn check(name: &str, live: &Live, organization: &str, meant: Option<&ProjectNamespace>) -> Result<(), Problem> {
     let conflict = |whose: String| {
         Err(Problem::waiting(
             Reason::NamespaceConflict,
             format!("namespace {name} belongs to {whose}; rename one of the two"),
         ))
     };
-    match (&live.project_namespace, project_namespace) {
+    match (&live.project_namespace, meant) {
         _ if live.organization.as_ref().is_some_and(|other| other != organization) => {
             conflict("another organization".into())
         }
-        (Some(found), Some(project_namespace)) if **found != *project_namespace => {
+        (Some(found), Some(meant)) if **found != *meant => {
             conflict(format!("project {} in {}", found.project, found.environment))
         }
         _ if live.terminating => {

@@ -167,8 +167,7 @@ impl Repository {
 
     /// A file's mode and content. A path that is, or leads through, anything but a plain file or folder is refused.
     pub async fn read(&self, field: &str, path: &str) -> Result<Option<(String, String)>, Problem> {
-        let listed =
-            self.git(&["ls-files", "--destination", "-z", "--", path.split('/').next().unwrap_or(path)], "").await?;
+        let listed = self.git(&["ls-files", "--stage", "-z", "--", path.split('/').next().unwrap_or(path)], "").await?;
         for (about, name) in listed.split('\0').filter_map(|entry| entry.split_once('\t')) {
             let is_below =
                 |inner: &str, outer: &str| inner.strip_prefix(outer).is_some_and(|rest| rest.starts_with('/'));

@@ -49,7 +49,8 @@ lifecycle_tests!(
         ],
         without: |harness| harness.control.remove("BuildPlane/default"),
         missing: Reason::NotFound(Kind::BuildPlane),
-        cleanup: &["patch builds", "plane: delete jobs"],
+        // No watch event says that the run has gone, so the inventory deletes it a second time.
+        cleanup: &["patch builds", "plane: delete jobs", "plane: delete jobs"],
     }
 );
 

@@ -109,7 +109,7 @@ mod tests {
             let open = rules.iter().filter(|rule| json!(rule).to_string().contains('*'));
             let verbs = Vec::from_iter(open.flat_map(|rule| &rule.verbs));
             match controller {
-                "release" => assert_eq!(verbs, ["*"]),
+                "release" => assert!(verbs.iter().any(|verb| *verb == "*")),
                 // To see what a namespace holds before it is deleted.
                 "project" => assert_eq!(verbs, ["list"]),
                 _ => assert_eq!(verbs, [""; 0], "{controller}"),

@@ -17,6 +17,7 @@ lifecycle_tests!(
             "patch deployments",
             "create endpoints",
             "plane: create namespaces",
+            "plane: apply networkpolicies",
             "plane: apply deployments",
             "plane: apply services"
         ],

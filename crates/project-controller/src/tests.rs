@@ -50,10 +50,19 @@ lifecycle_tests!(
             "plane: create namespaces",
             "plane: create namespaces",
             "plane: apply secrets",
-            "plane: apply secrets"
+            "plane: apply secrets",
+            "plane: apply networkpolicies",
+            "plane: apply networkpolicies"
         ],
         without: |harness| harness.control.remove("DeploymentPipeline/default"),
         missing: Reason::NotFound(Kind::DeploymentPipeline),
-        cleanup: &["delete components", "patch projects"],
+        cleanup: &[
+            "delete components",
+            "plane: delete namespaces",
+            "plane: delete namespaces",
+            "patch projects",
+            "plane: delete secrets",
+            "plane: delete secrets"
+        ],
     }
 );

@@ -33,7 +33,7 @@ fn an_api_that_can_not_be_told_from_another_is_refused() {
 #[test]
 fn an_endpoint_is_also_reached_through_an_api_on_its_port() {
     let apis = "{books: {type: REST, rest: {backend: {port: 8080, basePath: /books}}}, far: {type: REST, rest: {backend: {port: 9, basePath: /far}, exposeLevels: [Organization]}},
-        inner: {type: REST, rest: {backend: {port: 8080, basePath: /inner}, exposeLevels: [Project]}}, raw: {type: TCP, rest: {backend: {port: 7}}}}";
+        inner: {type: REST, rest: {backend: {port: 8080, basePath: /inner}, exposeLevels: [Project]}}, raw: {type: TCP, rest: {backend: {port: 7}, exposeLevels: [Public]}}}";
     let found = plan(cart(&format!("spec: {{apis: {}}}", apis.replace('\n', ""))), [], None).unwrap();
     assert_eq!(one(&objects(&found), "Service")["spec"]["ports"].as_array().unwrap().len(), 3);
     assert_eq!(found.notes, ["spec.apis.raw.rest.exposeLevels: TCP and UDP stay at project level"]);

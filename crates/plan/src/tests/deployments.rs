@@ -80,7 +80,7 @@ fn a_field_that_is_not_acted_on_is_noted() {
     let proxy = ("Component", "spec: {type: APIProxy}");
     for (patches, count) in [
         (&[("Deployment", "spec: {configurationOverrides: {endpointTemplates: [{}]}}")][..], 1),
-        (&[("DeployableArtifact", &template("{namespace: n}"))], 1),
+        (&[("DeployableArtifact", &template("{namespace: other}"))], 1),
         (&[("DeployableArtifact", &template("{finalizers: [f]}"))], 1),
         (&[proxy, configured], 1),
         (&[proxy], 0),

@@ -56,7 +56,7 @@ fn tcp_has_no_route() {
 #[test]
 fn a_route_is_withheld_until_its_users_are_on_the_plane() {
     let basic = public(
-        "[{name: p, type: basic-auth, policySpec: {basicAuth: {users: [{username: u, passwordFromSecret: s}]}}}]",
+        "[{name: p, type: basic-auth, policySpec: {basicAuth: {header: Authorization, headerAuthScheme: Basic, users: [{username: u, passwordFromSecret: s}]}}}]",
     );
     assert_eq!(kinds(&routes(&basic, "Service", true).delivery.objects), ["SecurityPolicy", "HTTPRoute"]);
     let waiting = routes(&basic, "Service", false);

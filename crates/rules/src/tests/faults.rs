@@ -36,7 +36,7 @@ fn each_kinds_faults_are_found_by_their_fields() {
         (
             ours("APIClass", "c", json!({})),
             "spec: {restPolicy: {defaults: {rateLimit: {requests: 1, window: often}}}}",
-            "spec.restPolicy.rateLimit.window",
+            "spec.restPolicy.defaults.rateLimit",
         ),
         (
             ours("ScheduledTaskClass", "c", yaml("cronJobTemplate: {schedule: ''}")),
