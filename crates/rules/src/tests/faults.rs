@@ -51,7 +51,7 @@ fn each_kinds_faults_are_found_by_their_fields() {
         (artifact.clone(), "spec: {targetArtifact: {fromBuildRef: {name: b}}}", "spec.targetArtifact"),
         (deployment.clone(), &overrides, "spec.configurationOverrides.application.resourceLimits.cpu"),
         (deployment, "metadata: {labels: {openchoreo.dev/deployment-track: null}}", "metadata.labels"),
-        (endpoint.clone(), "spec: {backendRef: {componentRef: null}}", "spec.backendRef.componentRef"),
+        (endpoint.clone(), "spec: {backendRef: {componentRef: null}}", "spec.backendRef"),
         (
             endpoint,
             "spec: {networkVisibilities: {public: {enable: true, policies: [{name: p, type: api-key, policySpec: {}}]}}}",
@@ -99,7 +99,7 @@ fn each_kinds_faults_are_found_by_their_fields() {
     let templates = &mut twice["spec"]["configuration"]["endpointTemplates"];
     *templates = json!([templates[0], with(templates[0].clone(), "spec: {backendRef: {componentRef: null}}")]);
     let second = "spec.configuration.endpointTemplates[1]";
-    assert_eq!(faulty(twice), [format!("{second}.metadata.name"), format!("{second}.spec.backendRef.componentRef")]);
+    assert_eq!(faulty(twice), [format!("{second}.metadata.name"), format!("{second}.spec.backendRef")]);
 }
 
 #[test]
