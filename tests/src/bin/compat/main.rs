@@ -34,7 +34,7 @@ struct Args {
 
 /// The commit's files, in a folder of this name beside the binaries. The builds there are kept for the next run.
 fn export(commit: &str, name: &str) -> PathBuf {
-    let folder = binaries().join("compat").join(commit).join(name);
+    let folder = binaries().join("releases").join(commit).join(name);
     std::fs::create_dir_all(&folder).unwrap();
     let archive = Command::new("git").args(["archive", commit]).current_dir(repository("")).output().unwrap();
     assert!(archive.status.success(), "{}", String::from_utf8_lossy(&archive.stderr));
