@@ -1,31 +1,40 @@
 //! Nothing is lost, or kept quiet, between a controller and the control plane.
 
-use rustix::process::Signal;
-
 use crate::prelude::*;
+
+/// Starts component-controller anew, with a proxy between it and the control plane.
+fn behind(proxy: &Proxy, lab: &Lab, flags: &[&str]) -> Replica {
+    let own = lab.platform.folder.path.join("services/component-controller.kubeconfig");
+    let file = lab.platform.folder.path.join("proxied.kubeconfig");
+    std::fs::write(&file, std::fs::read_to_string(own).unwrap().replace(&lab.control.cluster.server(), &proxy.server))
+        .unwrap();
+    lab.restart("component-controller", &[&[format!("--kubeconfig={}", file.display()).as_str()], flags].concat())
+}
 
 #[test]
 fn an_edit_that_rides_on_the_answer_to_a_status_write_reaches_the_plane() {
     let lab = Lab::alone();
     let status = SlowStatus::start(&lab, "servicebindings");
-    let spec = json!({ "owner": owner("cart"), "environment": "development", "workloadSpec": { "containers": { "main": { "image": "cart:0" } } } });
+    let components_status = SlowStatus::start(&lab, "components");
+    let proxy = Proxy::before(&lab, 0);
+    let _controller = behind(&proxy, &lab, &[]);
+    let running = |image: &str| json!({ "containers": { "main": { "image": image } } });
+    let spec = json!({ "owner": owner("cart"), "environment": "development", "workloadSpec": running("cart:1") });
     lab.apply([component("cart", "Service"), ours("ServiceBinding", "cart", spec)]);
-    let controller = lab.process("component-controller");
     let edit = |spec: Value| lab.control.patch("ServiceBinding/cart", json!({ "spec": spec }));
-    for round in 1..=12 {
-        lab.control.ready("ServiceBinding/cart");
-        status.set(Pace::Held);
-        // This changes the status and not the Release, so that nothing else wakes the Binding.
-        edit(json!({ "revisionHistoryLimit": round }));
-        becomes(|| status.waiting(), 1);
-        signal(controller, Signal::STOP);
-        let image = format!("cart:{round}");
-        edit(json!({ "workloadSpec": { "containers": { "main": { "image": image } } } }));
-        status.set(Pace::Prompt);
-        lab.control.until("ServiceBinding/cart", |found| found["status"]["observedGeneration"] == 2 * round);
-        signal(controller, Signal::CONT);
-        becomes(|| lab.data.one("Deployment", "")["spec"]["template"]["spec"]["containers"][0]["image"].clone(), image);
-    }
+    lab.control.ready("ServiceBinding/cart");
+    lab.control.ready("Component/cart");
+    // A change of the Component's status would wake the Binding by the way.
+    components_status.set(Pace::Held);
+    status.set(Pace::Held);
+    // This changes the status and not the Release, so that nothing else wakes the Binding.
+    edit(json!({ "revisionHistoryLimit": 3 }));
+    becomes(|| status.waiting(), 1);
+    // From here the controller can hear of an edit only in the answer to that write.
+    proxy.set(Link::Deaf);
+    edit(json!({ "workloadSpec": running("cart:2") }));
+    status.set(Pace::Prompt);
+    becomes(|| lab.data.one("Deployment", "")["spec"]["template"]["spec"]["containers"][0]["image"].clone(), "cart:2");
 }
 
 #[test]
@@ -42,16 +51,10 @@ fn a_write_that_keeps_being_refused_as_a_conflict_is_reported() {
 #[test]
 fn a_new_leader_catches_up_however_long_that_takes() {
     let lab = Lab::alone();
-    lab.platform.services.kill("component-controller");
     // It lists a dozen kinds, each through 300 ms of delay, and a third of its Lease is 2 s.
     let proxy = Proxy::before(&lab, 0);
     proxy.set(Link::Slow);
-    let own = lab.platform.folder.path.join("services/component-controller.kubeconfig");
-    let slow = lab.platform.folder.path.join("slow.kubeconfig");
-    std::fs::write(&slow, std::fs::read_to_string(own).unwrap().replace(&lab.control.cluster.server(), &proxy.server))
-        .unwrap();
-    let _controller =
-        lab.spawn("component-controller", &[&format!("--kubeconfig={}", slow.display()), "--lease-duration=6s"], &[]);
+    let _controller = behind(&proxy, &lab, &["--lease-duration=6s"]);
     lab.apply([component("cart", "Service")]);
     lab.control.reports("Component/cart", "NothingDeployed", &[]);
 }

@@ -21,6 +21,8 @@ pub enum Link {
     Slow,
     /// It takes requests, and neither answers them nor passes on what a watch brings.
     Silent,
+    /// It answers requests, and holds back what a watch brings.
+    Deaf,
     /// It answers with this status, and passes nothing on.
     Refusing(u16),
     /// It passes a request on, and answers with 500 whatever became of it.
@@ -80,14 +82,16 @@ fn refusal(code: u16) -> Response {
     (StatusCode::from_u16(code).unwrap(), axum::Json(status)).into_response()
 }
 
-async fn audible(mut link: watch::Receiver<Link>) -> Link {
-    link.wait_for(|link| *link != Link::Silent).await.map_or(Link::Refusing(503), |link| *link)
+async fn audible(mut link: watch::Receiver<Link>, is_watch: bool) -> Link {
+    let is_held = |link: &Link| *link == Link::Silent || (is_watch && *link == Link::Deaf);
+    link.wait_for(|link| !is_held(link)).await.map_or(Link::Refusing(503), |link| *link)
 }
 
 async fn forward(client: Client, link: watch::Receiver<Link>, request: Request) -> Response {
     let (head, body) = request.into_parts();
     let Ok(body) = axum::body::to_bytes(body, usize::MAX).await else { return refusal(400) };
-    let now = audible(link.clone()).await;
+    let is_watch = head.uri.query().is_some_and(|query| query.contains("watch=true"));
+    let now = audible(link.clone(), is_watch).await;
     match now {
         Link::Refusing(code) => return refusal(code),
         Link::Slow => tokio::time::sleep(Duration::from_millis(300)).await,
@@ -95,7 +99,7 @@ async fn forward(client: Client, link: watch::Receiver<Link>, request: Request) 
     }
     match client.send(Request::from_parts(head, body.into())).await {
         Ok(response) if now != Link::Forgetful => response.map(|body| {
-            let held = move |chunk| futures::FutureExt::map(audible(link.clone()), |_| chunk);
+            let held = move |chunk| futures::FutureExt::map(audible(link.clone(), is_watch), |_| chunk);
             Body::from_stream(Body::new(body).into_data_stream().then(held))
         }),
         _ => refusal(500),

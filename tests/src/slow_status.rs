@@ -54,8 +54,9 @@ impl SlowStatus {
             tokio::spawn(controller_kit::tls::serve(listener, identity, axum::Router::new().fallback(answer)));
             url
         });
+        let name = api_types::names::dns_label(&["slow-status", resource]);
         let mut registration =
-            objects::object("admissionregistration.k8s.io/v1", "ValidatingWebhookConfiguration", "slow-status", "{}");
+            objects::object("admissionregistration.k8s.io/v1", "ValidatingWebhookConfiguration", &name, "{}");
         registration["webhooks"] = json!([{
             "name": "slow.tests.example",
             "clientConfig": { "url": url, "caBundle": BASE64_STANDARD.encode(&authority.pem) },
