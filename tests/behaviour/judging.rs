@@ -23,9 +23,9 @@ fn what_has_run_to_its_end_runs_again_only_when_its_content_changes() {
         lab.control.reports("Release/r", reason, &[]);
         lab.data.await_gone("Job/once");
         round += 1;
-        lab.control.annotate("Release/r", labels::RECONCILE_AT, round.to_string());
-        let now =
-            lab.control.until("Release/r", |found| found["status"]["lastHandledReconcileAt"] == round.to_string());
+        let token = round.to_string();
+        lab.control.annotate("Release/r", labels::RECONCILE_AT, token.as_str());
+        let now = lab.control.until("Release/r", |found| found["status"]["lastHandledReconcileAt"] == token);
         assert_eq!(
             (runs(), lab.data.has("Job/once"), text(&condition(&now, "Ready")["reason"])),
             (count, false, reason)

@@ -23,8 +23,11 @@ fn each_kinds_faults_are_found_by_their_fields() {
     let mut cases = vec![
         (workload("cart", "i"), "spec: {containers: {main: {env: [{key: 'a=b'}]}}}", "spec.containers.main.env[0].key"),
         (
-            workload("cart", "i"),
-            "spec: {connections: {c: {type: api, params: {endpoint: e, componentName: ''}, inject: {}}}}",
+            with(
+                workload("cart", "i"),
+                "spec: {connections: {c: {type: api, params: {endpoint: e, componentName: c}, inject: {}}}}",
+            ),
+            "spec: {connections: {c: {params: {componentName: ''}}}}",
             "spec.connections.c.params",
         ),
         (runnable.clone(), "spec: {apis: {a: {type: Smoke}}}", "spec.apis.a.type"),
