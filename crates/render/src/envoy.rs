@@ -100,9 +100,13 @@ pub fn cors(cors: &Cors) -> Value {
 }
 
 pub fn traffic(policy: &Policy, prefix: &BasePath) -> Value {
+    // A rule with no selector gets only the requests that no other rule takes, and every other's unit must be a
+    // multiple of its own. So beside an operation's limit, the API's selects every path.
+    let has_operations = policy.limits.iter().any(|limit| limit.operation.is_some());
+    let every_path = has_operations.then(|| json!([{ "path": { "type": "RegularExpression", "value": ".*" } }]));
     let rule = |limit: &Limit| {
         let selector = |operation: &Operation| json!([{ "methods": [{ "value": operation.method }], "path": path(operation, prefix) }]);
-        json!({ "clientSelectors": limit.operation.as_ref().map(selector), "limit": { "requests": limit.requests, "unit": limit.unit } })
+        json!({ "clientSelectors": limit.operation.as_ref().map(selector).or(every_path.clone()), "limit": { "requests": limit.requests, "unit": limit.unit } })
     };
     let rules: Vec<Value> = policy.limits.iter().map(rule).collect();
     let breaker = policy.breaker.as_ref().map(|breaker| {
@@ -129,6 +133,21 @@ mod tests {
         let protection = Protection { blocked: vec!["10.0.0.1/32".into()], ..Default::default() };
         let deny = json!({ "action": "Deny", "principal": { "clientCIDRs": ["10.0.0.1/32"] } });
         assert_eq!(rules(&protection), json!({ "defaultAction": "Allow", "rules": [deny] }));
+    }
+
+    #[test]
+    fn an_operations_requests_count_against_the_apis_limit_too() {
+        let whole = Limit { operation: None, requests: 100, unit: "Hour" };
+        let operation = Some(Operation { method: "POST".into(), target: "/books".into() });
+        let selectors = |limits: Vec<Limit>| {
+            let traffic = traffic(&Policy { limits, ..Policy::default() }, &BasePath::default());
+            traffic["rateLimit"]["local"]["rules"][0]["clientSelectors"].clone()
+        };
+        assert_eq!(selectors(vec![whole.clone()]), Value::Null);
+        assert_eq!(
+            selectors(vec![whole, Limit { operation, requests: 3, unit: "Minute" }]),
+            json!([{ "path": { "type": "RegularExpression", "value": ".*" } }])
+        );
     }
 
     #[test]

@@ -6,6 +6,8 @@ use serde_json::{Value, json};
 use crate::{Labels, manifest};
 
 pub const NAME: &str = "default-policy";
+/// A stock Envoy Gateway runs its proxies here, wherever their Gateways are.
+const ENVOY_PROXIES: &str = "envoy-gateway-system";
 
 /// Admits the namespace itself, the gateways and the trusted namespaces. It says nothing of outbound traffic.
 pub fn policy(plane: &DataPlaneSpec, namespace: &str, cilium: bool) -> Option<Value> {
@@ -13,11 +15,13 @@ pub fn policy(plane: &DataPlaneSpec, namespace: &str, cilium: bool) -> Option<Va
     if settings.network_isolation == Some(false) {
         return None;
     }
-    let admitted =
-        [plane.gateway.namespace()].into_iter().chain(settings.trusted_namespaces.iter().map(String::as_str));
+    let admitted = [plane.gateway.namespace(), ENVOY_PROXIES]
+        .into_iter()
+        .chain(settings.trusted_namespaces.iter().map(String::as_str));
     let among = |key: &str| json!({ "matchExpressions": [{ "key": key, "operator": "In", "values": Vec::from_iter(admitted.clone()) }] });
     let (api_version, kind, spec) = if cilium {
-        let ingress = json!([{ "fromEndpoints": [{}, among("k8s:io.kubernetes.pod.namespace")] }]);
+        // Cilium's own gateway is no pod.
+        let ingress = json!([{ "fromEndpoints": [{}, among("k8s:io.kubernetes.pod.namespace")] }, { "fromEntities": ["ingress"] }]);
         ("cilium.io/v2", "CiliumNetworkPolicy", json!({ "endpointSelector": {}, "ingress": ingress }))
     } else {
         let ingress =
@@ -31,4 +35,18 @@ pub fn policy(plane: &DataPlaneSpec, namespace: &str, cilium: bool) -> Option<Va
     let mut policy = manifest(api_version, kind, NAME, &Labels::new(), json!({ "spec": spec }));
     policy["metadata"]["namespace"] = namespace.into();
     Some(policy)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_gateways_proxies_are_admitted_where_they_really_run() {
+        let ingress = |cilium| policy(&DataPlaneSpec::default(), "ns", cilium).unwrap()["spec"]["ingress"].take();
+        let namespaces = json!(["openchoreo-data-plane", "envoy-gateway-system"]);
+        assert_eq!(ingress(false)[0]["from"][1]["namespaceSelector"]["matchExpressions"][0]["values"], namespaces);
+        assert_eq!(ingress(true)[0]["fromEndpoints"][1]["matchExpressions"][0]["values"], namespaces);
+        assert_eq!(ingress(true)[1], json!({ "fromEntities": ["ingress"] }));
+    }
 }

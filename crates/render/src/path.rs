@@ -68,11 +68,11 @@ impl BasePath {
 
     /// A regular expression for an operation such as `/books/{id}` below this path. It also takes the spellings
     /// that backends commonly treat as the same, so that none of them slips past a rule: other letter case, more
-    /// slashes, parameters and a query.
+    /// slashes, parameters such as `;a=b` after any segment, and a query.
     pub(crate) fn pattern(&self, target: &str) -> String {
         let mut pattern = format!("(?i)^{}", literal(&self.0));
         for segment in target.split('/').filter(|segment| !segment.is_empty()) {
-            pattern += "/+";
+            pattern += "((;[^/?]*)?/)+";
             let mut rest = segment;
             while let Some((before, (_, after))) =
                 rest.split_once('{').and_then(|(before, after)| Some((before, after.split_once('}')?)))
@@ -99,9 +99,28 @@ mod tests {
         assert!(parse("/../other").is_err() && parse("/%2e%2e").is_err() && parse("/a%2fb").is_err());
     }
 
+    fn matches(base: &str, target: &str, path: &str) -> bool {
+        regex::Regex::new(&BasePath(base.into()).pattern(target)).unwrap().is_match(path)
+    }
+
     #[test]
     fn a_targets_text_is_not_a_pattern() {
-        let pattern = BasePath("/v1.0".into()).pattern("/books/{id}.json/(a+)");
-        assert_eq!(pattern, r"(?i)^/v1\.0/+books/+[^/?]+\.json/+\(a\+\)/*([?;].*)?$");
+        let matches = |path| matches("/v1.0", "/books/{id}.json/(a+)", path);
+        assert!(matches("/v1.0/books/1.json/(a+)"));
+        assert!(
+            !matches("/v1x0/books/1.json/(a+)")
+                && !matches("/v1.0/books/1xjson/(a+)")
+                && !matches("/v1.0/books/1.json/aa")
+        );
+    }
+
+    #[test]
+    fn no_spelling_that_a_backend_takes_for_an_operation_slips_past_its_rule() {
+        for path in ["/books/1", "/Books//1/", "/books;a=b/1", "/;a/books/;b/1", "/books/1;a=b", "/books/1?a=/b"] {
+            assert!(matches("", "/books/{id}", path), "{path}");
+        }
+        for path in ["/books", "/bookshelf/1", "/books/1/reviews", "/books?a=/1"] {
+            assert!(!matches("", "/books/{id}", path), "{path}");
+        }
     }
 }
