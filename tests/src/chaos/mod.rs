@@ -132,7 +132,7 @@ impl World {
                 (PIPELINE_EDITED, Link::Sound)
             }
             _ => {
-                lab.platform.services.start(service, &[]).unwrap();
+                restart(lab, service);
                 ("service killed", Link::Sound)
             }
         };
@@ -153,6 +153,12 @@ impl World {
     }
 }
 
+/// Every Build is kept, so that each can be checked at the end.
+fn restart(lab: &Lab, service: &str) {
+    let flags: &[&str] = if service == "build-controller" { &["--keep-builds=0"] } else { &[] };
+    lab.platform.services.start(service, flags).unwrap();
+}
+
 /// Drops the storage's history, so that no watch can go on from where it was.
 fn compact(lab: &Lab, plane: usize) {
     let revision =
@@ -168,6 +174,7 @@ fn compact(lab: &Lab, plane: usize) {
 /// Gives how many faults of each kind there were. Panics if anything was lost.
 pub fn run(seed: u64, faults: u64, progress: &ProgressBar) -> BTreeMap<&'static str, u32> {
     let lab = Lab::alone();
+    restart(&lab, "build-controller");
     let proxy = Proxy::start(&lab);
     let settings = group("settings", "key", "first");
     PLANES.iter().for_each(|plane| proxy.carry(&lab, plane));
