@@ -52,7 +52,7 @@ fuzz *flags:
 dist:
     cargo build --locked --release --workspace --bins
     mkdir -p dist
-    tar -czf "dist/pavane-$(uname -s | tr A-Z a-z)-$(uname -m).tar.gz" -C "${CARGO_TARGET_DIR:-target}/release" pavane admission credential-broker $(cd crates && echo *-controller)
+    tar -czf "dist/pavane-$(uname -s | tr A-Z a-z)-$(uname -m).tar.gz" -C "${CARGO_TARGET_DIR:-target}/release" pavane admission credential-broker gateway-auth $(cd crates && echo *-controller)
     {{ helm }} package --destination dist charts/{pavane,crds,data-plane,admission,credential-broker,*-controller}
 
 # Write every image, named <registry>/<name>:<tag>, as an OCI archive into dist/images

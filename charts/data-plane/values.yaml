@@ -13,6 +13,8 @@ gatewayClass:
 public:
   name: gateway-external
   port: 443
+  # Where own domains redirect from HTTP. No generated address is served there.
+  httpPort: 80
 organization:
   name: gateway-internal
   port: 8444
@@ -26,6 +28,21 @@ tls:
   key: ""
   # The names of a self-signed one, which upgrades keep.
   hosts: ["*.openchoreoapis.localhost", "*.openchoreoapis.internal", "*.choreoapps.localhost"]
+
+# gateway-auth, which Traefik asks about each request of a protected or rate-limited route. Envoy Gateway needs none.
+auth:
+  enabled: true
+  # Default: pavane/gateway-auth:<the chart's appVersion>. `just images` builds it.
+  image: ""
+  imagePullSecrets: []
+  command: [/service]
+  # Further variables, as in a pod, such as HTTPS_PROXY.
+  env: []
+  # Each counts for rate limits by itself.
+  replicas: 2
+  resources:
+    requests: { cpu: 20m, memory: 32Mi }
+    limits: { memory: 256Mi }
 
 # A registry for built images, with neither TLS nor a password: every pod that reaches it may push. Builds push to
 # `registry.<namespace>.svc:5000`, and nodes pull from `localhost:<nodePort>`.

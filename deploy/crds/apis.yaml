@@ -89,6 +89,9 @@ spec:
                       type: string
                     type: array
                 type: object
+              timeout:
+                description: "The longest that a response may take, such as `30s`; `0` for no limit, as streams need. Default: the Service's, else the gateway's."
+                x-kubernetes-int-or-string: true
               type:
                 description: HTTP, REST, GraphQL, Websocket or gRPC.
                 type: string

@@ -208,6 +208,44 @@ spec:
                   - message
                   type: object
                 type: array
+              gateways:
+                description: What was found of the two Gateways.
+                items:
+                  properties:
+                    className:
+                      description: Its class. None if the Gateway does not exist.
+                      type: string
+                    controllerName:
+                      description: That class's controller, which decides how policies are rendered.
+                      type: string
+                    httpPort:
+                      description: >-
+                        The port of its listener for HTTP, or else its annotation
+                        `pavane.dev/http-port`.
+                      format: int32
+                      type: integer
+                    httpsPort:
+                      description: The port of its listener for HTTPS.
+                      format: int32
+                      type: integer
+                    name:
+                      description: Its name.
+                      type: string
+                    namespace:
+                      description: Its namespace.
+                      type: string
+                  required:
+                  - namespace
+                  - name
+                  type: object
+                type: array
+              missingFields:
+                description: >-
+                  The fields that Pavane renders, and that the cluster's version of Envoy Gateway
+                  lacks.
+                items:
+                  type: string
+                type: array
               observedGeneration:
                 description: The generation that this status speaks of.
                 format: int64

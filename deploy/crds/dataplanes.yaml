@@ -47,6 +47,23 @@ spec:
               gateway:
                 description: The gateways that routes attach to.
                 properties:
+                  allowedDomains:
+                    description: "The domains that projects may serve as their own. Default: any that is not below one of the three above."
+                    items:
+                      properties:
+                        domain:
+                          description: A host, or `*.example.com` for every host below that domain.
+                          pattern: ^(\*\.)?[a-z0-9]([a-z0-9.-]*[a-z0-9])?$
+                          type: string
+                        projects:
+                          description: "The projects that may use it. Default: all."
+                          items:
+                            type: string
+                          type: array
+                      required:
+                      - domain
+                      type: object
+                    type: array
                   namespace:
                     description: "The Gateways' namespace. Default: `openchoreo-data-plane`."
                     type: string
@@ -265,6 +282,44 @@ spec:
                   - reason
                   - message
                   type: object
+                type: array
+              gateways:
+                description: What was found of the two Gateways.
+                items:
+                  properties:
+                    className:
+                      description: Its class. None if the Gateway does not exist.
+                      type: string
+                    controllerName:
+                      description: That class's controller, which decides how policies are rendered.
+                      type: string
+                    httpPort:
+                      description: >-
+                        The port of its listener for HTTP, or else its annotation
+                        `pavane.dev/http-port`.
+                      format: int32
+                      type: integer
+                    httpsPort:
+                      description: The port of its listener for HTTPS.
+                      format: int32
+                      type: integer
+                    name:
+                      description: Its name.
+                      type: string
+                    namespace:
+                      description: Its namespace.
+                      type: string
+                  required:
+                  - namespace
+                  - name
+                  type: object
+                type: array
+              missingFields:
+                description: >-
+                  The fields that Pavane renders, and that the cluster's version of Envoy Gateway
+                  lacks.
+                items:
+                  type: string
                 type: array
               observedGeneration:
                 description: The generation that this status speaks of.

@@ -52,6 +52,45 @@ spec:
                         items:
                           type: string
                         type: array
+                      domains:
+                        description: >-
+                          Further public addresses. Only in one environment's own settings, so that no
+                          promotion carries them.
+                        items:
+                          properties:
+                            endpoint:
+                              description: "The endpoint or API that answers. Default: the only public one."
+                              type: string
+                            host:
+                              description: The host, such as `shop.example.com`.
+                              type: string
+                            path:
+                              description: "The path that requests start with. Default: `/`."
+                              type: string
+                            tls:
+                              description: Where the certificate comes from.
+                              properties:
+                                issuerRef:
+                                  description: A cert-manager issuer, which is asked for a Certificate.
+                                  properties:
+                                    kind:
+                                      description: "`ClusterIssuer` or `Issuer`. Default: `ClusterIssuer`."
+                                      type: string
+                                    name:
+                                      description: The issuer.
+                                      type: string
+                                  required:
+                                  - name
+                                  type: object
+                                secretRef:
+                                  description: One of the project's Secrets, with `tls.crt` and `tls.key`.
+                                  type: string
+                              type: object
+                          required:
+                          - host
+                          - tls
+                          type: object
+                        type: array
                       env:
                         description: Environment variables. They win over `envFrom`.
                         items:
@@ -1267,6 +1306,9 @@ spec:
                                   - enable
                                   type: object
                               type: object
+                            timeout:
+                              description: "The longest that a response may take, such as `30s`; `0` for no limit, as streams need. Default: the gateway's."
+                              x-kubernetes-int-or-string: true
                             type:
                               description: The protocol.
                               enum:

@@ -750,6 +750,9 @@ spec:
                     - enable
                     type: object
                 type: object
+              timeout:
+                description: "The longest that a response may take, such as `30s`; `0` for no limit, as streams need. Default: the gateway's."
+                x-kubernetes-int-or-string: true
               type:
                 description: The protocol.
                 enum:
@@ -811,6 +814,31 @@ spec:
                 description: Each endpoint's addresses, sorted by name.
                 items:
                   properties:
+                    domains:
+                      description: Its addresses on the component's own domains.
+                      items:
+                        properties:
+                          basePath:
+                            description: The path that requests start with.
+                            type: string
+                          host:
+                            description: The host.
+                            type: string
+                          port:
+                            description: The port.
+                            format: int32
+                            type: integer
+                          scheme:
+                            description: The scheme; none for TCP and UDP.
+                            type: string
+                          uri:
+                            description: All of it in one.
+                            type: string
+                        required:
+                        - host
+                        - port
+                        type: object
+                      type: array
                     name:
                       description: The endpoint.
                       type: string

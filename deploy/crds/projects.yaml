@@ -97,6 +97,29 @@ spec:
           status:
             description: What the controller last saw.
             properties:
+              certificates:
+                description: The project's Secrets that hold a certificate.
+                items:
+                  properties:
+                    environment:
+                      description: The environment.
+                      type: string
+                    fault:
+                      description: Why it can't be used.
+                      type: string
+                    hosts:
+                      description: The hosts that it is for.
+                      items:
+                        type: string
+                      type: array
+                    name:
+                      description: The Secret's name on the plane.
+                      type: string
+                  required:
+                  - name
+                  - environment
+                  type: object
+                type: array
               conditions:
                 description: "`Ready`, `Stalled` when only an edit can help, and those of the kind."
                 items:

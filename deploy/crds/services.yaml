@@ -73,6 +73,9 @@ spec:
                             type: string
                           type: array
                       type: object
+                    timeout:
+                      description: "The longest that a response may take, such as `30s`; `0` for no limit, as streams need. Default: the Service's, else the gateway's."
+                      x-kubernetes-int-or-string: true
                     type:
                       description: HTTP, REST, GraphQL, Websocket or gRPC.
                       type: string
@@ -88,6 +91,45 @@ spec:
                     description: Replaces the image's arguments.
                     items:
                       type: string
+                    type: array
+                  domains:
+                    description: >-
+                      Further public addresses. Only in one environment's own settings, so that no
+                      promotion carries them.
+                    items:
+                      properties:
+                        endpoint:
+                          description: "The endpoint or API that answers. Default: the only public one."
+                          type: string
+                        host:
+                          description: The host, such as `shop.example.com`.
+                          type: string
+                        path:
+                          description: "The path that requests start with. Default: `/`."
+                          type: string
+                        tls:
+                          description: Where the certificate comes from.
+                          properties:
+                            issuerRef:
+                              description: A cert-manager issuer, which is asked for a Certificate.
+                              properties:
+                                kind:
+                                  description: "`ClusterIssuer` or `Issuer`. Default: `ClusterIssuer`."
+                                  type: string
+                                name:
+                                  description: The issuer.
+                                  type: string
+                              required:
+                              - name
+                              type: object
+                            secretRef:
+                              description: One of the project's Secrets, with `tls.crt` and `tls.key`.
+                              type: string
+                          type: object
+                      required:
+                      - host
+                      - tls
+                      type: object
                     type: array
                   env:
                     description: Environment variables. They win over `envFrom`.
@@ -587,6 +629,9 @@ spec:
                 - projectName
                 - componentName
                 type: object
+              timeout:
+                description: "The longest that a response may take, such as `30s`; `0` for no limit, as streams need. Default: the gateway's."
+                x-kubernetes-int-or-string: true
               workloadName:
                 description: The Workload. If none has this name, the component's only one.
                 type: string
@@ -640,6 +685,31 @@ spec:
                 description: Each endpoint's addresses, sorted by name.
                 items:
                   properties:
+                    domains:
+                      description: Its addresses on the component's own domains.
+                      items:
+                        properties:
+                          basePath:
+                            description: The path that requests start with.
+                            type: string
+                          host:
+                            description: The host.
+                            type: string
+                          port:
+                            description: The port.
+                            format: int32
+                            type: integer
+                          scheme:
+                            description: The scheme; none for TCP and UDP.
+                            type: string
+                          uri:
+                            description: All of it in one.
+                            type: string
+                        required:
+                        - host
+                        - port
+                        type: object
+                      type: array
                     name:
                       description: The endpoint.
                       type: string

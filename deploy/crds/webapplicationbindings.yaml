@@ -57,6 +57,45 @@ spec:
                     items:
                       type: string
                     type: array
+                  domains:
+                    description: >-
+                      Further public addresses. Only in one environment's own settings, so that no
+                      promotion carries them.
+                    items:
+                      properties:
+                        endpoint:
+                          description: "The endpoint or API that answers. Default: the only public one."
+                          type: string
+                        host:
+                          description: The host, such as `shop.example.com`.
+                          type: string
+                        path:
+                          description: "The path that requests start with. Default: `/`."
+                          type: string
+                        tls:
+                          description: Where the certificate comes from.
+                          properties:
+                            issuerRef:
+                              description: A cert-manager issuer, which is asked for a Certificate.
+                              properties:
+                                kind:
+                                  description: "`ClusterIssuer` or `Issuer`. Default: `ClusterIssuer`."
+                                  type: string
+                                name:
+                                  description: The issuer.
+                                  type: string
+                              required:
+                              - name
+                              type: object
+                            secretRef:
+                              description: One of the project's Secrets, with `tls.crt` and `tls.key`.
+                              type: string
+                          type: object
+                      required:
+                      - host
+                      - tls
+                      type: object
+                    type: array
                   env:
                     description: Environment variables. They win over `envFrom`.
                     items:
@@ -546,6 +585,45 @@ spec:
                     description: Replaces the image's arguments.
                     items:
                       type: string
+                    type: array
+                  domains:
+                    description: >-
+                      Further public addresses. Only in one environment's own settings, so that no
+                      promotion carries them.
+                    items:
+                      properties:
+                        endpoint:
+                          description: "The endpoint or API that answers. Default: the only public one."
+                          type: string
+                        host:
+                          description: The host, such as `shop.example.com`.
+                          type: string
+                        path:
+                          description: "The path that requests start with. Default: `/`."
+                          type: string
+                        tls:
+                          description: Where the certificate comes from.
+                          properties:
+                            issuerRef:
+                              description: A cert-manager issuer, which is asked for a Certificate.
+                              properties:
+                                kind:
+                                  description: "`ClusterIssuer` or `Issuer`. Default: `ClusterIssuer`."
+                                  type: string
+                                name:
+                                  description: The issuer.
+                                  type: string
+                              required:
+                              - name
+                              type: object
+                            secretRef:
+                              description: One of the project's Secrets, with `tls.crt` and `tls.key`.
+                              type: string
+                          type: object
+                      required:
+                      - host
+                      - tls
+                      type: object
                     type: array
                   env:
                     description: Environment variables. They win over `envFrom`.
@@ -1096,6 +1174,9 @@ spec:
                 format: int32
                 minimum: 0
                 type: integer
+              timeout:
+                description: The copy of `timeout`.
+                x-kubernetes-int-or-string: true
               workloadSpec:
                 description: The copy of the Workload that runs here.
                 properties:
@@ -1293,6 +1374,31 @@ spec:
                 description: Each endpoint's addresses, sorted by name.
                 items:
                   properties:
+                    domains:
+                      description: Its addresses on the component's own domains.
+                      items:
+                        properties:
+                          basePath:
+                            description: The path that requests start with.
+                            type: string
+                          host:
+                            description: The host.
+                            type: string
+                          port:
+                            description: The port.
+                            format: int32
+                            type: integer
+                          scheme:
+                            description: The scheme; none for TCP and UDP.
+                            type: string
+                          uri:
+                            description: All of it in one.
+                            type: string
+                        required:
+                        - host
+                        - port
+                        type: object
+                      type: array
                     name:
                       description: The endpoint.
                       type: string

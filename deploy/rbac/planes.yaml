@@ -25,6 +25,11 @@ endpoint-controller:
   - *namespaces
   - { apiGroups: [gateway.networking.k8s.io], resources: [httproutes, grpcroutes, backendtlspolicies], verbs: *manage }
   - { apiGroups: [gateway.envoyproxy.io], resources: [securitypolicies, backendtrafficpolicies], verbs: *manage }
+  - { apiGroups: [traefik.io], resources: [middlewares], verbs: *manage }
+  - { apiGroups: [pavane.dev], resources: [authpolicies], verbs: *manage }
+  # For own domains.
+  - { apiGroups: [gateway.networking.k8s.io], resources: [gateways], verbs: *manage }
+  - { apiGroups: [cert-manager.io], resources: [certificates], verbs: *manage }
   # For an Endpoint whose backend is outside the cluster.
   - { apiGroups: [""], resources: [services], verbs: *manage }
   - { apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: *manage }
@@ -45,6 +50,7 @@ project-controller:
 environment-controller:
   - *definitions
   - { apiGroups: [""], resources: [namespaces], verbs: [get, list, watch, delete] }
+  - { apiGroups: [gateway.networking.k8s.io], resources: [gateways, gatewayclasses], verbs: [list, watch] }
 
 build-controller:
   - *definitions

@@ -24,11 +24,11 @@ fn the_examples_run_and_deleting_their_components_leaves_nothing_on_either_plane
     assert_eq!(lab.variable("orders", "STOCK_ADDRESS")["value"], format!("{stock}:6379"));
     assert_eq!(
         lab.control.get("Service/orders")["status"]["address"],
-        "https://dev.openchoreoapis.localhost/default/orders/v1"
+        lab.at("https://dev.openchoreoapis.localhost/default/orders/v1")
     );
     assert_eq!(
         lab.control.get("WebApplication/storefront")["status"]["address"],
-        "https://storefront-development.choreoapps.localhost"
+        lab.at("https://storefront-development.choreoapps.localhost")
     );
     let selector = json!({ "organization-name": lab.org, "project-name": "default", "environment-name": "development", "component-name": "orders" });
     assert_eq!(lab.data.get(&format!("Deployment/{orders}"))["spec"]["selector"]["matchLabels"], selector);
@@ -110,7 +110,7 @@ fn components_may_call_each_other_and_follow_changes() {
     lab.control.reports("ServiceBinding/a", "InvalidConfiguration", &["connections.peer", "expose it"]);
     lab.control
         .patch("Service/far", yaml("spec: {apis: {api: {type: REST, rest: {exposeLevels: [Public, Organization]}}}}"));
-    becomes(|| lab.variable("a", "PEER")["value"].clone(), "https://dev.openchoreoapis.internal/other/far");
+    becomes(|| lab.variable("a", "PEER")["value"].clone(), lab.at("https://dev.openchoreoapis.internal/other/far"));
 }
 
 #[test]

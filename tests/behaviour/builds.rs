@@ -51,7 +51,7 @@ fn each_engine_builds_to_a_ready_service_and_a_ready_deployment() {
         let deployment = lab.control.one("Deployment", &format!("openchoreo.dev/component={tracked}"));
         assert_has(
             &deployment["status"],
-            &["registry.localhost/default-", "https://dev.openchoreoapis.localhost/default/"],
+            &["registry.localhost/default-", &lab.at("https://dev.openchoreoapis.localhost/default/")],
         );
         lab.control.remove(&format!("Build/{tracked}"));
         assert!(!runs(&lab).has(&run(kind, &tracked)));

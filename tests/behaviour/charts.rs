@@ -111,7 +111,7 @@ fn the_data_planes_chart_keeps_its_own_certificate_until_the_hosts_change() {
     let first = install("--set registry.enabled=true");
     assert_eq!(
         plane.names(&["Gateway", "Deployment"]),
-        ["Gateway/gateway-external", "Gateway/gateway-internal", "Deployment/registry"]
+        ["Gateway/gateway-external", "Gateway/gateway-internal", "Deployment/gateway-auth", "Deployment/registry"]
     );
     assert_eq!(install("--set public.port=8443"), first);
     assert_ne!(install("--set tls.hosts={*.example.com}"), first);

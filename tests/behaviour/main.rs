@@ -1,5 +1,6 @@
 //! One module for each behaviour.
 
+mod addresses;
 mod admission;
 mod apply;
 mod approval;
@@ -17,6 +18,7 @@ mod drift;
 mod faults;
 mod files;
 mod floors;
+mod gateways;
 mod generated;
 mod health;
 mod honesty;

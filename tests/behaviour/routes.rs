@@ -38,9 +38,12 @@ fn every_policy_of_a_class_is_accepted_by_the_plane() {
     lab.apply(exposed("strict"));
     lab.control.patch(
         "Service/cart",
-        yaml("spec: {apis: {rpc: {type: gRPC, className: keyed, rest: {backend: {port: 9090}}}}}"),
+        yaml("spec: {timeout: 0, apis: {rpc: {type: gRPC, className: keyed, rest: {backend: {port: 9090}}}}}"),
     );
-    assert_eq!(lab.data.one("GRPCRoute", "")["spec"]["hostnames"], json!(["cart-dev.openchoreoapis.localhost"]));
+    assert_eq!(
+        lab.data.one("GRPCRoute", "")["spec"]["hostnames"],
+        json!([lab.at("cart-dev.openchoreoapis.localhost")])
+    );
     lab.control.ready("Release/cart");
     let security =
         lab.data.get(&format!("SecurityPolicy/{}", names::limited(63, &["cart", "api", "public"])))["spec"].clone();
@@ -53,10 +56,12 @@ fn every_policy_of_a_class_is_accepted_by_the_plane() {
         (&json!({ "defaultAction": "Deny", "rules": rules }), &json!("55h2000s"))
     );
     assert_eq!(
-        lab.data.one("BackendTrafficPolicy", "")["spec"]["rateLimit"]["local"]["rules"][0]["limit"],
+        lab.data.get(&format!("BackendTrafficPolicy/{}", names::limited(63, &["cart", "api", "public", "btp"])))["spec"]
+            ["rateLimit"]["local"]["rules"][0]["limit"],
         json!({ "requests": 30, "unit": "Minute" })
     );
     assert_eq!(items(&lab.data.one("HTTPRoute", "")["spec"]["rules"][0]["filters"]).len(), 3);
+    assert_eq!(lab.data.one("HTTPRoute", "")["spec"]["rules"][0]["timeouts"]["request"], "0s");
 }
 
 #[test]
@@ -89,7 +94,7 @@ fn every_policy_of_an_endpoint_is_accepted_and_its_route_waits_for_keys_and_pass
     );
     assert_eq!(
         Vec::from_iter(items(&security["authorization"]["rules"]).iter().map(|rule| text(&rule["action"]))),
-        ["Allow", "Deny", "Allow"]
+        ["Allow", "Allow", "Deny", "Allow", "Allow"]
     );
     assert_eq!(security["targetRefs"][0]["name"], lab.data.one("HTTPRoute", "")["metadata"]["name"]);
 }
@@ -157,7 +162,7 @@ fn an_api_with_a_binding_gives_what_an_entry_of_the_service_gives() {
     )]);
     assert_eq!(
         lab.control.ready("APIBinding/api")["status"]["address"],
-        "https://dev.openchoreoapis.localhost/default/cart"
+        lab.at("https://dev.openchoreoapis.localhost/default/cart")
     );
     assert_eq!(published(), inline);
     lab.control.remove("Component/cart");
@@ -222,7 +227,10 @@ fn a_real_gateway_matches_the_addresses_and_its_rejection_shows() {
         becomes(|| status(host, path), Ok(503));
     }
     assert_eq!(
-        [status("dev.openchoreoapis.localhost", "default/other"), status("other.localhost", "default/cart/v1")],
+        [
+            status(&lab.at("dev.openchoreoapis.localhost"), "default/other"),
+            status("other.localhost", "default/cart/v1")
+        ],
         [Ok(404), Ok(404)]
     );
     becomes(

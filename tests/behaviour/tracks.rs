@@ -21,7 +21,7 @@ fn the_example_runs_with_the_older_labels_applied_backwards() {
     assert_eq!(selector, expected);
     assert!(lab.data.has(&format!("HorizontalPodAutoscaler/{name}")));
     let endpoint = lab.control.get(&format!("Endpoint/{}", names::name(&["catalogue-development", "books"])));
-    assert_eq!(endpoint["status"]["address"], "https://dev.openchoreoapis.localhost/default/catalogue/books");
+    assert_eq!(endpoint["status"]["address"], lab.at("https://dev.openchoreoapis.localhost/default/catalogue/books"));
     assert!(
         lab.data.has(&format!("HTTPRoute/{}", names::name(&["gateway-internal", text(&endpoint["metadata"]["name"])])))
     );

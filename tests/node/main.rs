@@ -3,22 +3,33 @@
 mod builds;
 mod causes;
 mod charts;
+mod domains;
 mod lifecycle;
+mod policies;
+mod protection;
 mod traffic;
 mod tutorial;
 
 use std::sync::LazyLock;
 
-use tests::up::{Up, can_run};
+use tests::{
+    Issuer,
+    up::{Up, can_run},
+};
 
 /// The host's ports that the shared node reaches: Gitea's, and that of a registry with TLS.
 static FORWARDED: LazyLock<[u16; 2]> = LazyLock::new(|| [(); 2].map(|()| sandbox::free_port().unwrap()));
+
+static ISSUER: LazyLock<Issuer> = LazyLock::new(Issuer::start);
+static HTTP_PORT: LazyLock<u16> = LazyLock::new(|| sandbox::free_port().unwrap());
 
 /// The node that tests share, with the fixture's image.
 fn shared() -> Option<&'static Up> {
     static SHARED: LazyLock<Option<Up>> = LazyLock::new(|| {
         let [first, second] = FORWARDED.map(|port| format!("--forward={port}"));
-        can_run().then(|| Up::start(&["--empty", &first, &second])).inspect(Up::load_fixture)
+        let issuer = format!("--forward={}", ISSUER.port);
+        let http = format!("--http-port={}", *HTTP_PORT);
+        can_run().then(|| Up::start(&["--empty", &first, &second, &issuer, &http])).inspect(Up::load_fixture)
     });
     SHARED.as_ref()
 }
@@ -30,6 +41,28 @@ mod prelude {
     pub use tests::{objects::*, up::*, *};
 
     pub(crate) use crate::shared;
+
+    /// A Service with the fixture, whose API is below `/v1` and of this class.
+    pub fn of_class(name: &str, class: &str) -> [Value; 3] {
+        let mut all = public_service(name, FIXTURE, "/v1");
+        all[2]["spec"]["apis"]["api"]["className"] = class.into();
+        all
+    }
+
+    /// The same in the track flow, with these policies.
+    pub fn with_policies(name: &str, policies: &[&str]) -> [Value; 4] {
+        let mut all = tracked(name, FIXTURE);
+        let policies = Vec::from_iter(policies.iter().map(|policy| with(yaml(policy), "name: p")));
+        all[2]["spec"]["configuration"]["endpointTemplates"][0]["spec"]["networkVisibilities"]["public"] =
+            json!({ "enable": true, "policies": policies });
+        all
+    }
+
+    /// Makes `development` trust an issuer.
+    pub fn trust(up: &Up, issuer: &Issuer) {
+        let security = json!({ "remoteJwks": { "uri": issuer.url() } });
+        up.control.patch("Environment/development", json!({ "spec": { "gateway": { "security": security } } }));
+    }
 
     /// A Service whose container runs this script.
     pub fn scripted(name: &str, script: &str) -> [Value; 3] {

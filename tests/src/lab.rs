@@ -7,6 +7,7 @@ use std::{
 
 use api_types::{labels, names};
 use pavane::{
+    defaults::{ORGANIZATION_HOST, PUBLIC_HOST},
     dev::{Platform, Settings},
     manifests,
 };
@@ -28,6 +29,16 @@ fn start(settings: Settings) -> Arc<Platform> {
     Arc::new(block_on(Platform::start(&settings)).unwrap())
 }
 
+/// Each address has one owner on a plane, so an organization other than `default` has virtual hosts of its own.
+fn hosts(org: &str) -> Value {
+    let host = |domain: &str| if org == "default" { domain.into() } else { format!("{org}.{domain}") };
+    json!({ "gateway": {
+        "publicVirtualHost": host(PUBLIC_HOST),
+        "organizationVirtualHost": host(ORGANIZATION_HOST),
+        "webAppVirtualHost": (org != "default").then(|| host(render::WEB_DOMAIN)),
+    } })
+}
+
 impl Lab {
     /// An organization on the platform that all tests share. It has the real third-party CRDs, if those are present.
     pub fn shared() -> Self {
@@ -46,7 +57,7 @@ impl Lab {
     }
 
     pub fn on(platform: Arc<Platform>, org: &str, is_shared: bool) -> Self {
-        block_on(platform.add_organization(org, &[])).unwrap();
+        block_on(platform.add_organization_with(org, &[], [hosts(org), Value::Null])).unwrap();
         let home = names::project_namespace(org, "default", "development");
         let lab = Self {
             control: Plane::of(&platform.control, org),
@@ -58,6 +69,11 @@ impl Lab {
         };
         lab.control.ready("Project/default");
         lab
+    }
+
+    /// An address as the manual has it, with this organization's virtual host.
+    pub fn at(&self, address: &str) -> String {
+        address.replacen('.', &format!(".{}.", self.org), 1)
     }
 
     pub fn home_in(&self, environment: &str) -> Plane {
@@ -116,6 +132,7 @@ impl Lab {
     pub fn add_plane(&self, name: &str, through: &Plane, change: impl FnOnce(&mut Value)) {
         let (cluster, secret) = through.cluster.as_plane(&self.org, &format!("{name}-credential")).unwrap();
         let mut plane = pavane::defaults::plane(&self.org, name, false, &cluster);
+        render::overlay(&mut plane["spec"], hosts(&self.org));
         change(&mut plane["spec"]);
         self.apply([secret, plane, objects::ours("Environment", name, json!({ "dataPlaneRef": name }))]);
     }
@@ -198,7 +215,9 @@ impl Lab {
 
     /// The List that `pavane render` gives for these manifests.
     pub fn render(&self, manifests: &[Value]) -> Value {
-        self.pavane(&["render", "-o", "json", "-f", &self.file(&json!(manifests))]).json()
+        let mut plane = pavane::defaults::plane(&self.org, "default", false, &Default::default());
+        render::overlay(&mut plane["spec"], hosts(&self.org));
+        self.pavane(&["render", "-o", "json", "-f", &self.file(&json!([&[plane], manifests].concat()))]).json()
     }
 
     /// The ways in which the plane differs from that.

@@ -7,7 +7,9 @@
 pub mod chaos;
 pub mod fuzz;
 mod git;
+mod issuer;
 mod lab;
+mod load;
 mod plane;
 mod programs;
 mod proxy;
@@ -23,7 +25,9 @@ use std::{
 pub use api_types::{items, text};
 pub use fixtures as objects;
 pub use git::{GitServer, git};
+pub use issuer::Issuer;
 pub use lab::{Lab, Replica};
+pub use load::Load;
 pub use plane::Plane;
 pub use programs::{Ran, binaries, cargo, helm, http, pavane, serve, signal};
 pub use proxy::{Link, Proxy};

@@ -3,11 +3,6 @@
 use std::{
     path::{Path, PathBuf},
     process::Command,
-    sync::{
-        Arc,
-        atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed},
-    },
-    thread::JoinHandle,
     time::Duration,
 };
 
@@ -15,7 +10,7 @@ use api_types::{DEFAULT, names};
 use sandbox::{Child, Folder, image::Image, node::Machine};
 use serde_json::{Value, json};
 
-use crate::{Plane, Ran, binaries, eventually, objects, text};
+use crate::{Load, Plane, Ran, binaries, eventually, objects, text};
 
 pub const FIXTURE: &str = "tests/fixture:1";
 
@@ -123,67 +118,56 @@ impl Gateway {
         })
     }
 
-    /// Keeps asking an address, which must answer already, from two clients.
-    pub fn load(&self, address: &str) -> Load {
-        self.curl(address);
+    /// One request by `curl`, with the path as it is written. The host may be any.
+    pub fn ask(&self, url: &str, flags: &[&str]) -> Answer {
+        let mut curl = Command::new("curl");
+        curl.args([
+            "--silent",
+            "--show-error",
+            "--include",
+            "--path-as-is",
+            "--noproxy",
+            "*",
+            "--connect-to",
+            "::127.0.0.1:",
+        ]);
+        let ran = Ran::of(curl.arg("--cacert").arg(&self.authority).args(flags).arg(url));
+        let status = ran.out.split(' ').nth(1).and_then(|code| code.parse().ok());
+        Answer { status: status.unwrap_or_default(), text: ran.out + &ran.err }
+    }
+
+    /// Something that asks an address with this token, over connections that stay open, and gives the status.
+    pub fn client(
+        &self,
+        address: &str,
+        token: Option<&str>,
+    ) -> impl Fn() -> Result<u16, String> + Clone + Send + use<> {
         let address: ureq::http::Uri = address.parse().unwrap();
         let config = controller_kit::tls::agent_trusting(&std::fs::read(&self.authority).unwrap()).unwrap();
-        let agent = config.proxy(None).timeout_global(Some(Duration::from_secs(30))).build().new_agent();
+        let config = config.proxy(None).http_status_as_error(false).timeout_global(Some(Duration::from_secs(30)));
+        let agent = config.build().new_agent();
         let url = format!("https://localhost:{}{}", self.port, address.path());
-        let state = Arc::<LoadState>::default();
-        let client = || {
-            let agent = agent.clone();
-            let url = url.clone();
-            let state = state.clone();
-            let host = address.host().unwrap().to_owned();
-            std::thread::spawn(move || {
-                let mut errors = Vec::new();
-                while !state.is_over.load(Relaxed) && state.asked.fetch_add(1, Relaxed) < MOST_REQUESTS {
-                    let answer = agent.get(&url).header("host", &host).call();
-                    errors.extend(
-                        answer
-                            .and_then(|mut answer| answer.body_mut().read_to_string())
-                            .err()
-                            .map(|error| error.to_string()),
-                    );
-                    std::thread::sleep(PACE);
-                }
-                errors
-            })
-        };
-        Load { clients: vec![client(), client()], state }
+        let token = token.map(|token| format!("Bearer {token}"));
+        move || {
+            let request = agent.get(&url).header("host", address.host().unwrap());
+            let request = token.iter().fold(request, |request, token| request.header("authorization", token));
+            let status = request.call().and_then(|mut answer| answer.body_mut().read_to_vec().map(|_| answer.status()));
+            status.map(|status| status.as_u16()).map_err(|error| error.to_string())
+        }
+    }
+
+    /// Keeps asking an address, which must answer already.
+    pub fn load(&self, address: &str) -> Load {
+        self.curl(address);
+        let client = self.client(address, None);
+        Load::start(move || client().and_then(|status| if status == 200 { Ok(()) } else { Err(status.to_string()) }))
     }
 }
 
-const PACE: Duration = Duration::from_millis(20);
-const MOST_REQUESTS: usize = 200_000;
-
-#[derive(Default)]
-struct LoadState {
-    is_over: AtomicBool,
-    asked: AtomicUsize,
-}
-
-pub struct Load {
-    clients: Vec<JoinHandle<Vec<String>>>,
-    state: Arc<LoadState>,
-}
-
-impl Load {
-    /// Stops it, and asserts that it went on until now and that no request failed.
-    #[track_caller]
-    pub fn assert_no_error(mut self) {
-        self.state.is_over.store(true, Relaxed);
-        let errors: Vec<String> = self.clients.drain(..).flat_map(|client| client.join().unwrap()).collect();
-        let asked = self.state.asked.load(Relaxed);
-        eprintln!("{} of {asked} requests failed", errors.len());
-        assert!((100..MOST_REQUESTS).contains(&asked), "{asked} requests");
-        assert_eq!(errors, [""; 0]);
-    }
-}
-
-impl Drop for Load {
-    fn drop(&mut self) {
-        self.state.is_over.store(true, Relaxed);
-    }
+#[derive(Debug)]
+pub struct Answer {
+    /// 0 if there was none.
+    pub status: u16,
+    /// The headers and the body, or what went wrong.
+    pub text: String,
 }

@@ -42,7 +42,12 @@ spec: { controllerName: {{ quote . }} }
 ---
 apiVersion: gateway.networking.k8s.io/v1
 kind: Gateway
-metadata: { name: {{ quote .name }}, namespace: {{ quote $namespace }} }
+metadata:
+  name: {{ quote .name }}
+  namespace: {{ quote $namespace }}
+  {{- with .httpPort }}
+  annotations: { pavane.dev/http-port: {{ quote . }} }
+  {{- end }}
 spec:
   gatewayClassName: {{ quote $.Values.gatewayClass.name }}
   listeners:

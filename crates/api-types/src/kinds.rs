@@ -90,7 +90,7 @@ kinds! {
     ScheduledTaskClass: "scheduledtaskclasses" [], Namespaced, ScheduledTaskClassSpec, NoDetails;
     APIClass: "apiclasses" [], Namespaced, ApiClassSpec, NoDetails;
     ConfigurationGroup: "configurationgroups" ["configgrp"], Namespaced, ConfigurationGroupSpec, NoDetails;
-    Project: "projects" ["proj", "projs"], Namespaced, ProjectSpec, Inventory;
+    Project: "projects" ["proj", "projs"], Namespaced, ProjectSpec, ProjectDetails;
     Component: "components" ["comp", "comps"], Namespaced, ComponentSpec, NoDetails;
     Workload: "workloads" [], Namespaced, WorkloadSpec, NoDetails;
     Service: "services" [], Namespaced, ServiceSpec, Running;

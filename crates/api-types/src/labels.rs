@@ -55,6 +55,8 @@ pub const PINNED: &str = "pavane.dev/pinned";
 pub const WITHHELD: &str = "pavane.dev/withheld";
 /// On a route: the APIClass whose policies it has.
 pub const API_CLASS: &str = "pavane.dev/api-class";
+/// On a Gateway with no listener for HTTP: the port on which own domains redirect to HTTPS.
+pub const HTTP_PORT: &str = "pavane.dev/http-port";
 /// On a Binding or Deployment: the environment that its last promotion came from.
 pub const PROMOTED_FROM: &str = "pavane.dev/promoted-from";
 /// On a Build, and on what it changed: text that sorts Builds by age.

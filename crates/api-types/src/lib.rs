@@ -30,6 +30,7 @@ macro_rules! choice {
     )*};
 }
 
+pub mod auth_policy;
 pub mod crd;
 mod deprecated;
 pub mod duration;
@@ -48,7 +49,7 @@ pub use deprecated::*;
 pub use json::{Json, items, merge_patch, text};
 pub use kinds::*;
 pub use name::{Name, version_of};
-pub use object::{API_VERSION, GROUP, Object, Spec, VERSION, decode};
+pub use object::{API_VERSION, GROUP, OWN_API_VERSION, OWN_GROUP, Object, Spec, VERSION, decode};
 pub use problem::{Problem, Remedy};
 pub use reason::{Class, Reason};
 pub use specs::*;

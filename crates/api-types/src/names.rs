@@ -86,6 +86,13 @@ fn is_segment(text: &str) -> bool {
         && text.trim_matches('-') == text
 }
 
+/// Whether `host` is that of a certificate's name, in which `*` stands for one label.
+pub fn is_certified_by(host: &str, name: &str) -> bool {
+    let parent = host.split_once('.').map(|(_, parent)| parent);
+    name.eq_ignore_ascii_case(host)
+        || name.strip_prefix("*.").zip(parent).is_some_and(|(a, b)| a.eq_ignore_ascii_case(b))
+}
+
 pub fn is_dns_label(text: &str) -> bool {
     text.len() <= 63 && is_segment(text)
 }

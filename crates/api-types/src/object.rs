@@ -10,6 +10,9 @@ use crate::{Kind, Status};
 
 pub const GROUP: &str = "openchoreo.dev";
 pub const VERSION: &str = "v1alpha1";
+/// The group of the kinds that OpenChoreo does not have.
+pub const OWN_GROUP: &str = "pavane.dev";
+pub const OWN_API_VERSION: &str = "pavane.dev/v1alpha1";
 pub const API_VERSION: &str = "openchoreo.dev/v1alpha1";
 
 /// The `spec` of one kind, which also says what the kind is and what its status adds to the common one.

@@ -171,6 +171,16 @@ reasons! {
         DeploymentConflict,
         /// Another Deployment's Endpoint has that name.
         EndpointConflict,
+        /// Another component has that host and path on the plane.
+        AddressTaken,
+        /// The plane's `allowedDomains` does not give the project that domain.
+        DomainNotAllowed,
+        /// A domain's certificate is for another host, or can't be read.
+        CertificateUnfit,
+        /// The Gateway does not exist, or is of a class whose policies Pavane can't write.
+        GatewayUnsupported,
+        /// `gateway-auth` can't fetch the keys that tokens are verified with.
+        KeysUnavailable,
         /// Another artifact has the Build's name.
         ArtifactConflict,
         /// The object on the plane is someone else's.

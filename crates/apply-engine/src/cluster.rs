@@ -25,6 +25,7 @@ use crate::{
     kinds,
     live::SHARED_BY,
     pods::PodWatch,
+    survey::Survey,
 };
 
 const REQUESTS_AT_ONCE: usize = 32;
@@ -57,6 +58,8 @@ pub struct Cluster {
     pub(crate) definitions_listed: Progress,
     /// By kind, and by whether they are of shared objects.
     pub(crate) watches: Mutex<HashMap<(GroupKind, bool), Arc<KindWatch>>>,
+    /// By kind, and by field selector.
+    pub(crate) surveys: Mutex<HashMap<(GroupKind, &'static str), Arc<Survey>>>,
     pods: Mutex<HashMap<String, Weak<PodWatch>>>,
     pub(crate) permits: Semaphore,
     pub(crate) spacing: Duration,
@@ -81,6 +84,7 @@ impl Cluster {
             definitions: Arc::default(),
             definitions_listed: Progress::default(),
             watches: Mutex::default(),
+            surveys: Mutex::default(),
             pods: Mutex::default(),
             permits: Semaphore::new(REQUESTS_AT_ONCE),
             spacing: shared.spacing,

@@ -77,6 +77,9 @@ impl Cluster {
             self.watches
                 .lock()
                 .retain(|(kind, _), watch| discovery.resource(kind, None).as_ref() == Some(&watch.resource));
+            self.surveys
+                .lock()
+                .retain(|(kind, _), survey| discovery.resource(kind, None).as_ref() == Some(&survey.resource));
         }
         let news = self.discovery.send_if_modified(|known| {
             let keep = known.as_ref() == Some(&found) || (found.is_err() && matches!(known, Some(Ok(_))));

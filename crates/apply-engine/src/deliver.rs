@@ -37,7 +37,8 @@ impl Pass<'_> {
         let mut unguarded = BTreeMap::new();
         let note_policy = |policy: &Wanted, exposed: bool, unguarded: &mut BTreeMap<ObjectKey, bool>| {
             for route in policy.targets().filter(|target| Wave::of(&target.kind) == Wave::Route) {
-                *unguarded.entry(route).or_default() |= exposed && policy.key.kind == kinds::SECURITY_POLICY;
+                *unguarded.entry(route).or_default() |=
+                    exposed && [kinds::SECURITY_POLICY, kinds::AUTH_POLICY].contains(&policy.key.kind);
             }
         };
         wants.unserved.iter().for_each(|policy| note_policy(policy, true, &mut unguarded));
@@ -121,11 +122,16 @@ impl Pass<'_> {
         let mut health = verdict.health;
         let mut reason = verdict.reason.clone();
         let mut message = verdict.message.clone();
-        if let Some(left) = verdict.unanswered_since.and_then(patience_left)
+        if let Some(left) = verdict.unanswered_since.and_then(|created| left_of(PATIENCE, created))
             && self.cluster.has_conditions(&wanted.key.kind).await
         {
             health = Health::Progressing;
             message = "its operator has not answered yet".into();
+            self.due(Instant::now() + left);
+        }
+        if let Some(left) = verdict.settling_since.and_then(|changed| left_of(SETTLING, changed)) {
+            health = Health::Progressing;
+            message = "Traefik is loading it".into();
             self.due(Instant::now() + left);
         }
         if let Some(owner) = &verdict.pods {
@@ -154,10 +160,13 @@ impl Pass<'_> {
     }
 }
 
-/// How much longer an operator's first answer is waited for. A kind may well have conditions and no operator.
-fn patience_left(created: Timestamp) -> Option<Duration> {
-    const PATIENCE: Duration = Duration::from_secs(30);
-    PATIENCE.checked_sub(Timestamp::now().duration_since(created).try_into().unwrap_or_default())
+/// How long an operator's first answer is waited for. A kind may well have conditions and no operator.
+const PATIENCE: Duration = Duration::from_secs(30);
+/// Traefik accepts a route before it serves it, by default up to two seconds before. Times are cut to the second.
+const SETTLING: Duration = Duration::from_secs(4);
+
+fn left_of(whole: Duration, since: Timestamp) -> Option<Duration> {
+    whole.checked_sub(Timestamp::now().duration_since(since).try_into().unwrap_or_default())
 }
 
 fn observe(record: &mut ResourceRecord, live: Option<&Live>, health: Health) {

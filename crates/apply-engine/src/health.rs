@@ -9,7 +9,7 @@ use kube::api::DynamicObject;
 use rules::Expression;
 use serde_json::{Value, json};
 
-use crate::{GroupKind, causes::Trouble};
+use crate::{GroupKind, causes::Trouble, kinds};
 
 /// Picks out the pods of a workload's current generation.
 #[derive(Clone, Debug, PartialEq)]
@@ -32,6 +32,8 @@ pub struct Verdict {
     pub has_ended: bool,
     /// When it was made, if it counts as healthy only because no controller has said anything of it.
     pub unanswered_since: Option<Timestamp>,
+    /// When it last changed, if it is healthy and yet a rule in it may not be in force.
+    pub settling_since: Option<Timestamp>,
 }
 
 fn count(value: &Value) -> i64 {
@@ -74,6 +76,13 @@ impl Verdict {
             None => {
                 verdict.unanswered_since = meta.creation_timestamp.as_ref().filter(|_| is_unanswered).map(|time| time.0)
             }
+        }
+        let filters = items(&object.data["spec"]["rules"]).iter().flat_map(|rule| items(&rule["filters"]));
+        let is_for_traefik =
+            *kind == kinds::MIDDLEWARE || { filters }.any(|filter| filter["extensionRef"]["group"] == "traefik.io");
+        if is_for_traefik && verdict.health == Healthy {
+            let writes = meta.managed_fields.iter().flatten();
+            verdict.settling_since = writes.filter_map(|entry| Some(entry.time.as_ref()?.0)).max();
         }
         Self { has_ended: has_ended(kind, status), ..verdict }
     }
@@ -148,6 +157,14 @@ impl Verdict {
                         ),
                     ),
                     (None, None) => healthy,
+                }
+            }
+            ("pavane.dev", "AuthPolicy") => {
+                let answer = |truth| condition(status, "Ready", truth).filter(|ready| is_current(ready));
+                match (answer("True"), answer("False")) {
+                    (Some(_), _) => healthy,
+                    (_, Some(unready)) => Self::citing(Degraded, unready),
+                    _ => Self::new(Progressing, "gateway-auth has not read it yet; the chart data-plane runs that"),
                 }
             }
             // An autoscaler's `observedGeneration` is never moved on by some versions of its controller.
@@ -298,6 +315,9 @@ mod tests {
                 json!({ "ancestors": [with("Accepted", "False")] }),
                 Degraded,
             ),
+            ("AuthPolicy.pavane.dev", none(), none(), Progressing),
+            ("AuthPolicy.pavane.dev", none(), with("Ready", "False"), Degraded),
+            ("AuthPolicy.pavane.dev", none(), with("Ready", "True"), Healthy),
             ("Widget.example.com", none(), none(), Healthy),
             ("Widget.example.com", none(), json!({ "observedGeneration": 1 }), Progressing),
             ("Widget.example.com", none(), with("Ready", "False"), Progressing),

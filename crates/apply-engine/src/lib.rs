@@ -9,6 +9,7 @@
 //! the owner's inventory ───┘
 //! ```
 
+mod addresses;
 mod apply;
 mod causes;
 mod cluster;
@@ -33,6 +34,7 @@ mod prune;
 mod requests;
 mod run;
 mod strategy;
+mod survey;
 mod wanted;
 mod wave;
 
@@ -43,4 +45,5 @@ pub use deprecated::*;
 pub use engine::{Engine, Request, orphans, stuck};
 pub use live::{Labels, Live, Profile};
 pub use plan::{Delivery, GroupKind, ObjectKey, ProjectNamespace, kinds};
+pub use survey::{Facts, Subject};
 pub use wanted::preview;

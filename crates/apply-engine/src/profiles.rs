@@ -31,13 +31,26 @@ pub static RELEASES: Profile = Profile::new(
         SECURITY_POLICY,
         TRAFFIC_POLICY,
         ROUTE_FILTER,
+        MIDDLEWARE,
+        AUTH_POLICY,
         CILIUM_POLICY,
         SECRET_PROVIDER,
     ],
 );
 
-pub const ENDPOINT_KINDS: &[GroupKind] =
-    &[HTTP_ROUTE, GRPC_ROUTE, SECURITY_POLICY, TRAFFIC_POLICY, BACKEND_TLS_POLICY, SERVICE, ENDPOINT_SLICE];
+pub const ENDPOINT_KINDS: &[GroupKind] = &[
+    HTTP_ROUTE,
+    GRPC_ROUTE,
+    SECURITY_POLICY,
+    TRAFFIC_POLICY,
+    MIDDLEWARE,
+    AUTH_POLICY,
+    GATEWAY,
+    CERTIFICATE,
+    BACKEND_TLS_POLICY,
+    SERVICE,
+    ENDPOINT_SLICE,
+];
 
 pub static ENDPOINTS: Profile = Profile::new("endpoint-controller", "endpoint", ENDPOINT_KINDS);
 

@@ -85,7 +85,8 @@ impl Pass<'_> {
         for wave in Wave::ALL.into_iter().rev() {
             // A route is never left without its policy, nor an object without its namespace or CRD.
             let must_wait = |key: &ObjectKey| {
-                (routes_left && key.kind.kind.ends_with("Policy")) || (wave == Wave::Foundation && !problems.is_empty())
+                (routes_left && (key.kind.kind.ends_with("Policy") || key.kind == kinds::MIDDLEWARE))
+                    || (wave == Wave::Foundation && !problems.is_empty())
             };
             let batch: Vec<&ObjectKey> =
                 stale.iter().filter(|key| Wave::of(&key.kind) == wave && !must_wait(key)).collect();

@@ -23,7 +23,8 @@ impl Wave {
             ("", "ServiceAccount" | "ConfigMap" | "Secret" | "ResourceQuota" | "LimitRange" | "PersistentVolume")
             | ("", "PersistentVolumeClaim")
             | ("rbac.authorization.k8s.io" | "scheduling.k8s.io" | "storage.k8s.io" | "policy", _)
-            | (_, "SecretProviderClass" | "HTTPRouteFilter" | "ReferenceGrant") => Wave::Configuration,
+            | (_, "SecretProviderClass" | "HTTPRouteFilter" | "ReferenceGrant")
+            | ("traefik.io", "Middleware") => Wave::Configuration,
             (_, kind) if kind.ends_with("Policy") => Wave::Configuration,
             ("networking.k8s.io", "Ingress") => Wave::Route,
             ("gateway.networking.k8s.io", kind) if kind.ends_with("Route") => Wave::Route,

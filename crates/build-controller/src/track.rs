@@ -21,7 +21,7 @@ fn templates(workload: &Workload) -> Vec<EndpointTemplate> {
         };
         EndpointTemplate {
             metadata: TemplateMetadata { name: Some(name.clone()), ..Default::default() },
-            spec: EndpointSpec { r#type: endpoint.r#type, backend_ref, network_visibilities: None },
+            spec: EndpointSpec { r#type: endpoint.r#type, backend_ref, ..Default::default() },
         }
     };
     workload.spec.template.endpoints.iter().map(template).collect()

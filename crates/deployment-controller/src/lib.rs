@@ -107,7 +107,7 @@ impl Reconciler for Deployments {
             .collect();
         addresses.sort_by(|a, b| a.name.cmp(&b.name));
         cx.status.details.running.show((state != ReleaseState::Undeploy).then(|| plan.image.clone()), addresses);
-        let problems = [synced, published]
+        let problems = [synced, published, plan.check_domains(cx)]
             .into_iter()
             .chain(below.iter().map(|endpoint| endpoint.readiness()))
             .filter_map(Result::err);

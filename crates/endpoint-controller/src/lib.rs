@@ -39,8 +39,8 @@ impl Service for Options {
 
     fn set_up(self, kit: &mut Kit) -> impl Future<Output = anyhow::Result<()>> {
         let endpoints = Endpoints { engine: Engine::new(&PROFILE, self.broker, kit) };
-        kit.watch(&[Kind::Project, Kind::Component, Kind::Environment, Kind::DataPlane]);
-        kit.watch_summaries(&[Kind::DeploymentTrack, Kind::Deployment]).control(endpoints);
+        kit.watch(&[Kind::Project, Kind::Component, Kind::Environment, Kind::DataPlane, Kind::Deployment]);
+        kit.watch_summaries(&[Kind::DeploymentTrack]).control(endpoints);
         std::future::ready(Ok(()))
     }
 }

@@ -7,6 +7,7 @@
 //! BuildPlane ─ Builds, the build namespace
 //! ```
 
+mod gateways;
 mod planes;
 #[cfg(test)]
 mod tests;

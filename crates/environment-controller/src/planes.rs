@@ -10,7 +10,7 @@ use apply_engine::{Engine, GroupKind, kinds::*, orphans, stuck};
 use controller_kit::{Cx, Name, Ready, Reconciler};
 use hierarchy::Scope;
 
-use crate::USERS;
+use crate::{USERS, gateways};
 
 const OPTIONAL: &[GroupKind] = &[
     HTTP_ROUTE,
@@ -18,6 +18,9 @@ const OPTIONAL: &[GroupKind] = &[
     BACKEND_TLS_POLICY,
     SECURITY_POLICY,
     TRAFFIC_POLICY,
+    MIDDLEWARE,
+    AUTH_POLICY,
+    CERTIFICATE,
     CILIUM_POLICY,
     SECRET_PROVIDER,
     WORKFLOW,
@@ -27,11 +30,19 @@ const PROTECTED: &str = "CredentialProtected";
 
 pub trait Plane: Spec<Details = PlaneDetails> {
     fn parts(&self) -> (&KubernetesCluster, &Option<Observer>);
+
+    fn as_data_plane(&self) -> Option<&DataPlaneSpec> {
+        None
+    }
 }
 
 impl Plane for DataPlaneSpec {
     fn parts(&self) -> (&KubernetesCluster, &Option<Observer>) {
         (&self.kubernetes_cluster, &self.observer)
+    }
+
+    fn as_data_plane(&self) -> Option<&DataPlaneSpec> {
+        Some(self)
     }
 }
 
@@ -72,7 +83,12 @@ impl<S: Plane> Reconciler for Planes<S> {
         cluster.reachable().await?;
         let version = cluster.ask("read the version", cluster.client().apiserver_version()).await?.git_version;
         let served_kinds = OPTIONAL.iter().filter(|kind| cluster.serves(kind)).map(ToString::to_string).collect();
-        cx.status.details = PlaneDetails { version: Some(version), served_kinds };
+        let mut details = PlaneDetails { version: Some(version), served_kinds, ..Default::default() };
+        if let Some(spec) = plane.spec.as_data_plane() {
+            details.gateways = gateways::find(cx, &cluster, spec).await?;
+            details.missing_fields = gateways::missing_fields(cx, &cluster).await?;
+        }
+        cx.status.details = details;
         Ok(Ready::new(Reason::PlaneReachable, format!("{} answers", settings.server)))
     }
 

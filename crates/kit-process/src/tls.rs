@@ -17,6 +17,18 @@ use tokio_rustls::{TlsAcceptor, server::TlsStream};
 
 const HANDSHAKE: Duration = Duration::from_secs(10);
 
+fn pair(certificate: &[u8], key: &[u8]) -> anyhow::Result<CertifiedKey> {
+    let chain = CertificateDer::pem_slice_iter(certificate).collect::<Result<_, _>>()?;
+    Ok(CertifiedKey::from_der(chain, PrivateKeyDer::from_pem_slice(key)?, &crate::install_crypto())?)
+}
+
+/// The names that a certificate is for. `None` unless both are PEM and belong together; the cause might quote the key.
+pub fn certified_names(certificate: &[u8], key: &[u8]) -> Option<Vec<String>> {
+    let pair = pair(certificate, key).ok()?;
+    let leaf = webpki::EndEntityCert::try_from(pair.cert.first()?).ok()?;
+    Some(leaf.valid_dns_names().map(String::from).collect())
+}
+
 /// The certificate that new connections get.
 #[derive(Debug, Default)]
 pub struct Identity {
@@ -33,10 +45,7 @@ impl Identity {
     }
 
     pub fn replace(&self, certificate: &[u8], key: &[u8]) -> anyhow::Result<()> {
-        let chain = CertificateDer::pem_slice_iter(certificate).collect::<Result<_, _>>()?;
-        let provider = crate::install_crypto();
-        *self.current.lock() =
-            Some(Arc::new(CertifiedKey::from_der(chain, PrivateKeyDer::from_pem_slice(key)?, &provider)?));
+        *self.current.lock() = Some(Arc::new(pair(certificate, key)?));
         Ok(())
     }
 

@@ -14,7 +14,8 @@ use kube::{
     Api, Client,
     api::{ApiResource, GroupVersionKind, ListParams},
 };
-use render::{Level, Place};
+use plan::{GroupKind, kinds};
+use render::{Level, Place, gateway::Dialect};
 use serde_json::Value;
 
 use crate::ControlPlane;
@@ -125,16 +126,41 @@ impl Report {
         );
     }
 
-    /// `client` is the caller's own way to the plane, if it has one. A plane that has the `simulator`'s node needs no gateway.
+    /// Whether the plane can enforce all that Pavane renders.
+    fn policies(&mut self, plane: &DataPlane) {
+        let found = &plane.status.details;
+        let place = Place { plane: plane.spec.clone(), found: found.clone(), ..Default::default() };
+        let serves = |kind: GroupKind| found.served_kinds.contains(&kind.to_string());
+        for level in Level::ALL {
+            let outcome = match place.dialect(level) {
+                Dialect::Envoy if !serves(kinds::SECURITY_POLICY) => Err("install Envoy Gateway's CRDs".into()),
+                Dialect::Envoy if !found.missing_fields.is_empty() => {
+                    Err(format!("its Envoy Gateway lacks {}; version 1.9 has them", found.missing_fields.join(", ")))
+                }
+                Dialect::Envoy => Ok("Envoy Gateway".into()),
+                Dialect::Traefik if !serves(kinds::MIDDLEWARE) => Err("install Traefik's CRDs".into()),
+                Dialect::Traefik if !serves(kinds::AUTH_POLICY) => {
+                    Err("Traefik needs gateway-auth; install the chart data-plane".into())
+                }
+                Dialect::Traefik => Ok("Traefik, with gateway-auth".into()),
+                Dialect::Neither(cause) => Err(format!("protected routes are not published: {cause}")),
+                Dialect::Unknown(problem) => Err(problem.message),
+            };
+            self.judge(format!("{} policies of {}", level.word(), plane.name()), outcome);
+        }
+    }
+
+    /// `client` is the caller's own way to the plane, if it has one. A plane that has the `simulator`'s node runs no gateway.
     pub async fn gateways(&mut self, plane: &DataPlane, client: anyhow::Result<Client>, simulator: &str) {
         let check = format!("gateways of {}", plane.name());
-        if !plane.status.details.served_kinds.iter().any(|kind| *kind == plan::kinds::HTTP_ROUTE.to_string()) {
+        if !plane.status.details.served_kinds.iter().any(|kind| *kind == kinds::HTTP_ROUTE.to_string()) {
             return self.judge(
                 check,
                 Err("the plane does not serve HTTPRoute; install Gateway API and a gateway, such as Envoy Gateway"
                     .into()),
             );
         }
+        self.policies(plane);
         let client = match client {
             Ok(client) => client,
             Err(error) => return self.add(check, Verdict::Unknown, error),
@@ -157,6 +183,7 @@ impl Report {
                     .any(|found| found["type"] == "Programmed" && found["status"] == "True")
             };
             match api.get_opt(name).await {
+                Ok(_) if simulated => self.add(check, Verdict::Skipped, "the plane is simulated, and runs no gateway"),
                 Ok(Some(gateway)) if is_programmed(&gateway.data["status"]) => {
                     self.judge(check, Ok("programmed".into()))
                 }
@@ -164,9 +191,6 @@ impl Report {
                     check,
                     Err("it is not programmed; see its status, and whether its class's controller runs".into()),
                 ),
-                Ok(None) if simulated => {
-                    self.add(check, Verdict::Skipped, "the plane is simulated, and runs no gateway")
-                }
                 Ok(None) => self.judge(
                     check,
                     Err("it does not exist; create it, or name another in the DataPlane's spec.gateway".into()),

@@ -55,6 +55,12 @@ impl Offline {
         if manifest["metadata"].is_object() && manifest["metadata"]["uid"].is_null() {
             manifest["metadata"]["uid"] = identity(&manifest).join("/").into();
         }
+        if let Ok(plane) = decode::<DataPlane>(&manifest)
+            && Kind::of(&manifest) == Some(Kind::DataPlane)
+            && plane.status.details.version.is_none()
+        {
+            manifest["status"]["gateways"] = serde_json::json!(render::gateway::assumed(&plane.spec));
+        }
         self.store.put(manifest);
     }
 
@@ -159,6 +165,7 @@ impl Offline {
                 offline.put(going.to_value());
             }
             wanted.iter().for_each(|endpoint| offline.put(endpoint.to_value()));
+            plan.check_domains(read)?;
             offline.warn(summary, notes);
             offline.deliver(&profiles::DEPLOYMENTS, summary, &delivery)
         });

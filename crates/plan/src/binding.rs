@@ -67,6 +67,7 @@ pub fn binding_of<S: RunnableSpec>(view: &View, object: &Object<S>) -> Result<Ob
         class_name: runnable.class_name.clone(),
         workload_spec: workload.spec.template.clone(),
         inherited_application: runnable.application.clone(),
+        timeout: runnable.timeout.clone(),
         ..kept.clone()
     };
     let changer = if common.workload_spec == kept.workload_spec {

@@ -4,7 +4,7 @@
 //! be. So new protection is applied by itself, and a route whose protection can't be worked out is withheld.
 
 use api_types::{EndpointSpec, Problem, labels};
-use render::{Level, Resource, Routing};
+use render::{Level, Resource, Routing, asks_gateway_auth};
 
 /// A route may outlive its class, but may not go on without one that it has newly named. `old` is what runs.
 pub fn lack_class(routing: &mut Routing, old: &[Resource], route: &str, class: &str, problem: Problem) {
@@ -27,6 +27,8 @@ pub fn secure(mut objects: Vec<Resource>, routing: &Routing) -> Vec<Resource> {
     objects.retain(|(id, _)| !routing.withheld.contains(id));
     for (guard_id, guard) in guards(routing, |route| objects.iter().any(|(id, _)| id == route)) {
         match objects.iter_mut().find(|(id, _)| *id == guard_id) {
+            // The new route may lead to a port that does not run yet.
+            Some((_, old)) if asks_gateway_auth(old) => {}
             Some((_, old)) => *old = guard,
             None => objects.push((guard_id, guard)),
         }

@@ -2,15 +2,22 @@
 
 use std::sync::Arc;
 
-use api_types::{Component, Endpoint, EndpointStatus, Kind, Problem, Reason, labels, names};
+use api_types::{
+    Component, Deployment, Domain, Endpoint, EndpointSpec, EndpointStatus, Kind, Problem, Reason, labels, names,
+};
 use hierarchy::{Scope, Summary, View};
 use render::{
-    Backend, BasePath, Level, Names, Place, Route, RouteNames, Routing,
+    Backend, BasePath, Level, Names, Place, Route, RouteNames, Routing, check,
     policy::{Policy, users_secret},
     project_address, statuses,
 };
 
-use crate::{Delivery, ProjectNamespace, closing};
+use crate::{
+    Delivery, ProjectNamespace, closing,
+    domains::{self, Stated},
+};
+
+pub(crate) const OVERRIDES: &str = "spec.configurationOverrides.application";
 
 pub struct EndpointPlan {
     pub delivery: Delivery,
@@ -18,6 +25,22 @@ pub struct EndpointPlan {
     pub status: Option<EndpointStatus>,
     pub problems: Vec<Problem>,
     pub notes: Vec<String>,
+}
+
+pub(crate) fn domains_of(deployment: &Deployment) -> Vec<Domain> {
+    let own = deployment.spec.configuration_overrides.as_ref().and_then(|overrides| overrides.application.as_ref());
+    own.map(|own| own.domains.clone()).unwrap_or_default()
+}
+
+/// The logical name of the Deployment's Endpoint that a domain leads to.
+pub(crate) fn endpoint_of(view: &View, deployment: &Summary, stated: &Stated) -> Result<String, Problem> {
+    let mut all =
+        view.list::<EndpointSpec>(&deployment.lineage.environment_scope().deployment(&deployment.logical_name));
+    all.retain(|found| {
+        let is_public = Level::of_endpoint(&found.spec).iter().any(|(level, _)| *level == Level::Public);
+        is_public && found.spec.r#type.is_routable() && !found.is_deleting()
+    });
+    stated.endpoint(&Vec::from_iter(all.iter().map(|found| found.logical_name()))).map(String::from)
 }
 
 /// `is_delivered` says whether the project has put a Secret of that name on the plane.
@@ -31,7 +54,7 @@ pub fn routes_of(
     let spec = &endpoint.spec;
     let component: Arc<Component> = view.find(&Scope::project(&lineage.project), &lineage.component)?;
     let track = view.resolve(Kind::DeploymentTrack, &lineage.component_scope(), &lineage.track)?;
-    view.living(Kind::Deployment, &lineage.environment_scope(), &lineage.deployment)?;
+    let deployment = view.living(Kind::Deployment, &lineage.environment_scope(), &lineage.deployment)?;
     let destination = view.living_destination(&lineage.environment)?;
     let place = Place::new(
         &view.project_name(&lineage.project),
@@ -53,6 +76,10 @@ pub fn routes_of(
         .gateway
         .as_ref()
         .and_then(|gateway| Some(gateway.security.as_ref()?.remote_jwks.as_ref()?.uri.as_str()));
+    let all_domains = view.whole(&deployment).map(|deployment| domains_of(&deployment)).unwrap_or_default();
+    let is_ours =
+        |stated: &Stated| endpoint_of(view, &deployment, stated).is_ok_and(|name| name == summary.logical_name);
+    let own_domains = Vec::from_iter(domains::stated(OVERRIDES, &all_domains).filter(is_ours));
     let mut routing = Routing::default();
     let mut routes = Vec::new();
     for (level, visibility) in Level::of_endpoint(spec) {
@@ -81,14 +108,26 @@ pub fn routes_of(
                 }
             }
         });
-        match route {
-            Ok(route) => {
-                routing.add(&place, &labels, &route, &policy);
-                routes.extend(policy.protection.is_ok().then_some(route));
-            }
-            Err(problem) => routing.fail(&names.route, &policy, problem),
+        let route = route.and_then(|mut route| {
+            route.timeout = check::timeout("spec.timeout", &spec.timeout)?;
+            Ok(route)
+        });
+        let mut at_this_level = Vec::from_iter(route.clone());
+        if let Err(problem) = &route {
+            routing.fail(&names.route, &policy, problem.clone());
         }
+        for stated in own_domains.iter().filter(|_| level == Level::Public) {
+            let id = RouteNames::of_domain(endpoint.name(), stated.domain).route;
+            match route.as_ref().map(|public| stated.route(view, &place, endpoint.name(), public)) {
+                Ok(Ok(own)) => at_this_level.push(own),
+                Ok(Err(problem)) => routing.refuse_domain(&id, problem),
+                Err(problem) => routing.fail(&id, &policy, problem.clone()),
+            }
+        }
+        at_this_level.iter().for_each(|route| routing.add(&place, &labels, route, &policy));
+        routes.extend(at_this_level);
     }
+    routes.retain(|route| routing.publishes(route));
     routing.faults.extend(backend.clone().err());
 
     let sound = routing.faults.is_empty();

@@ -8,11 +8,11 @@ use api_types::{
 };
 use hierarchy::{Destination, Scope, View};
 use render::{
-    Api, Backend, BasePath, Level, Names, Place, Port, Resource, Route, RouteNames, Routing, policy::Policy,
+    Api, Backend, BasePath, Level, Names, Place, Port, Resource, Route, RouteNames, Routing, check, policy::Policy,
     project_address, statuses,
 };
 
-use crate::closing;
+use crate::{closing, domains};
 
 /// An endpoint of the Workload, or an API, or the two of one name.
 struct Served {
@@ -38,6 +38,8 @@ pub struct Exposure {
     served: BTreeMap<String, Served>,
     ports: BTreeSet<Port>,
     broken: Vec<Broken>,
+    /// The ids of own domains' routes that can't be served, and why.
+    refused: Vec<(String, Problem)>,
     notes: Vec<String>,
 }
 
@@ -64,18 +66,29 @@ impl Exposure {
             served: endpoints.iter().map(|(name, endpoint)| (name.clone(), plain(endpoint))).collect(),
             ports: endpoints.values().map(|endpoint| Port::of(endpoint.r#type, endpoint.port)).collect(),
             broken: Vec::new(),
+            refused: Vec::new(),
             notes: Vec::new(),
         };
         let own = object.spec.apis().iter().map(|(name, api)| (format!("spec.apis.{name}"), name.clone(), api.clone()));
         let bound = if S::KIND == Kind::ServiceBinding { bound_apis(view, owner, destination) } else { Vec::new() };
-        for (field, name, api) in own.chain(bound) {
+        for (field, name, mut api) in own.chain(bound) {
+            api.timeout = api.timeout.or(binding.timeout.clone());
             if let Err(problem) = exposure.add_api(object.name(), &field, &name, &api) {
                 let routes = Level::ALL.map(|level| (level, RouteNames::of_api(object.name(), &name, level).route));
                 exposure.broken.push(Broken { routes: routes.into(), class: api.class_name, problem });
             }
         }
         if S::KIND == Kind::WebApplicationBinding {
-            exposure.add_web(object.name());
+            exposure.add_web(object.name(), check::timeout("spec.timeout", &binding.timeout));
+        }
+        if S::KIND == Kind::ScheduledTaskBinding && binding.timeout.is_some() {
+            exposure.notes.push("spec.timeout: it is for requests, and a task gets none".into());
+        }
+        let own = binding.application.as_ref().map(|own| own.domains.as_slice()).unwrap_or_default();
+        for stated in domains::stated("spec.application", own) {
+            if let Err(problem) = exposure.add_domain(view, object.name(), &stated) {
+                exposure.refused.push((RouteNames::of_domain(object.name(), stated.domain).route, problem));
+            }
         }
         exposure
     }
@@ -102,7 +115,7 @@ impl Exposure {
         let port = api.port.or(endpoint.map(|endpoint| endpoint.port)).ok_or_else(portless)?;
         let mut routes = Vec::new();
         for level in api.levels.iter().filter(|_| api.r#type.is_routable()) {
-            let route = Route::api(
+            let mut route = Route::api(
                 &self.place,
                 RouteNames::of_api(binding, name, *level),
                 *level,
@@ -110,6 +123,7 @@ impl Exposure {
                 [&api.base_path; 2],
                 self.backend(port),
             )?;
+            route.timeout.clone_from(&api.timeout);
             // The gateway would pick one of the two, and it might be the one with the weaker policy.
             if let Some((other, _)) = self.served.iter().find(|(_, other)| {
                 other.routes.iter().any(|taken| (taken.level, &taken.address) == (route.level, &route.address))
@@ -140,7 +154,7 @@ impl Exposure {
     }
 
     /// The host has one root, which goes to the first endpoint of type HTTP, else to the first that speaks it.
-    fn add_web(&mut self, binding: &str) {
+    fn add_web(&mut self, binding: &str, timeout: Result<Option<String>, Problem>) {
         let web =
             self.served.iter().filter(|(_, served)| served.r#type.is_routable() && served.r#type != EndpointType::Grpc);
         let mut web: Vec<(bool, String, i32)> =
@@ -151,10 +165,27 @@ impl Exposure {
             web[1..].iter().map(|(_, other, _)| format!("endpoints.{other}: the public host goes to {name} alone")),
         );
         let names = RouteNames::alike(names::name(&[binding, name, "httproute"]));
-        match Route::web(&self.place, names, Level::Public, self.backend(*port)) {
+        let route = Route::web(&self.place, names, Level::Public, self.backend(*port)).and_then(|mut route| {
+            route.timeout = timeout?;
+            Ok(route)
+        });
+        match route {
             Ok(route) => drop(self.served.entry(name.clone()).and_modify(|served| served.routes.push(route))),
             Err(problem) => self.broken.push(Broken { routes: Vec::new(), class: String::new(), problem }),
         }
+    }
+
+    fn add_domain(&mut self, view: &View, binding: &str, stated: &domains::Stated) -> Result<(), Problem> {
+        let is_public = |route: &&Route| route.level == Level::Public;
+        let public = self
+            .served
+            .iter()
+            .filter_map(|(name, served)| Some((name.as_str(), served.routes.iter().find(is_public)?)));
+        let public = BTreeMap::from_iter(public);
+        let name = stated.endpoint(&Vec::from_iter(public.keys().copied()))?;
+        let route = stated.route(view, &self.place, binding, public[name])?;
+        self.served.entry(name.into()).and_modify(|served| served.routes.push(route));
+        Ok(())
     }
 
     pub fn ports(&self) -> BTreeSet<Port> {
@@ -187,6 +218,9 @@ impl Exposure {
                     Err(_) => closing::lack_class(&mut routing, old, route, class, problem.clone()),
                 }
             }
+        }
+        for (route, problem) in &self.refused {
+            routing.refuse_domain(route, problem.clone());
         }
         routing
     }

@@ -40,6 +40,10 @@ pub mod kinds {
         "gateway.networking.k8s.io": BACKEND_TLS_POLICY = "BackendTLSPolicy";
         "gateway.envoyproxy.io": SECURITY_POLICY = "SecurityPolicy", TRAFFIC_POLICY = "BackendTrafficPolicy";
         "gateway.envoyproxy.io": ROUTE_FILTER = "HTTPRouteFilter";
+        "gateway.networking.k8s.io": GATEWAY_CLASS = "GatewayClass";
+        "traefik.io": MIDDLEWARE = "Middleware";
+        "pavane.dev": AUTH_POLICY = "AuthPolicy";
+        "cert-manager.io": CERTIFICATE = "Certificate";
         "cilium.io": CILIUM_POLICY = "CiliumNetworkPolicy";
         "secrets-store.csi.x-k8s.io": SECRET_PROVIDER = "SecretProviderClass";
         "argoproj.io": WORKFLOW = "Workflow";

@@ -12,6 +12,7 @@ mod closing;
 mod connections;
 mod delivery;
 mod deployment;
+mod domains;
 mod endpoint;
 mod exposure;
 mod key;

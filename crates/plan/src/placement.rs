@@ -1,8 +1,8 @@
 //! A Binding or a Deployment: what places a component in one environment.
 
 use api_types::{
-    Deployment, KeptRevision, Kind, Object, ReleaseState, Running, ScheduledTaskBinding, ServiceBinding, Spec,
-    WebApplicationBinding, decode, revision_of,
+    Application, Deployment, KeptRevision, Kind, Object, ReleaseState, Running, ScheduledTaskBinding, ServiceBinding,
+    Spec, WebApplicationBinding, decode, revision_of,
 };
 use hierarchy::{Pins, Summary, View};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
@@ -99,14 +99,24 @@ impl Placement {
                 object.spec.common.release_state = now.release_state;
                 object.spec.common.revision_history_limit = now.revision_history_limit;
                 object.spec.common.pinned_groups = pins;
+                keep_domains(&mut object.spec.common.application, now.application);
             },
             {
                 let now = std::mem::replace(&mut object.spec, decode(spec)?);
                 object.spec.release_state = now.release_state;
                 object.spec.revision_history_limit = now.revision_history_limit;
                 object.spec.pinned_groups = pins;
+                let overrides = object.spec.configuration_overrides.get_or_insert_default();
+                keep_domains(&mut overrides.application, now.configuration_overrides.and_then(|now| now.application));
+                object.spec.configuration_overrides.take_if(|overrides| *overrides == Default::default());
             }
         );
         Ok(restored)
     }
+}
+
+/// A rollback takes no address away, and brings none back.
+fn keep_domains(restored: &mut Option<Application>, now: Option<Application>) {
+    restored.get_or_insert_default().domains = now.unwrap_or_default().domains;
+    restored.take_if(|restored| *restored == Application::default());
 }

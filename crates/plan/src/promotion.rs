@@ -80,6 +80,7 @@ fn copy<S: BindingSpec>(from: &Object<S>, to: &mut Object<S>) {
         class_name: source.class_name,
         workload_spec: source.workload_spec,
         inherited_application: source.inherited_application,
+        timeout: source.timeout,
 
         owner: own.owner,
         environment: own.environment,

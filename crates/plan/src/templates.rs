@@ -1,9 +1,12 @@
 //! The Endpoints that a Deployment's templates give.
 
-use api_types::{Endpoint, EndpointSpec, EndpointTemplate, Problem, Reason, labels, names};
+use api_types::{Endpoint, EndpointSpec, EndpointTemplate, Problem, Reason, ReleaseState, labels, names};
 use hierarchy::View;
 
-use crate::{DeploymentPlan, closing};
+use crate::{
+    DeploymentPlan, closing, domains,
+    endpoint::{OVERRIDES, domains_of, endpoint_of},
+};
 
 impl DeploymentPlan {
     /// Each Endpoint as it should be.
@@ -30,6 +33,14 @@ impl DeploymentPlan {
             endpoints.push(self.endpoint(&name, template, current.as_deref()));
         }
         Ok(endpoints)
+    }
+
+    /// Refuses a domain that leads to none of its Endpoints. Each Endpoint reports on those that lead to it.
+    pub fn check_domains(&self, view: &View) -> Result<(), Problem> {
+        let all = domains_of(&self.deployment);
+        let unmet =
+            domains::stated(OVERRIDES, &all).filter_map(|stated| endpoint_of(view, &self.summary, &stated).err());
+        Problem::join(unmet.filter(|_| self.state != ReleaseState::Undeploy).collect())
     }
 
     /// The Endpoints that it made for templates that are gone.

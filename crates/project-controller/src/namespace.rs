@@ -1,6 +1,8 @@
 //! What a project's namespace holds in one environment. Pure.
 
-use api_types::{Access, BasicUser, Environment, Problem, ProjectSpec, Role};
+use api_types::{
+    Access, BasicUser, CertificateRecord, Environment, Problem, ProjectSpec, Role, auth_policy::USERS_KEY,
+};
 use base64::{Engine, prelude::BASE64_STANDARD};
 use controller_kit::ProjectSecret;
 use render::{Labels, Resource, manifest};
@@ -55,7 +57,19 @@ pub fn secret(namespace: &str, secret: &ProjectSecret) -> Resource {
     (id, object)
 }
 
-/// The file of users that Envoy Gateway reads for basic authentication. It knows no hash but SHA-1.
+/// What may be told of a Secret that holds a certificate.
+pub fn certificate(environment: &str, secret: &ProjectSecret) -> Option<CertificateRecord> {
+    let key = secret.data.get("tls.key").map(|key| key.0.as_slice()).unwrap_or_default();
+    let hosts = controller_kit::tls::certified_names(&secret.data.get("tls.crt")?.0, key);
+    Some(CertificateRecord {
+        name: secret.name.clone(),
+        environment: environment.into(),
+        fault: hosts.is_none().then(|| "tls.crt and tls.key are not a certificate and its key, in PEM".into()),
+        hosts: hosts.unwrap_or_default(),
+    })
+}
+
+/// The file of users that the gateways read for basic authentication. Envoy knows no hash but SHA-1.
 pub fn users(
     namespace: &str,
     name: &str,
@@ -70,7 +84,7 @@ pub fn users(
         ))
     };
     let file = users.iter().map(line).collect::<Result<String, Problem>>()?;
-    Ok(resource(namespace, "v1", "Secret", name, json!({ "stringData": { ".htpasswd": file } })))
+    Ok(resource(namespace, "v1", "Secret", name, json!({ "stringData": { USERS_KEY: file } })))
 }
 
 #[cfg(test)]

@@ -50,6 +50,13 @@ impl Projects {
         Ok(pipeline.spec.environments().map(|name| cx.environment_name(name)).chain(used).collect())
     }
 
+    fn secrets_in(&self, cx: &Cx<ProjectSpec>, environment: &str) -> Vec<ProjectSecret> {
+        let is_for_here = |secret: &ProjectSecret| {
+            secret.environment.as_ref().is_none_or(|name| cx.is_same_environment(environment, name))
+        };
+        cx.summary.names().flat_map(|own| self.secrets.of_project(cx, own)).filter(is_for_here).collect()
+    }
+
     /// The plane's pull Secret, unless the project has its own of that name. With neither, the cluster must provide it.
     fn pull_secret(
         &self,
@@ -82,14 +89,7 @@ impl Projects {
         let own_namespace =
             ProjectNamespace::new(project.org(), project.logical_name(), destination.environment.logical_name());
         let namespace = &own_namespace.namespace;
-        let is_for_here = |secret: &ProjectSecret| {
-            secret
-                .environment
-                .as_ref()
-                .is_none_or(|name| cx.is_same_environment(destination.environment.logical_name(), name))
-        };
-        let secrets: Vec<ProjectSecret> =
-            cx.summary.names().flat_map(|own| self.secrets.of_project(cx, own)).filter(is_for_here).collect();
+        let secrets = self.secrets_in(cx, destination.environment.logical_name());
         delivery.objects.extend(namespace::guards(namespace, &project.spec, &destination.environment));
         for secret in secrets.iter().filter(|secret| !credentials::is_withheld(cx, project, destination, &secret.name))
         {
@@ -158,6 +158,10 @@ impl Reconciler for Projects {
         // The environments that keep what they have until every reference resolves.
         let mut unsure = BTreeSet::new();
         let environments = Self::environments(cx, project)?;
+        let certificates = |name: &String| {
+            Vec::from_iter(self.secrets_in(cx, name).iter().filter_map(|secret| namespace::certificate(name, secret)))
+        };
+        cx.status.details.certificates = environments.iter().flat_map(certificates).collect();
         for name in &environments {
             let destination = match cx.living_destination(name) {
                 Ok(destination) => destination,

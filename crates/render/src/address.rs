@@ -37,6 +37,10 @@ pub fn statuses<'a>(
 ) -> EndpointStatus {
     let mut status = EndpointStatus { name: name.into(), r#type, project, ..Default::default() };
     for route in routes {
+        if route.domain.is_some() {
+            status.domains.push(route.address.clone());
+            continue;
+        }
         let slot = if route.level == Level::Public { &mut status.public } else { &mut status.organization };
         slot.get_or_insert_with(|| route.address.clone());
     }

@@ -11,6 +11,7 @@ pub struct Api {
     pub port: Option<i32>,
     pub base_path: BasePath,
     pub levels: Vec<Level>,
+    pub timeout: Option<String>,
 }
 
 impl Api {
@@ -50,7 +51,8 @@ impl Api {
                 .filter(|level| rest.expose_levels.iter().any(|stated| is(stated, level.word())))
                 .collect(),
         };
-        Ok(Self { r#type, port, base_path, levels })
+        let timeout = check::timeout(&format!("{field}.timeout"), &api.timeout)?;
+        Ok(Self { r#type, port, base_path, levels, timeout })
     }
 }
 

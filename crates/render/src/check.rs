@@ -2,6 +2,7 @@
 
 use api_types::{Application, EnvVar, Problem, ValueFrom, given};
 use croner::parser::{CronParser, Seconds, Year};
+use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 
 fn require(holds: bool, field: impl std::fmt::Display, cause: impl std::fmt::Display) -> Result<(), Problem> {
     if holds { Ok(()) } else { Err(Problem::invalid(field, cause)) }
@@ -9,6 +10,22 @@ fn require(holds: bool, field: impl std::fmt::Display, cause: impl std::fmt::Dis
 
 pub fn port(field: &str, port: i32) -> Result<(), Problem> {
     require((1..=65535).contains(&port), field, format!("{port} is not a port; use 1 to 65535"))
+}
+
+/// A route's timeout in Gateway API's form. A bare number is of seconds.
+pub fn timeout(field: &str, stated: &Option<IntOrString>) -> Result<Option<String>, Problem> {
+    let text = match stated {
+        Some(IntOrString::Int(seconds)) => format!("{seconds}s"),
+        Some(IntOrString::String(text)) => text.clone(),
+        None => return Ok(None),
+    };
+    let length = api_types::duration::parse(&text).map_err(|cause| Problem::invalid(field, cause))?;
+    let is_fit = length.is_zero() || (1..=86_400_000).contains(&length.as_millis());
+    require(is_fit, field, "it must be from 1ms to 24h, or 0 for no limit")?;
+    Ok(Some(match length.subsec_millis() {
+        0 => format!("{}s", length.as_secs()),
+        millis => format!("{}s{millis}ms", length.as_secs()),
+    }))
 }
 
 /// A schedule as a CronJob takes it.
@@ -80,6 +97,7 @@ fn mount_path(field: String, path: &str) -> Result<(), Problem> {
 /// `whole` is false for settings that others may yet be merged with.
 pub fn application(field: &str, application: &Application, whole: bool) -> Result<(), Problem> {
     variables(&format!("{field}.env"), &application.env)?;
+    crate::domain::check(field, &application.domains)?;
     for (index, mount) in application.file_mounts.iter().enumerate() {
         mount_path(format!("{field}.fileMounts[{index}].mountPath"), &mount.mount_path)?;
         source(&format!("{field}.fileMounts[{index}]"), &mount.value, &mount.value_from)?;
@@ -147,6 +165,14 @@ mod tests {
         let amounts = ["500m", "1Ki", "1e3", "0.5", "2k"].map(|text| quantity("f", text).unwrap());
         assert_eq!(amounts, [0.5, 1024.0, 1000.0, 0.5, 2000.0]);
         assert!(["", "1GB", "-1", "Mi", "1 Gi"].iter().all(|text| quantity("f", text).is_err()));
+    }
+
+    #[test]
+    fn a_timeout_is_a_duration_or_a_number_of_seconds() {
+        let of = |stated| timeout("f", &api_types::decode(&stated).unwrap()).map(Option::unwrap).ok();
+        let stated = serde_json::json!([0, "0", 30, "2m", "1.5s", -1, "25h", "1us", "soon"]);
+        let found = Vec::from_iter(api_types::items(&stated).iter().cloned().filter_map(of));
+        assert_eq!(found, ["0s", "0s", "30s", "120s", "1s500ms"]);
     }
 
     #[test]

@@ -3,7 +3,7 @@
 //! ```text
 //! Binding ────┐    ┌ App ──▶ configuration ──▶ pod ──▶ ConfigMap, Deployment, CronJob, Service, autoscaler
 //!             ├──▶ ┤
-//! Deployment ─┘    └ Route (with its Policy) ──▶ HTTPRoute, GRPCRoute, SecurityPolicy, BackendTrafficPolicy
+//! Deployment ─┘    └ Route (with its Policy) ──▶ HTTPRoute, GRPCRoute, and the policies of envoy or traefik
 //! ```
 
 mod address;
@@ -11,7 +11,9 @@ mod api;
 mod app;
 pub mod check;
 mod configuration;
+mod domain;
 mod envoy;
+pub mod gateway;
 pub mod image;
 mod merge;
 pub mod network;
@@ -21,16 +23,21 @@ pub mod placeholder;
 mod pod;
 pub mod policy;
 mod route;
+mod routing;
+mod traefik;
 mod workload;
 
 pub use address::{project_address, statuses};
 pub use api::Api;
 pub use app::{App, Names, Port, Shape};
 pub use configuration::{Group, Missing, groups_used};
+pub use envoy::{NEWER_FIELDS, NewerField};
 pub use merge::{merge_application, overlay, tidy, unknown_fields};
-pub use path::BasePath;
+pub use path::{BasePath, readings};
 pub use place::{Labels, Level, Place, WEB_DOMAIN};
-pub use route::{Backend, Route, RouteNames, Routing};
+pub use route::{Backend, Route, RouteNames};
+pub use routing::Routing;
+pub use traefik::asks_gateway_auth;
 pub use workload::{Rendered, workload};
 
 /// An object with its id.

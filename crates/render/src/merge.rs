@@ -156,6 +156,7 @@ pub fn merge_application(base: Option<&Application>, over: Option<&Application>)
             }),
             s2z: over.s2z.or(base.s2z),
         }),
+        domains: over.domains.clone(),
         task: either(&base.task, &over.task, |base, over| Task {
             disabled: over.disabled.or(base.disabled),
             schedule: over.schedule.or(base.schedule),

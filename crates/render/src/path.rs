@@ -31,8 +31,28 @@ fn encode(segment: &str) -> String {
     utf8_percent_encode(&percent_decode_str(segment).decode_utf8_lossy(), ESCAPED).to_string()
 }
 
-fn literal(text: &str) -> String {
+pub(crate) fn literal(text: &str) -> String {
     text.chars().flat_map(|c| r"\.+*?()|[]{}^$".contains(c).then_some('\\').into_iter().chain([c])).collect()
+}
+
+/// Each path that a backend may take a request's to be. They differ on dots, on `;` and on encoded slashes.
+pub fn readings(path: &str) -> Vec<String> {
+    let resolved = |segments: &mut dyn Iterator<Item = &str>| {
+        let mut kept = Vec::new();
+        for segment in segments.map(encode) {
+            match segment.split(';').next().unwrap_or_default() {
+                "" | "." => {}
+                ".." => drop(kept.pop()),
+                name => kept.push(name.to_owned()),
+            }
+        }
+        format!("/{}", kept.join("/"))
+    };
+    let decoded = percent_decode_str(path).decode_utf8_lossy();
+    let unresolved = Vec::from_iter(path.split('/').map(encode)).join("/");
+    let mut all = vec![unresolved, resolved(&mut path.split('/')), resolved(&mut decoded.split(['/', '\\']))];
+    all.dedup();
+    all
 }
 
 impl BasePath {
@@ -97,6 +117,15 @@ mod tests {
         assert_eq!(parse("/a b/a%20b/#").unwrap(), "/a%20b/a%20b/%23");
         assert_eq!(parse("/").unwrap(), "");
         assert!(parse("/../other").is_err() && parse("/%2e%2e").is_err() && parse("/a%2fb").is_err());
+    }
+
+    #[test]
+    fn a_request_is_read_in_each_way_that_a_backend_may() {
+        for path in ["/b%6Foks/%31", "/x/%2e%2e/books/1", "/x/..;/books/1", "/books%2F1", "/books%5C1", "/books/./1"] {
+            assert!(readings(path).contains(&"/books/1".into()), "{path}");
+        }
+        assert_eq!(readings("/books/1"), ["/books/1"]);
+        assert_eq!(readings("/books/a%2Fb"), ["/books/a%2Fb", "/books/a/b"]);
     }
 
     fn matches(base: &str, target: &str, path: &str) -> bool {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use api_types::{DataPlane, DataPlaneSpec, Environment, EnvironmentSpec, Problem, given, labels, names};
+use api_types::{DataPlane, DataPlaneSpec, Environment, EnvironmentSpec, PlaneDetails, Problem, given, labels, names};
 
 pub type Labels = BTreeMap<String, String>;
 
@@ -33,6 +33,8 @@ pub struct Place {
     pub environment: String,
     pub settings: EnvironmentSpec,
     pub plane: DataPlaneSpec,
+    /// What the plane was found to have.
+    pub found: PlaneDetails,
 }
 
 impl Place {
@@ -44,8 +46,10 @@ impl Place {
             environment: environment.logical_name().into(),
             settings: environment.spec.clone(),
             plane: plane.spec.clone(),
+            found: plane.status.details.clone(),
         }
     }
+
     pub fn namespace(&self) -> String {
         names::project_namespace(&self.organization, &self.project, &self.environment)
     }
@@ -80,9 +84,18 @@ impl Place {
         host(&if own { format!("{}-{prefix}", self.component) } else { prefix.into() }, self.domain(level))
     }
 
+    fn web_domain(&self) -> &str {
+        given(&self.plane.gateway.web_app_virtual_host).unwrap_or(WEB_DOMAIN)
+    }
+
+    /// The domains below which hosts are generated.
+    pub(crate) fn generated_domains(&self) -> [&str; 3] {
+        [self.domain(Level::Public), self.domain(Level::Organization), self.web_domain()]
+    }
+
     pub(crate) fn web_host(&self, level: Level) -> Result<String, Problem> {
         let domain = match level {
-            Level::Public => given(&self.plane.gateway.web_app_virtual_host).unwrap_or(WEB_DOMAIN),
+            Level::Public => self.web_domain(),
             Level::Organization => self.domain(level),
         };
         host(&names::as_dns_label(&format!("{}-{}", self.component, self.environment)), domain)

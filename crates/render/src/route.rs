@@ -1,4 +1,4 @@
-//! Routes, and what becomes of one whose policy can't be rendered.
+//! A route: an address, and the backend that answers there.
 
 use api_types::{Address, EndpointType, Problem, given, labels, names};
 use serde_json::{Value, json};
@@ -7,11 +7,13 @@ use url::{Host, Url};
 use crate::{
     BasePath, Labels, Level, Place, Resource,
     address::address,
-    envoy, manifest,
+    domain::OwnDomain,
+    gateway::Dialect,
+    manifest,
     policy::{HeaderChanges, Policy},
 };
 
-const GATEWAY_API: &str = "gateway.networking.k8s.io/v1";
+pub(crate) const GATEWAY_API: &str = "gateway.networking.k8s.io/v1";
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct RouteNames {
@@ -78,11 +80,15 @@ pub struct Route {
     pub names: RouteNames,
     pub level: Level,
     pub address: Address,
-    grpc: bool,
-    prefix: BasePath,
+    /// A duration in Gateway API's form.
+    pub timeout: Option<String>,
+    /// For an address that the user chose.
+    pub domain: Option<OwnDomain>,
+    pub(crate) grpc: bool,
+    pub(crate) prefix: BasePath,
     /// What the prefix is rewritten to.
-    served_at: BasePath,
-    backend: Backend,
+    pub(crate) served_at: BasePath,
+    pub(crate) backend: Backend,
 }
 
 impl Route {
@@ -99,21 +105,52 @@ impl Route {
         let grpc = r#type == EndpointType::Grpc;
         let prefix = if grpc { BasePath::default() } else { base_path.below(&place.project, &place.component) };
         let address = gateway_address(place, r#type, &place.api_host(level, grpc)?, &prefix);
-        Ok(Self { names, level, address, grpc, prefix, served_at: served_at.clone(), backend })
+        Ok(Self {
+            names,
+            level,
+            address,
+            timeout: None,
+            domain: None,
+            grpc,
+            prefix,
+            served_at: served_at.clone(),
+            backend,
+        })
     }
 
     /// A route for a web application, which has a whole host.
     pub fn web(place: &Place, names: RouteNames, level: Level, backend: Backend) -> Result<Self, Problem> {
         let root = BasePath::default();
         let address = gateway_address(place, EndpointType::HTTP, &place.web_host(level)?, &root);
-        Ok(Self { names, level, address, grpc: false, prefix: root.clone(), served_at: root, backend })
+        Ok(Self {
+            names,
+            level,
+            address,
+            timeout: None,
+            domain: None,
+            grpc: false,
+            prefix: root.clone(),
+            served_at: root,
+            backend,
+        })
     }
 
     fn kind(&self) -> &'static str {
         if self.grpc { "GRPCRoute" } else { "HTTPRoute" }
     }
 
-    fn objects(&self, place: &Place, labels: &Labels, policy: &Policy) -> Vec<Resource> {
+    pub(crate) fn matches(&self) -> Option<Value> {
+        (!self.grpc).then(|| json!([{ "path": { "type": "PathPrefix", "value": self.prefix.or_root() } }]))
+    }
+
+    /// The route comes last. `attached` are the filters that its policies need.
+    pub(crate) fn objects(
+        &self,
+        place: &Place,
+        labels: &Labels,
+        policy: &Policy,
+        attached: Vec<Value>,
+    ) -> Vec<Resource> {
         let (service, port, outside) = match &self.backend {
             Backend::Service { name, port } => (name.clone(), *port, None),
             Backend::Outside { host, port, .. } => {
@@ -124,17 +161,20 @@ impl Route {
             .then(|| json!({ "type": "ReplacePrefixMatch", "replacePrefixMatch": self.served_at.or_root() }));
         let rewrite = (!self.grpc && (path.is_some() || outside.is_some()))
             .then(|| json!({ "type": "URLRewrite", "urlRewrite": { "path": path, "hostname": outside } }));
-        let filters = [
-            rewrite,
-            header_filter("Request", &policy.request_headers),
-            header_filter("Response", &policy.response_headers),
-        ];
+        let is_envoy = place.dialect(self.level) == Dialect::Envoy;
+        let headers = [("Request", &policy.request_headers), ("Response", &policy.response_headers)];
+        let headers = headers.into_iter().filter_map(|(side, changes)| header_filter(side, changes, is_envoy));
+        let filters = Vec::from_iter(rewrite.into_iter().chain(attached).chain(headers));
         let rule = json!({
-            "matches": (!self.grpc).then(|| json!([{ "path": { "type": "PathPrefix", "value": self.prefix.or_root() } }])),
-            "filters": Some(Vec::from_iter(filters.into_iter().flatten())).filter(|filters| !filters.is_empty()),
+            "matches": self.matches(),
+            "filters": (!filters.is_empty()).then_some(filters),
+            "timeouts": self.timeout.as_ref().filter(|_| !self.grpc).map(|timeout| json!({ "request": timeout })),
             "backendRefs": [{ "name": service, "port": port }],
         });
-        let parent = json!({ "name": place.gateway(self.level), "namespace": place.plane.gateway.namespace() });
+        let parent = match &self.domain {
+            Some(domain) => domain.listener("https"),
+            None => json!({ "name": place.gateway(self.level), "namespace": place.plane.gateway.namespace() }),
+        };
         let spec = json!({ "parentRefs": [parent], "hostnames": [self.address.host], "rules": [rule] });
         let mut route = manifest(GATEWAY_API, self.kind(), &self.names.route, labels, json!({ "spec": spec }));
         if let Some(class) = &policy.class {
@@ -165,13 +205,9 @@ impl Route {
         objects.into_iter().flatten().map(|(what, object)| (format!("{service}-{what}"), object)).collect()
     }
 
-    /// One of Envoy Gateway's policies for this route, unless it would say nothing.
-    fn attach(&self, kind: &str, name: &str, labels: &Labels, spec: Value) -> Option<Resource> {
-        let mut spec = Some(crate::tidy(spec)).filter(|spec| *spec != json!({}))?;
-        spec["targetRefs"] =
-            json!([{ "group": "gateway.networking.k8s.io", "kind": self.kind(), "name": self.names.route }]);
-        let id = if name == self.names.route { format!("{name}-{}", kind.to_lowercase()) } else { name.into() };
-        Some((id, manifest("gateway.envoyproxy.io/v1alpha1", kind, name, labels, json!({ "spec": spec }))))
+    /// This route, as a policy's `targetRefs`.
+    pub(crate) fn as_targets(&self) -> Value {
+        json!([{ "group": "gateway.networking.k8s.io", "kind": self.kind(), "name": self.names.route }])
     }
 }
 
@@ -186,65 +222,30 @@ fn gateway_address(place: &Place, r#type: EndpointType, host: &str, path: &BaseP
     address(Some(scheme), host, place.plane.gateway.port.unwrap_or(if secure { 443 } else { 80 }), path)
 }
 
-fn header_filter(side: &str, changes: &HeaderChanges) -> Option<Value> {
+fn header_filter(side: &str, changes: &HeaderChanges, is_envoy: bool) -> Option<Value> {
+    // Envoy reads `%NAME%` in a header's value as a command.
+    let as_text = |value: &String| if is_envoy { value.replace('%', "%%") } else { value.clone() };
     let listed = |items: Vec<Value>| Some(items).filter(|items| !items.is_empty());
     let pairs = |headers: &Labels| {
-        listed(headers.iter().map(|(name, value)| json!({ "name": name, "value": value })).collect())
+        listed(headers.iter().map(|(name, value)| json!({ "name": name, "value": as_text(value) })).collect())
     };
     let modifier = json!({ "add": pairs(&changes.add), "set": pairs(&changes.set), "remove": listed(changes.remove.iter().map(|name| json!(name)).collect()) });
     (*changes != HeaderChanges::default())
         .then(|| json!({ "type": format!("{side}HeaderModifier"), format!("{}HeaderModifier", side.to_lowercase()): modifier }))
 }
 
-/// One owner's routes with their policies.
-#[derive(Clone, Debug, Default)]
-pub struct Routing {
-    pub objects: Vec<Resource>,
-    /// The policies that protect a route, each with that route's id. They apply even if something else has a fault.
-    pub guards: Vec<(String, Resource)>,
-    /// The ids of routes that may not be published, and why.
-    pub withheld: Vec<String>,
-    pub refusals: Vec<Problem>,
-    /// While there are any, what runs must stay as it is.
-    pub faults: Vec<Problem>,
-    pub notes: Vec<String>,
-}
-
-impl Routing {
-    pub fn add(&mut self, place: &Place, labels: &Labels, route: &Route, policy: &Policy) {
-        self.notes.extend(policy.notes.iter().cloned());
-        self.faults.extend(policy.faults.iter().cloned());
-        let protection = match &policy.protection {
-            Ok(protection) => protection,
-            Err(problem) => return self.withhold(&route.names.route, problem.clone()),
-        };
-        let mut security = envoy::security(protection, &route.prefix);
-        let protects = crate::tidy(security.clone()) != json!({});
-        security["cors"] = json!(policy.cors.as_ref().map(envoy::cors));
-        let security = route.attach("SecurityPolicy", &route.names.security, labels, security);
-        let traffic =
-            route.attach("BackendTrafficPolicy", &route.names.traffic, labels, envoy::traffic(policy, &route.prefix));
-        self.guards.extend(security.clone().filter(|_| protects).map(|guard| (route.names.route.clone(), guard)));
-        self.objects.extend(security.into_iter().chain(traffic).chain(route.objects(place, labels, policy)));
-    }
-
-    pub fn withhold(&mut self, route: &str, problem: Problem) {
-        self.withheld.push(route.into());
-        self.refusals.push(problem.within("a route is not published"));
-    }
-
-    /// Takes note of a route that can't be worked out at all. An earlier version of it may stay only if it is open.
-    pub fn fail(&mut self, route: &str, policy: &Policy, problem: Problem) {
-        if policy.protection.as_ref().map_or(true, |protection| *protection != Default::default()) {
-            self.withheld.push(route.into());
-        }
-        self.faults.push(problem);
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_headers_value_stays_text_on_either_gateway() {
+        let changes = HeaderChanges { set: [("a".into(), "%REQ(cookie)%".into())].into(), ..Default::default() };
+        let value = |is_envoy| {
+            header_filter("Request", &changes, is_envoy).unwrap()["requestHeaderModifier"]["set"][0]["value"].take()
+        };
+        assert_eq!([true, false].map(value), ["%%REQ(cookie)%%", "%REQ(cookie)%"]);
+    }
 
     #[test]
     fn a_target_must_be_outside_the_cluster() {

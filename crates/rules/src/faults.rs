@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use api_types::*;
 use hierarchy::Summary;
+use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 use render::{Backend, Level, check, placeholder, policy::Policy};
 use serde_json::Value;
 
@@ -87,6 +88,17 @@ fn distinct<'a>(field: impl Fn(usize) -> String, names: impl Iterator<Item = &'a
 
 fn application(field: &str, application: &Option<Application>) -> Findings {
     application.iter().map(|application| check::application(field, application, false)).collect()
+}
+
+/// Settings that a promotion carries.
+fn common_application(field: &str, common: &Option<Application>) -> Findings {
+    let has_domains = common.as_ref().is_some_and(|common| !common.domains.is_empty());
+    let cause = "a domain is for one environment; move it to that environment's own settings";
+    [application(field, common), vec![require(!has_domains, format!("{field}.domains"), cause)]].concat()
+}
+
+fn timeout(field: &str, timeout: &Option<IntOrString>) -> Findings {
+    vec![check::timeout(&format!("{field}.timeout"), timeout).map(drop)]
 }
 
 impl ReleaseLimits for ReleaseSpec {
@@ -174,15 +186,22 @@ macro_rules! flows {
     ($($runnable:ty => $binding:ty),*) => {$(
         impl Checked for $runnable {
             fn findings(&self) -> Findings {
-                [application("spec.application", &self.common.application), apis(self.apis())].concat()
+                let common = &self.common;
+                [common_application("spec.application", &common.application), timeout("spec", &common.timeout), apis(self.apis())].concat()
             }
         }
 
         impl Checked for $binding {
             fn findings(&self) -> Findings {
                 let common = &self.common;
-                let applications = [("spec.application", &common.application), ("spec.inheritedApplication", &common.inherited_application)];
-                [applications.map(|(field, own)| application(field, own)).concat(), workload("spec.workloadSpec", &common.workload_spec), apis(self.apis())].concat()
+                [
+                    application("spec.application", &common.application),
+                    common_application("spec.inheritedApplication", &common.inherited_application),
+                    timeout("spec", &common.timeout),
+                    workload("spec.workloadSpec", &common.workload_spec),
+                    apis(self.apis()),
+                ]
+                .concat()
             }
         }
     )*};
@@ -219,6 +238,7 @@ impl Checked for ScheduledTaskClassSpec {
 
 fn endpoint(field: &str, spec: &EndpointSpec) -> Findings {
     let mut findings = vec![Backend::of_endpoint(field, spec, "").map(drop)];
+    findings.extend(timeout(field, &spec.timeout));
     for (level, visibility) in Level::of_endpoint(spec) {
         // Whether the Environment has keys is not this object's fault.
         let policy = Policy::of_endpoint(
@@ -247,7 +267,7 @@ impl Checked for DeployableArtifactSpec {
         let one = target.from_build_ref.is_some() != target.from_image_ref.is_some();
         let mut findings = vec![require(one, "spec.targetArtifact", "give one of fromBuildRef and fromImageRef")];
         findings.extend(target.from_image_ref.iter().map(|from| render::image::named(from).map(drop)));
-        findings.extend(application("spec.configuration.application", &configuration.application));
+        findings.extend(common_application("spec.configuration.application", &configuration.application));
         findings
             .extend(distinct(|index| field(index) + ".metadata.name", templates.iter().map(EndpointTemplate::name)));
         findings.extend(

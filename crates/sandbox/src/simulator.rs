@@ -46,6 +46,8 @@ impl Simulator {
         nodes.patch(NODE, &PatchParams::default(), &Patch::Merge(json!({ "spec": { "taints": null } }))).await?;
         nodes.patch_status(NODE, &PatchParams::default(), &Patch::Merge(json!({ "status": status }))).await?;
 
+        routes::add_gateways(client).await?;
+
         let mut tasks = JoinSet::new();
         let reader = client.clone();
         let logs = get(async move |Path((namespace, pod, container)): Path<(String, String, String)>| {

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 pub(crate) const GATEWAY_API: &str = "gateway.networking.k8s.io";
 
 const KINDS: &[(&str, &str, &[&str])] = &[
-    (GATEWAY_API, "v1", &["Gateway", "HTTPRoute", "GRPCRoute", "BackendTLSPolicy"]),
+    (GATEWAY_API, "v1", &["GatewayClass", "Gateway", "HTTPRoute", "GRPCRoute", "BackendTLSPolicy"]),
     ("gateway.envoyproxy.io", "v1alpha1", &["SecurityPolicy", "BackendTrafficPolicy", "HTTPRouteFilter"]),
     ("secrets-store.csi.x-k8s.io", "v1", &["SecretProviderClass"]),
     ("argoproj.io", "v1alpha1", &["Workflow"]),

@@ -3,7 +3,11 @@
 
 use std::{env, time::Duration};
 
-use axum::{Router, http::Uri, routing::get};
+use axum::{
+    Router,
+    http::{HeaderMap, Uri},
+    routing::get,
+};
 
 fn echo(stream: std::net::TcpStream) -> anyhow::Result<()> {
     let mut socket = tungstenite::accept(stream)?;
@@ -28,7 +32,11 @@ async fn serve() -> anyhow::Result<()> {
     let (_reporter, health) = tonic_health::server::health_reporter();
     tokio::spawn(tonic::transport::Server::builder().add_service(health).serve("0.0.0.0:8082".parse()?));
     let answer = async |uri: Uri| format!("{} at {uri}", env::var("VERSION").unwrap_or_default());
-    let router = Router::new().route("/call", get(call)).fallback(answer);
+    let headers = async |headers: HeaderMap| format!("{headers:?}");
+    let hold = async || tokio::time::sleep(Duration::from_secs(5)).await;
+    let router =
+        Router::new().route("/call", get(call)).route("/v1/headers", get(headers)).route("/v1/hold", get(hold));
+    let router = router.fallback(answer);
     Ok(axum::serve(tokio::net::TcpListener::bind("0.0.0.0:8080").await?, router).await?)
 }
 

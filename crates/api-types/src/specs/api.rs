@@ -1,5 +1,7 @@
 use std::collections::BTreeMap;
 
+use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
+
 use super::{Owner, ReleaseState, default_name};
 
 model! {
@@ -11,6 +13,8 @@ model! {
         pub class_name: String,
         /// The backend and its reach. Default: the endpoint of the same name, Public.
         pub rest: Option<RestApi>,
+        /// The longest that a response may take, such as `30s`; `0` for no limit, as streams need. Default: the Service's, else the gateway's.
+        pub timeout: Option<IntOrString>,
     }
 
     pub struct RestApi {

@@ -23,6 +23,33 @@ model! {
         pub scaling: Option<Scaling>,
         /// When a task runs.
         pub task: Option<Task>,
+        /// Further public addresses. Only in one environment's own settings, so that no promotion carries them.
+        pub domains: Vec<Domain>,
+    }
+
+    pub struct Domain {
+        /// The host, such as `shop.example.com`.
+        pub host: String,
+        /// The path that requests start with. Default: `/`.
+        pub path: Option<String>,
+        /// The endpoint or API that answers. Default: the only public one.
+        pub endpoint: Option<String>,
+        /// Where the certificate comes from.
+        pub tls: DomainTls,
+    }
+
+    pub struct DomainTls {
+        /// One of the project's Secrets, with `tls.crt` and `tls.key`.
+        pub secret_ref: Option<String>,
+        /// A cert-manager issuer, which is asked for a Certificate.
+        pub issuer_ref: Option<IssuerRef>,
+    }
+
+    pub struct IssuerRef {
+        /// The issuer.
+        pub name: String,
+        /// `ClusterIssuer` or `Issuer`. Default: `ClusterIssuer`.
+        pub kind: Option<String>,
     }
 
     pub struct EnvVar {

@@ -1,5 +1,7 @@
 use std::collections::BTreeMap;
 
+use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
+
 use super::{Application, EndpointType, Owner, PinnedGroup, ServiceApi, WorkloadTemplate, default_name};
 use crate::{Json, Reason, Spec};
 
@@ -62,6 +64,8 @@ model! {
         pub overrides: BTreeMap<String, bool>,
         /// Probes, limits, scaling, mounts and schedule.
         pub application: Option<Application>,
+        /// The longest that a response may take, such as `30s`; `0` for no limit, as streams need. Default: the gateway's.
+        pub timeout: Option<IntOrString>,
     }
 
     /// Runs a Workload as a service in the first environment.
@@ -102,6 +106,8 @@ model! {
         pub overrides: BTreeMap<String, bool>,
         /// The copy of `application` that travels with the Workload.
         pub inherited_application: Option<Application>,
+        /// The copy of `timeout`.
+        pub timeout: Option<IntOrString>,
         /// This environment's own settings, merged over the copy and kept through promotions.
         pub application: Option<Application>,
         /// How many specs that became Ready are kept for rollbacks. Default: 10.
@@ -161,6 +167,8 @@ model! {
         pub organization: Option<Address>,
         /// Its address for everyone.
         pub public: Option<Address>,
+        /// Its addresses on the component's own domains.
+        pub domains: Vec<Address>,
     }
 
     pub struct Address {

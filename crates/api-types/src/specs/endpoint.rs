@@ -1,3 +1,5 @@
+use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
+
 use super::{CorsLists, EndpointType};
 
 choice! {
@@ -38,6 +40,8 @@ model! {
         pub backend_ref: BackendRef,
         /// Who may reach it from outside the project. Default: everyone.
         pub network_visibilities: Option<Visibilities>,
+        /// The longest that a response may take, such as `30s`; `0` for no limit, as streams need. Default: the gateway's.
+        pub timeout: Option<IntOrString>,
     }
 
     pub struct BackendRef {

@@ -95,6 +95,16 @@ model! {
         /// The port of the addresses in status. Default: the scheme's own.
         #[schemars(range(min = 1, max = 65535))]
         pub port: Option<i32>,
+        /// The domains that projects may serve as their own. Default: any that is not below one of the three above.
+        pub allowed_domains: Vec<AllowedDomain>,
+    }
+
+    pub struct AllowedDomain {
+        /// A host, or `*.example.com` for every host below that domain.
+        #[schemars(regex(pattern = r"^(\*\.)?[a-z0-9]([a-z0-9.-]*[a-z0-9])?$"))]
+        pub domain: String,
+        /// The projects that may use it. Default: all.
+        pub projects: Vec<String>,
     }
 
     pub struct Registry {
@@ -144,6 +154,25 @@ model! {
         pub version: Option<String>,
         /// The optional kinds that the cluster serves.
         pub served_kinds: Vec<String>,
+        /// What was found of the two Gateways.
+        pub gateways: Vec<FoundGateway>,
+        /// The fields that Pavane renders, and that the cluster's version of Envoy Gateway lacks.
+        pub missing_fields: Vec<String>,
+    }
+
+    pub struct FoundGateway {
+        /// Its namespace.
+        pub namespace: String,
+        /// Its name.
+        pub name: String,
+        /// Its class. None if the Gateway does not exist.
+        pub class_name: Option<String>,
+        /// That class's controller, which decides how policies are rendered.
+        pub controller_name: Option<String>,
+        /// The port of its listener for HTTPS.
+        pub https_port: Option<i32>,
+        /// The port of its listener for HTTP, or else its annotation `pavane.dev/http-port`.
+        pub http_port: Option<i32>,
     }
 }
 

@@ -207,3 +207,43 @@ mod tests {
         assert_eq!(pipeline(&[("a", "b"), ("b", "c"), ("c", "b")]).ordered(), Err(vec!["b", "c"]));
     }
 }
+
+model! {
+    pub struct ProjectDetails {
+        #[serde(flatten)]
+        pub inventory: crate::Inventory,
+        /// The project's Secrets that hold a certificate.
+        pub certificates: Vec<CertificateRecord>,
+    }
+
+    pub struct CertificateRecord {
+        /// The Secret's name on the plane.
+        pub name: String,
+        /// The environment.
+        pub environment: String,
+        /// The hosts that it is for.
+        pub hosts: Vec<String>,
+        /// Why it can't be used.
+        pub fault: Option<String>,
+    }
+}
+
+impl std::ops::Deref for ProjectDetails {
+    type Target = crate::Inventory;
+
+    fn deref(&self) -> &crate::Inventory {
+        &self.inventory
+    }
+}
+
+impl std::ops::DerefMut for ProjectDetails {
+    fn deref_mut(&mut self) -> &mut crate::Inventory {
+        &mut self.inventory
+    }
+}
+
+impl AsMut<crate::Inventory> for ProjectDetails {
+    fn as_mut(&mut self) -> &mut crate::Inventory {
+        &mut self.inventory
+    }
+}

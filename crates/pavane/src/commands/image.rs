@@ -43,7 +43,8 @@ impl Command {
             Self::Build { output, registry, tag } => {
                 let binaries = Services::binaries("pavane image build")?;
                 std::fs::create_dir_all(&output).with_context(|| format!("can't write to {}", output.display()))?;
-                let services = NAMES.iter().map(|name| (*name, Image::service(&binaries.join(name))));
+                let services =
+                    NAMES.iter().chain([&gateway_auth::NAME]).map(|name| (*name, Image::service(&binaries.join(name))));
                 for (name, image) in services.chain([("build-steps", Image::build_steps(&std::env::current_exe()?))]) {
                     let path = output.join(format!("{name}.tar"));
                     image?.write(&format!("{registry}/{name}:{tag}"), &path)?;

@@ -137,7 +137,7 @@ impl Platform {
     }
 
     /// The same, with these laid over the specs of the DataPlane and the BuildPlane.
-    pub(crate) async fn add_organization_with(&self, name: &str, own: &[Manifest], specs: [Value; 2]) -> Result<()> {
+    pub async fn add_organization_with(&self, name: &str, own: &[Manifest], specs: [Value; 2]) -> Result<()> {
         let (cluster, secret) =
             self.data.as_plane(name, "default-plane-credential").context("the data plane's kubeconfig")?;
         let is_own = |manifest: &Value| own.iter().any(|other| identity(&other.value) == identity(manifest));

@@ -90,7 +90,7 @@ pub struct Services {
 impl Services {
     /// Each service's command line, for the manual.
     pub fn commands() -> impl Iterator<Item = clap::Command> {
-        COMMANDS.iter().map(|command| command())
+        COMMANDS.iter().map(|command| command()).chain([<gateway_auth::Options as clap::CommandFactory>::command()])
     }
 
     /// The folder of this program, if the services' binaries, which `asker` needs, are in it.

@@ -10,7 +10,7 @@ use kube::{
 };
 use sandbox::{
     Authority, in_background,
-    node::{INTERNAL_LISTENER, PUBLIC_LISTENER, REGISTRY_PORT},
+    node::{HTTP_LISTENER, INTERNAL_LISTENER, PUBLIC_LISTENER, REGISTRY_PORT},
     output, programs, write_private,
 };
 use serde_json::{Value, json};
@@ -29,8 +29,14 @@ macro_rules! chart {
     ($($file:literal),*) => { &[$(($file, include_str!(concat!("../../../../charts/data-plane/", $file)))),*] };
 }
 
-const CHART: &[(&str, &str)] =
-    chart!("Chart.yaml", "values.yaml", "values.schema.json", "templates/gateways.yaml", "templates/registry.yaml");
+const CHART: &[(&str, &str)] = chart!(
+    "Chart.yaml",
+    "values.yaml",
+    "values.schema.json",
+    "templates/auth.yaml",
+    "templates/gateways.yaml",
+    "templates/registry.yaml"
+);
 
 /// What the DataPlane and the BuildPlane say of the node.
 pub fn specs(port: u16) -> [Value; 2] {
@@ -48,8 +54,9 @@ fn render(root: &Path) -> Result<String> {
     let hosts = [PUBLIC_HOST, ORGANIZATION_HOST, render::WEB_DOMAIN].map(|domain| format!("*.{domain}"));
     let (certificate, key) = authority.issue_for("gateway", "servers", &hosts.each_ref().map(String::as_str))?;
     let values = json!({
-        "gatewayClass": { "controllerName": "traefik.io/gateway-controller" },
-        "public": { "port": PUBLIC_LISTENER },
+        "gatewayClass": { "controllerName": render::gateway::TRAEFIK_CONTROLLER },
+        "public": { "port": PUBLIC_LISTENER, "httpPort": HTTP_LISTENER },
+        "auth": { "image": build_controller::STEP_IMAGE, "command": ["pavane", gateway_auth::NAME], "replicas": 1 },
         "organization": { "port": INTERNAL_LISTENER },
         "tls": { "certificate": certificate, "key": key },
         "registry": { "enabled": true, "image": REGISTRY_IMAGE, "nodePort": REGISTRY_PORT },

@@ -36,6 +36,9 @@ pub struct Args {
     /// The port of the public gateway, for HTTPS on loopback; 0 takes a free one
     #[arg(long, default_value_t = 8443, value_name = "N")]
     port: u16,
+    /// The port on loopback at which own domains redirect from HTTP to HTTPS [default: none]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
+    http_port: Option<u16>,
     /// Give the node no way out
     #[arg(long)]
     offline: bool,
@@ -94,6 +97,11 @@ impl Args {
         let public = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).map_err(|error| {
             anyhow!("can't listen on port {port}: {error}; pass another --port, or 0 for a free one")
         })?;
+        let listen = |port| {
+            TcpListener::bind((Ipv4Addr::LOCALHOST, port))
+                .with_context(|| format!("--http-port: can't listen on port {port}"))
+        };
+        let http = self.http_port.map(listen).transpose()?;
         let offline = self.offline;
         in_background(move || fetch(offline)).await.map_err(with_alternative)?;
 
@@ -103,6 +111,7 @@ impl Args {
         let repository = self.run.is_example().then(|| tour::Repository::serve(&root)).transpose()?;
         let network = Network {
             public,
+            http,
             internal_domain: defaults::ORGANIZATION_HOST.into(),
             forwards: self.forward.clone(),
             git: repository.as_ref().map(|repository| repository.port),

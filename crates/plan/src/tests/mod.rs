@@ -3,7 +3,9 @@ mod bindings;
 mod connections;
 mod deliveries;
 mod deployments;
+mod domains;
 mod endpoints;
+mod gateways;
 mod promotions;
 mod releases;
 

@@ -5,7 +5,7 @@ mod endpoint;
 
 use std::collections::BTreeSet;
 
-use api_types::{CircuitBreaker, Claim, ClaimToHeader, Cors, Problem, duration};
+use api_types::{CircuitBreaker, Claim, ClaimToHeader, Cors, Problem, auth_policy::ApiKey, duration};
 pub use endpoint::{basic_users, users_secret};
 use ipnet::IpNet;
 
@@ -65,13 +65,6 @@ pub(crate) struct Jwt {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) struct ApiKey {
-    pub header: Option<String>,
-    pub parameter: Option<String>,
-    pub secrets: Vec<String>,
-}
-
-#[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Operation {
     pub method: String,
     pub target: String,
@@ -80,8 +73,11 @@ pub(crate) struct Operation {
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Limit {
     pub operation: Option<Operation>,
+    /// As it was stated.
     pub requests: u64,
-    pub unit: &'static str,
+    pub window_millis: u64,
+    /// The same rate, in one of Envoy's units.
+    pub in_unit: (u64, &'static str),
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -91,7 +87,34 @@ pub(crate) struct HeaderChanges {
     pub remove: BTreeSet<String>,
 }
 
+impl Jwt {
+    /// In the order in which they are judged: `/books/new` before `/books/{id}`.
+    pub fn ordered_operations(&self) -> Vec<&(Operation, Vec<String>)> {
+        let mut operations = Vec::from_iter(&self.operations);
+        operations
+            .sort_by_key(|(operation, _)| (operation.target.contains('*'), operation.target.matches('{').count()));
+        operations
+    }
+}
+
+impl Operation {
+    /// Backends answer HEAD with their GET handler.
+    pub fn methods(&self) -> Vec<&str> {
+        [self.method.as_str()].into_iter().chain((self.method == "GET").then_some("HEAD")).collect()
+    }
+}
+
 impl Policy {
+    /// Whether it keeps anybody out, or has asked to.
+    pub fn protects(&self) -> bool {
+        self.protection.as_ref().map_or(true, |protection| *protection != Protection::default())
+    }
+
+    /// Whether it has parts that keep nobody out, and that Gateway API can't express.
+    pub(crate) fn shapes_traffic(&self) -> bool {
+        self.cors.is_some() || !self.limits.is_empty() || self.breaker.is_some()
+    }
+
     /// Everything that is wrong with it.
     pub fn problems(&self) -> Vec<Problem> {
         self.protection.clone().err().into_iter().chain(self.faults.iter().cloned()).collect()
@@ -163,7 +186,7 @@ fn cors(field: &str, cors: Cors) -> Result<Cors, Problem> {
     }
 }
 
-/// The same rate in one of Envoy's units: the shortest in which it is a whole number of requests.
+/// Envoy's unit is the shortest in which the rate is a whole number of requests.
 fn limit(field: &str, operation: Option<Operation>, requests: i64, window: &str) -> Result<Limit, Problem> {
     const UNITS: [(&str, u128); 4] = [("Second", 1_000), ("Minute", 60_000), ("Hour", 3_600_000), ("Day", 86_400_000)];
     let named = UNITS
@@ -185,7 +208,12 @@ fn limit(field: &str, operation: Option<Operation>, requests: i64, window: &str)
     let (unit, unit_length) =
         same.or(UNITS.iter().find(|(_, unit)| (requests * unit).is_multiple_of(length))).unwrap_or(&UNITS[3]);
     match u32::try_from(requests * unit_length / length) {
-        Ok(requests @ 1..) => Ok(Limit { operation, requests: requests.into(), unit }),
+        Ok(converted @ 1..) => Ok(Limit {
+            operation,
+            requests: requests as u64,
+            window_millis: length as u64,
+            in_unit: (converted.into(), unit),
+        }),
         _ => Err(Problem::invalid(field, "the rate must be at least one request a day, and below 2^32 in its unit")),
     }
 }
@@ -196,7 +224,7 @@ mod tests {
 
     #[test]
     fn a_rate_keeps_its_rate_in_any_window() {
-        let rate = |requests, window| limit("f", None, requests, window).map(|limit| (limit.requests, limit.unit));
+        let rate = |requests, window| limit("f", None, requests, window).map(|limit| limit.in_unit);
         assert_eq!(rate(120, "1m"), Ok((120, "Minute")));
         assert_eq!(rate(5, "10s"), Ok((30, "Minute")));
         assert_eq!(rate(100, "10s"), Ok((10, "Second")));

@@ -1,8 +1,21 @@
-//! The kinds of Gateway API that Traefik watches, with the defaults that it takes for granted.
+//! The kinds that Traefik watches: its own, and those of Gateway API with the defaults that it takes for granted.
 
 use serde_json::{Value, json};
 
 use crate::stand_ins::{GATEWAY_API, open_object, stand_in};
+
+const TRAEFIK_KINDS: [&str; 10] = [
+    "IngressRoute",
+    "IngressRouteTCP",
+    "IngressRouteUDP",
+    "Middleware",
+    "MiddlewareTCP",
+    "ServersTransport",
+    "ServersTransportTCP",
+    "TLSOption",
+    "TLSStore",
+    "TraefikService",
+];
 
 fn text(default: &str) -> Value {
     json!({ "type": "string", "default": default })
@@ -36,7 +49,7 @@ pub fn definitions() -> Vec<Value> {
         "allowedRoutes": or_else(open_object(json!({ "namespaces": namespaces })), json!({})),
         "tls": open_object(json!({ "mode": text("Terminate"), "certificateRefs": certificates })),
     }));
-    vec![
+    let mut all = vec![
         stand_in(GATEWAY_API, &["v1"], "GatewayClass", json!({})),
         stand_in(GATEWAY_API, &["v1"], "Gateway", json!({ "spec": open_object(json!({ "listeners": listeners })) })),
         stand_in(GATEWAY_API, &["v1"], "HTTPRoute", route(json!({ "matches": or_else(http, json!([{}])) }))),
@@ -44,5 +57,7 @@ pub fn definitions() -> Vec<Value> {
         stand_in(GATEWAY_API, &["v1"], "TLSRoute", route(json!({}))),
         stand_in(GATEWAY_API, &["v1"], "BackendTLSPolicy", json!({})),
         stand_in(GATEWAY_API, &["v1", "v1beta1"], "ReferenceGrant", json!({})),
-    ]
+    ];
+    all.extend(TRAEFIK_KINDS.map(|kind| stand_in("traefik.io", &["v1alpha1"], kind, json!({}))));
+    all
 }

@@ -109,7 +109,7 @@ fn enter(plan: &Plan) -> Result<()> {
     let own_resolver =
         resolver.as_deref().filter(|path| path.starts_with("/run")).unwrap_or("/run/resolv.conf".as_ref());
     fs::create_dir_all(own_resolver.with_file_name(""))?;
-    fs::write(own_resolver, format!("nameserver {ADDRESS}\n"))?;
+    fs::write(own_resolver, format!("nameserver {ADDRESS}\nsearch cluster.local\n"))?;
     resolver.as_ref().map(|path| bind(own_resolver, path)).transpose()?;
     mount_change("/", MountPropagationFlags::SHARED | MountPropagationFlags::REC)?;
     Ok(std::env::set_current_dir(STATE)?)

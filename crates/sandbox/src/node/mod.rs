@@ -44,6 +44,7 @@ pub const NAME: &str = "pavane";
 pub const HOST: &str = "host.pavane.internal";
 /// The ports that the Gateways' listeners must have.
 pub const PUBLIC_LISTENER: u16 = 443;
+pub const HTTP_LISTENER: u16 = 80;
 pub const INTERNAL_LISTENER: u16 = 8444;
 /// The NodePort at which the node pulls from the registry.
 pub const REGISTRY_PORT: u16 = 30500;
@@ -87,6 +88,8 @@ const PROGRAMS: &[&str] = &[
 pub struct Network {
     /// On the host, for the public gateway.
     pub public: TcpListener,
+    /// On the host, for own domains' redirects.
+    pub http: Option<TcpListener>,
     /// The domain of the organization's gateway.
     pub internal_domain: String,
     /// Ports on the host's loopback, which pods reach at [`HOST`].
@@ -164,6 +167,7 @@ impl Node {
         let mut relays = Relays::new(&state.join("sockets"))?;
         relays.send(TcpListener::bind((Ipv4Addr::LOCALHOST, plan.api_port))?, "api")?;
         relays.send(network.public, "public")?;
+        network.http.map(|listener| relays.send(listener, "http")).transpose()?;
         for (address, port) in &plan.forwards {
             relays.deliver(&address.to_string(), (Ipv4Addr::LOCALHOST, *port).into())?;
         }

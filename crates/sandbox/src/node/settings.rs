@@ -6,8 +6,8 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::{
-    ADDRESS, BIN, GIT_ADDRESS, HOST, HOST_ADDRESS, INTERNAL_ADDRESS, INTERNAL_LISTENER, PUBLIC_LISTENER, Plan,
-    REGISTRY_PORT, STATE,
+    ADDRESS, BIN, GIT_ADDRESS, HOST, HOST_ADDRESS, HTTP_LISTENER, INTERNAL_ADDRESS, INTERNAL_LISTENER, PUBLIC_LISTENER,
+    Plan, REGISTRY_PORT, STATE,
 };
 use crate::{image, write_private};
 
@@ -130,8 +130,12 @@ fn gateway() -> String {
     let entry = |port: u16| json!({ "address": format!("{ADDRESS}:{port}"), "transport": { "respondingTimeouts": { "readTimeout": 0 } } });
     let settings = json!({
         "global": { "checkNewVersion": false, "sendAnonymousUsage": false },
-        "entryPoints": { "public": entry(PUBLIC_LISTENER), "internal": entry(INTERNAL_LISTENER) },
-        "providers": { "providersThrottleDuration": "50ms", "kubernetesGateway": { "statusAddress": { "ip": ADDRESS } } },
+        "entryPoints": { "public": entry(PUBLIC_LISTENER), "http": entry(HTTP_LISTENER), "internal": entry(INTERNAL_LISTENER) },
+        "providers": {
+            "providersThrottleDuration": "50ms",
+            "kubernetesGateway": { "statusAddress": { "ip": ADDRESS } },
+            "kubernetesCRD": { "allowCrossNamespace": false },
+        },
         "log": { "level": "INFO", "noColor": true },
     });
     settings.to_string()

@@ -12,8 +12,8 @@ use k8s_openapi::api::core::v1::Node;
 use kube::Api;
 
 use super::{
-    ADDRESS, BIN, GIT_ADDRESS, HOST_ADDRESS, INTERNAL_ADDRESS, INTERNAL_LISTENER, NAME, PLAN, PUBLIC_LISTENER, Plan,
-    STATE, gateway_api,
+    ADDRESS, BIN, GIT_ADDRESS, HOST_ADDRESS, HTTP_LISTENER, INTERNAL_ADDRESS, INTERNAL_LISTENER, NAME, PLAN,
+    PUBLIC_LISTENER, Plan, STATE, gateway_api,
     relay::Relays,
     settings::{self, FOLDER, PODS, TAP},
     volumes,
@@ -61,6 +61,7 @@ fn relays(plan: &Plan) -> Result<Relays> {
     let mut relays = Relays::new(&Path::new(STATE).join("sockets"))?;
     relays.deliver("api", (Ipv4Addr::LOCALHOST, plan.api_port).into())?;
     relays.deliver("public", (ADDRESS, PUBLIC_LISTENER).into())?;
+    relays.deliver("http", (ADDRESS, HTTP_LISTENER).into())?;
     // The addresses of both gateways have the same port.
     relays.deliver("internal", (ADDRESS, INTERNAL_LISTENER).into())?;
     relays.send(TcpListener::bind((INTERNAL_ADDRESS, plan.public_port))?, "internal")?;

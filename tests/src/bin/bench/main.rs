@@ -6,6 +6,7 @@
 
 mod floor;
 mod flows;
+mod gateway;
 mod planes;
 mod releases;
 mod report;
@@ -13,7 +14,7 @@ mod rig;
 mod usage;
 mod work;
 
-use std::path::PathBuf;
+use std::{cell::LazyCell, path::PathBuf};
 
 use clap::Parser;
 use report::Figures;
@@ -30,13 +31,15 @@ enum Part {
     Planes,
     /// Ten times the Releases, once
     Scale,
+    /// Requests to a plain route and to one with JWT, on a real node
+    Gateway,
 }
 
 /// Measures Pavane against a bare client, each on fresh API servers.
 #[derive(Parser)]
 struct Args {
     /// What to measure
-    #[arg(value_delimiter = ',', default_value = "releases,binding,track,planes,scale")]
+    #[arg(value_delimiter = ',', default_value = "releases,binding,track,planes,scale,gateway")]
     parts: Vec<Part>,
     /// The Releases or components
     #[arg(long, default_value_t = 1000, value_parser = clap::builder::RangedU64ValueParser::<usize>::new().range(50..))]
@@ -61,16 +64,17 @@ struct Args {
 fn main() -> anyhow::Result<()> {
     let args = Args::parse();
     let mut figures = if args.add { Figures::read(&args.out, args.count)? } else { Figures::new(args.count) };
-    let at_once = args.at_once.unwrap_or_else(|| releases::best_concurrency(args.count.min(100)));
+    let at_once = LazyCell::new(|| args.at_once.unwrap_or_else(|| releases::best_concurrency(args.count.min(100))));
     for run in 1..=args.runs {
         for part in args.parts.iter().filter(|part| **part != Part::Scale || run == args.runs) {
-            eprintln!("run {run} of {}: {part:?}, {at_once} at once", args.runs);
+            eprintln!("run {run} of {}: {part:?}", args.runs);
             match part {
-                Part::Releases => releases::measure(&mut figures, at_once, args.idle),
-                Part::Binding => flows::measure(&mut figures, at_once, "binding flow", work::bound),
-                Part::Track => flows::measure(&mut figures, at_once, "track flow", work::tracked),
-                Part::Planes => planes::measure(&mut figures, at_once),
-                Part::Scale => releases::scale(&mut figures, at_once),
+                Part::Releases => releases::measure(&mut figures, *at_once, args.idle),
+                Part::Binding => flows::measure(&mut figures, *at_once, "binding flow", work::bound),
+                Part::Track => flows::measure(&mut figures, *at_once, "track flow", work::tracked),
+                Part::Planes => planes::measure(&mut figures, *at_once),
+                Part::Scale => releases::scale(&mut figures, *at_once),
+                Part::Gateway => gateway::measure(&mut figures),
             }
             figures.write(&args.out)?;
         }

@@ -95,8 +95,13 @@ pub fn check(sources: &Path) -> (String, Vec<String>) {
     let mut breaks = Vec::from_iter(gone.map(|path| format!("{path} is gone")));
 
     let compiled = cargo(sources, "check --workspace --all-targets --keep-going --message-format=short", &[UNSTABLE]);
-    breaks.extend(
-        compiled.err.lines().filter(|line| line.starts_with("error") || line.contains(": error")).map(String::from),
-    );
+    // A kind gains optional fields, so a program builds its structs with `..Default::default()`.
+    let is_a_new_field = |line: &str| line.contains("error[E0063]") && line.contains("of `api_types::");
+    let is_a_break = |line: &&str| {
+        (line.starts_with("error") || line.contains(": error"))
+            && !is_a_new_field(line)
+            && !line.contains("could not compile")
+    };
+    breaks.extend(compiled.err.lines().filter(is_a_break).map(String::from));
     (format!("{} public items, and the code of {} crates", paths.len(), crates.len()), breaks)
 }

@@ -1,0 +1,3 @@
+fn main() -> std::process::ExitCode {
+    gateway_auth::main(std::env::args_os())
+}
