@@ -39,7 +39,11 @@ impl Routing {
             Err(problem) => return self.withhold(&route.names.route, problem.clone()),
         };
         let needs_a_dialect = policy.protects() || policy.shapes_traffic();
-        let attached = match place.dialect(route.level) {
+        let dialect = match place.dialect(route.level) {
+            Dialect::Traefik => traefik::obstacle(place).map_or(Dialect::Traefik, Dialect::Neither),
+            other => other,
+        };
+        let attached = match dialect {
             Dialect::Envoy => envoy::attach(place, labels, route, policy, protection),
             Dialect::Traefik => traefik::attach(place, labels, route, policy, protection),
             _ if !needs_a_dialect => Attached::default(),

@@ -63,8 +63,20 @@ pub(crate) fn attach(
     attached
 }
 
+/// Traefik files a middleware under its namespace and name with each run of signs as one hyphen, and looks for it under
+/// both as they are. So it finds none that has a dot or two hyphens in either.
 fn middleware_name(route: &str, purpose: &str) -> String {
-    names::limited(63, &[route, purpose])
+    let name = names::dns_label(&[route, purpose]);
+    Vec::from_iter(name.split('-').filter(|word| !word.is_empty())).join("-")
+}
+
+/// Why Traefik would find no middleware of this place.
+pub(crate) fn obstacle(place: &Place) -> Option<String> {
+    let namespace = place.namespace();
+    let fix = "give the project or the environment a shorter name";
+    namespace
+        .contains("--")
+        .then(|| format!("Traefik finds no middleware in {namespace}, which has two hyphens in a row; {fix}"))
 }
 
 /// Whether a route, as a manifest, has its requests judged by `gateway-auth`.

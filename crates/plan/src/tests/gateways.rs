@@ -76,3 +76,15 @@ fn an_apis_timeout_wins_over_the_services_and_traefik_reports_it() {
     let notes = |patch| on(data_plane(TRAEFIK), exposed("default", patch), None).notes.len();
     assert_eq!(["spec: {timeout: 0}", "spec: {timeout: 5s}"].map(notes), [0, 1]);
 }
+
+#[test]
+fn no_middleware_has_a_name_or_a_namespace_that_traefik_would_not_find() {
+    for name in ["bound", "a.b", "a--b"] {
+        let plan = on(data_plane(TRAEFIK), exposed("jwt", &format!("metadata: {{name: {name}}}")), None);
+        let found = one(&objects(&plan), "Middleware")["metadata"]["name"].to_string();
+        assert!(!found.contains('.') && !found.contains("--"), "{found}");
+    }
+    let own = [data_plane(TRAEFIK), ours("APIClass", "jwt", yaml(JWT)), ours("Environment", "pre--live", json!({}))];
+    let withheld = plan(exposed("jwt", "spec: {environment: pre--live}"), own, None).unwrap();
+    assert!(routing(&withheld).is_empty() && withheld.problems[0].message.contains("two hyphens"));
+}
