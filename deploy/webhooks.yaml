@@ -15,6 +15,7 @@ items:
         failurePolicy: Fail
         rules: &writes
           - { apiGroups: [openchoreo.dev], apiVersions: ["*"], resources: ["*"], operations: [CREATE, UPDATE] }
+          - { apiGroups: [pavane.dev], apiVersions: ["*"], resources: &own [componentsettings], operations: [CREATE, UPDATE] }
         matchConditions: &edits
           - &by-a-user
             name: by-a-user
@@ -58,6 +59,7 @@ items:
         failurePolicy: Fail
         rules:
           - { apiGroups: [openchoreo.dev], apiVersions: ["*"], resources: ["*"], operations: [DELETE] }
+          - { apiGroups: [pavane.dev], apiVersions: ["*"], resources: *own, operations: [DELETE] }
         matchConditions:
           - *by-a-user
           - &by-no-approver
@@ -81,3 +83,27 @@ items:
               object == null || oldObject == null || object.?data != oldObject.?data ||
               object.metadata.?labels != oldObject.metadata.?labels ||
               object.metadata.?ownerReferences != oldObject.metadata.?ownerReferences
+      # Only where projects are isolated, and never for the organization's administrators.
+      - name: projects.pavane.dev
+        clientConfig:
+          service: { namespace: pavane-system, name: admission, port: 8443, path: /isolate }
+        admissionReviewVersions: [v1]
+        sideEffects: None
+        failurePolicy: Fail
+        namespaceSelector:
+          matchLabels: { pavane.dev/isolate-projects: "true" }
+        rules:
+          - { apiGroups: [openchoreo.dev], apiVersions: ["*"], resources: ["*"], scope: Namespaced, operations: &all [CREATE, UPDATE, DELETE] }
+          - { apiGroups: [pavane.dev], apiVersions: ["*"], resources: *own, scope: Namespaced, operations: *all }
+          - { apiGroups: [""], apiVersions: [v1], resources: [secrets], operations: *all }
+        matchConditions:
+          - *by-a-user
+          - name: by-no-administrator
+            expression: >-
+              !authorizer.group('openchoreo.dev').resource('projects').namespace(request.namespace).check('administer').allowed()
+          # Other programs, such as the broker, Helm and cert-manager, keep Secrets that are no project's.
+          - name: is-about-a-project
+            expression: >-
+              request.kind.kind != 'Secret' ||
+              [object, oldObject].exists(o, o != null && has(o.metadata.labels) && 'openchoreo.dev/project' in o.metadata.labels) ||
+              authorizer.group('openchoreo.dev').resource('projects').namespace(request.namespace).check('develop').allowed()

@@ -2,6 +2,7 @@
 apiVersion: openchoreo.dev/v1alpha1
 kind: Organization
 metadata: { name: default }
+spec: { isolateProjects: true }
 ---
 apiVersion: openchoreo.dev/v1alpha1
 kind: Environment

@@ -5,7 +5,7 @@ own-namespace:
   - { apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, list, watch, create, patch, delete] }
 
 component-controller:
-  - &read { apiGroups: [openchoreo.dev], resources: ["*"], verbs: [get, list, watch] }
+  - &read { apiGroups: [openchoreo.dev, pavane.dev], resources: ["*"], verbs: [get, list, watch] }
   - &events { apiGroups: [events.k8s.io], resources: [events], verbs: [create, patch] }
   - &revisions { apiGroups: [apps], resources: [controllerrevisions], verbs: [create, patch, deletecollection] }
   - apiGroups: [openchoreo.dev]
@@ -21,6 +21,7 @@ component-controller:
       [workloads, services, webapplications, scheduledtasks, apis, apibindings, deploymenttracks, builds,
        deployableartifacts, deployments, endpoints]
     verbs: [delete]
+  - { apiGroups: [pavane.dev], resources: [componentsettings], verbs: [delete] }
 
 deploymenttrack-controller:
   - { apiGroups: [openchoreo.dev], resources: [projects, components], verbs: [list, watch] }
@@ -49,6 +50,7 @@ deployment-controller:
   - apiGroups: [openchoreo.dev]
     resources: [projects, components, deploymenttracks, deployableartifacts, configurationgroups, environments]
     verbs: [list, watch]
+  - &settings { apiGroups: [pavane.dev], resources: [componentsettings], verbs: [list, watch] }
   - &planes { apiGroups: [openchoreo.dev], resources: [dataplanes], verbs: [list, watch, connect] }
   - *events
   - *revisions
@@ -57,6 +59,7 @@ deployment-controller:
 
 endpoint-controller:
   - { apiGroups: [openchoreo.dev], resources: [projects, components, deploymenttracks, deployments, environments], verbs: [list, watch] }
+  - *settings
   - *planes
   - *events
   - { apiGroups: [openchoreo.dev], resources: [endpoints, endpoints/status], verbs: [list, watch, patch] }
@@ -73,7 +76,13 @@ project-controller:
   - *events
   - { apiGroups: [""], resources: [events], verbs: [list, watch] }
   - { apiGroups: [""], resources: [secrets], verbs: [list, watch] }
-  - { apiGroups: [""], resources: [namespaces], verbs: [get, list, watch, create, delete] }
+  - { apiGroups: [""], resources: [namespaces], verbs: [get, list, watch, create, patch, delete] }
+  # For a project's `access`. It can give only rights that it holds, and the two roles that are named.
+  - { apiGroups: [rbac.authorization.k8s.io], resources: [roles, rolebindings], verbs: [list, watch, create, patch, delete] }
+  - { apiGroups: [rbac.authorization.k8s.io], resources: [clusterroles], resourceNames: [pavane-viewer, pavane-developer], verbs: [bind] }
+  - { apiGroups: [""], resources: [secrets], verbs: [get, update, patch, delete] }
+  - { apiGroups: [openchoreo.dev], resources: [projects], verbs: [update] }
+  - { apiGroups: [admissionregistration.k8s.io], resources: [validatingwebhookconfigurations], verbs: [list, watch] }
   - apiGroups: [openchoreo.dev]
     resources: [organizations, organizations/status, projects, projects/status, deploymentpipelines/status]
     verbs: [patch]

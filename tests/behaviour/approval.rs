@@ -35,6 +35,7 @@ fn guarded(lab: &Lab) -> Plane {
     lab.control.ready("DeploymentPipeline/default");
     let rights = "[{apiGroups: [openchoreo.dev, ''], resources: ['*'], verbs: [get, list, watch, create, update, patch, delete]}]";
     lab.apply(grant("developer", false, rights));
+    lab.share_projects();
     Plane::connect(&lab.kubeconfig_of(0, "developer", "staff"), &lab.org)
 }
 

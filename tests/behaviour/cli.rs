@@ -162,7 +162,10 @@ fn a_plane_is_checked_before_it_is_saved_and_check_names_what_is_wrong() {
         ("apps.example", false)
     );
     lab.control.ready("BuildPlane/default");
-    assert_has(lab.pavane(&["check"]).ok(), &["all 28", "credential-broker", "DataPlane second", "simulated"]);
+    assert_has(
+        lab.pavane(&["check"]).ok(),
+        &["are this version's", "credential-broker", "DataPlane second", "simulated"],
+    );
     lab.control.patch("DataPlane/second", yaml("spec: {kubernetesCluster: {tls: {ca: {secretRef: absent}}}}"));
     lab.control.until("DataPlane/second", |found| condition(found, "Ready")["status"] == "False");
     lab.pavane(&["check", "--system-namespace=default"]).fails(&[

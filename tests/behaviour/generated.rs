@@ -57,7 +57,7 @@ fn rows(path: &str, schema: &Value, table: &mut String) {
 
 #[test]
 fn the_field_reference_is_current() {
-    let mut index = "# Kinds\n\nGenerated from the types by `just generate`. All are `openchoreo.dev/v1alpha1`.\n\n| Kind | What it is |\n| --- | --- |\n".to_owned();
+    let mut index = "# Kinds\n\nGenerated from the types by `just generate`.\n\n| Kind | `apiVersion` | What it is |\n| --- | --- | --- |\n".to_owned();
     for kind in Kind::ALL {
         let mut schema = crd::schema(*kind);
         let page = format!("kinds/{}.md", kind.name().to_lowercase());
@@ -68,7 +68,7 @@ fn the_field_reference_is_current() {
         );
         rows("", &schema, &mut table);
         assert_current(&format!("docs/reference/{page}"), &table);
-        index += &format!("| [{kind}]({page}) | {} |\n", text(&schema["description"]));
+        index += &format!("| [{kind}]({page}) | `{}` | {} |\n", kind.api_version(), text(&schema["description"]));
     }
     assert_current("docs/reference/kinds.md", &index);
 }

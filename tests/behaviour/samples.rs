@@ -48,7 +48,7 @@ fn our_crds_take_everything_that_openchoreos_do() {
         .unwrap()
         .unwrap();
     let mut found = Vec::new();
-    assert_eq!(theirs.len(), Kind::ALL.len());
+    assert_eq!(theirs.len(), Kind::ALL.iter().filter(|kind| kind.is_inherited()).count());
     for theirs in theirs.iter().map(|manifest| &manifest.value["spec"]) {
         let kind = Kind::from_name(text(&theirs["names"]["kind"])).unwrap();
         let ours = &crd::definition(kind)["spec"];

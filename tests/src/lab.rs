@@ -32,11 +32,11 @@ fn start(settings: Settings) -> Arc<Platform> {
 /// Each address has one owner on a plane, so an organization other than `default` has virtual hosts of its own.
 fn hosts(org: &str) -> Value {
     let host = |domain: &str| if org == "default" { domain.into() } else { format!("{org}.{domain}") };
-    json!({ "gateway": {
+    render::tidy(json!({ "gateway": {
         "publicVirtualHost": host(PUBLIC_HOST),
         "organizationVirtualHost": host(ORGANIZATION_HOST),
         "webAppVirtualHost": (org != "default").then(|| host(render::WEB_DOMAIN)),
-    } })
+    } }))
 }
 
 impl Lab {
@@ -74,6 +74,13 @@ impl Lab {
     /// An address as the manual has it, with this organization's virtual host.
     pub fn at(&self, address: &str) -> String {
         address.replacen('.', &format!(".{}.", self.org), 1)
+    }
+
+    /// Lets roles that are written by hand reach every project.
+    pub fn share_projects(&self) {
+        self.control.patch(&format!("Organization/{}", self.org), json!({ "spec": { "isolateProjects": false } }));
+        self.control
+            .until(&format!("Namespace/{}", self.org), |found| found["metadata"]["labels"][labels::ISOLATED] != "true");
     }
 
     pub fn home_in(&self, environment: &str) -> Plane {

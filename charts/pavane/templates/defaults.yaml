@@ -9,7 +9,10 @@
 {{- $_ := set .metadata "annotations" (dict "helm.sh/resource-policy" "keep") }}
 {{- if ne .kind "Organization" }}{{ $_ := set .metadata "namespace" "default" }}{{ end }}
 {{- /* A changed class would restart every pod that uses it, so one that exists stays as it is. */}}
-{{- if hasSuffix "Class" .kind }}
+{{- if eq .kind "Organization" }}
+{{- /* Isolation would lock out whoever works there by a role of their own. */}}
+{{- with lookup .apiVersion .kind "" .metadata.name }}{{ $_ := set $document "spec" (dig "spec" dict .) }}{{ end }}
+{{- else if hasSuffix "Class" .kind }}
 {{- $_ := set . "spec" (dig "spec" .spec (lookup .apiVersion .kind "default" .metadata.name)) }}
 {{- end }}
 ---

@@ -1,10 +1,11 @@
 //! The validating and defaulting webhooks. Pavane's own controllers never pass through them.
 //!
-//! Watches the summaries of every kind, Projects, pipelines and Environments, and its own two registrations.
+//! Watches the summaries of every kind, Organizations, Projects, pipelines and Environments, and its own two registrations.
 //!
 //! ```text
 //! API server ─▶ /mutate   ─▶ hierarchy labels, who changed and who approved
 //!            ─▶ /validate ─▶ rules and plan (pure), what else exists, what a write reaches, the right to approve
+//!            ─▶ /isolate  ─▶ the caller's role in the object's project
 //! ```
 
 mod approval;
@@ -59,7 +60,12 @@ impl Service for Options {
 
     fn set_up(self, kit: &mut Kit) -> impl Future<Output = anyhow::Result<()>> {
         async move {
-            kit.watch_summaries(Kind::ALL).watch(&[Kind::Project, Kind::DeploymentPipeline, Kind::Environment]);
+            kit.watch_summaries(Kind::ALL).watch(&[
+                Kind::Organization,
+                Kind::Project,
+                Kind::DeploymentPipeline,
+                Kind::Environment,
+            ]);
             reach::index(&kit.store);
             let identity = match self.tls_cert_file.zip(self.tls_key_file) {
                 Some((certificate, key)) => tls::Identity::from_files(certificate, key)?,
@@ -70,6 +76,7 @@ impl Service for Options {
                 .with_context(|| format!("can't listen on {}", self.listen))?;
             let store = kit.store.clone();
             let known = kit.store.clone();
+            let projects = kit.store.clone();
             let write = kit.write.clone();
             let shutdown = kit.shutdown.clone();
             let router = Router::new()
@@ -83,6 +90,12 @@ impl Service for Options {
                     "/validate",
                     post(async move |Json(body)| {
                         Json(review::answer(&known, body, async |review| validate::verdict(review, &write).await).await)
+                    }),
+                )
+                .route(
+                    "/isolate",
+                    post(async move |Json(body)| {
+                        Json(review::answer(&projects, body, async |review| review.check_isolation()).await)
                     }),
                 )
                 .layer(DefaultBodyLimit::max(MAX_BODY_BYTES));

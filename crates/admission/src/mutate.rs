@@ -1,6 +1,6 @@
 //! What is filled in.
 
-use api_types::labels::{APPROVED_BY, CHANGED_BY};
+use api_types::labels::{APPROVED_BY, CHANGED_BY, PROJECT};
 use json_patch::{AddOperation, Patch, PatchOperation, jsonptr::PointerBuf};
 use serde_json::{Map, Value, json};
 
@@ -16,6 +16,9 @@ pub fn patch(review: &Review) -> Allowed {
     let mut annotations = stated("annotations");
     labels
         .extend(rules::default_labels(&new.summary, &new.manifest).into_iter().map(|(key, value)| (key, json!(value))));
+    if let Some(project) = rules::isolation::project_of_api(&review.read, &new.manifest) {
+        labels.entry(PROJECT).or_insert(json!(api_types::names::label_value(&project)));
+    }
     for (key, applies) in [(CHANGED_BY, true), (APPROVED_BY, !approval::needed(review).is_empty())] {
         // Nobody writes these by hand: without a new spec they stay as they were.
         let value = match review.old.as_ref().filter(|_| !review.changes_spec(new)) {

@@ -19,6 +19,7 @@ const PLACED: &[Kind] = &[
     Kind::Release,
     Kind::Endpoint,
     Kind::APIBinding,
+    Kind::ComponentSettings,
 ];
 /// The kinds that refer to a group or a class for what they run.
 const USERS: &[Kind] = &[
@@ -28,6 +29,7 @@ const USERS: &[Kind] = &[
     Kind::Deployment,
     Kind::DeployableArtifact,
     Kind::APIBinding,
+    Kind::ComponentSettings,
 ];
 
 /// A project, which may be unknown, in an environment.
@@ -50,9 +52,13 @@ fn uses(kind: Kind, body: &Value) -> Vec<Scope> {
     let build = &body["spec"]["targetArtifact"]["fromBuildRef"];
     let built =
         [build["name"].as_str().map(|name| using(Kind::Build, name)), build["gitRevision"].as_str().map(following)];
+    // Settings don't say which kind of class they mean.
+    let class = body["spec"]["className"].as_str().filter(|_| kind == Kind::ComponentSettings);
+    let classes = [Kind::ServiceClass, Kind::WebApplicationClass, Kind::ScheduledTaskClass];
     references
         .iter()
         .map(|reference| using(reference.kind, &reference.name))
+        .chain(class.into_iter().flat_map(|name| classes.map(|kind| using(kind, name))))
         .chain(built.into_iter().flatten())
         .collect()
 }
@@ -62,7 +68,15 @@ pub fn index(store: &Store) {
     macro_rules! index {
         ($($kind:ident),*) => { $(store.keep(Kind::$kind, |keeping| keeping.indexer = Some(|body| uses(Kind::$kind, body)));)* };
     }
-    index!(ServiceBinding, WebApplicationBinding, ScheduledTaskBinding, Deployment, DeployableArtifact, APIBinding);
+    index!(
+        ServiceBinding,
+        WebApplicationBinding,
+        ScheduledTaskBinding,
+        Deployment,
+        DeployableArtifact,
+        APIBinding,
+        ComponentSettings
+    );
 }
 
 /// `guarded` are the only environments that matter to the caller.

@@ -1,6 +1,6 @@
 //! An AdmissionReview, and the answer to it.
 
-use api_types::{Kind, Problem};
+use api_types::{Kind, OrganizationSpec, Problem};
 use controller_kit::{Reader, Store};
 use hierarchy::Summary;
 use k8s_openapi::api::authentication::v1::UserInfo;
@@ -28,6 +28,8 @@ pub struct Review {
     pub new: Option<Version>,
     /// For a Secret, which is none of our kinds: the metadata of its old and its new version.
     pub secret: Vec<ObjectMeta>,
+    /// The old and the new version of a Secret, without their values.
+    secret_outlines: [Option<Value>; 2],
 }
 
 #[derive(Default)]
@@ -55,6 +57,10 @@ impl Review {
         let secrets =
             [&request.old_object, &request.object].into_iter().flatten().filter(|_| request.kind.kind == "Secret");
         let secret = secrets.map(|secret| secret.metadata.clone()).collect();
+        let secret_outlines = [&request.old_object, &request.object].map(|version| {
+            let secret = version.as_ref().filter(|_| request.kind.kind == "Secret")?;
+            Some(json!({ "kind": "Secret", "metadata": secret.metadata, "type": secret.data["type"] }))
+        });
         let version = |object: DynamicObject| {
             let manifest = json!(object);
             let kind = Kind::of(&manifest)?;
@@ -67,7 +73,19 @@ impl Review {
             old: request.old_object.and_then(version),
             new: request.object.and_then(version),
             secret,
+            secret_outlines,
         }
+    }
+
+    /// For a caller who is no administrator of the organization, which the API server has made sure of.
+    pub fn check_isolation(&self) -> Result<Allowed, Problem> {
+        let organization = self.read.get::<OrganizationSpec>(self.read.namespace());
+        if organization.is_none_or(|organization| organization.spec.isolate_projects) {
+            let [old, new] = [&self.old, &self.new].map(|version| version.as_ref().map(|version| &version.manifest));
+            let [old_secret, new_secret] = self.secret_outlines.each_ref().map(Option::as_ref);
+            rules::isolation::check_write(&self.read, &self.user, old.or(old_secret), new.or(new_secret))?;
+        }
+        Ok(Allowed::default())
     }
 
     /// What a refusal starts with.

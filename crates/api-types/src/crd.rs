@@ -3,7 +3,7 @@
 use schemars::generate::SchemaSettings;
 use serde_json::{Value, json};
 
-use crate::{GROUP, Kind, VERSION};
+use crate::{Kind, VERSION};
 
 /// The OpenAPI schema of a whole object of this kind.
 pub fn schema(kind: Kind) -> Value {
@@ -43,9 +43,9 @@ pub fn definition(kind: Kind) -> Value {
     json!({
         "apiVersion": "apiextensions.k8s.io/v1",
         "kind": "CustomResourceDefinition",
-        "metadata": { "name": format!("{}.{GROUP}", kind.plural()) },
+        "metadata": { "name": format!("{}.{}", kind.plural(), kind.group()) },
         "spec": {
-            "group": GROUP,
+            "group": kind.group(),
             "names": names,
             "scope": if kind.is_namespaced() { "Namespaced" } else { "Cluster" },
             "versions": [{
@@ -72,6 +72,7 @@ fn columns(kind: Kind) -> Vec<Value> {
         ConfigurationGroup => &[("DisplayName", r".metadata.annotations.openchoreo\.dev/display-name")],
         Project => &[("Pipeline", ".spec.deploymentPipelineRef")],
         Component => &[("Project", ".spec.owner.projectName"), ("Type", ".spec.type")],
+        ComponentSettings => &[("Component", ".spec.owner.componentName"), ENVIRONMENT],
         Workload => &[("Component", ".spec.owner.componentName"), ("Image", ".spec.containers.*.image")],
         Service | WebApplication => &[IMAGE, ADDRESS],
         ScheduledTask | DeployableArtifact => &[IMAGE],

@@ -7,7 +7,10 @@ use kube_core::ApiResource;
 use schemars::{Schema, SchemaGenerator};
 use serde_json::Value;
 
-use crate::{API_VERSION, GROUP, Inventory, NoDetails, Object, Spec, Status, VERSION, decode, specs::*};
+use crate::{
+    API_VERSION, GROUP, Inventory, NoDetails, OWN_API_VERSION, OWN_GROUP, Object, Spec, Status, VERSION, decode,
+    specs::*,
+};
 
 /// An [`Object`] of whichever kind.
 pub type AnyObject = Arc<dyn Any + Send + Sync>;
@@ -92,6 +95,7 @@ kinds! {
     ConfigurationGroup: "configurationgroups" ["configgrp"], Namespaced, ConfigurationGroupSpec, NoDetails;
     Project: "projects" ["proj", "projs"], Namespaced, ProjectSpec, ProjectDetails;
     Component: "components" ["comp", "comps"], Namespaced, ComponentSpec, NoDetails;
+    ComponentSettings: "componentsettings" [], Namespaced, ComponentSettingsSpec, NoDetails;
     Workload: "workloads" [], Namespaced, WorkloadSpec, NoDetails;
     Service: "services" [], Namespaced, ServiceSpec, Running;
     WebApplication: "webapplications" [], Namespaced, WebApplicationSpec, Running;
@@ -124,7 +128,20 @@ impl Kind {
 
     /// The kind of a manifest, if it is one of ours.
     pub fn of(manifest: &Value) -> Option<Kind> {
-        manifest["kind"].as_str().filter(|_| manifest["apiVersion"] == API_VERSION).and_then(Kind::from_name)
+        Kind::from_name(manifest["kind"].as_str()?).filter(|kind| manifest["apiVersion"] == kind.api_version())
+    }
+
+    /// Whether OpenChoreo has this kind too.
+    pub const fn is_inherited(self) -> bool {
+        !matches!(self, Kind::ComponentSettings)
+    }
+
+    pub const fn group(self) -> &'static str {
+        if self.is_inherited() { GROUP } else { OWN_GROUP }
+    }
+
+    pub const fn api_version(self) -> &'static str {
+        if self.is_inherited() { API_VERSION } else { OWN_API_VERSION }
     }
 
     pub fn is_namespaced(self) -> bool {
@@ -133,7 +150,7 @@ impl Kind {
 
     /// Whether this kind has `spec.owner.componentName`.
     pub fn names_its_component(self) -> bool {
-        matches!(self, Kind::Workload | Kind::API | Kind::Release | Kind::Build)
+        matches!(self, Kind::Workload | Kind::API | Kind::Release | Kind::Build | Kind::ComponentSettings)
             || Self::RUNNABLES.contains(&self)
             || Self::BINDINGS.contains(&self)
     }
@@ -141,7 +158,10 @@ impl Kind {
     /// Whether a controller reports on this kind. The others are only read.
     pub fn is_reconciled(self) -> bool {
         use Kind::*;
-        !matches!(self, ServiceClass | WebApplicationClass | ScheduledTaskClass | APIClass | ConfigurationGroup)
+        !matches!(
+            self,
+            ServiceClass | WebApplicationClass | ScheduledTaskClass | APIClass | ConfigurationGroup | ComponentSettings
+        )
     }
 
     /// The finalizer's name, without its domain.
@@ -163,9 +183,9 @@ impl Kind {
 
     pub fn resource(self) -> ApiResource {
         ApiResource {
-            group: GROUP.into(),
+            group: self.group().into(),
             version: VERSION.into(),
-            api_version: API_VERSION.into(),
+            api_version: self.api_version().into(),
             kind: self.name().into(),
             plural: self.plural().into(),
         }

@@ -55,6 +55,8 @@ pub const PINNED: &str = "pavane.dev/pinned";
 pub const WITHHELD: &str = "pavane.dev/withheld";
 /// On a route: the APIClass whose policies it has.
 pub const API_CLASS: &str = "pavane.dev/api-class";
+/// `"true"` on an organization's namespace: `admission` is asked who may write which project there.
+pub const ISOLATED: &str = "pavane.dev/isolate-projects";
 /// On a Gateway with no listener for HTTP: the port on which own domains redirect to HTTPS.
 pub const HTTP_PORT: &str = "pavane.dev/http-port";
 /// On a Binding or Deployment: the environment that its last promotion came from.

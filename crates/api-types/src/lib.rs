@@ -1,4 +1,4 @@
-//! The 28 kinds of `openchoreo.dev/v1alpha1`, with their labels, conditions and generated names. No I/O.
+//! The kinds of `openchoreo.dev` and `pavane.dev`, with their labels, conditions and generated names. No I/O.
 //!
 //! ```text
 //! Organization ─ Project ─ Component ─┬ DeploymentTrack ─ Build, DeployableArtifact, Deployment ─ Endpoint

@@ -10,10 +10,10 @@ use crate::{Kind, Status};
 
 pub const GROUP: &str = "openchoreo.dev";
 pub const VERSION: &str = "v1alpha1";
+pub const API_VERSION: &str = "openchoreo.dev/v1alpha1";
 /// The group of the kinds that OpenChoreo does not have.
 pub const OWN_GROUP: &str = "pavane.dev";
 pub const OWN_API_VERSION: &str = "pavane.dev/v1alpha1";
-pub const API_VERSION: &str = "openchoreo.dev/v1alpha1";
 
 /// The `spec` of one kind, which also says what the kind is and what its status adds to the common one.
 pub trait Spec:
@@ -113,7 +113,7 @@ impl<S: Spec> Object<S> {
     /// The reference that makes this object another's controller.
     pub fn as_owner(&self) -> OwnerReference {
         OwnerReference {
-            api_version: API_VERSION.into(),
+            api_version: S::KIND.api_version().into(),
             kind: S::KIND.name().into(),
             name: self.name().into(),
             uid: self.uid().into(),
@@ -130,7 +130,7 @@ impl<S: Spec> Object<S> {
 impl<S: Spec> Serialize for Object<S> {
     fn serialize<T: serde::Serializer>(&self, serializer: T) -> Result<T::Ok, T::Error> {
         let mut map = serializer.serialize_map(None)?;
-        map.serialize_entry("apiVersion", API_VERSION)?;
+        map.serialize_entry("apiVersion", S::KIND.api_version())?;
         map.serialize_entry("kind", S::KIND.name())?;
         map.serialize_entry("metadata", &self.metadata)?;
         map.serialize_entry("spec", &self.spec)?;
@@ -149,7 +149,7 @@ impl<S: Spec> kube_core::Resource for Object<S> {
         S::KIND.name().into()
     }
     fn group(_: &()) -> Cow<'_, str> {
-        GROUP.into()
+        S::KIND.group().into()
     }
     fn version(_: &()) -> Cow<'_, str> {
         VERSION.into()

@@ -147,6 +147,10 @@ reasons! {
         InvalidResource,
         /// A field is accepted but not acted on.
         FieldIgnored,
+        /// A project's `access` gives no right on the control plane, since `admission` is not there to limit it.
+        AccessWithheld,
+        /// The caller has no role in the project that would allow this.
+        RoleRequired,
         /// Another Project has the same logical name.
         NameTaken,
         /// The Deployment's artifact does not exist.

@@ -41,7 +41,7 @@ impl controller_kit::Service for Options {
 
     fn set_up(self, kit: &mut Kit) -> impl Future<Output = anyhow::Result<()>> {
         kit.watch(&[Project, DeploymentPipeline, Environment, DataPlane, ConfigurationGroup, Release, Endpoint])
-            .watch(&[ServiceClass, WebApplicationClass, ScheduledTaskClass, APIClass])
+            .watch(&[ServiceClass, WebApplicationClass, ScheduledTaskClass, APIClass, ComponentSettings])
             .watch_summaries(&[DeploymentTrack, DeployableArtifact, Deployment, Build])
             .trim(Release, binding::trim)
             .control(component::Components)

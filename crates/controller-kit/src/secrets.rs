@@ -3,7 +3,10 @@
 
 use std::collections::BTreeMap;
 
-use api_types::{BuildPlaneSpec, DataPlaneSpec, Kind, Problem, Reason, decode, labels, names::label_value};
+use api_types::{
+    BuildPlaneSpec, DataPlaneSpec, Kind, Problem, Reason, decode, labels,
+    names::{self, label_value},
+};
 use hierarchy::Scope;
 use k8s_openapi::{ByteString, api::core::v1::Secret};
 use kube::api::DynamicObject;
@@ -11,8 +14,13 @@ use kube::api::DynamicObject;
 use crate::{Cache, Kit, Name, Reader, watch};
 
 /// It has no `Debug`, so that it can't reach a log.
+#[derive(Clone)]
 pub struct ProjectSecret {
     pub name: String,
+    /// What its copies on the planes are called: its label `openchoreo.dev/name`, or else its name.
+    pub logical_name: String,
+    /// Its name on the control plane, also where this is a copy under another.
+    pub stored_as: String,
     pub project: String,
     /// The one environment that it is for.
     pub environment: Option<String>,
@@ -57,6 +65,8 @@ impl ProjectSecrets {
         let label = |key| labels::get(&secret.metadata.labels, key).map(String::from);
         clusters.flat_map(|cluster| cluster.secret_names()).all(|credential| credential != name).then_some(())?;
         Some(ProjectSecret {
+            logical_name: label(labels::NAME).filter(|name| names::is_subdomain(name)).unwrap_or(name.clone()),
+            stored_as: name.clone(),
             name,
             project: label(labels::PROJECT)?,
             environment: label(labels::ENVIRONMENT),

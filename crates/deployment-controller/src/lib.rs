@@ -45,6 +45,7 @@ impl Service for Options {
         let deployments = Deployments { engine: Engine::new(&PROFILE, self.broker, kit) };
         kit.watch(&[
             Kind::Component,
+            Kind::ComponentSettings,
             Kind::Environment,
             Kind::DataPlane,
             Kind::DeployableArtifact,
@@ -92,6 +93,7 @@ impl Reconciler for Deployments {
             Err(problem) => return endpoints::ensure(cx, &plan.protected_endpoints(cx)).await.and(Err(problem)),
         };
         cx.ignoring(notes);
+        cx.status.details.rendered_digest = Some(delivery.digest());
         let synced = self
             .engine
             .sync(cx, Request { deliveries: vec![delivery], peers: None, claim: (PROFILE.claim)(&plan.labels) })

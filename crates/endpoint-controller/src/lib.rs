@@ -39,7 +39,14 @@ impl Service for Options {
 
     fn set_up(self, kit: &mut Kit) -> impl Future<Output = anyhow::Result<()>> {
         let endpoints = Endpoints { engine: Engine::new(&PROFILE, self.broker, kit) };
-        kit.watch(&[Kind::Project, Kind::Component, Kind::Environment, Kind::DataPlane, Kind::Deployment]);
+        kit.watch(&[
+            Kind::Project,
+            Kind::Component,
+            Kind::ComponentSettings,
+            Kind::Environment,
+            Kind::DataPlane,
+            Kind::Deployment,
+        ]);
         kit.watch_summaries(&[Kind::DeploymentTrack]).control(endpoints);
         std::future::ready(Ok(()))
     }
@@ -62,6 +69,7 @@ impl Reconciler for Endpoints {
         let EndpointPlan { delivery, status, mut problems, notes } =
             routes_of(cx, &cx.summary, endpoint, is_delivered)?;
         cx.ignoring(notes);
+        cx.status.details.rendered_digest = Some(delivery.digest());
         status.into_iter().for_each(|status| cx.status.details.running.show(None, vec![status]));
         problems.extend(self.engine.sync(cx, Request { deliveries: vec![delivery], ..Default::default() }).await.err());
         Problem::join(problems).map_err(|problem| problem.progressing_as(Reason::EndpointProgressing))?;

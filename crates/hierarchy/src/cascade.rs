@@ -30,6 +30,7 @@ pub fn children(parent: &Summary, name: &str) -> Vec<Children> {
                 &[DeploymentTrack, Build, Service, WebApplication, ScheduledTask, API],
                 &[Workload, ServiceBinding, WebApplicationBinding, ScheduledTaskBinding, DeployableArtifact],
                 DEPLOYED,
+                &[ComponentSettings],
             ],
         ),
         API => (Scope::referring("spec", name), &[&[APIBinding]]),

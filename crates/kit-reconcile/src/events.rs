@@ -1,6 +1,6 @@
 //! Kubernetes events, posted in the background so that they never hold up a reconcile.
 
-use api_types::{API_VERSION, names};
+use api_types::names;
 use futures::StreamExt;
 use hierarchy::Summary;
 use k8s_openapi::api::core::v1::ObjectReference;
@@ -59,7 +59,7 @@ impl Events {
             secondary: None,
         };
         let regarding = ObjectReference {
-            api_version: Some(API_VERSION.into()),
+            api_version: Some(about.kind.api_version().into()),
             kind: Some(about.kind.name().into()),
             namespace: about.kind.is_namespaced().then(|| about.namespace.clone()),
             name: Some(if about.name.len() > LONGEST_NAME {

@@ -11,7 +11,10 @@ use plan::Placement;
 use serde_json::{Value, json};
 use tokio::time::Instant;
 
-use crate::{ControlPlane, Selector};
+use crate::{
+    ControlPlane, Selector,
+    rights::{self, Question},
+};
 
 /// The field manager of a person's writes.
 pub const MANAGER: &str = "pavane";
@@ -73,6 +76,14 @@ impl Change {
 
     /// Writes over any newer status, but not over a spec that has changed since this was worked out.
     pub async fn write(&mut self, plane: &ControlPlane, dry_run: bool) -> Result<()> {
+        let question = Question::about(if self.old.is_none() { "create" } else { "patch" }, &self.new);
+        match self.send(plane, dry_run).await {
+            Err(error) => Err(rights::explain(plane, &question, error).await),
+            done => done,
+        }
+    }
+
+    async fn send(&mut self, plane: &ControlPlane, dry_run: bool) -> Result<()> {
         let about = &self.about;
         let api = watch::api(&plane.client, &about.kind.resource(), &about.namespace);
         let field_manager = Some(MANAGER.into());

@@ -111,7 +111,7 @@ impl Report {
             let ours: Option<CustomResourceDefinition> = serde_json::from_value(crd::definition(*kind)).ok();
             let schema =
                 |definition: Option<CustomResourceDefinition>| definition?.spec.versions.into_iter().next()?.schema;
-            match api.get_opt(&format!("{}.{}", kind.plural(), api_types::GROUP)).await {
+            match api.get_opt(&format!("{}.{}", kind.plural(), kind.group())).await {
                 Ok(found) => wrong.extend((schema(found) != schema(ours)).then_some(kind.name())),
                 Err(error) => return self.add("CRDs", Verdict::Unknown, describe(&error)),
             }

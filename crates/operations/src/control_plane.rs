@@ -1,9 +1,13 @@
 //! The control plane's objects, kept current by watches for as long as an operation runs.
 
-use std::{collections::BTreeMap, sync::Arc, time::Duration};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+    time::Duration,
+};
 
 use anyhow::{Context, Result, bail};
-use api_types::{API_VERSION, Kind};
+use api_types::Kind;
 use hierarchy::{Scope, Summary};
 use kit_cache::{
     Reader, Store, is_status,
@@ -33,6 +37,8 @@ pub struct ControlPlane {
     pub store: Store,
     /// The namespace that is watched.
     pub read: Reader,
+    /// The one project in which components' names are looked up.
+    pub project: Option<String>,
     /// As the server has them, with any field that this version does not know.
     objects: Arc<Mutex<BTreeMap<[String; 3], Value>>>,
     changed: Arc<Notify>,
@@ -47,6 +53,7 @@ impl ControlPlane {
         let mut plane = Self {
             read: Reader::detached(&store, namespace),
             client,
+            project: None,
             store,
             objects: Arc::default(),
             changed: Arc::default(),
@@ -55,6 +62,8 @@ impl ControlPlane {
         Kind::ALL.iter().for_each(|kind| plane.follow(*kind, sender.clone()));
         for _ in Kind::ALL {
             match tokio::time::timeout(FIRST_LIST, listed.recv()).await.ok().flatten().context("it does not answer")? {
+                // The installation may be older than this program.
+                (kind, Err(error)) if is_status(&error, 404) && !kind.is_inherited() => {}
                 (kind, Err(error)) if is_status(&error, 404) => {
                     bail!("it does not serve {kind}; is that the control plane? pavane check says more")
                 }
@@ -75,7 +84,7 @@ impl ControlPlane {
         self.watches.spawn(Target::new(&self.client, kind.resource(), namespace).follow(move |event| {
             let whole = |object| {
                 let mut manifest = json!(object);
-                manifest["apiVersion"] = API_VERSION.into();
+                manifest["apiVersion"] = kind.api_version().into();
                 manifest["kind"] = kind.name().into();
                 (identity(&manifest), manifest)
             };
@@ -117,6 +126,13 @@ impl ControlPlane {
         self.objects.lock().values().cloned().collect()
     }
 
+    /// Waits until the watches show this version of an object that the caller has written, or a later one.
+    pub async fn catch_up(&self, written: &Value) {
+        let version = |manifest: &Value| api_types::text(&manifest["metadata"]["resourceVersion"]).parse::<u64>().ok();
+        let has_arrived = || self.objects.lock().get(&identity(written)).and_then(version) >= version(written);
+        while !has_arrived() && tokio::time::timeout(FIRST_LIST, self.change()).await.is_ok() {}
+    }
+
     /// The whole object, or null.
     pub(crate) fn manifest(&self, of: &Summary) -> Value {
         let key = [of.kind.name().into(), of.namespace.clone(), of.name.clone()];
@@ -130,12 +146,40 @@ impl ControlPlane {
         let by_logical = || all.iter().find(|found| found.logical_name == name);
         let found = match kind {
             Kind::Environment => self.read.environment(name).ok(),
+            Kind::Component => self.component(name)?,
             _ => by_own().or_else(by_logical).cloned(),
         };
         found.with_context(|| {
             let nearest = suggestion(name, all.iter().map(|found| found.name.as_str()));
-            format!("there is no {kind} {name:?} in the organization {}{nearest}", self.read.namespace())
+            let place = match self.project.as_ref().filter(|_| kind == Kind::Component) {
+                Some(project) => format!("project {project}"),
+                None => format!("organization {}", self.read.namespace()),
+            };
+            format!("there is no {kind} {name:?} in the {place}{nearest}")
         })
+    }
+
+    /// The organization's components, or those of [`ControlPlane::project`].
+    pub fn components(&self) -> Result<Vec<Arc<Summary>>> {
+        let mut all = self.read.summaries(Kind::Component, &Scope::organization());
+        if let Some(project) = &self.project {
+            let project = self.named(Kind::Project, project)?;
+            all.retain(|found| self.read.project_name(&found.lineage.project) == project.logical_name);
+        }
+        Ok(all)
+    }
+
+    fn component(&self, name: &str) -> Result<Option<Arc<Summary>>> {
+        let mut found = self.components()?;
+        found.retain(|component| component.names().any(|own| own == name));
+        let projects = BTreeSet::from_iter(found.iter().map(|component| component.lineage.project.as_str()));
+        if projects.len() > 1 {
+            bail!(
+                "the projects {} each have a component {name:?}; choose with --project",
+                Vec::from_iter(projects).join(" and ")
+            );
+        }
+        Ok(hierarchy::pick(name, found))
     }
 
     /// Everything of these kinds that is a component's.

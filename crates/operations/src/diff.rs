@@ -3,16 +3,22 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Result, ensure};
-use api_types::Kind;
+use api_types::{Kind, Problem};
 use hierarchy::{Scope, Summary};
 use kit_cache::Reader;
 use serde_json::{Value, json};
 
-use crate::{Delivered, Offline, Rendering, caveats, identity};
+use crate::{Delivered, Offline, Removal, Rendering, caveats, identity, offline::key, prune::removals};
 
 #[derive(Debug)]
 pub struct Diff {
     pub changes: Vec<Difference>,
+    /// What pruning would delete on the control plane.
+    pub removals: Vec<Removal>,
+    /// The components whose objects on a plane would change, each after its organization.
+    pub components: Vec<(String, Scope)>,
+    /// What would newly be wrong, each named by its object.
+    pub problems: Vec<Problem>,
     /// Where a rollback would go on running something other than the manifests.
     pub pins: Vec<String>,
     pub warnings: Vec<String>,
@@ -22,21 +28,51 @@ pub struct Diff {
 pub struct Difference {
     /// Its environment, kind, namespace and name.
     pub object: String,
+    pub environment: String,
     pub before: Option<Value>,
     pub after: Option<Value>,
 }
 
 /// Fails with each problem that `manifests` would bring to what is `stored`.
 pub fn diff(stored: Vec<Value>, manifests: Vec<Value>) -> Result<Diff> {
+    let diff = foresee(stored, manifests, false);
+    diff.check(|_| true).map(|()| diff)
+}
+
+impl Diff {
+    /// Fails with the problems that `counts` picks.
+    pub fn check(&self, counts: impl Fn(&Problem) -> bool) -> Result<()> {
+        let errors = Vec::from_iter(self.problems.iter().filter(|problem| counts(problem)).map(ToString::to_string));
+        ensure!(errors.is_empty(), "{}", errors.join("\n"));
+        Ok(())
+    }
+}
+
+/// What applying `manifests` would do, and with `prune` what deleting those that they leave out would.
+pub fn foresee(stored: Vec<Value>, manifests: Vec<Value>, prune: bool) -> Diff {
     let summaries = manifests.iter().filter_map(Summary::of_manifest);
-    let components = Vec::from_iter(summaries.map(|found| (found.namespace, found.lineage.component_scope())));
+    let mut components = Vec::from_iter(summaries.map(|found| (found.namespace, found.lineage.component_scope())));
+    let removals = if prune { removals(&stored, &manifests) } else { Vec::new() };
     let before = Offline::new(stored.clone()).render();
-    let after = Offline::new(applied(stored, manifests));
+    let mut staying = applied(stored, manifests);
+    staying.retain(|object| removals.iter().all(|removal| key(&removal.summary) != identity(object)));
+    let after = Offline::new(staying);
     let pins = pins(&after, &components);
+    let store = after.store.clone();
     let after = after.render();
-    let new_problems = after.problems.iter().filter(|problem| !before.problems.contains(problem));
-    let errors = Vec::from_iter(new_problems.map(|([kind, _, name], problem)| format!("{kind} {name}: {problem}")));
-    ensure!(errors.is_empty(), "{}", errors.join("\n"));
+    let problems = after.problems.iter().filter(|problem| !before.problems.contains(problem));
+    let problems =
+        problems.map(|([kind, _, name], problem)| problem.clone().within(format!("{kind} {name}"))).collect();
+    let is_changed = |owner: &Summary| {
+        let digest = |rendering: &Rendering| rendering.outcomes.get(&key(owner)).map(|outcome| outcome.digest.clone());
+        digest(&before) != digest(&after)
+    };
+    let owners = [Kind::Release, Kind::Deployment, Kind::Endpoint].into_iter().flat_map(|kind| store.summaries(kind));
+    components.extend(
+        owners
+            .filter(|owner| is_changed(owner))
+            .map(|owner| (owner.namespace.clone(), owner.lineage.component_scope())),
+    );
 
     let mut before = objects(before);
     let mut after = objects(after);
@@ -44,13 +80,14 @@ pub fn diff(stored: Vec<Value>, manifests: Vec<Value>) -> Result<Diff> {
     let mut changes = Vec::new();
     for key in before.keys().chain(after.keys()).cloned().collect::<BTreeSet<_>>() {
         let object = Vec::from_iter(key.iter().map(String::as_str).filter(|part| !part.is_empty())).join("/");
-        let mut change = Difference { object, before: before.remove(&key), after: after.remove(&key) };
+        let mut change =
+            Difference { object, environment: key[0].clone(), before: before.remove(&key), after: after.remove(&key) };
         if change.before != change.after {
             mask(&mut change.before, &mut change.after);
             changes.push(change);
         }
     }
-    Ok(Diff { changes, pins, warnings })
+    Diff { changes, removals, components, problems, pins, warnings }
 }
 
 /// Each manifest replaces its object's spec, and adds to its labels and annotations.

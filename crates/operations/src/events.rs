@@ -35,8 +35,11 @@ impl From<v1::Event> for Event {
 }
 
 /// The oldest first.
-pub async fn events(plane: &ControlPlane, component: &str) -> Result<Vec<Event>> {
-    let tree = Node::of(plane, &*plane.named(Kind::Component, component)?);
+pub async fn events(plane: &ControlPlane, component: &str, environment: Option<&str>) -> Result<Vec<Event>> {
+    let mut tree = Node::of(plane, &*plane.named(Kind::Component, component)?);
+    if let Some(environment) = environment {
+        tree.keep_to(plane, &plane.named(Kind::Environment, environment)?.name);
+    }
     let api = Api::<v1::Event>::namespaced(plane.client.clone(), plane.read.namespace());
     let ours = ListParams::default().fields(&format!("involvedObject.apiVersion={API_VERSION}"));
     let mut found = api.list(&ours).await.map_err(refused)?.items;

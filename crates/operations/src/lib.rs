@@ -1,7 +1,7 @@
 //! What a person does with Pavane. Each function acts through the caller's own client, returns data and prints nothing.
 //!
 //! ```text
-//! the caller's client ──▶ ControlPlane (watches) ─┬▶ status, tree, events, history, logs, check
+//! the caller's client ──▶ ControlPlane (watches) ─┬▶ status, tree, events, history, logs, check, wait, rights
 //!                                                 └▶ promote, rollback, set_state, build ──▶ Change ──▶ write, follow
 //! manifests ──▶ Offline (plan, with no cluster) ──▶ a Rendering, a Diff
 //! ```
@@ -18,20 +18,25 @@ mod history;
 pub mod logs;
 mod offline;
 mod promote;
+mod prune;
+pub mod rights;
 mod selector;
 mod status;
 #[cfg(test)]
 mod tests;
 pub mod tree;
+mod wait;
 
 pub use build::build;
 pub use change::{Change, MANAGER, Outcome, set_state};
 pub use control_plane::{ControlPlane, identity};
-pub use diff::{Diff, Difference, diff};
+pub use diff::{Diff, Difference, diff, foresee};
 pub use errors::{Refused, refused, suggestion};
 pub use events::{Event, events};
 pub use history::{Revision, history, rollback};
 pub use offline::{Delivered, Offline, Rendering};
 pub use promote::{Promotion, promote};
+pub use prune::Removal;
 pub use selector::Selector;
 pub use status::{Row, status};
+pub use wait::wait;

@@ -16,6 +16,8 @@ use crate::{identity, suggestion};
 pub struct Delivered {
     pub environment: String,
     pub objects: Vec<Value>,
+    /// What a Deployment's or Endpoint's status says once it has taken this up.
+    pub digest: String,
 }
 
 #[derive(Debug, Default)]
@@ -115,9 +117,10 @@ impl Offline {
         delivery: &apply_engine::Delivery,
     ) -> Result<(), Problem> {
         let objects = preview(profile, &owner.namespace, &owner.name, delivery)?;
-        self.rendering
-            .outcomes
-            .insert(key(owner), Delivered { environment: owner.lineage.environment.clone(), objects });
+        self.rendering.outcomes.insert(
+            key(owner),
+            Delivered { environment: owner.lineage.environment.clone(), objects, digest: delivery.digest() },
+        );
         Ok(())
     }
 
@@ -191,6 +194,6 @@ impl Offline {
     }
 }
 
-fn key(summary: &Summary) -> [String; 3] {
+pub(crate) fn key(summary: &Summary) -> [String; 3] {
     [summary.kind.name().into(), summary.namespace.clone(), summary.name.clone()]
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use api_types::Kind;
-use hierarchy::{Scope, Summary};
+use hierarchy::Summary;
 
 use crate::{ControlPlane, caveats};
 
@@ -29,7 +29,7 @@ pub struct Row {
 pub fn status(plane: &ControlPlane, component: Option<&str>) -> Result<Vec<Row>> {
     let components = match component {
         Some(name) => vec![plane.named(Kind::Component, name)?],
-        None => plane.read.summaries(Kind::Component, &Scope::organization()),
+        None => plane.components()?,
     };
     Ok(components.iter().flat_map(|component| rows(plane, component)).collect())
 }
@@ -73,7 +73,7 @@ fn row(plane: &ControlPlane, component: &Summary, of: &Summary, releases: &[&Arc
     let running = plane.placement(of).map(|placement| placement.running().clone()).unwrap_or_default();
     Row {
         project: component.lineage.project.clone(),
-        component: component.name.clone(),
+        component: component.logical_name.clone(),
         kind: of.kind.name(),
         name: of.name.clone(),
         environment: Some(of.lineage.environment.clone()).filter(|name| !name.is_empty()),

@@ -121,6 +121,14 @@ impl Node {
         }
     }
 
+    /// Leaves out what is in another environment.
+    pub fn keep_to(&mut self, plane: &ControlPlane, environment: &str) {
+        let is_here =
+            |node: &Node| node.environment.as_ref().is_none_or(|own| plane.read.is_same_environment(own, environment));
+        self.children.retain(is_here);
+        self.children.iter_mut().for_each(|child| child.keep_to(plane, environment));
+    }
+
     /// Whether this object, or one below it, has that UID.
     pub fn holds(&self, uid: &str) -> bool {
         self.uid == uid || self.children.iter().any(|child| child.holds(uid))

@@ -6,8 +6,8 @@ use clap::{CommandFactory, Parser, Subcommand};
 use crate::{
     cluster::Target,
     commands::{
-        build, check, diff, events, history, image, init, logs, plane, promote, render, state, status, tree, validate,
-        workload,
+        apply, build, can_i, check, diff, events, history, image, init, logs, plane, promote, render, state, status,
+        tree, validate, wait, workload,
     },
     dev, up,
 };
@@ -36,6 +36,12 @@ enum Command {
     Render(render::Args),
     /// Show what files would change on the plane; exits 1 if anything would, and 2 on an error
     Diff(diff::Args),
+    /// Show what files would change, apply them, and follow them to Ready or to the cause
+    Apply(apply::Args),
+    /// Wait until components run as their objects ask; exits 1 with the cause if they don't
+    Wait(wait::Args),
+    /// Say whether you may do something, and if not, which role you need; exits 1 for no
+    CanI(can_i::Args),
     /// Show each component in each environment
     Status(status::Args),
     /// Show a component down to the plane's objects, with the cause of whatever is not Ready
@@ -90,6 +96,9 @@ impl Cli {
             Command::Validate(args) => args.run(target),
             Command::Render(args) => args.run(target),
             Command::Diff(args) => args.run(target).await,
+            Command::Apply(args) => args.run(target).await,
+            Command::Wait(args) => args.run(target).await,
+            Command::CanI(args) => args.run(target).await,
             Command::Status(args) => args.run(target).await,
             Command::Tree(args) => args.run(target).await,
             Command::Events(args) => args.run(target).await,
@@ -103,7 +112,7 @@ impl Cli {
             Command::Undeploy(args) => args.run(target, Undeploy).await,
             Command::Plane(command) => command.run(target).await,
             Command::Check(args) => args.run(target).await,
-            Command::Workload(command) => command.run(),
+            Command::Workload(command) => command.run(target),
             Command::Completion { shell } => {
                 let mut script = Vec::new();
                 clap_complete::generate(shell, &mut Self::command(), "pavane", &mut script);

@@ -6,19 +6,21 @@ use std::{
 };
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use api_types::{ClientCertificate, Credential, Kind, KubernetesCluster};
+use api_types::{ClientCertificate, Credential, Kind, KubernetesCluster, Reason};
 use apply_engine::GroupKind;
 use base64::{Engine, prelude::BASE64_STANDARD};
-use controller_kit::watch;
+use controller_kit::{is_status, watch};
 use kube::{
     Api, Client, Config,
-    api::{ApiResource, DynamicObject, GroupVersionKind, Patch, PatchParams},
+    api::{ApiResource, DynamicObject, GroupVersionKind, Patch, PatchParams, PostParams},
     config::{KubeConfigOptions, Kubeconfig},
     discovery::{self, Scope},
 };
-use operations::ControlPlane;
+use operations::{ControlPlane, Refused, identity};
 pub use operations::{MANAGER, refused};
 use serde_json::{Value, json};
+
+const PATIENCE: Duration = Duration::from_secs(60);
 
 pub(crate) const LASTING_TOKEN: &str = "Use a ServiceAccount's token that lasts: on that cluster, bind an account to \
     cluster-admin, create a Secret of type kubernetes.io/service-account-token for it, and put that Secret's token into \
@@ -36,6 +38,15 @@ pub struct Target {
     /// The organization [default: the context's namespace]
     #[arg(short, long, global = true)]
     pub namespace: Option<String>,
+    /// The project of what is made [default: default], or of a component whose name several projects have
+    #[arg(long, global = true, value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    pub project: Option<String>,
+    /// Act as this user, as with kubectl
+    #[arg(long = "as", global = true, value_name = "USER")]
+    pub as_user: Option<String>,
+    /// And as a member of this group; repeatable
+    #[arg(long, global = true, value_name = "GROUP", requires = "as_user")]
+    pub as_group: Vec<String>,
 }
 
 impl Target {
@@ -46,6 +57,11 @@ impl Target {
     /// The organization for a command that asks no cluster.
     pub fn offline_namespace(&self) -> &str {
         self.namespace.as_deref().unwrap_or(api_types::DEFAULT)
+    }
+
+    /// The project of what a command prints or makes.
+    pub fn offline_project(&self) -> &str {
+        self.project.as_deref().unwrap_or(api_types::DEFAULT)
     }
 
     fn read(&self) -> Result<Kubeconfig> {
@@ -67,13 +83,14 @@ impl Target {
     }
 
     pub async fn connect(&self) -> Result<Cluster> {
-        Cluster::of(self.read()?, self.context.clone(), self.namespace.clone()).await
+        Cluster::of(self.read()?, self).await
     }
 
     /// The organization's objects.
     pub(crate) async fn open(&self) -> Result<ControlPlane> {
         let cluster = self.connect().await?;
-        let plane = cluster.watch(&cluster.namespace).await?;
+        let mut plane = cluster.watch(&cluster.namespace).await?;
+        plane.project.clone_from(&self.project);
         plane.check_organization().map(|()| plane)
     }
 
@@ -96,7 +113,7 @@ impl Target {
                 .find(|found| found.context.as_ref().is_some_and(leads_there))
                 .map(|found| found.name.clone())
             {
-                return Cluster::of(file, Some(name), None).await;
+                return Cluster::of(file, &Self { context: Some(name), namespace: None, ..self.clone() }).await;
             }
         }
         bail!("none of your kubeconfig's contexts leads to {server}; add one, or list its file in KUBECONFIG")
@@ -111,11 +128,16 @@ pub struct Cluster {
 }
 
 impl Cluster {
-    async fn of(file: Kubeconfig, context: Option<String>, namespace: Option<String>) -> Result<Self> {
+    async fn of(file: Kubeconfig, target: &Target) -> Result<Self> {
+        let Target { context, namespace, as_user, as_group, .. } = target.clone();
         controller_kit::install_crypto();
         let mut config =
             Config::from_custom_kubeconfig(file, &KubeConfigOptions { context, ..Default::default() }).await?;
         config.connect_timeout = Some(Duration::from_secs(10));
+        if as_user.is_some() {
+            config.auth_info.impersonate = as_user;
+            config.auth_info.impersonate_groups = Some(as_group);
+        }
         let namespace = namespace.unwrap_or(config.default_namespace.clone());
         ensure!(api_types::names::is_dns_label(&namespace), "{namespace:?} is not a namespace's name");
         Ok(Self { client: Client::try_from(config.clone())?, namespace, config })
@@ -155,6 +177,11 @@ impl Cluster {
 
     /// Applies server-side, under strict validation.
     pub async fn apply(&self, manifest: &Value) -> Result<Value> {
+        self.send(manifest, false).await
+    }
+
+    /// The same, or with `dry_run` only the server's checks.
+    pub(crate) async fn send(&self, manifest: &Value, dry_run: bool) -> Result<Value> {
         let api = self.api_for(manifest).await?;
         let name = manifest["metadata"]["name"].as_str().context("metadata.name: it is missing")?;
         let mut manifest = manifest.clone();
@@ -162,11 +189,34 @@ impl Cluster {
         manifest["metadata"].as_object_mut().into_iter().for_each(|meta| {
             meta.retain(|key, _| !["uid", "resourceVersion", "managedFields"].contains(&key.as_str()))
         });
-        Ok(json!(
-            api.patch(name, &PatchParams::apply(MANAGER).force().validation_strict(), &Patch::Apply(manifest))
-                .await
-                .map_err(refused)?
-        ))
+        let params = PatchParams { dry_run, ..PatchParams::apply(MANAGER).force().validation_strict() };
+        let written = match api.patch(name, &params, &Patch::Apply(&manifest)).await {
+            // A developer may create a Secret, and may patch it only once it is there.
+            Err(error) if manifest["kind"] == "Secret" && is_status(&error, 403) => {
+                let params = PostParams { dry_run, field_manager: Some(MANAGER.into()) };
+                let created = api.create(&params, &serde_json::from_value(manifest)?).await;
+                created.map_err(|other| if is_status(&other, 409) { error } else { other })
+            }
+            outcome => outcome,
+        };
+        Ok(json!(written.map_err(refused)?))
+    }
+
+    /// The same, but it waits out webhooks that are starting and an Organization's namespace that is coming.
+    pub(crate) async fn apply_patiently(&self, manifest: &Value, dry_run: bool) -> Result<Value> {
+        let began = tokio::time::Instant::now();
+        loop {
+            let error = match self.send(manifest, dry_run).await {
+                Err(error) if began.elapsed() < PATIENCE => error,
+                outcome => return outcome,
+            };
+            let Some(Refused { request: kube::Error::Api(status) }) = error.downcast_ref() else { return Err(error) };
+            let [_, namespace, _] = identity(manifest);
+            let lacks_namespace = status.details.as_ref().is_some_and(|details| details.kind == "namespaces");
+            let is_coming = lacks_namespace && !dry_run && self.api(Kind::Organization).get(&namespace).await.is_ok();
+            ensure!(is_coming || status.reason == Reason::InternalError, error);
+            tokio::time::sleep(Duration::from_millis(50)).await;
+        }
     }
 
     /// The server's certificate authority, as PEM in base64.

@@ -14,6 +14,7 @@ mod deprecated;
 pub mod descriptor;
 pub mod dev;
 pub mod manifests;
+mod naming;
 pub mod offline;
 mod output;
 mod up;

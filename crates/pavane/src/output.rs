@@ -49,6 +49,15 @@ impl Format {
     }
 }
 
+/// Prints `data` in the format that was asked for, and with none `text`.
+pub fn either(format: Option<Format>, data: &Value, text: impl Display) -> Result<bool> {
+    match format {
+        Some(format) => return format.print(data),
+        None => say(text),
+    }
+    Ok(true)
+}
+
 /// Records as a table with these of their fields.
 pub fn table(columns: &[&str], records: &[impl Serialize]) -> String {
     let cell = |value: &Value| match value {
@@ -81,11 +90,7 @@ pub fn printable(text: &str) -> String {
 }
 
 pub fn records(format: Option<Format>, columns: &[&str], records: &[impl Serialize]) -> Result<bool> {
-    match format {
-        Some(format) => return format.print(&json!(records)),
-        None => say(table(columns, records)),
-    }
-    Ok(true)
+    either(format, &json!(records), table(columns, records))
 }
 
 /// A unified diff of two objects as YAML. It is empty if they are the same.

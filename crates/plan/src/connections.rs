@@ -7,7 +7,7 @@ use api_types::{
 use hierarchy::{Destination, Scope, View};
 use render::placeholder;
 
-use crate::exposure::Exposure;
+use crate::{exposure::Exposure, settings::component_scopes};
 
 pub fn variables(view: &View, binding: &Binding) -> Result<Vec<EnvVar>, Problem> {
     let mut variables = Vec::new();
@@ -38,14 +38,17 @@ fn address(view: &View, binding: &Binding, connection: &Connection) -> Result<Ad
     let project = parameter("projectName").unwrap_or(&binding.owner.project_name);
     let component = parameter("componentName").unwrap_or_default();
     let endpoint = parameter("endpoint").unwrap_or_default();
-    let target = Scope::component(project, component);
     let destination = view.destination(&binding.environment)?;
-    let mut offers = [
-        offered::<ServiceBindingSpec>(view, &target, &destination),
-        offered::<WebApplicationBindingSpec>(view, &target, &destination),
-    ]
-    .concat();
-    let tracked = view.list::<EndpointSpec>(&target).into_iter().filter(|found| {
+    let targets = component_scopes(view, project, component);
+    let bound = |target| {
+        [
+            offered::<ServiceBindingSpec>(view, target, &destination),
+            offered::<WebApplicationBindingSpec>(view, target, &destination),
+        ]
+        .concat()
+    };
+    let mut offers = Vec::from_iter(targets.iter().flat_map(bound));
+    let tracked = targets.iter().flat_map(|target| view.list::<EndpointSpec>(target)).filter(|found| {
         found
             .label(labels::ENVIRONMENT)
             .is_some_and(|name| view.is_same_environment(destination.environment.logical_name(), name))

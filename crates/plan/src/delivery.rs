@@ -28,6 +28,13 @@ pub struct Delivery {
     pub frozen: Vec<String>,
 }
 
+impl Delivery {
+    /// A hash of its own objects.
+    pub fn digest(&self) -> String {
+        api_types::names::digest(&serde_json::json!(self.objects).to_string(), 16)
+    }
+}
+
 /// The namespace of a project in an environment. A build namespace has neither.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct ProjectNamespace {

@@ -4,12 +4,12 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use api_types::{
     Application, BackendType, Component, Container, DeployableArtifact, Deployment, EndpointSpec, EndpointTemplate,
-    Kind, PlaneRef, Problem, Reason, ReleaseState, labels,
+    Kind, Owner, PlaneRef, Problem, Reason, ReleaseState, labels,
 };
 use hierarchy::{Groups, Scope, Summary, View};
 use render::{App, Group, Labels, Names, Place, Port, Shape, groups_used, image, merge_application, network};
 
-use crate::{Delivery, ProjectNamespace};
+use crate::{Delivery, ProjectNamespace, settings::OwnSettings};
 
 pub const MANAGED_BY: &str = "choreo-deployment-controller";
 
@@ -50,6 +50,12 @@ pub(crate) fn renderable(groups: &Groups) -> BTreeMap<String, Group> {
     let all = groups.found.iter();
     all.map(|(name, found)| (name.clone(), Group::in_use(found.name(name), found.group.as_deref(), &found.values)))
         .collect()
+}
+
+pub(crate) fn own_settings(view: &View, summary: &Summary, deployment: &Deployment) -> OwnSettings {
+    let lineage = &summary.lineage;
+    let stated = deployment.spec.configuration_overrides.as_ref().and_then(|overrides| overrides.application.as_ref());
+    OwnSettings::of(view, &Owner::new(&lineage.project, &lineage.component), &lineage.environment, stated)
 }
 
 fn image_of(artifact: &DeployableArtifact, place: &Place) -> Result<String, Problem> {
@@ -95,6 +101,7 @@ impl DeploymentPlan {
             .map_err(|problem| problem.with_reason(Reason::ArtifactNotFound))?;
         let configuration = artifact.spec.configuration.clone().unwrap_or_default();
         let overrides = deployment.spec.configuration_overrides.clone().unwrap_or_default();
+        let own = own_settings(view, summary, deployment);
         let state = deployment.spec.release_state.unwrap_or_default();
         let mut labels = identity_labels(view, summary);
         labels.extend(labels::of([("component-type", &*component.spec.r#type)]));
@@ -102,6 +109,7 @@ impl DeploymentPlan {
             template.metadata.namespace.is_some() || !template.metadata.finalizers.is_empty()
         };
         let notes = [
+            (own.class_name.is_some(), "its ComponentSettings' className: the track flow has no classes"),
             (
                 !overrides.endpoint_templates.is_empty(),
                 "spec.configurationOverrides.endpointTemplates: its entries have no fields",
@@ -128,8 +136,13 @@ impl DeploymentPlan {
             place,
             names: Names::of_track(component.name(), &track.name),
             component_type: component.spec.r#type.clone(),
-            application: merge_application(configuration.application.as_ref(), overrides.application.as_ref()),
-            notes: notes.into_iter().filter(|(applies, _)| *applies).map(|(_, note)| note.into()).collect(),
+            application: merge_application(configuration.application.as_ref(), Some(&own.application)),
+            notes: notes
+                .into_iter()
+                .filter(|(applies, _)| *applies)
+                .map(|(_, note)| note.into())
+                .chain(own.notes)
+                .collect(),
         })
     }
 

@@ -10,8 +10,8 @@ pub struct Stated<'a> {
     pub domain: &'a Domain,
 }
 
-pub fn stated<'a>(field: &'a str, domains: &'a [Domain]) -> impl Iterator<Item = Stated<'a>> {
-    domains.iter().enumerate().map(move |(index, domain)| Stated { field: format!("{field}.domains[{index}]"), domain })
+pub fn stated(domains: &[Domain]) -> impl Iterator<Item = Stated<'_>> {
+    domains.iter().enumerate().map(|(index, domain)| Stated { field: format!("application.domains[{index}]"), domain })
 }
 
 impl Stated<'_> {

@@ -2,9 +2,7 @@
 
 use std::sync::Arc;
 
-use api_types::{
-    Component, Deployment, Domain, Endpoint, EndpointSpec, EndpointStatus, Kind, Problem, Reason, labels, names,
-};
+use api_types::{Component, Endpoint, EndpointSpec, EndpointStatus, Kind, Problem, Reason, labels, names};
 use hierarchy::{Scope, Summary, View};
 use render::{
     Backend, BasePath, Level, Names, Place, Route, RouteNames, Routing, check,
@@ -14,10 +12,9 @@ use render::{
 
 use crate::{
     Delivery, ProjectNamespace, closing,
+    deployment::own_settings,
     domains::{self, Stated},
 };
-
-pub(crate) const OVERRIDES: &str = "spec.configurationOverrides.application";
 
 pub struct EndpointPlan {
     pub delivery: Delivery,
@@ -25,11 +22,6 @@ pub struct EndpointPlan {
     pub status: Option<EndpointStatus>,
     pub problems: Vec<Problem>,
     pub notes: Vec<String>,
-}
-
-pub(crate) fn domains_of(deployment: &Deployment) -> Vec<Domain> {
-    let own = deployment.spec.configuration_overrides.as_ref().and_then(|overrides| overrides.application.as_ref());
-    own.map(|own| own.domains.clone()).unwrap_or_default()
 }
 
 /// The logical name of the Deployment's Endpoint that a domain leads to.
@@ -76,10 +68,13 @@ pub fn routes_of(
         .gateway
         .as_ref()
         .and_then(|gateway| Some(gateway.security.as_ref()?.remote_jwks.as_ref()?.uri.as_str()));
-    let all_domains = view.whole(&deployment).map(|deployment| domains_of(&deployment)).unwrap_or_default();
+    let all_domains = view
+        .whole(&deployment)
+        .map(|whole| own_settings(view, &deployment, &whole).application.domains)
+        .unwrap_or_default();
     let is_ours =
         |stated: &Stated| endpoint_of(view, &deployment, stated).is_ok_and(|name| name == summary.logical_name);
-    let own_domains = Vec::from_iter(domains::stated(OVERRIDES, &all_domains).filter(is_ours));
+    let own_domains = Vec::from_iter(domains::stated(&all_domains).filter(is_ours));
     let mut routing = Routing::default();
     let mut routes = Vec::new();
     for (level, visibility) in Level::of_endpoint(spec) {

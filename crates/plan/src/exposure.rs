@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use api_types::{
     ApiBindingSpec, ApiClassSpec, ApiSpec, BindingSpec, EndpointStatus, EndpointType, Kind, Object, Problem,
-    ReleaseState, ServiceApi, WorkloadEndpoint, names,
+    ReleaseState, ServiceApi, WorkloadEndpoint, labels, names,
 };
 use hierarchy::{Destination, Scope, View};
 use render::{
@@ -12,7 +12,7 @@ use render::{
     project_address, statuses,
 };
 
-use crate::{closing, domains};
+use crate::{closing, domains, settings::OwnSettings};
 
 /// An endpoint of the Workload, or an API, or the two of one name.
 struct Served {
@@ -33,6 +33,7 @@ struct Broken {
 
 pub struct Exposure {
     pub place: Place,
+    pub own: OwnSettings,
     /// `None` for a task, which nothing can call.
     service: Option<String>,
     served: BTreeMap<String, Served>,
@@ -62,6 +63,7 @@ impl Exposure {
                 &destination.environment,
                 &destination.plane,
             ),
+            own: OwnSettings::of(view, owner, &binding.environment, binding.application.as_ref()),
             service: (S::KIND != Kind::ScheduledTaskBinding).then(|| Names::of_binding(object.name()).service()),
             served: endpoints.iter().map(|(name, endpoint)| (name.clone(), plain(endpoint))).collect(),
             ports: endpoints.values().map(|endpoint| Port::of(endpoint.r#type, endpoint.port)).collect(),
@@ -84,8 +86,7 @@ impl Exposure {
         if S::KIND == Kind::ScheduledTaskBinding && binding.timeout.is_some() {
             exposure.notes.push("spec.timeout: it is for requests, and a task gets none".into());
         }
-        let own = binding.application.as_ref().map(|own| own.domains.as_slice()).unwrap_or_default();
-        for stated in domains::stated("spec.application", own) {
+        for stated in domains::stated(&exposure.own.application.domains.clone()) {
             if let Err(problem) = exposure.add_domain(view, object.name(), &stated) {
                 exposure.refused.push((RouteNames::of_domain(object.name(), stated.domain).route, problem));
             }
@@ -255,7 +256,11 @@ fn bound_apis(view: &View, owner: &api_types::Owner, destination: &Destination) 
     let mut found = Vec::new();
     for api in view.list::<ApiSpec>(&Scope::owner(owner)) {
         for binding in view.list::<ApiBindingSpec>(&Scope::referring("spec", api.name())) {
+            // One that outlived its own project's API must not expose another's of that name.
+            let project = binding.label(labels::PROJECT).unwrap_or(&owner.project_name);
             if view.is_same_environment(destination.environment.logical_name(), &binding.spec.environment_name)
+                && Scope::project(&view.project_name(project))
+                    == Scope::project(&view.project_name(&owner.project_name))
                 && binding.spec.release_state == ReleaseState::Active
             {
                 let exposed = ServiceApi { class_name: binding.spec.api_class_name.clone(), ..api.spec.api.clone() };

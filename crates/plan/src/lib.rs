@@ -20,6 +20,7 @@ mod placement;
 mod planner;
 pub mod promotion;
 mod release;
+mod settings;
 mod templates;
 #[cfg(test)]
 mod tests;

@@ -48,6 +48,7 @@ pub fn release_of<S: BindingSpec>(
     let mut plan =
         ReleasePlan { notes: routing.notes.clone(), problems: routing.refusals.clone(), ..Default::default() };
     plan.notes.extend((!binding.overrides.is_empty()).then(|| OVERRIDES_NOTE.into()));
+    plan.notes.extend(exposure.own.notes.clone());
     let spec = match render_whole(view, object, &exposure, &routing, current) {
         Ok((spec, Workload { rendered, image, groups })) => {
             plan.groups = Groups { digest: rendered.values, ..groups };
@@ -146,15 +147,14 @@ fn workload<S: BindingSpec>(view: &View, object: &Object<S>, exposure: &Exposure
         template: binding.workload_spec.clone(),
     })
     .map_err(|problem| problem.within("the Workload"))?;
+    let class = exposure.own.class_name.as_ref().unwrap_or(&binding.class_name);
     let shape = match S::KIND {
-        Kind::ServiceBinding => {
-            Shape::Server(view.named::<ServiceClassSpec>(&binding.class_name)?.spec.templates.clone())
-        }
+        Kind::ServiceBinding => Shape::Server(view.named::<ServiceClassSpec>(class)?.spec.templates.clone()),
         Kind::WebApplicationBinding => {
-            Shape::Server(view.named::<WebApplicationClassSpec>(&binding.class_name)?.spec.templates.clone())
+            Shape::Server(view.named::<WebApplicationClassSpec>(class)?.spec.templates.clone())
         }
         _ => Shape::Task {
-            template: view.named::<ScheduledTaskClassSpec>(&binding.class_name)?.spec.cron_job_template.clone(),
+            template: view.named::<ScheduledTaskClassSpec>(class)?.spec.cron_job_template.clone(),
             manual: false,
         },
     };
@@ -166,7 +166,7 @@ fn workload<S: BindingSpec>(view: &View, object: &Object<S>, exposure: &Exposure
             container.image = image::in_registry(&container.image, &place.plane.registry.prefix);
         }
     }
-    let application = merge_application(binding.inherited_application.as_ref(), binding.application.as_ref());
+    let application = merge_application(binding.inherited_application.as_ref(), Some(&exposure.own.application));
     let used = groups_used(&containers, &application);
     let groups = view.groups(&binding.owner.project_name, &place.environment, used, &binding.pinned_groups);
     let main = binding.workload_spec.main().unwrap_or_default();

@@ -3,10 +3,7 @@
 use api_types::{Endpoint, EndpointSpec, EndpointTemplate, Problem, Reason, ReleaseState, labels, names};
 use hierarchy::View;
 
-use crate::{
-    DeploymentPlan, closing, domains,
-    endpoint::{OVERRIDES, domains_of, endpoint_of},
-};
+use crate::{DeploymentPlan, closing, deployment::own_settings, domains, endpoint::endpoint_of};
 
 impl DeploymentPlan {
     /// Each Endpoint as it should be.
@@ -37,9 +34,8 @@ impl DeploymentPlan {
 
     /// Refuses a domain that leads to none of its Endpoints. Each Endpoint reports on those that lead to it.
     pub fn check_domains(&self, view: &View) -> Result<(), Problem> {
-        let all = domains_of(&self.deployment);
-        let unmet =
-            domains::stated(OVERRIDES, &all).filter_map(|stated| endpoint_of(view, &self.summary, &stated).err());
+        let all = own_settings(view, &self.summary, &self.deployment).application.domains;
+        let unmet = domains::stated(&all).filter_map(|stated| endpoint_of(view, &self.summary, &stated).err());
         Problem::join(unmet.filter(|_| self.state != ReleaseState::Undeploy).collect())
     }
 

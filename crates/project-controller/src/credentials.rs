@@ -1,13 +1,13 @@
 //! A Secret that Pavane itself uses goes beside a project's pods only where one of them names it.
 
 use api_types::{Kind, Project};
-use controller_kit::{Kit, Reader};
+use controller_kit::{Kit, ProjectSecret, Reader};
 use hierarchy::{Destination, Scope, Summary};
 use serde_json::Value;
 
 /// The kinds that name a credential for Pavane, and those that name a Secret for pods. A Binding does so in its Release.
 const OURS: [Kind; 4] = [Kind::Component, Kind::Build, Kind::GitCommitRequest, Kind::Endpoint];
-const PODS: [Kind; 3] = [Kind::Release, Kind::Deployment, Kind::DeployableArtifact];
+const PODS: [Kind; 4] = [Kind::Release, Kind::Deployment, Kind::DeployableArtifact, Kind::ComponentSettings];
 
 pub fn used_by_us(secret: &str) -> Scope {
     Scope::referring("credential", secret)
@@ -32,9 +32,11 @@ pub fn index(kit: &mut Kit) {
     }
 }
 
-pub fn is_withheld(read: &Reader, project: &Project, destination: &Destination, secret: &str) -> bool {
-    let is_ours = project.spec.notifications.iter().any(|entry| entry.secret_ref == secret)
-        || read.any(&OURS, &used_by_us(secret));
+pub fn is_withheld(read: &Reader, project: &Project, destination: &Destination, copy: &ProjectSecret) -> bool {
+    let secret = copy.name.as_str();
+    let is_ours = [secret, &copy.stored_as].into_iter().any(|name| {
+        project.spec.notifications.iter().any(|entry| entry.secret_ref == name) || read.any(&OURS, &used_by_us(name))
+    });
     let is_here = |user: &Summary| {
         read.project_name(&user.lineage.project) == project.logical_name()
             && read.is_same_environment(destination.environment.logical_name(), &user.lineage.environment)

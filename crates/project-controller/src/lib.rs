@@ -8,6 +8,7 @@
 //!                   └─ notifications ◀─ events
 //! ```
 
+mod access;
 mod credentials;
 mod namespace;
 mod notifications;
@@ -53,13 +54,15 @@ impl Service for Options {
         let receivers = notifications::Receivers { secrets: secrets.clone(), hosts: self.notification_hosts };
         notifications::forward(kit, receivers.clone());
         let registries = controller_kit::RegistrySecrets::watch(kit);
-        let organizations = organization::Organizations::new(kit);
+        let grants = access::Grants::watch(kit);
+        let organizations = organization::Organizations { grants: grants.clone() };
         let reported: Vec<Kind> = Kind::ALL.iter().copied().filter(|kind| kind.is_reconciled()).collect();
         kit.watch_summaries(&reported).watch(&[Kind::Environment, Kind::Endpoint]);
         kit.index(Kind::Endpoint, project::needing_users);
         credentials::index(kit);
         kit.control(organizations).control(Pipelines).control(project::Projects {
             engine,
+            grants,
             secrets,
             registries,
             receivers,

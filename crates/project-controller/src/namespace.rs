@@ -9,12 +9,21 @@ use render::{Labels, Resource, manifest};
 use serde_json::{Value, json};
 use sha1::{Digest, Sha1};
 
-const RBAC: &str = "rbac.authorization.k8s.io";
+pub const RBAC: &str = "rbac.authorization.k8s.io";
 
 fn resource(namespace: &str, api_version: &str, kind: &str, name: &str, body: Value) -> Resource {
     let mut object = manifest(api_version, kind, name, &Labels::new(), body);
     object["metadata"]["namespace"] = namespace.into();
     (format!("{namespace}-{}-{name}", kind.to_lowercase()), object)
+}
+
+/// The users and groups of some entries, as a RoleBinding lists them.
+pub fn subjects<'a>(entries: impl Iterator<Item = &'a Access>) -> Vec<Value> {
+    let holders = entries.flat_map(|entry| {
+        entry.users.iter().map(|name| ("User", name)).chain(entry.groups.iter().map(|name| ("Group", name)))
+    });
+    let holders = std::collections::BTreeSet::from_iter(holders);
+    holders.iter().map(|(kind, name)| json!({ "apiGroup": RBAC, "kind": kind, "name": name })).collect()
 }
 
 /// The RoleBindings, the ResourceQuota and the LimitRange.
@@ -25,13 +34,7 @@ pub fn guards(namespace: &str, project: &ProjectSpec, environment: &Environment)
     let entries: Vec<(Role, &Access)> = own.chain(settings.access.iter().map(|entry| (entry.role, entry))).collect();
     let mut objects = Vec::new();
     for (role, cluster_role) in [(Role::Viewer, "view"), (Role::Developer, "edit"), (Role::Admin, "admin")] {
-        let holders = entries.iter().filter(|(held, _)| *held == role);
-        let holders = holders.flat_map(|(_, entry)| {
-            entry.users.iter().map(|name| ("User", name)).chain(entry.groups.iter().map(|name| ("Group", name)))
-        });
-        let holders = std::collections::BTreeSet::from_iter(holders);
-        let subjects: Vec<Value> =
-            holders.iter().map(|(kind, name)| json!({ "apiGroup": RBAC, "kind": kind, "name": name })).collect();
+        let subjects = subjects(entries.iter().filter(|(held, _)| *held == role).map(|(_, entry)| *entry));
         let body = json!({ "roleRef": { "apiGroup": RBAC, "kind": "ClusterRole", "name": cluster_role }, "subjects": subjects });
         objects.extend((!subjects.is_empty()).then(|| {
             resource(namespace, &format!("{RBAC}/v1"), "RoleBinding", &format!("pavane-{cluster_role}"), body)

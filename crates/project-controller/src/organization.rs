@@ -1,21 +1,18 @@
 //! Organizations and their namespaces on the control plane.
 
 use api_types::{Organization, OrganizationSpec, Problem, Reason, labels, names};
-use controller_kit::{Cache, Cx, Kit, Name, Ready, Reconciler, Writer, watch};
+use controller_kit::{Cx, Name, Ready, Reconciler, Writer};
 use k8s_openapi::api::core::v1::Namespace;
 use kube::{
     Api,
-    api::{DeleteParams, ObjectMeta, Preconditions},
+    api::{DeleteParams, ObjectMeta, Patch, Preconditions},
 };
+use serde_json::json;
+
+use crate::access::Grants;
 
 pub struct Organizations {
-    namespaces: Cache,
-}
-
-impl Organizations {
-    pub fn new(kit: &mut Kit) -> Self {
-        Self { namespaces: kit.cache(&watch::resource::<Namespace>(), [String::new()].into(), None) }
-    }
+    pub grants: Grants,
 }
 
 fn is_ours(meta: &ObjectMeta) -> bool {
@@ -30,16 +27,28 @@ impl Reconciler for Organizations {
         if !names::is_dns_label(name) {
             return Err(Problem::invalid("metadata.name", "it must also do as a namespace's name"));
         }
-        match self.namespaces.get(cx, &Name::new("", name)) {
+        let isolates = organization.spec.isolate_projects;
+        match self.grants.namespaces.get(cx, &Name::new("", name)) {
             Some(found) if found.metadata.deletion_timestamp.is_some() => {
                 return Err(Problem::progressing(
                     Reason::NamespaceFinalizing,
                     format!("namespace {name} is being deleted, and is then made again"),
                 ));
             }
-            Some(_) => {}
+            Some(found) => {
+                // The label goes only after the rights that it keeps narrow.
+                let wanted = isolates || self.grants.any_left(&cx.in_namespace(name));
+                if wanted != (labels::get(&found.metadata.labels, labels::ISOLATED) == Some("true")) {
+                    let patch = Patch::Merge(
+                        json!({ "metadata": { "labels": { labels::ISOLATED: wanted.then_some("true") } } }),
+                    );
+                    let api = Api::<Namespace>::all(cx.write.client.clone());
+                    Writer::call("label the namespace", api.patch(name, &cx.write.patch_params(), &patch)).await?;
+                }
+            }
             None => {
-                let marks = labels::of([(labels::CREATED_BY, crate::PROFILE.manager), (labels::ORGANIZATION, name)]);
+                let marks = [(labels::CREATED_BY, crate::PROFILE.manager), (labels::ORGANIZATION, name)];
+                let marks = labels::of(marks.into_iter().chain(isolates.then_some((labels::ISOLATED, "true"))));
                 let namespace = Namespace {
                     metadata: ObjectMeta { name: Some(name.into()), labels: Some(marks), ..Default::default() },
                     ..Default::default()
@@ -63,7 +72,7 @@ impl Reconciler for Organizations {
         }
         cx.delete_children().await?;
         // The cache is read to be woken, and the server to be sure.
-        self.namespaces.get(cx, &Name::new("", name));
+        self.grants.namespaces.get(cx, &Name::new("", name));
         let Some(found) =
             Writer::call("read the namespace", api.get_opt(name)).await?.filter(|found| is_ours(&found.metadata))
         else {

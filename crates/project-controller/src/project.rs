@@ -4,20 +4,22 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use api_types::{
     DeploymentPipelineSpec, Endpoint, EndpointSpec, Kind, PlaneRef, Problem, Project, ProjectSpec, Reason, decode,
-    given, names::label_value,
+    given,
+    names::{self, label_value},
 };
 use apply_engine::{Delivery, Engine, ObjectKey, ProjectNamespace, Request, kinds, orphans, stuck};
 use controller_kit::{Cx, Name, ProjectSecret, ProjectSecrets, Ready, Reconciler, RegistrySecrets};
 use hierarchy::{Destination, Scope, Summary};
 use render::{Level, network, policy};
 
-use crate::{credentials, namespace, notifications::Receivers, rolling::SecretCopy, tidy};
+use crate::{access::Grants, credentials, namespace, notifications::Receivers, rolling::SecretCopy, tidy};
 
 /// The kinds that put something into a project's namespace.
 pub const DEPLOYED: &[Kind] = &[Kind::Release, Kind::Deployment, Kind::Endpoint];
 
 pub struct Projects {
     pub engine: Engine,
+    pub grants: Grants,
     pub secrets: ProjectSecrets,
     pub registries: RegistrySecrets,
     pub receivers: Receivers,
@@ -50,11 +52,27 @@ impl Projects {
         Ok(pipeline.spec.environments().map(|name| cx.environment_name(name)).chain(used).collect())
     }
 
+    fn own_secrets(&self, cx: &Cx<ProjectSpec>) -> Vec<ProjectSecret> {
+        cx.summary.names().flat_map(|own| self.secrets.of_project(cx, own)).collect()
+    }
+
+    /// Each under its name on the plane. One that is labelled for this environment wins over one that is for all.
     fn secrets_in(&self, cx: &Cx<ProjectSpec>, environment: &str) -> Vec<ProjectSecret> {
-        let is_for_here = |secret: &ProjectSecret| {
-            secret.environment.as_ref().is_none_or(|name| cx.is_same_environment(environment, name))
-        };
-        cx.summary.names().flat_map(|own| self.secrets.of_project(cx, own)).filter(is_for_here).collect()
+        let mut all = self.own_secrets(cx);
+        all.retain(|secret| secret.environment.as_ref().is_none_or(|name| cx.is_same_environment(environment, name)));
+        all.sort_by_key(|secret| (secret.environment.is_none(), secret.name.clone()));
+        let namespace = names::project_namespace(cx.namespace(), &cx.summary.logical_name, environment);
+        let mut by_name = BTreeMap::new();
+        for secret in all {
+            let mut records = cx.status.details.planes().flat_map(|(_, records)| records);
+            // A pod may use a copy that was made before the Secret had a logical name.
+            let is_there = records
+                .any(|record| record.kind == "Secret" && record.namespace == namespace && record.name == secret.name);
+            for name in [Some(&secret.logical_name), is_there.then_some(&secret.name)].into_iter().flatten() {
+                by_name.entry(name.clone()).or_insert_with(|| ProjectSecret { name: name.clone(), ..secret.clone() });
+            }
+        }
+        by_name.into_values().collect()
     }
 
     /// The plane's pull Secret, unless the project has its own of that name. With neither, the cluster must provide it.
@@ -68,6 +86,8 @@ impl Projects {
         own.iter().all(|secret| secret.name != name).then_some(())?;
         Some(ProjectSecret {
             name: name.into(),
+            logical_name: name.into(),
+            stored_as: name.into(),
             project: cx.summary.logical_name.clone(),
             environment: None,
             uid: String::new(),
@@ -91,8 +111,7 @@ impl Projects {
         let namespace = &own_namespace.namespace;
         let secrets = self.secrets_in(cx, destination.environment.logical_name());
         delivery.objects.extend(namespace::guards(namespace, &project.spec, &destination.environment));
-        for secret in secrets.iter().filter(|secret| !credentials::is_withheld(cx, project, destination, &secret.name))
-        {
+        for secret in secrets.iter().filter(|secret| !credentials::is_withheld(cx, project, destination, secret)) {
             delivery.objects.push(namespace::secret(namespace, secret));
             copies.push(SecretCopy::of(&cx.status.details, &delivery.plane, namespace, secret));
         }
@@ -107,7 +126,11 @@ impl Projects {
                     format!("no Secret {name:?} is labelled for this project and environment"),
                 )
             };
-            secrets.iter().find(|secret| secret.name == name).ok_or_else(missing)?.require("password")
+            secrets
+                .iter()
+                .find(|secret| secret.name == name || secret.stored_as == name)
+                .ok_or_else(missing)?
+                .require("password")
         };
         let mut problems = Vec::new();
         let names = cx.environment_names(destination.environment.logical_name());
@@ -153,6 +176,9 @@ impl Reconciler for Projects {
         );
         problems
             .extend(project.spec.notifications.iter().filter_map(|entry| self.receivers.url(cx, project, entry).err()));
+        let mut secrets = Vec::from_iter(self.own_secrets(cx).into_iter().map(|secret| secret.name));
+        secrets.sort();
+        problems.extend(self.grants.keep(cx, project, &secrets).await.err());
         let mut deliveries = BTreeMap::<PlaneRef, Delivery>::new();
         let mut copies = Vec::new();
         // The environments that keep what they have until every reference resolves.

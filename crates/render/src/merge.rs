@@ -156,7 +156,7 @@ pub fn merge_application(base: Option<&Application>, over: Option<&Application>)
             }),
             s2z: over.s2z.or(base.s2z),
         }),
-        domains: over.domains.clone(),
+        domains: by_key(&base.domains, &over.domains, |domain| (domain.host.clone(), domain.path.clone())),
         task: either(&base.task, &over.task, |base, over| Task {
             disabled: over.disabled.or(base.disabled),
             schedule: over.schedule.or(base.schedule),

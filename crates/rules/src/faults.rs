@@ -42,6 +42,7 @@ pub fn faults(summary: &Summary, manifest: &Value) -> Vec<Problem> {
         Kind::ServiceBinding => of::<ServiceBindingSpec>(manifest),
         Kind::WebApplicationBinding => of::<WebApplicationBindingSpec>(manifest),
         Kind::ScheduledTaskBinding => of::<ScheduledTaskBindingSpec>(manifest),
+        Kind::ComponentSettings => of::<ComponentSettingsSpec>(manifest),
         Kind::API => of::<ApiSpec>(manifest),
         Kind::APIClass => of::<ApiClassSpec>(manifest),
         Kind::ScheduledTaskClass => of::<ScheduledTaskClassSpec>(manifest),
@@ -208,6 +209,12 @@ macro_rules! flows {
 }
 
 flows!(ServiceSpec => ServiceBindingSpec, WebApplicationSpec => WebApplicationBindingSpec, ScheduledTaskSpec => ScheduledTaskBindingSpec);
+
+impl Checked for ComponentSettingsSpec {
+    fn findings(&self) -> Findings {
+        application("spec.application", &self.application)
+    }
+}
 
 impl Checked for ApiSpec {
     fn findings(&self) -> Findings {

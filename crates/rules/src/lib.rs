@@ -3,6 +3,7 @@
 //! ```text
 //! one object ──────────▶ faults     (refused: it can never work)
 //! old and new object ──▶ changes    (refused: it may not change)
+//! a write and its user ▶ isolation  (refused: it is another project's)
 //! one object ──────────▶ references, cautions (warned of: it may yet be put right)
 //! ```
 
@@ -10,6 +11,7 @@ mod cautions;
 mod changes;
 mod expression;
 mod faults;
+pub mod isolation;
 mod references;
 #[cfg(test)]
 mod tests;

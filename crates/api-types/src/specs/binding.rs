@@ -137,6 +137,19 @@ model! {
         pub common: Binding,
     }
 
+    /// One environment's own settings for a component, in either flow. No promotion or rollback writes them.
+    pub struct ComponentSettingsSpec {
+        /// The component.
+        pub owner: Owner,
+        /// The environment.
+        #[schemars(length(min = 1))]
+        pub environment: String,
+        /// The class, in place of the one that is promoted.
+        pub class_name: Option<String>,
+        /// Merged over the `application` that is promoted. A Binding's or Deployment's own is merged over this.
+        pub application: Option<Application>,
+    }
+
     pub struct Running {
         /// The main container's image.
         pub image: Option<String>,

@@ -21,7 +21,10 @@ choice! {
 
 model! {
     /// A tenant. Its objects live in the namespace of its name.
-    pub struct OrganizationSpec {}
+    pub struct OrganizationSpec {
+        /// Only a project's `access` entries and the organization's administrators may write its objects and Secrets.
+        pub isolate_projects: bool,
+    }
 
     pub struct OrganizationDetails {
         /// The organization's namespace.
@@ -32,7 +35,8 @@ model! {
     pub struct ProjectSpec {
         /// The pipeline that names the project's environments.
         pub deployment_pipeline_ref: String,
-        /// Who may do what in the project's namespaces. In production, each entry may only read.
+        /// Who may do what in the project's namespaces, where in production each entry may only read, and with
+        /// `isolateProjects` on the control plane too.
         pub access: Vec<Access>,
         /// Where to post warnings, and finished builds and rollouts.
         pub notifications: Vec<Notification>,
@@ -41,9 +45,9 @@ model! {
     pub struct Access {
         /// Kubernetes' `view`, `edit` or `admin`.
         pub role: Role,
-        /// Users, as the data plane knows them.
+        /// Users, as the clusters know them.
         pub users: Vec<String>,
-        /// Groups, as the data plane knows them.
+        /// Groups, as the clusters know them.
         pub groups: Vec<String>,
     }
 
@@ -122,9 +126,61 @@ model! {
     }
 }
 
+model! {
+    pub struct ProjectDetails {
+        #[serde(flatten)]
+        pub inventory: crate::Inventory,
+        /// Whether its organization has `isolateProjects`.
+        pub isolated: bool,
+        /// The project's Secrets that hold a certificate.
+        pub certificates: Vec<CertificateRecord>,
+    }
+
+    pub struct CertificateRecord {
+        /// The Secret's name on the plane.
+        pub name: String,
+        /// The environment.
+        pub environment: String,
+        /// The hosts that it is for.
+        pub hosts: Vec<String>,
+        /// Why it can't be used.
+        pub fault: Option<String>,
+    }
+}
+
+impl std::ops::Deref for ProjectDetails {
+    type Target = crate::Inventory;
+
+    fn deref(&self) -> &crate::Inventory {
+        &self.inventory
+    }
+}
+
+impl std::ops::DerefMut for ProjectDetails {
+    fn deref_mut(&mut self) -> &mut crate::Inventory {
+        &mut self.inventory
+    }
+}
+
+impl AsMut<crate::Inventory> for ProjectDetails {
+    fn as_mut(&mut self) -> &mut crate::Inventory {
+        &mut self.inventory
+    }
+}
+
 impl ProjectSpec {
     pub fn pipeline(&self) -> &str {
         if self.deployment_pipeline_ref.is_empty() { DEFAULT } else { &self.deployment_pipeline_ref }
+    }
+}
+
+impl Role {
+    pub fn word(self) -> &'static str {
+        match self {
+            Role::Viewer => "viewer",
+            Role::Developer => "developer",
+            Role::Admin => "admin",
+        }
     }
 }
 
@@ -205,45 +261,5 @@ mod tests {
     #[test]
     fn a_cycle_is_named() {
         assert_eq!(pipeline(&[("a", "b"), ("b", "c"), ("c", "b")]).ordered(), Err(vec!["b", "c"]));
-    }
-}
-
-model! {
-    pub struct ProjectDetails {
-        #[serde(flatten)]
-        pub inventory: crate::Inventory,
-        /// The project's Secrets that hold a certificate.
-        pub certificates: Vec<CertificateRecord>,
-    }
-
-    pub struct CertificateRecord {
-        /// The Secret's name on the plane.
-        pub name: String,
-        /// The environment.
-        pub environment: String,
-        /// The hosts that it is for.
-        pub hosts: Vec<String>,
-        /// Why it can't be used.
-        pub fault: Option<String>,
-    }
-}
-
-impl std::ops::Deref for ProjectDetails {
-    type Target = crate::Inventory;
-
-    fn deref(&self) -> &crate::Inventory {
-        &self.inventory
-    }
-}
-
-impl std::ops::DerefMut for ProjectDetails {
-    fn deref_mut(&mut self) -> &mut crate::Inventory {
-        &mut self.inventory
-    }
-}
-
-impl AsMut<crate::Inventory> for ProjectDetails {
-    fn as_mut(&mut self) -> &mut crate::Inventory {
-        &mut self.inventory
     }
 }

@@ -137,6 +137,8 @@ model! {
     pub struct Deployed {
         /// The environment.
         pub environment: Option<String>,
+        /// A hash of the objects that the conditions speak of.
+        pub rendered_digest: Option<String>,
         #[serde(flatten)]
         pub running: Running,
         #[serde(flatten)]

@@ -2,11 +2,12 @@
 
 use std::{io::IsTerminal, time::Duration};
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use api_types::{Kind, duration};
 use operations::{Change, ControlPlane, Outcome, Selector};
+use serde_json::json;
 
-use crate::output::{difference, note, printable, say};
+use crate::output::{Format, difference, note, printable, say};
 
 #[derive(Debug, clap::Args)]
 pub struct Which {
@@ -27,53 +28,80 @@ impl From<Which> for Selector {
 pub struct Options {
     /// Show the change and have the server check it, but do not make it
     #[arg(long)]
-    dry_run: bool,
+    pub dry_run: bool,
     /// Do not ask first; without a terminal nothing is asked anyway
     #[arg(short, long)]
-    yes: bool,
+    pub yes: bool,
     /// Do not follow the change
     #[arg(long)]
     no_wait: bool,
     /// How long to follow it; exits 1 after that [default: 5m, or 1h for a build]
     #[arg(long, value_parser = duration::parse)]
     timeout: Option<Duration>,
+    /// Print the change and its outcome as data
+    #[arg(short, long)]
+    pub output: Option<Format>,
 }
 
 impl Options {
+    pub fn follows(&self) -> bool {
+        !self.dry_run && !self.no_wait
+    }
+
+    pub fn timeout(&self) -> Duration {
+        self.timeout.unwrap_or(Duration::from_secs(300))
+    }
+
+    /// Fails if the user, when asked, does not agree.
+    pub fn confirm(&self) -> Result<()> {
+        if self.yes || self.dry_run || !std::io::stdin().is_terminal() {
+            return Ok(());
+        }
+        note("Go ahead? [y/N]");
+        let mut answer = String::new();
+        std::io::stdin().read_line(&mut answer)?;
+        ensure!(["y", "yes"].contains(&answer.trim().to_lowercase().as_str()), "nothing was changed");
+        Ok(())
+    }
+
     pub async fn make(&self, plane: &ControlPlane, mut change: Change) -> Result<bool> {
         let about = change.about.clone();
         let [before, after] = change.specs();
+        let tell = |text: String| if self.output.is_none() { say(text) } else { note(text) };
         let shown = difference(&about.to_string(), before.as_ref(), after.as_ref())?;
         if shown.is_empty() {
-            say(format!("{about} is as asked already."));
+            tell(format!("{about} is as asked already."));
         } else {
-            say(shown);
-            if !(self.yes || self.dry_run) && std::io::stdin().is_terminal() && !confirmed()? {
-                bail!("nothing was changed");
-            }
+            tell(shown);
+            self.confirm()?;
             change.write(plane, self.dry_run).await?;
         }
         if self.dry_run {
             note("Nothing was changed: this is a dry run.");
-        } else if !self.no_wait {
-            let timeout =
-                self.timeout.unwrap_or(Duration::from_secs(if about.kind == Kind::Build { 3600 } else { 300 }));
-            match change.follow(plane, timeout, |message| note(format!("… {}", printable(message)))).await {
-                Outcome::Done(message) => say(format!("{about}: {}", printable(&message))),
-                // It may quote a program's output.
-                Outcome::Stalled(problem) => {
-                    bail!("{}: {}", problem.reason, Vec::from_iter(problem.message.lines().map(printable)).join("\n  "))
-                }
-                Outcome::TimedOut(last) => bail!("not done after {timeout:?}: {}", printable(&last)),
-            }
         }
+        let outcome = if self.follows() { Some(self.follow(plane, &change).await) } else { None };
+        if let Some(format) = self.output {
+            let ready = outcome.as_ref().map(Result::is_ok);
+            let message =
+                outcome.as_ref().map(|outcome| outcome.as_ref().map_or_else(ToString::to_string, Clone::clone));
+            let kind = about.kind.name();
+            format.print(&json!({ "kind": kind, "name": about.name, "before": before, "after": after, "ready": ready, "message": message }))?;
+        }
+        outcome.transpose()?.into_iter().for_each(|message| tell(format!("{about}: {}", printable(&message))));
         Ok(true)
     }
-}
 
-fn confirmed() -> Result<bool> {
-    note("Go ahead? [y/N]");
-    let mut answer = String::new();
-    std::io::stdin().read_line(&mut answer)?;
-    Ok(["y", "yes"].contains(&answer.trim().to_lowercase().as_str()))
+    /// Gives the message of `Ready`.
+    async fn follow(&self, plane: &ControlPlane, change: &Change) -> Result<String> {
+        let of_a_build = (change.about.kind == Kind::Build).then_some(Duration::from_secs(3600));
+        let timeout = self.timeout.or(of_a_build).unwrap_or(self.timeout());
+        match change.follow(plane, timeout, |message| note(format!("… {}", printable(message)))).await {
+            Outcome::Done(message) => Ok(message),
+            // It may quote a program's output.
+            Outcome::Stalled(problem) => {
+                bail!("{}: {}", problem.reason, Vec::from_iter(problem.message.lines().map(printable)).join("\n  "))
+            }
+            Outcome::TimedOut(last) => bail!("not done after {timeout:?}: {}", printable(&last)),
+        }
+    }
 }

@@ -3,12 +3,12 @@
 use std::collections::BTreeSet;
 
 use anyhow::Result;
-use operations::Difference;
-use serde_json::json;
+use operations::{Diff, Difference, Removal};
+use serde_json::{Value, json};
 
 use crate::{
-    cluster::Target,
-    manifests::{self, Files},
+    cluster::{Cluster, Target},
+    manifests::{self, Files, Manifest, identity},
     output::{Format, difference, note, printable, say},
 };
 
@@ -16,30 +16,74 @@ use crate::{
 pub struct Args {
     #[command(flatten)]
     files: Files,
+    /// Also what would be removed, from every environment, because the files' projects have it and the files don't
+    #[arg(long)]
+    prune: bool,
+    /// Only what changes in this environment
+    #[arg(long, value_name = "E")]
+    env: Option<String>,
     /// Print each changed object before and after, in place of a diff
     #[arg(short, long)]
     output: Option<Format>,
 }
 
+/// The organizations that these objects are in.
+pub fn namespaces(files: &[Manifest]) -> BTreeSet<&str> {
+    let ours = files.iter().filter(|file| api_types::Kind::of(&file.value).is_some());
+    ours.filter_map(|file| file.value["metadata"]["namespace"].as_str()).collect()
+}
+
+pub fn foresee(stored: impl IntoIterator<Item = Value>, files: &[Manifest], prune: bool) -> Diff {
+    let mut stored = Vec::from_iter(stored);
+    // Each namespace's watch shows the Organizations.
+    stored.sort_by_key(identity);
+    stored.dedup_by_key(|manifest| identity(manifest));
+    let diff = operations::foresee(stored, files.iter().map(|file| file.value.clone()).collect(), prune);
+    diff.pins.iter().for_each(|pin| note(format!("{}.", printable(pin))));
+    diff.warnings.iter().for_each(|warning| note(format!("warning: {}", printable(warning))));
+    diff
+}
+
+pub fn show(diff: &Diff) -> Result<()> {
+    for Difference { object, before, after, .. } in &diff.changes {
+        say(difference(object, before.as_ref(), after.as_ref())?);
+    }
+    for Removal { kind, name, environment, with, .. } in &diff.removals {
+        let place = environment.as_ref().map(|name| format!(" from {name}")).unwrap_or_default();
+        let cause = with.as_ref().map_or("it is not in the files".into(), |parent| format!("it goes with {parent}"));
+        say(printable(&format!("removes {kind} {name}{place}: {cause}")));
+    }
+    Ok(())
+}
+
 impl Args {
+    async fn narrow(&self, cluster: &Cluster, diff: &mut Diff) -> Result<()> {
+        let Some(environment) = &self.env else { return Ok(()) };
+        let plane = cluster.watch(&cluster.namespace).await?;
+        plane.named(api_types::Kind::Environment, environment)?;
+        let is_here = |name: &String| plane.read.is_same_environment(name, environment);
+        diff.changes.retain(|change| is_here(&change.environment));
+        diff.removals.retain(|removal| removal.environment.as_ref().is_some_and(is_here));
+        Ok(())
+    }
+
     pub async fn run(self, target: &Target) -> Result<bool> {
         let cluster = target.connect().await?;
         let files = manifests::read(&self.files.paths, &cluster.namespace)?;
-        let files = Vec::from_iter(files.into_iter().map(|file| file.value));
         let mut stored = Vec::new();
-        for namespace in BTreeSet::from_iter(files.iter().filter_map(|file| file["metadata"]["namespace"].as_str())) {
+        for namespace in namespaces(&files) {
             stored.extend(cluster.watch(namespace).await?.manifests());
         }
-        let diff = operations::diff(stored, files)?;
-        diff.pins.iter().for_each(|pin| note(format!("{}.", printable(pin))));
-        diff.warnings.iter().for_each(|warning| note(format!("warning: {}", printable(warning))));
-        if let Some(format) = self.output {
-            format.print(&json!(diff.changes))?;
-        } else {
-            for Difference { object, before, after } in &diff.changes {
-                say(difference(object, before.as_ref(), after.as_ref())?);
+        let mut diff = foresee(stored, &files, self.prune);
+        diff.check(|_| true)?;
+        self.narrow(&cluster, &mut diff).await?;
+        match self.output {
+            Some(format) if self.prune => {
+                drop(format.print(&json!({ "changes": diff.changes, "removals": diff.removals }))?)
             }
+            Some(format) => drop(format.print(&json!(diff.changes))?),
+            None => show(&diff)?,
         }
-        Ok(diff.changes.is_empty())
+        Ok(diff.changes.is_empty() && diff.removals.is_empty())
     }
 }

@@ -11,6 +11,9 @@ use crate::{
 pub struct Args {
     /// The component
     name: String,
+    /// Only this environment
+    #[arg(long, value_name = "E")]
+    env: Option<String>,
     /// Print data in place of a table
     #[arg(short, long)]
     output: Option<Format>,
@@ -18,7 +21,7 @@ pub struct Args {
 
 impl Args {
     pub async fn run(self, target: &Target) -> Result<bool> {
-        let events = operations::events(&target.open().await?, &self.name).await?;
+        let events = operations::events(&target.open().await?, &self.name, self.env.as_deref()).await?;
         records(self.output, &["time", "type", "object", "reason", "message"], &events)
     }
 }

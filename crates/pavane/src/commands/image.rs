@@ -7,7 +7,7 @@ use sandbox::{image::Image, node::load_image};
 
 use crate::{
     dev::{NAMES, Services},
-    output::{printable, say},
+    output::{Format, either, printable, say},
 };
 
 #[derive(Debug, clap::Subcommand)]
@@ -19,6 +19,9 @@ pub enum Command {
         /// The --dir of pavane up
         #[arg(long, value_name = "D")]
         dir: PathBuf,
+        /// Print the images' names as data
+        #[arg(short, long)]
+        output: Option<Format>,
     },
     /// Write Pavane's own images as OCI archives, from the binaries beside this one
     Build {
@@ -37,8 +40,10 @@ pub enum Command {
 impl Command {
     pub fn run(self) -> Result<bool> {
         match self {
-            Self::Load { file, dir } => {
-                load_image(&dir, &file)?.iter().for_each(|name| say(format!("{} is loaded.", printable(name))));
+            Self::Load { file, dir, output } => {
+                let names = load_image(&dir, &file)?;
+                let lines = String::from_iter(names.iter().map(|name| format!("{} is loaded.\n", printable(name))));
+                either(output, &serde_json::json!(names), lines)?;
             }
             Self::Build { output, registry, tag } => {
                 let binaries = Services::binaries("pavane image build")?;

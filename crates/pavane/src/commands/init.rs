@@ -1,15 +1,17 @@
 //! `pavane init`.
 
 use anyhow::{Result, ensure};
-use api_types::{API_VERSION, names};
-use serde_json::{Value, json};
+use api_types::names;
+use serde_json::json;
 
-use crate::{cluster::Target, output::Format};
+use crate::{cluster::Target, naming::Naming, output::Format};
 
 #[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
 enum Type {
     Service,
     Web,
+    /// Runs all the time, and has no port
+    Worker,
     Task,
 }
 
@@ -34,9 +36,6 @@ pub struct Args {
     /// Build from this git repository, with pavane build
     #[arg(long, group = "source", value_name = "URL")]
     repo: Option<String>,
-    /// The project
-    #[arg(long, default_value = "default", value_parser = clap::builder::NonEmptyStringValueParser::new())]
-    project: String,
     /// The port that a service or web application listens on
     #[arg(long, default_value_t = 8080, value_parser = clap::value_parser!(u16).range(1..))]
     port: u16,
@@ -56,18 +55,15 @@ impl Args {
         let name = &self.name;
         ensure!(names::is_subdomain(name), "{name:?} is not a name; use lower-case letters, digits, - and .");
         render::check::cron("--schedule", &self.schedule)?;
-        let object = |kind: &str, spec: Value| {
-            render::tidy(
-                json!({ "apiVersion": API_VERSION, "kind": kind, "metadata": { "name": name, "namespace": target.namespace }, "spec": spec }),
-            )
-        };
-        let owner = json!({ "projectName": self.project, "componentName": name });
-        let mut runnable = json!({ "owner": owner, "workloadName": name });
+        let naming = Naming { target, name, is_web: self.r#type == Type::Web };
+        let owner = naming.owner();
+        let mut runnable = json!({ "owner": owner, "workloadName": naming.object_name() });
         let kind = match self.r#type {
             Type::Service => {
                 runnable["apis"]["http"] = json!({ "type": "HTTP", "rest": { "backend": { "port": self.port }, "exposeLevels": [format!("{:?}", self.expose)] } });
                 "Service"
             }
+            Type::Worker => "Service",
             Type::Web => "WebApplication",
             Type::Task => {
                 runnable["application"]["task"]["schedule"]["cron"] = self.schedule.as_str().into();
@@ -77,16 +73,15 @@ impl Args {
         let build = self.repo.as_ref().map(|url| {
             json!({ "repository": { "url": url, "revision": { "branch": "main" }, "appPath": "." }, "templateRef": { "engine": "job", "name": "docker" } })
         });
-        let endpoints = (self.r#type != Type::Task).then(|| json!({ "http": { "type": "HTTP", "port": self.port } }));
+        let endpoints = matches!(self.r#type, Type::Service | Type::Web)
+            .then(|| json!({ "http": { "type": "HTTP", "port": self.port } }));
         let workload = self.image.as_ref().map(|image| {
-            object(
+            naming.object(
                 "Workload",
                 json!({ "owner": owner, "containers": { "main": { "image": image } }, "endpoints": endpoints }),
             )
         });
-        let component =
-            object("Component", json!({ "owner": { "projectName": self.project }, "type": kind, "build": build }));
-        self.output
-            .print_objects(&[component].into_iter().chain(workload).chain([object(kind, runnable)]).collect::<Vec<_>>())
+        let objects = [Some(naming.component(kind, build)), workload, Some(naming.object(kind, runnable))];
+        self.output.print_objects(&Vec::from_iter(objects.into_iter().flatten()))
     }
 }

@@ -3,6 +3,7 @@
 use anyhow::Result;
 use futures::StreamExt;
 use operations::logs::{self, Container};
+use serde_json::json;
 
 use crate::{
     cluster::Target,
@@ -25,6 +26,9 @@ pub struct Args {
     /// Only this many of each container's last lines
     #[arg(long, value_name = "LINES")]
     tail: Option<u32>,
+    /// Print each line as an object, with its pod and container
+    #[arg(short, long, value_parser = ["json"])]
+    output: Option<String>,
 }
 
 impl Args {
@@ -37,7 +41,14 @@ impl Args {
         let sources = pods.containers(target.connect_to(&pods.server).await?.client).await?;
         let print = async |source: &Container| {
             let prefix = if sources.len() > 1 { format!("[{}/{}] ", source.pod, source.name) } else { String::new() };
-            source.read(self.follow, self.tail, |line| say(format!("{prefix}{line}"))).await
+            source
+                .read(self.follow, self.tail, |line| match self.output {
+                    Some(_) => {
+                        say(json!({ "pod": source.pod, "container": source.name, "line": line.trim_end_matches('\n') }))
+                    }
+                    None => say(format!("{prefix}{line}")),
+                })
+                .await
         };
         // A build's steps come one after the other, and so do their logs.
         let at_once = if self.follow && !self.build { sources.len() } else { 1 };

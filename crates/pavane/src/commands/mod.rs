@@ -1,6 +1,8 @@
 //! One module for each command, and one that several share.
 
+pub mod apply;
 pub mod build;
+pub mod can_i;
 mod change;
 pub mod check;
 pub mod diff;
@@ -16,4 +18,5 @@ pub mod state;
 pub mod status;
 pub mod tree;
 pub mod validate;
+pub mod wait;
 pub mod workload;

@@ -16,7 +16,7 @@ use ureq::http::Uri;
 use crate::{
     cluster::{Cluster, LASTING_TOKEN, Target, refused},
     defaults,
-    output::{note, say},
+    output::{Format, either, note},
 };
 
 const SHORTEST_LIFE: Duration = Duration::from_secs(7 * 24 * 3600);
@@ -55,6 +55,9 @@ pub struct Add {
     /// Where the cluster pulls built images from [default: registry.localhost]
     #[arg(long, value_name = "PREFIX", conflicts_with = "build")]
     registry: Option<String>,
+    /// Print what was saved as data
+    #[arg(short, long)]
+    output: Option<Format>,
 }
 
 impl Command {
@@ -118,13 +121,9 @@ impl Command {
         }
         control.apply(&secret).await?;
         control.apply(&manifest).await?;
-        say(format!(
-            "{} {} is saved: Kubernetes {version} at {}.",
-            if add.build { "BuildPlane" } else { "DataPlane" },
-            add.name,
-            cluster.server
-        ));
-        Ok(true)
+        let kind = if add.build { "BuildPlane" } else { "DataPlane" };
+        let saved = json!({ "kind": kind, "name": add.name, "version": version, "server": cluster.server });
+        either(add.output, &saved, format!("{kind} {} is saved: Kubernetes {version} at {}.", add.name, cluster.server))
     }
 }
 

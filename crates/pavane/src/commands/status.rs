@@ -1,6 +1,7 @@
 //! `pavane status`.
 
 use anyhow::Result;
+use api_types::Kind;
 use serde_json::json;
 
 use crate::{
@@ -12,6 +13,9 @@ use crate::{
 pub struct Args {
     /// Only this component
     name: Option<String>,
+    /// Only this environment
+    #[arg(long, value_name = "E")]
+    env: Option<String>,
     /// Keep showing it as it changes
     #[arg(short, long)]
     watch: bool,
@@ -26,14 +30,23 @@ impl Args {
         let mut screen = Screen::default();
         let mut last = None;
         loop {
-            let rows = operations::status(&plane, self.name.as_deref())?;
+            let mut rows = operations::status(&plane, self.name.as_deref())?;
+            if let Some(only) = &self.env {
+                plane.named(Kind::Environment, only)?;
+                rows.retain(|row| {
+                    row.environment.as_ref().is_some_and(|own| plane.read.is_same_environment(own, only))
+                });
+            }
             let mut columns = vec!["component", "environment", "health", "image", "address"];
+            if rows.iter().any(|row| row.project != rows[0].project) {
+                columns.insert(0, "project");
+            }
             columns.extend(rows.iter().any(|row| row.note.is_some()).then_some("note"));
             let text = table(&columns, &rows);
             match self.output {
                 _ if last.as_ref() == Some(&rows) => {}
                 Some(format) => drop(format.print(&json!(rows))?),
-                None if rows.is_empty() => note(format!(
+                None if rows.is_empty() && self.env.is_none() => note(format!(
                     "There is no component in the organization {}; pavane init writes one.",
                     plane.read.namespace()
                 )),

@@ -21,6 +21,9 @@ enum Drawing {
 pub struct Args {
     /// The component
     name: String,
+    /// Only this environment
+    #[arg(long, value_name = "E")]
+    env: Option<String>,
     /// Print data, or a Mermaid flowchart with the component's connections
     #[arg(short, long)]
     output: Option<Drawing>,
@@ -30,7 +33,10 @@ impl Args {
     pub async fn run(self, target: &Target) -> Result<bool> {
         let plane = target.open().await?;
         let component = plane.named(Kind::Component, &self.name)?;
-        let tree = Node::of(&plane, &component);
+        let mut tree = Node::of(&plane, &component);
+        if let Some(environment) = &self.env {
+            tree.keep_to(&plane, &plane.named(Kind::Environment, environment)?.name);
+        }
         match self.output {
             Some(Drawing::Json) => return Format::Json.print(&serde_json::json!(tree)),
             Some(Drawing::Yaml) => return Format::Yaml.print(&serde_json::json!(tree)),

@@ -6,6 +6,7 @@ use anyhow::{Context, Result, ensure};
 use api_types::Owner;
 
 use crate::{
+    cluster::Target,
     descriptor::{self, FILE},
     manifests,
     output::Format,
@@ -22,9 +23,6 @@ pub struct Generate {
     /// The image
     #[arg(long, value_parser = clap::builder::NonEmptyStringValueParser::new())]
     image: String,
-    /// The project
-    #[arg(long, default_value = "default")]
-    project: String,
     /// The component
     #[arg(long)]
     component: String,
@@ -50,14 +48,15 @@ fn inside(root: &Path, path: &Path) -> Result<PathBuf> {
 }
 
 impl Command {
-    pub fn run(self) -> Result<bool> {
+    pub fn run(self, target: &Target) -> Result<bool> {
         let Self::Generate(args) = self;
         let root =
             args.repository.canonicalize().with_context(|| format!("can't find {}", args.repository.display()))?;
         let folder = inside(&root, &root.join(args.app_path.trim_start_matches('/')))?;
         let read = |file: &str| manifests::text(&inside(&root, &folder.join(file))?);
         let text = if folder.join(FILE).symlink_metadata().is_ok() { read(FILE)? } else { String::new() };
-        let workload = descriptor::workload(Owner::new(&args.project, &args.component), args.image, &text, read)?;
+        let workload =
+            descriptor::workload(Owner::new(target.offline_project(), &args.component), args.image, &text, read)?;
         args.output.print(&workload.to_value())
     }
 }

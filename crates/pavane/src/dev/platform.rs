@@ -6,8 +6,7 @@ use std::{
 };
 
 use anyhow::{Context, Result, anyhow, ensure};
-use api_types::{DEFAULT, Kind, Reason, crd};
-use operations::Refused;
+use api_types::{DEFAULT, Kind, crd};
 use parking_lot::Mutex;
 use sandbox::{Folder, Simulator, in_background, install_definitions, node::Node};
 use serde_json::{Value, json};
@@ -18,8 +17,6 @@ use crate::{
     defaults,
     manifests::{self, Manifest, identity},
 };
-
-const PATIENCE: Duration = Duration::from_secs(60);
 
 #[derive(Clone, Debug, Default, clap::Args)]
 pub struct Settings {
@@ -158,31 +155,11 @@ impl Platform {
 
     /// Applies to the control plane, and waits out webhooks that are starting and an Organization's namespace that is coming.
     pub async fn apply_patiently(&self, manifest: &Value) -> Result<Value> {
-        let began = tokio::time::Instant::now();
-        loop {
-            let error = match self.control.apply(manifest).await {
-                Err(error) if began.elapsed() < PATIENCE => error,
-                outcome => return outcome,
-            };
-            let Some(Refused { request: kube::Error::Api(status) }) = error.downcast_ref() else { return Err(error) };
-            let [_, namespace, _] = identity(manifest);
-            let lacks_namespace = status.details.as_ref().is_some_and(|details| details.kind == "namespaces");
-            let is_coming = lacks_namespace && self.control.api(Kind::Organization).get(&namespace).await.is_ok();
-            ensure!(is_coming || status.reason == Reason::InternalError, error);
-            tokio::time::sleep(Duration::from_millis(50)).await;
-        }
+        self.control.apply_patiently(manifest, false).await
     }
 
     pub async fn apply(&self, manifests: &[Manifest]) -> Result<()> {
-        let mut ordered = Vec::from_iter(manifests);
-        // Admission refuses a Binding for an environment that the stored pipeline does not have.
-        ordered.sort_by_key(|manifest| {
-            ["Namespace", "Organization", "DeploymentPipeline", "Project"]
-                .iter()
-                .position(|kind| *kind == manifest.kind())
-                .unwrap_or(usize::MAX)
-        });
-        for manifest in ordered {
+        for manifest in manifests::in_order(manifests) {
             self.apply_patiently(&manifest.value)
                 .await
                 .map_err(|error| anyhow!("{}: {error:#}", manifest.locate(&error.to_string())))?;

@@ -27,6 +27,7 @@ use crate::{
 const NAMESPACE: &str = "pavane-system";
 const RULES: &str = include_str!("../../../../deploy/rbac/control.yaml");
 const WEBHOOKS: &str = include_str!("../../../../deploy/webhooks.yaml");
+const ROLES: &str = include_str!("../../../../deploy/rbac/roles.yaml");
 const TOKEN_SECONDS: i64 = 365 * 24 * 3600;
 
 type Start = fn(Vec<String>, CancellationToken) -> Result<JoinHandle<Result<()>>>;
@@ -150,6 +151,9 @@ impl Services {
                 .into_iter()
                 .chain([("kubeconfig", file(&format!("{name}.kubeconfig"))), ("identity", "dev".into())]);
             services.arguments.insert(name, flags.map(|(flag, value)| format!("--{flag}={value}")).collect());
+        }
+        for role in manifests::parse("roles.yaml", ROLES)? {
+            control.apply(&role.value).await?;
         }
         for mut registration in manifests::parse("webhooks.yaml", WEBHOOKS)?.into_iter().filter(|_| webhooks) {
             for webhook in registration.value["webhooks"].as_array_mut().into_iter().flatten() {

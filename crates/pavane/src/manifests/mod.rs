@@ -142,6 +142,23 @@ pub fn read_file(path: &Path) -> Result<Vec<Manifest>> {
     parse(&if path == "-" { "<stdin>".into() } else { path.display().to_string() }, &text(path)?)
 }
 
+/// In an order in which a server takes them. Admission refuses a Binding for an environment that the stored pipeline does
+/// not have, and settings come first so that nothing runs without them.
+pub fn in_order(manifests: &[Manifest]) -> Vec<&Manifest> {
+    const FIRST: [&str; 7] = [
+        "Namespace",
+        "Organization",
+        "DeploymentPipeline",
+        "Project",
+        "Secret",
+        "ConfigurationGroup",
+        "ComponentSettings",
+    ];
+    let mut ordered = Vec::from_iter(manifests);
+    ordered.sort_by_key(|manifest| FIRST.iter().position(|kind| *kind == manifest.kind()).unwrap_or(usize::MAX));
+    ordered
+}
+
 /// Every object in these files, if all fit their schemas.
 pub fn read(paths: &[PathBuf], namespace: &str) -> Result<Vec<Manifest>> {
     let manifests = files(paths)?.iter().map(|path| read_file(path)).collect::<Result<Vec<_>>>()?.concat();

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, sync::LazyLock};
 
-use api_types::{API_VERSION, GROUP, Kind, crd, names};
+use api_types::{GROUP, Kind, OWN_GROUP, crd, names};
 use serde_json::{Value, json};
 
 use operations::suggestion;
@@ -35,12 +35,12 @@ pub fn errors(manifest: &Value) -> Vec<String> {
     };
     let mut errors = Vec::new();
     match Kind::from_name(kind) {
-        _ if !version.starts_with(GROUP) => {}
-        _ if version != API_VERSION => {
-            errors.push(format!("apiVersion: {version:?} is not served; write {API_VERSION}"))
+        _ if !version.starts_with(GROUP) && !version.starts_with(OWN_GROUP) => {}
+        Some(known) if version != known.api_version() => {
+            errors.push(format!("apiVersion: {version:?} is not served; write {}", known.api_version()))
         }
         None => errors.push(format!(
-            "kind: {kind:?} is not a kind of {GROUP}{}",
+            "kind: {kind:?} is not a kind of {GROUP} or {OWN_GROUP}{}",
             suggestion(kind, Kind::ALL.iter().map(|known| known.name()))
         )),
         Some(kind) => check("", manifest, &SCHEMAS[&kind], &mut errors),

@@ -31,7 +31,7 @@ impl Stored {
             for mut found in lab.control.select(kind, "").into_iter().filter(|found| name(found).starts_with(SAMPLE)) {
                 let kept = ["name", "labels", "annotations", "finalizers"];
                 found["metadata"].as_object_mut().unwrap().retain(|key, _| kept.contains(&key.as_str()));
-                found["apiVersion"] = json!(Kind::from_name(kind).map_or("apps/v1", |_| api_types::API_VERSION));
+                found["apiVersion"] = json!(Kind::from_name(kind).map_or("apps/v1", Kind::api_version));
                 found["kind"] = kind.into();
                 control.push(found);
             }

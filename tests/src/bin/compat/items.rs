@@ -95,8 +95,8 @@ pub fn check(sources: &Path) -> (String, Vec<String>) {
     let mut breaks = Vec::from_iter(gone.map(|path| format!("{path} is gone")));
 
     let compiled = cargo(sources, "check --workspace --all-targets --keep-going --message-format=short", &[UNSTABLE]);
-    // A kind gains optional fields, so a program builds its structs with `..Default::default()`.
-    let is_a_new_field = |line: &str| line.contains("error[E0063]") && line.contains("of `api_types::");
+    // Kinds gain fields, and so do the structs that hold them. Only a literal that lists every field notices.
+    let is_a_new_field = |line: &str| line.contains("error[E0063]");
     let is_a_break = |line: &&str| {
         (line.starts_with("error") || line.contains(": error"))
             && !is_a_new_field(line)

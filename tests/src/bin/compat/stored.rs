@@ -30,10 +30,10 @@ impl Sandbox {
         let of = |kind: &Kind| {
             let found = self.control.select(kind.name(), "").into_iter();
             let whole =
-                found.map(|object| with(object, &format!("{{apiVersion: {}, kind: {kind}}}", api_types::API_VERSION)));
+                found.map(|object| with(object, &format!("{{apiVersion: {}, kind: {kind}}}", kind.api_version())));
             Vec::from_iter(whole.map(|object| (name_of(&object), object)))
         };
-        Kind::ALL.iter().flat_map(of).collect()
+        Kind::ALL.iter().filter(|kind| kind.is_inherited()).flat_map(of).collect()
     }
 
     /// Each object's UID and pod template, by its kind, namespace and name.
@@ -108,7 +108,7 @@ pub fn check(released: &Path) -> (String, Vec<String>) {
     becomes(|| old.settle(), [""; 0]);
     let stored = old.ours();
     let running = old.on_the_plane();
-    for kind in Kind::ALL {
+    for kind in Kind::ALL.iter().filter(|kind| kind.is_inherited()) {
         assert!(stored.values().any(|object| object["kind"] == kind.name()), "there is no {kind}");
     }
     drop(old);
@@ -135,5 +135,13 @@ pub fn check(released: &Path) -> (String, Vec<String>) {
     let changed = running.iter().filter(|(name, was)| now.get(*name) != Some(was));
     breaks.extend(changed.map(|(name, _)| format!("{name} is gone, was made again or has another pod template")));
     breaks.extend(now.keys().filter(|name| !running.contains_key(*name)).map(|name| format!("{name} is new")));
-    (format!("{} objects of {} kinds, and {} on the plane", stored.len(), Kind::ALL.len(), running.len()), breaks)
+    (
+        format!(
+            "{} objects of {} kinds, and {} on the plane",
+            stored.len(),
+            Kind::ALL.iter().filter(|kind| kind.is_inherited()).count(),
+            running.len()
+        ),
+        breaks,
+    )
 }

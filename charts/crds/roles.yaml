@@ -1,0 +1,1 @@
+../../deploy/rbac/roles.yaml
