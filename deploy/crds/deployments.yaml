@@ -916,6 +916,9 @@ spec:
                 - namespace
                 - name
                 type: object
+              renderedDigest:
+                description: A hash of the objects that the conditions speak of.
+                type: string
               resources:
                 description: Each object that is wanted, or is not yet seen gone.
                 items:

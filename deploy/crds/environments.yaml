@@ -52,7 +52,7 @@ spec:
                 items:
                   properties:
                     groups:
-                      description: Groups, as the data plane knows them.
+                      description: Groups, as the clusters know them.
                       items:
                         type: string
                       type: array
@@ -64,7 +64,7 @@ spec:
                       - admin
                       type: string
                     users:
-                      description: Users, as the data plane knows them.
+                      description: Users, as the clusters know them.
                       items:
                         type: string
                       type: array

@@ -40,6 +40,12 @@ spec:
             type: object
           spec:
             description: A tenant. Its objects live in the namespace of its name.
+            properties:
+              isolateProjects:
+                description: >-
+                  Only a project's `access` entries and the organization's administrators may
+                  write its objects and Secrets.
+                type: boolean
             type: object
           status:
             description: What the controller last saw.

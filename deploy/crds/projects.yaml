@@ -46,12 +46,12 @@ spec:
             properties:
               access:
                 description: >-
-                  Who may do what in the project's namespaces. In production, each entry may only
-                  read.
+                  Who may do what in the project's namespaces, where in production each entry may
+                  only read, and with `isolateProjects` on the control plane too.
                 items:
                   properties:
                     groups:
-                      description: Groups, as the data plane knows them.
+                      description: Groups, as the clusters know them.
                       items:
                         type: string
                       type: array
@@ -63,7 +63,7 @@ spec:
                       - admin
                       type: string
                     users:
-                      description: Users, as the data plane knows them.
+                      description: Users, as the clusters know them.
                       items:
                         type: string
                       type: array
@@ -156,6 +156,9 @@ spec:
                   - message
                   type: object
                 type: array
+              isolated:
+                description: Whether its organization has `isolateProjects`.
+                type: boolean
               lastHandledReconcileAt:
                 description: The last value of `pavane.dev/reconcile-at` that was acted on.
                 type: string

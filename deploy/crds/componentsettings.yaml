@@ -1,0 +1,644 @@
+# Generated from the types by `just generate`.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: componentsettings.pavane.dev
+spec:
+  group: pavane.dev
+  names:
+    categories:
+    - pavane
+    kind: ComponentSettings
+    listKind: ComponentSettingsList
+    plural: componentsettings
+    singular: componentsettings
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.owner.componentName
+      name: Component
+      type: string
+    - jsonPath: .spec.environment
+      name: Environment
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: >-
+          One environment's own settings for a component, in either flow. No promotion or
+          rollback writes them.
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: >-
+              One environment's own settings for a component, in either flow. No promotion or
+              rollback writes them.
+            properties:
+              application:
+                description: >-
+                  Merged over the `application` that is promoted. A Binding's or Deployment's own
+                  is merged over this.
+                properties:
+                  args:
+                    description: Replaces the image's arguments.
+                    items:
+                      type: string
+                    type: array
+                  domains:
+                    description: >-
+                      Further public addresses. Only in one environment's own settings, so that no
+                      promotion carries them.
+                    items:
+                      properties:
+                        endpoint:
+                          description: "The endpoint or API that answers. Default: the only public one."
+                          type: string
+                        host:
+                          description: The host, such as `shop.example.com`.
+                          type: string
+                        path:
+                          description: "The path that requests start with. Default: `/`."
+                          type: string
+                        tls:
+                          description: Where the certificate comes from.
+                          properties:
+                            issuerRef:
+                              description: A cert-manager issuer, which is asked for a Certificate.
+                              properties:
+                                kind:
+                                  description: "`ClusterIssuer` or `Issuer`. Default: `ClusterIssuer`."
+                                  type: string
+                                name:
+                                  description: The issuer.
+                                  type: string
+                              required:
+                              - name
+                              type: object
+                            secretRef:
+                              description: One of the project's Secrets, with `tls.crt` and `tls.key`.
+                              type: string
+                          type: object
+                      required:
+                      - host
+                      - tls
+                      type: object
+                    type: array
+                  env:
+                    description: Environment variables. They win over `envFrom`.
+                    items:
+                      properties:
+                        key:
+                          description: The variable's name.
+                          type: string
+                        value:
+                          description: A plain value.
+                          type: string
+                        valueFrom:
+                          description: A value from elsewhere.
+                          properties:
+                            configurationGroupRef:
+                              description: A key of a ConfigurationGroup.
+                              properties:
+                                key:
+                                  description: The key in it.
+                                  type: string
+                                name:
+                                  description: The object.
+                                  type: string
+                              required:
+                              - name
+                              - key
+                              type: object
+                            secretRef:
+                              description: A key of a Secret in the project's namespace on the plane.
+                              properties:
+                                key:
+                                  description: The key in it.
+                                  type: string
+                                name:
+                                  description: The object.
+                                  type: string
+                              required:
+                              - name
+                              - key
+                              type: object
+                          type: object
+                      required:
+                      - key
+                      type: object
+                    type: array
+                  envFrom:
+                    description: A variable for each key of a group or a Secret.
+                    items:
+                      properties:
+                        configurationGroupRef:
+                          description: A ConfigurationGroup. Its keys are upper-cased, with `_` for other signs.
+                          properties:
+                            name:
+                              description: The object.
+                              type: string
+                          required:
+                          - name
+                          type: object
+                        secretRef:
+                          description: A Secret in the project's namespace on the plane. Its keys are used as they are.
+                          properties:
+                            name:
+                              description: The object.
+                              type: string
+                          required:
+                          - name
+                          type: object
+                      type: object
+                    type: array
+                  fileMounts:
+                    description: Single files.
+                    items:
+                      properties:
+                        mountPath:
+                          description: The file's absolute path.
+                          type: string
+                        value:
+                          description: Its content.
+                          type: string
+                        valueFrom:
+                          description: Its content, from elsewhere.
+                          properties:
+                            configurationGroupRef:
+                              description: A key of a ConfigurationGroup.
+                              properties:
+                                key:
+                                  description: The key in it.
+                                  type: string
+                                name:
+                                  description: The object.
+                                  type: string
+                              required:
+                              - name
+                              - key
+                              type: object
+                            secretRef:
+                              description: A key of a Secret in the project's namespace on the plane.
+                              properties:
+                                key:
+                                  description: The key in it.
+                                  type: string
+                                name:
+                                  description: The object.
+                                  type: string
+                              required:
+                              - name
+                              - key
+                              type: object
+                          type: object
+                      required:
+                      - mountPath
+                      type: object
+                    type: array
+                  fileMountsFrom:
+                    description: A file for each key of a group or a Secret.
+                    items:
+                      properties:
+                        configurationGroupRef:
+                          description: A ConfigurationGroup.
+                          properties:
+                            mountPath:
+                              description: The absolute path of the folder that gets the files.
+                              type: string
+                            name:
+                              description: The object.
+                              type: string
+                          required:
+                          - name
+                          - mountPath
+                          type: object
+                        secretRef:
+                          description: A Secret in the project's namespace on the plane.
+                          properties:
+                            mountPath:
+                              description: The absolute path of the folder that gets the files.
+                              type: string
+                            name:
+                              description: The object.
+                              type: string
+                          required:
+                          - name
+                          - mountPath
+                          type: object
+                      type: object
+                    type: array
+                  probes:
+                    description: Health checks.
+                    properties:
+                      livenessProbe:
+                        description: Restarts the container when it fails.
+                        properties:
+                          exec:
+                            description: Exec specifies a command to execute in the container.
+                            properties:
+                              command:
+                                description: >-
+                                  Command is the command line to execute inside the container, the working
+                                  directory for the command  is root ('/') in the container's filesystem. The command is
+                                  simply exec'd, it is not run inside a shell, so traditional shell instructions
+                                  ('|', etc) won't work. To use a shell, you need to explicitly call out to that
+                                  shell. Exit status of 0 is treated as live/healthy and non-zero is unhealthy.
+                                items:
+                                  type: string
+                                type: array
+                            type: object
+                          failureThreshold:
+                            description: >-
+                              Minimum consecutive failures for the probe to be considered failed after having
+                              succeeded. Defaults to 3. Minimum value is 1.
+                            format: int32
+                            type: integer
+                          grpc:
+                            description: GRPC specifies a GRPC HealthCheckRequest.
+                            properties:
+                              port:
+                                description: Port number of the gRPC service. Number must be in the range 1 to 65535.
+                                format: int32
+                                type: integer
+                              service:
+                                default: ""
+                                description: >-
+                                  Service is the name of the service to place in the gRPC HealthCheckRequest (see
+                                  https://github.com/grpc/grpc/blob/master/doc/health-checking.md).  If this is
+                                  not specified, the default behavior is defined by gRPC.
+                                type: string
+                            required:
+                            - port
+                            type: object
+                          httpGet:
+                            description: HTTPGet specifies an HTTP GET request to perform.
+                            properties:
+                              host:
+                                description: >-
+                                  Host name to connect to, defaults to the pod IP. You probably want to set
+                                  "Host" in httpHeaders instead.
+                                type: string
+                              httpHeaders:
+                                description: Custom headers to set in the request. HTTP allows repeated headers.
+                                items:
+                                  description: HTTPHeader describes a custom header to be used in HTTP probes
+                                  properties:
+                                    name:
+                                      description: >-
+                                        The header field name. This will be canonicalized upon output, so case-variant
+                                        names will be understood as the same header.
+                                      type: string
+                                    value:
+                                      description: The header field value
+                                      type: string
+                                  required:
+                                  - name
+                                  - value
+                                  type: object
+                                type: array
+                              path:
+                                description: Path to access on the HTTP server.
+                                type: string
+                              port:
+                                description: >-
+                                  Name or number of the port to access on the container. Number must be in the
+                                  range 1 to 65535. Name must be an IANA_SVC_NAME.
+                                x-kubernetes-int-or-string: true
+                              scheme:
+                                description: Scheme to use for connecting to the host. Defaults to HTTP.
+                                type: string
+                            required:
+                            - port
+                            type: object
+                          initialDelaySeconds:
+                            description: "Number of seconds after the container has started before liveness probes are initiated. More info: https://kubernetes.io/docs/concepts/workloads/pods/pod-lifecycle#container-probes"
+                            format: int32
+                            type: integer
+                          periodSeconds:
+                            description: >-
+                              How often (in seconds) to perform the probe. Default to 10 seconds. Minimum
+                              value is 1.
+                            format: int32
+                            type: integer
+                          successThreshold:
+                            description: >-
+                              Minimum consecutive successes for the probe to be considered successful after
+                              having failed. Defaults to 1. Must be 1 for liveness and startup. Minimum value is
+                              1.
+                            format: int32
+                            type: integer
+                          tcpSocket:
+                            description: TCPSocket specifies a connection to a TCP port.
+                            properties:
+                              host:
+                                description: "Optional: Host name to connect to, defaults to the pod IP."
+                                type: string
+                              port:
+                                description: >-
+                                  Number or name of the port to access on the container. Number must be in the
+                                  range 1 to 65535. Name must be an IANA_SVC_NAME.
+                                x-kubernetes-int-or-string: true
+                            required:
+                            - port
+                            type: object
+                          terminationGracePeriodSeconds:
+                            description: >-
+                              Optional duration in seconds the pod needs to terminate gracefully upon probe
+                              failure. The grace period is the duration in seconds after the processes running
+                              in the pod are sent a termination signal and the time when the processes are
+                              forcibly halted with a kill signal. Set this value longer than the expected cleanup
+                              time for your process. If this value is nil, the pod's
+                              terminationGracePeriodSeconds will be used. Otherwise, this value overrides the value provided by the pod
+                              spec. Value must be non-negative integer. The value zero indicates stop immediately
+                              via the kill signal (no opportunity to shut down). This is a beta field and
+                              requires enabling ProbeTerminationGracePeriod feature gate. Minimum value is 1.
+                              spec.terminationGracePeriodSeconds is used if unset.
+                            format: int64
+                            type: integer
+                          timeoutSeconds:
+                            description: "Number of seconds after which the probe times out. Defaults to 1 second. Minimum value is 1. More info: https://kubernetes.io/docs/concepts/workloads/pods/pod-lifecycle#container-probes"
+                            format: int32
+                            type: integer
+                        type: object
+                      readinessProbe:
+                        description: Keeps traffic away while it fails.
+                        properties:
+                          exec:
+                            description: Exec specifies a command to execute in the container.
+                            properties:
+                              command:
+                                description: >-
+                                  Command is the command line to execute inside the container, the working
+                                  directory for the command  is root ('/') in the container's filesystem. The command is
+                                  simply exec'd, it is not run inside a shell, so traditional shell instructions
+                                  ('|', etc) won't work. To use a shell, you need to explicitly call out to that
+                                  shell. Exit status of 0 is treated as live/healthy and non-zero is unhealthy.
+                                items:
+                                  type: string
+                                type: array
+                            type: object
+                          failureThreshold:
+                            description: >-
+                              Minimum consecutive failures for the probe to be considered failed after having
+                              succeeded. Defaults to 3. Minimum value is 1.
+                            format: int32
+                            type: integer
+                          grpc:
+                            description: GRPC specifies a GRPC HealthCheckRequest.
+                            properties:
+                              port:
+                                description: Port number of the gRPC service. Number must be in the range 1 to 65535.
+                                format: int32
+                                type: integer
+                              service:
+                                default: ""
+                                description: >-
+                                  Service is the name of the service to place in the gRPC HealthCheckRequest (see
+                                  https://github.com/grpc/grpc/blob/master/doc/health-checking.md).  If this is
+                                  not specified, the default behavior is defined by gRPC.
+                                type: string
+                            required:
+                            - port
+                            type: object
+                          httpGet:
+                            description: HTTPGet specifies an HTTP GET request to perform.
+                            properties:
+                              host:
+                                description: >-
+                                  Host name to connect to, defaults to the pod IP. You probably want to set
+                                  "Host" in httpHeaders instead.
+                                type: string
+                              httpHeaders:
+                                description: Custom headers to set in the request. HTTP allows repeated headers.
+                                items:
+                                  description: HTTPHeader describes a custom header to be used in HTTP probes
+                                  properties:
+                                    name:
+                                      description: >-
+                                        The header field name. This will be canonicalized upon output, so case-variant
+                                        names will be understood as the same header.
+                                      type: string
+                                    value:
+                                      description: The header field value
+                                      type: string
+                                  required:
+                                  - name
+                                  - value
+                                  type: object
+                                type: array
+                              path:
+                                description: Path to access on the HTTP server.
+                                type: string
+                              port:
+                                description: >-
+                                  Name or number of the port to access on the container. Number must be in the
+                                  range 1 to 65535. Name must be an IANA_SVC_NAME.
+                                x-kubernetes-int-or-string: true
+                              scheme:
+                                description: Scheme to use for connecting to the host. Defaults to HTTP.
+                                type: string
+                            required:
+                            - port
+                            type: object
+                          initialDelaySeconds:
+                            description: "Number of seconds after the container has started before liveness probes are initiated. More info: https://kubernetes.io/docs/concepts/workloads/pods/pod-lifecycle#container-probes"
+                            format: int32
+                            type: integer
+                          periodSeconds:
+                            description: >-
+                              How often (in seconds) to perform the probe. Default to 10 seconds. Minimum
+                              value is 1.
+                            format: int32
+                            type: integer
+                          successThreshold:
+                            description: >-
+                              Minimum consecutive successes for the probe to be considered successful after
+                              having failed. Defaults to 1. Must be 1 for liveness and startup. Minimum value is
+                              1.
+                            format: int32
+                            type: integer
+                          tcpSocket:
+                            description: TCPSocket specifies a connection to a TCP port.
+                            properties:
+                              host:
+                                description: "Optional: Host name to connect to, defaults to the pod IP."
+                                type: string
+                              port:
+                                description: >-
+                                  Number or name of the port to access on the container. Number must be in the
+                                  range 1 to 65535. Name must be an IANA_SVC_NAME.
+                                x-kubernetes-int-or-string: true
+                            required:
+                            - port
+                            type: object
+                          terminationGracePeriodSeconds:
+                            description: >-
+                              Optional duration in seconds the pod needs to terminate gracefully upon probe
+                              failure. The grace period is the duration in seconds after the processes running
+                              in the pod are sent a termination signal and the time when the processes are
+                              forcibly halted with a kill signal. Set this value longer than the expected cleanup
+                              time for your process. If this value is nil, the pod's
+                              terminationGracePeriodSeconds will be used. Otherwise, this value overrides the value provided by the pod
+                              spec. Value must be non-negative integer. The value zero indicates stop immediately
+                              via the kill signal (no opportunity to shut down). This is a beta field and
+                              requires enabling ProbeTerminationGracePeriod feature gate. Minimum value is 1.
+                              spec.terminationGracePeriodSeconds is used if unset.
+                            format: int64
+                            type: integer
+                          timeoutSeconds:
+                            description: "Number of seconds after which the probe times out. Defaults to 1 second. Minimum value is 1. More info: https://kubernetes.io/docs/concepts/workloads/pods/pod-lifecycle#container-probes"
+                            format: int32
+                            type: integer
+                        type: object
+                    type: object
+                  resourceLimits:
+                    description: The most that the container may use.
+                    properties:
+                      cpu:
+                        description: A quantity, such as `500m`.
+                        type: string
+                      memory:
+                        description: A quantity, such as `256Mi`.
+                        type: string
+                    type: object
+                  scaling:
+                    description: Autoscaling.
+                    properties:
+                      hpa:
+                        description: A HorizontalPodAutoscaler.
+                        properties:
+                          cpuThreshold:
+                            description: The CPU use to aim for, in percent of the request.
+                            format: int32
+                            type: integer
+                          maxReplicas:
+                            description: The most pods.
+                            format: int32
+                            type: integer
+                          memoryThreshold:
+                            description: The memory use to aim for, in percent of the request.
+                            format: int32
+                            type: integer
+                          minReplicas:
+                            description: "The fewest pods. Default: 1."
+                            format: int32
+                            type: integer
+                        type: object
+                      s2z:
+                        description: Scaling to zero. Not done; reported when set.
+                        properties:
+                          maxReplicas:
+                            description: The most pods.
+                            format: int32
+                            type: integer
+                          queueLength:
+                            description: The requests that may wait for each pod.
+                            format: int32
+                            type: integer
+                        type: object
+                    type: object
+                  task:
+                    description: When a task runs.
+                    properties:
+                      disabled:
+                        description: Stops new runs.
+                        type: boolean
+                      schedule:
+                        description: When it runs.
+                        properties:
+                          cron:
+                            description: A cron line of five fields.
+                            type: string
+                          timezone:
+                            description: "An IANA time zone. Default: `Etc/UTC`."
+                            type: string
+                        required:
+                        - cron
+                        type: object
+                    type: object
+                type: object
+              className:
+                description: The class, in place of the one that is promoted.
+                type: string
+              environment:
+                description: The environment.
+                minLength: 1
+                type: string
+              owner:
+                description: The component.
+                properties:
+                  componentName:
+                    description: The component's name.
+                    minLength: 1
+                    type: string
+                  projectName:
+                    description: The project's name.
+                    minLength: 1
+                    type: string
+                required:
+                - projectName
+                - componentName
+                type: object
+            required:
+            - owner
+            - environment
+            type: object
+          status:
+            description: What the controller last saw.
+            properties:
+              conditions:
+                description: "`Ready`, `Stalled` when only an edit can help, and those of the kind."
+                items:
+                  description: One aspect of an object's state.
+                  properties:
+                    lastTransitionTime:
+                      description: When `status` last changed.
+                      format: date-time
+                      type: string
+                    message:
+                      description: The cause, for people.
+                      type: string
+                    observedGeneration:
+                      description: The generation that this condition speaks of.
+                      format: int64
+                      type: integer
+                    reason:
+                      description: The cause, as one word for programs.
+                      type: string
+                    status:
+                      description: Whether it holds.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: The aspect.
+                      type: string
+                  required:
+                  - type
+                  - status
+                  - reason
+                  - message
+                  type: object
+                type: array
+              observedGeneration:
+                description: The generation that this status speaks of.
+                format: int64
+                type: integer
+            type: object
+        type: object
+    selectableFields:
+    - jsonPath: .spec.owner.componentName
+    served: true
+    storage: true
+    subresources:
+      status: {}
