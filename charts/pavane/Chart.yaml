@@ -16,3 +16,4 @@ dependencies:
   - { name: environment-controller, version: 0.1.0, condition: environment-controller.enabled }
   - { name: project-controller, version: 0.1.0, condition: project-controller.enabled }
   - { name: release-controller, version: 0.1.0, condition: release-controller.enabled }
+  - { name: resource-controller, version: 0.1.0, condition: resource-controller.enabled }

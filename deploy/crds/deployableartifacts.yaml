@@ -47,11 +47,77 @@ spec:
                   application:
                     description: How the container runs.
                     properties:
+                      aliases:
+                        description: >-
+                          Further host names inside the project, which lead straight to the pods, on
+                          every port.
+                        items:
+                          type: string
+                        type: array
                       args:
                         description: Replaces the image's arguments.
                         items:
                           type: string
                         type: array
+                      availability:
+                        description: A disruption budget, and where the pods are spread.
+                        properties:
+                          maxUnavailable:
+                            description: "The pods, or the share of them, that a drain may take at once. Default: 1."
+                            x-kubernetes-int-or-string: true
+                          minAvailable:
+                            description: The pods, or the share of them, that a drain of nodes must leave.
+                            x-kubernetes-int-or-string: true
+                          spread:
+                            description: What the pods are spread over, as far as there is room.
+                            items:
+                              enum:
+                              - Node
+                              - Zone
+                              type: string
+                            type: array
+                        type: object
+                      connections:
+                        additionalProperties:
+                          properties:
+                            inject:
+                              description: How the containers learn the address.
+                              properties:
+                                env:
+                                  description: >-
+                                    Variables, whose values may use `{{ .host }}`, `.port`, `.scheme`, `.basePath`,
+                                    `.uri` and `.url`, or a Resource's outputs.
+                                  items:
+                                    properties:
+                                      name:
+                                        description: The name.
+                                        type: string
+                                      value:
+                                        description: The value.
+                                        type: string
+                                    required:
+                                    - name
+                                    - value
+                                    type: object
+                                  type: array
+                              type: object
+                            params:
+                              additionalProperties:
+                                type: string
+                              description: "For an `api`: `componentName`, `endpoint`, and `projectName` (default: this project). For a `resource`: `name`."
+                              type: object
+                            type:
+                              description: What is connected to.
+                              enum:
+                              - api
+                              - resource
+                              type: string
+                          required:
+                          - type
+                          - inject
+                          type: object
+                        description: Connections of the type `resource`, by name, beside the Workload's.
+                        type: object
                       domains:
                         description: >-
                           Further public addresses. Only in one environment's own settings, so that no
@@ -235,6 +301,46 @@ spec:
                               type: object
                           type: object
                         type: array
+                      hooks:
+                        description: Commands that run once for each version.
+                        properties:
+                          postDeploy:
+                            description: Runs once the new version is healthy.
+                            properties:
+                              args:
+                                description: Its arguments.
+                                items:
+                                  type: string
+                                type: array
+                              command:
+                                description: Replaces the image's entry point.
+                                items:
+                                  type: string
+                                type: array
+                              timeout:
+                                description: "How long it may take. Default: `10m`."
+                                pattern: ^(0|([0-9]+(\.[0-9]+)?(ns|us|µs|ms|s|m|h))+)$
+                                type: string
+                            type: object
+                          preDeploy:
+                            description: Runs before anything else changes. If it fails, the old version goes on serving.
+                            properties:
+                              args:
+                                description: Its arguments.
+                                items:
+                                  type: string
+                                type: array
+                              command:
+                                description: Replaces the image's entry point.
+                                items:
+                                  type: string
+                                type: array
+                              timeout:
+                                description: "How long it may take. Default: `10m`."
+                                pattern: ^(0|([0-9]+(\.[0-9]+)?(ns|us|µs|ms|s|m|h))+)$
+                                type: string
+                            type: object
+                        type: object
                       probes:
                         description: Health checks.
                         properties:
@@ -498,9 +604,154 @@ spec:
                                 format: int32
                                 type: integer
                             type: object
+                          startupProbe:
+                            description: Holds the other two back until it has passed once.
+                            properties:
+                              exec:
+                                description: Exec specifies a command to execute in the container.
+                                properties:
+                                  command:
+                                    description: >-
+                                      Command is the command line to execute inside the container, the working
+                                      directory for the command  is root ('/') in the container's filesystem. The command is
+                                      simply exec'd, it is not run inside a shell, so traditional shell instructions
+                                      ('|', etc) won't work. To use a shell, you need to explicitly call out to that
+                                      shell. Exit status of 0 is treated as live/healthy and non-zero is unhealthy.
+                                    items:
+                                      type: string
+                                    type: array
+                                type: object
+                              failureThreshold:
+                                description: >-
+                                  Minimum consecutive failures for the probe to be considered failed after having
+                                  succeeded. Defaults to 3. Minimum value is 1.
+                                format: int32
+                                type: integer
+                              grpc:
+                                description: GRPC specifies a GRPC HealthCheckRequest.
+                                properties:
+                                  port:
+                                    description: Port number of the gRPC service. Number must be in the range 1 to 65535.
+                                    format: int32
+                                    type: integer
+                                  service:
+                                    default: ""
+                                    description: >-
+                                      Service is the name of the service to place in the gRPC HealthCheckRequest (see
+                                      https://github.com/grpc/grpc/blob/master/doc/health-checking.md).  If this is
+                                      not specified, the default behavior is defined by gRPC.
+                                    type: string
+                                required:
+                                - port
+                                type: object
+                              httpGet:
+                                description: HTTPGet specifies an HTTP GET request to perform.
+                                properties:
+                                  host:
+                                    description: >-
+                                      Host name to connect to, defaults to the pod IP. You probably want to set
+                                      "Host" in httpHeaders instead.
+                                    type: string
+                                  httpHeaders:
+                                    description: Custom headers to set in the request. HTTP allows repeated headers.
+                                    items:
+                                      description: HTTPHeader describes a custom header to be used in HTTP probes
+                                      properties:
+                                        name:
+                                          description: >-
+                                            The header field name. This will be canonicalized upon output, so case-variant
+                                            names will be understood as the same header.
+                                          type: string
+                                        value:
+                                          description: The header field value
+                                          type: string
+                                      required:
+                                      - name
+                                      - value
+                                      type: object
+                                    type: array
+                                  path:
+                                    description: Path to access on the HTTP server.
+                                    type: string
+                                  port:
+                                    description: >-
+                                      Name or number of the port to access on the container. Number must be in the
+                                      range 1 to 65535. Name must be an IANA_SVC_NAME.
+                                    x-kubernetes-int-or-string: true
+                                  scheme:
+                                    description: Scheme to use for connecting to the host. Defaults to HTTP.
+                                    type: string
+                                required:
+                                - port
+                                type: object
+                              initialDelaySeconds:
+                                description: "Number of seconds after the container has started before liveness probes are initiated. More info: https://kubernetes.io/docs/concepts/workloads/pods/pod-lifecycle#container-probes"
+                                format: int32
+                                type: integer
+                              periodSeconds:
+                                description: >-
+                                  How often (in seconds) to perform the probe. Default to 10 seconds. Minimum
+                                  value is 1.
+                                format: int32
+                                type: integer
+                              successThreshold:
+                                description: >-
+                                  Minimum consecutive successes for the probe to be considered successful after
+                                  having failed. Defaults to 1. Must be 1 for liveness and startup. Minimum value is
+                                  1.
+                                format: int32
+                                type: integer
+                              tcpSocket:
+                                description: TCPSocket specifies a connection to a TCP port.
+                                properties:
+                                  host:
+                                    description: "Optional: Host name to connect to, defaults to the pod IP."
+                                    type: string
+                                  port:
+                                    description: >-
+                                      Number or name of the port to access on the container. Number must be in the
+                                      range 1 to 65535. Name must be an IANA_SVC_NAME.
+                                    x-kubernetes-int-or-string: true
+                                required:
+                                - port
+                                type: object
+                              terminationGracePeriodSeconds:
+                                description: >-
+                                  Optional duration in seconds the pod needs to terminate gracefully upon probe
+                                  failure. The grace period is the duration in seconds after the processes running
+                                  in the pod are sent a termination signal and the time when the processes are
+                                  forcibly halted with a kill signal. Set this value longer than the expected cleanup
+                                  time for your process. If this value is nil, the pod's
+                                  terminationGracePeriodSeconds will be used. Otherwise, this value overrides the value provided by the pod
+                                  spec. Value must be non-negative integer. The value zero indicates stop immediately
+                                  via the kill signal (no opportunity to shut down). This is a beta field and
+                                  requires enabling ProbeTerminationGracePeriod feature gate. Minimum value is 1.
+                                  spec.terminationGracePeriodSeconds is used if unset.
+                                format: int64
+                                type: integer
+                              timeoutSeconds:
+                                description: "Number of seconds after which the probe times out. Defaults to 1 second. Minimum value is 1. More info: https://kubernetes.io/docs/concepts/workloads/pods/pod-lifecycle#container-probes"
+                                format: int32
+                                type: integer
+                            type: object
                         type: object
+                      replicas:
+                        description: "The number of pods, where no autoscaler decides. Default: the class's, or 1."
+                        format: int32
+                        minimum: 0
+                        type: integer
                       resourceLimits:
                         description: The most that the container may use.
+                        properties:
+                          cpu:
+                            description: A quantity, such as `500m`.
+                            type: string
+                          memory:
+                            description: A quantity, such as `256Mi`.
+                            type: string
+                        type: object
+                      resourceRequests:
+                        description: What the container is sure to get.
                         properties:
                           cpu:
                             description: A quantity, such as `500m`.
@@ -545,6 +796,435 @@ spec:
                                 type: integer
                             type: object
                         type: object
+                      serviceAccount:
+                        description: An account of the component's own, for a cloud identity.
+                        properties:
+                          annotations:
+                            additionalProperties:
+                              type: string
+                            description: The ServiceAccount's annotations. The class must allow each.
+                            type: object
+                        type: object
+                      sidecars:
+                        additionalProperties:
+                          properties:
+                            probes:
+                              description: Health checks.
+                              properties:
+                                livenessProbe:
+                                  description: Restarts the container when it fails.
+                                  properties:
+                                    exec:
+                                      description: Exec specifies a command to execute in the container.
+                                      properties:
+                                        command:
+                                          description: >-
+                                            Command is the command line to execute inside the container, the working
+                                            directory for the command  is root ('/') in the container's filesystem. The command is
+                                            simply exec'd, it is not run inside a shell, so traditional shell instructions
+                                            ('|', etc) won't work. To use a shell, you need to explicitly call out to that
+                                            shell. Exit status of 0 is treated as live/healthy and non-zero is unhealthy.
+                                          items:
+                                            type: string
+                                          type: array
+                                      type: object
+                                    failureThreshold:
+                                      description: >-
+                                        Minimum consecutive failures for the probe to be considered failed after having
+                                        succeeded. Defaults to 3. Minimum value is 1.
+                                      format: int32
+                                      type: integer
+                                    grpc:
+                                      description: GRPC specifies a GRPC HealthCheckRequest.
+                                      properties:
+                                        port:
+                                          description: Port number of the gRPC service. Number must be in the range 1 to 65535.
+                                          format: int32
+                                          type: integer
+                                        service:
+                                          default: ""
+                                          description: >-
+                                            Service is the name of the service to place in the gRPC HealthCheckRequest (see
+                                            https://github.com/grpc/grpc/blob/master/doc/health-checking.md).  If this is
+                                            not specified, the default behavior is defined by gRPC.
+                                          type: string
+                                      required:
+                                      - port
+                                      type: object
+                                    httpGet:
+                                      description: HTTPGet specifies an HTTP GET request to perform.
+                                      properties:
+                                        host:
+                                          description: >-
+                                            Host name to connect to, defaults to the pod IP. You probably want to set
+                                            "Host" in httpHeaders instead.
+                                          type: string
+                                        httpHeaders:
+                                          description: Custom headers to set in the request. HTTP allows repeated headers.
+                                          items:
+                                            description: HTTPHeader describes a custom header to be used in HTTP probes
+                                            properties:
+                                              name:
+                                                description: >-
+                                                  The header field name. This will be canonicalized upon output, so case-variant
+                                                  names will be understood as the same header.
+                                                type: string
+                                              value:
+                                                description: The header field value
+                                                type: string
+                                            required:
+                                            - name
+                                            - value
+                                            type: object
+                                          type: array
+                                        path:
+                                          description: Path to access on the HTTP server.
+                                          type: string
+                                        port:
+                                          description: >-
+                                            Name or number of the port to access on the container. Number must be in the
+                                            range 1 to 65535. Name must be an IANA_SVC_NAME.
+                                          x-kubernetes-int-or-string: true
+                                        scheme:
+                                          description: Scheme to use for connecting to the host. Defaults to HTTP.
+                                          type: string
+                                      required:
+                                      - port
+                                      type: object
+                                    initialDelaySeconds:
+                                      description: "Number of seconds after the container has started before liveness probes are initiated. More info: https://kubernetes.io/docs/concepts/workloads/pods/pod-lifecycle#container-probes"
+                                      format: int32
+                                      type: integer
+                                    periodSeconds:
+                                      description: >-
+                                        How often (in seconds) to perform the probe. Default to 10 seconds. Minimum
+                                        value is 1.
+                                      format: int32
+                                      type: integer
+                                    successThreshold:
+                                      description: >-
+                                        Minimum consecutive successes for the probe to be considered successful after
+                                        having failed. Defaults to 1. Must be 1 for liveness and startup. Minimum value is
+                                        1.
+                                      format: int32
+                                      type: integer
+                                    tcpSocket:
+                                      description: TCPSocket specifies a connection to a TCP port.
+                                      properties:
+                                        host:
+                                          description: "Optional: Host name to connect to, defaults to the pod IP."
+                                          type: string
+                                        port:
+                                          description: >-
+                                            Number or name of the port to access on the container. Number must be in the
+                                            range 1 to 65535. Name must be an IANA_SVC_NAME.
+                                          x-kubernetes-int-or-string: true
+                                      required:
+                                      - port
+                                      type: object
+                                    terminationGracePeriodSeconds:
+                                      description: >-
+                                        Optional duration in seconds the pod needs to terminate gracefully upon probe
+                                        failure. The grace period is the duration in seconds after the processes running
+                                        in the pod are sent a termination signal and the time when the processes are
+                                        forcibly halted with a kill signal. Set this value longer than the expected cleanup
+                                        time for your process. If this value is nil, the pod's
+                                        terminationGracePeriodSeconds will be used. Otherwise, this value overrides the value provided by the pod
+                                        spec. Value must be non-negative integer. The value zero indicates stop immediately
+                                        via the kill signal (no opportunity to shut down). This is a beta field and
+                                        requires enabling ProbeTerminationGracePeriod feature gate. Minimum value is 1.
+                                        spec.terminationGracePeriodSeconds is used if unset.
+                                      format: int64
+                                      type: integer
+                                    timeoutSeconds:
+                                      description: "Number of seconds after which the probe times out. Defaults to 1 second. Minimum value is 1. More info: https://kubernetes.io/docs/concepts/workloads/pods/pod-lifecycle#container-probes"
+                                      format: int32
+                                      type: integer
+                                  type: object
+                                readinessProbe:
+                                  description: Keeps traffic away while it fails.
+                                  properties:
+                                    exec:
+                                      description: Exec specifies a command to execute in the container.
+                                      properties:
+                                        command:
+                                          description: >-
+                                            Command is the command line to execute inside the container, the working
+                                            directory for the command  is root ('/') in the container's filesystem. The command is
+                                            simply exec'd, it is not run inside a shell, so traditional shell instructions
+                                            ('|', etc) won't work. To use a shell, you need to explicitly call out to that
+                                            shell. Exit status of 0 is treated as live/healthy and non-zero is unhealthy.
+                                          items:
+                                            type: string
+                                          type: array
+                                      type: object
+                                    failureThreshold:
+                                      description: >-
+                                        Minimum consecutive failures for the probe to be considered failed after having
+                                        succeeded. Defaults to 3. Minimum value is 1.
+                                      format: int32
+                                      type: integer
+                                    grpc:
+                                      description: GRPC specifies a GRPC HealthCheckRequest.
+                                      properties:
+                                        port:
+                                          description: Port number of the gRPC service. Number must be in the range 1 to 65535.
+                                          format: int32
+                                          type: integer
+                                        service:
+                                          default: ""
+                                          description: >-
+                                            Service is the name of the service to place in the gRPC HealthCheckRequest (see
+                                            https://github.com/grpc/grpc/blob/master/doc/health-checking.md).  If this is
+                                            not specified, the default behavior is defined by gRPC.
+                                          type: string
+                                      required:
+                                      - port
+                                      type: object
+                                    httpGet:
+                                      description: HTTPGet specifies an HTTP GET request to perform.
+                                      properties:
+                                        host:
+                                          description: >-
+                                            Host name to connect to, defaults to the pod IP. You probably want to set
+                                            "Host" in httpHeaders instead.
+                                          type: string
+                                        httpHeaders:
+                                          description: Custom headers to set in the request. HTTP allows repeated headers.
+                                          items:
+                                            description: HTTPHeader describes a custom header to be used in HTTP probes
+                                            properties:
+                                              name:
+                                                description: >-
+                                                  The header field name. This will be canonicalized upon output, so case-variant
+                                                  names will be understood as the same header.
+                                                type: string
+                                              value:
+                                                description: The header field value
+                                                type: string
+                                            required:
+                                            - name
+                                            - value
+                                            type: object
+                                          type: array
+                                        path:
+                                          description: Path to access on the HTTP server.
+                                          type: string
+                                        port:
+                                          description: >-
+                                            Name or number of the port to access on the container. Number must be in the
+                                            range 1 to 65535. Name must be an IANA_SVC_NAME.
+                                          x-kubernetes-int-or-string: true
+                                        scheme:
+                                          description: Scheme to use for connecting to the host. Defaults to HTTP.
+                                          type: string
+                                      required:
+                                      - port
+                                      type: object
+                                    initialDelaySeconds:
+                                      description: "Number of seconds after the container has started before liveness probes are initiated. More info: https://kubernetes.io/docs/concepts/workloads/pods/pod-lifecycle#container-probes"
+                                      format: int32
+                                      type: integer
+                                    periodSeconds:
+                                      description: >-
+                                        How often (in seconds) to perform the probe. Default to 10 seconds. Minimum
+                                        value is 1.
+                                      format: int32
+                                      type: integer
+                                    successThreshold:
+                                      description: >-
+                                        Minimum consecutive successes for the probe to be considered successful after
+                                        having failed. Defaults to 1. Must be 1 for liveness and startup. Minimum value is
+                                        1.
+                                      format: int32
+                                      type: integer
+                                    tcpSocket:
+                                      description: TCPSocket specifies a connection to a TCP port.
+                                      properties:
+                                        host:
+                                          description: "Optional: Host name to connect to, defaults to the pod IP."
+                                          type: string
+                                        port:
+                                          description: >-
+                                            Number or name of the port to access on the container. Number must be in the
+                                            range 1 to 65535. Name must be an IANA_SVC_NAME.
+                                          x-kubernetes-int-or-string: true
+                                      required:
+                                      - port
+                                      type: object
+                                    terminationGracePeriodSeconds:
+                                      description: >-
+                                        Optional duration in seconds the pod needs to terminate gracefully upon probe
+                                        failure. The grace period is the duration in seconds after the processes running
+                                        in the pod are sent a termination signal and the time when the processes are
+                                        forcibly halted with a kill signal. Set this value longer than the expected cleanup
+                                        time for your process. If this value is nil, the pod's
+                                        terminationGracePeriodSeconds will be used. Otherwise, this value overrides the value provided by the pod
+                                        spec. Value must be non-negative integer. The value zero indicates stop immediately
+                                        via the kill signal (no opportunity to shut down). This is a beta field and
+                                        requires enabling ProbeTerminationGracePeriod feature gate. Minimum value is 1.
+                                        spec.terminationGracePeriodSeconds is used if unset.
+                                      format: int64
+                                      type: integer
+                                    timeoutSeconds:
+                                      description: "Number of seconds after which the probe times out. Defaults to 1 second. Minimum value is 1. More info: https://kubernetes.io/docs/concepts/workloads/pods/pod-lifecycle#container-probes"
+                                      format: int32
+                                      type: integer
+                                  type: object
+                                startupProbe:
+                                  description: Holds the other two back until it has passed once.
+                                  properties:
+                                    exec:
+                                      description: Exec specifies a command to execute in the container.
+                                      properties:
+                                        command:
+                                          description: >-
+                                            Command is the command line to execute inside the container, the working
+                                            directory for the command  is root ('/') in the container's filesystem. The command is
+                                            simply exec'd, it is not run inside a shell, so traditional shell instructions
+                                            ('|', etc) won't work. To use a shell, you need to explicitly call out to that
+                                            shell. Exit status of 0 is treated as live/healthy and non-zero is unhealthy.
+                                          items:
+                                            type: string
+                                          type: array
+                                      type: object
+                                    failureThreshold:
+                                      description: >-
+                                        Minimum consecutive failures for the probe to be considered failed after having
+                                        succeeded. Defaults to 3. Minimum value is 1.
+                                      format: int32
+                                      type: integer
+                                    grpc:
+                                      description: GRPC specifies a GRPC HealthCheckRequest.
+                                      properties:
+                                        port:
+                                          description: Port number of the gRPC service. Number must be in the range 1 to 65535.
+                                          format: int32
+                                          type: integer
+                                        service:
+                                          default: ""
+                                          description: >-
+                                            Service is the name of the service to place in the gRPC HealthCheckRequest (see
+                                            https://github.com/grpc/grpc/blob/master/doc/health-checking.md).  If this is
+                                            not specified, the default behavior is defined by gRPC.
+                                          type: string
+                                      required:
+                                      - port
+                                      type: object
+                                    httpGet:
+                                      description: HTTPGet specifies an HTTP GET request to perform.
+                                      properties:
+                                        host:
+                                          description: >-
+                                            Host name to connect to, defaults to the pod IP. You probably want to set
+                                            "Host" in httpHeaders instead.
+                                          type: string
+                                        httpHeaders:
+                                          description: Custom headers to set in the request. HTTP allows repeated headers.
+                                          items:
+                                            description: HTTPHeader describes a custom header to be used in HTTP probes
+                                            properties:
+                                              name:
+                                                description: >-
+                                                  The header field name. This will be canonicalized upon output, so case-variant
+                                                  names will be understood as the same header.
+                                                type: string
+                                              value:
+                                                description: The header field value
+                                                type: string
+                                            required:
+                                            - name
+                                            - value
+                                            type: object
+                                          type: array
+                                        path:
+                                          description: Path to access on the HTTP server.
+                                          type: string
+                                        port:
+                                          description: >-
+                                            Name or number of the port to access on the container. Number must be in the
+                                            range 1 to 65535. Name must be an IANA_SVC_NAME.
+                                          x-kubernetes-int-or-string: true
+                                        scheme:
+                                          description: Scheme to use for connecting to the host. Defaults to HTTP.
+                                          type: string
+                                      required:
+                                      - port
+                                      type: object
+                                    initialDelaySeconds:
+                                      description: "Number of seconds after the container has started before liveness probes are initiated. More info: https://kubernetes.io/docs/concepts/workloads/pods/pod-lifecycle#container-probes"
+                                      format: int32
+                                      type: integer
+                                    periodSeconds:
+                                      description: >-
+                                        How often (in seconds) to perform the probe. Default to 10 seconds. Minimum
+                                        value is 1.
+                                      format: int32
+                                      type: integer
+                                    successThreshold:
+                                      description: >-
+                                        Minimum consecutive successes for the probe to be considered successful after
+                                        having failed. Defaults to 1. Must be 1 for liveness and startup. Minimum value is
+                                        1.
+                                      format: int32
+                                      type: integer
+                                    tcpSocket:
+                                      description: TCPSocket specifies a connection to a TCP port.
+                                      properties:
+                                        host:
+                                          description: "Optional: Host name to connect to, defaults to the pod IP."
+                                          type: string
+                                        port:
+                                          description: >-
+                                            Number or name of the port to access on the container. Number must be in the
+                                            range 1 to 65535. Name must be an IANA_SVC_NAME.
+                                          x-kubernetes-int-or-string: true
+                                      required:
+                                      - port
+                                      type: object
+                                    terminationGracePeriodSeconds:
+                                      description: >-
+                                        Optional duration in seconds the pod needs to terminate gracefully upon probe
+                                        failure. The grace period is the duration in seconds after the processes running
+                                        in the pod are sent a termination signal and the time when the processes are
+                                        forcibly halted with a kill signal. Set this value longer than the expected cleanup
+                                        time for your process. If this value is nil, the pod's
+                                        terminationGracePeriodSeconds will be used. Otherwise, this value overrides the value provided by the pod
+                                        spec. Value must be non-negative integer. The value zero indicates stop immediately
+                                        via the kill signal (no opportunity to shut down). This is a beta field and
+                                        requires enabling ProbeTerminationGracePeriod feature gate. Minimum value is 1.
+                                        spec.terminationGracePeriodSeconds is used if unset.
+                                      format: int64
+                                      type: integer
+                                    timeoutSeconds:
+                                      description: "Number of seconds after which the probe times out. Defaults to 1 second. Minimum value is 1. More info: https://kubernetes.io/docs/concepts/workloads/pods/pod-lifecycle#container-probes"
+                                      format: int32
+                                      type: integer
+                                  type: object
+                              type: object
+                            resourceLimits:
+                              description: The most that it may use.
+                              properties:
+                                cpu:
+                                  description: A quantity, such as `500m`.
+                                  type: string
+                                memory:
+                                  description: A quantity, such as `256Mi`.
+                                  type: string
+                              type: object
+                            resourceRequests:
+                              description: What it is sure to get.
+                              properties:
+                                cpu:
+                                  description: A quantity, such as `500m`.
+                                  type: string
+                                memory:
+                                  description: A quantity, such as `256Mi`.
+                                  type: string
+                              type: object
+                          type: object
+                        description: The other containers' settings, by name.
+                        type: object
                       task:
                         description: When a task runs.
                         properties:
@@ -564,6 +1244,34 @@ spec:
                             - cron
                             type: object
                         type: object
+                      volumes:
+                        description: Disks that outlive the pods.
+                        items:
+                          properties:
+                            deletionPolicy:
+                              description: "`Delete` lets the data go with the volume. Default: `Retain`."
+                              enum:
+                              - Retain
+                              - Delete
+                              type: string
+                            mountPath:
+                              description: The absolute path of its folder in the main container.
+                              type: string
+                            name:
+                              description: Its name. The same name gets the same data back.
+                              type: string
+                            size:
+                              description: A quantity, such as `10Gi`. It can grow, and never shrink.
+                              type: string
+                            storageClass:
+                              description: "Default: the cluster's."
+                              type: string
+                          required:
+                          - name
+                          - mountPath
+                          - size
+                          type: object
+                        type: array
                     type: object
                   dependencies:
                     description: Has no fields.

@@ -922,6 +922,13 @@ spec:
               environment:
                 description: The environment.
                 type: string
+              hooksRun:
+                description: >-
+                  The last 100 hooks that have run here, by their Jobs' names. None of them runs
+                  again.
+                items:
+                  type: string
+                type: array
               image:
                 description: The main container's image.
                 type: string

@@ -351,6 +351,29 @@ spec:
                   - name
                   type: object
                 type: array
+              secrets:
+                description: The project's Secrets, without their values.
+                items:
+                  properties:
+                    environment:
+                      description: The one environment that it is for.
+                      type: string
+                    keys:
+                      description: Its keys.
+                      items:
+                        type: string
+                      type: array
+                    name:
+                      description: Its name on the plane.
+                      type: string
+                    storedAs:
+                      description: Its name on the control plane.
+                      type: string
+                  required:
+                  - name
+                  - storedAs
+                  type: object
+                type: array
             type: object
         type: object
     selectableFields: []

@@ -32,6 +32,37 @@ spec:
           spec:
             description: The base of the ScheduledTasks that name it.
             properties:
+              allows:
+                description: What `application` may ask for.
+                properties:
+                  maxReplicas:
+                    description: "The most pods. Default: any number."
+                    format: int32
+                    type: integer
+                  maxResources:
+                    description: "The highest request or limit of a container. Default: any."
+                    properties:
+                      cpu:
+                        description: A quantity, such as `500m`.
+                        type: string
+                      memory:
+                        description: A quantity, such as `256Mi`.
+                        type: string
+                    type: object
+                  maxVolumeSize:
+                    description: "The largest volume. Default: any."
+                    type: string
+                  serviceAccountAnnotations:
+                    additionalProperties:
+                      type: string
+                    description: "Each annotation that an account may have, with the form of its value, in which `*` is any text, and `{project}` and `{environment}` are those. Default: none."
+                    type: object
+                  storageClasses:
+                    description: "The storage classes that a volume may name. Default: any."
+                    items:
+                      type: string
+                    type: array
+                type: object
               cronJobTemplate:
                 description: A Kubernetes CronJob's spec.
                 x-kubernetes-preserve-unknown-fields: true

@@ -53,7 +53,7 @@ spec:
                         env:
                           description: >-
                             Variables, whose values may use `{{ .host }}`, `.port`, `.scheme`, `.basePath`,
-                            `.uri` and `.url`.
+                            `.uri` and `.url`, or a Resource's outputs.
                           items:
                             properties:
                               name:
@@ -71,18 +71,19 @@ spec:
                     params:
                       additionalProperties:
                         type: string
-                      description: "`componentName`, `endpoint`, and `projectName` (default: this project)."
+                      description: "For an `api`: `componentName`, `endpoint`, and `projectName` (default: this project). For a `resource`: `name`."
                       type: object
                     type:
                       description: What is connected to.
                       enum:
                       - api
+                      - resource
                       type: string
                   required:
                   - type
                   - inject
                   type: object
-                description: Other components' endpoints that the containers call, by name.
+                description: Other components' endpoints, and Resources, that the containers use, by name.
                 type: object
               containers:
                 additionalProperties:

@@ -48,8 +48,9 @@ build-controller:
 
 deployment-controller:
   - apiGroups: [openchoreo.dev]
-    resources: [projects, components, deploymenttracks, deployableartifacts, configurationgroups, environments]
+    resources: [projects, components, deploymenttracks, deployableartifacts, configurationgroups, environments, serviceclasses]
     verbs: [list, watch]
+  - &resources { apiGroups: [pavane.dev], resources: [resources, resourceclasses], verbs: [list, watch] }
   - &settings { apiGroups: [pavane.dev], resources: [componentsettings], verbs: [list, watch] }
   - &planes { apiGroups: [openchoreo.dev], resources: [dataplanes], verbs: [list, watch, connect] }
   - *events
@@ -69,6 +70,18 @@ release-controller:
   - *planes
   - *events
   - { apiGroups: [openchoreo.dev], resources: [releases, releases/status], verbs: [list, watch, patch] }
+
+resource-controller:
+  - apiGroups: [openchoreo.dev]
+    resources:
+      [projects, components, environments, servicebindings, webapplicationbindings, scheduledtaskbindings, deployments,
+       deployableartifacts]
+    verbs: [list, watch]
+  - *settings
+  - *resources
+  - *events
+  - { apiGroups: [pavane.dev], resources: [resources/status], verbs: [patch] }
+  - { apiGroups: [openchoreo.dev], resources: [releases], verbs: [list, watch, create, patch] }
 
 project-controller:
   - *read
@@ -91,6 +104,7 @@ project-controller:
       [projects, environments, dataplanes, buildplanes, components, servicebindings, webapplicationbindings,
        scheduledtaskbindings, deployments, endpoints, releases, builds]
     verbs: [delete]
+  - { apiGroups: [pavane.dev], resources: [resources], verbs: [delete] }
 
 environment-controller:
   - { apiGroups: [openchoreo.dev], resources: [projects, builds], verbs: [list, watch] }

@@ -13,8 +13,10 @@ deployment-controller:
   # To quote a crashed container's last lines, with its Secrets' values masked.
   - { apiGroups: [""], resources: [pods/log, secrets], verbs: [get] }
   - { apiGroups: [""], resources: [configmaps, services], verbs: &manage [get, list, watch, create, patch, delete] }
+  - { apiGroups: [""], resources: [persistentvolumeclaims, serviceaccounts], verbs: *manage }
+  - { apiGroups: [policy], resources: [poddisruptionbudgets], verbs: *manage }
   - { apiGroups: [apps], resources: [deployments], verbs: *manage }
-  - { apiGroups: [batch], resources: [cronjobs], verbs: *manage }
+  - { apiGroups: [batch], resources: [cronjobs, jobs], verbs: *manage }
   - { apiGroups: [autoscaling], resources: [horizontalpodautoscalers], verbs: *manage }
   - { apiGroups: [secrets-store.csi.x-k8s.io], resources: [secretproviderclasses], verbs: *manage }
   - &network { apiGroups: [networking.k8s.io], resources: [networkpolicies], verbs: *manage }
@@ -44,12 +46,14 @@ project-controller:
   - { apiGroups: [apps], resources: [deployments, statefulsets, daemonsets], verbs: [patch] }
   # To see what a namespace holds before it is deleted.
   - { apiGroups: ["*"], resources: ["*"], verbs: [list] }
+  - &kept-data { apiGroups: [""], resources: [persistentvolumeclaims, configmaps], verbs: [list, watch] }
   - *network
   - *cilium
 
 environment-controller:
   - *definitions
   - { apiGroups: [""], resources: [namespaces], verbs: [get, list, watch, delete] }
+  - *kept-data
   - { apiGroups: [gateway.networking.k8s.io], resources: [gateways, gatewayclasses], verbs: [list, watch] }
 
 build-controller:

@@ -39,7 +39,7 @@ items:
       - *events
       - *revisions
       - { apiGroups: [openchoreo.dev], resources: *of-projects, verbs: &write [create, update, patch, delete, deletecollection] }
-      - { apiGroups: [pavane.dev], resources: [componentsettings], verbs: *write }
+      - { apiGroups: [pavane.dev], resources: [componentsettings, resources], verbs: *write }
       # Whoever may patch a Secret can read it, so a project's `access` gives the other verbs, by name.
       - { apiGroups: [""], resources: [secrets], verbs: [create] }
       # Makes `admission` look at each Secret that they write.

@@ -1,6 +1,7 @@
 //! The validating and defaulting webhooks. Pavane's own controllers never pass through them.
 //!
-//! Watches the summaries of every kind, Organizations, Projects, pipelines and Environments, and its own two registrations.
+//! Watches the summaries of every kind, Organizations, Projects, pipelines, Environments, Resources and their classes,
+//! and its own two registrations.
 //!
 //! ```text
 //! API server ─▶ /mutate   ─▶ hierarchy labels, who changed and who approved
@@ -65,6 +66,8 @@ impl Service for Options {
                 Kind::Project,
                 Kind::DeploymentPipeline,
                 Kind::Environment,
+                Kind::Resource,
+                Kind::ResourceClass,
             ]);
             reach::index(&kit.store);
             let identity = match self.tls_cert_file.zip(self.tls_key_file) {

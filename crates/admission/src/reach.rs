@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeSet, sync::Arc};
 
-use api_types::{BuildSpec, ConfigurationGroupSpec, Kind, decode, given, items, labels, names, text};
+use api_types::{BuildSpec, ConfigurationGroupSpec, Kind, ResourceSpec, decode, given, items, labels, names, text};
 use controller_kit::{Reader, Store};
 use hierarchy::{Scope, Summary};
 use kube::api::ObjectMeta;
@@ -99,6 +99,9 @@ pub fn of(review: &Review, guarded: &BTreeSet<String>) -> BTreeSet<Place> {
         if summary.kind == Kind::ConfigurationGroup && !goes {
             users.retain(|user| values(read, old, user) != values(read, new, user));
         }
+        if summary.kind == Kind::Resource && !goes {
+            users.retain(|user| instance(read, old, user) != instance(read, new, user));
+        }
         reached.extend(users);
         reached.extend(PLACED.contains(&summary.kind).then(|| Arc::new(summary.clone())));
         places.extend(intruded(read, version, guarded));
@@ -138,6 +141,31 @@ fn values(read: &Reader, group: Option<&Version>, user: &Summary) -> Option<Vec<
     Some(spec.values_in(&read.environment_name(&user.lineage.environment)))
 }
 
+/// What decides a Resource's instance in the environment of `user`.
+fn instance(read: &Reader, resource: Option<&Version>, user: &Summary) -> Option<Value> {
+    let spec: ResourceSpec = decode(&resource?.manifest["spec"]).ok()?;
+    Some(serde_json::json!([
+        rules::stated_parameters(read, &spec, &user.lineage.environment).1,
+        spec.deletion_policy.unwrap_or_default()
+    ]))
+}
+
+/// A Resource's instances, and whatever connects to it.
+fn instances(read: &Reader, resource: &Summary) -> Vec<Arc<Summary>> {
+    let project = Scope::project(&resource.lineage.project);
+    let mut found = read.summaries(Kind::Release, &project);
+    found.retain(|release| release.controller.as_ref() == Some(&resource.uid));
+    let users = resource.names().flat_map(|name| read.summaries_of(USERS, &using(Kind::Resource, name)));
+    let users = users.filter(|user| Scope::project(&user.lineage.project) == project);
+    found.extend(users.flat_map(|user| placed(read, user)));
+    found
+}
+
+/// An artifact runs wherever its Deployments do.
+fn placed(read: &Reader, user: Arc<Summary>) -> Vec<Arc<Summary>> {
+    if user.kind == Kind::DeployableArtifact { below(read, &user) } else { vec![user] }
+}
+
 /// What is in an environment, and goes when `parent` does.
 fn below(read: &Reader, parent: &Summary) -> Vec<Arc<Summary>> {
     let waves = parent.names().flat_map(|name| hierarchy::children(parent, name));
@@ -155,6 +183,15 @@ fn depending(read: &Reader, Version { summary, manifest }: &Version) -> Vec<Arc<
     let project = &summary.lineage.project;
     let scopes: Vec<Scope> = match summary.kind {
         Kind::API | Kind::DeployableArtifact | Kind::Environment | Kind::DataPlane => return below(read, summary),
+        Kind::Resource => return instances(read, summary),
+        Kind::ResourceClass => {
+            let mut resources = read.summaries(Kind::Resource, &Scope::organization());
+            resources.retain(|found| {
+                read.whole::<ResourceSpec>(found)
+                    .is_some_and(|found| summary.names().any(|name| name == found.spec.class_name))
+            });
+            return resources.iter().flat_map(|resource| instances(read, resource)).collect();
+        }
         Kind::Component => {
             return below(read, summary).into_iter().filter(|found| found.kind == Kind::Deployment).collect();
         }
@@ -181,7 +218,7 @@ fn depending(read: &Reader, Version { summary, manifest }: &Version) -> Vec<Arc<
         _ => true,
     };
     let users = scopes.iter().flat_map(|scope| read.summaries_of(USERS, scope)).filter(may_see);
-    users.flat_map(|user| if user.kind == Kind::DeployableArtifact { below(read, &user) } else { vec![user] }).collect()
+    users.flat_map(|user| placed(read, user)).collect()
 }
 
 /// What runs where a Secret with this metadata is copied to.

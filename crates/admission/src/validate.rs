@@ -63,6 +63,7 @@ fn second_binding(review: &Review, Version { summary, .. }: &Version) -> Option<
 
 fn faults(read: &Reader, Version { summary, manifest }: &Version) -> Vec<Problem> {
     let mut problems = rules::faults(summary, manifest);
+    problems.extend(rules::faults_among(read, summary, manifest));
     let siblings = read.summaries(summary.kind, &summary.siblings().named(&summary.logical_name));
     let is_namesake = |other: &&std::sync::Arc<Summary>| {
         other.name != summary.name && !other.deleting && other.logical_name == summary.logical_name

@@ -73,6 +73,7 @@ fn columns(kind: Kind) -> Vec<Value> {
         Project => &[("Pipeline", ".spec.deploymentPipelineRef")],
         Component => &[("Project", ".spec.owner.projectName"), ("Type", ".spec.type")],
         ComponentSettings => &[("Component", ".spec.owner.componentName"), ENVIRONMENT],
+        Resource => &[("Project", ".spec.owner.projectName"), ("Class", ".spec.className")],
         Workload => &[("Component", ".spec.owner.componentName"), ("Image", ".spec.containers.*.image")],
         Service | WebApplication => &[IMAGE, ADDRESS],
         ScheduledTask | DeployableArtifact => &[IMAGE],

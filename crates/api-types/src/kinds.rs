@@ -93,9 +93,11 @@ kinds! {
     ScheduledTaskClass: "scheduledtaskclasses" [], Namespaced, ScheduledTaskClassSpec, NoDetails;
     APIClass: "apiclasses" [], Namespaced, ApiClassSpec, NoDetails;
     ConfigurationGroup: "configurationgroups" ["configgrp"], Namespaced, ConfigurationGroupSpec, NoDetails;
+    ResourceClass: "resourceclasses" [], Namespaced, ResourceClassSpec, NoDetails;
     Project: "projects" ["proj", "projs"], Namespaced, ProjectSpec, ProjectDetails;
     Component: "components" ["comp", "comps"], Namespaced, ComponentSpec, NoDetails;
     ComponentSettings: "componentsettings" [], Namespaced, ComponentSettingsSpec, NoDetails;
+    Resource: "resources" [], Namespaced, ResourceSpec, ResourceDetails;
     Workload: "workloads" [], Namespaced, WorkloadSpec, NoDetails;
     Service: "services" [], Namespaced, ServiceSpec, Running;
     WebApplication: "webapplications" [], Namespaced, WebApplicationSpec, Running;
@@ -133,7 +135,7 @@ impl Kind {
 
     /// Whether OpenChoreo has this kind too.
     pub const fn is_inherited(self) -> bool {
-        !matches!(self, Kind::ComponentSettings)
+        !matches!(self, Kind::ComponentSettings | Kind::Resource | Kind::ResourceClass)
     }
 
     pub const fn group(self) -> &'static str {
@@ -160,7 +162,13 @@ impl Kind {
         use Kind::*;
         !matches!(
             self,
-            ServiceClass | WebApplicationClass | ScheduledTaskClass | APIClass | ConfigurationGroup | ComponentSettings
+            ServiceClass
+                | WebApplicationClass
+                | ScheduledTaskClass
+                | APIClass
+                | ResourceClass
+                | ConfigurationGroup
+                | ComponentSettings
         )
     }
 

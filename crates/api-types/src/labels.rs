@@ -39,6 +39,14 @@ pub const FORCE: &str = "pavane.dev/force";
 pub const ADOPT: &str = "pavane.dev/adopt";
 /// `disabled` on an object keeps it when it is not wanted any more.
 pub const PRUNE: &str = "pavane.dev/prune";
+/// On a wanted object: a whole number. It is applied once the objects with lower ones are healthy. Default: 0.
+pub const WAVE: &str = "pavane.dev/wave";
+/// `"true"` on a wanted Job: once started it is left alone, unless it has failed and its content has changed.
+pub const ONCE: &str = "pavane.dev/once";
+/// On a wanted Secret: keys, with commas between, that get a random value on the plane if they have none.
+pub const GENERATED_KEYS: &str = "pavane.dev/generated-keys";
+/// A label on kept data: the Resource or component that it is of. Its namespace is not deleted while it is there.
+pub const DATA_OF: &str = "pavane.dev/data-of";
 /// On a wanted object: CEL that says when it is healthy.
 pub const READY_WHEN: &str = "pavane.dev/ready-when";
 /// On a wanted object: CEL that says when it has failed.

@@ -101,6 +101,8 @@ reasons! {
         WorkloadUpdated,
         /// A track's Build has its artifact.
         ArtifactCreated,
+        /// Each instance of the Resource is healthy.
+        ResourceReady,
         /// The commit is pushed.
         Committed,
         /// An event: a workload was rolled, since a Secret that it uses changed.
@@ -113,6 +115,8 @@ reasons! {
         DeploymentProgressing,
         /// The same, on an Endpoint.
         EndpointProgressing,
+        /// A Resource that it connects to has no healthy instance in this environment yet.
+        ResourceNotReady,
         /// The Component has no Binding, Deployment or Release.
         NothingDeployed,
         /// The Build's run has not ended.
@@ -211,6 +215,10 @@ reasons! {
         WatchFailed,
         /// A namespace or CRD is not deleted while it holds a claim or another's object.
         NotEmpty,
+        /// A Project or Environment is not deleted while it holds kept data; `pavane resource purge` deletes that.
+        HoldsData,
+        /// A hook has failed; the message has its last lines. `pavane restart` tries it again.
+        HookFailed,
         /// A claim stays where it was, since its data did not move.
         ClaimLeftBehind,
         /// An event: a claim that was dropped is deleted with its data.

@@ -32,6 +32,8 @@ pub struct Applied {
     pub refused: bool,
     /// Whether it ran to its end, and is gone.
     pub done: bool,
+    /// Whether it waits for an earlier wave.
+    pub held: bool,
     pub problem: Option<Problem>,
 }
 
@@ -60,7 +62,14 @@ impl Pass<'_> {
         }
     }
 
-    pub(crate) async fn apply(&self, wanted: &Wanted, record: Option<&ResourceRecord>, all: &[Wanted]) -> Applied {
+    /// While it is `held`, it is repaired if it has this content already, and else left as it is.
+    pub(crate) async fn apply(
+        &self,
+        wanted: &Wanted,
+        record: Option<&ResourceRecord>,
+        all: &[Wanted],
+        held: bool,
+    ) -> Applied {
         let key = &wanted.key;
         let unknown = |failure: Failure| {
             let refused = matches!(failure, Failure::Refused(_));
@@ -80,6 +89,7 @@ impl Pass<'_> {
                     // Not inside the lock, which it takes too.
                     let contention = self.contention(wanted);
                     self.findings.lock().unhealthy.extend(contention);
+                    self.note_size(wanted, live.as_deref());
                     return Applied { live, settled: true, ..Default::default() };
                 }
                 Step::Done => return Applied { done: true, ..Default::default() },
@@ -102,6 +112,17 @@ impl Pass<'_> {
                         )
                     };
                 }
+                _ if held && live.as_ref().is_none_or(|live| live.digest.as_ref() != Some(&wanted.digest)) => {
+                    return Applied { held, unknown: true, ..Default::default() };
+                }
+                Step::Replace => {
+                    if let Err(problem) = self.dispose(key, record, true).await {
+                        return Applied::failed(live, problem);
+                    }
+                    replaced = true;
+                    live = None;
+                    continue;
+                }
                 Step::Apply { drift } => drift && !replaced,
             };
             let ours = live.clone().filter(|live| record.is_some_and(|record| record.uid.as_ref() == Some(&live.uid)));
@@ -122,6 +143,7 @@ impl Pass<'_> {
                     if drift && !is_lost {
                         self.note_repair(wanted, live.as_deref());
                     }
+                    self.note_size(wanted, Some(&written));
                     return Applied { live: Some(written), settled: true, ..Default::default() };
                 }
                 Err(failure) => failure,
@@ -212,11 +234,15 @@ impl Pass<'_> {
         if wanted.expires() && !wanted.has_ended(record) {
             body["spec"].as_object_mut().map(|spec| spec.remove(TIME_TO_LIVE));
         }
-        let written = Arc::new(Live::of(
-            cluster.profile,
-            &key.kind,
-            send(body, version, PatchParams::apply(manager).force()).await?,
-        ));
+        if let Some(size) = larger_size(wanted, live) {
+            body["spec"]["resources"]["requests"]["storage"] = size.into();
+        }
+        let mut written =
+            Live::of(cluster.profile, &key.kind, send(body, version, PatchParams::apply(manager).force()).await?);
+        if !written.ungenerated.is_empty() {
+            written = Live::of(cluster.profile, &key.kind, cluster.generate(key, &written).await?);
+        }
+        let written = Arc::new(written);
         cluster.watch(&key.kind, wanted.shared).inspect(|watch| watch.record(&key.name, written.clone()));
         Ok(written)
     }
@@ -235,12 +261,26 @@ impl Pass<'_> {
             .is_err_and(|failure| failure.is(409))
     }
 
-    /// Says whether the object that was recorded is a claim, whose successor is empty.
+    fn note_size(&self, wanted: &Wanted, live: Option<&Live>) {
+        let note = |size| format!("{}: a volume can't shrink, so it stays at {size}", wanted.key);
+        self.findings.lock().ignored.extend(larger_size(wanted, live).map(note));
+    }
+
+    /// Says whether the object that was recorded is a claim or holds passwords, which its successor does not have.
     fn note_loss(&self, wanted: &Wanted, record: Option<&ResourceRecord>) -> bool {
-        let is_lost = wanted.key.kind == kinds::CLAIM && record.is_some_and(|record| record.uid.is_some());
+        let is_data = wanted.key.kind == kinds::CLAIM
+            || wanted.body["metadata"]["annotations"][labels::GENERATED_KEYS].is_string();
+        let is_lost = is_data && record.is_some_and(|record| record.uid.is_some());
         self.findings.lock().losses.extend(is_lost.then(|| wanted.key.to_string()));
         is_lost
     }
+}
+
+/// The size of a claim that is larger than is wanted.
+fn larger_size<'a>(wanted: &Wanted, live: Option<&'a Live>) -> Option<&'a str> {
+    let size = live?.size.as_deref().filter(|_| wanted.key.kind == kinds::CLAIM)?;
+    let amount = |text: &str| render::check::quantity("", text).ok();
+    (amount(size)? > amount(wanted.body["spec"]["resources"]["requests"]["storage"].as_str()?)?).then_some(size)
 }
 
 fn rejection(wanted: &Wanted, live: Option<Arc<Live>>, failure: Failure, immutable: bool) -> Applied {

@@ -30,6 +30,20 @@ impl Trouble {
             .find_map(Self::of_container)
     }
 
+    /// Of a pod that was to run to its end.
+    pub fn of_failed_run(status: &Value) -> Option<Self> {
+        let containers = items(&status["containerStatuses"]).iter().filter(|_| status["phase"] == "Failed");
+        let mut ends = containers.map(|container| (text(&container["name"]), &container["state"]["terminated"]));
+        let (name, end) = ends.find(|(_, end)| end["exitCode"].as_i64().is_some_and(|code| code != 0))?;
+        Some(match end["reason"] == "StartError" {
+            true => Self::new(Reason::HookFailed, format!("it can't start: {}", text(&end["message"]))),
+            false => Self {
+                crashed: Some(name.into()),
+                ..Self::new(Reason::HookFailed, format!("it ended with exit code {}", end["exitCode"]))
+            },
+        })
+    }
+
     fn of_container(container: &Value) -> Option<Self> {
         let name = text(&container["name"]);
         let waiting = &container["state"]["waiting"];

@@ -5,7 +5,7 @@ use controller_kit::{Name, watch};
 use kube::api::{DynamicObject, ListParams};
 
 use crate::{
-    Cluster, GroupKind, Live, ObjectKey, discovery::Discovery, kinds, live::SHARED_BY, pass::Pass, wave::Wave,
+    Cluster, GroupKind, Live, ObjectKey, discovery::Discovery, kinds, live::SHARED_BY, pass::Pass, phase::Phase,
 };
 
 /// What Kubernetes keeps in a namespace by itself: whole kinds, and two objects.
@@ -48,7 +48,7 @@ impl Cluster {
         container: &ObjectKey,
         stays: impl Fn(&Content) -> bool,
     ) -> Result<(), Problem> {
-        if Wave::of(&container.kind) != Wave::Foundation {
+        if Phase::of(&container.kind) != Phase::Foundation {
             return Ok(());
         }
         // What is known of the kinds may be a moment old, and one that is left out would be lost unseen.

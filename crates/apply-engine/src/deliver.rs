@@ -5,7 +5,7 @@ use std::{
     time::Duration,
 };
 
-use api_types::{Cause, Health, Problem, Reason, ResourceRecord, now};
+use api_types::{Cause, Health, Problem, Reason, ResourceRecord, labels, now};
 use futures::future::join_all;
 use k8s_openapi::jiff::Timestamp;
 use tokio::time::Instant;
@@ -16,13 +16,52 @@ use crate::{
     decide::Records,
     kinds,
     pass::Pass,
+    phase::Phase,
     pods,
     wanted::{Wanted, Wants},
-    wave::Wave,
 };
 
+/// For each route whose policy is not in place: whether it would be open to all.
+type Unguarded = BTreeMap<ObjectKey, bool>;
+
+fn routes_of(policy: &Wanted) -> impl Iterator<Item = ObjectKey> {
+    policy.targets().filter(|target| Phase::of(&target.kind) == Phase::Route)
+}
+
+fn note_policy(policy: &Wanted, exposed: bool, unguarded: &mut Unguarded) {
+    for route in routes_of(policy) {
+        *unguarded.entry(route).or_default() |=
+            exposed && [kinds::SECURITY_POLICY, kinds::AUTH_POLICY].contains(&policy.key.kind);
+    }
+}
+
+/// The objects of each wave. A route never comes before its policy.
+fn waves(all: &[Wanted]) -> BTreeMap<i32, Vec<&Wanted>> {
+    let mut earliest = BTreeMap::new();
+    for policy in all {
+        for route in routes_of(policy) {
+            earliest.entry(route).and_modify(|wave| *wave = policy.wave().max(*wave)).or_insert(policy.wave());
+        }
+    }
+    let mut waves = BTreeMap::from([(0, Vec::new())]);
+    for wanted in all {
+        let wave = earliest.get(&wanted.key).map_or(wanted.wave(), |earliest| wanted.wave().max(*earliest));
+        waves.entry(wave).or_default().push(wanted);
+    }
+    waves
+}
+
+/// Whether later waves may follow. A claim may be waiting for its first pod, which is in one of those.
+fn lets_pass(wanted: &Wanted, record: Option<&ResourceRecord>) -> bool {
+    match record.and_then(|record| record.health_status) {
+        Some(Health::Healthy | Health::Suspended) => true,
+        Some(Health::Progressing) => wanted.key.kind == kinds::CLAIM,
+        _ => wanted.shared,
+    }
+}
+
 impl Pass<'_> {
-    /// Applies what is wanted, wave by wave. Says whether all of it is on the plane.
+    /// Applies what is wanted, wave by wave and in each phase by phase. Says whether all of it is on the plane.
     pub async fn deliver(
         &self,
         wants: &Wants,
@@ -33,63 +72,73 @@ impl Pass<'_> {
     ) -> bool {
         let mut failures = wants.problems.clone();
         let mut blocked = BTreeSet::new();
-        // For each route whose policy is not in place: whether it would be open to all.
-        let mut unguarded = BTreeMap::new();
-        let note_policy = |policy: &Wanted, exposed: bool, unguarded: &mut BTreeMap<ObjectKey, bool>| {
-            for route in policy.targets().filter(|target| Wave::of(&target.kind) == Wave::Route) {
-                *unguarded.entry(route).or_default() |=
-                    exposed && [kinds::SECURITY_POLICY, kinds::AUTH_POLICY].contains(&policy.key.kind);
-            }
-        };
+        let mut unguarded = Unguarded::new();
         wants.unserved.iter().for_each(|policy| note_policy(policy, true, &mut unguarded));
-        for wave in Wave::ALL {
-            if wave == Wave::Configuration {
-                let used =
-                    wants.objects.iter().map(|wanted| &*wanted.key.name.namespace).filter(|name| !name.is_empty());
-                let kept = namespaces.iter().filter(|_| keep_namespaces).map(|own| own.namespace.as_str());
-                for name in used.chain(kept).collect::<BTreeSet<_>>() {
-                    // One that is listed, and was refused, is not made behind the list's back.
-                    let listed =
-                        wants.objects.iter().any(|w| w.key.kind == kinds::NAMESPACE && *w.key.name.name == *name);
-                    let missing = listed
-                        && records.get(&ObjectKey::new(kinds::NAMESPACE, "", name)).is_some_and(|record| record.absent);
-                    let ensured = if missing { Ok(()) } else { self.ensure_namespace(name, namespaces).await };
-                    if missing || ensured.is_err() {
-                        blocked.insert(name);
-                        failures.extend(ensured.err());
+        let mut is_clear = true;
+        let mut is_any_held = false;
+        for (number, wave) in waves(&wants.objects).into_iter() {
+            let held = !is_clear || wants.unserved.iter().any(|wanted| wanted.wave() < number);
+            for phase in Phase::ALL {
+                if phase == Phase::Configuration {
+                    let used = wave.iter().map(|wanted| &*wanted.key.name.namespace).filter(|name| !name.is_empty());
+                    let kept =
+                        namespaces.iter().filter(|_| keep_namespaces && number == 0).map(|own| own.namespace.as_str());
+                    for name in used.chain(kept).filter(|_| !held).collect::<BTreeSet<_>>() {
+                        // One that is listed, and was refused, is not made behind the list's back.
+                        let listed =
+                            wants.objects.iter().any(|w| w.key.kind == kinds::NAMESPACE && *w.key.name.name == *name);
+                        let missing = listed
+                            && records
+                                .get(&ObjectKey::new(kinds::NAMESPACE, "", name))
+                                .is_some_and(|record| record.absent);
+                        let ensured = if missing { Ok(()) } else { self.ensure_namespace(name, namespaces).await };
+                        if missing || ensured.is_err() {
+                            blocked.insert(name);
+                            failures.extend(ensured.err());
+                        }
                     }
                 }
+                let batch = Vec::from_iter(wave.iter().filter(|wanted| Phase::of(&wanted.key.kind) == phase));
+                let outcomes = join_all(batch.iter().map(|wanted| async {
+                    let record = records.get(&wanted.key);
+                    match unguarded.get(&wanted.key) {
+                        _ if blocked.contains(&*wanted.key.name.namespace) => {
+                            Applied { refused: true, unknown: true, ..Default::default() }
+                        }
+                        Some(exposed) => self.withhold(wanted, record, *exposed).await,
+                        None if let Err(problem) = self.await_turn(wanted, records).await => {
+                            Applied { unknown: true, problem: Some(problem), ..Default::default() }
+                        }
+                        None => self.apply(wanted, record, &wants.objects, held).await,
+                    }
+                }))
+                .await;
+                for (wanted, applied) in batch.into_iter().zip(outcomes) {
+                    if applied.problem.is_some() {
+                        note_policy(
+                            wanted,
+                            applied.refused || (applied.live.is_none() && !applied.unknown),
+                            &mut unguarded,
+                        );
+                    }
+                    if let Some(record) = records.get_mut(&wanted.key).filter(|_| !wanted.shared && !applied.held) {
+                        record.absent =
+                            record.uid.is_none() && applied.refused && (record.absent || fresh.contains(&wanted.key));
+                        self.enter(wanted, &applied, record).await;
+                    }
+                    is_any_held |= applied.held;
+                    is_clear &=
+                        applied.problem.is_none() && !applied.unknown && lets_pass(wanted, records.get(&wanted.key));
+                    failures.extend(applied.problem);
+                }
             }
-            let batch: Vec<&Wanted> =
-                wants.objects.iter().filter(|wanted| Wave::of(&wanted.key.kind) == wave).collect();
-            let outcomes = join_all(batch.iter().map(|wanted| async {
-                let record = records.get(&wanted.key);
-                match unguarded.get(&wanted.key) {
-                    _ if blocked.contains(&*wanted.key.name.namespace) => None,
-                    Some(exposed) => Some(self.withhold(wanted, record, *exposed).await),
-                    None => Some(self.apply(wanted, record, &wants.objects).await),
-                }
-            }))
-            .await;
-            for (wanted, applied) in batch.into_iter().zip(outcomes) {
-                let applied = applied.unwrap_or(Applied { refused: true, unknown: true, ..Default::default() });
-                if applied.problem.is_some() {
-                    note_policy(
-                        wanted,
-                        applied.refused || (applied.live.is_none() && !applied.unknown),
-                        &mut unguarded,
-                    );
-                }
-                if let Some(record) = records.get_mut(&wanted.key).filter(|_| !wanted.shared) {
-                    record.absent =
-                        record.uid.is_none() && applied.refused && (record.absent || fresh.contains(&wanted.key));
-                    self.enter(wanted, &applied, record).await;
-                }
-                failures.extend(applied.problem);
-            }
+            // A manifest that can't be read may be of any wave.
+            is_clear &= wave.is_empty() || wants.problems.len() == wants.unserved.len();
         }
-        let complete = failures.is_empty();
-        self.findings.lock().failures.extend(failures);
+        let complete = failures.is_empty() && !is_any_held;
+        let mut findings = self.findings.lock();
+        findings.failures.extend(failures);
+        findings.is_held |= is_any_held;
         complete
     }
 
@@ -136,7 +185,9 @@ impl Pass<'_> {
         }
         if let Some(owner) = &verdict.pods {
             let pods = self.cluster.pods(&wanted.key.name.namespace);
-            if let Some(trouble) = pods.trouble_of(&self.cluster, self.read, owner).await {
+            let trouble = pods.trouble_of(&self.cluster, self.read, owner).await;
+            // A Job's pod fails before the Job does, and may be that of the run before.
+            if let Some(trouble) = trouble.filter(|trouble| trouble.reason != Reason::HookFailed || verdict.has_ended) {
                 // A program that is slow to start fails its probe too, until the rollout's deadline.
                 health = if trouble.reason == Reason::ProbeFailing { health } else { Health::Degraded };
                 reason = trouble.reason;
@@ -149,6 +200,9 @@ impl Pass<'_> {
         let cited = if reason.is_empty() { message } else { format!("{reason}: {message}") };
         let problem = match health {
             Health::Healthy | Health::Suspended => return,
+            Health::Degraded if verdict.has_ended && wanted.asks(labels::ONCE) => {
+                Problem::stalled(Reason::HookFailed, cited)
+            }
             Health::Degraded if !reason.is_empty() && reason.chars().all(|c| c.is_ascii_alphabetic()) => {
                 Problem::waiting(reason, cited)
             }

@@ -195,6 +195,7 @@ impl Engine {
 
         let findings = findings.into_inner();
         report(cx, &findings, full);
+        let is_delivered = findings.is_delivered();
         let Findings { failures, unhealthy, pods, due, has_news_of_an_end, .. } = findings;
         if let Some(open) = self.state.lock().open.get_mut(&identity(cx)) {
             open.pods = pods;
@@ -206,7 +207,7 @@ impl Engine {
         if !ledger.is_empty() || inventory.plane.is_some() {
             ledger::write(&ledger, main, &ids, inventory);
         }
-        if full && failures.is_empty() {
+        if full && is_delivered {
             inventory.last_handled_reconcile_at = token;
         }
         if has_news_of_an_end {
@@ -277,6 +278,7 @@ impl Engine {
 /// Lost data is reported until the owner is asked for a `full` apply.
 fn report<S: Spec>(cx: &mut Cx<S>, findings: &Findings, full: bool) {
     findings.repairs.iter().for_each(|repair| cx.event(true, Reason::DriftRepaired, repair));
+    cx.ignoring(&findings.ignored);
     for claim in &findings.deleted_claims {
         cx.event(true, Reason::ClaimDeleted, &format!("{claim} is not wanted any more, and is deleted with its data"));
     }

@@ -84,6 +84,9 @@ impl Verdict {
             let writes = meta.managed_fields.iter().flatten();
             verdict.settling_since = writes.filter_map(|entry| Some(entry.time.as_ref()?.0)).max();
         }
+        if labels::get(&meta.annotations, labels::ONCE) == Some("true") && verdict.health != Healthy {
+            verdict.pods = meta.name.clone().map(|name| Box::new(PodOwner { name, exact: true, revision: None }));
+        }
         Self { has_ended: has_ended(kind, status), ..verdict }
     }
 

@@ -82,6 +82,10 @@ pub struct Live {
     pub(crate) expires: bool,
     /// Its replica count, if our manager sets that.
     pub(crate) replicas: Option<i64>,
+    /// For a claim: the size that it asks for.
+    pub(crate) size: Option<Box<str>>,
+    /// For a Secret: the keys that are to be generated, and have no value yet.
+    pub(crate) ungenerated: Box<[String]>,
     pub status: Option<Json>,
     pub(crate) verdict: Verdict,
     /// For a namespace that a controller made: what for.
@@ -142,6 +146,8 @@ impl Live {
             replicas: object.data["spec"]["replicas"]
                 .as_i64()
                 .filter(|_| fields.is_some_and(|f| !f["f:spec"]["f:replicas"].is_null())),
+            size: object.data["spec"]["resources"]["requests"]["storage"].as_str().map(Into::into),
+            ungenerated: crate::generated::lacking(kind, &object).into(),
             status: object
                 .data
                 .get("status")

@@ -61,7 +61,7 @@ impl Cluster {
         self.check_empty(&key(&project_namespace.namespace), |content| content.is_precious(&owner)).await
     }
 
-    /// Deletes those of [`Cluster::project_namespaces`] that `unwanted` picks. `Ok` once they are gone.
+    /// Deletes those of [`Cluster::project_namespaces`] that `unwanted` picks, unless they hold kept data. `Ok` once they are gone.
     pub async fn remove_namespaces(
         &self,
         read: &Reader,
@@ -74,6 +74,10 @@ impl Cluster {
                 continue;
             }
             if !live.terminating {
+                if let Err(problem) = self.check_no_kept_data(read, &project_namespace).await {
+                    waits.push(problem);
+                    continue;
+                }
                 self.remove(&key, &live).await?;
             }
             waits.push(Problem::progressing(

@@ -36,11 +36,22 @@ pub struct Findings {
     /// The claims that somebody else deleted, and those that we did.
     pub losses: Vec<String>,
     pub deleted_claims: Vec<String>,
+    /// Whether something waits for an earlier wave.
+    pub is_held: bool,
+    /// What is asked for and not done, each as "object: why".
+    pub ignored: Vec<String>,
     /// Whether a record now says that something ran to its end.
     pub has_news_of_an_end: bool,
     pub pods: Vec<Arc<PodWatch>>,
     /// When something that was put off is due.
     pub due: Option<Instant>,
+}
+
+impl Findings {
+    /// Whether the planes hold all that is wanted.
+    pub fn is_delivered(&self) -> bool {
+        self.failures.is_empty() && !self.is_held
+    }
 }
 
 pub struct Pass<'a> {

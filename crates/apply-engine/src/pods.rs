@@ -47,14 +47,17 @@ impl Unready {
     fn of(pod: &DynamicObject) -> Option<Self> {
         let meta = Some(&pod.metadata).filter(|meta| meta.deletion_timestamp.is_none())?;
         let status = &pod.data["status"];
-        let trouble = Trouble::in_status(status);
+        let owner = meta.owner_references.as_ref()?.first()?;
+        (status["phase"] != "Succeeded").then_some(())?;
+        let trouble =
+            Trouble::of_failed_run(status).filter(|_| owner.kind == "Job").or_else(|| Trouble::in_status(status));
         let is_ready =
             items(&status["conditions"]).iter().any(|found| found["type"] == "Ready" && found["status"] == "True");
         (trouble.is_some() || !is_ready).then_some(())?;
         Some(Self {
             uid: meta.uid.clone()?,
             created: meta.creation_timestamp.as_ref()?.0,
-            controller: meta.owner_references.as_ref()?.first()?.name.clone(),
+            controller: owner.name.clone(),
             revision: labels::get(&meta.labels, "controller-revision-hash").map(String::from),
             trouble,
             account: Arc::default(),

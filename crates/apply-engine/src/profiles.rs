@@ -54,7 +54,18 @@ pub const ENDPOINT_KINDS: &[GroupKind] = &[
 
 pub static ENDPOINTS: Profile = Profile::new("endpoint-controller", "endpoint", ENDPOINT_KINDS);
 
-pub const DEPLOYMENT_KINDS: &[GroupKind] = &[CONFIG_MAP, SECRET_PROVIDER, CRON_JOB, DEPLOYMENT, SERVICE, AUTOSCALER];
+pub const DEPLOYMENT_KINDS: &[GroupKind] = &[
+    CONFIG_MAP,
+    SECRET_PROVIDER,
+    CRON_JOB,
+    DEPLOYMENT,
+    SERVICE,
+    AUTOSCALER,
+    CLAIM,
+    JOB,
+    DISRUPTION_BUDGET,
+    SERVICE_ACCOUNT,
+];
 
 pub static DEPLOYMENTS: Profile = Profile {
     selector: Some(|organization| format!("managed-by={},organization-name={organization}", plan::MANAGED_BY)),

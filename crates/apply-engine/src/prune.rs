@@ -14,9 +14,9 @@ use crate::{
     decide::{self, Disposal, Records},
     kinds,
     pass::Pass,
+    phase::Phase,
     requests::Failure,
     wanted::Wanted,
-    wave::Wave,
 };
 
 /// How long a dropped object is left for another owner to ask for, as when one `kubectl apply` changes both.
@@ -82,14 +82,14 @@ impl Pass<'_> {
         stale.retain(|key| pruning.frozen.iter().all(|namespace| **namespace != *key.name.namespace));
         let mut problems = Vec::new();
         let mut routes_left = false;
-        for wave in Wave::ALL.into_iter().rev() {
+        for phase in Phase::ALL.into_iter().rev() {
             // A route is never left without its policy, nor an object without its namespace or CRD.
             let must_wait = |key: &ObjectKey| {
                 (routes_left && (key.kind.kind.ends_with("Policy") || key.kind == kinds::MIDDLEWARE))
-                    || (wave == Wave::Foundation && !problems.is_empty())
+                    || (phase == Phase::Foundation && !problems.is_empty())
             };
             let batch: Vec<&ObjectKey> =
-                stale.iter().filter(|key| Wave::of(&key.kind) == wave && !must_wait(key)).collect();
+                stale.iter().filter(|key| Phase::of(&key.kind) == phase && !must_wait(key)).collect();
             let outcomes =
                 join_all(batch.iter().map(|key| self.dispose_of(key, records.get(key), Some(&pruning), false))).await;
             for (key, (live, outcome)) in batch.into_iter().zip(outcomes) {
@@ -101,7 +101,7 @@ impl Pass<'_> {
                     let found = || key.record(live.id.as_deref().unwrap_or(&key.name.name), &resource.version);
                     records.entry(key.clone()).or_insert_with(found).uid = Some(live.uid.clone());
                 }
-                routes_left |= wave == Wave::Route;
+                routes_left |= phase == Phase::Route;
                 problems.push(problem);
             }
         }

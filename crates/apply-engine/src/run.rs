@@ -85,7 +85,7 @@ impl<S: Spec> Run<'_, S> {
             .map(|(job, records)| job.carry_out(self.pass(job.cluster.clone(), &job.delivery.plane), records))
             .collect();
         join_all(work).await;
-        if self.findings.lock().failures.is_empty() {
+        if self.findings.lock().is_delivered() {
             let is_left = |plane: &PlaneRef| self.request.deliveries.iter().all(|delivery| delivery.plane != *plane);
             let problems = self.vacate(ledger, is_left).await;
             self.findings.lock().unhealthy.extend(problems.into_iter().map(stuck));

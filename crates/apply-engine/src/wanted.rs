@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use api_types::{Problem, Reason, ResourceRecord, items, labels, names, text};
 use base64::{Engine, prelude::BASE64_STANDARD};
 use controller_kit::Name;
+use rules::wave_of;
 use serde_json::{Map, Value, json};
 
 use crate::{
@@ -35,14 +36,23 @@ impl Wanted {
         ["annotations", "labels"].iter().any(|place| self.body["metadata"][place][key] == "true")
     }
 
+    pub fn wave(&self) -> i32 {
+        wave_of(&self.body).unwrap_or_default()
+    }
+
     /// Whether Kubernetes would delete it some time after it has ended.
     pub fn expires(&self) -> bool {
         self.key.kind == kinds::JOB && !self.body["spec"][TIME_TO_LIVE].is_null()
     }
 
-    /// Whether it has run to its end with this very content.
+    /// Whether it has run to its end with this very content, or with any if it runs once and succeeded.
     pub fn has_ended(&self, record: Option<&ResourceRecord>) -> bool {
-        record.is_some_and(|record| record.ended.as_ref() == Some(&self.digest))
+        let has_succeeded = |record: &ResourceRecord| {
+            record.ended.is_some() && record.health_status == Some(api_types::Health::Healthy)
+        };
+        record.is_some_and(|record| {
+            record.ended.as_ref() == Some(&self.digest) || (self.asks(labels::ONCE) && has_succeeded(record))
+        })
     }
 
     /// The objects that this policy guards, or that this autoscaler scales.
@@ -184,6 +194,7 @@ fn clean(manifest: &Value) -> Result<(GroupKind, String, Value), String> {
     ];
     let (kind, version) = GroupKind::of(manifest).ok_or("the object needs an apiVersion and a kind")?;
     rules::Expression::check_annotations(manifest)?;
+    wave_of(manifest)?;
     let mut body: Map<String, Value> = manifest.as_object().cloned().unwrap_or_default();
     body.remove("status");
     let metadata = body.get_mut("metadata").and_then(Value::as_object_mut).ok_or("the object needs metadata.name")?;
@@ -209,6 +220,10 @@ fn clean(manifest: &Value) -> Result<(GroupKind, String, Value), String> {
                 .ok_or(format!("metadata.{place}: it must be a map"))?
                 .retain(|key, _| ![labels::LAST_APPLIED, DIGEST].contains(&key.as_str()));
         }
+    }
+    // It is its own proof that it has run, for as long as it is wanted.
+    if manifest["metadata"]["annotations"][labels::ONCE] == "true" {
+        body.get_mut("spec").and_then(Value::as_object_mut).map(|spec| spec.remove(TIME_TO_LIVE));
     }
     if kind == kinds::SECRET {
         fold_string_data(&mut body)?;

@@ -29,7 +29,7 @@ impl<S: BindingSpec> Reconciler for Bindings<S> {
         let current = cx.get::<ReleaseSpec>(object.name());
         if let (ReleaseState::Undeploy, Err(undeployed)) = (binding.release_state, binding.release_state.check_active())
         {
-            cx.status.details = Running { revision: cx.status.details.revision.take(), ..Default::default() };
+            cx.status.details.replace(Running::default());
             let Some(release) = current
                 .filter(|release| release.is_made_by(object))
                 .and_then(|_| cx.summary(Kind::Release, object.name()))
@@ -57,7 +57,7 @@ impl<S: BindingSpec> Reconciler for Bindings<S> {
         }
         cx.ignoring(plan.notes);
         if let Some(running) = plan.running {
-            cx.status.details = Running { revision: cx.status.details.revision.take(), ..running };
+            cx.status.details.replace(running);
         }
         match Problem::join(plan.left_out) {
             Ok(()) if cx.status.condition(RESOLVED).is_none() => {}
@@ -73,6 +73,7 @@ impl<S: BindingSpec> Reconciler for Bindings<S> {
             problem.with_reason(Reason::ResourceHealthDegraded).progressing_as(Reason::ResourceHealthProgressing)
         })?;
         binding.release_state.check_active()?;
+        plan.release.iter().for_each(|release| cx.status.details.remember_hooks(&release.spec.objects()));
         cx.status.details.revision = Some(
             cx.keep_revision_with(&plan.groups, cx.status.details.revision.clone(), binding.revision_history_limit)
                 .await?,

@@ -41,7 +41,15 @@ impl controller_kit::Service for Options {
 
     fn set_up(self, kit: &mut Kit) -> impl Future<Output = anyhow::Result<()>> {
         kit.watch(&[Project, DeploymentPipeline, Environment, DataPlane, ConfigurationGroup, Release, Endpoint])
-            .watch(&[ServiceClass, WebApplicationClass, ScheduledTaskClass, APIClass, ComponentSettings])
+            .watch(&[
+                ServiceClass,
+                WebApplicationClass,
+                ScheduledTaskClass,
+                APIClass,
+                ComponentSettings,
+                Resource,
+                ResourceClass,
+            ])
             .watch_summaries(&[DeploymentTrack, DeployableArtifact, Deployment, Build])
             .trim(Release, binding::trim)
             .control(component::Components)

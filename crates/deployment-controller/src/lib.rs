@@ -51,6 +51,9 @@ impl Service for Options {
             Kind::DeployableArtifact,
             Kind::ConfigurationGroup,
             Kind::Endpoint,
+            Kind::Resource,
+            Kind::ResourceClass,
+            Kind::ServiceClass,
         ]);
         kit.watch_summaries(&[Kind::Project, Kind::DeploymentTrack]).control(deployments);
         std::future::ready(Ok(()))
@@ -94,6 +97,7 @@ impl Reconciler for Deployments {
         };
         cx.ignoring(notes);
         cx.status.details.rendered_digest = Some(delivery.digest());
+        let objects = delivery.objects.clone();
         let synced = self
             .engine
             .sync(cx, Request { deliveries: vec![delivery], peers: None, claim: (PROFILE.claim)(&plan.labels) })
@@ -115,6 +119,7 @@ impl Reconciler for Deployments {
             .filter_map(Result::err);
         Problem::join(problems.collect()).map_err(|problem| problem.progressing_as(Reason::DeploymentProgressing))?;
         state.check_active()?;
+        cx.status.details.running.remember_hooks(&objects);
         let kept = cx
             .keep_revision_with(
                 &groups,

@@ -153,7 +153,7 @@ impl Summary {
     pub fn siblings(&self) -> Scope {
         let lineage = &self.lineage;
         match self.kind {
-            Kind::Component => Scope::project(&lineage.project),
+            Kind::Component | Kind::Resource => Scope::project(&lineage.project),
             Kind::ConfigurationGroup if !lineage.project.is_empty() => Scope::project(&lineage.project),
             Kind::DeployableArtifact => lineage.track_scope(),
             Kind::Deployment => lineage.environment_scope(),

@@ -49,6 +49,30 @@ pub fn set_state(plane: &ControlPlane, which: &Selector, environment: &str, stat
     Change::of(plane, Some(&placed), &new)
 }
 
+/// Replaces a component's pods, and tries a failed hook again.
+pub fn restart(plane: &ControlPlane, which: &Selector, environment: &str) -> Result<Change> {
+    let placed = which.get(plane, environment)?;
+    let mut new = plane.placement(&placed)?;
+    new.restart(k8s_openapi::jiff::Timestamp::now().to_string());
+    Change::of(plane, Some(&placed), &new)
+}
+
+/// Sets the number of pods in one environment's own settings. `None` removes it there.
+pub fn scale(plane: &ControlPlane, which: &Selector, environment: &str, replicas: Option<i32>) -> Result<Change> {
+    let placed = which.get(plane, environment)?;
+    let mut new = plane.placement(&placed)?;
+    let is_autoscaled = plan::Effective::of(&plane.read, &placed, &new)
+        .application()
+        .scaling
+        .is_some_and(|scaling| scaling.hpa.is_some());
+    anyhow::ensure!(
+        !is_autoscaled || replicas.is_none(),
+        "{placed} has an autoscaler, which decides; change application.scaling.hpa"
+    );
+    new.change_own_application(|own| own.replicas = replicas);
+    Change::of(plane, Some(&placed), &new)
+}
+
 impl Change {
     pub(crate) fn creating(new: Value) -> Result<Self> {
         let about = Summary::of_manifest(&new).context("the object can't be read")?;

@@ -63,7 +63,7 @@ pub fn in_environment(plane: &ControlPlane, component: &str, environment: Option
 }
 
 pub struct Container {
-    api: Api<Pod>,
+    pub(crate) api: Api<Pod>,
     pub pod: String,
     pub name: String,
 }

@@ -157,7 +157,26 @@ impl Offline {
         Ok(names)
     }
 
+    /// Each instance counts as healthy, so that its consumers are rendered.
+    fn provision(&mut self) {
+        self.each::<ResourceSpec>(|offline, read, _, resource| {
+            let mut provisioned = resource.clone();
+            let environments = plan::resource::environments(read, resource);
+            let instance =
+                |name: &String| ResourceInstance { environment: name.clone(), provisioned: true, cause: None };
+            provisioned.status.details.instances = environments.iter().map(instance).collect();
+            offline.put(provisioned.to_value());
+            environments.iter().try_for_each(|environment| {
+                let current = read.get::<ReleaseSpec>(&plan::resource::release_name(resource, environment));
+                let release = plan::resource::release(read, resource, environment, current.as_deref())?;
+                release.into_iter().for_each(|release| offline.put(release.to_value()));
+                Ok(())
+            })
+        });
+    }
+
     pub fn render(mut self) -> Rendering {
+        self.provision();
         self.each::<DeploymentSpec>(|offline, read, summary, deployment| {
             let plan = plan::DeploymentPlan::of(read, summary, deployment)?;
             let (delivery, notes) = plan.delivery(read, false)?;

@@ -89,10 +89,23 @@ pub async fn obstacle(plane: &ControlPlane, asked: &Question) -> Result<Option<P
         return Ok(None);
     };
     let environment = plane.named(Kind::Environment, &environment)?;
-    let pipeline = read.pipeline_of(project.as_deref().unwrap_or(api_types::DEFAULT))?;
+    approval(plane, project.as_deref().unwrap_or(api_types::DEFAULT), &environment).await
+}
+
+async fn approval(plane: &ControlPlane, project: &str, environment: &hierarchy::Summary) -> Result<Option<Problem>> {
+    let pipeline = plane.read.pipeline_of(project)?;
     let is_guarded = environment.names().any(|name| pipeline.spec.requires_approval(name));
-    let is_approver = allows(plane, "approve", Some(Kind::Environment), Some(&environment.name)).await?;
-    Ok((is_guarded && !is_approver).then(|| lacks("pavane-approver", &format!("to change {}", environment.name))))
+    let is_stopped = is_guarded && !allows(plane, "approve", Some(Kind::Environment), Some(&environment.name)).await?;
+    Ok(is_stopped.then(|| lacks("pavane-approver", &format!("to change {}", environment.name))))
+}
+
+/// For what is done on a plane itself, where no webhook of ours asks.
+pub(crate) async fn check_approver(
+    plane: &ControlPlane,
+    project: &str,
+    environment: &hierarchy::Summary,
+) -> Result<()> {
+    approval(plane, project, environment).await?.map_or(Ok(()), |problem| Err(problem.into()))
 }
 
 /// Adds the role that is lacking to a refusal by RBAC, which names none.

@@ -20,6 +20,12 @@ impl Selector {
         plane.named(Kind::Component, &self.component)
     }
 
+    /// `stated`, or else the first of the component's pipeline.
+    pub fn environment(&self, plane: &ControlPlane, stated: Option<&str>) -> Result<String> {
+        let project = self.component(plane)?.lineage.project.clone();
+        Ok(stated.map_or_else(|| plane.read.first_environment(&project), |name| Ok(name.into()))?)
+    }
+
     pub(crate) fn all_in(&self, plane: &ControlPlane, environment: &str) -> Result<Vec<Arc<Summary>>> {
         let mut all = plane.parts(&*self.component(plane)?, &Kind::PLACEMENTS);
         plane.named(Kind::Environment, environment)?;

@@ -160,10 +160,9 @@ pub fn connections(plane: &ControlPlane, component: &Summary) -> Vec<Connection>
         for connection in workload.spec.template.connections.values() {
             let parameter = |key: &str| connection.params.get(key).map(String::as_str);
             let from = other(&owner.project_name, &owner.component_name);
-            let to = other(
-                parameter("projectName").unwrap_or(&owner.project_name),
-                parameter("componentName").unwrap_or_default(),
-            );
+            let target = connection.resource().map(|name| format!("Resource {name}"));
+            let target = target.as_deref().or(parameter("componentName")).unwrap_or_default();
+            let to = other(parameter("projectName").unwrap_or(&owner.project_name), target);
             if from.is_none() || to.is_none() {
                 found.push(Connection { from, to, endpoint: parameter("endpoint").map(String::from) });
             }

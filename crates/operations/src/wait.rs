@@ -37,7 +37,14 @@ fn lagging(plane: &ControlPlane, is_meant: &impl Fn(&Summary) -> bool) -> Vec<Pr
             || (is_ready && (has_a_fault || said.as_str().is_some_and(|said| Some(said) != digest)))
     };
     let all = planned.summaries_of(&kinds, &Scope::organization());
-    all.iter().filter(|found| is_meant(found) && lags(found)).map(|found| behind(found)).collect()
+    let cause = |found: &Summary| {
+        let mut waiting = plane
+            .read
+            .summaries_of(&Kind::PLACEMENTS, &found.lineage.component_scope().within(&found.lineage.environment));
+        waiting.retain(|placed| placed.ready.as_ref().is_some_and(|ready| ready.reason == Reason::ResourceNotReady));
+        waiting.first().and_then(|placed| placed.readiness().err()).unwrap_or_else(|| behind(found))
+    };
+    all.iter().filter(|found| is_meant(found) && lags(found)).map(|found| cause(found)).collect()
 }
 
 /// Why the objects that `is_meant` picks are not yet as asked. What is stopped on purpose is as asked.

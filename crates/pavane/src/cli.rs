@@ -3,14 +3,7 @@
 use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
 
-use crate::{
-    cluster::Target,
-    commands::{
-        apply, build, can_i, check, diff, events, history, image, init, logs, plane, promote, render, state, status,
-        tree, validate, wait, workload,
-    },
-    dev, up,
-};
+use crate::{cluster::Target, commands::*, dev, up};
 
 /// Describe a component; Pavane builds it, runs it, exposes it and keeps it that way.
 #[derive(Debug, Parser)]
@@ -30,6 +23,9 @@ enum Command {
     Dev(dev::Args),
     /// Print the manifests of a new component
     Init(init::Args),
+    /// Print the manifests for a Compose file, or for Deployments with their Services and Ingresses, and list what
+    /// is not carried over
+    Import(import::Args),
     /// Check files without a cluster; exits 1 on an error
     Validate(validate::Args),
     /// Print the objects that files would put on the plane, without a cluster
@@ -64,6 +60,25 @@ enum Command {
     Resume(state::Args),
     /// Remove a component's objects from an environment's plane
     Undeploy(state::Args),
+    /// Replace a component's pods in an environment, and try a failed hook again
+    Restart(state::Args),
+    /// Set a component's number of pods in an environment
+    Scale(scale::Args),
+    /// Run a task now, or one command in a component's image and configuration; exits with its code
+    Run(run::Args),
+    /// Run a command in one of a component's pods; exits with its code
+    Exec(exec::Args),
+    /// Reach a component's ports from this machine
+    PortForward(port_forward::Args),
+    /// Show a component's variables, and where each comes from; secrets are masked
+    Env(env::Args),
+    /// Show how two environments differ: images, variables and settings
+    Compare(compare::Args),
+    /// Set, list and delete a project's Secrets
+    Secret(secret::Args),
+    /// Delete kept data
+    #[command(subcommand)]
+    Resource(resource::Command),
     /// Load images into pavane up, and build Pavane's own
     #[command(subcommand)]
     Image(image::Command),
@@ -84,6 +99,10 @@ impl Cli {
         if matches!(self.command, Command::Diff(_)) { 2 } else { 1 }
     }
 
+    pub(crate) fn is_passing_input(&self) -> bool {
+        matches!(self.command, Command::Exec(_))
+    }
+
     /// `Ok(false)` is an answer of no, which has been printed.
     pub(crate) async fn run(self) -> Result<bool> {
         use api_types::ReleaseState::{Active, Suspend, Undeploy};
@@ -93,6 +112,7 @@ impl Cli {
             Command::Image(command) => command.run(),
             Command::Dev(args) => args.run(target).await,
             Command::Init(args) => args.run(target),
+            Command::Import(args) => args.run(target),
             Command::Validate(args) => args.run(target),
             Command::Render(args) => args.run(target),
             Command::Diff(args) => args.run(target).await,
@@ -110,6 +130,15 @@ impl Cli {
             Command::Suspend(args) => args.run(target, Suspend).await,
             Command::Resume(args) => args.run(target, Active).await,
             Command::Undeploy(args) => args.run(target, Undeploy).await,
+            Command::Restart(args) => args.restart(target).await,
+            Command::Scale(args) => args.run(target).await,
+            Command::Run(args) => args.run(target).await,
+            Command::Exec(args) => args.run(target).await,
+            Command::PortForward(args) => args.run(target).await,
+            Command::Env(args) => args.run(target).await,
+            Command::Compare(args) => args.run(target).await,
+            Command::Secret(args) => args.run(target).await,
+            Command::Resource(command) => command.run(target).await,
             Command::Plane(command) => command.run(target).await,
             Command::Check(args) => args.run(target).await,
             Command::Workload(command) => command.run(target),

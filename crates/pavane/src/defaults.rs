@@ -4,8 +4,11 @@ use serde_json::{Value, json};
 
 use crate::manifests::{self, Manifest};
 
-const DEFAULTS: [&str; 2] =
-    [include_str!("../../../deploy/defaults/tenancy.yaml"), include_str!("../../../deploy/defaults/classes.yaml")];
+const DEFAULTS: [&str; 3] = [
+    include_str!("../../../deploy/defaults/tenancy.yaml"),
+    include_str!("../../../deploy/defaults/classes.yaml"),
+    include_str!("../../../deploy/defaults/resources.yaml"),
+];
 const EXAMPLE: &str = include_str!("../../../deploy/examples/shop.yaml");
 
 pub(crate) fn built_in(name: &str, text: &str, organization: &str) -> Vec<Manifest> {

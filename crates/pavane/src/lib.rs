@@ -13,6 +13,7 @@ pub mod defaults;
 mod deprecated;
 pub mod descriptor;
 pub mod dev;
+mod import;
 pub mod manifests;
 mod naming;
 pub mod offline;
@@ -23,6 +24,17 @@ use std::process::ExitCode;
 
 use clap::Parser;
 pub use cli::Cli;
+
+/// The exit code of a user's own command, which this program ends with too.
+#[derive(Debug, thiserror::Error)]
+#[error("exit code {0}")]
+struct Exit(u8);
+
+impl Exit {
+    fn with(code: i64) -> anyhow::Result<bool> {
+        if code == 0 { Ok(true) } else { Err(Self(code.try_into().unwrap_or(1)).into()) }
+    }
+}
 
 pub fn main() -> ExitCode {
     // The node's own processes are no commands for users, and its first must have one thread only.
@@ -37,14 +49,23 @@ pub fn main() -> ExitCode {
     let cli = Cli::parse();
     controller_kit::install_crypto();
     let failure = cli.failure_code();
-    let run = move || tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(cli.run());
+    let run = move || {
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        let is_passing_input = cli.is_passing_input();
+        let outcome = runtime.block_on(cli.run());
+        // A read of standard input can't be cancelled.
+        if is_passing_input {
+            runtime.shutdown_background();
+        }
+        outcome
+    };
     // The deepest file that is allowed needs more stack than a main thread has in a debug build.
     let outcome =
         std::thread::Builder::new().stack_size(manifests::STACK_BYTES).spawn(run).map(std::thread::JoinHandle::join);
     match outcome {
         Ok(Ok(Ok(true))) => ExitCode::SUCCESS,
         Ok(Ok(Ok(false))) => ExitCode::FAILURE,
-        Ok(Ok(Err(error))) => report(&error, failure),
+        Ok(Ok(Err(error))) => error.downcast_ref().map_or_else(|| report(&error, failure), |Exit(code)| (*code).into()),
         _ => failure.into(),
     }
 }

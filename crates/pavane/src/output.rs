@@ -63,6 +63,7 @@ pub fn table(columns: &[&str], records: &[impl Serialize]) -> String {
     let cell = |value: &Value| match value {
         Value::Null => "-".into(),
         Value::String(text) => printable(text),
+        Value::Array(items) => printable(&Vec::from_iter(items.iter().map(api_types::text)).join(", ")),
         other => other.to_string(),
     };
     let head = columns.iter().map(|column| column.to_uppercase()).collect();

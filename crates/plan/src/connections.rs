@@ -1,19 +1,38 @@
 //! The variables that tell a workload where its connections are.
 
+use std::collections::BTreeMap;
+
 use api_types::{
-    Address, Binding, BindingSpec, Connection, EndpointSpec, EndpointStatus, EnvVar, Problem, Reason,
+    Address, Application, BindingSpec, Connection, EndpointSpec, EndpointStatus, EnvVar, Problem, Reason, ResourceSpec,
     ServiceBindingSpec, WebApplicationBindingSpec, labels,
 };
 use hierarchy::{Destination, Scope, View};
 use render::placeholder;
+use rules::Instance;
 
 use crate::{exposure::Exposure, settings::component_scopes};
 
-pub fn variables(view: &View, binding: &Binding) -> Result<Vec<EnvVar>, Problem> {
+type Connections = BTreeMap<String, Connection>;
+
+pub fn all(of_workload: &Connections, application: &Application) -> Connections {
+    of_workload.clone().into_iter().chain(application.connections.clone()).collect()
+}
+
+/// For a component of the project `own`.
+pub fn variables(view: &View, own: &str, environment: &str, connections: &Connections) -> Result<Vec<EnvVar>, Problem> {
     let mut variables = Vec::new();
-    for (name, connection) in &binding.workload_spec.connections {
+    for (name, connection) in connections {
         let field = format!("connections.{name}");
-        let address = address(view, binding, connection).map_err(|problem| problem.within(&field))?;
+        let within = |problem: Problem| problem.within(&field);
+        if let Some(target) = connection.resource() {
+            let resource = view.find::<ResourceSpec>(&Scope::project(own), target).map_err(within)?;
+            let instance = Instance::of(view, &resource, environment)
+                .map_err(|problem| within(problem.within(format!("Resource {target}"))))?;
+            variables.extend(instance.inject(&field, name, connection)?);
+            check_provisioned(&resource, &view.environment_name(environment)).map_err(within)?;
+            continue;
+        }
+        let address = address(view, own, environment, connection).map_err(within)?;
         for variable in &connection.inject.env {
             variables.push(EnvVar {
                 key: variable.name.clone(),
@@ -25,6 +44,22 @@ pub fn variables(view: &View, binding: &Binding) -> Result<Vec<EnvVar>, Problem>
     Ok(variables)
 }
 
+/// A consumer waits for an instance's first health only, so that it can still be changed while that is down.
+fn check_provisioned(resource: &api_types::Resource, environment: &str) -> Result<(), Problem> {
+    let instance = resource.status.details.instances.iter().find(|found| found.environment == environment);
+    if instance.is_some_and(|instance| instance.provisioned) {
+        return Ok(());
+    }
+    let cause = instance
+        .and_then(|instance| instance.cause.as_ref())
+        .map(|cause| format!(": {}", cause.message))
+        .unwrap_or_default();
+    Err(Problem::progressing(
+        Reason::ResourceNotReady,
+        format!("waiting for Resource {} in {environment}{cause}", resource.name()),
+    ))
+}
+
 /// From the target's spec and not its status, so that two components may call each other.
 fn offered<S: BindingSpec>(view: &View, target: &Scope, destination: &Destination) -> Vec<EndpointStatus> {
     let here = view.list::<S>(target).into_iter().filter(|binding| {
@@ -33,12 +68,12 @@ fn offered<S: BindingSpec>(view: &View, target: &Scope, destination: &Destinatio
     here.flat_map(|binding| Exposure::of(view, &binding, destination).statuses(&[])).collect()
 }
 
-fn address(view: &View, binding: &Binding, connection: &Connection) -> Result<Address, Problem> {
+fn address(view: &View, own: &str, environment: &str, connection: &Connection) -> Result<Address, Problem> {
     let parameter = |key: &str| connection.params.get(key).map(String::as_str).filter(|value| !value.is_empty());
-    let project = parameter("projectName").unwrap_or(&binding.owner.project_name);
+    let project = parameter("projectName").unwrap_or(own);
     let component = parameter("componentName").unwrap_or_default();
     let endpoint = parameter("endpoint").unwrap_or_default();
-    let destination = view.destination(&binding.environment)?;
+    let destination = view.destination(environment)?;
     let targets = component_scopes(view, project, component);
     let bound = |target| {
         [
@@ -59,10 +94,10 @@ fn address(view: &View, binding: &Binding, connection: &Connection) -> Result<Ad
         |cause: String| Problem::waiting(Reason::InvalidConfiguration, format!("{project}/{component} {cause}"));
     let known = offers.iter().map(|offer| offer.name.clone()).collect::<Vec<_>>().join(", ");
     let offer = offers.into_iter().find(|offer| offer.name == endpoint).ok_or_else(|| match known.is_empty() {
-        true => unresolved(format!("has no endpoint in {}; deploy it there", binding.environment)),
+        true => unresolved(format!("has no endpoint in {environment}; deploy it there")),
         false => unresolved(format!("has no endpoint {endpoint:?}, only {known}")),
     })?;
-    let inside = offer.project.filter(|_| view.project_name(project) == view.project_name(&binding.owner.project_name));
+    let inside = offer.project.filter(|_| view.project_name(project) == view.project_name(own));
     inside
         .or(offer.organization)
         .or(offer.public)

@@ -1,6 +1,9 @@
 //! Gathers what a Deployment depends on, and lowers it into the model.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use api_types::{
     Application, BackendType, Component, Container, DeployableArtifact, Deployment, EndpointSpec, EndpointTemplate,
@@ -9,7 +12,7 @@ use api_types::{
 use hierarchy::{Groups, Scope, Summary, View};
 use render::{App, Group, Labels, Names, Place, Port, Shape, groups_used, image, merge_application, network};
 
-use crate::{Delivery, ProjectNamespace, settings::OwnSettings};
+use crate::{Delivery, ProjectNamespace, connections, settings::OwnSettings};
 
 pub const MANAGED_BY: &str = "choreo-deployment-controller";
 
@@ -50,6 +53,11 @@ pub(crate) fn renderable(groups: &Groups) -> BTreeMap<String, Group> {
     let all = groups.found.iter();
     all.map(|(name, found)| (name.clone(), Group::in_use(found.name(name), found.group.as_deref(), &found.values)))
         .collect()
+}
+
+/// A hook that has run stays only while its Job `is_there`, for its log.
+pub(crate) fn skipped_hooks(running: &api_types::Running, is_there: impl Fn(&str) -> bool) -> BTreeSet<String> {
+    running.hooks_run.iter().filter(|name| !is_there(name)).cloned().collect()
 }
 
 pub(crate) fn own_settings(view: &View, summary: &Summary, deployment: &Deployment) -> OwnSettings {
@@ -174,7 +182,17 @@ impl DeploymentPlan {
         let endpoints =
             self.templates.iter().map(|template| template.spec.clone()).chain(by_hand.map(|found| found.spec.clone()));
         let own = endpoints.filter(|spec| spec.backend_ref.r#type == BackendType::ComponentRef);
-        let containers = [("main".into(), Container { image: self.image.clone(), ..Default::default() })].into();
+        // The track flow has no classes, and is no way round their limits.
+        let class = view.named::<api_types::ServiceClassSpec>(api_types::DEFAULT).unwrap_or_default();
+        rules::allowance::check(&class.spec.templates.allows.clone().unwrap_or_default(), &self.application, place)?;
+        let env = connections::variables(
+            view,
+            &self.summary.lineage.project,
+            &place.environment,
+            &self.application.connections,
+        )?;
+        let containers = [("main".into(), Container { image: self.image.clone(), env, ..Default::default() })].into();
+        let status = &self.deployment.status.details;
         let used = groups_used(&containers, &self.application);
         let groups =
             view.groups(&self.summary.lineage.project, &place.environment, used, &self.deployment.spec.pinned_groups);
@@ -189,6 +207,10 @@ impl DeploymentPlan {
             application: self.application.clone(),
             ports: own.filter_map(|spec| Some(Port::of(spec.r#type, spec.backend_ref.component_ref?.port))).collect(),
             suspended: self.state == ReleaseState::Suspend,
+            restarted_at: self.deployment.spec.restarted_at.clone(),
+            skipped_hooks: skipped_hooks(&status.running, |name| {
+                status.inventory.resources.iter().any(|record| record.name == name)
+            }),
         })?;
         Problem::join(rendered.missing.into_iter().map(|missing| missing.problem).collect())?;
         delivery.objects = rendered.objects;

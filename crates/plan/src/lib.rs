@@ -2,6 +2,7 @@
 //!
 //! ```text
 //! Service | WebApplication | ScheduledTask ─ binding_of ─▶ Binding ─ release_of ─▶ Release ─ Planner ─┐
+//! Resource ─ resource::release ────────────────────────────────────────────────▶ Release ─ Planner ─┤
 //! Deployment ─ DeploymentPlan ─┬──────────────────────────────────────────────────────────────────────┼─▶ Delivery
 //!                              └▶ Endpoint ─ routes_of ───────────────────────────────────────────────┘
 //! ```
@@ -13,6 +14,7 @@ mod connections;
 mod delivery;
 mod deployment;
 mod domains;
+mod effective;
 mod endpoint;
 mod exposure;
 mod key;
@@ -20,6 +22,7 @@ mod placement;
 mod planner;
 pub mod promotion;
 mod release;
+pub mod resource;
 mod settings;
 mod templates;
 #[cfg(test)]
@@ -29,6 +32,7 @@ pub use api::{address_of_api, address_of_api_binding};
 pub use binding::{binding_of, other_binding, workload_of};
 pub use delivery::{Delivery, ProjectNamespace};
 pub use deployment::{DeploymentPlan, MANAGED_BY, identity_labels};
+pub use effective::Effective;
 pub use endpoint::{EndpointPlan, routes_of};
 pub use key::{GroupKind, ObjectKey, kinds};
 pub use placement::Placement;

@@ -80,6 +80,24 @@ impl Placement {
         by_kind!(self, object => object.spec.common.release_state = state, object.spec.release_state = Some(state))
     }
 
+    /// This environment's own settings, as it states them itself.
+    pub fn own_application(&self) -> Option<&Application> {
+        by_kind!(self, object => object.spec.common.application.as_ref(), object.spec.configuration_overrides.as_ref()?.application.as_ref())
+    }
+
+    pub fn change_own_application(&mut self, change: impl FnOnce(&mut Application)) {
+        let own = by_kind!(self, object => &mut object.spec.common.application, &mut object.spec.configuration_overrides.get_or_insert_default().application);
+        change(own.get_or_insert_default());
+        own.take_if(|own| *own == Application::default());
+        if let Self::Deployment(deployment) = self {
+            deployment.spec.configuration_overrides.take_if(|overrides| *overrides == Default::default());
+        }
+    }
+
+    pub fn restart(&mut self, time: String) {
+        by_kind!(self, object => object.spec.common.restarted_at = Some(time), object.spec.restarted_at = Some(time))
+    }
+
     pub fn pins(&self) -> &Pins {
         by_kind!(self, object => &object.spec.common.pinned_groups, &object.spec.pinned_groups)
     }
@@ -99,24 +117,28 @@ impl Placement {
                 object.spec.common.release_state = now.release_state;
                 object.spec.common.revision_history_limit = now.revision_history_limit;
                 object.spec.common.pinned_groups = pins;
-                keep_domains(&mut object.spec.common.application, now.application);
+                object.spec.common.restarted_at = now.restarted_at;
             },
             {
                 let now = std::mem::replace(&mut object.spec, decode(spec)?);
                 object.spec.release_state = now.release_state;
                 object.spec.revision_history_limit = now.revision_history_limit;
                 object.spec.pinned_groups = pins;
-                let overrides = object.spec.configuration_overrides.get_or_insert_default();
-                keep_domains(&mut overrides.application, now.configuration_overrides.and_then(|now| now.application));
-                object.spec.configuration_overrides.take_if(|overrides| *overrides == Default::default());
+                object.spec.restarted_at = now.restarted_at;
             }
         );
+        restored.change_own_application(|then| keep_lasting(then, self.own_application().cloned().unwrap_or_default()));
         Ok(restored)
     }
 }
 
-/// A rollback takes no address away, and brings none back.
-fn keep_domains(restored: &mut Option<Application>, now: Option<Application>) {
-    restored.get_or_insert_default().domains = now.unwrap_or_default().domains;
-    restored.take_if(|restored| *restored == Application::default());
+/// A rollback takes no address away and brings none back, and it neither shrinks a volume nor lets go of its data.
+fn keep_lasting(restored: &mut Application, now: Application) {
+    restored.domains = now.domains;
+    for volume in &mut restored.volumes {
+        if let Some(now) = now.volumes.iter().find(|now| now.name == volume.name) {
+            volume.size.clone_from(&now.size);
+            volume.deletion_policy = now.deletion_policy;
+        }
+    }
 }

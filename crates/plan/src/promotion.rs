@@ -89,6 +89,7 @@ fn copy<S: BindingSpec>(from: &Object<S>, to: &mut Object<S>) {
         application: own.application,
         revision_history_limit: own.revision_history_limit,
         pinned_groups: own.pinned_groups,
+        restarted_at: own.restarted_at,
     };
     to.spec = S::new(common, from.spec.apis());
 }

@@ -12,7 +12,7 @@ use serde_json::json;
 use crate::{
     binding::{lineage_labels, second_binding},
     closing, connections,
-    deployment::renderable,
+    deployment::{renderable, skipped_hooks},
     exposure::Exposure,
 };
 
@@ -98,9 +98,12 @@ fn render_whole<S: BindingSpec>(
 ) -> Result<(ReleaseSpec, Workload), Problem> {
     let binding = object.spec.common();
     Problem::join(routing.faults.clone())?;
-    let workload = workload(view, object, exposure)?;
-    let Rendered { objects, missing, .. } = &workload.rendered;
     let old = || current.map(|release| release.spec.objects()).unwrap_or_default();
+    let jobs = std::cell::LazyCell::new(old);
+    let skipped =
+        skipped_hooks(&object.status.details, |name| jobs.iter().any(|(_, found)| found["metadata"]["name"] == name));
+    let workload = workload(view, object, exposure, skipped)?;
+    let Rendered { objects, missing, .. } = &workload.rendered;
     let lost = missing.iter().filter(|missing| missing.takes_away(&old(), objects));
     Problem::join(lost.map(|missing| missing.problem.clone().with_reason(Reason::InvalidConfiguration)).collect())?;
     let spec = spec_with(binding, current, &binding.environment, [objects.clone(), routing.objects.clone()].concat());
@@ -139,7 +142,12 @@ struct Workload {
     groups: Groups,
 }
 
-fn workload<S: BindingSpec>(view: &View, object: &Object<S>, exposure: &Exposure) -> Result<Workload, Problem> {
+fn workload<S: BindingSpec>(
+    view: &View,
+    object: &Object<S>,
+    exposure: &Exposure,
+    skipped_hooks: std::collections::BTreeSet<String>,
+) -> Result<Workload, Problem> {
     let binding = object.spec.common();
     let place = &exposure.place;
     rules::Checked::check(&api_types::WorkloadSpec {
@@ -148,25 +156,26 @@ fn workload<S: BindingSpec>(view: &View, object: &Object<S>, exposure: &Exposure
     })
     .map_err(|problem| problem.within("the Workload"))?;
     let class = exposure.own.class_name.as_ref().unwrap_or(&binding.class_name);
-    let shape = match S::KIND {
-        Kind::ServiceBinding => Shape::Server(view.named::<ServiceClassSpec>(class)?.spec.templates.clone()),
-        Kind::WebApplicationBinding => {
-            Shape::Server(view.named::<WebApplicationClassSpec>(class)?.spec.templates.clone())
+    let server = |templates: &api_types::ServerTemplates| (Shape::Server(templates.clone()), templates.allows.clone());
+    let (shape, allows) = match S::KIND {
+        Kind::ServiceBinding => server(&view.named::<ServiceClassSpec>(class)?.spec.templates),
+        Kind::WebApplicationBinding => server(&view.named::<WebApplicationClassSpec>(class)?.spec.templates),
+        _ => {
+            let class = view.named::<ScheduledTaskClassSpec>(class)?.spec.clone();
+            (Shape::Task { template: class.cron_job_template, manual: false }, class.allows)
         }
-        _ => Shape::Task {
-            template: view.named::<ScheduledTaskClassSpec>(class)?.spec.cron_job_template.clone(),
-            manual: false,
-        },
     };
+    let application = merge_application(binding.inherited_application.as_ref(), Some(&exposure.own.application));
+    rules::allowance::check(&allows.unwrap_or_default(), &application, place)?;
     let mut containers = binding.workload_spec.containers.clone();
-    let injected = connections::variables(view, binding)?;
+    let connections = connections::all(&binding.workload_spec.connections, &application);
+    let injected = connections::variables(view, &binding.owner.project_name, &binding.environment, &connections)?;
     for container in containers.values_mut() {
         container.env.extend(injected.iter().cloned());
         if image::is_built_for(&container.image, &binding.owner) {
             container.image = image::in_registry(&container.image, &place.plane.registry.prefix);
         }
     }
-    let application = merge_application(binding.inherited_application.as_ref(), Some(&exposure.own.application));
     let used = groups_used(&containers, &application);
     let groups = view.groups(&binding.owner.project_name, &place.environment, used, &binding.pinned_groups);
     let main = binding.workload_spec.main().unwrap_or_default();
@@ -182,6 +191,8 @@ fn workload<S: BindingSpec>(view: &View, object: &Object<S>, exposure: &Exposure
         application,
         ports: exposure.ports(),
         suspended: binding.release_state == ReleaseState::Suspend,
+        restarted_at: binding.restarted_at.clone(),
+        skipped_hooks,
     };
     Ok(Workload { rendered: render::workload(&app)?, image, groups })
 }

@@ -9,6 +9,8 @@ pub struct OwnSettings {
     pub class_name: Option<String>,
     pub application: Application,
     pub notes: Vec<String>,
+    /// The ComponentSettings that counts.
+    pub source: Option<std::sync::Arc<api_types::ComponentSettings>>,
 }
 
 /// A component's scope under each name that it answers to.
@@ -38,6 +40,7 @@ impl OwnSettings {
             class_name: first.and_then(|first| given(&first.class_name)).map(String::from),
             application: merge_application(first.and_then(|first| first.application.as_ref()), stated),
             notes: overruled.collect(),
+            source: all.first().cloned(),
         }
     }
 }

@@ -176,8 +176,15 @@ impl Reconciler for Projects {
         );
         problems
             .extend(project.spec.notifications.iter().filter_map(|entry| self.receivers.url(cx, project, entry).err()));
-        let mut secrets = Vec::from_iter(self.own_secrets(cx).into_iter().map(|secret| secret.name));
-        secrets.sort();
+        let record = |secret: ProjectSecret| api_types::SecretRecord {
+            keys: secret.data.into_keys().collect(),
+            name: secret.logical_name,
+            stored_as: secret.stored_as,
+            environment: secret.environment,
+        };
+        cx.status.details.secrets = self.own_secrets(cx).into_iter().map(record).collect();
+        cx.status.details.secrets.sort_by_key(|record| record.stored_as.clone());
+        let secrets = Vec::from_iter(cx.status.details.secrets.iter().map(|record| record.stored_as.clone()));
         problems.extend(self.grants.keep(cx, project, &secrets).await.err());
         let mut deliveries = BTreeMap::<PlaneRef, Delivery>::new();
         let mut copies = Vec::new();

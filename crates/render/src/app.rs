@@ -21,6 +21,9 @@ pub struct App<'a> {
     /// The groups that exist, by the name that refers to them.
     pub groups: BTreeMap<String, Group>,
     pub suspended: bool,
+    pub restarted_at: Option<String>,
+    /// The hooks that are not to run, by their Jobs' names.
+    pub skipped_hooks: BTreeSet<String>,
 }
 
 #[derive(Clone, Debug)]
@@ -91,6 +94,15 @@ impl Names {
 
     pub(crate) fn group(&self, group: &str) -> String {
         names::name(&[self.parts(), vec![group]].concat())
+    }
+
+    /// For objects that are the application's, and yet apart from its own.
+    pub(crate) fn below(&self, part: &str) -> Self {
+        Self { parts: [self.parts.clone(), vec![part.into()]].concat(), ..self.clone() }
+    }
+
+    pub(crate) fn job(&self, version: &str) -> String {
+        names::dns_label(&[self.parts(), vec![version]].concat())
     }
 
     pub(crate) fn id(&self, what: &str) -> String {

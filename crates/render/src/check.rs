@@ -1,10 +1,10 @@
 //! What can never work. Each error names the field below the one that it is given.
 
-use api_types::{Application, EnvVar, Problem, ValueFrom, given};
+use api_types::{Application, EnvVar, Problem, ResourceLimits, ValueFrom, given, names};
 use croner::parser::{CronParser, Seconds, Year};
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 
-fn require(holds: bool, field: impl std::fmt::Display, cause: impl std::fmt::Display) -> Result<(), Problem> {
+pub fn require(holds: bool, field: impl std::fmt::Display, cause: impl std::fmt::Display) -> Result<(), Problem> {
     if holds { Ok(()) } else { Err(Problem::invalid(field, cause)) }
 }
 
@@ -88,10 +88,27 @@ pub fn variable_name(field: &str, name: &str) -> Result<(), Problem> {
     require(valid, field, format!("{name:?} is not a variable's name; use printable ASCII without ="))
 }
 
-fn mount_path(field: String, path: &str) -> Result<(), Problem> {
+pub(crate) fn mount_path(field: String, path: &str) -> Result<(), Problem> {
     let valid =
         path.starts_with('/') && path.len() > 1 && !path.contains(':') && path.split('/').all(|part| part != "..");
     require(valid, field, format!("{path:?} can't be mounted; give an absolute path without .. or a colon"))
+}
+
+/// One container's requests and limits.
+fn amounts(field: &str, requests: &Option<ResourceLimits>, limits: &Option<ResourceLimits>) -> Result<(), Problem> {
+    for name in ["cpu", "memory"] {
+        let amount = |side: &str, stated: &Option<ResourceLimits>| {
+            let text = serde_json::json!(stated)[name].as_str().map(String::from);
+            given(&text).map(|text| quantity(&format!("{field}.{side}.{name}"), text)).transpose()
+        };
+        let both = amount("resourceRequests", requests)?.zip(amount("resourceLimits", limits)?);
+        require(
+            both.is_none_or(|(request, limit)| request <= limit),
+            format!("{field}.resourceRequests.{name}"),
+            "it is above the limit; lower it",
+        )?;
+    }
+    Ok(())
 }
 
 /// `whole` is false for settings that others may yet be merged with.
@@ -107,10 +124,25 @@ pub fn application(field: &str, application: &Application, whole: bool) -> Resul
             mount_path(format!("{field}.fileMountsFrom[{index}]"), &folder.mount_path)?;
         }
     }
-    for limits in application.resource_limits.iter() {
-        for (name, limit) in [("cpu", &limits.cpu), ("memory", &limits.memory)] {
-            given(limit).map(|limit| quantity(&format!("{field}.resourceLimits.{name}"), limit)).transpose()?;
-        }
+    amounts(field, &application.resource_requests, &application.resource_limits)?;
+    for (name, sidecar) in &application.sidecars {
+        amounts(&format!("{field}.sidecars.{name}"), &sidecar.resource_requests, &sidecar.resource_limits)?;
+    }
+    crate::volumes::check(field, application, whole)?;
+    application.hooks.iter().try_for_each(|hooks| crate::hooks::check(&format!("{field}.hooks"), hooks))?;
+    application
+        .availability
+        .iter()
+        .try_for_each(|stated| crate::availability::check(&format!("{field}.availability"), stated))?;
+    for (index, alias) in application.aliases.iter().enumerate() {
+        let is_fit = names::is_dns_label(alias)
+            && alias.starts_with(char::is_alphabetic)
+            && !application.aliases[..index].contains(alias);
+        require(
+            is_fit,
+            format!("{field}.aliases[{index}]"),
+            format!("{alias:?} must be a letter and then lower-case letters, digits and -, and used once"),
+        )?;
     }
     if let Some(hpa) = application.scaling.as_ref().and_then(|scaling| scaling.hpa.as_ref()) {
         let least = hpa.min_replicas.unwrap_or(1);

@@ -12,6 +12,9 @@ use crate::{App, Resource, merge::overlay};
 /// Stands in for a group where files are given inline. No object can have this name.
 const INLINE: &str = "_files";
 
+/// Starts the name of a variable that holds a secret for others to take in, as `$(NAME)`.
+pub const SECRET_PART: &str = "PAVANE_SECRET_";
+
 #[derive(Clone, Debug, Default)]
 pub struct Group {
     /// Its `metadata.name`.
@@ -96,7 +99,8 @@ impl Missing {
     fn filling<'a>(&self, resources: &'a [Resource]) -> Vec<&'a Value> {
         let items = |list: &'a Value| list.as_array().into_iter().flatten();
         let pods = ["/spec/template/spec", "/spec/jobTemplate/spec/template/spec"];
-        let pods = resources.iter().flat_map(|(_, object)| pods.map(|path| object.pointer(path))).flatten();
+        let lasting = resources.iter().filter(|(_, object)| object["kind"] != "Job");
+        let pods = lasting.flat_map(|(_, object)| pods.map(|path| object.pointer(path))).flatten();
         let in_container = |found: &'a Value| -> Vec<&'a Value> {
             match &self.slot {
                 Slot::Variable { container, .. } if found["name"] != *container => Vec::new(),
@@ -142,7 +146,8 @@ fn data_key(key: &str) -> String {
     if valid && key != "." && !key.starts_with("..") { key.into() } else { names::dns_label(&[key]) }
 }
 
-fn variable_name(key: &str) -> String {
+/// A key as a variable's name.
+pub fn variable_name(key: &str) -> String {
     let name: String =
         key.chars().map(|c| if c.is_ascii_alphanumeric() { c.to_ascii_uppercase() } else { '_' }).collect();
     if name.starts_with(|c: char| !c.is_ascii_digit()) { name } else { format!("_{name}") }
@@ -184,7 +189,10 @@ impl<'a> Resolver<'a> {
             .extend(stated.map(|variable| (variable.key.clone(), variable.value.clone(), variable.value_from.clone())));
         let winners: BTreeMap<&String, _> = variables.iter().map(|(name, value, from)| (name, (value, from))).collect();
         let mut seen = BTreeSet::new();
-        for name in variables.iter().map(|(name, ..)| name).filter(|name| seen.insert(*name)) {
+        let mut names = Vec::from_iter(variables.iter().map(|(name, ..)| name).filter(|name| seen.insert(*name)));
+        // Kubernetes expands only a variable that comes earlier.
+        names.sort_by_key(|name| !name.starts_with(SECRET_PART));
+        for name in names {
             self.variable(name, winners[name].0, winners[name].1);
         }
 

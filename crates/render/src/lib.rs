@@ -1,19 +1,22 @@
 //! Turns one small model into Kubernetes objects. No I/O and no clock: the same input gives the same bytes.
 //!
 //! ```text
-//! Binding ────┐    ┌ App ──▶ configuration ──▶ pod ──▶ ConfigMap, Deployment, CronJob, Service, autoscaler
+//! Binding ────┐    ┌ App ──▶ configuration ──▶ pod ──▶ ConfigMap, claim, Deployment, CronJob, hook, Service, …
 //!             ├──▶ ┤
 //! Deployment ─┘    └ Route (with its Policy) ──▶ HTTPRoute, GRPCRoute, and the policies of envoy or traefik
 //! ```
 
+mod account;
 mod address;
 mod api;
 mod app;
+mod availability;
 pub mod check;
 mod configuration;
 mod domain;
 mod envoy;
 pub mod gateway;
+mod hooks;
 pub mod image;
 mod merge;
 pub mod network;
@@ -25,19 +28,22 @@ pub mod policy;
 mod route;
 mod routing;
 mod traefik;
+mod volumes;
 mod workload;
 
 pub use address::{project_address, statuses};
 pub use api::Api;
 pub use app::{App, Names, Port, Shape};
-pub use configuration::{Group, Missing, groups_used};
+pub use configuration::{Group, Missing, SECRET_PART, groups_used, variable_name};
 pub use envoy::{NEWER_FIELDS, NewerField};
+pub use hooks::one_off;
 pub use merge::{merge_application, overlay, tidy, unknown_fields};
 pub use path::{BasePath, readings};
 pub use place::{Labels, Level, Place, WEB_DOMAIN};
 pub use route::{Backend, Route, RouteNames};
 pub use routing::Routing;
 pub use traefik::asks_gateway_auth;
+pub use volumes::keep;
 pub use workload::{Rendered, workload};
 
 /// An object with its id.

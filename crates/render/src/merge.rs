@@ -1,6 +1,6 @@
 //! Laying one description over another.
 
-use api_types::{Application, Probes, Problem, ResourceLimits, Task, decode};
+use api_types::{Application, Probes, Problem, ResourceLimits, Sidecar, Task, decode};
 use k8s_openapi::api::{apps::v1::DeploymentSpec, batch::v1::CronJobSpec, core::v1::ServiceSpec};
 use serde_json::Value;
 
@@ -127,11 +127,32 @@ fn either<T: Clone>(base: &Option<T>, over: &Option<T>, both: impl FnOnce(T, T) 
     }
 }
 
+fn probes(base: &Option<Probes>, over: &Option<Probes>) -> Option<Probes> {
+    either(base, over, |base, over| Probes {
+        liveness_probe: over.liveness_probe.or(base.liveness_probe),
+        readiness_probe: over.readiness_probe.or(base.readiness_probe),
+        startup_probe: over.startup_probe.or(base.startup_probe),
+    })
+}
+
+fn amounts(base: &Option<ResourceLimits>, over: &Option<ResourceLimits>) -> Option<ResourceLimits> {
+    either(base, over, |base, over| ResourceLimits { cpu: over.cpu.or(base.cpu), memory: over.memory.or(base.memory) })
+}
+
 /// An environment's own settings over the common ones: variables by key, mounts by path.
 pub fn merge_application(base: Option<&Application>, over: Option<&Application>) -> Application {
     let (Some(base), Some(over)) = (base, over) else { return over.or(base).cloned().unwrap_or_default() };
     let folder = |from: &api_types::FileMountsFrom| {
         from.configuration_group_ref.clone().or(from.secret_ref.clone()).map(|to| to.mount_path)
+    };
+    let sidecar = |name: &String| {
+        let [base, over] = [base, over].map(|application| application.sidecars.get(name).cloned().unwrap_or_default());
+        let merged = Sidecar {
+            probes: probes(&base.probes, &over.probes),
+            resource_limits: amounts(&base.resource_limits, &over.resource_limits),
+            resource_requests: amounts(&base.resource_requests, &over.resource_requests),
+        };
+        (name.clone(), merged)
     };
     Application {
         args: if over.args.is_empty() { &base.args } else { &over.args }.clone(),
@@ -139,14 +160,22 @@ pub fn merge_application(base: Option<&Application>, over: Option<&Application>)
         env_from: by_key(&base.env_from, &over.env_from, Clone::clone),
         file_mounts: by_key(&base.file_mounts, &over.file_mounts, |mount| mount.mount_path.clone()),
         file_mounts_from: by_key(&base.file_mounts_from, &over.file_mounts_from, folder),
-        probes: either(&base.probes, &over.probes, |base, over| Probes {
-            liveness_probe: over.liveness_probe.or(base.liveness_probe),
-            readiness_probe: over.readiness_probe.or(base.readiness_probe),
+        probes: probes(&base.probes, &over.probes),
+        resource_limits: amounts(&base.resource_limits, &over.resource_limits),
+        resource_requests: amounts(&base.resource_requests, &over.resource_requests),
+        replicas: over.replicas.or(base.replicas),
+        availability: over.availability.clone().or(base.availability.clone()),
+        sidecars: base.sidecars.keys().chain(over.sidecars.keys()).map(sidecar).collect(),
+        service_account: either(&base.service_account, &over.service_account, |base, over| api_types::OwnAccount {
+            annotations: base.annotations.into_iter().chain(over.annotations).collect(),
         }),
-        resource_limits: either(&base.resource_limits, &over.resource_limits, |base, over| ResourceLimits {
-            cpu: over.cpu.or(base.cpu),
-            memory: over.memory.or(base.memory),
+        volumes: by_key(&base.volumes, &over.volumes, |volume| volume.name.clone()),
+        hooks: either(&base.hooks, &over.hooks, |base, over| api_types::Hooks {
+            pre_deploy: over.pre_deploy.or(base.pre_deploy),
+            post_deploy: over.post_deploy.or(base.post_deploy),
         }),
+        connections: base.connections.clone().into_iter().chain(over.connections.clone()).collect(),
+        aliases: by_key(&base.aliases, &over.aliases, Clone::clone),
         scaling: either(&base.scaling, &over.scaling, |base, over| api_types::Scaling {
             hpa: either(&base.hpa, &over.hpa, |base, over| api_types::Hpa {
                 min_replicas: over.min_replicas.or(base.min_replicas),

@@ -2,28 +2,41 @@
 
 use api_types::{Address, Problem};
 
-pub fn fill(field: &str, template: &str, address: &Address) -> Result<String, Problem> {
-    let mut filled = String::new();
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Piece<'a> {
+    Text(&'a str),
+    /// What is between the braces, with its dot.
+    Placeholder(&'a str),
+}
+
+pub fn parse<'a>(field: &str, template: &'a str) -> Result<Vec<Piece<'a>>, Problem> {
+    let mut pieces = Vec::new();
     let mut rest = template;
     while let Some((before, after)) = rest.split_once("{{") {
         let (name, after) =
             after.split_once("}}").ok_or_else(|| Problem::invalid(field, "a {{ is never closed; add }}"))?;
-        filled += before;
-        filled += &match name.trim() {
-            ".host" => address.host.clone(),
-            ".port" => address.port.to_string(),
-            ".scheme" => address.scheme.clone().unwrap_or_default(),
-            ".basePath" => address.base_path.clone().unwrap_or_default(),
-            ".uri" | ".url" => address.uri.clone().unwrap_or_default(),
-            other => {
-                let cause =
-                    format!("{other:?} is not a placeholder; use .host, .port, .scheme, .basePath, .uri or .url");
-                return Err(Problem::invalid(field, cause));
-            }
-        };
+        pieces.extend([Piece::Text(before), Piece::Placeholder(name.trim())]);
         rest = after;
     }
-    Ok(filled + rest)
+    pieces.push(Piece::Text(rest));
+    pieces.retain(|piece| *piece != Piece::Text(""));
+    Ok(pieces)
+}
+
+pub fn fill(field: &str, template: &str, address: &Address) -> Result<String, Problem> {
+    let text = |piece| match piece {
+        Piece::Text(text) => Ok(text.into()),
+        Piece::Placeholder(".host") => Ok(address.host.clone()),
+        Piece::Placeholder(".port") => Ok(address.port.to_string()),
+        Piece::Placeholder(".scheme") => Ok(address.scheme.clone().unwrap_or_default()),
+        Piece::Placeholder(".basePath") => Ok(address.base_path.clone().unwrap_or_default()),
+        Piece::Placeholder(".uri" | ".url") => Ok(address.uri.clone().unwrap_or_default()),
+        Piece::Placeholder(other) => {
+            let cause = format!("{other:?} is not a placeholder; use .host, .port, .scheme, .basePath, .uri or .url");
+            Err(Problem::invalid(field, cause))
+        }
+    };
+    parse(field, template)?.into_iter().map(text).collect()
 }
 
 #[cfg(test)]

@@ -1,20 +1,22 @@
 //! The one pod template, for Deployments and CronJobs of both flows.
 
-use api_types::{given, names};
+use api_types::{Sidecar, given, names};
 use serde_json::{Value, json};
 
-use crate::{App, check::quantity, configuration::Configuration, merge::overlay};
+use crate::{App, account, check::quantity, configuration::Configuration, merge::overlay, volumes};
 
 /// A hash of the values in use, so that a changed one rolls the pods.
 const CONFIGURATION_DIGEST: &str = "pavane.dev/configuration";
+const RESTARTED_AT: &str = "pavane.dev/restarted-at";
 
 /// Lays the application over a class's pod template.
 pub fn fill(template: &mut Value, app: &App, configuration: &Configuration) {
     let digest = (!configuration.used.is_empty()).then(|| names::digest(&json!(configuration.used).to_string(), 16));
     let containers: Vec<Value> = app.containers.keys().map(|name| container(app, name, configuration)).collect();
     let pull_secrets = Vec::from_iter(given(&app.place.plane.registry.secret_ref).map(|name| json!({ "name": name })));
-    let annotations = digest.map(|digest| json!({ CONFIGURATION_DIGEST: digest }));
-    let spec = json!({ "containers": containers, "volumes": Vec::from_iter(configuration.volumes.values()), "imagePullSecrets": pull_secrets });
+    let annotations = (digest.is_some() || app.restarted_at.is_some())
+        .then(|| json!({ CONFIGURATION_DIGEST: digest, RESTARTED_AT: app.restarted_at }));
+    let spec = json!({ "containers": containers, "volumes": Vec::from_iter(configuration.volumes.values()), "imagePullSecrets": pull_secrets, "serviceAccountName": account::name(app) });
 
     // A class shapes the main container under the name `main`, whatever the Workload calls it.
     let mut shaped = template
@@ -32,7 +34,21 @@ pub fn fill(template: &mut Value, app: &App, configuration: &Configuration) {
     }
     shaped.iter_mut().for_each(|found| aim_probes(found, app));
     overlay(template, json!({ "metadata": { "labels": app.labels, "annotations": annotations }, "spec": spec }));
-    template["spec"]["containers"].as_array_mut().into_iter().flatten().for_each(fit_requests);
+    volumes::mount(&mut template["spec"], app);
+    for container in template["spec"]["containers"].as_array_mut().into_iter().flatten() {
+        let application = &app.application;
+        let stated = match application.sidecars.iter().find(|(name, _)| container["name"] == names::as_dns_label(name))
+        {
+            _ if container["name"] == main => Sidecar {
+                probes: application.probes.clone(),
+                resource_limits: application.resource_limits.clone(),
+                resource_requests: application.resource_requests.clone(),
+            },
+            found => found.map(|(_, sidecar)| sidecar.clone()).unwrap_or_default(),
+        };
+        overlay(container, json!(stated.probes));
+        size(container, &stated);
+    }
 }
 
 fn container(app: &App, name: &str, configuration: &Configuration) -> Value {
@@ -46,15 +62,7 @@ fn container(app: &App, name: &str, configuration: &Configuration) -> Value {
             .ports
             .iter()
             .map(|port| json!({ "name": port.name(), "containerPort": port.number, "protocol": port.protocol() }));
-        let limits = application
-            .resource_limits
-            .as_ref()
-            .map(|l| json!({ "limits": { "cpu": given(&l.cpu), "memory": given(&l.memory) } }));
-        overlay(
-            &mut container,
-            json!({ "args": application.args, "ports": Vec::from_iter(ports), "resources": limits }),
-        );
-        overlay(&mut container, json!(application.probes));
+        overlay(&mut container, json!({ "args": application.args, "ports": Vec::from_iter(ports) }));
     }
     container
 }
@@ -72,13 +80,21 @@ fn aim_probes(container: &mut Value, app: &App) {
     }
 }
 
-/// Lowers a class's request to a limit that the application set below it, since Kubernetes would refuse the pod.
-fn fit_requests(container: &mut Value) {
+/// Sets requests and limits. Kubernetes refuses a request above its limit, so the class's gives way to the stated one.
+fn size(container: &mut Value, stated: &Sidecar) {
+    for (side, amounts) in [("limits", &stated.resource_limits), ("requests", &stated.resource_requests)] {
+        let amounts =
+            amounts.as_ref().map(|amounts| json!({ "cpu": given(&amounts.cpu), "memory": given(&amounts.memory) }));
+        overlay(container, json!(amounts.map(|amounts| json!({ "resources": { side: amounts } }))));
+    }
     for resource in ["cpu", "memory"] {
         let [request, limit] = ["requests", "limits"].map(|side| container["resources"][side][resource].clone());
         let amount = |value: &Value| value.as_f64().or_else(|| quantity("", value.as_str()?).ok());
         if amount(&request).zip(amount(&limit)).is_some_and(|(request, limit)| request > limit) {
-            container["resources"]["requests"][resource] = limit;
+            match json!(stated.resource_requests)[resource] == request {
+                true => container["resources"]["limits"][resource] = request,
+                false => container["resources"]["requests"][resource] = limit,
+            }
         }
     }
 }

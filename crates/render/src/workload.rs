@@ -5,16 +5,16 @@ use k8s_openapi::api::{apps::v1::DeploymentSpec, batch::v1::CronJobSpec, core::v
 use serde_json::{Value, json};
 
 use crate::{
-    App, Missing, Resource, Shape, check,
+    App, Missing, Resource, Shape, account, availability, check,
     configuration::Configuration,
-    manifest,
+    hooks, manifest,
     merge::{overlay, template},
-    pod,
+    pod, volumes,
 };
 
 type Handler = fn(&App, &Configuration) -> Result<Vec<Resource>, Problem>;
 
-const HANDLERS: [Handler; 6] = [config_maps, secret_providers, cron_job, deployment, service, autoscaler];
+const HANDLERS: [Handler; 5] = [cron_job, deployment, service, aliases, autoscaler];
 
 #[derive(Clone, Debug, Default)]
 pub struct Rendered {
@@ -36,10 +36,21 @@ pub fn workload(app: &App) -> Result<Rendered, Problem> {
         .try_for_each(|(name, container)| check::variables(&format!("containers.{name}.env"), &container.env))?;
     app.ports.iter().try_for_each(|port| check::port("port", port.number))?;
     let configuration = Configuration::of(app);
-    let objects = HANDLERS.iter().map(|handler| handler(app, &configuration)).collect::<Result<Vec<_>, _>>()?.concat();
-    let scaling = app.application.scaling.clone().unwrap_or_default();
+    let running = HANDLERS.iter().map(|handler| handler(app, &configuration)).collect::<Result<Vec<_>, _>>()?.concat();
     let is_task = matches!(app.shape, Shape::Task { .. });
+    let mut objects = [values(app, &configuration), volumes::claims(app), running].concat();
+    objects.extend(account::account(app).into_iter().chain(availability::budget(app).filter(|_| !is_task)));
+    hooks::add(app, &mut objects)?;
+    let application = &app.application;
+    let scaling = app.application.scaling.clone().unwrap_or_default();
     let notes = [
+        (is_task && application.replicas.is_some(), "application.replicas: a task is not scaled"),
+        (is_task && application.availability.is_some(), "application.availability: it is for what runs all the time"),
+        (is_task && !application.aliases.is_empty(), "application.aliases: nothing can call a task"),
+        (
+            !is_task && application.replicas.is_some() && scaling.hpa.is_some(),
+            "application.replicas: the autoscaler decides",
+        ),
         (scaling.s2z.is_some(), "application.scaling.s2z: it needs a scaler that Pavane does not drive"),
         (is_task && scaling.hpa.is_some(), "application.scaling.hpa: a task is not scaled"),
         (!is_task && app.application.task.is_some(), "application.task: only a task has a schedule"),
@@ -48,19 +59,52 @@ pub fn workload(app: &App) -> Result<Rendered, Problem> {
     let scoped = scoped.map(|group| {
         format!("ConfigurationGroup {}: spec.scope: it has no meaning; label the group for a project", group.name)
     });
-    let notes = notes.into_iter().filter(|(applies, _)| *applies).map(|(_, note)| note.into()).chain(scoped).collect();
+    let pod = class_pod(app)?;
+    let is_sidecar = |name: &String| {
+        let is_of_the_class = api_types::items(&pod["spec"]["containers"])
+            .iter()
+            .any(|found| found["name"] == *name && found["image"].is_string());
+        *name != app.main && (app.containers.contains_key(name) || is_of_the_class)
+    };
+    let unknown = application.sidecars.keys().filter(|name| !is_sidecar(name));
+    let unknown =
+        unknown.map(|name| format!("application.sidecars.{name}: no container but the main one has that name"));
+    let notes = notes
+        .into_iter()
+        .filter(|(applies, _)| *applies)
+        .map(|(_, note)| note.into())
+        .chain(scoped)
+        .chain(unknown)
+        .collect();
     let taken = Some(&configuration.taken).filter(|taken| !taken.is_empty());
-    let values = taken.map(|taken| api_types::names::digest(&json!(taken).to_string(), 16));
-    Ok(Rendered { objects, missing: configuration.missing, notes, values })
+    let digest = taken.map(|taken| api_types::names::digest(&json!(taken).to_string(), 16));
+    Ok(Rendered { objects, missing: configuration.missing, notes, values: digest })
 }
 
-fn config_maps(app: &App, configuration: &Configuration) -> Result<Vec<Resource>, Problem> {
+/// The class's pod template.
+pub(crate) fn class_pod(app: &App) -> Result<Value, Problem> {
+    Ok(match &app.shape {
+        Shape::Server(class) => {
+            template::<DeploymentSpec>("deploymentTemplate", &class.deployment_template)?["template"].clone()
+        }
+        Shape::Task { template: class, .. } => {
+            template::<CronJobSpec>("cronJobTemplate", class)?["jobTemplate"]["spec"]["template"].clone()
+        }
+    })
+}
+
+/// The objects that bring the values in use to the plane.
+pub(crate) fn values(app: &App, configuration: &Configuration) -> Vec<Resource> {
+    [config_maps(app, configuration), secret_providers(app, configuration)].concat()
+}
+
+fn config_maps(app: &App, configuration: &Configuration) -> Vec<Resource> {
     let plain = configuration.used.iter().filter(|(_, used)| !used.plain.is_empty());
     let map = |name: &str, data: Value| manifest("v1", "ConfigMap", name, &app.labels, json!({ "data": data }));
-    Ok(plain.map(|(name, used)| (format!("{name}-configmap"), map(name, json!(used.plain)))).collect())
+    plain.map(|(name, used)| (format!("{name}-configmap"), map(name, json!(used.plain)))).collect()
 }
 
-fn secret_providers(app: &App, configuration: &Configuration) -> Result<Vec<Resource>, Problem> {
+fn secret_providers(app: &App, configuration: &Configuration) -> Vec<Resource> {
     let vault = app.place.plane.vault.clone().unwrap_or_default();
     let providers = configuration.used.iter().filter(|(_, used)| !used.vault.is_empty()).map(|(name, used)| {
         let objects = used.vault.iter().map(|(key, path)| json!({ "objectName": key, "secretPath": path, "secretKey": "value" }));
@@ -78,7 +122,7 @@ fn secret_providers(app: &App, configuration: &Configuration) -> Result<Vec<Reso
         let provider = manifest("secrets-store.csi.x-k8s.io/v1", "SecretProviderClass", name, &app.labels, json!({ "spec": spec }));
         (format!("{name}-secretproviderclass"), provider)
     });
-    Ok(providers.collect())
+    providers.collect()
 }
 
 fn cron_job(app: &App, configuration: &Configuration) -> Result<Vec<Resource>, Problem> {
@@ -114,13 +158,20 @@ fn scaling<'a>(app: &'a App) -> Option<&'a Hpa> {
 fn deployment(app: &App, configuration: &Configuration) -> Result<Vec<Resource>, Problem> {
     let Shape::Server(class) = &app.shape else { return Ok(Vec::new()) };
     let mut spec = template::<DeploymentSpec>("deploymentTemplate", &class.deployment_template)?;
+    let has_volumes = !app.application.volumes.is_empty();
     spec["selector"] = json!({ "matchLabels": app.labels });
     spec["replicas"] = match scaling(app) {
         Some(_) => Value::Null,
         None if app.suspended => json!(0),
-        None => json!(spec["replicas"].as_i64().unwrap_or(1)),
+        None if has_volumes => json!(app.application.replicas.unwrap_or(1)),
+        None => json!(app.application.replicas.map(i64::from).or(spec["replicas"].as_i64()).unwrap_or(1)),
     };
+    if has_volumes {
+        // The old pod must let go of them first.
+        spec["strategy"] = json!({ "type": "Recreate" });
+    }
     pod::fill(&mut spec["template"], app, configuration);
+    overlay(&mut spec["template"]["spec"], json!({ "topologySpreadConstraints": availability::spreading(app) }));
     Ok(vec![(
         app.names.id("deployment"),
         manifest("apps/v1", "Deployment", &app.names.deployment(), &app.labels, json!({ "spec": spec })),
@@ -137,6 +188,14 @@ fn service(app: &App, _: &Configuration) -> Result<Vec<Resource>, Problem> {
         app.names.id("service"),
         manifest("v1", "Service", &app.names.service(), &app.labels, json!({ "spec": spec })),
     )])
+}
+
+fn aliases(app: &App, _: &Configuration) -> Result<Vec<Resource>, Problem> {
+    let headless = json!({ "spec": { "clusterIP": "None", "selector": app.labels } });
+    let alias = |name: &String| {
+        (app.names.id(&format!("{name}-alias")), manifest("v1", "Service", name, &app.labels, headless.clone()))
+    };
+    Ok(app.application.aliases.iter().filter(|_| matches!(app.shape, Shape::Server(_))).map(alias).collect())
 }
 
 fn autoscaler(app: &App, _: &Configuration) -> Result<Vec<Resource>, Problem> {
@@ -185,6 +244,8 @@ mod tests {
             ports: [Port { number: 53, udp: true }, Port { number: 53, udp: false }].into(),
             groups: [("db".into(), Group { name: "db".into(), spec: decode(&group).unwrap() })].into(),
             suspended: false,
+            restarted_at: None,
+            skipped_hooks: Default::default(),
         };
         change(&mut app);
         workload(&app)
@@ -256,6 +317,107 @@ mod tests {
         assert!(takes_away(with(json!([from_group("HOST", "host")]))));
         assert!(takes_away(with(json!([{ "key": "HOST", "value": "plain" }]))));
         assert!(!takes_away(with(json!([]))));
+    }
+
+    fn of_kind<'a>(rendered: &'a Rendered, kind: &str) -> Vec<&'a Value> {
+        rendered.objects.iter().map(|(_, object)| object).filter(|object| object["kind"] == kind).collect()
+    }
+
+    #[test]
+    fn a_volume_is_kept_unless_it_says_otherwise_and_has_one_pod_at_a_time() {
+        let volume = |name: &str, policy: Value| json!({ "name": name, "mountPath": format!("/{name}"), "size": "1Gi", "deletionPolicy": policy });
+        let volumes = json!([volume("a", Value::Null), volume("b", json!("Delete"))]);
+        let rendered = render(server(), json!({ "volumes": volumes }), |_| ()).unwrap();
+        let marks =
+            of_kind(&rendered, "PersistentVolumeClaim").into_iter().map(|claim| &claim["metadata"]["annotations"]);
+        assert_eq!(json!(Vec::from_iter(marks)), json!([{ "pavane.dev/prune": "disabled" }, null]));
+        let spec = &of_kind(&rendered, "Deployment")[0]["spec"];
+        assert_eq!(json!([spec["replicas"], spec["strategy"]]), json!([1, { "type": "Recreate" }]));
+        assert_eq!(spec["template"]["spec"]["containers"][0]["volumeMounts"][1]["mountPath"], "/b");
+        let refusal = |application| render(server(), application, |_| ()).unwrap_err().message;
+        assert!(refusal(json!({ "volumes": volumes, "replicas": 2 })).contains("only one pod"));
+        let clash = refusal(json!({ "volumes": volumes, "fileMounts": [{ "mountPath": "/b/", "value": "" }] }));
+        assert!(clash.starts_with("application.volumes[1].mountPath: fileMounts[0] is at"), "{clash}");
+    }
+
+    #[test]
+    fn a_hook_has_its_own_wave_and_configuration_and_is_named_for_its_version() {
+        let hooks =
+            json!({ "preDeploy": { "command": ["migrate"] }, "postDeploy": { "args": ["warm"], "timeout": "1m" } });
+        let application = |key: &str| json!({ "hooks": hooks, "env": [from_group("V", key)], "probes": { "readinessProbe": { "tcpSocket": { "port": 53 } } } });
+        let with_proxy =
+            |app: &mut App| drop(app.containers.insert("proxy".into(), decode(&json!({ "image": "p" })).unwrap()));
+        let rendered = render(server(), application("host"), with_proxy).unwrap();
+        let waves = rendered
+            .objects
+            .iter()
+            .map(|(_, object)| json!([object["kind"], object["metadata"]["annotations"]["pavane.dev/wave"]]));
+        assert_eq!(
+            Value::from_iter(waves),
+            json!([
+                ["ConfigMap", null],
+                ["Deployment", null],
+                ["Service", null],
+                ["ConfigMap", "-1"],
+                ["Job", "-1"],
+                ["ConfigMap", "1"],
+                ["Job", "1"]
+            ])
+        );
+        let pod = &of_kind(&rendered, "Job")[0]["spec"]["template"]["spec"];
+        let main = &pod["containers"][0];
+        assert_eq!(
+            main["env"][0]["valueFrom"]["configMapKeyRef"]["name"],
+            of_kind(&rendered, "ConfigMap")[1]["metadata"]["name"]
+        );
+        assert_eq!(
+            json!([main["command"], main["readinessProbe"], pod["initContainers"][0]["restartPolicy"]]),
+            json!([["migrate"], null, "Always"])
+        );
+        let jobs = |rendered: &Rendered| {
+            Vec::from_iter(
+                of_kind(rendered, "Job").iter().map(|job| api_types::text(&job["metadata"]["name"]).to_owned()),
+            )
+        };
+        assert_eq!(jobs(&render(server(), application("unused"), |_| ()).unwrap()), jobs(&rendered));
+        let newer =
+            render(server(), application("host"), |app| app.containers.get_mut("app").unwrap().image = "cart:2".into());
+        assert_ne!(jobs(&newer.unwrap())[0], jobs(&rendered)[0]);
+        let again = render(server(), application("host"), |app| app.skipped_hooks.extend(jobs(&rendered))).unwrap();
+        assert_eq!(again.objects.len(), 3);
+    }
+
+    #[test]
+    fn plain_settings_reach_their_containers_and_objects() {
+        let application = json!({
+            "replicas": 4,
+            "resourceRequests": { "memory": "1Gi" },
+            "sidecars": { "proxy": { "resourceLimits": { "cpu": "1" }, "probes": { "startupProbe": { "tcpSocket": { "port": 1 } } } }, "typo": {} },
+            "availability": { "spread": ["Zone"] },
+            "serviceAccount": { "annotations": { "role": "r" } },
+            "aliases": ["cart"],
+        });
+        let main = json!({ "name": "main", "resources": { "limits": { "memory": "64Mi" } } });
+        let class = json!({ "deploymentTemplate": { "template": { "spec": { "containers": [main, { "name": "proxy", "image": "p" }] } } } });
+        let rendered = render(Shape::Server(decode(&class).unwrap()), application, |_| ()).unwrap();
+        let spec = &of_kind(&rendered, "Deployment")[0]["spec"];
+        let pod = &spec["template"]["spec"];
+        assert_eq!(
+            json!([spec["replicas"], pod["topologySpreadConstraints"][0]["topologyKey"]]),
+            json!([4, "topology.kubernetes.io/zone"])
+        );
+        assert_eq!(
+            pod["containers"][0]["resources"],
+            json!({ "limits": { "memory": "1Gi" }, "requests": { "memory": "1Gi" } })
+        );
+        assert_eq!(
+            json!([pod["containers"][1]["resources"], pod["containers"][1]["startupProbe"]["tcpSocket"]]),
+            json!([{ "limits": { "cpu": "1" } }, { "port": 1 }])
+        );
+        assert_eq!(pod["serviceAccountName"], of_kind(&rendered, "ServiceAccount")[0]["metadata"]["name"]);
+        assert_eq!(of_kind(&rendered, "PodDisruptionBudget")[0]["spec"]["maxUnavailable"], 1);
+        assert_eq!(of_kind(&rendered, "Service")[1]["metadata"]["name"], "cart");
+        assert_eq!(rendered.notes, ["application.sidecars.typo: no container but the main one has that name"]);
     }
 
     #[test]

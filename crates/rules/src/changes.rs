@@ -1,6 +1,6 @@
 //! What may not change, and the labels that are filled in.
 
-use api_types::{Kind, Problem, labels, names::label_value};
+use api_types::{Kind, Problem, items, labels, names::label_value, text};
 use hierarchy::Summary;
 use serde_json::Value;
 
@@ -17,6 +17,7 @@ pub fn changes(old: (&Summary, &Value), new: (&Summary, &Value)) -> Vec<Problem>
     let sources: &[&str] = match new.0.kind {
         Kind::Build => &["repository", "templateRef"],
         Kind::DeployableArtifact => &["targetArtifact"],
+        Kind::Resource => &["className"],
         _ => &[],
     };
     problems.extend(
@@ -25,7 +26,31 @@ pub fn changes(old: (&Summary, &Value), new: (&Summary, &Value)) -> Vec<Problem>
             .filter(|part| old.1["spec"][part] != new.1["spec"][part])
             .map(|part| refuse(&format!("spec.{part}"))),
     );
+    problems.extend(shrinking(old.1, new.1));
     problems.dedup();
+    problems
+}
+
+/// The volumes that would get smaller.
+fn shrinking(old: &Value, new: &Value) -> Vec<Problem> {
+    let size = |volume: &Value| render::check::quantity("", text(&volume["size"])).ok();
+    let mut problems = Vec::new();
+    for field in ["spec.application", "spec.configuration.application", "spec.configurationOverrides.application"] {
+        let path = format!("/{}/volumes", field.replace('.', "/"));
+        let [before, after] = [old, new].map(|manifest| manifest.pointer(&path).map(items).unwrap_or_default());
+        for (index, volume) in after.iter().enumerate() {
+            let is_larger = |was: &&Value| {
+                was["name"] == volume["name"] && size(was).zip(size(volume)).is_some_and(|(was, now)| was > now)
+            };
+            let cause = |was: &Value| format!("a volume can't shrink; keep {} or more", text(&was["size"]));
+            problems.extend(
+                before
+                    .iter()
+                    .find(is_larger)
+                    .map(|was| Problem::invalid(format!("{field}.volumes[{index}].size"), cause(was))),
+            );
+        }
+    }
     problems
 }
 

@@ -1,16 +1,26 @@
-//! CEL over one object, which it sees as `self`, and by its fields `metadata`, `spec` and `status`.
+//! CEL, within limits on its size and its cost.
+
+use std::sync::{
+    Arc,
+    atomic::{AtomicUsize, Ordering},
+};
 
 use api_types::labels::{FAILED_WHEN, READY_WHEN};
 use cel::{
     Context,
+    common::ast::{CallExpr, EntryExpr, Expr},
+    objects::Key,
     parser::{Expression as Syntax, Parser},
 };
 use serde_json::Value;
 
-// Nothing stops an expression once it runs, so these bound its cost.
 const MAX_BYTES: usize = 512;
 const MAX_DEPTH: u16 = 16;
 const MAX_LOOPS: usize = 3;
+/// The turns of all its loops together.
+const MAX_STEPS: usize = 10_000;
+/// The function that counts them. No source can spell this name.
+const STEP: &str = "@step";
 const LOOPS: [&str; 6] = ["all", "exists", "exists_one", "existsOne", "filter", "map"];
 
 /// The parser and the evaluator recurse, and the deepest expression within those bounds overflows a usual stack.
@@ -37,9 +47,11 @@ impl Expression {
         }
         on_a_deep_stack(|| {
             let parsed = Parser::default().max_recursion_depth(MAX_DEPTH).parse(source);
-            parsed
-                .map(Self)
-                .map_err(|errors| format!("it is not CEL: {}", errors.to_string().lines().next().unwrap_or_default()))
+            let mut parsed = parsed.map_err(|errors| {
+                format!("it is not CEL: {}", errors.to_string().lines().next().unwrap_or_default())
+            })?;
+            count_steps(&mut parsed);
+            Ok(Self(parsed))
         })
     }
 
@@ -55,25 +67,77 @@ impl Expression {
         })
     }
 
-    /// The error never quotes a value, since the object may be a Secret.
+    /// It sees the object as `self`, and by its fields `metadata`, `spec` and `status`.
     pub fn holds(&self, object: &Value) -> Result<bool, String> {
-        on_a_deep_stack(|| self.evaluate(object))
+        let part = |field| (field, object.get(field).cloned().unwrap_or(serde_json::json!({})));
+        let variables =
+            Value::from_iter(["metadata", "spec", "status"].map(part).into_iter().chain([("self", object.clone())]));
+        self.evaluate(&variables)?.as_bool().ok_or("it gives neither true nor false".into())
     }
 
-    fn evaluate(&self, object: &Value) -> Result<bool, String> {
-        let mut context = Context::default();
-        context.add_variable_from_value("self", converted(object));
-        for field in ["metadata", "spec", "status"] {
-            let part = object.get(field).map_or_else(|| converted(&serde_json::json!({})), converted);
-            context.add_variable_from_value(field, part);
-        }
-        match context.resolve(&self.0) {
-            Ok(cel::Value::Bool(truth)) => Ok(truth),
-            Ok(_) => Err("it gives neither true nor false".into()),
-            Err(cel::ExecutionError::NoSuchKey(_)) => Err("a field that it reads is missing".into()),
-            Err(_) => Err("it can't be worked out for this object".into()),
-        }
+    /// `variables` is a map. The error never quotes a value, since one may be a secret.
+    pub fn evaluate(&self, variables: &Value) -> Result<Value, String> {
+        on_a_deep_stack(|| {
+            let mut context = Context::default();
+            for (name, value) in variables.as_object().into_iter().flatten() {
+                context.add_variable_from_value(name, converted(value));
+            }
+            let steps = Arc::new(AtomicUsize::new(0));
+            let counter = steps.clone();
+            let step = move |goes_on: bool| counter.fetch_add(1, Ordering::Relaxed) < MAX_STEPS && goes_on;
+            context.add_function(STEP, step).map_err(|error| error.to_string())?;
+            match context.resolve(&self.0) {
+                _ if steps.load(Ordering::Relaxed) > MAX_STEPS => {
+                    Err(format!("it runs past its cost limit of {MAX_STEPS} turns of its loops"))
+                }
+                Ok(value) => as_json(&value).ok_or("it gives something that JSON does not have".into()),
+                Err(cel::ExecutionError::NoSuchKey(_)) => Err("a field that it reads is missing".into()),
+                Err(cel::ExecutionError::UndeclaredReference(name)) => Err(format!("there is no {name}")),
+                Err(_) => Err("it can't be worked out for this object".into()),
+            }
+        })
     }
+}
+
+/// Makes each loop ask [`STEP`] whether it may go on.
+fn count_steps(syntax: &mut Syntax) {
+    match &mut syntax.expr {
+        Expr::Comprehension(looping) => {
+            [&mut looping.iter_range, &mut looping.loop_step].into_iter().for_each(count_steps);
+            let args = vec![std::mem::take(&mut looping.loop_cond)];
+            looping.loop_cond.expr = Expr::Call(CallExpr { func_name: STEP.into(), target: None, args });
+        }
+        Expr::Call(call) => call.args.iter_mut().chain(call.target.as_deref_mut()).for_each(count_steps),
+        Expr::List(list) => list.elements.iter_mut().for_each(count_steps),
+        Expr::Select(select) => count_steps(&mut select.operand),
+        Expr::Map(map) => {
+            for entry in &mut map.entries {
+                if let EntryExpr::MapEntry(entry) = &mut entry.expr {
+                    [&mut entry.key, &mut entry.value].into_iter().for_each(count_steps);
+                }
+            }
+        }
+        // No message type is declared, so one of those fails before its fields are worked out.
+        Expr::Struct(_) | Expr::Ident(_) | Expr::Literal(_) | Expr::Unspecified => {}
+    }
+}
+
+fn as_json(value: &cel::Value) -> Option<Value> {
+    let field = |(key, field): (&Key, &cel::Value)| match key {
+        Key::String(key) => Some((key.to_string(), as_json(field)?)),
+        _ => None,
+    };
+    Some(match value {
+        cel::Value::Null => Value::Null,
+        cel::Value::Bool(truth) => (*truth).into(),
+        cel::Value::Int(number) => (*number).into(),
+        cel::Value::UInt(number) => (*number).into(),
+        cel::Value::Float(number) => (*number).into(),
+        cel::Value::String(text) => text.as_str().into(),
+        cel::Value::List(items) => items.iter().map(as_json).collect::<Option<_>>()?,
+        cel::Value::Map(fields) => Value::Object(fields.map.iter().map(field).collect::<Option<_>>()?),
+        _ => return None,
+    })
 }
 
 /// As in Kubernetes, a whole number is an `int`.
@@ -108,6 +172,17 @@ mod tests {
         assert_eq!(holds("has(spec.size)"), Ok(false));
         assert_eq!(holds("status.phase == 'Up'"), Err("a field that it reads is missing".into()));
         assert!(holds("status.seen").is_err());
+    }
+
+    #[test]
+    fn loops_are_stopped_at_the_cost_limit_wherever_they_are() {
+        let run =
+            |source: &str, length: usize| Expression::parse(source).unwrap().evaluate(&json!({ "a": vec![1; length] }));
+        assert_eq!(run("a.map(x, x + 1)", 2), Ok(json!([2, 2])));
+        assert_eq!(run("a.all(x, a.all(y, x == y))", 90), Ok(json!(true)));
+        for source in ["a.all(x, a.all(y, a.all(z, true))) || true", "{'k': [size(a.map(x, a.map(y, y)))]}.k"] {
+            assert!(run(source, 1000).unwrap_err().contains("cost limit"), "{source}");
+        }
     }
 
     #[test]

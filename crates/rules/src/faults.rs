@@ -5,7 +5,12 @@ use std::collections::BTreeSet;
 use api_types::*;
 use hierarchy::Summary;
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
-use render::{Backend, Level, check, placeholder, policy::Policy};
+use render::{
+    Backend, Level,
+    check::{self, require},
+    placeholder,
+    policy::Policy,
+};
 use serde_json::Value;
 
 use crate::Expression;
@@ -14,7 +19,7 @@ const MAX_RESOURCES: usize = 1000;
 const MAX_WORKLOAD_ENTRIES: usize = 100;
 const MAX_RELEASE_BYTES: usize = 1 << 20;
 
-type Findings = Vec<Result<(), Problem>>;
+pub(crate) type Findings = Vec<Result<(), Problem>>;
 
 /// A spec that has rules.
 pub trait Checked {
@@ -43,6 +48,7 @@ pub fn faults(summary: &Summary, manifest: &Value) -> Vec<Problem> {
         Kind::WebApplicationBinding => of::<WebApplicationBindingSpec>(manifest),
         Kind::ScheduledTaskBinding => of::<ScheduledTaskBindingSpec>(manifest),
         Kind::ComponentSettings => of::<ComponentSettingsSpec>(manifest),
+        Kind::ResourceClass => of::<ResourceClassSpec>(manifest),
         Kind::API => of::<ApiSpec>(manifest),
         Kind::APIClass => of::<ApiClassSpec>(manifest),
         Kind::ScheduledTaskClass => of::<ScheduledTaskClassSpec>(manifest),
@@ -69,15 +75,11 @@ pub fn faults(summary: &Summary, manifest: &Value) -> Vec<Problem> {
     findings.into_iter().filter_map(Result::err).collect()
 }
 
-fn require(holds: bool, field: impl std::fmt::Display, cause: impl std::fmt::Display) -> Result<(), Problem> {
-    if holds { Ok(()) } else { Err(Problem::invalid(field, cause)) }
-}
-
 fn at_most(field: &str, count: usize, limit: usize) -> Result<(), Problem> {
     require(count <= limit, field, format!("there are {count}, and the limit is {limit}; split them up"))
 }
 
-fn distinct<'a>(field: impl Fn(usize) -> String, names: impl Iterator<Item = &'a str>) -> Findings {
+pub(crate) fn distinct<'a>(field: impl Fn(usize) -> String, names: impl Iterator<Item = &'a str>) -> Findings {
     let mut seen = BTreeSet::new();
     names
         .enumerate()
@@ -88,7 +90,15 @@ fn distinct<'a>(field: impl Fn(usize) -> String, names: impl Iterator<Item = &'a
 }
 
 fn application(field: &str, application: &Option<Application>) -> Findings {
-    application.iter().map(|application| check::application(field, application, false)).collect()
+    let Some(application) = application else { return Vec::new() };
+    let mut findings = vec![check::application(field, application, false)];
+    for (name, stated) in &application.connections {
+        let field = format!("{field}.connections.{name}");
+        let cause = "only a resource is connected to here; put any other connection into the Workload";
+        findings.push(require(stated.r#type == ConnectionType::Resource, format!("{field}.type"), cause));
+        findings.extend(connection(&field, stated));
+    }
+    findings
 }
 
 /// Settings that a promotion carries.
@@ -127,11 +137,21 @@ pub trait ReleaseLimits {
     }
 }
 
+/// The wave that a manifest asks for. The error starts with the field.
+pub fn wave_of(manifest: &Value) -> Result<i32, String> {
+    let refusal = || format!("metadata.annotations.{}: give a whole number in quotes, such as \"1\"", labels::WAVE);
+    match &manifest["metadata"]["annotations"][labels::WAVE] {
+        Value::Null => Ok(0),
+        stated => text(stated).parse().map_err(|_| refusal()),
+    }
+}
+
 impl Checked for ReleaseSpec {
     fn findings(&self) -> Findings {
         let ids = self.resources.iter().map(|resource| resource.id.as_str());
         let expressions = self.resources.iter().enumerate().map(|(index, resource)| {
-            Expression::check_annotations(&resource.object.value()).map_err(|cause| {
+            let object = resource.object.value();
+            Expression::check_annotations(&object).and(wave_of(&object).map(drop)).map_err(|cause| {
                 Problem::stalled(Reason::InvalidResource, format!("spec.resources[{index}].object.{cause}"))
             })
         });
@@ -153,22 +173,31 @@ fn workload(field: &str, template: &WorkloadTemplate) -> Findings {
             .iter()
             .map(|(name, container)| check::variables(&format!("{field}.containers.{name}.env"), &container.env)),
     );
-    for (name, connection) in &template.connections {
-        let field = format!("{field}.connections.{name}");
-        for key in ["componentName", "endpoint"] {
-            findings.push(require(
-                connection.params.get(key).is_some_and(|value| !value.is_empty()),
-                format!("{field}.params"),
-                format!("add {key}"),
-            ));
-        }
-        for (index, variable) in connection.inject.env.iter().enumerate() {
-            findings.push(check::variable_name(&format!("{field}.inject.env[{index}].name"), &variable.name));
-            findings.push(
-                placeholder::fill(&format!("{field}.inject.env[{index}].value"), &variable.value, &Address::default())
-                    .map(drop),
-            );
-        }
+    findings.extend(
+        template
+            .connections
+            .iter()
+            .flat_map(|(name, stated)| connection(&format!("{field}.connections.{name}"), stated)),
+    );
+    findings
+}
+
+fn connection(field: &str, connection: &Connection) -> Findings {
+    let is_to_an_api = connection.r#type == ConnectionType::Api;
+    let needed: &[&str] = if is_to_an_api { &["componentName", "endpoint"] } else { &["name"] };
+    let is_given = |key: &str| connection.params.get(key).is_some_and(|value| !value.is_empty());
+    let mut findings = Findings::from_iter(
+        needed.iter().map(|key| require(is_given(key), format!("{field}.params"), format!("add {key}"))),
+    );
+    let cause = "a Resource is its own project's alone; remove it";
+    findings.push(require(is_to_an_api || !is_given("projectName"), format!("{field}.params.projectName"), cause));
+    for (index, variable) in connection.inject.env.iter().enumerate() {
+        findings.push(check::variable_name(&format!("{field}.inject.env[{index}].name"), &variable.name));
+        let field = format!("{field}.inject.env[{index}].value");
+        findings.push(match is_to_an_api {
+            true => placeholder::fill(&field, &variable.value, &Address::default()).map(drop),
+            false => placeholder::parse(&field, &variable.value).map(drop),
+        });
     }
     findings
 }

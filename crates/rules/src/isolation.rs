@@ -19,6 +19,7 @@ pub fn is_for_developers(kind: Kind) -> bool {
             || matches!(
                 kind,
                 Component
+                    | Resource
                     | ConfigurationGroup
                     | APIBinding
                     | DeploymentTrack

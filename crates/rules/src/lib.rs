@@ -4,20 +4,29 @@
 //! one object ──────────▶ faults     (refused: it can never work)
 //! old and new object ──▶ changes    (refused: it may not change)
 //! a write and its user ▶ isolation  (refused: it is another project's)
+//! a Resource, its class ▶ Instance   (its objects and outputs, or why it has none)
 //! one object ──────────▶ references, cautions (warned of: it may yet be put right)
 //! ```
 
+pub mod allowance;
 mod cautions;
 mod changes;
 mod expression;
 mod faults;
+mod instance;
 pub mod isolation;
+mod parameters;
 mod references;
+mod resources;
+pub mod schema;
+mod template;
 #[cfg(test)]
 mod tests;
 
 pub use cautions::{cautions, dropped_claims, port_cautions};
 pub use changes::{changes, default_labels};
 pub use expression::Expression;
-pub use faults::{Checked, ReleaseLimits, faults};
+pub use faults::{Checked, ReleaseLimits, faults, wave_of};
+pub use instance::{Instance, stated_parameters};
 pub use references::{Reference, references, secrets_named};
+pub use resources::faults_among;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use api_types::{DEFAULT, Kind, labels};
+use api_types::{Connection, DEFAULT, Kind, decode, labels};
 use hierarchy::{Scope, Summary};
 use serde_json::Value;
 
@@ -25,6 +25,17 @@ fn walk<'a>(path: String, value: &'a Value, visit: &mut impl FnMut(&str, &'a Val
         }
         _ => {}
     }
+}
+
+/// Each connection in a spec, with its field.
+pub(crate) fn each_connection(spec: &Value, mut visit: impl FnMut(&str, Connection)) {
+    walk("spec".into(), spec, &mut |path, value| {
+        let named =
+            value.as_object().filter(|_| path.ends_with(".connections") && !path.starts_with("spec.resources["));
+        for (name, connection) in named.into_iter().flatten() {
+            decode(connection).into_iter().for_each(|connection| visit(&format!("{path}.{name}"), connection));
+        }
+    });
 }
 
 pub fn references(summary: &Summary, manifest: &Value) -> Vec<Reference> {
@@ -61,6 +72,7 @@ pub fn references(summary: &Summary, manifest: &Value) -> Vec<Reference> {
         Kind::Service | Kind::ServiceBinding => ("className", Kind::ServiceClass, all(), DEFAULT),
         Kind::WebApplication | Kind::WebApplicationBinding => ("className", Kind::WebApplicationClass, all(), DEFAULT),
         Kind::ScheduledTask | Kind::ScheduledTaskBinding => ("className", Kind::ScheduledTaskClass, all(), DEFAULT),
+        Kind::Resource => ("className", Kind::ResourceClass, all(), ""),
         Kind::API => ("className", Kind::APIClass, all(), DEFAULT),
         Kind::APIBinding => ("apiClassName", Kind::APIClass, all(), ""),
         _ => ("", summary.kind, all(), ""),
@@ -69,18 +81,22 @@ pub fn references(summary: &Summary, manifest: &Value) -> Vec<Reference> {
     for (name, api) in spec["apis"].as_object().into_iter().flatten() {
         add(&format!("spec.apis.{name}.className"), Kind::APIClass, vec![all()], &text(&api["className"], DEFAULT));
     }
-    if summary.kind != Kind::Release {
+    for name in
+        spec["overrides"].as_object().into_iter().flat_map(|map| map.keys()).filter(|_| summary.kind == Kind::Resource)
+    {
+        add(&format!("spec.overrides.{name}"), Kind::Environment, vec![all()], name);
+    }
+    each_connection(spec, |field, connection| {
+        let parameter = |key: &str| connection.params.get(key).filter(|value| !value.is_empty());
+        let project = vec![Scope::project(parameter("projectName").unwrap_or(&lineage.project))];
+        let (key, kind) =
+            connection.resource().map_or(("componentName", Kind::Component), |_| ("name", Kind::Resource));
+        add(&format!("{field}.params.{key}"), kind, project, parameter(key).map_or("", String::as_str));
+    });
+    if ![Kind::Release, Kind::ResourceClass, Kind::Resource].contains(&summary.kind) {
         walk("spec".into(), spec, &mut |path, value| {
             if path.ends_with(".configurationGroupRef.name") {
                 add(path, Kind::ConfigurationGroup, Scope::of_groups(&lineage.project).into(), &text(value, ""));
-            } else if path.ends_with(".params") && path.contains(".connections.") {
-                let project = Scope::project(&text(&value["projectName"], &lineage.project));
-                add(
-                    &format!("{path}.componentName"),
-                    Kind::Component,
-                    vec![project],
-                    &text(&value["componentName"], ""),
-                );
             } else if path.ends_with(".sourceEnvironmentRef")
                 || (path.contains(".targetEnvironmentRefs[") && path.ends_with(".name"))
             {

@@ -20,6 +20,7 @@ mod routes;
 mod runs;
 mod simulator;
 mod stand_ins;
+mod volumes;
 
 pub use cluster::{Cluster, free_port, kubeconfig};
 pub use definitions::install_definitions;

@@ -47,6 +47,7 @@ impl<'a> Package<'a> {
             _ if program.starts_with("kube") => conda("kubernetes-server=1.34", "bin"),
             "helm" => conda("kubernetes-helm", "bin"),
             "promtool" => conda("prometheus", "bin"),
+            "postgres" => conda("postgresql=17", "bin"),
             "ssh" => conda("openssh", "bin"),
             "bridge" | "host-local" | "loopback" => conda("cni-plugins", "lib/cni"),
             "containerd" | "containerd-shim-runc-v2" | "ctr" => apt("containerd", &format!("bin/{program}")),

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use api_types::now;
 use axum::{Router, extract::Path, routing::get};
-use k8s_openapi::api::core::v1::{Node, Pod};
+use k8s_openapi::api::core::v1::{Node, PersistentVolumeClaim, Pod};
 use kit_cache::watch;
 use kit_process::tls;
 use kube::{
@@ -47,6 +47,7 @@ impl Simulator {
         nodes.patch_status(NODE, &PatchParams::default(), &Patch::Merge(json!({ "status": status }))).await?;
 
         routes::add_gateways(client).await?;
+        crate::volumes::install_class(client).await?;
 
         let mut tasks = JoinSet::new();
         let reader = client.clone();
@@ -66,6 +67,7 @@ impl Simulator {
             )
         });
         tasks.spawn(each(client.clone(), watch::resource::<Pod>(), play_pod));
+        tasks.spawn(each(client.clone(), watch::resource::<PersistentVolumeClaim>(), crate::volumes::play));
         tasks.spawn(each(client.clone(), runs::workflows(), runs::play_workflow));
         tasks.spawn(each(client.clone(), runs::pipeline_runs(), runs::play_pipeline_run));
         for kind in routes::kinds() {

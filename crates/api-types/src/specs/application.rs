@@ -2,6 +2,8 @@ use std::collections::BTreeMap;
 
 use k8s_openapi::api::core::v1::Probe;
 
+use super::{Availability, Connection, Hooks, OwnAccount, Sidecar, Volume};
+
 model! {
     /// How the main container runs.
     pub struct Application {
@@ -19,6 +21,25 @@ model! {
         pub probes: Option<Probes>,
         /// The most that the container may use.
         pub resource_limits: Option<ResourceLimits>,
+        /// What the container is sure to get.
+        pub resource_requests: Option<ResourceLimits>,
+        /// The number of pods, where no autoscaler decides. Default: the class's, or 1.
+        #[schemars(range(min = 0))]
+        pub replicas: Option<i32>,
+        /// A disruption budget, and where the pods are spread.
+        pub availability: Option<Availability>,
+        /// The other containers' settings, by name.
+        pub sidecars: BTreeMap<String, Sidecar>,
+        /// An account of the component's own, for a cloud identity.
+        pub service_account: Option<OwnAccount>,
+        /// Disks that outlive the pods.
+        pub volumes: Vec<Volume>,
+        /// Commands that run once for each version.
+        pub hooks: Option<Hooks>,
+        /// Connections of the type `resource`, by name, beside the Workload's.
+        pub connections: BTreeMap<String, Connection>,
+        /// Further host names inside the project, which lead straight to the pods, on every port.
+        pub aliases: Vec<String>,
         /// Autoscaling.
         pub scaling: Option<Scaling>,
         /// When a task runs.
@@ -115,6 +136,8 @@ model! {
         pub liveness_probe: Option<Probe>,
         /// Keeps traffic away while it fails.
         pub readiness_probe: Option<Probe>,
+        /// Holds the other two back until it has passed once.
+        pub startup_probe: Option<Probe>,
     }
 
     pub struct ResourceLimits {

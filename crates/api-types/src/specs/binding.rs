@@ -2,7 +2,7 @@ use std::collections::BTreeMap;
 
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 
-use super::{Application, EndpointType, Owner, PinnedGroup, ServiceApi, WorkloadTemplate, default_name};
+use super::{Allowance, Application, EndpointType, Owner, PinnedGroup, ServiceApi, WorkloadTemplate, default_name};
 use crate::{Json, Reason, Spec};
 
 choice! {
@@ -44,12 +44,16 @@ model! {
         pub deployment_template: Option<Json>,
         /// A Kubernetes Service's spec.
         pub service_template: Option<Json>,
+        /// What `application` may ask for.
+        pub allows: Option<Allowance>,
     }
 
     /// The base of the ScheduledTasks that name it.
     pub struct ScheduledTaskClassSpec {
         /// A Kubernetes CronJob's spec.
         pub cron_job_template: Option<Json>,
+        /// What `application` may ask for.
+        pub allows: Option<Allowance>,
     }
 
     pub struct Runnable {
@@ -115,6 +119,8 @@ model! {
         pub revision_history_limit: Option<i32>,
         /// ConfigurationGroups' values that a rollback restored, by the group's name. Each goes when that group next changes here.
         pub pinned_groups: BTreeMap<String, PinnedGroup>,
+        /// A new value replaces the pods, and tries a failed hook again.
+        pub restarted_at: Option<String>,
     }
 
     /// A service in one environment.
@@ -159,6 +165,8 @@ model! {
         pub endpoints: Vec<EndpointStatus>,
         /// The newest spec that became Ready, and is kept for rollbacks.
         pub revision: Option<KeptRevision>,
+        /// The last 100 hooks that have run here, by their Jobs' names. None of them runs again.
+        pub hooks_run: Vec<String>,
     }
 
     pub struct KeptRevision {
@@ -199,6 +207,22 @@ model! {
 }
 
 impl Running {
+    /// Takes `now` as what runs, and keeps what is remembered of earlier versions.
+    pub fn replace(&mut self, now: Running) {
+        *self = Self { revision: self.revision.take(), hooks_run: std::mem::take(&mut self.hooks_run), ..now };
+    }
+
+    /// Notes the Jobs that run once among `objects`, which are all healthy.
+    pub fn remember_hooks(&mut self, objects: &[(String, serde_json::Value)]) {
+        const REMEMBERED: usize = 100;
+        let all = objects.iter().map(|(_, object)| &object["metadata"]);
+        let once = all.filter(|meta| meta["annotations"][crate::labels::ONCE] == "true");
+        let hooks = Vec::from_iter(once.map(|meta| crate::text(&meta["name"]).to_owned()));
+        self.hooks_run.retain(|earlier| !hooks.contains(earlier));
+        self.hooks_run.extend(hooks);
+        self.hooks_run.drain(..self.hooks_run.len().saturating_sub(REMEMBERED));
+    }
+
     /// Sets what runs. The address is that of the first public endpoint, else the widest of the first.
     pub fn show(&mut self, image: Option<String>, endpoints: Vec<EndpointStatus>) {
         let first = endpoints.iter().find(|endpoint| endpoint.public.is_some()).or(endpoints.first());
@@ -278,7 +302,9 @@ flow!(ScheduledTaskSpec => ScheduledTaskBindingSpec);
 pub fn revision_of(spec: &impl serde::Serialize) -> serde_json::Value {
     let mut spec = serde_json::json!(spec);
     spec.as_object_mut().into_iter().for_each(|spec| {
-        spec.retain(|key, _| !["releaseState", "revisionHistoryLimit", "pinnedGroups"].contains(&key.as_str()))
+        spec.retain(|key, _| {
+            !["releaseState", "revisionHistoryLimit", "pinnedGroups", "restartedAt"].contains(&key.as_str())
+        })
     });
     spec
 }

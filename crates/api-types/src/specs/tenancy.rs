@@ -134,6 +134,19 @@ model! {
         pub isolated: bool,
         /// The project's Secrets that hold a certificate.
         pub certificates: Vec<CertificateRecord>,
+        /// The project's Secrets, without their values.
+        pub secrets: Vec<SecretRecord>,
+    }
+
+    pub struct SecretRecord {
+        /// Its name on the plane.
+        pub name: String,
+        /// Its name on the control plane.
+        pub stored_as: String,
+        /// The one environment that it is for.
+        pub environment: Option<String>,
+        /// Its keys.
+        pub keys: Vec<String>,
     }
 
     pub struct CertificateRecord {

@@ -123,6 +123,8 @@ model! {
         pub release_state: Option<ReleaseState>,
         /// ConfigurationGroups' values that a rollback restored, by the group's name. Each goes when that group next changes here.
         pub pinned_groups: BTreeMap<String, super::PinnedGroup>,
+        /// A new value replaces the pods, and tries a failed hook again.
+        pub restarted_at: Option<String>,
     }
 
     pub struct ConfigurationOverrides {

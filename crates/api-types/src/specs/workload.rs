@@ -19,6 +19,7 @@ choice! {
     pub enum ConnectionType {
         #[default]
         Api,
+        Resource,
     }
 }
 
@@ -61,7 +62,7 @@ model! {
         pub containers: BTreeMap<String, Container>,
         /// What the containers serve, by name.
         pub endpoints: BTreeMap<String, WorkloadEndpoint>,
-        /// Other components' endpoints that the containers call, by name.
+        /// Other components' endpoints, and Resources, that the containers use, by name.
         pub connections: BTreeMap<String, Connection>,
     }
 
@@ -97,14 +98,15 @@ model! {
     pub struct Connection {
         /// What is connected to.
         pub r#type: ConnectionType,
-        /// `componentName`, `endpoint`, and `projectName` (default: this project).
+        /// For an `api`: `componentName`, `endpoint`, and `projectName` (default: this project). For a `resource`: `name`.
         pub params: BTreeMap<String, String>,
         /// How the containers learn the address.
         pub inject: Injection,
     }
 
     pub struct Injection {
-        /// Variables, whose values may use `{{ .host }}`, `.port`, `.scheme`, `.basePath`, `.uri` and `.url`.
+        /// Variables, whose values may use `{{ .host }}`, `.port`, `.scheme`, `.basePath`, `.uri` and `.url`, or a
+        /// Resource's outputs.
         pub env: Vec<NamedValue>,
     }
 
@@ -119,6 +121,13 @@ model! {
 impl Owner {
     pub fn new(project: &str, component: &str) -> Self {
         Self { project_name: project.into(), component_name: component.into() }
+    }
+}
+
+impl Connection {
+    /// The name of the Resource that it is to.
+    pub fn resource(&self) -> Option<&str> {
+        self.params.get("name").filter(|_| self.r#type == ConnectionType::Resource).map(String::as_str)
     }
 }
 

@@ -66,7 +66,7 @@ impl World {
         for wanted in spec {
             match owner.step(wanted, self.plane.get(&wanted.key), records.get(&wanted.key), false) {
                 Step::Keep | Step::Done => {}
-                Step::Wait | Step::Refuse(_) => complete = false,
+                Step::Wait | Step::Replace | Step::Refuse(_) => complete = false,
                 Step::Apply { .. } => {
                     write()?;
                     let live = self.create(&wanted.key);

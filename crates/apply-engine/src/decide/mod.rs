@@ -43,6 +43,8 @@ pub enum Step {
     Apply {
         drift: bool,
     },
+    /// It runs once, has failed, and has changed since.
+    Replace,
     /// It is being deleted, and is made again once it is gone.
     Wait,
     /// It ran to its end, and has been removed since.
@@ -87,12 +89,21 @@ impl Decider<'_> {
         if live.terminating {
             return Step::Wait;
         }
+        if wanted.asks(labels::ONCE) && ours {
+            let has_failed = live.verdict.has_ended && live.verdict.health == api_types::Health::Degraded;
+            return if has_failed && live.digest.as_ref() != Some(&wanted.digest) { Step::Replace } else { Step::Keep };
+        }
         let untouched = match wanted.shared {
             true => live.body.as_ref().is_some_and(|body| holds_all(&body.value(), &wanted.body)),
             false => ours && fingerprint.is_some() && live.fingerprint.as_ref() == fingerprint,
         };
         let may_expire_now = has_ended && wanted.expires() && !live.expires;
-        match untouched && live.digest.as_ref() == Some(&wanted.digest) && !full && !may_expire_now {
+        match untouched
+            && live.digest.as_ref() == Some(&wanted.digest)
+            && !full
+            && !may_expire_now
+            && live.ungenerated.is_empty()
+        {
             true => Step::Keep,
             false => Step::Apply { drift: ours && fingerprint.is_some() && !untouched },
         }

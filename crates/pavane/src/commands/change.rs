@@ -24,6 +24,41 @@ impl From<Which> for Selector {
     }
 }
 
+/// A component in an environment that need not be named.
+#[derive(Debug, clap::Args)]
+pub struct Placed {
+    #[command(flatten)]
+    which: Which,
+    /// The environment [default: the pipeline's first]
+    #[arg(long, value_name = "E")]
+    env: Option<String>,
+}
+
+impl Placed {
+    pub fn resolve(self, plane: &ControlPlane) -> Result<(Selector, String)> {
+        let which = Selector::from(self.which);
+        let environment = which.environment(plane, self.env.as_deref())?;
+        Ok((which, environment))
+    }
+
+    /// What runs it, and the caller's own client for its plane.
+    pub async fn reach(self, target: &crate::cluster::Target) -> Result<(operations::pods::Workload, kube::Client)> {
+        let plane = target.open().await?;
+        let (which, environment) = self.resolve(&plane)?;
+        let workload = operations::pods::workload(&plane, &which, &environment).await?;
+        let client = target.connect_to(&workload.server).await?.client;
+        Ok((workload, client))
+    }
+}
+
+pub fn ask() -> Result<()> {
+    note("Go ahead? [y/N]");
+    let mut answer = String::new();
+    std::io::stdin().read_line(&mut answer)?;
+    ensure!(["y", "yes"].contains(&answer.trim().to_lowercase().as_str()), "nothing was changed");
+    Ok(())
+}
+
 #[derive(Debug, clap::Args)]
 pub struct Options {
     /// Show the change and have the server check it, but do not make it
@@ -54,14 +89,7 @@ impl Options {
 
     /// Fails if the user, when asked, does not agree.
     pub fn confirm(&self) -> Result<()> {
-        if self.yes || self.dry_run || !std::io::stdin().is_terminal() {
-            return Ok(());
-        }
-        note("Go ahead? [y/N]");
-        let mut answer = String::new();
-        std::io::stdin().read_line(&mut answer)?;
-        ensure!(["y", "yes"].contains(&answer.trim().to_lowercase().as_str()), "nothing was changed");
-        Ok(())
+        if self.yes || self.dry_run || !std::io::stdin().is_terminal() { Ok(()) } else { ask() }
     }
 
     pub async fn make(&self, plane: &ControlPlane, mut change: Change) -> Result<bool> {

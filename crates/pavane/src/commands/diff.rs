@@ -79,9 +79,9 @@ impl Args {
         self.narrow(&cluster, &mut diff).await?;
         match self.output {
             Some(format) if self.prune => {
-                drop(format.print(&json!({ "changes": diff.changes, "removals": diff.removals }))?)
+                format.print(&json!({ "changes": diff.changes, "removals": diff.removals }))?;
             }
-            Some(format) => drop(format.print(&json!(diff.changes))?),
+            Some(format) => _ = format.print(&json!(diff.changes))?,
             None => show(&diff)?,
         }
         Ok(diff.changes.is_empty() && diff.removals.is_empty())

@@ -1,4 +1,4 @@
-//! `pavane suspend`, `resume` and `undeploy`.
+//! `pavane suspend`, `resume`, `undeploy` and `restart`.
 
 use anyhow::Result;
 use api_types::ReleaseState;
@@ -18,6 +18,11 @@ pub struct Args {
 }
 
 impl Args {
+    pub async fn restart(self, target: &Target) -> Result<bool> {
+        let plane = target.open().await?;
+        self.change.make(&plane, operations::restart(&plane, &self.which.into(), &self.env)?).await
+    }
+
     pub async fn run(self, target: &Target, state: ReleaseState) -> Result<bool> {
         let plane = target.open().await?;
         self.change.make(&plane, operations::set_state(&plane, &self.which.into(), &self.env, state)?).await

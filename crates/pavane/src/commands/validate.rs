@@ -105,10 +105,13 @@ fn check(all: &[Manifest], findings: &mut Findings) {
                 ),
             );
         }
-        rules::faults(&summary, &manifest.value)
-            .into_iter()
-            .for_each(|fault| findings.add(manifest, "error", fault.message));
         let read = Reader::detached(&offline.store, summary.org());
+        let mut faults = rules::faults(&summary, &manifest.value);
+        // A Resource tries its class out itself.
+        if faults.is_empty() && summary.kind != Kind::ResourceClass {
+            faults = rules::faults_among(&read, &summary, &manifest.value);
+        }
+        faults.into_iter().for_each(|fault| findings.add(manifest, "error", fault.message));
         for reference in rules::references(&summary, &manifest.value) {
             if reference.scopes.iter().all(|scope| read.resolve(reference.kind, scope, &reference.name).is_err()) {
                 let known = read.summaries(reference.kind, &Scope::organization());

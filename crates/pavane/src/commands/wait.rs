@@ -94,7 +94,7 @@ impl Args {
         let problems = follow(&plane, is_meant, self.timeout).await;
         match self.output {
             Some(format) => {
-                drop(format.print(&json!({ "ready": problems.is_empty(), "problems": records(&problems) }))?)
+                format.print(&json!({ "ready": problems.is_empty(), "problems": records(&problems) }))?;
             }
             None if problems.is_empty() => say("All of it is Ready."),
             None => {}

@@ -50,6 +50,7 @@ services!(
     deploymenttrack_controller,
     deployment_controller,
     endpoint_controller,
+    resource_controller,
     build_controller
 );
 
@@ -139,7 +140,7 @@ impl Services {
                     ("tls-key-file", file("tls.key")),
                 ],
                 "admission" => vec![("listen", admission.clone()), ("host", "127.0.0.1".into())],
-                "component-controller" | "deploymenttrack-controller" => Vec::new(),
+                "component-controller" | "deploymenttrack-controller" | "resource-controller" => Vec::new(),
                 _ => vec![
                     ("broker-url", format!("https://{broker}")),
                     ("broker-ca-file", file("ca.crt")),

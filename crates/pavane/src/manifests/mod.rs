@@ -131,10 +131,21 @@ pub fn text(path: &Path) -> Result<String> {
     Ok(text.replace("\r\n", "\n").replace('\r', "\n").replace("\n\u{feff}", "\n"))
 }
 
+fn documents<T: serde::de::DeserializeOwned>(file: &str, text: &str, options: serde_saphyr::Options) -> Result<Vec<T>> {
+    yaml::documents(text, options).map_err(|(line, cause)| anyhow::anyhow!("{file}:{line}: {cause}"))
+}
+
+/// Each document as Compose reads it: nulls stay, and `yes` and `no` are text.
+pub(crate) fn parse_plain(file: &str, text: &str) -> Result<Vec<Value>> {
+    let mut options = serde_saphyr::Options::default();
+    options.strict_booleans = true;
+    documents(file, text, options)
+}
+
 /// Each object in `text`, with a `List` unpacked.
 pub fn parse(file: &str, text: &str) -> Result<Vec<Manifest>> {
-    let documents = yaml::documents(text).map_err(|(line, cause)| anyhow::anyhow!("{file}:{line}: {cause}"))?;
-    let objects = documents.into_iter().flat_map(yaml::Node::objects).map(yaml::Node::flatten);
+    let objects =
+        documents(file, text, Default::default())?.into_iter().flat_map(yaml::Node::objects).map(yaml::Node::flatten);
     Ok(objects.map(|(value, lines)| Manifest { file: file.into(), value, lines }).collect())
 }
 
@@ -145,13 +156,15 @@ pub fn read_file(path: &Path) -> Result<Vec<Manifest>> {
 /// In an order in which a server takes them. Admission refuses a Binding for an environment that the stored pipeline does
 /// not have, and settings come first so that nothing runs without them.
 pub fn in_order(manifests: &[Manifest]) -> Vec<&Manifest> {
-    const FIRST: [&str; 7] = [
+    const FIRST: [&str; 9] = [
         "Namespace",
         "Organization",
         "DeploymentPipeline",
         "Project",
         "Secret",
         "ConfigurationGroup",
+        "ResourceClass",
+        "Resource",
         "ComponentSettings",
     ];
     let mut ordered = Vec::from_iter(manifests);

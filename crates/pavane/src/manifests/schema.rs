@@ -1,11 +1,10 @@
-//! Checks a manifest against its CRD's schema, as an API server with strict validation does.
+//! Checks a manifest against its CRD's schema.
 
 use std::{collections::BTreeMap, sync::LazyLock};
 
 use api_types::{GROUP, Kind, OWN_GROUP, crd, names};
+use rules::schema::{check, suggestion};
 use serde_json::{Value, json};
-
-use operations::suggestion;
 
 static SCHEMAS: LazyLock<BTreeMap<Kind, Value>> = LazyLock::new(|| {
     let text = json!({ "type": "string" });
@@ -64,75 +63,4 @@ pub fn errors(manifest: &Value) -> Vec<String> {
         );
     }
     errors
-}
-
-fn check(path: &str, value: &Value, schema: &Value, errors: &mut Vec<String>) {
-    let found = match value {
-        Value::Null => "null",
-        Value::Bool(_) => "boolean",
-        Value::Number(number) if number.is_f64() => "number",
-        Value::Number(_) => "integer",
-        Value::String(_) => "string",
-        Value::Array(_) => "array",
-        Value::Object(_) => "object",
-    };
-    let word = |r#type: &str| match r#type {
-        "boolean" => "true or false",
-        "integer" => "a whole number",
-        "number" => "a number",
-        "string" => "a string",
-        "array" => "a list",
-        "object" => "a map",
-        _ => "nothing",
-    };
-    let either =
-        (schema["x-kubernetes-int-or-string"] == true).then_some(if found == "integer" { "integer" } else { "string" });
-    if let Some(wanted) = either
-        .or(schema["type"].as_str())
-        .filter(|wanted| *wanted != found && (*wanted, found) != ("number", "integer"))
-    {
-        let advice =
-            if wanted == "string" && !value.is_array() && !value.is_object() { "; put it in quotes" } else { "" };
-        return errors.push(format!("{path}: it must be {}, and is {}{advice}", word(wanted), word(found)));
-    }
-    let number = value.as_f64();
-    let text = value.as_str();
-    if let Some(options) = schema["enum"].as_array().filter(|options| !options.contains(value)) {
-        let options: Vec<&str> = options.iter().filter_map(Value::as_str).collect();
-        errors.push(format!(
-            "{path}: {value} is not one of {}{}",
-            options.join(", "),
-            suggestion(text.unwrap_or_default(), options.clone())
-        ));
-    }
-    for (bound, word, is_past) in
-        [("minimum", "least", f64::lt as fn(&f64, &f64) -> bool), ("maximum", "most", f64::gt)]
-    {
-        let past = number.zip(schema[bound].as_f64()).is_some_and(|(number, bound)| is_past(&number, &bound));
-        errors.extend(past.then(|| format!("{path}: it must be at {word} {}", schema[bound])));
-    }
-    errors
-        .extend((text == Some("") && schema["minLength"].is_number()).then(|| format!("{path}: it may not be empty")));
-    value
-        .as_array()
-        .into_iter()
-        .flatten()
-        .enumerate()
-        .for_each(|(index, item)| check(&format!("{path}[{index}]"), item, &schema["items"], errors));
-
-    let Some(fields) = value.as_object().filter(|_| schema["type"] == "object") else { return };
-    let below = |key: &str| if path.is_empty() { key.into() } else { format!("{path}.{key}") };
-    for (key, field) in fields {
-        match schema["properties"].get(key).or(schema.get("additionalProperties")) {
-            Some(inner) => check(&below(key), field, inner, errors),
-            None if schema["x-kubernetes-preserve-unknown-fields"] == true => {}
-            None => {
-                let known = schema["properties"].as_object().into_iter().flatten().map(|(name, _)| name.as_str());
-                errors.push(format!("{}: there is no such field{}", below(key), suggestion(key, known)));
-            }
-        }
-    }
-    let required = schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str);
-    errors
-        .extend(required.filter(|key| !fields.contains_key(*key)).map(|key| format!("{}: it is missing", below(key))));
 }

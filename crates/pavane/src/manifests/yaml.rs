@@ -23,8 +23,7 @@ enum Content {
 }
 
 /// The error is a line and a cause.
-pub fn documents(text: &str) -> Result<Vec<Node>, (u64, String)> {
-    let mut options = Options::default();
+pub fn documents<T: serde::de::DeserializeOwned>(text: &str, mut options: Options) -> Result<Vec<T>, (u64, String)> {
     let mut budget = Budget::default();
     budget.max_depth = MAX_DEPTH;
     budget.flow_nesting_limit = MAX_DEPTH + 1;

@@ -8,6 +8,8 @@ mod endpoints;
 mod gateways;
 mod promotions;
 mod releases;
+mod resources;
+mod settings;
 
 use api_types::{Problem, Release, ServiceBindingSpec, text};
 use fixtures::*;

@@ -1,5 +1,8 @@
+mod allowances;
 mod changes;
 mod faults;
+mod isolation;
+mod resources;
 mod warnings;
 
 use fixtures::*;

@@ -57,7 +57,7 @@ fn each_reference_is_found_with_its_field() {
     };
     let [_, _, _, deployment] = tracked("cart", "image");
     let uses = "spec: {apis: {a: {}}, application: {envFrom: [{configurationGroupRef: {name: g}}], other: {params: {componentName: no}}},
-        workloadSpec: {connections: {c: {params: {componentName: stock}, inject: {componentName: no}}}}}";
+        workloadSpec: {connections: {c: {type: api, params: {componentName: stock}, inject: {componentName: no}}}}}";
     assert_eq!(
         found(with(binding("cart", "staging", "i"), &uses.replace('\n', ""))),
         [

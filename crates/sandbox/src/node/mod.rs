@@ -16,7 +16,6 @@ mod ownership;
 mod relay;
 mod settings;
 mod supervisor;
-mod volumes;
 
 use std::{
     collections::BTreeMap,

@@ -16,7 +16,6 @@ use super::{
     PUBLIC_LISTENER, Plan, STATE, gateway_api,
     relay::Relays,
     settings::{self, FOLDER, PODS, TAP},
-    volumes,
 };
 use crate::{Child, Cluster, install_definitions, output, write_private};
 
@@ -95,7 +94,7 @@ async fn start_cluster(plan: &Plan) -> Result<Cluster> {
     // The node registers anew, so that what is known of it is true of this start.
     let _ = Api::<Node>::all(client.clone()).delete(NAME, &Default::default()).await;
     install_definitions(&client, gateway_api::definitions()).await?;
-    volumes::install_class(&client).await?;
+    crate::volumes::install_class(&client).await?;
     cluster.start_controllers_with(&[
         ("service-account-private-key-file", &file("accounts.key")),
         ("root-ca-file", &file("ca.crt")),
@@ -126,7 +125,7 @@ async fn serve(plan: &Plan) -> Result<()> {
         start("traefik", &[&format!("--configfile={FOLDER}/traefik.yaml")])?,
     ]);
     let client = cluster.client().await?;
-    tokio::spawn(volumes::serve(client.clone()));
+    tokio::spawn(crate::volumes::serve(client.clone()));
     let nodes = Api::<Node>::all(client);
     let ready = Path::new(STATE).join("ready");
     loop {

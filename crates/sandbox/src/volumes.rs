@@ -1,4 +1,4 @@
-//! The default storage class: a folder for each claim, which goes when the claim does.
+//! The default storage class: a folder for each claim, which goes when the claim does. Its size is not enforced.
 
 use std::{os::unix::fs::PermissionsExt, path::Path};
 
@@ -7,14 +7,14 @@ use k8s_openapi::api::{
     core::v1::{PersistentVolume, PersistentVolumeClaim},
     storage::v1::StorageClass,
 };
-use kit_cache::watch::resource;
+use kit_cache::watch::{api, resource};
 use kube::{
     Api, Client, ResourceExt,
-    api::{Patch, PatchParams},
+    api::{DynamicObject, Patch, PatchParams},
 };
-use serde_json::json;
+use serde_json::{Value, json};
 
-use crate::play::each;
+use crate::play::{each, status_patch};
 
 const CLASS: &str = "local";
 const PROVISIONER: &str = "pavane.dev/local-folder";
@@ -47,6 +47,7 @@ pub async fn install_class(client: &Client) -> Result<()> {
         "kind": "StorageClass",
         "metadata": { "name": CLASS, "annotations": { "storageclass.kubernetes.io/is-default-class": "true" } },
         "provisioner": PROVISIONER,
+        "allowVolumeExpansion": true,
     });
     Api::<StorageClass>::all(client.clone())
         .patch(CLASS, &PatchParams::apply(PROVISIONER), &Patch::Apply(class))
@@ -54,10 +55,35 @@ pub async fn install_class(client: &Client) -> Result<()> {
     Ok(())
 }
 
+/// Says that a claim has a volume of the size that it asks for.
+async fn report_bound(api: &Api<DynamicObject>, claim: &Value) -> kube::Result<()> {
+    let size = &claim["spec"]["resources"]["requests"];
+    if claim["status"]["capacity"] != *size {
+        let status = json!({ "phase": "Bound", "capacity": size, "accessModes": claim["spec"]["accessModes"] });
+        api.patch_status(
+            api_types::text(&claim["metadata"]["name"]),
+            &PatchParams::default(),
+            &status_patch(claim, status),
+        )
+        .await?;
+    }
+    Ok(())
+}
+
+/// For the simulator, where a claim of this class is bound to nothing.
+pub async fn play(api: Api<DynamicObject>, claim: Value) -> kube::Result<()> {
+    if claim["spec"]["storageClassName"] == CLASS { report_bound(&api, &claim).await } else { Ok(()) }
+}
+
 async fn provision(client: &Client, claim: &PersistentVolumeClaim) -> Result<()> {
     let is_ours =
         claim.annotations().get("volume.kubernetes.io/storage-provisioner").is_some_and(|name| name == PROVISIONER);
-    let Some(spec) = claim.spec.as_ref().filter(|spec| is_ours && spec.volume_name.is_none()) else { return Ok(()) };
+    let Some(spec) = claim.spec.as_ref().filter(|_| is_ours) else { return Ok(()) };
+    if spec.volume_name.is_some() {
+        let is_bound = claim.status.as_ref().is_some_and(|status| status.phase.as_deref() == Some("Bound"));
+        let api = api(client, &resource::<PersistentVolumeClaim>(), &claim.namespace().unwrap_or_default());
+        return if is_bound { Ok(report_bound(&api, &json!(claim)).await?) } else { Ok(()) };
+    }
     let name = format!("pvc-{}", claim.uid().unwrap_or_default());
     let folder = Path::new(FOLDERS).join(&name);
     std::fs::create_dir_all(&folder)?;

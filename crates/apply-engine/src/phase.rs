@@ -1,10 +1,10 @@
-//! The order of kinds.
+//! The order of kinds within a wave.
 
 use crate::GroupKind;
 
 /// Objects are applied in this order, and deleted in the reverse.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Wave {
+pub enum Phase {
     Foundation,
     Configuration,
     /// Only an administrator may bind a role that does not exist yet.
@@ -13,22 +13,23 @@ pub enum Wave {
     Route,
 }
 
-impl Wave {
-    pub const ALL: [Wave; 5] = [Wave::Foundation, Wave::Configuration, Wave::Binding, Wave::Workload, Wave::Route];
+impl Phase {
+    pub const ALL: [Phase; 5] =
+        [Phase::Foundation, Phase::Configuration, Phase::Binding, Phase::Workload, Phase::Route];
 
     pub fn of(kind: &GroupKind) -> Self {
         match (&*kind.group, &*kind.kind) {
-            ("", "Namespace") | ("apiextensions.k8s.io", _) => Wave::Foundation,
-            ("rbac.authorization.k8s.io", "RoleBinding" | "ClusterRoleBinding") => Wave::Binding,
+            ("", "Namespace") | ("apiextensions.k8s.io", _) => Phase::Foundation,
+            ("rbac.authorization.k8s.io", "RoleBinding" | "ClusterRoleBinding") => Phase::Binding,
             ("", "ServiceAccount" | "ConfigMap" | "Secret" | "ResourceQuota" | "LimitRange" | "PersistentVolume")
             | ("", "PersistentVolumeClaim")
             | ("rbac.authorization.k8s.io" | "scheduling.k8s.io" | "storage.k8s.io" | "policy", _)
             | (_, "SecretProviderClass" | "HTTPRouteFilter" | "ReferenceGrant")
-            | ("traefik.io", "Middleware") => Wave::Configuration,
-            (_, kind) if kind.ends_with("Policy") => Wave::Configuration,
-            ("networking.k8s.io", "Ingress") => Wave::Route,
-            ("gateway.networking.k8s.io", kind) if kind.ends_with("Route") => Wave::Route,
-            _ => Wave::Workload,
+            | ("traefik.io", "Middleware") => Phase::Configuration,
+            (_, kind) if kind.ends_with("Policy") => Phase::Configuration,
+            ("networking.k8s.io", "Ingress") => Phase::Route,
+            ("gateway.networking.k8s.io", kind) if kind.ends_with("Route") => Phase::Route,
+            _ => Phase::Workload,
         }
     }
 }
@@ -40,7 +41,7 @@ mod tests {
 
     #[test]
     fn a_policy_precedes_its_route_and_configuration_its_workload() {
-        let waves = [
+        let phases = [
             DEFINITION,
             NAMESPACE,
             ROLE,
@@ -52,8 +53,8 @@ mod tests {
             HTTP_ROUTE,
             INGRESS,
         ]
-        .map(|k| Wave::of(&k) as u8);
-        assert_eq!(waves, [0, 0, 1, 1, 1, 2, 3, 3, 4, 4]);
-        assert_eq!(Wave::of(&GroupKind::new("example.com", "Widget")), Wave::Workload);
+        .map(|k| Phase::of(&k) as u8);
+        assert_eq!(phases, [0, 0, 1, 1, 1, 2, 3, 3, 4, 4]);
+        assert_eq!(Phase::of(&GroupKind::new("example.com", "Widget")), Phase::Workload);
     }
 }

@@ -1,0 +1,92 @@
+//! The parts of `application` that go beyond one stateless container, and a class's limits on them.
+
+use std::collections::BTreeMap;
+
+use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
+
+use super::{Probes, ResourceLimits};
+use crate::duration;
+
+choice! {
+    pub enum DeletionPolicy {
+        #[default]
+        Retain,
+        Delete,
+    }
+
+    pub enum Spread {
+        #[default]
+        Node,
+        Zone,
+    }
+}
+
+model! {
+    pub struct Volume {
+        /// Its name. The same name gets the same data back.
+        pub name: String,
+        /// The absolute path of its folder in the main container.
+        pub mount_path: String,
+        /// A quantity, such as `10Gi`. It can grow, and never shrink.
+        pub size: String,
+        /// Default: the cluster's.
+        pub storage_class: Option<String>,
+        /// `Delete` lets the data go with the volume. Default: `Retain`.
+        pub deletion_policy: Option<DeletionPolicy>,
+    }
+
+    pub struct Hooks {
+        /// Runs before anything else changes. If it fails, the old version goes on serving.
+        pub pre_deploy: Option<Hook>,
+        /// Runs once the new version is healthy.
+        pub post_deploy: Option<Hook>,
+    }
+
+    pub struct Hook {
+        /// Replaces the image's entry point.
+        pub command: Vec<String>,
+        /// Its arguments.
+        pub args: Vec<String>,
+        /// How long it may take. Default: `10m`.
+        #[schemars(regex(pattern = duration::PATTERN))]
+        pub timeout: Option<String>,
+    }
+
+    pub struct Availability {
+        /// The pods, or the share of them, that a drain of nodes must leave.
+        pub min_available: Option<IntOrString>,
+        /// The pods, or the share of them, that a drain may take at once. Default: 1.
+        pub max_unavailable: Option<IntOrString>,
+        /// What the pods are spread over, as far as there is room.
+        pub spread: Vec<Spread>,
+    }
+
+    pub struct Sidecar {
+        /// Health checks.
+        pub probes: Option<Probes>,
+        /// The most that it may use.
+        pub resource_limits: Option<ResourceLimits>,
+        /// What it is sure to get.
+        pub resource_requests: Option<ResourceLimits>,
+    }
+
+    pub struct OwnAccount {
+        /// The ServiceAccount's annotations. The class must allow each.
+        pub annotations: BTreeMap<String, String>,
+    }
+
+    /// What `application` may ask for.
+    pub struct Allowance {
+        /// The most pods. Default: any number.
+        pub max_replicas: Option<i32>,
+        /// The highest request or limit of a container. Default: any.
+        pub max_resources: Option<ResourceLimits>,
+        /// The largest volume. Default: any.
+        pub max_volume_size: Option<String>,
+        /// The storage classes that a volume may name. Default: any.
+        pub storage_classes: Vec<String>,
+        /// Each annotation that an account may have, with the form of its value, in which `*` is any text, and
+        /// `{project}` and `{environment}` are those. Default: none.
+        pub service_account_annotations: BTreeMap<String, String>,
+    }
+}

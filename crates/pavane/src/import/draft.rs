@@ -1,0 +1,168 @@
+//! A component that is being imported, and what keeps passwords out of its manifests.
+
+use std::{collections::BTreeMap, sync::LazyLock};
+
+use api_types::{DEFAULT, names};
+use regex::Regex;
+use serde_json::{Value, json};
+
+use super::source::{Notes, Source};
+use crate::{cluster::Target, naming::Naming};
+
+/// The ports of well-known servers that are not for browsers.
+const NOT_FOR_THE_WEB: [u16; 22] = [
+    21, 22, 25, 53, 389, 443, 587, 1025, 1433, 1521, 1883, 2181, 3306, 4222, 5432, 5672, 6379, 9092, 9200, 9300, 11211,
+    27017,
+];
+
+fn pattern(source: &str) -> Regex {
+    Regex::new(source).expect("a test uses each pattern")
+}
+
+pub fn is_secret_name(name: &str) -> bool {
+    static SECRET: LazyLock<Regex> = LazyLock::new(|| {
+        pattern("(?i)pass|secret|token|credential|private|salt|(^|[_.-])(pwd?|auth|dsn)$|key(s|_base)?$")
+    });
+    SECRET.is_match(name) && !name.to_uppercase().ends_with("_FILE")
+}
+
+/// Whether some text seems to hold a password, as in a URL or after a flag.
+pub fn holds_a_secret(text: &str) -> bool {
+    static SECRET: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(
+            r#"(?i)\w:[^\s/@]+@\w|(pass(word|wd)?|pwd|secret|token|key)["']?\s*[=:]\s*\S|--?[\w-]*(pass|secret|token)|\s-[pa]\s?\S|PRIVATE KEY"#,
+        )
+    });
+    SECRET.is_match(text)
+}
+
+pub struct Imported {
+    pub manifests: Vec<Value>,
+    pub notes: Vec<String>,
+}
+
+pub struct Draft<'a> {
+    target: &'a Target,
+    pub name: String,
+    pub containers: BTreeMap<String, Value>,
+    endpoints: BTreeMap<String, Value>,
+    pub application: Value,
+    is_web: bool,
+}
+
+/// A name that the author chose, as a DNS label that starts with a letter.
+pub fn plain_name(stated: &str) -> String {
+    let name = stated.to_lowercase().replace(['_', '.'], "-");
+    if names::is_dns_label(&name) && name.starts_with(char::is_alphabetic) {
+        name
+    } else {
+        names::service(63, &[stated])
+    }
+}
+
+impl<'a> Draft<'a> {
+    pub fn new(target: &'a Target, name: &str) -> Self {
+        Self {
+            target,
+            name: plain_name(name),
+            containers: BTreeMap::new(),
+            endpoints: BTreeMap::new(),
+            application: json!({}),
+            is_web: false,
+        }
+    }
+
+    pub fn add(&mut self, list: &str, entry: Value) {
+        let mut entries = api_types::items(&self.application[list]).to_vec();
+        entries.extend((!entries.contains(&entry)).then_some(entry));
+        self.application[list] = entries.into();
+    }
+
+    pub fn add_alias(&mut self, source: &Source, stated: &str) {
+        let alias = plain_name(stated);
+        if alias != stated {
+            source.note(format!("{stated} is no host name here; callers must use {alias}"));
+        }
+        self.add("aliases", alias.into());
+    }
+
+    /// A port that the project can call.
+    pub fn add_port(&mut self, port: u16, is_udp: bool) {
+        let protocol = if is_udp { "UDP" } else { "TCP" };
+        if is_udp || self.endpoints.get("http").is_none_or(|http| http["port"] != port) {
+            self.endpoints
+                .insert(format!("{}-{port}", protocol.to_lowercase()), json!({ "type": protocol, "port": port }));
+        }
+    }
+
+    /// Makes it a web application on that port, if it is fit for that and the first.
+    pub fn publish(&mut self, source: &Source, port: u16) {
+        match self.endpoints.get("http") {
+            Some(http) if http["port"] == port => {}
+            None if !NOT_FOR_THE_WEB.contains(&port) => {
+                self.endpoints.remove(&format!("tcp-{port}"));
+                self.endpoints.insert("http".into(), json!({ "type": "HTTP", "port": port }));
+                self.is_web = true;
+                source.note(format!("port {port} becomes public over HTTPS, on a host of its own"));
+            }
+            _ => {
+                self.add_port(port, false);
+                source.note(format!("port {port} stays inside the project; pavane port-forward reaches it"));
+            }
+        }
+    }
+
+    /// The command that sets a key of one of the project's Secrets.
+    pub fn secret_command(target: &Target, secret: &str, key: &str) -> String {
+        let project = Some(target.offline_project()).filter(|project| *project != DEFAULT);
+        format!(
+            "pavane secret set {secret} {key}{}",
+            project.map(|project| format!(" --project {project}")).unwrap_or_default()
+        )
+    }
+
+    /// A variable of a container. What may be a password becomes a reference to a Secret.
+    pub fn variable(&self, source: &Source, key: &str, value: &str, is_known_secret: bool) -> Value {
+        let is_a_switch = ["", "true", "false", "yes", "no", "0", "1"].contains(&value.to_lowercase().as_str());
+        if is_known_secret || holds_a_secret(value) || (is_secret_name(key) && !is_a_switch) {
+            source.note(format!(
+                "{key} may be a password, and is not copied; run {}",
+                Self::secret_command(self.target, &self.name, key)
+            ));
+            return json!({ "key": key, "valueFrom": { "secretRef": { "name": self.name, "key": key } } });
+        }
+        json!({ "key": key, "value": value })
+    }
+
+    pub fn manifests(self) -> [Value; 3] {
+        let naming = Naming { target: self.target, name: &self.name, is_web: self.is_web };
+        let kind = if self.is_web { "WebApplication" } else { "Service" };
+        let owner = naming.owner();
+        let application = Some(self.application).filter(|application| *application != json!({}));
+        let endpoints = Some(self.endpoints).filter(|endpoints| !endpoints.is_empty());
+        [
+            naming.component(kind, None),
+            naming.object("Workload", json!({ "owner": owner, "containers": self.containers, "endpoints": endpoints })),
+            naming.object(
+                kind,
+                json!({ "owner": owner, "workloadName": naming.object_name(), "application": application }),
+            ),
+        ]
+    }
+}
+
+/// Says so if text that is copied seems to hold a password.
+pub fn warn_of_secrets(source: &Source, text: &str, is_known_secret: bool) {
+    if is_known_secret || holds_a_secret(text) {
+        source.note("it may hold a password, and is copied as it is; move that into a Secret before you commit it");
+    }
+}
+
+impl Imported {
+    pub fn new(manifests: Vec<Value>, notes: &Notes) -> Self {
+        let mut notes = notes.take();
+        notes.sort();
+        notes.dedup();
+        Self { manifests, notes }
+    }
+}

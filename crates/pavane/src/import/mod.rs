@@ -1,0 +1,19 @@
+//! Other programs' descriptions as our manifests.
+//!
+//! ```text
+//! a Compose file ─────────────────────┬─▶ Draft, one for each component ─▶ manifests
+//! Deployments, Services and Ingresses ┘
+//! ```
+//!
+//! A reader takes each field that it carries out of its [`Source`], and whatever is left there is reported. So a field
+//! that nobody thought of can't be dropped in silence.
+
+pub mod compose;
+mod draft;
+pub mod kubernetes;
+mod source;
+#[cfg(test)]
+mod tests;
+mod variables;
+
+pub use draft::Imported;

@@ -1,0 +1,233 @@
+//! One environment's instance of a Resource: its objects and its outputs, from its class.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use api_types::{
+    Connection, DeletionPolicy, EnvVar, KeyRef, Problem, Resource, ResourceClass, ResourceClassSpec, ValueFrom, given,
+    items, labels, names,
+};
+use hierarchy::View;
+use render::{
+    SECRET_PART, manifest, overlay,
+    placeholder::{self, Piece},
+};
+use serde_json::{Value, json};
+
+use crate::{Expression, parameters, schema::suggestion, template};
+
+/// The longest name that leaves a StatefulSet, and an operator, room for their suffixes.
+const NAME_LIMIT: usize = 40;
+
+pub struct Instance<'a> {
+    resource: &'a Resource,
+    class: Arc<ResourceClass>,
+    name: String,
+    labels: render::Labels,
+    /// What the class's expressions see.
+    variables: Value,
+}
+
+/// A piece of a variable's value.
+enum Part {
+    Text(String),
+    /// With the name of its output.
+    Secret(String, KeyRef),
+}
+
+/// The parameters that a Resource states for an environment, and the field that is likeliest to be at fault.
+pub fn stated_parameters(view: &View, resource: &api_types::ResourceSpec, environment: &str) -> (String, Value) {
+    let own = resource.overrides.iter().find(|(name, _)| view.is_same_environment(name, environment));
+    let all = BTreeMap::from_iter(resource.parameters.iter().chain(own.iter().flat_map(|(_, values)| *values)));
+    (own.map_or("spec.parameters".into(), |(name, _)| format!("spec.overrides.{name}")), json!(all))
+}
+
+impl<'a> Instance<'a> {
+    pub fn of(view: &View, resource: &'a Resource, environment: &str) -> Result<Self, Problem> {
+        let class = view.named::<ResourceClassSpec>(&resource.spec.class_name)?;
+        let (field, stated) = stated_parameters(view, &resource.spec, environment);
+        let parameters = parameters::of(&field, &class.spec, stated)?;
+        let project = view.project_name(&resource.spec.owner.project_name);
+        let environment = view.environment_name(environment);
+        let name = Some(names::service(NAME_LIMIT, &[resource.logical_name(), "resource"]))
+            .filter(|name| name.len() <= NAME_LIMIT)
+            .unwrap_or_else(|| format!("resource-{}", names::digest(resource.logical_name(), 8)));
+        let labels = labels::of([
+            ("organization-name", resource.org()),
+            ("project-name", &project),
+            ("environment-name", &environment),
+            ("resource-name", resource.logical_name()),
+        ]);
+        let instance = json!({
+            "name": name,
+            "namespace": names::project_namespace(resource.org(), &project, &environment),
+            "project": project,
+            "environment": environment,
+            "secret": format!("{name}-passwords"),
+            "labels": labels,
+        });
+        Ok(Self { resource, class, name, labels, variables: json!({ "instance": instance, "parameters": parameters }) })
+    }
+
+    /// Whether its class makes anything, as one for an outside service does not.
+    pub fn has_objects(&self) -> bool {
+        !self.class.spec.templates.is_empty() || !self.class.spec.passwords.is_empty()
+    }
+
+    fn in_class(&self, problem: Problem) -> Problem {
+        problem.within(format!("ResourceClass {}", self.class.name()))
+    }
+
+    fn mark_as_data(&self, object: &mut Value) {
+        if self.resource.spec.deletion_policy != Some(DeletionPolicy::Delete) {
+            render::keep(object, self.resource.logical_name());
+        }
+    }
+
+    pub fn objects(&self) -> Result<Vec<render::Resource>, Problem> {
+        let class = &self.class.spec;
+        let made =
+            class.templates.iter().enumerate().filter_map(|(index, entry)| self.object(index, entry).transpose());
+        let mut objects = made.collect::<Result<Vec<_>, _>>().map_err(|problem| self.in_class(problem))?;
+        if objects.is_empty() && !class.templates.is_empty() {
+            return Err(
+                self.in_class(Problem::invalid("spec.templates", "none is included, so it would render nothing"))
+            );
+        }
+        let mut add_data = |id: &str, mut object: Value| {
+            self.mark_as_data(&mut object);
+            objects.push((id.into(), object));
+        };
+        if !class.passwords.is_empty() {
+            let mut secret = manifest(
+                "v1",
+                "Secret",
+                api_types::text(&self.variables["instance"]["secret"]),
+                &self.labels,
+                json!({}),
+            );
+            secret["metadata"]["annotations"][labels::GENERATED_KEYS] = class.passwords.join(",").into();
+            add_data("pavane-passwords", secret);
+        }
+        // Those who delete namespaces can't list every kind, so this tells them.
+        if class.templates.iter().any(|entry| entry.holds_data) {
+            add_data(
+                "pavane-data",
+                manifest("v1", "ConfigMap", &format!("{}-data", self.name), &self.labels, json!({})),
+            );
+        }
+        Ok(objects)
+    }
+
+    fn object(&self, index: usize, entry: &api_types::ResourceTemplate) -> Result<Option<render::Resource>, Problem> {
+        let field = format!("spec.templates[{index}]");
+        let is_included = |source| {
+            let truth = Expression::parse(source)?.evaluate(&self.variables)?;
+            truth.as_bool().ok_or("it gives neither true nor false".to_owned())
+        };
+        let included = given(&entry.include_when).map_or(Ok(true), is_included);
+        if !included.map_err(|cause| Problem::invalid(format!("{field}.includeWhen"), cause))? {
+            return Ok(None);
+        }
+        let mut object = template::fill(&format!("{field}.object"), &entry.object.value(), &self.variables)?;
+        let is_whole =
+            [&object["apiVersion"], &object["kind"], &object["metadata"]["name"]].into_iter().all(Value::is_string);
+        render::check::require(
+            is_whole,
+            format!("{field}.object"),
+            "it needs an apiVersion, a kind and metadata.name",
+        )?;
+        let health =
+            json!({ labels::READY_WHEN: given(&entry.ready_when), labels::FAILED_WHEN: given(&entry.failed_when) });
+        overlay(&mut object["metadata"], json!({ "labels": self.labels, "annotations": health }));
+        if entry.holds_data || object["kind"] == "PersistentVolumeClaim" {
+            self.mark_as_data(&mut object);
+        }
+        if !items(&object["spec"]["volumeClaimTemplates"]).is_empty() {
+            let claims = object["spec"]["volumeClaimTemplates"].as_array_mut().into_iter().flatten();
+            // A StatefulSet's claim templates can't change, so they are marked under either policy.
+            claims
+                .filter(|claim| claim.is_object())
+                .for_each(|claim| render::keep(claim, self.resource.logical_name()));
+            let goes = (self.resource.spec.deletion_policy == Some(DeletionPolicy::Delete))
+                .then(|| json!({ "whenDeleted": "Delete" }));
+            overlay(&mut object["spec"], json!({ "persistentVolumeClaimRetentionPolicy": goes }));
+        }
+        Ok(Some((entry.id.clone(), render::tidy(object))))
+    }
+
+    /// Fails if any output can't be worked out.
+    pub fn check_outputs(&self) -> Result<(), Problem> {
+        self.class.spec.outputs.keys().try_for_each(|name| self.output("", &format!(".{name}"), false).map(drop))
+    }
+
+    /// An output may hold others, and those no further ones.
+    fn output(&self, asker: &str, placeholder: &str, is_nested: bool) -> Result<Vec<Part>, Problem> {
+        let outputs = &self.class.spec.outputs;
+        let Some((name, output)) = placeholder.strip_prefix('.').and_then(|name| outputs.get_key_value(name)) else {
+            let known = Vec::from_iter(outputs.keys().map(|name| format!(".{name}")));
+            let nearest = suggestion(placeholder, known.iter().map(String::as_str));
+            let cause = format!(
+                "ResourceClass {} has no output {placeholder:?}, only {}{nearest}",
+                self.class.name(),
+                known.join(", ")
+            );
+            return Err(Problem::invalid(asker, cause));
+        };
+        let field = format!("ResourceClass {}: spec.outputs.{name}", self.class.name());
+        let fill = |text: &str| template::fill_text(&field, text, &self.variables);
+        if let Some(secret) = &output.secret_ref {
+            return Ok(vec![Part::Secret(name.clone(), KeyRef { name: fill(&secret.name)?, key: fill(&secret.key)? })]);
+        }
+        // The placeholders are found first, so that no parameter can bring one in.
+        let mut parts = Vec::new();
+        for piece in placeholder::parse(&field, output.value.as_deref().unwrap_or_default())? {
+            match piece {
+                Piece::Text(text) => parts.push(Part::Text(fill(text)?.replace('$', "$$"))),
+                Piece::Placeholder(_) if is_nested => {
+                    return Err(Problem::invalid(field, "another output holds it, so it may hold none itself"));
+                }
+                Piece::Placeholder(inner) => parts.extend(self.output(&field, inner, true)?),
+            }
+        }
+        Ok(parts)
+    }
+
+    /// The variables of the connection `name`. A secret within a longer value gets a variable of its own, which
+    /// Kubernetes expands in the pod.
+    pub fn inject(&self, field: &str, name: &str, connection: &Connection) -> Result<Vec<EnvVar>, Problem> {
+        let by_reference = |key: String, secret: KeyRef| EnvVar {
+            key,
+            value: None,
+            value_from: Some(ValueFrom { secret_ref: Some(secret), configuration_group_ref: None }),
+        };
+        let mut variables = Vec::new();
+        for (index, variable) in connection.inject.env.iter().enumerate() {
+            let field = format!("{field}.inject.env[{index}].value");
+            let mut parts = Vec::new();
+            for piece in placeholder::parse(&field, &variable.value)? {
+                match piece {
+                    Piece::Text(text) => parts.push(Part::Text(text.into())),
+                    Piece::Placeholder(output) => parts.extend(self.output(&field, output, false)?),
+                }
+            }
+            if let [Part::Secret(_, secret)] = parts.as_slice() {
+                variables.push(by_reference(variable.name.clone(), secret.clone()));
+                continue;
+            }
+            let mut value = String::new();
+            for part in parts {
+                match part {
+                    Part::Text(text) => value += &text,
+                    Part::Secret(output, secret) => {
+                        // The hash keeps `a-b` and `a_b` apart.
+                        let key = render::variable_name(&names::dns_label(&[name, &output]));
+                        value += &format!("$({SECRET_PART}{key})");
+                        variables.push(by_reference(format!("{SECRET_PART}{key}"), secret));
+                    }
+                }
+            }
+            variables.push(EnvVar { key: variable.name.clone(), value: Some(value), value_from: None });
+        }
+        Ok(variables)
+    }
+}
