@@ -167,6 +167,7 @@ fn a_guarded_environment_takes_only_what_an_approver_writes() {
     let edit = "{apiGroups: [openchoreo.dev], resources: ['*'], verbs: [get, list, watch, create, patch]}";
     lab.apply(grant("developer", false, &format!("[{edit}]")).into_iter().chain(service("cart", "cart:1")));
     lab.apply(grant("approver", false, &format!("[{edit}, {{apiGroups: [openchoreo.dev], resources: [environments], resourceNames: [staging], verbs: [approve]}}]")));
+    lab.share_projects();
     lab.control.ready("Component/cart");
     let [developer, approver] = ["developer", "approver"].map(|user| lab.kubeconfig_of(0, user, "staff"));
     let promote = |user: &std::path::Path, to: &str| {

@@ -94,7 +94,7 @@ fn each_chart_and_the_umbrella_lints_installs_upgrades_and_uninstalls() {
             bare.plane.names(&["CustomResourceDefinition"]).len(),
             bare.plane.within("default").names(&["Environment", "ServiceClass"]).len()
         ),
-        (28, 4)
+        (api_types::Kind::ALL.len(), 4)
     );
 }
 

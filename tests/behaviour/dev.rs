@@ -113,7 +113,10 @@ fn given_clusters_are_used_as_they_are() {
     assert!(!ran.err.contains("simulated"));
     ran.ok();
     let given = Plane::connect(&cluster.kubeconfig, "default");
-    assert_eq!((given.names(&["CustomResourceDefinition"]).len(), given.names(&["Node"]).len()), (28, 0));
+    assert_eq!(
+        (given.names(&["CustomResourceDefinition"]).len(), given.names(&["Node"]).len()),
+        (api_types::Kind::ALL.len(), 0)
+    );
 }
 
 #[test]

@@ -63,7 +63,7 @@ fn jobs_cron_jobs_pods_claims_and_load_balancers_are_judged_by_their_status() {
         "v1",
         "PersistentVolumeClaim",
         "c",
-        "spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}",
+        "spec: {storageClassName: none, accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}",
     );
     let balancer = object("v1", "Service", "s", "spec: {type: LoadBalancer, ports: [{port: 80}]}");
     let bare = object("v1", "Pod", "p", &format!("spec: {}", pod("fail-crash")));

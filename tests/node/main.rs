@@ -3,12 +3,14 @@
 mod builds;
 mod causes;
 mod charts;
+mod databases;
 mod domains;
+mod imports;
 mod lifecycle;
+mod manual;
 mod policies;
 mod protection;
 mod traffic;
-mod tutorial;
 
 use std::sync::LazyLock;
 

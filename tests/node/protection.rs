@@ -5,8 +5,6 @@ use std::sync::{
     atomic::{AtomicUsize, Ordering::SeqCst},
 };
 
-use rustix::process::Signal;
-
 use crate::prelude::*;
 
 const JWT: &str = "{type: oauth2, policySpec: {}}";
@@ -26,11 +24,7 @@ fn intruders(up: &Up, name: &str, phase: &Arc<AtomicUsize>) -> Load {
 /// `pavane up` starts each again.
 fn kill_controllers(up: &Up) {
     for name in ["component", "release", "deployment", "endpoint", "environment"] {
-        let id =
-            || std::fs::read_to_string(up.root.join(format!("pids/{name}-controller"))).unwrap().trim().parse().ok();
-        let old: u32 = id().unwrap();
-        signal(old, Signal::KILL);
-        becomes(|| id().is_some_and(|new| new != old), true);
+        up.kill(&format!("{name}-controller"));
     }
 }
 

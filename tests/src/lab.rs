@@ -172,6 +172,16 @@ impl Lab {
         Ran::of(crate::pavane(&["-n", &self.org]).args(arguments).env("KUBECONFIG", kubeconfigs))
     }
 
+    /// The same as another user.
+    pub fn pavane_as(&self, user: &str, arguments: &[&str]) -> Ran {
+        self.pavane(&[&["--as", user], arguments].concat())
+    }
+
+    /// The control plane as this user.
+    pub fn user(&self, user: &str) -> Plane {
+        Plane::connect(&self.kubeconfig_of(0, user, "staff"), &self.org)
+    }
+
     pub fn kubectl(&self, arguments: &[&str]) -> Ran {
         let mut command = std::process::Command::new(sandbox::programs::find("kubectl").unwrap());
         command

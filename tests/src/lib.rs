@@ -5,6 +5,7 @@
 //! ```
 
 pub mod chaos;
+pub mod database_images;
 pub mod fuzz;
 mod git;
 mod issuer;

@@ -13,6 +13,7 @@ use serde_json::{Value, json};
 use crate::{Load, Plane, Ran, binaries, eventually, objects, text};
 
 pub const FIXTURE: &str = "tests/fixture:1";
+pub const POSTGRES: &str = "library/postgres:17";
 
 /// Whether this machine can run a node. In CI it must.
 pub fn can_run() -> bool {
@@ -74,10 +75,22 @@ impl Up {
         Ran::of(crate::pavane(&["image", "load", "--dir"]).arg(&self.root).arg(archive))
     }
 
+    pub fn load_image(&self, name: &str, image: &Image) {
+        let archive = tempfile::NamedTempFile::new().unwrap();
+        image.write(name, archive.path()).unwrap();
+        assert_eq!(self.load(archive.path()).ok(), format!("docker.io/{name} is loaded.\n"));
+    }
+
     pub fn load_fixture(&self) {
-        let archive = self.scratch.path.join("fixture.tar");
-        Image::service(&binaries().join("fixture")).unwrap().write(FIXTURE, &archive).unwrap();
-        assert_eq!(self.load(&archive).ok(), format!("docker.io/{FIXTURE} is loaded.\n"));
+        self.load_image(FIXTURE, &Image::service(&binaries().join("fixture")).unwrap());
+    }
+
+    /// Ends a service as a crash would. With `--separate`, it is then started again.
+    pub fn kill(&self, service: &str) {
+        let id = || std::fs::read_to_string(self.root.join("pids").join(service)).unwrap_or_default();
+        let before = id();
+        crate::signal(before.trim().parse().unwrap(), rustix::process::Signal::KILL);
+        crate::becomes(|| ![&before, ""].contains(&id().as_str()), true);
     }
 
     #[track_caller]

@@ -65,6 +65,7 @@ impl Production {
         // Staging then holds only a kept claim.
         home(lab, "staging").await_object("PersistentVolumeClaim/kept");
         ["Release/dropped", "ServiceBinding/ledger-staging"].iter().for_each(|object| lab.control.remove(object));
+        lab.share_projects();
         lab.apply(grant(
             "developer",
             false,

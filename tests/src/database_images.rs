@@ -1,0 +1,45 @@
+//! Images of conda-forge's PostgreSQL and Valkey, in place of those that the classes name.
+
+use std::path::Path;
+
+use sandbox::{
+    image::{Entry, Image, Layer},
+    programs::find,
+};
+
+/// A shell, these programs of one package, and the user whom the classes run as.
+fn with_programs(names: &[&str], add: impl FnOnce(&mut Layer, &Path)) -> Image {
+    let first = find(names[0]).unwrap().canonicalize().unwrap();
+    let mut layer = Layer::default();
+    for name in names {
+        layer.add_program(&format!("/usr/local/bin/{name}"), &first.with_file_name(name)).unwrap();
+    }
+    layer.add("/etc/passwd", Entry::Text("root:x:0:0::/tmp:/bin/sh\nserver:x:999:999::/tmp:/bin/sh\n".into()));
+    add(&mut layer, first.ancestors().nth(2).unwrap());
+    let mut image = Image::busybox().unwrap();
+    image.layers.push(layer);
+    image
+}
+
+pub fn postgres() -> Image {
+    let mut image = with_programs(&["postgres", "initdb", "psql", "pg_isready"], |layer, prefix| {
+        for folder in ["share", "share/extension", "share/timezonesets", "share/tsearch_data"] {
+            for file in std::fs::read_dir(prefix.join(folder))
+                .unwrap()
+                .map(|entry| entry.unwrap().path())
+                .filter(|path| path.is_file())
+            {
+                layer.add(Path::new("/usr/local").join(file.strip_prefix(prefix).unwrap()), Entry::Copy(file.clone()));
+            }
+        }
+        for library in ["lib/plpgsql.so", "lib/dict_snowball.so"] {
+            layer.add(Path::new("/usr/local").join(library), Entry::Copy(prefix.join(library)));
+        }
+    });
+    image.config["StopSignal"] = "SIGINT".into();
+    image
+}
+
+pub fn valkey() -> Image {
+    with_programs(&["valkey-server"], |_, _| ())
+}
