@@ -49,9 +49,10 @@ fn a_failed_hook_leaves_the_old_version_and_a_rollback_runs_none_in_either_flow(
         lab.control
             .until(object, |found| text(&condition(found, "Ready")["message"]).contains("simulated: no process runs"));
         assert_eq!(image(), "app:2");
-        let failed = lab.data.one("Job", &format!("{own},!job-name"))["metadata"]["uid"].take();
+        let jobs = || Vec::from_iter(lab.data.select("Job", &own).iter().map(|job| job["metadata"]["uid"].clone()));
+        let before = jobs();
         lab.pavane(&["restart", name, "--env=development", "--no-wait"]).ok();
-        becomes(|| lab.data.select("Job", &own).iter().any(|job| job["metadata"]["uid"] != failed), true);
+        becomes(|| jobs().iter().any(|job| !before.contains(job)), true);
 
         lab.pavane(&["rollback", name, "--env=development", "--to=1"]).ok();
         assert_eq!((image(), ran()), (json!("app:1"), 4));

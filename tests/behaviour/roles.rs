@@ -40,7 +40,7 @@ fn sample(lab: &Lab, kind: &str, project: &str, name: &str) -> Value {
         "Service" | "WebApplication" | "ScheduledTask" => format!("{{{owner}, workloadName: w}}"),
         "ComponentSettings" => format!("{{{owner}, environment: staging}}"),
         "Release" => format!("{{{owner}, environmentName: staging}}"),
-        "API" => format!("{{{owner}, type: REST}}"),
+        "API" => format!("{{{owner}, type: REST, environmentName: staging}}"),
         "APIBinding" => "{apiName: none, apiClassName: default, environmentName: staging}".into(),
         "Build" => with(build(name, name, "job", "r")["spec"].take(), &owner).to_string(),
         "GitCommitRequest" => "{repoURL: 'https://git.example/r', message: m, authSecretRef: none}".into(),
