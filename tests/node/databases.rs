@@ -57,7 +57,7 @@ fn a_row_outlives_everything_and_no_migration_runs_twice() {
         return;
     }
     let folder = Folder::open(None).unwrap();
-    let dir = format!("--dir={}", folder.path.display());
+    let dir = format!("--dir={}", folder.path.join("state").display());
     let up = Up::start(&["--empty", "--separate", &dir]);
     up.load_image(POSTGRES, &database_images::postgres());
     for version in ["1", "2", "bad"] {

@@ -21,6 +21,7 @@ const PINNED: &[&str] = &[
     "ctr",
     "host-local",
     "loopback",
+    "postgres",
     "registry",
     "runc",
 ];
