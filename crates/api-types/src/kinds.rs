@@ -108,6 +108,11 @@ kinds! {
     API: "apis" [], Namespaced, ApiSpec, Addressed;
     APIBinding: "apibindings" [], Namespaced, ApiBindingSpec, Addressed;
     Release: "releases" [], Namespaced, ReleaseSpec, Inventory;
+    Promotion: "promotions" [], Namespaced, PromotionSpec, PromotionDetails;
+    Rollout: "rollouts" [], Namespaced, RolloutSpec, RolloutDetails;
+    AnalysisRun: "analysisruns" [], Namespaced, AnalysisRunSpec, AnalysisRunDetails;
+    Trigger: "triggers" [], Namespaced, TriggerSpec, TriggerDetails;
+    Preview: "previews" [], Namespaced, PreviewSpec, PreviewDetails;
     DeploymentTrack: "deploymenttracks" ["deptrack", "deptracks"], Namespaced, DeploymentTrackSpec, NoDetails;
     Build: "builds" [], Namespaced, BuildSpec, BuildDetails;
     GitCommitRequest: "gitcommitrequests" [], Namespaced, GitCommitRequestSpec, GitCommitDetails;
@@ -135,7 +140,11 @@ impl Kind {
 
     /// Whether OpenChoreo has this kind too.
     pub const fn is_inherited(self) -> bool {
-        !matches!(self, Kind::ComponentSettings | Kind::Resource | Kind::ResourceClass)
+        use Kind::*;
+        !matches!(
+            self,
+            ComponentSettings | Resource | ResourceClass | Promotion | Rollout | AnalysisRun | Trigger | Preview
+        )
     }
 
     pub const fn group(self) -> &'static str {
@@ -153,6 +162,7 @@ impl Kind {
     /// Whether this kind has `spec.owner.componentName`.
     pub fn names_its_component(self) -> bool {
         matches!(self, Kind::Workload | Kind::API | Kind::Release | Kind::Build | Kind::ComponentSettings)
+            || matches!(self, Kind::Rollout | Kind::AnalysisRun | Kind::Trigger | Kind::Preview)
             || Self::RUNNABLES.contains(&self)
             || Self::BINDINGS.contains(&self)
     }

@@ -57,6 +57,24 @@ pub const CASCADE: &str = "pavane.dev/cascade";
 pub const CHANGED_BY: &str = "pavane.dev/changed-by";
 /// Who approved the spec, in an environment that asks for approval.
 pub const APPROVED_BY: &str = "pavane.dev/approved-by";
+/// On a Promotion: who asked for it.
+pub const REQUESTED_BY: &str = "pavane.dev/requested-by";
+/// On a Binding or Deployment: the UID of the last Promotion that was applied to it.
+pub const PROMOTION: &str = "pavane.dev/promotion";
+/// On a Binding or Deployment that `autoRollback` has taken back: why. The next promotion removes it.
+pub const ROLLED_BACK: &str = "pavane.dev/rolled-back";
+/// The reason why this write goes through a freeze. It takes the verb `override` on the Environment.
+pub const FREEZE_OVERRIDE: &str = "pavane.dev/freeze-override";
+/// On a Release: the stage of its Rollout that it was rendered for.
+pub const ROLLOUT_STAGE: &str = "pavane.dev/rollout-stage";
+/// A label on the objects of a version that is being tried: a hash of its pods.
+pub const CANDIDATE: &str = "pavane.dev/candidate";
+/// A label on a Build that a push started.
+pub const TRIGGERED: &str = "pavane.dev/triggered";
+/// A label on a preview's Build, whose result goes nowhere else: the pull request's number.
+pub const PREVIEW: &str = "pavane.dev/preview";
+/// On a Build: the state that the git host has been told.
+pub const REPORTED: &str = "pavane.dev/reported";
 /// On a Binding: the digest of the Workload that it does not follow.
 pub const PINNED: &str = "pavane.dev/pinned";
 /// On a Release: the ids, as a JSON list, of routes to delete at once because their protection can't be rendered.

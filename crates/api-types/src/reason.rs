@@ -103,6 +103,14 @@ reasons! {
         ArtifactCreated,
         /// Each instance of the Resource is healthy.
         ResourceReady,
+        /// The Promotion has moved all that it had to.
+        Promoted,
+        /// No new version is being tried.
+        RolloutComplete,
+        /// The analysis has passed.
+        AnalysisPassed,
+        /// Pushes and pull requests are followed.
+        TriggerActive,
         /// The commit is pushed.
         Committed,
         /// An event: a workload was rolled, since a Secret that it uses changed.
@@ -117,6 +125,14 @@ reasons! {
         EndpointProgressing,
         /// A Resource that it connects to has no healthy instance in this environment yet.
         ResourceNotReady,
+        /// A new version is being tried beside the stable one.
+        RolloutInProgress,
+        /// An analysis has not ended.
+        AnalysisInProgress,
+        /// The Promotion waits for an analysis, or for what it has moved to be Ready.
+        PromotionInProgress,
+        /// A freeze of the environment holds the change.
+        Frozen,
         /// The Component has no Binding, Deployment or Release.
         NothingDeployed,
         /// The Build's run has not ended.
@@ -139,6 +155,8 @@ reasons! {
         ResourcesSuspended,
         /// `releaseState` is `Undeploy`.
         ResourcesUndeployed,
+        /// The Promotion was rejected, or a newer version has taken its place.
+        PromotionDropped,
         /// In the command line's output: a rollback keeps an earlier Workload or earlier values.
         Pinned,
     }
@@ -219,6 +237,18 @@ reasons! {
         HoldsData,
         /// A hook has failed; the message has its last lines. `pavane restart` tries it again.
         HookFailed,
+        /// The new version was withdrawn, and the stable one serves. It is tried again when the spec changes.
+        RolloutAborted,
+        /// A measurement was outside its limits or had no data, or the Job failed.
+        AnalysisFailed,
+        /// The DataPlane names no Prometheus, or that does not answer.
+        PrometheusUnavailable,
+        /// The Promotion has stopped; the message says at what.
+        PromotionFailed,
+        /// An event: `autoRollback` has undone a promotion.
+        RolledBack,
+        /// The git host does not answer, limits us, refuses the credential, or is not in `--git-hosts`.
+        GitHostUnavailable,
         /// A claim stays where it was, since its data did not move.
         ClaimLeftBehind,
         /// An event: a claim that was dropped is deleted with its data.
@@ -269,7 +299,7 @@ reasons! {
         GitFailed,
         /// A notification's URL is not of a host in `--notification-hosts`.
         ReceiverNotAllowed,
-        /// From admission: the write needs the verb `approve`.
+        /// The write, or the Promotion, needs somebody with the verb `approve`.
         ApprovalRequired,
         /// From admission: the deletion would take down something in production.
         InProduction,

@@ -23,9 +23,10 @@ pub fn children(parent: &Summary, name: &str) -> Vec<Children> {
         }
         DataPlane => (Scope::referring("spec", name), &[&[Environment]]),
         Environment => (Scope::environment(name), &[&[APIBinding], BINDINGS, DEPLOYED]),
-        Project => {
-            (Scope::project(name), &[&[Component], BINDINGS, &[Resource], &[Deployment, Endpoint, Release, Build]])
-        }
+        Project => (
+            Scope::project(name),
+            &[&[Component], BINDINGS, &[Resource, Promotion], &[Deployment, Endpoint, Release, Build]],
+        ),
         Component => (
             Scope::component(&lineage.project, name),
             &[

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use api_types::{
-    Address, Application, BindingSpec, Connection, EndpointSpec, EndpointStatus, EnvVar, Problem, Reason, ResourceSpec,
-    ServiceBindingSpec, WebApplicationBindingSpec, labels,
+    Address, Application, BindingSpec, Connection, EndpointSpec, EndpointStatus, EnvVar, PreviewSpec, Problem, Reason,
+    ResourceSpec, ServiceBindingSpec, WebApplicationBindingSpec, labels,
 };
 use hierarchy::{Destination, Scope, View};
 use render::placeholder;
@@ -18,8 +18,14 @@ pub fn all(of_workload: &Connections, application: &Application) -> Connections 
     of_workload.clone().into_iter().chain(application.connections.clone()).collect()
 }
 
-/// For a component of the project `own`.
-pub fn variables(view: &View, own: &str, environment: &str, connections: &Connections) -> Result<Vec<EnvVar>, Problem> {
+/// For a component of the project `own`, or for a `preview` of one.
+pub fn variables(
+    view: &View,
+    own: &str,
+    environment: &str,
+    connections: &Connections,
+    preview: Option<&PreviewSpec>,
+) -> Result<Vec<EnvVar>, Problem> {
     let mut variables = Vec::new();
     for (name, connection) in connections {
         let field = format!("connections.{name}");
@@ -32,7 +38,7 @@ pub fn variables(view: &View, own: &str, environment: &str, connections: &Connec
             check_provisioned(&resource, &view.environment_name(environment)).map_err(within)?;
             continue;
         }
-        let address = address(view, own, environment, connection).map_err(within)?;
+        let address = address(view, own, environment, connection, preview).map_err(within)?;
         for variable in &connection.inject.env {
             variables.push(EnvVar {
                 key: variable.name.clone(),
@@ -68,7 +74,13 @@ fn offered<S: BindingSpec>(view: &View, target: &Scope, destination: &Destinatio
     here.flat_map(|binding| Exposure::of(view, &binding, destination).statuses(&[])).collect()
 }
 
-fn address(view: &View, own: &str, environment: &str, connection: &Connection) -> Result<Address, Problem> {
+fn address(
+    view: &View,
+    own: &str,
+    environment: &str,
+    connection: &Connection,
+    preview: Option<&PreviewSpec>,
+) -> Result<Address, Problem> {
     let parameter = |key: &str| connection.params.get(key).map(String::as_str).filter(|value| !value.is_empty());
     let project = parameter("projectName").unwrap_or(own);
     let component = parameter("componentName").unwrap_or_default();
@@ -82,7 +94,8 @@ fn address(view: &View, own: &str, environment: &str, connection: &Connection) -
         ]
         .concat()
     };
-    let mut offers = Vec::from_iter(targets.iter().flat_map(bound));
+    let mut offers = Vec::from_iter(preview.iter().flat_map(|own| crate::preview::offers(view, own, &targets)));
+    offers.extend(targets.iter().flat_map(bound));
     let tracked = targets.iter().flat_map(|target| view.list::<EndpointSpec>(target)).filter(|found| {
         found
             .label(labels::ENVIRONMENT)

@@ -117,6 +117,11 @@ impl DeploymentPlan {
             template.metadata.namespace.is_some() || !template.metadata.finalizers.is_empty()
         };
         let notes = [
+            (
+                own.application.rollout.is_some()
+                    || configuration.application.iter().any(|stated| stated.rollout.is_some()),
+                "application.rollout: canaries are for the binding flow",
+            ),
             (own.class_name.is_some(), "its ComponentSettings' className: the track flow has no classes"),
             (
                 !overrides.endpoint_templates.is_empty(),
@@ -190,6 +195,7 @@ impl DeploymentPlan {
             &self.summary.lineage.project,
             &place.environment,
             &self.application.connections,
+            None,
         )?;
         let containers = [("main".into(), Container { image: self.image.clone(), env, ..Default::default() })].into();
         let status = &self.deployment.status.details;

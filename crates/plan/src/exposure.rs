@@ -47,6 +47,19 @@ pub struct Exposure {
 impl Exposure {
     pub fn of<S: BindingSpec>(view: &View, object: &Object<S>, destination: &Destination) -> Self {
         let binding = object.spec.common();
+        let own = OwnSettings::of(view, &binding.owner, &binding.environment, binding.application.as_ref());
+        Self::under(view, object, destination, &binding.owner.component_name, own)
+    }
+
+    /// The same with these settings, at the addresses of a `component` of this name.
+    pub fn under<S: BindingSpec>(
+        view: &View,
+        object: &Object<S>,
+        destination: &Destination,
+        component: &str,
+        own: OwnSettings,
+    ) -> Self {
+        let binding = object.spec.common();
         let owner = &object.spec.common().owner;
         let endpoints = &binding.workload_spec.endpoints;
         let plain = |endpoint: &WorkloadEndpoint| Served {
@@ -59,11 +72,11 @@ impl Exposure {
         let mut exposure = Self {
             place: Place::new(
                 &view.project_name(&owner.project_name),
-                &owner.component_name,
+                component,
                 &destination.environment,
                 &destination.plane,
             ),
-            own: OwnSettings::of(view, owner, &binding.environment, binding.application.as_ref()),
+            own,
             service: (S::KIND != Kind::ScheduledTaskBinding).then(|| Names::of_binding(object.name()).service()),
             served: endpoints.iter().map(|(name, endpoint)| (name.clone(), plain(endpoint))).collect(),
             ports: endpoints.values().map(|endpoint| Port::of(endpoint.r#type, endpoint.port)).collect(),

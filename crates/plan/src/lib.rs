@@ -9,6 +9,7 @@
 
 mod api;
 mod binding;
+mod build;
 mod closing;
 mod connections;
 mod delivery;
@@ -20,16 +21,21 @@ mod exposure;
 mod key;
 mod placement;
 mod planner;
+pub mod preview;
+mod printed;
 pub mod promotion;
 mod release;
 pub mod resource;
+mod rollout;
 mod settings;
 mod templates;
 #[cfg(test)]
 mod tests;
+mod workload;
 
 pub use api::{address_of_api, address_of_api_binding};
 pub use binding::{binding_of, other_binding, workload_of};
+pub use build::build_of;
 pub use delivery::{Delivery, ProjectNamespace};
 pub use deployment::{DeploymentPlan, MANAGED_BY, identity_labels};
 pub use effective::Effective;
@@ -37,4 +43,5 @@ pub use endpoint::{EndpointPlan, routes_of};
 pub use key::{GroupKind, ObjectKey, kinds};
 pub use placement::Placement;
 pub use planner::Planner;
+pub use printed::printed;
 pub use release::{OVERRIDES_NOTE, ReleasePlan, release_of};

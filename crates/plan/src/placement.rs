@@ -47,6 +47,30 @@ impl Placement {
         }
     }
 
+    /// `None` for a manifest of another kind, or one that can't be read.
+    pub fn read(manifest: &Value) -> Option<Self> {
+        match Kind::of(manifest)? {
+            Kind::ServiceBinding => decode(manifest).ok().map(Self::Service),
+            Kind::WebApplicationBinding => decode(manifest).ok().map(Self::WebApplication),
+            Kind::ScheduledTaskBinding => decode(manifest).ok().map(Self::ScheduledTask),
+            Kind::Deployment => decode(manifest).ok().map(Self::Deployment),
+            _ => None,
+        }
+    }
+
+    pub fn annotation(&self, key: &str) -> Option<&str> {
+        by_kind!(self, object => object.annotation(key))
+    }
+
+    pub fn set_annotation(&mut self, key: &str, value: Option<String>) {
+        by_kind!(self, object => object.set_annotation(key, value))
+    }
+
+    /// The name of its Service on the plane.
+    pub fn service(&self) -> Option<&str> {
+        self.running().endpoints.iter().find_map(|endpoint| Some(endpoint.project.as_ref()?.host.as_str()))
+    }
+
     pub fn to_value(&self) -> Value {
         by_kind!(self, object => object.to_value())
     }
@@ -56,7 +80,7 @@ impl Placement {
     }
 
     pub fn annotate(&mut self, key: &str, value: String) {
-        by_kind!(self, object => object.set_annotation(key, Some(value)))
+        self.set_annotation(key, Some(value));
     }
 
     pub fn running(&self) -> &Running {

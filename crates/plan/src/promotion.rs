@@ -1,6 +1,10 @@
 //! What a promotion copies, and where it may lead.
 
-use api_types::{Binding, BindingSpec, Deployment, DeploymentPipelineSpec, Object, Problem, labels, names};
+use std::sync::Arc;
+
+use api_types::{
+    Binding, BindingSpec, Deployment, DeploymentPipelineSpec, Object, Problem, PromotionTarget, labels, names,
+};
 use hierarchy::{Summary, View};
 
 use crate::{Placement, placement::by_kind};
@@ -43,17 +47,68 @@ pub fn name_in(source: &Summary, environment: &str) -> String {
 pub fn promoted(summary: &Summary, source: &Placement, target: Option<&Placement>, environment: &str) -> Placement {
     let is_alike = |target: &&Placement| std::mem::discriminant(*target) == std::mem::discriminant(source);
     let mut target = target.filter(is_alike).cloned().unwrap_or_else(|| empty(summary, source, environment));
-    match (source, &mut target) {
+    carry(source, &mut target);
+    target.annotate(labels::PROMOTED_FROM, summary.lineage.environment.clone());
+    target
+}
+
+/// Gives `target` what travels of `source`, if the two are of one kind.
+pub fn carry(source: &Placement, target: &mut Placement) {
+    target.set_annotation(labels::ROLLED_BACK, None);
+    match (source, target) {
         (Placement::Service(from), Placement::Service(to)) => copy(from, to),
         (Placement::WebApplication(from), Placement::WebApplication(to)) => copy(from, to),
         (Placement::ScheduledTask(from), Placement::ScheduledTask(to)) => copy(from, to),
         (Placement::Deployment(from), Placement::Deployment(to)) => {
             to.spec.deployment_artifact_ref.clone_from(&from.spec.deployment_artifact_ref);
         }
-        _ => unreachable!("the two are of one kind"),
+        _ => {}
     }
-    target.annotate(labels::PROMOTED_FROM, summary.lineage.environment.clone());
-    target
+}
+
+/// The references that a Binding would run without.
+pub fn left_out(view: &View, placement: &Placement) -> Vec<Problem> {
+    by_kind!(placement, _binding => crate::release::left_out(view, _binding).unwrap_or_default(), Vec::new())
+}
+
+/// A hash of what travels.
+pub fn content(placement: &Placement) -> String {
+    let mut bare = placement.clone();
+    by_kind!(&mut bare, object => *object = Default::default());
+    carry(placement, &mut bare);
+    names::digest(&bare.as_revision().to_string(), 16)
+}
+
+/// What an earlier promotion has made. Where the source has siblings, each has its own target, known by its name.
+pub fn target_of(view: &View, source: &Summary, environment: &str) -> Result<Option<Arc<Summary>>, Problem> {
+    let component = view.living_component(&source.lineage.project, &source.lineage.component)?;
+    let alike = |environment: &str| {
+        let mut all = view.parts_of(&component, &[source.kind]);
+        all.retain(|found| {
+            found.lineage.track == source.lineage.track
+                && view.is_same_environment(&found.lineage.environment, environment)
+        });
+        all
+    };
+    let is_alone = alike(&source.lineage.environment).len() == 1;
+    let targets = alike(environment);
+    let named = targets.iter().find(|found| found.name == name_in(source, environment));
+    Ok(named.or(targets.first().filter(|_| is_alone)).cloned())
+}
+
+/// The rules of the project's path between two environments.
+pub fn path(view: &View, project: &str, from: &str, to: &str) -> Result<PromotionTarget, Problem> {
+    let pipeline = view.pipeline_of(project)?;
+    let is_it = |(source, target): &(&str, &PromotionTarget)| {
+        view.is_same_environment(source, from) && view.is_same_environment(&target.name, to)
+    };
+    let found = pipeline.spec.edges().find(is_it).map(|(_, target)| target.clone());
+    let target = found.ok_or_else(|| {
+        Problem::invalid("spec.to", format!("the project's pipeline has no path from {from} to {to}"))
+    })?;
+    // A guard on any way into an environment is one on every way.
+    let requires_approval = view.environment_names(to).iter().any(|name| pipeline.spec.requires_approval(name));
+    Ok(PromotionTarget { requires_approval, ..target })
 }
 
 fn empty(summary: &Summary, source: &Placement, environment: &str) -> Placement {

@@ -1,19 +1,21 @@
-//! Lowers a Binding into the model, and decides what its Release holds.
+//! Decides what a Binding's Release holds.
 
 use api_types::{
-    Binding, BindingSpec, Kind, Object, Problem, Reason, Release, ReleaseResource, ReleaseSpec, ReleaseState, Running,
-    ScheduledTaskClassSpec, ServiceClassSpec, WebApplicationClassSpec, labels,
+    Binding, BindingSpec, Kind, Object, Problem, Reason, Release, ReleaseResource, ReleaseSpec, Rollout, Running,
+    labels,
 };
 use hierarchy::{Groups, View};
-use render::{App, Names, Rendered, Resource, Routing, Shape, groups_used, image, merge_application};
+use render::{Rendered, Resource, Routing};
 use rules::ReleaseLimits;
 use serde_json::json;
 
 use crate::{
     binding::{lineage_labels, second_binding},
-    closing, connections,
-    deployment::{renderable, skipped_hooks},
+    closing,
+    deployment::skipped_hooks,
     exposure::Exposure,
+    rollout,
+    workload::Workload,
 };
 
 pub const OVERRIDES_NOTE: &str = "spec.overrides: it has no meaning; use spec.application";
@@ -29,6 +31,10 @@ pub struct ReleasePlan {
     pub left_out: Vec<Problem>,
     pub notes: Vec<String>,
     pub groups: Groups,
+    /// `None` where it has none, or where that stays as it is.
+    pub rollout: Option<Rollout>,
+    /// Whether the Release holds a version that is being tried, or keeps the stable one after an abort.
+    pub is_rolling: bool,
 }
 
 /// `current` is the Release of the Binding's name, if there is one.
@@ -49,23 +55,54 @@ pub fn release_of<S: BindingSpec>(
         ReleasePlan { notes: routing.notes.clone(), problems: routing.refusals.clone(), ..Default::default() };
     plan.notes.extend((!binding.overrides.is_empty()).then(|| OVERRIDES_NOTE.into()));
     plan.notes.extend(exposure.own.notes.clone());
-    let spec = match render_whole(view, object, &exposure, &routing, current) {
-        Ok((spec, Workload { rendered, image, groups })) => {
+    let whole = render_whole(view, object, &exposure, &routing, &old).and_then(|workload| {
+        let staged = rollout::stage(view, object, &workload, &routing, &old)?;
+        let spec = spec_with(binding, current, &binding.environment, staged.objects.clone());
+        spec.check_limits().map_err(|problem| problem.within("the rendered Release"))?;
+        Ok((spec, workload, staged))
+    });
+    match whole {
+        Ok((spec, Workload { rendered, image, groups, .. }, staged)) => {
             plan.groups = Groups { digest: rendered.values, ..groups };
             plan.left_out = rendered.missing.into_iter().map(|missing| missing.problem).collect();
             plan.notes.extend(rendered.notes);
-            plan.running.insert(Running::default()).show(Some(image), exposure.statuses(&routing.withheld));
-            Some(spec)
+            if !staged.keeps_stable {
+                plan.running.insert(Running::default()).show(Some(image), exposure.statuses(&routing.withheld));
+            }
+            plan.is_rolling = staged.stage.is_some();
+            plan.rollout = staged.rollout;
+            plan.release
+                .insert(labelled(object, current, spec, &routing.withheld))
+                .set_annotation(labels::ROLLOUT_STAGE, staged.stage);
         }
         Err(problem) => {
             plan.problems.push(problem);
-            current.map(|release| {
-                spec_with(binding, current, &release.spec.environment_name, closing::secure(old, &routing))
-            })
+            plan.release = current.map(|release| {
+                let mut objects = closing::secure(old, &routing);
+                // A candidate that can't be steered gets no requests, and its Rollout waits.
+                if release.annotation(labels::ROLLOUT_STAGE).is_some() {
+                    render::canary::weigh(&mut objects, &[], "", 0);
+                }
+                let spec = spec_with(binding, current, &release.spec.environment_name, objects);
+                let mut kept = labelled(object, current, spec, &routing.withheld);
+                kept.set_annotation(labels::ROLLOUT_STAGE, None);
+                kept
+            });
         }
-    };
-    plan.release = spec.map(|spec| labelled(object, current, spec, &routing.withheld));
+    }
     Ok(plan)
+}
+
+/// The references that have no value, whatever else the Binding waits for.
+pub(crate) fn left_out<S: BindingSpec>(view: &View, object: &Object<S>) -> Result<Vec<Problem>, Problem> {
+    let mut binding = object.spec.common().clone();
+    binding.workload_spec.connections.clear();
+    binding.inherited_application.iter_mut().for_each(|application| application.connections.clear());
+    let alone = Object::new(object.org(), object.name(), S::new(binding, object.spec.apis()));
+    let mut exposure = Exposure::of(view, &alone, &view.destination(&object.spec.common().environment)?);
+    exposure.own.application.connections.clear();
+    let rendered = render::workload(&Workload::lower(view, &alone, &exposure, None)?.app)?;
+    Ok(rendered.missing.into_iter().map(|missing| missing.problem).collect())
 }
 
 /// A Release has its Binding's name, so that must be free.
@@ -89,26 +126,22 @@ fn check_alone<S: BindingSpec>(view: &View, object: &Object<S>) -> Result<(), Pr
 }
 
 /// Fails if anything has a fault, or if a reference that does not resolve would take away a value that runs.
-fn render_whole<S: BindingSpec>(
+fn render_whole<'a, S: BindingSpec>(
     view: &View,
     object: &Object<S>,
-    exposure: &Exposure,
+    exposure: &'a Exposure,
     routing: &Routing,
-    current: Option<&Release>,
-) -> Result<(ReleaseSpec, Workload), Problem> {
-    let binding = object.spec.common();
+    old: &[Resource],
+) -> Result<Workload<'a>, Problem> {
     Problem::join(routing.faults.clone())?;
-    let old = || current.map(|release| release.spec.objects()).unwrap_or_default();
-    let jobs = std::cell::LazyCell::new(old);
-    let skipped =
-        skipped_hooks(&object.status.details, |name| jobs.iter().any(|(_, found)| found["metadata"]["name"] == name));
-    let workload = workload(view, object, exposure, skipped)?;
+    let mut workload = Workload::lower(view, object, exposure, None)?;
+    workload.app.skipped_hooks =
+        skipped_hooks(&object.status.details, |name| old.iter().any(|(_, found)| found["metadata"]["name"] == name));
+    workload.rendered = render::workload(&workload.app)?;
     let Rendered { objects, missing, .. } = &workload.rendered;
-    let lost = missing.iter().filter(|missing| missing.takes_away(&old(), objects));
+    let lost = missing.iter().filter(|missing| missing.takes_away(old, objects));
     Problem::join(lost.map(|missing| missing.problem.clone().with_reason(Reason::InvalidConfiguration)).collect())?;
-    let spec = spec_with(binding, current, &binding.environment, [objects.clone(), routing.objects.clone()].concat());
-    spec.check_limits().map_err(|problem| problem.within("the rendered Release"))?;
-    Ok((spec, workload))
+    Ok(workload)
 }
 
 /// The intervals of the `current` Release stay.
@@ -116,7 +149,7 @@ fn spec_with(binding: &Binding, current: Option<&Release>, environment: &str, ob
     ReleaseSpec {
         owner: binding.owner.clone(),
         environment_name: environment.into(),
-        resources: objects.into_iter().map(|(id, object)| ReleaseResource { id, object: object.into() }).collect(),
+        resources: objects.into_iter().map(ReleaseResource::from).collect(),
         ..current.map(|release| release.spec.clone()).unwrap_or_default()
     }
 }
@@ -132,67 +165,4 @@ fn labelled<S: BindingSpec>(
     release.add_labels(lineage_labels(&object.spec.common().owner, &environment));
     release.set_annotation(labels::WITHHELD, (!withheld.is_empty()).then(|| json!(withheld).to_string()));
     release
-}
-
-/// The objects that run the containers.
-struct Workload {
-    rendered: Rendered,
-    /// The main container's.
-    image: String,
-    groups: Groups,
-}
-
-fn workload<S: BindingSpec>(
-    view: &View,
-    object: &Object<S>,
-    exposure: &Exposure,
-    skipped_hooks: std::collections::BTreeSet<String>,
-) -> Result<Workload, Problem> {
-    let binding = object.spec.common();
-    let place = &exposure.place;
-    rules::Checked::check(&api_types::WorkloadSpec {
-        owner: binding.owner.clone(),
-        template: binding.workload_spec.clone(),
-    })
-    .map_err(|problem| problem.within("the Workload"))?;
-    let class = exposure.own.class_name.as_ref().unwrap_or(&binding.class_name);
-    let server = |templates: &api_types::ServerTemplates| (Shape::Server(templates.clone()), templates.allows.clone());
-    let (shape, allows) = match S::KIND {
-        Kind::ServiceBinding => server(&view.named::<ServiceClassSpec>(class)?.spec.templates),
-        Kind::WebApplicationBinding => server(&view.named::<WebApplicationClassSpec>(class)?.spec.templates),
-        _ => {
-            let class = view.named::<ScheduledTaskClassSpec>(class)?.spec.clone();
-            (Shape::Task { template: class.cron_job_template, manual: false }, class.allows)
-        }
-    };
-    let application = merge_application(binding.inherited_application.as_ref(), Some(&exposure.own.application));
-    rules::allowance::check(&allows.unwrap_or_default(), &application, place)?;
-    let mut containers = binding.workload_spec.containers.clone();
-    let connections = connections::all(&binding.workload_spec.connections, &application);
-    let injected = connections::variables(view, &binding.owner.project_name, &binding.environment, &connections)?;
-    for container in containers.values_mut() {
-        container.env.extend(injected.iter().cloned());
-        if image::is_built_for(&container.image, &binding.owner) {
-            container.image = image::in_registry(&container.image, &place.plane.registry.prefix);
-        }
-    }
-    let used = groups_used(&containers, &application);
-    let groups = view.groups(&binding.owner.project_name, &place.environment, used, &binding.pinned_groups);
-    let main = binding.workload_spec.main().unwrap_or_default();
-    let image = containers.get(main).map(|container| container.image.clone()).unwrap_or_default();
-    let app = App {
-        place,
-        names: Names::of_binding(object.name()),
-        labels: place.labels(),
-        shape,
-        groups: renderable(&groups),
-        containers,
-        main: main.into(),
-        application,
-        ports: exposure.ports(),
-        suspended: binding.release_state == ReleaseState::Suspend,
-        restarted_at: binding.restarted_at.clone(),
-        skipped_hooks,
-    };
-    Ok(Workload { rendered: render::workload(&app)?, image, groups })
 }

@@ -68,11 +68,7 @@ pub fn release(
         // No Component can have this name, so none takes it along.
         owner: Owner::new(project, &format!("resource_{}", resource.logical_name())),
         environment_name: environment.into(),
-        resources: instance
-            .objects()?
-            .into_iter()
-            .map(|(id, object)| ReleaseResource { id, object: object.into() })
-            .collect(),
+        resources: instance.objects()?.into_iter().map(ReleaseResource::from).collect(),
         ..current.map(|release| release.spec.clone()).unwrap_or_default()
     };
     spec.check().map_err(|problem| problem.within("the rendered Release"))?;

@@ -29,9 +29,13 @@ pub fn timeout(field: &str, stated: &Option<IntOrString>) -> Result<Option<Strin
 }
 
 /// A schedule as a CronJob takes it.
+pub fn cron_parser() -> CronParser {
+    CronParser::builder().seconds(Seconds::Disallowed).year(Year::Disallowed).sloppy_ranges(true).build()
+}
+
 pub fn cron(field: &str, line: &str) -> Result<(), Problem> {
     let line = line.trim();
-    let parser = CronParser::builder().seconds(Seconds::Disallowed).year(Year::Disallowed).sloppy_ranges(true).build();
+    let parser = cron_parser();
     // Kubernetes knows none of `L`, `W`, `#` and `+`, and its week ends at 6.
     let is_plain = |(index, field): (usize, &str)| {
         field.split([',', '-', '/']).all(|word| match word.parse::<u8>() {
@@ -45,6 +49,17 @@ pub fn cron(field: &str, line: &str) -> Result<(), Problem> {
         None => line.split_whitespace().enumerate().all(is_plain) && parser.parse(&line.replace('?', "*")).is_ok(),
     };
     require(valid, field, format!("{line:?} is not a cron line; write five fields, such as \"*/5 * * * *\""))
+}
+
+/// The duration in a field, or `default` where that is empty.
+pub fn duration(
+    field: impl std::fmt::Display,
+    stated: &Option<String>,
+    default: std::time::Duration,
+) -> Result<std::time::Duration, Problem> {
+    api_types::given(stated)
+        .map_or(Ok(default), api_types::duration::parse)
+        .map_err(|cause| Problem::invalid(field, cause))
 }
 
 pub fn time_zone(field: &str, zone: &str) -> Result<(), Problem> {
@@ -129,6 +144,7 @@ pub fn application(field: &str, application: &Application, whole: bool) -> Resul
         amounts(&format!("{field}.sidecars.{name}"), &sidecar.resource_requests, &sidecar.resource_limits)?;
     }
     crate::volumes::check(field, application, whole)?;
+    crate::canary::check(field, application)?;
     application.hooks.iter().try_for_each(|hooks| crate::hooks::check(&format!("{field}.hooks"), hooks))?;
     application
         .availability

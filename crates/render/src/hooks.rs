@@ -39,6 +39,11 @@ pub fn one_off(mut template: Value, main: &str, hook: &Hook) -> Value {
         has_claim.then(|| json!({ "podAffinity": { "preferredDuringSchedulingIgnoredDuringExecution": [beside] } }));
     pod["containers"] = run.into();
     overlay(pod, json!({ "initContainers": first, "restartPolicy": "Never", "affinity": affinity }));
+    job_spec(template, hook)
+}
+
+/// A Job's spec that runs a pod once, for as long as `hook` allows.
+pub(crate) fn job_spec(template: Value, hook: &Hook) -> Value {
     let timeout = given(&hook.timeout).and_then(|text| duration::parse(text).ok()).unwrap_or(DEFAULT_TIMEOUT);
     crate::tidy(json!({ "backoffLimit": 0, "activeDeadlineSeconds": timeout.as_secs().max(1), "template": template }))
 }

@@ -8,9 +8,11 @@
 
 mod account;
 mod address;
+pub mod analysis;
 mod api;
 mod app;
 mod availability;
+pub mod canary;
 pub mod check;
 mod configuration;
 mod domain;

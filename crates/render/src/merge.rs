@@ -169,6 +169,7 @@ pub fn merge_application(base: Option<&Application>, over: Option<&Application>)
         service_account: either(&base.service_account, &over.service_account, |base, over| api_types::OwnAccount {
             annotations: base.annotations.into_iter().chain(over.annotations).collect(),
         }),
+        rollout: over.rollout.clone().or(base.rollout.clone()),
         volumes: by_key(&base.volumes, &over.volumes, |volume| volume.name.clone()),
         hooks: either(&base.hooks, &over.hooks, |base, over| api_types::Hooks {
             pre_deploy: over.pre_deploy.or(base.pre_deploy),

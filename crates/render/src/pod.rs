@@ -7,7 +7,7 @@ use crate::{App, account, check::quantity, configuration::Configuration, merge::
 
 /// A hash of the values in use, so that a changed one rolls the pods.
 const CONFIGURATION_DIGEST: &str = "pavane.dev/configuration";
-const RESTARTED_AT: &str = "pavane.dev/restarted-at";
+pub(crate) const RESTARTED_AT: &str = "pavane.dev/restarted-at";
 
 /// Lays the application over a class's pod template.
 pub fn fill(template: &mut Value, app: &App, configuration: &Configuration) {

@@ -51,6 +51,7 @@ pub fn workload(app: &App) -> Result<Rendered, Problem> {
             !is_task && application.replicas.is_some() && scaling.hpa.is_some(),
             "application.replicas: the autoscaler decides",
         ),
+        (is_task && application.rollout.is_some(), "application.rollout: a task gets no requests"),
         (scaling.s2z.is_some(), "application.scaling.s2z: it needs a scaler that Pavane does not drive"),
         (is_task && scaling.hpa.is_some(), "application.scaling.hpa: a task is not scaled"),
         (!is_task && app.application.task.is_some(), "application.task: only a task has a schedule"),

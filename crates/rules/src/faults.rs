@@ -49,6 +49,7 @@ pub fn faults(summary: &Summary, manifest: &Value) -> Vec<Problem> {
         Kind::ScheduledTaskBinding => of::<ScheduledTaskBindingSpec>(manifest),
         Kind::ComponentSettings => of::<ComponentSettingsSpec>(manifest),
         Kind::ResourceClass => of::<ResourceClassSpec>(manifest),
+        Kind::Component => of::<ComponentSpec>(manifest),
         Kind::API => of::<ApiSpec>(manifest),
         Kind::APIClass => of::<ApiClassSpec>(manifest),
         Kind::ScheduledTaskClass => of::<ScheduledTaskClassSpec>(manifest),
@@ -245,6 +246,18 @@ impl Checked for ComponentSettingsSpec {
     }
 }
 
+impl Checked for ComponentSpec {
+    fn findings(&self) -> Findings {
+        let Some(trigger) = self.build.as_ref().and_then(|build| build.trigger.as_ref()) else { return Vec::new() };
+        let field = "spec.build.trigger.pollInterval";
+        let interval = check::duration(field, &trigger.poll_interval, std::time::Duration::MAX);
+        vec![
+            crate::paths::touch(&trigger.paths, None).map(drop),
+            interval.and_then(|interval| require(interval.as_secs() >= 1, field, "it must be at least 1s")),
+        ]
+    }
+}
+
 impl Checked for ApiSpec {
     fn findings(&self) -> Findings {
         vec![render::Api::parse("spec", &self.api).map(drop)]
@@ -333,7 +346,14 @@ impl Checked for DeploymentPipelineSpec {
                 format!("{} are on or behind a cycle; remove a path", left.join(", ")),
             )
         };
-        vec![self.ordered().map(drop).map_err(cycle)]
+        let mut findings = vec![self.ordered().map(drop).map_err(cycle)];
+        for (path, stated) in self.promotion_paths.iter().enumerate() {
+            for (index, target) in stated.target_environment_refs.iter().enumerate() {
+                let field = format!("spec.promotionPaths[{path}].targetEnvironmentRefs[{index}].verify");
+                findings.extend(target.verify.iter().map(|analysis| render::analysis::check(&field, analysis)));
+            }
+        }
+        findings
     }
 }
 
@@ -347,8 +367,13 @@ impl Checked for EnvironmentSpec {
             amounts.iter().map(move |(name, amount)| (part, name, serde_json::json!(amount)))
         });
         let text = |amount: Value| amount.as_str().map_or(amount.to_string(), String::from);
+        let freezes = self.freezes.iter().enumerate();
+        let freezes = freezes.map(|(index, freeze)| {
+            crate::freeze::end_of(&format!("spec.freezes[{index}]"), freeze, Default::default()).map(drop)
+        });
         amounts
             .map(|(part, name, amount)| check::quantity(&format!("spec.quota.{part}.{name}"), &text(amount)).map(drop))
+            .chain(freezes)
             .collect()
     }
 }

@@ -14,12 +14,13 @@ const ADMINISTRATORS: &str = "an administrator of the organization";
 /// Whether objects of this kind may be a project's own.
 pub fn is_for_developers(kind: Kind) -> bool {
     use Kind::*;
-    kind != Release
+    ![Release, AnalysisRun, Trigger, Preview].contains(&kind)
         && (kind.names_its_component()
             || matches!(
                 kind,
                 Component
                     | Resource
+                    | Promotion
                     | ConfigurationGroup
                     | APIBinding
                     | DeploymentTrack
@@ -86,8 +87,19 @@ fn projects(view: &View, manifest: &Value) -> Vec<String> {
     projects
 }
 
+/// Whether an update only decides on a Promotion, which takes the verb `approve` and no role in the project.
+fn is_a_decision(old: &Value, new: &Value) -> bool {
+    let is_same = |field: &&str| old["metadata"][field] == new["metadata"][field];
+    Kind::of(new) == Some(Kind::Promotion)
+        && old["spec"]["decision"] != new["spec"]["decision"]
+        && ["labels", "finalizers", "ownerReferences"].iter().all(is_same)
+}
+
 /// Judges the creation, change or deletion of one of our objects, or of a Secret.
 pub fn check_write(view: &View, user: &UserInfo, old: Option<&Value>, new: Option<&Value>) -> Result<(), Problem> {
+    if old.zip(new).is_some_and(|(old, new)| is_a_decision(old, new)) {
+        return Ok(());
+    }
     for manifest in old.into_iter().chain(new) {
         let what = text(&manifest["kind"]);
         match Kind::of(manifest) {

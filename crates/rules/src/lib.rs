@@ -5,6 +5,7 @@
 //! old and new object ──▶ changes    (refused: it may not change)
 //! a write and its user ▶ isolation  (refused: it is another project's)
 //! a Resource, its class ▶ Instance   (its objects and outputs, or why it has none)
+//! an Environment, a time ▶ freeze    (held: nothing may change there now)
 //! one object ──────────▶ references, cautions (warned of: it may yet be put right)
 //! ```
 
@@ -13,9 +14,12 @@ mod cautions;
 mod changes;
 mod expression;
 mod faults;
+pub mod freeze;
 mod instance;
 pub mod isolation;
 mod parameters;
+pub mod paths;
+pub mod promotions;
 mod references;
 mod resources;
 pub mod schema;

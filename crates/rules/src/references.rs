@@ -86,6 +86,9 @@ pub fn references(summary: &Summary, manifest: &Value) -> Vec<Reference> {
     {
         add(&format!("spec.overrides.{name}"), Kind::Environment, vec![all()], name);
     }
+    for key in ["from", "to"].into_iter().filter(|_| summary.kind == Kind::Promotion) {
+        add(&format!("spec.{key}"), Kind::Environment, vec![all()], &text(&spec[key], ""));
+    }
     each_connection(spec, |field, connection| {
         let parameter = |key: &str| connection.params.get(key).filter(|value| !value.is_empty());
         let project = vec![Scope::project(parameter("projectName").unwrap_or(&lineage.project))];

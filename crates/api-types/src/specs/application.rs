@@ -2,7 +2,7 @@ use std::collections::BTreeMap;
 
 use k8s_openapi::api::core::v1::Probe;
 
-use super::{Availability, Connection, Hooks, OwnAccount, Sidecar, Volume};
+use super::{Availability, Connection, Hooks, OwnAccount, RolloutStrategy, Sidecar, Volume};
 
 model! {
     /// How the main container runs.
@@ -36,6 +36,8 @@ model! {
         pub volumes: Vec<Volume>,
         /// Commands that run once for each version.
         pub hooks: Option<Hooks>,
+        /// How a new version takes over. Default: by the class's rolling update.
+        pub rollout: Option<RolloutStrategy>,
         /// Connections of the type `resource`, by name, beside the Workload's.
         pub connections: BTreeMap<String, Connection>,
         /// Further host names inside the project, which lead straight to the pods, on every port.

@@ -174,6 +174,8 @@ model! {
         pub number: i64,
         /// A hash of the spec, and one of the ConfigurationGroups' values in use.
         pub digest: String,
+        /// When it became Ready.
+        pub since: Option<k8s_openapi::apimachinery::pkg::apis::meta::v1::Time>,
     }
 
     pub struct EndpointStatus {

@@ -1,4 +1,4 @@
-use super::{NamedValue, Owner};
+use super::{BuildTrigger, NamedValue, Owner};
 use crate::Inventory;
 
 model! {
@@ -17,6 +17,8 @@ model! {
         pub repository: Repository,
         /// How to build it.
         pub template_ref: TemplateRef,
+        /// What starts a Build by itself.
+        pub trigger: Option<BuildTrigger>,
     }
 
     pub struct Repository {

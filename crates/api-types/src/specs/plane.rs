@@ -15,6 +15,13 @@ model! {
         pub vault: Option<Vault>,
         /// What tenants may do on the cluster.
         pub policy: Option<PlanePolicy>,
+        /// What analyses query.
+        pub prometheus: Option<Prometheus>,
+    }
+
+    pub struct Prometheus {
+        /// Its address as `delivery-controller` reaches it, with no credential.
+        pub url: String,
     }
 
     /// A cluster that runs builds.

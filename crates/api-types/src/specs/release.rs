@@ -34,3 +34,9 @@ impl ReleaseSpec {
         self.resources.iter().map(|resource| (resource.id.clone(), resource.object.value())).collect()
     }
 }
+
+impl From<(String, serde_json::Value)> for ReleaseResource {
+    fn from((id, object): (String, serde_json::Value)) -> Self {
+        Self { id, object: object.into() }
+    }
+}

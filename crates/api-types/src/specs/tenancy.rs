@@ -1,6 +1,6 @@
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{DEFAULT, given};
+use super::{Analysis, AutoPromote, DEFAULT, Freeze, given};
 
 choice! {
     #[serde(rename_all = "lowercase")]
@@ -70,6 +70,8 @@ model! {
         pub access: Vec<Access>,
         /// Limits for each project's namespace in this environment.
         pub quota: Option<Quota>,
+        /// The times in which nothing changes here but by a rollback.
+        pub freezes: Vec<Freeze>,
     }
 
     pub struct EnvironmentGateway {
@@ -123,6 +125,12 @@ model! {
         pub requires_approval: bool,
         /// The same as `requiresApproval`.
         pub is_manual_approval_required: bool,
+        /// Asks for a Promotion of each version that is Ready in the source.
+        pub auto_promote: Option<AutoPromote>,
+        /// What must pass in the source before a Promotion moves anything.
+        pub verify: Option<Analysis>,
+        /// Undoes a promotion whose version is Degraded before it is Ready, or in the ten minutes after.
+        pub auto_rollback: bool,
     }
 }
 

@@ -6,6 +6,7 @@ mod deployments;
 mod domains;
 mod endpoints;
 mod gateways;
+mod previews;
 mod promotions;
 mod releases;
 mod resources;

@@ -66,8 +66,8 @@ fn each_reference_is_found_with_its_field() {
             "spec.environment: Environment staging",
             "spec.className: ServiceClass default",
             "spec.apis.a.className: APIClass default",
-            "spec.application.envFrom[0].configurationGroupRef.name: ConfigurationGroup g",
             "spec.workloadSpec.connections.c.params.componentName: Component stock",
+            "spec.application.envFrom[0].configurationGroupRef.name: ConfigurationGroup g",
         ]
     );
     assert_eq!(
