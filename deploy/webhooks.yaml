@@ -15,7 +15,7 @@ items:
         failurePolicy: Fail
         rules: &writes
           - { apiGroups: [openchoreo.dev], apiVersions: ["*"], resources: ["*"], operations: [CREATE, UPDATE] }
-          - { apiGroups: [pavane.dev], apiVersions: ["*"], resources: &own [componentsettings, resources, resourceclasses], operations: [CREATE, UPDATE] }
+          - { apiGroups: [pavane.dev], apiVersions: ["*"], resources: &own [componentsettings, resources, resourceclasses, promotions, rollouts, analysisruns, triggers, previews], operations: [CREATE, UPDATE] }
         matchConditions: &edits
           - &by-a-user
             name: by-a-user
@@ -57,7 +57,7 @@ items:
         admissionReviewVersions: [v1]
         sideEffects: None
         failurePolicy: Fail
-        rules:
+        rules: &deletions
           - { apiGroups: [openchoreo.dev], apiVersions: ["*"], resources: ["*"], operations: [DELETE] }
           - { apiGroups: [pavane.dev], apiVersions: ["*"], resources: *own, operations: [DELETE] }
         matchConditions:
@@ -71,18 +71,40 @@ items:
         admissionReviewVersions: [v1]
         sideEffects: None
         failurePolicy: Fail
-        objectSelector:
+        objectSelector: &of-a-project
           matchExpressions: [{ key: openchoreo.dev/project, operator: Exists }]
-        rules:
+        rules: &secrets
           - { apiGroups: [""], apiVersions: [v1], resources: [secrets], operations: [CREATE, UPDATE, DELETE] }
         matchConditions:
           - *by-a-user
           - *by-no-approver
-          - name: changes-something
+          - &changes-a-secret
+            name: changes-something
             expression: >-
               object == null || oldObject == null || object.?data != oldObject.?data ||
               object.metadata.?labels != oldObject.metadata.?labels ||
               object.metadata.?ownerReferences != oldObject.metadata.?ownerReferences
+      # The same two for those approvers, whom only a freeze holds.
+      - name: frozen-deletion.pavane.dev
+        clientConfig: *validate
+        admissionReviewVersions: [v1]
+        sideEffects: None
+        failurePolicy: Ignore
+        rules: *deletions
+        matchConditions:
+          - *by-a-user
+          - &by-an-approver
+            name: by-an-approver
+            expression: >-
+              authorizer.group('openchoreo.dev').resource('environments').namespace(request.?namespace.orValue('')).check('approve').allowed()
+      - name: frozen-secrets.pavane.dev
+        clientConfig: *validate
+        admissionReviewVersions: [v1]
+        sideEffects: None
+        failurePolicy: Ignore
+        objectSelector: *of-a-project
+        rules: *secrets
+        matchConditions: [*by-a-user, *by-an-approver, *changes-a-secret]
       # Only where projects are isolated, and never for the organization's administrators.
       - name: projects.pavane.dev
         clientConfig:

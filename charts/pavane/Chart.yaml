@@ -10,6 +10,7 @@ dependencies:
   - { name: credential-broker, version: 0.1.0, condition: credential-broker.enabled }
   - { name: build-controller, version: 0.1.0, condition: build-controller.enabled }
   - { name: component-controller, version: 0.1.0, condition: component-controller.enabled }
+  - { name: delivery-controller, version: 0.1.0, condition: delivery-controller.enabled }
   - { name: deployment-controller, version: 0.1.0, condition: deployment-controller.enabled }
   - { name: deploymenttrack-controller, version: 0.1.0, condition: deploymenttrack-controller.enabled }
   - { name: endpoint-controller, version: 0.1.0, condition: endpoint-controller.enabled }

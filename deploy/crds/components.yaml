@@ -106,6 +106,47 @@ spec:
                     required:
                     - name
                     type: object
+                  trigger:
+                    description: What starts a Build by itself.
+                    properties:
+                      onPush:
+                        description: Builds each push to `repository.revision.branch`.
+                        type: boolean
+                      paths:
+                        description: "Folders, files or patterns such as `api/**/*.go`, from the repository's root. Default: every file."
+                        items:
+                          type: string
+                        type: array
+                      pollInterval:
+                        description: "How often the git host is asked. Default: never with a webhook, else `1m`."
+                        pattern: ^(0|([0-9]+(\.[0-9]+)?(ns|us|µs|ms|s|m|h))+)$
+                        type: string
+                      previews:
+                        description: Gives each pull request a build and an address of its own.
+                        properties:
+                          max:
+                            description: "The most at a time. Default: 5."
+                            format: int32
+                            minimum: 0
+                            type: integer
+                          ttl:
+                            description: "How long one lasts after the last push. Default: `72h`."
+                            pattern: ^(0|([0-9]+(\.[0-9]+)?(ns|us|µs|ms|s|m|h))+)$
+                            type: string
+                        type: object
+                      provider:
+                        description: "The git host's kind. Default: as its name or its webhooks say."
+                        enum:
+                        - github
+                        - gitlab
+                        - gitea
+                        type: string
+                      webhookSecretRef:
+                        description: >-
+                          One of the project's Secrets, whose key `secret` the git host signs its
+                          webhooks with.
+                        type: string
+                    type: object
                 required:
                 - repository
                 - templateRef

@@ -760,6 +760,158 @@ spec:
                         description: A quantity, such as `256Mi`.
                         type: string
                     type: object
+                  rollout:
+                    description: "How a new version takes over. Default: by the class's rolling update."
+                    properties:
+                      blueGreen:
+                        description: Starts the new version beside the old, and then moves all traffic at once.
+                        properties:
+                          analysis:
+                            description: What must pass before the switch.
+                            properties:
+                              job:
+                                description: A command in the project's namespace, which passes by exiting with 0.
+                                properties:
+                                  args:
+                                    description: Its arguments.
+                                    items:
+                                      type: string
+                                    type: array
+                                  command:
+                                    description: Replaces the image's entry point.
+                                    items:
+                                      type: string
+                                    type: array
+                                  image:
+                                    description: >-
+                                      The image. It gets the query's placeholders as `PAVANE_NAMESPACE`,
+                                      `PAVANE_SERVICE` and so on.
+                                    minLength: 1
+                                    type: string
+                                  timeout:
+                                    description: "How long it may take. Default: `10m`."
+                                    pattern: ^(0|([0-9]+(\.[0-9]+)?(ns|us|µs|ms|s|m|h))+)$
+                                    type: string
+                                required:
+                                - image
+                                type: object
+                              name:
+                                description: What messages call it.
+                                type: string
+                              prometheus:
+                                description: A query to the DataPlane's `prometheus`.
+                                properties:
+                                  count:
+                                    description: "How many measurements must pass. Default: 3."
+                                    format: int32
+                                    minimum: 1
+                                    type: integer
+                                  interval:
+                                    description: "The time before each. Default: `30s`."
+                                    pattern: ^(0|([0-9]+(\.[0-9]+)?(ns|us|µs|ms|s|m|h))+)$
+                                    type: string
+                                  max:
+                                    description: The highest value that passes.
+                                    format: double
+                                    type: number
+                                  min:
+                                    description: The lowest value that passes.
+                                    format: double
+                                    type: number
+                                  query:
+                                    description: >-
+                                      PromQL, which may hold `{{ .namespace }}`, `.service`, `.project`, `.component`
+                                      and `.environment`.
+                                    type: string
+                                required:
+                                - query
+                                type: object
+                            type: object
+                          pause:
+                            description: How long to wait before the switch, or `manual`.
+                            type: string
+                        type: object
+                      canary:
+                        description: Moves the gateways' traffic to the new version step by step.
+                        properties:
+                          steps:
+                            description: After the last, the new version replaces the old. With none, it does so at once.
+                            items:
+                              properties:
+                                analysis:
+                                  description: What must pass.
+                                  properties:
+                                    job:
+                                      description: A command in the project's namespace, which passes by exiting with 0.
+                                      properties:
+                                        args:
+                                          description: Its arguments.
+                                          items:
+                                            type: string
+                                          type: array
+                                        command:
+                                          description: Replaces the image's entry point.
+                                          items:
+                                            type: string
+                                          type: array
+                                        image:
+                                          description: >-
+                                            The image. It gets the query's placeholders as `PAVANE_NAMESPACE`,
+                                            `PAVANE_SERVICE` and so on.
+                                          minLength: 1
+                                          type: string
+                                        timeout:
+                                          description: "How long it may take. Default: `10m`."
+                                          pattern: ^(0|([0-9]+(\.[0-9]+)?(ns|us|µs|ms|s|m|h))+)$
+                                          type: string
+                                      required:
+                                      - image
+                                      type: object
+                                    name:
+                                      description: What messages call it.
+                                      type: string
+                                    prometheus:
+                                      description: A query to the DataPlane's `prometheus`.
+                                      properties:
+                                        count:
+                                          description: "How many measurements must pass. Default: 3."
+                                          format: int32
+                                          minimum: 1
+                                          type: integer
+                                        interval:
+                                          description: "The time before each. Default: `30s`."
+                                          pattern: ^(0|([0-9]+(\.[0-9]+)?(ns|us|µs|ms|s|m|h))+)$
+                                          type: string
+                                        max:
+                                          description: The highest value that passes.
+                                          format: double
+                                          type: number
+                                        min:
+                                          description: The lowest value that passes.
+                                          format: double
+                                          type: number
+                                        query:
+                                          description: >-
+                                            PromQL, which may hold `{{ .namespace }}`, `.service`, `.project`, `.component`
+                                            and `.environment`.
+                                          type: string
+                                      required:
+                                      - query
+                                      type: object
+                                  type: object
+                                pause:
+                                  description: How long to wait, such as `10m`, or `manual`.
+                                  type: string
+                                weight:
+                                  description: The percent of the gateways' requests that the new version gets from now on.
+                                  format: int32
+                                  maximum: 100
+                                  minimum: 0
+                                  type: integer
+                              type: object
+                            type: array
+                        type: object
+                    type: object
                   scaling:
                     description: Autoscaling.
                     properties:

@@ -215,6 +215,15 @@ spec:
                       type: string
                     type: array
                 type: object
+              prometheus:
+                description: What analyses query.
+                properties:
+                  url:
+                    description: Its address as `delivery-controller` reaches it, with no credential.
+                    type: string
+                required:
+                - url
+                type: object
               registry:
                 description: Where the cluster pulls built images from.
                 properties:

@@ -54,6 +54,19 @@ spec:
                       description: The environments to promote to.
                       items:
                         properties:
+                          autoPromote:
+                            description: Asks for a Promotion of each version that is Ready in the source.
+                            properties:
+                              soak:
+                                description: "How long a version must have been Ready in the source. Default: `0`."
+                                pattern: ^(0|([0-9]+(\.[0-9]+)?(ns|us|µs|ms|s|m|h))+)$
+                                type: string
+                            type: object
+                          autoRollback:
+                            description: >-
+                              Undoes a promotion whose version is Degraded before it is Ready, or in the ten
+                              minutes after.
+                            type: boolean
                           isManualApprovalRequired:
                             description: The same as `requiresApproval`.
                             type: boolean
@@ -63,6 +76,67 @@ spec:
                           requiresApproval:
                             description: Only a user with the verb `approve` on that Environment may deploy there.
                             type: boolean
+                          verify:
+                            description: What must pass in the source before a Promotion moves anything.
+                            properties:
+                              job:
+                                description: A command in the project's namespace, which passes by exiting with 0.
+                                properties:
+                                  args:
+                                    description: Its arguments.
+                                    items:
+                                      type: string
+                                    type: array
+                                  command:
+                                    description: Replaces the image's entry point.
+                                    items:
+                                      type: string
+                                    type: array
+                                  image:
+                                    description: >-
+                                      The image. It gets the query's placeholders as `PAVANE_NAMESPACE`,
+                                      `PAVANE_SERVICE` and so on.
+                                    minLength: 1
+                                    type: string
+                                  timeout:
+                                    description: "How long it may take. Default: `10m`."
+                                    pattern: ^(0|([0-9]+(\.[0-9]+)?(ns|us|µs|ms|s|m|h))+)$
+                                    type: string
+                                required:
+                                - image
+                                type: object
+                              name:
+                                description: What messages call it.
+                                type: string
+                              prometheus:
+                                description: A query to the DataPlane's `prometheus`.
+                                properties:
+                                  count:
+                                    description: "How many measurements must pass. Default: 3."
+                                    format: int32
+                                    minimum: 1
+                                    type: integer
+                                  interval:
+                                    description: "The time before each. Default: `30s`."
+                                    pattern: ^(0|([0-9]+(\.[0-9]+)?(ns|us|µs|ms|s|m|h))+)$
+                                    type: string
+                                  max:
+                                    description: The highest value that passes.
+                                    format: double
+                                    type: number
+                                  min:
+                                    description: The lowest value that passes.
+                                    format: double
+                                    type: number
+                                  query:
+                                    description: >-
+                                      PromQL, which may hold `{{ .namespace }}`, `.service`, `.project`, `.component`
+                                      and `.environment`.
+                                    type: string
+                                required:
+                                - query
+                                type: object
+                            type: object
                         required:
                         - name
                         type: object

@@ -1137,6 +1137,10 @@ spec:
                     description: Its number, from 1.
                     format: int64
                     type: integer
+                  since:
+                    description: When it became Ready.
+                    format: date-time
+                    type: string
                 required:
                 - number
                 - digest

@@ -75,6 +75,32 @@ spec:
               dataPlaneRef:
                 description: "The DataPlane. Default: `default`."
                 type: string
+              freezes:
+                description: The times in which nothing changes here but by a rollback.
+                items:
+                  description: Either `from` and `until`, or `cron` and `duration`.
+                  properties:
+                    cron:
+                      description: When each window begins.
+                      type: string
+                    duration:
+                      description: How long each lasts.
+                      pattern: ^(0|([0-9]+(\.[0-9]+)?(ns|us|µs|ms|s|m|h))+)$
+                      type: string
+                    from:
+                      description: A date, such as `2030-12-20`, or a date and time, such as `2030-12-20T18:00`.
+                      type: string
+                    reason:
+                      description: What a refusal says.
+                      type: string
+                    timezone:
+                      description: "An IANA time zone. Default: `Etc/UTC`."
+                      type: string
+                    until:
+                      description: The same. A date means the end of that day.
+                      type: string
+                  type: object
+                type: array
               gateway:
                 description: Host names and keys for routes.
                 properties:

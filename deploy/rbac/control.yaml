@@ -22,6 +22,7 @@ component-controller:
        deployableartifacts, deployments, endpoints]
     verbs: [delete]
   - { apiGroups: [pavane.dev], resources: [componentsettings], verbs: [delete] }
+  - { apiGroups: [pavane.dev], resources: [rollouts, triggers], verbs: [create, patch, delete] }
 
 deploymenttrack-controller:
   - { apiGroups: [openchoreo.dev], resources: [projects, components], verbs: [list, watch] }
@@ -83,6 +84,21 @@ resource-controller:
   - { apiGroups: [pavane.dev], resources: [resources/status], verbs: [patch] }
   - { apiGroups: [openchoreo.dev], resources: [releases], verbs: [list, watch, create, patch] }
 
+delivery-controller:
+  - *read
+  - *events
+  - { apiGroups: [""], resources: [secrets], verbs: [list, watch] }
+  - &list-revisions { apiGroups: [apps], resources: [controllerrevisions], verbs: [list] }
+  - apiGroups: [pavane.dev]
+    resources: [promotions/status, rollouts/status, analysisruns/status, triggers/status, previews/status]
+    verbs: [patch]
+  - { apiGroups: [pavane.dev], resources: [promotions], verbs: [create] }
+  - { apiGroups: [pavane.dev], resources: [analysisruns, previews], verbs: [create, patch, delete] }
+  - { apiGroups: [openchoreo.dev], resources: [builds, releases], verbs: [create, patch, delete] }
+  - apiGroups: [openchoreo.dev]
+    resources: [servicebindings, webapplicationbindings, scheduledtaskbindings, deployments]
+    verbs: [create, patch]
+
 project-controller:
   - *read
   - *planes
@@ -104,7 +120,7 @@ project-controller:
       [projects, environments, dataplanes, buildplanes, components, servicebindings, webapplicationbindings,
        scheduledtaskbindings, deployments, endpoints, releases, builds]
     verbs: [delete]
-  - { apiGroups: [pavane.dev], resources: [resources], verbs: [delete] }
+  - { apiGroups: [pavane.dev], resources: [resources, promotions], verbs: [delete] }
 
 environment-controller:
   - { apiGroups: [openchoreo.dev], resources: [projects, builds], verbs: [list, watch] }
@@ -126,6 +142,7 @@ credential-broker:
 
 admission:
   - *read
+  - *list-revisions
   - *reviews
   - { apiGroups: [""], resources: [namespaces], verbs: [get] }
   - apiGroups: [admissionregistration.k8s.io]

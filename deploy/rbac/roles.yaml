@@ -40,6 +40,9 @@ items:
       - *revisions
       - { apiGroups: [openchoreo.dev], resources: *of-projects, verbs: &write [create, update, patch, delete, deletecollection] }
       - { apiGroups: [pavane.dev], resources: [componentsettings, resources], verbs: *write }
+      # Promotions are the audit trail, so they delete none.
+      - { apiGroups: [pavane.dev], resources: [promotions], verbs: [create] }
+      - { apiGroups: [pavane.dev], resources: [promotions, rollouts], verbs: [update, patch] }
       # Whoever may patch a Secret can read it, so a project's `access` gives the other verbs, by name.
       - { apiGroups: [""], resources: [secrets], verbs: [create] }
       # Makes `admission` look at each Secret that they write.
@@ -53,6 +56,7 @@ items:
       - *events
       - *revisions
       - { apiGroups: [openchoreo.dev], resources: [environments], verbs: [approve] }
+      - { apiGroups: [pavane.dev], resources: [promotions], verbs: [update, patch] }
   - apiVersion: rbac.authorization.k8s.io/v1
     kind: ClusterRole
     metadata:
@@ -63,6 +67,6 @@ items:
       - *revisions
       - { apiGroups: [openchoreo.dev, pavane.dev], resources: ["*"], verbs: &all [get, list, watch, create, update, patch, delete, deletecollection] }
       - { apiGroups: [openchoreo.dev], resources: [projects], verbs: [administer, develop] }
-      - { apiGroups: [openchoreo.dev], resources: [environments], verbs: [approve] }
+      - { apiGroups: [openchoreo.dev], resources: [environments], verbs: [approve, override] }
       - { apiGroups: [""], resources: [secrets, podtemplates], verbs: *all }
       - { apiGroups: [rbac.authorization.k8s.io], resources: [roles, rolebindings], verbs: *all }

@@ -7,6 +7,9 @@ spec:
   selector: {{ toJson .labels }}
   ports:
     - { name: admin, port: 8080 }
+    {{- if .hooks }}
+    - { name: webhooks, port: 8081 }
+    {{- end }}
     {{- if .serves }}
     - { name: https, port: 8443, targetPort: https }
     {{- end }}
@@ -28,6 +31,9 @@ spec:
   podSelector: { matchLabels: {{ toJson .labels }} }
   policyTypes: [Ingress]
   ingress:
+    {{- if .hooks }}
+    - ports: [{ port: webhooks }]
+    {{- end }}
     {{- with .Values.networkPolicy.metricsFrom }}
     - ports: [{ port: admin }]
       from: [{ namespaceSelector: { matchExpressions: [{ key: kubernetes.io/metadata.name, operator: In, values: {{ toJson . }} }] } }]

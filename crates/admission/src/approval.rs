@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use api_types::{DeploymentPipelineSpec, GROUP, Kind, Problem, ProjectSpec, Reason, decode};
+use api_types::{DeploymentPipelineSpec, GROUP, Kind, Problem, ProjectSpec, Promotion, Reason, decode};
 use controller_kit::{Reader, Writer};
 use hierarchy::Scope;
 use k8s_openapi::api::authorization::v1::ResourceAttributes;
@@ -15,7 +15,7 @@ use crate::{
 /// Environments, by their own names.
 type Environments = BTreeSet<String>;
 
-fn own_name(read: &Reader, reference: &str) -> String {
+pub fn own_name(read: &Reader, reference: &str) -> String {
     read.environment(reference).map_or(reference.into(), |found| found.name.clone())
 }
 
@@ -37,6 +37,7 @@ pub fn needed(review: &Review) -> Environments {
     let pipelines = read.list::<DeploymentPipelineSpec>(&Scope::organization());
     let anywhere: Environments = pipelines.iter().flat_map(|pipeline| guarded_by(read, &pipeline.spec)).collect();
     let mut needed = guards_lost(review, &anywhere);
+    needed.extend(decided(review).ok().flatten());
     if anywhere.is_empty() {
         return needed;
     }
@@ -79,22 +80,41 @@ fn guards_lost(review: &Review, anywhere: &Environments) -> Environments {
     &(&was_guarded - &kept) | &opened
 }
 
+/// The target of a Promotion on which this write gives an approver's decision.
+fn decided(review: &Review) -> Result<Option<String>, Problem> {
+    let read = |version: &Option<Version>| {
+        version
+            .as_ref()
+            .filter(|version| version.summary.kind == Kind::Promotion)
+            .and_then(|version| decode::<Promotion>(&version.manifest).ok())
+    };
+    let Some(new) = read(&review.new) else { return Ok(None) };
+    let needs_the_verb = rules::promotions::check_write(read(&review.old).as_ref(), &new, review.user_name())?;
+    Ok(needs_the_verb.then(|| own_name(&review.read, &new.spec.to)))
+}
+
+/// Whether the caller has this verb on an Environment.
+pub async fn may(review: &Review, write: &Writer, verb: &str, environment: &str) -> Result<bool, Problem> {
+    let attributes = ResourceAttributes {
+        verb: Some(verb.into()),
+        group: Some(GROUP.into()),
+        resource: Some(Kind::Environment.plural().into()),
+        namespace: Some(review.read.namespace().into()),
+        name: Some(environment.into()),
+        ..Default::default()
+    };
+    write.may(&review.user, attributes).await
+}
+
 pub async fn check(review: &Review, write: &Writer) -> Result<(), Problem> {
+    decided(review)?;
     for environment in needed(review) {
-        let approve = ResourceAttributes {
-            verb: Some("approve".into()),
-            group: Some(GROUP.into()),
-            resource: Some(Kind::Environment.plural().into()),
-            namespace: Some(review.read.namespace().into()),
-            name: Some(environment.clone()),
-            ..Default::default()
-        };
-        if !write.may(&review.user, approve).await? {
-            let user = review.user.username.as_deref().unwrap_or_default();
+        if !may(review, write, "approve", &environment).await? {
+            let user = review.user_name();
             let message =
                 format!("{environment} needs approval, and {user} lacks the verb approve on that Environment");
             return Err(Problem::stalled(Reason::ApprovalRequired, message));
         }
     }
-    Ok(())
+    crate::freeze::check(review, write).await
 }

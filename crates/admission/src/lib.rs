@@ -11,6 +11,7 @@
 
 mod approval;
 mod certificate;
+mod freeze;
 mod mutate;
 mod reach;
 mod review;

@@ -1,6 +1,9 @@
 //! What is filled in.
 
-use api_types::labels::{APPROVED_BY, CHANGED_BY, PROJECT};
+use api_types::{
+    Kind,
+    labels::{APPROVED_BY, CHANGED_BY, FREEZE_OVERRIDE, PROJECT, REQUESTED_BY},
+};
 use json_patch::{AddOperation, Patch, PatchOperation, jsonptr::PointerBuf};
 use serde_json::{Map, Value, json};
 
@@ -26,6 +29,14 @@ pub fn patch(review: &Review) -> Allowed {
             None => json!(review.user.username.as_ref().filter(|_| applies)),
         };
         annotations.insert(key.into(), value);
+    }
+    let before = |key| review.old.as_ref().and_then(|old| old.annotation(key));
+    if new.summary.kind == Kind::Promotion {
+        let asker = if review.old.is_some() { before(REQUESTED_BY) } else { Some(review.user_name()) };
+        annotations.insert(REQUESTED_BY.into(), json!(asker));
+    } else if review.changes_spec(new) && new.annotation(FREEZE_OVERRIDE) == before(FREEZE_OVERRIDE) {
+        // A reason is for one change.
+        annotations.remove(FREEZE_OVERRIDE);
     }
     annotations.retain(|_, value| !value.is_null());
     let set = |(place, map): (&str, Map<String, Value>)| {

@@ -20,6 +20,7 @@ const PLACED: &[Kind] = &[
     Kind::Endpoint,
     Kind::APIBinding,
     Kind::ComponentSettings,
+    Kind::Rollout,
 ];
 /// The kinds that refer to a group or a class for what they run.
 const USERS: &[Kind] = &[

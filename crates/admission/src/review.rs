@@ -38,7 +38,17 @@ pub struct Allowed {
     pub patch: Option<json_patch::Patch>,
 }
 
+impl Version {
+    pub fn annotation(&self, key: &str) -> Option<&str> {
+        self.manifest["metadata"]["annotations"][key].as_str().filter(|text| !text.trim().is_empty())
+    }
+}
+
 impl Review {
+    pub fn user_name(&self) -> &str {
+        self.user.username.as_deref().unwrap_or_default()
+    }
+
     /// Whether what is asked for is new: the spec, or the environment that it is for.
     pub fn changes_spec(&self, new: &Version) -> bool {
         self.old.as_ref().is_none_or(|old| {

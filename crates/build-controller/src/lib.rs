@@ -74,13 +74,14 @@ impl Service for Options {
         };
         kit.watch(&[
             Kind::Project,
+            Kind::Environment,
             Kind::DeploymentPipeline,
             Kind::Workload,
             Kind::DeploymentTrack,
             Kind::DeployableArtifact,
             Kind::Deployment,
         ]);
-        kit.watch_summaries(&[Kind::Component, Kind::Environment]).control(builds).control(commit::Commits { secrets });
+        kit.watch_summaries(&[Kind::Component]).control(builds).control(commit::Commits { secrets });
         std::future::ready(Ok(()))
     }
 }
@@ -117,9 +118,11 @@ impl Reconciler for Builds {
             return withdrawn.and(Err(Problem::stalled(Reason::BuildFailed, end.message)));
         }
         let image = cx.status.details.image_status.clone().unwrap_or_default().image;
-        workload::hand_on(cx, build, &image, &self.options.gitops).await?;
-        track::hand_on(cx, build).await?;
-        cx.status.details.printed_workload = None;
+        if build.label(labels::PREVIEW).is_none() {
+            workload::hand_on(cx, build, &image, &self.options.gitops).await?;
+            track::hand_on(cx, build).await?;
+            cx.status.details.printed_workload = None;
+        }
         withdrawn.map(|()| Ready::new(Reason::BuildCompleted, format!("built {image}")))
     }
 

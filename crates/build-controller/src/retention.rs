@@ -15,7 +15,12 @@ pub async fn tidy(cx: &Cx<BuildSpec>, build: &Build, keep: usize) -> Result<(), 
     let has_ended =
         |other: &Build| other.is_ready() || other.ready().is_some_and(|ready| ready.reason == Reason::BuildFailed);
     let mut others = read.list::<BuildSpec>(&scope);
-    others.retain(|other| other.name() != build.name() && !other.is_deleting() && has_ended(other));
+    others.retain(|other| {
+        other.name() != build.name()
+            && !other.is_deleting()
+            && has_ended(other)
+            && other.label(labels::PREVIEW).is_none()
+    });
     others.sort_by_key(|other| std::cmp::Reverse(other.order()));
     if keep == 0 || others.first().is_some_and(|other| other.order() > build.order()) {
         return Ok(());

@@ -35,7 +35,7 @@ pub async fn hand_on(cx: &mut Cx<BuildSpec>, build: &Build) -> Result<(), Proble
     cx.living(Kind::DeploymentTrack, &lineage.component_scope(), &lineage.track)?;
     let track: Arc<DeploymentTrack> = cx.find(&lineage.component_scope(), &lineage.track)?;
     let workload = match &cx.status.details.printed_workload {
-        Some(text) => workload::printed(build, text)?,
+        Some(text) => plan::printed(build, text)?,
         None => workload::existing(cx, build).as_deref().cloned().unwrap_or_default(),
     };
     let target_artifact = TargetArtifact {
@@ -108,7 +108,7 @@ fn entry(cx: &Cx<BuildSpec>) -> Result<String, Problem> {
     })
 }
 
-async fn deploy(cx: &Cx<BuildSpec>, build: &Build) -> Result<(), Problem> {
+async fn deploy(cx: &mut Cx<BuildSpec>, build: &Build) -> Result<(), Problem> {
     let mut lineage = cx.summary.lineage.clone();
     lineage.environment = entry(cx)?;
     cx.living(Kind::Environment, &Scope::organization(), &lineage.environment)?;
@@ -119,6 +119,10 @@ async fn deploy(cx: &Cx<BuildSpec>, build: &Build) -> Result<(), Problem> {
         .is_some_and(|theirs| *theirs > *build.order())
     {
         return Ok(());
+    }
+    if let Err(frozen) = rules::freeze::check(cx, &lineage.environment, api_types::now().0) {
+        cx.recheck_after(frozen.left);
+        return Err(frozen.problem);
     }
     let mut deployment = current.as_deref().cloned().unwrap_or_else(|| {
         let mut new = Deployment::new(

@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use api_types::{
     Build, BuildSpec, FileEdit, GitCommitRequest, GitCommitRequestSpec, Kind, Object, Problem, Reason, Remedy,
-    Workload, WorkloadSpec, decode, labels, names,
+    Workload, WorkloadSpec, labels, names,
 };
 use controller_kit::Cx;
 use hierarchy::Scope;
-use rules::Checked;
-use serde_json::{Value, json};
+use plan::printed;
+use serde_json::json;
 
 const UPDATED: &str = "WorkloadUpdated";
 const SUPERSEDED: &str = "a newer Build's result stays";
@@ -28,30 +28,6 @@ pub struct GitOps {
     /// The Secret, in each organization's namespace, with the repository's credential
     #[arg(long, env = "PAVANE_GITOPS_SECRET")]
     gitops_secret: Option<String>,
-}
-
-/// The Workload that a run printed. It comes from the repository, so nothing but its name, spec and paths is taken.
-pub fn printed(build: &Build, text: &str) -> Result<Workload, Problem> {
-    let refuse =
-        |cause: String| Problem::stalled(Reason::WorkloadUpdateFailed, format!("the printed Workload: {cause}"));
-    let manifest: Value = serde_saphyr::from_str(text)
-        .map_err(|error| refuse(error.to_string().lines().next().unwrap_or_default().into()))?;
-    if Kind::of(&manifest) != Some(Kind::Workload) {
-        return Err(refuse("it is not a Workload".into()));
-    }
-    let stated: Workload = decode(&manifest).map_err(refuse)?;
-    if stated.spec.owner != build.spec.owner
-        || stated.metadata.namespace.as_ref().is_some_and(|namespace| !["", build.org()].contains(&namespace.as_str()))
-    {
-        return Err(refuse(format!("it is not that of {}, but another component's", build.spec.owner.component_name)));
-    }
-    if !names::is_subdomain(stated.name()) || stated.spec.template.containers.is_empty() {
-        return Err(refuse("it needs a valid metadata.name and a container".into()));
-    }
-    stated.spec.check().map_err(|problem| refuse(problem.message))?;
-    let mut workload = Workload::new(build.org(), stated.name(), stated.spec.clone());
-    workload.set_annotation(labels::CONTEXTS, stated.annotation(labels::CONTEXTS).map(String::from));
-    Ok(workload)
 }
 
 /// The component's Workload: the one of its name, else its only one.
@@ -138,7 +114,9 @@ async fn commit(
     {
         return Ok(format!("Workload {} is committed as {sha}", workload.name()));
     }
-    let is_newer = |other: &Arc<Build>| other.image().is_some() && other.order() > build.order();
+    let is_newer = |other: &Arc<Build>| {
+        other.image().is_some() && other.label(labels::PREVIEW).is_none() && other.order() > build.order()
+    };
     if superseded || cx.list(&Scope::owner(owner)).iter().any(is_newer) {
         if let Some(request) = request {
             cx.write.delete(&request).await?;
@@ -168,33 +146,4 @@ async fn commit(
     }
     request.map_or(Ok(()), |request| request.readiness())?;
     Err(Problem::progressing(Reason::CommitInProgress, format!("waiting for GitCommitRequest {name}")))
-}
-
-#[cfg(test)]
-mod tests {
-    use api_types::Owner;
-
-    use super::*;
-
-    #[test]
-    fn a_printed_workload_is_only_a_workload_and_only_this_components() {
-        let build = Build::new("org", "b", BuildSpec { owner: Owner::new("shop", "cart"), ..Default::default() });
-        let good = "apiVersion: openchoreo.dev/v1alpha1\nkind: Workload\nmetadata: {name: cart, namespace: org, finalizers: [x]}\n\
-                    spec: {owner: {projectName: shop, componentName: cart}, containers: {main: {image: i}}}\n";
-        assert_eq!(printed(&build, good).unwrap().metadata.finalizers, None);
-        let edits = [
-            ("kind: Workload", "kind: Release"),
-            ("componentName: cart", "componentName: bank"),
-            ("namespace: org", "namespace: x"),
-            ("{image: i}", "["),
-            ("name: cart,", ""),
-        ];
-        for (old, new) in edits {
-            assert_eq!(
-                printed(&build, &good.replace(old, new)).unwrap_err().reason,
-                Reason::WorkloadUpdateFailed,
-                "{new}"
-            );
-        }
-    }
 }

@@ -30,6 +30,9 @@ impl<S: BindingSpec> Reconciler for Bindings<S> {
         if let (ReleaseState::Undeploy, Err(undeployed)) = (binding.release_state, binding.release_state.check_active())
         {
             cx.status.details.replace(Running::default());
+            if let Some(rollout) = cx.summary(Kind::Rollout, object.name()) {
+                cx.write.delete(&rollout).await?;
+            }
             let Some(release) = current
                 .filter(|release| release.is_made_by(object))
                 .and_then(|_| cx.summary(Kind::Release, object.name()))
@@ -52,6 +55,9 @@ impl<S: BindingSpec> Reconciler for Bindings<S> {
         }
         cx.drop_stale_pins(&binding.pinned_groups).await?;
         let plan = plan::release_of(cx, object, current.as_deref())?;
+        if let Some(rollout) = &plan.rollout {
+            cx.write.ensure(cx.get(object.name()).as_deref(), rollout).await?;
+        }
         if let Some(release) = &plan.release {
             cx.write.ensure(current.as_deref(), release).await?;
         }
@@ -65,6 +71,10 @@ impl<S: BindingSpec> Reconciler for Bindings<S> {
             Err(problem) => cx.status.set(RESOLVED, false, &problem.reason, &format!("left out for now: {problem}")),
         }
         Problem::join(plan.problems)?;
+        if plan.is_rolling {
+            cx.summary(Kind::Rollout, object.name()).map_or(Ok(()), |rollout| rollout.readiness())?;
+            return Err(Problem::progressing(Reason::RolloutInProgress, "waiting for its Rollout"));
+        }
 
         let release = cx
             .summary(Kind::Release, object.name())

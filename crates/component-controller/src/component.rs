@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use api_types::{Component, ComponentSpec, Kind, Problem, Reason, Workload, WorkloadSpec};
+use api_types::{
+    Component, ComponentSpec, Kind, Object, Owner, Problem, Reason, TriggerSpec, Workload, WorkloadSpec, labels,
+};
 use controller_kit::{Cx, Ready, Reconciler};
 use hierarchy::{Scope, Summary};
 use rules::Checked;
@@ -17,15 +19,42 @@ impl Reconciler for Components {
         cx.status.set("Created", true, Reason::Created(Kind::Component), "the component exists");
         cx.living(Kind::Project, &Scope::organization(), project)?;
         let kinds = [&Kind::RUNNABLES[..], &Kind::BINDINGS, &[Kind::Deployment, Kind::Release, Kind::Build]].concat();
-        sum_up(&cx.parts_of(&cx.summary, &kinds))
+        let triggered = keep_trigger(cx, component).await;
+        sum_up(&cx.parts_of(&cx.summary, &kinds)).and_then(|ready| triggered.clone().map(|()| ready)).map_err(
+            |problem| {
+                // While nothing is deployed, the trigger's trouble is the likelier cause.
+                triggered.err().filter(|own| own.remedy > problem.remedy).unwrap_or(problem)
+            },
+        )
     }
 
     async fn finalize(&self, cx: &mut Cx<ComponentSpec>, _: &Component) -> Result<(), Problem> {
+        // It goes first, so that no push starts a Build meanwhile.
+        if let Some(trigger) = cx.summary(Kind::Trigger, &cx.summary.name) {
+            cx.write.delete(&trigger).await?;
+        }
         // An APIBinding names no component, so it is found through its API, while that still exists.
         for api in cx.parts_of(&cx.summary, &[Kind::API]) {
             cx.delete_children_of(&api).await?;
         }
         cx.delete_children().await
+    }
+}
+
+/// `Ok` if it has no trigger, or one that works.
+async fn keep_trigger(cx: &Cx<ComponentSpec>, component: &Component) -> Result<(), Problem> {
+    let name = component.name();
+    let current = cx.get::<TriggerSpec>(name);
+    if component.spec.build.as_ref().is_some_and(|build| build.trigger.is_some()) {
+        let spec = TriggerSpec { owner: Owner::new(&component.spec.owner.project_name, component.logical_name()) };
+        let mut trigger = Object::made_by(component, current.as_deref(), name, spec);
+        trigger.add_labels([(labels::PROJECT, &*component.spec.owner.project_name)]);
+        cx.write.ensure(current.as_deref(), &trigger).await?;
+        return cx.summary(Kind::Trigger, name).map_or(Ok(()), |trigger| trigger.readiness());
+    }
+    match cx.summary(Kind::Trigger, name) {
+        Some(unwanted) => cx.write.delete(&unwanted).await,
+        None => Ok(()),
     }
 }
 

@@ -49,6 +49,8 @@ impl controller_kit::Service for Options {
                 ComponentSettings,
                 Resource,
                 ResourceClass,
+                Rollout,
+                Trigger,
             ])
             .watch_summaries(&[DeploymentTrack, DeployableArtifact, Deployment, Build])
             .trim(Release, binding::trim)

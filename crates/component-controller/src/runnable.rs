@@ -25,7 +25,15 @@ impl<S: RunnableSpec> Reconciler for Runnables<S> {
         cx.ignoring((!object.spec.common().overrides.is_empty()).then_some(plan::OVERRIDES_NOTE));
         // Read first, so that a change after it fails the write and is not undone by it.
         let current = cx.get::<S::Binding>(object.name());
-        cx.write.ensure(current.as_deref(), &binding_of(cx, object)?).await?;
+        let mut wanted = binding_of(cx, object)?;
+        if current.as_ref().is_none_or(|current| current.spec != wanted.spec) {
+            if let Err(frozen) = rules::freeze::check(cx, &wanted.spec.common().environment, api_types::now().0) {
+                cx.recheck_after(frozen.left);
+                return Err(frozen.problem);
+            }
+            wanted.set_annotation(labels::FREEZE_OVERRIDE, None);
+        }
+        cx.write.ensure(current.as_deref(), &wanted).await?;
         let missing = || Problem::not_found(S::Binding::KIND, object.name());
         let binding = cx.get::<S::Binding>(object.name()).ok_or_else(missing)?;
         cx.status.details = Running { revision: None, ..binding.status.details.clone() };

@@ -8,7 +8,7 @@ use futures::{FutureExt, future::BoxFuture};
 use kit_cache::{Indexer, Keeping};
 use kit_leases::{Leases, OwnWatch};
 #[cfg(feature = "reconcile")]
-use kit_reconcile::{Controller, Events, Reconciler};
+use kit_reconcile::{Controller, Events, Observer, Reconciler};
 use kube::{
     Client, Config,
     api::ApiResource,
@@ -183,6 +183,14 @@ impl Kit {
         let controller = Controller::new(reconciler, &self.write, events, &self.shards, &self.flags);
         self.controlled.push(controller.kind());
         self.controllers.push(controller);
+        self
+    }
+
+    /// Shows `observer` each object of a kind that another service reconciles.
+    #[cfg(feature = "reconcile")]
+    pub fn observe(&mut self, kind: Kind, observer: impl Observer) -> &mut Self {
+        let events = self.events.get_or_insert_with(|| Events::start(&self.write));
+        self.controllers.push(Controller::observing(kind, observer, &self.write, events, &self.shards, &self.flags));
         self
     }
 

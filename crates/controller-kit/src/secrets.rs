@@ -80,11 +80,13 @@ impl ProjectSecrets {
         self.cache.group(read, &label_value(project)).iter().filter_map(|secret| Self::usable(read, secret)).collect()
     }
 
-    /// A Secret of `project`, or of any project if that is `None`.
+    /// A Secret of `project`, or of any project if that is `None`. A project's also answers to its logical name.
     pub fn get(&self, read: &Reader, project: Option<&str>, name: &str) -> Result<ProjectSecret, Problem> {
         let found =
             self.cache.get(read, &Name::new(read.namespace(), name)).and_then(|secret| Self::usable(read, &secret));
-        found.filter(|secret| project.is_none_or(|project| label_value(project) == secret.project)).ok_or_else(|| {
+        let found = found.filter(|secret| project.is_none_or(|project| label_value(project) == secret.project));
+        let is_it = |secret: &ProjectSecret| secret.logical_name == name && secret.environment.is_none();
+        found.or_else(|| self.of_project(read, project?).into_iter().find(is_it)).ok_or_else(|| {
             let label = project
                 .map_or(labels::PROJECT.into(), |project| format!("{}={}", labels::PROJECT, label_value(project)));
             Problem::waiting(

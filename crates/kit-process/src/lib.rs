@@ -3,6 +3,7 @@
 pub mod admin;
 mod backoff;
 mod flags;
+pub mod hosts;
 pub mod metrics;
 mod process;
 pub mod telemetry;

@@ -11,7 +11,7 @@ use tokio::sync::mpsc::{self, UnboundedReceiver};
 use tokio_util::sync::CancellationToken;
 use tracing::Instrument;
 
-use crate::{Events, Next, Reconciler, drafts::Drafts, queue::Queue, reconciler::Runner};
+use crate::{Events, Next, Observer, Reconciler, drafts::Drafts, observer::Watcher, queue::Queue, reconciler::Runner};
 
 pub struct Controller {
     queue: Queue,
@@ -33,6 +33,23 @@ impl Controller {
             async move { runner.run(name, subscription).await }.in_current_span().boxed()
         };
         Self::of(R::Spec::KIND, Box::new(work), write.store.clone(), flags.concurrency.into())
+    }
+
+    pub fn observing(
+        kind: Kind,
+        observer: impl Observer,
+        write: &Writer,
+        events: &Events,
+        shards: &Shards,
+        flags: &Flags,
+    ) -> Self {
+        let watcher =
+            Arc::new(Watcher { observer, kind, write: write.clone(), events: events.clone(), shards: shards.clone() });
+        let work = move |name, subscription| {
+            let watcher = watcher.clone();
+            async move { watcher.run(name, subscription).await }.in_current_span().boxed()
+        };
+        Self::of(kind, Box::new(work), write.store.clone(), flags.concurrency.into())
     }
 
     fn of(kind: Kind, work: crate::queue::Work, store: Store, concurrency: usize) -> Self {

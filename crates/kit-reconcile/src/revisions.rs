@@ -90,6 +90,6 @@ impl<S: Spec> Cx<S> {
             )
             .await?;
         }
-        Ok(KeptRevision { number, digest })
+        Ok(KeptRevision { number, digest, since: Some(api_types::now()) })
     }
 }

@@ -1,29 +1,20 @@
 //! A new Build from a Component's `spec.build`.
 
 use anyhow::{Context, Result};
-use api_types::{Build, BuildSpec, ComponentSpec, Kind, Owner, Revision, labels, names};
+use api_types::{ComponentSpec, Kind, Revision, labels, names};
 
 use crate::{Change, ControlPlane};
 
 /// `revision` takes the place of the Component's own. With no `track`, the component's only one gets the artifact.
 pub fn build(plane: &ControlPlane, component: &str, revision: Option<Revision>, track: Option<&str>) -> Result<Change> {
     let component = plane.named(Kind::Component, component)?;
-    let source = plane.read.get::<ComponentSpec>(&component.name).and_then(|found| found.spec.build.clone());
-    let mut source =
-        source.with_context(|| format!("{component} has no spec.build; add its repository and template"))?;
-    if let Some(revision) = revision {
-        source.repository.revision = revision;
-    }
     let taken = plane.parts(&component, &[Kind::Build]);
     let last =
         taken.iter().filter_map(|build| build.name.rsplit_once("-build-")?.1.parse::<u32>().ok()).max().unwrap_or(0);
     let name = names::as_name(&format!("{}-build-{}", component.name, u64::from(last) + 1));
-    let owner = Owner::new(&component.lineage.project, &component.logical_name);
-    let mut build = Build::new(
-        &component.namespace,
-        &name,
-        BuildSpec { owner, repository: source.repository, template_ref: source.template_ref },
-    );
+    let build =
+        plane.read.get::<ComponentSpec>(&component.name).and_then(|found| plan::build_of(&found, &name, revision));
+    let mut build = build.with_context(|| format!("{component} has no spec.build; add its repository and template"))?;
     let tracks = plane.parts(&component, &[Kind::DeploymentTrack]);
     let track = match (track, tracks.as_slice()) {
         (Some(track), _) => {

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use api_types::{Problem, ReleaseState, Remedy, merge_patch};
+use api_types::{Problem, Reason, ReleaseState, Remedy, labels, merge_patch};
 use hierarchy::Summary;
 use kit_cache::{Writer, watch};
 use kube::api::{DynamicObject, Patch, PatchParams, PostParams};
@@ -73,6 +73,11 @@ pub fn scale(plane: &ControlPlane, which: &Selector, environment: &str, replicas
     Change::of(plane, Some(&placed), &new)
 }
 
+/// Lets a manifest through a freeze. The time keeps the reason apart from an earlier change's.
+pub fn override_freeze(manifest: &mut Value, reason: &str) {
+    manifest["metadata"]["annotations"][labels::FREEZE_OVERRIDE] = format!("{reason} ({})", api_types::now().0).into();
+}
+
 impl Change {
     pub(crate) fn creating(new: Value) -> Result<Self> {
         let about = Summary::of_manifest(&new).context("the object can't be read")?;
@@ -91,6 +96,27 @@ impl Change {
             json_patch::merge(&mut change.new, &patch.unwrap_or(json!({})));
         }
         Ok(change)
+    }
+
+    /// A merge patch of the spec of an object that is stored. It may end with the reason `rest` in place of being Ready.
+    pub(crate) fn patching(
+        plane: &ControlPlane,
+        current: &Summary,
+        patch: Value,
+        rest: Option<Reason>,
+    ) -> Result<Self> {
+        let old = plane.manifest(current);
+        let mut change = Self::creating(old.clone())?;
+        json_patch::merge(&mut change.new["spec"], &patch);
+        Ok(Self { generation: old["metadata"]["generation"].as_i64(), old: Some(old), ..change.ending_with(rest) })
+    }
+
+    pub(crate) fn ending_with(self, rest: Option<Reason>) -> Self {
+        Self { rest: rest.map(|reason| reason.to_string()), ..self }
+    }
+
+    pub fn override_freeze(&mut self, reason: &str) {
+        override_freeze(&mut self.new, reason);
     }
 
     /// The spec before and after, each as an object with that one field.
@@ -137,7 +163,9 @@ impl Change {
                 Summary::of_manifest(&seen).filter(|_| seen["metadata"]["generation"].as_i64() >= self.generation)
             {
                 match now.readiness() {
-                    Err(problem) if problem.remedy == Remedy::Edit => return Outcome::Stalled(problem),
+                    Err(problem) if problem.remedy == Remedy::Edit && Some(&problem.reason) != self.rest.as_ref() => {
+                        return Outcome::Stalled(problem);
+                    }
                     Err(problem) if Some(&problem.reason) != self.rest.as_ref() => {
                         if problem.message != last {
                             progress(&problem.message);

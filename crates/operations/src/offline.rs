@@ -46,7 +46,10 @@ impl Offline {
     /// Of two manifests of one object, the later counts. Services and their likes get their Bindings.
     pub fn new(manifests: Vec<Value>) -> Self {
         let mut offline = Self { store: Store::of([]), rendering: Rendering::default() };
-        manifests.into_iter().for_each(|manifest| offline.put(manifest));
+        manifests
+            .into_iter()
+            .filter(|manifest| Kind::of(manifest) != Some(Kind::Rollout))
+            .for_each(|manifest| offline.put(manifest));
         offline.bind::<ServiceSpec>();
         offline.bind::<WebApplicationSpec>();
         offline.bind::<ScheduledTaskSpec>();
@@ -98,7 +101,10 @@ impl Offline {
                 emptied.into_iter().for_each(|release| offline.put(release.to_value()));
                 return Ok(());
             }
-            let plan = plan::release_of(read, binding, current.as_deref())?;
+            // What is shown is where a change ends, and not its canary's first step.
+            let mut binding = binding.clone();
+            binding.status.details.revision = None;
+            let plan = plan::release_of(read, &binding, current.as_deref())?;
             plan.release.into_iter().for_each(|release| offline.put(release.to_value()));
             offline.warn(summary, plan.notes.into_iter().chain(plan.left_out.iter().map(Rendering::warning_of)));
             offline.rendering.left_out.extend(plan.left_out.into_iter().map(|problem| (key(summary), problem)));

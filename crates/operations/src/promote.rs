@@ -7,7 +7,7 @@ use api_types::Kind;
 use hierarchy::Summary;
 use plan::{Placement, promotion};
 
-use crate::{Change, ControlPlane, Offline, Selector, identity};
+use crate::{Change, ControlPlane, Selector};
 
 #[derive(Clone, Debug)]
 pub struct Promotion {
@@ -24,7 +24,7 @@ pub fn promote(plane: &ControlPlane, asked: &Promotion) -> Result<Change> {
     if !asked.force {
         source.readiness().context("it is not Ready where it comes from; wait, or pass --force")?;
     }
-    let current = target(plane, &asked.which, &source, &environment)?;
+    let current = promotion::target_of(&plane.read, &source, &environment)?;
     let old = current.as_ref().map(|current| plane.placement(current)).transpose()?;
     let new = promotion::promoted(&source, &plane.placement(&source)?, old.as_ref(), &environment);
     if !asked.force {
@@ -56,25 +56,9 @@ fn source(plane: &ControlPlane, Promotion { which, to, from, .. }: &Promotion) -
     }
 }
 
-/// What an earlier promotion has made. Where the source has siblings, each has its own target, known by its name.
-fn target(plane: &ControlPlane, which: &Selector, source: &Summary, environment: &str) -> Result<Option<Arc<Summary>>> {
-    let alike = |environment: &str| -> Result<Vec<Arc<Summary>>> {
-        let mut all = which.all_in(plane, environment)?;
-        all.retain(|found| (found.kind, &found.lineage.track) == (source.kind, &source.lineage.track));
-        Ok(all)
-    };
-    let is_alone = alike(&source.lineage.environment)?.len() == 1;
-    let targets = alike(environment)?;
-    let named = targets.iter().find(|found| found.name == promotion::name_in(source, environment));
-    Ok(named.or(targets.first().filter(|_| is_alone)).cloned())
-}
-
 /// Refuses a Binding from which a reference would be left out.
 fn check_complete(plane: &ControlPlane, promoted: &Placement) -> Result<()> {
-    let manifest = promoted.to_value();
-    let own = identity(&manifest);
-    let rendering = Offline::new([plane.manifests(), vec![manifest]].concat()).render();
-    let missing = rendering.left_out.into_iter().filter(|(about, _)| *about == own).map(|(_, problem)| problem.message);
+    let missing = promotion::left_out(&plane.read, promoted).into_iter().map(|problem| problem.message);
     let missing = Vec::from_iter(missing).join("; ");
     ensure!(
         missing.is_empty(),

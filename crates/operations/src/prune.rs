@@ -30,7 +30,7 @@ fn is_written(summary: &Summary, manifest: &Value) -> bool {
     summary.controller.is_none()
         && !is_made
         && !is_kept
-        && !matches!(summary.kind, Kind::Build | Kind::GitCommitRequest)
+        && !matches!(summary.kind, Kind::Build | Kind::GitCommitRequest | Kind::Promotion)
 }
 
 /// The objects of the projects that `files` speak of which are `stored` and not among them, each followed by all that

@@ -40,7 +40,15 @@ impl Node {
             &[Kind::Workload][..],
             &Kind::RUNNABLES,
             &Kind::BINDINGS,
-            &[Kind::API, Kind::Release, Kind::DeploymentTrack, Kind::Build],
+            &[
+                Kind::API,
+                Kind::Rollout,
+                Kind::Release,
+                Kind::DeploymentTrack,
+                Kind::Trigger,
+                Kind::Preview,
+                Kind::Build,
+            ],
         ]
         .concat();
         let parts = plane

@@ -1,6 +1,7 @@
 //! The commands, and which code runs each.
 
 use anyhow::Result;
+use api_types::Verdict;
 use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::{cluster::Target, commands::*, dev, up};
@@ -50,6 +51,17 @@ enum Command {
     Build(build::Args),
     /// Copy what runs in one environment to the next
     Promote(promote::Args),
+    /// Ask for a Promotion of components or a whole project, which waits for the pipeline's checks and approval
+    Request(promotions::Request),
+    /// Show what a Promotion would change, and agree to exactly that
+    Approve(promotions::Decide),
+    /// Turn a Promotion down, or withdraw your own
+    Reject(promotions::Decide),
+    /// List the Promotions: who asked and decided, what moved, when, and the outcome
+    Promotions(promotions::List),
+    /// Follow and steer a canary
+    #[command(subcommand)]
+    Rollout(rollout::Command),
     /// List the revisions that became Ready in an environment
     History(history::Args),
     /// Go back to an earlier revision
@@ -125,6 +137,11 @@ impl Cli {
             Command::Logs(args) => args.run(target).await,
             Command::Build(args) => args.run(target).await,
             Command::Promote(args) => args.run(target).await,
+            Command::Request(args) => args.run(target).await,
+            Command::Approve(args) => args.run(target, Verdict::Approved).await,
+            Command::Reject(args) => args.run(target, Verdict::Rejected).await,
+            Command::Promotions(args) => args.run(target).await,
+            Command::Rollout(command) => command.run(target).await,
             Command::History(args) => args.run(target).await,
             Command::Rollback(args) => args.run(target).await,
             Command::Suspend(args) => args.run(target, Suspend).await,

@@ -18,7 +18,12 @@ fn used_by_pods(secret: &str) -> Scope {
 }
 
 fn credentials(body: &Value) -> Vec<Scope> {
-    let fields = ["/spec/build/repository/secretRef", "/spec/repository/secretRef", "/spec/authSecretRef"];
+    let fields = [
+        "/spec/build/repository/secretRef",
+        "/spec/build/trigger/webhookSecretRef",
+        "/spec/repository/secretRef",
+        "/spec/authSecretRef",
+    ];
     fields.iter().filter_map(|field| body.pointer(field)?.as_str()).map(used_by_us).collect()
 }
 

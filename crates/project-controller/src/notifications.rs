@@ -6,9 +6,12 @@ use std::{
     time::{Duration, Instant},
 };
 
-use api_types::{API_VERSION, Kind, Notification, NotificationFormat, Problem, Project, ProjectSpec, READY, Reason};
+use api_types::{
+    API_VERSION, Kind, Notification, NotificationFormat, OWN_API_VERSION, Problem, Project, ProjectSpec, READY, Reason,
+};
 use controller_kit::{
     Kit, Name, ProjectSecrets, Reader, Store,
+    hosts::is_allowed,
     watch::{self, Event, Target},
 };
 use k8s_openapi::{apimachinery::pkg::apis::meta::v1::Time, jiff::Timestamp};
@@ -26,16 +29,6 @@ const POSTS_A_MINUTE: usize = 20;
 pub struct Receivers {
     pub secrets: ProjectSecrets,
     pub hosts: Vec<String>,
-}
-
-fn is_allowed(hosts: &[String], url: &Url) -> bool {
-    let host = url.host_str().unwrap_or_default();
-    let port = url.port_or_known_default().unwrap_or_default();
-    let allows = |entry: &String| match entry.strip_prefix('*') {
-        Some(domain) => domain.starts_with('.') && host.ends_with(domain),
-        None => *entry == host || *entry == format!("{host}:{port}"),
-    };
-    ["http", "https"].contains(&url.scheme()) && hosts.iter().any(allows)
 }
 
 impl Receivers {
@@ -81,11 +74,12 @@ impl Reported {
 
 pub fn forward(kit: &mut Kit, receivers: Receivers) {
     let (sender, mut events) = mpsc::channel::<DynamicObject>(1024);
-    for namespace in kit.namespaces() {
-        let target = Target::new(&kit.write.client, watch::resource::<k8s_openapi::api::core::v1::Event>(), &namespace);
+    for (namespace, version) in kit.namespaces().iter().flat_map(|name| [(name, API_VERSION), (name, OWN_API_VERSION)])
+    {
+        let target = Target::new(&kit.write.client, watch::resource::<k8s_openapi::api::core::v1::Event>(), namespace);
         let sender = sender.clone();
         // What a list shows is old news.
-        kit.follow(target.fields(&format!("involvedObject.apiVersion={API_VERSION}")), move |event| {
+        kit.follow(target.fields(&format!("involvedObject.apiVersion={version}")), move |event| {
             if let Event::Apply(event) = event {
                 let _ = sender.try_send(event);
             }
@@ -127,8 +121,9 @@ fn posts(
     let times = [&body["series"]["lastObservedTime"], &body["eventTime"], &body["lastTimestamp"]];
     let time = times.into_iter().find_map(|time| time.as_str()?.parse::<Timestamp>().ok()).map(Time);
     let read = Reader::detached(store, event.metadata.namespace.as_deref()?);
-    // A Component only repeats what its parts have said.
-    let is_news = (warning || finished) && kind.is_reconciled() && kind != Kind::Component;
+    // A Component only repeats what its parts have said, and an analysis is told by what asked for it.
+    let is_news =
+        (warning || finished) && kind.is_reconciled() && ![Kind::Component, Kind::AnalysisRun].contains(&kind);
     let summary = is_news.then(|| read.summary(kind, about["name"].as_str()?))??;
     let project: Arc<Project> = read
         .named::<ProjectSpec>(if kind == Kind::Project { &summary.logical_name } else { &summary.lineage.project })
@@ -185,20 +180,6 @@ fn post(secret: &str, url: &Url, body: &Value) {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn only_listed_hosts_are_called() {
-        let hosts = ["hooks.example".to_owned(), "*.corp.example".into(), "127.0.0.1:81".into()];
-        let allowed = |url: &str| is_allowed(&hosts, &Url::parse(url).unwrap());
-        assert!(
-            allowed("https://hooks.example/x") && allowed("https://a.corp.example") && allowed("http://127.0.0.1:81")
-        );
-        assert!(
-            !allowed("https://hooks.example@other.example")
-                && !allowed("https://evilcorp.example")
-                && !allowed("http://127.0.0.1:82")
-        );
-    }
 
     #[test]
     fn one_cause_is_reported_once_and_a_flood_is_cut() {

@@ -47,7 +47,7 @@ impl<'a> Package<'a> {
             "kubectl" => conda("kubernetes-client=1.34", "bin"),
             _ if program.starts_with("kube") => conda("kubernetes-server=1.34", "bin"),
             "helm" => conda("kubernetes-helm", "bin"),
-            "promtool" => conda("prometheus", "bin"),
+            "prometheus" | "promtool" => apt("prometheus", &format!("bin/{program}")),
             "postgres" => conda("postgresql=17", "bin"),
             "ssh" => conda("openssh", "bin"),
             "bridge" | "host-local" | "loopback" => conda("cni-plugins", "lib/cni"),

@@ -125,7 +125,11 @@ impl Args {
         let mut all_written = Vec::new();
         for file in manifests::in_order(files) {
             let plane = planes.get(file.value["metadata"]["namespace"].as_str().unwrap_or(&cluster.namespace));
-            let written = match (cluster.apply_patiently(&file.value, self.change.dry_run).await, plane) {
+            let mut manifest = file.value.clone();
+            if let Some(reason) = &self.change.override_freeze {
+                operations::override_freeze(&mut manifest, reason);
+            }
+            let written = match (cluster.apply_patiently(&manifest, self.change.dry_run).await, plane) {
                 (Err(error), Some(plane)) => {
                     Err(rights::explain(plane, &Question::about("patch", &file.value), error).await)
                 }

@@ -67,6 +67,9 @@ pub struct Options {
     /// Do not ask first; without a terminal nothing is asked anyway
     #[arg(short, long)]
     pub yes: bool,
+    /// Go through a freeze, for this reason; it takes the verb override on the Environment
+    #[arg(long, value_name = "REASON", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    pub override_freeze: Option<String>,
     /// Do not follow the change
     #[arg(long)]
     no_wait: bool,
@@ -87,15 +90,21 @@ impl Options {
         self.timeout.unwrap_or(Duration::from_secs(300))
     }
 
+    /// Prints for people, out of the way of any data.
+    pub fn tell(&self, text: String) {
+        if self.output.is_none() { say(text) } else { note(text) }
+    }
+
     /// Fails if the user, when asked, does not agree.
     pub fn confirm(&self) -> Result<()> {
         if self.yes || self.dry_run || !std::io::stdin().is_terminal() { Ok(()) } else { ask() }
     }
 
     pub async fn make(&self, plane: &ControlPlane, mut change: Change) -> Result<bool> {
+        self.override_freeze.iter().for_each(|reason| change.override_freeze(reason));
         let about = change.about.clone();
         let [before, after] = change.specs();
-        let tell = |text: String| if self.output.is_none() { say(text) } else { note(text) };
+        let tell = |text: String| self.tell(text);
         let shown = difference(&about.to_string(), before.as_ref(), after.as_ref())?;
         if shown.is_empty() {
             tell(format!("{about} is as asked already."));

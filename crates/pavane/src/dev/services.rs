@@ -51,6 +51,7 @@ services!(
     deployment_controller,
     endpoint_controller,
     resource_controller,
+    delivery_controller,
     build_controller
 );
 
@@ -125,7 +126,9 @@ impl Services {
         let folder = root.join("services");
         let file = |name: &str| folder.join(name).display().to_string();
         Authority::open(&folder)?.issue_into(&folder)?;
-        let [broker, admission] = [free_port()?, free_port()?].map(|port| format!("127.0.0.1:{port}"));
+        let [broker, admission, hooks] =
+            [free_port()?, free_port()?, free_port()?].map(|port| format!("127.0.0.1:{port}"));
+        write_private(&root.join("webhooks.url"), format!("http://{hooks}/hooks\n"))?;
         control.apply(&json!({ "apiVersion": "v1", "kind": "Namespace", "metadata": { "name": NAMESPACE } })).await?;
         let mut services =
             Self { root: root.into(), binaries, arguments: BTreeMap::new(), running: Mutex::default(), _telemetry };
@@ -140,6 +143,11 @@ impl Services {
                     ("tls-key-file", file("tls.key")),
                 ],
                 "admission" => vec![("listen", admission.clone()), ("host", "127.0.0.1".into())],
+                "delivery-controller" => vec![
+                    ("listen", hooks.clone()),
+                    ("git-hosts", "*".into()),
+                    ("loopback-host", sandbox::node::HOST.into()),
+                ],
                 "component-controller" | "deploymenttrack-controller" | "resource-controller" => Vec::new(),
                 _ => vec![
                     ("broker-url", format!("https://{broker}")),

@@ -1,0 +1,85 @@
+//! Calls to git hosts and to Prometheus.
+
+use std::{
+    collections::HashMap,
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use parking_lot::Mutex;
+use serde_json::Value;
+use url::Url;
+
+const TIMEOUT: Duration = Duration::from_secs(20);
+const LONGEST_PAUSE: Duration = Duration::from_secs(3600);
+
+#[derive(Clone)]
+pub struct Web {
+    agent: ureq::Agent,
+    /// Until when each host has asked each credential to wait.
+    limited: Arc<Mutex<HashMap<String, Instant>>>,
+}
+
+pub struct Answer {
+    pub status: u16,
+    pub body: String,
+}
+
+impl Default for Web {
+    fn default() -> Self {
+        // A redirect would lead past the list of hosts.
+        let config =
+            controller_kit::tls::agent().timeout_global(Some(TIMEOUT)).max_redirects(0).http_status_as_error(false);
+        Self { agent: config.build().new_agent(), limited: Arc::default() }
+    }
+}
+
+/// How long a host asks us to wait, as GitHub, GitLab and proxies say it.
+fn pause(headers: &ureq::http::HeaderMap) -> Option<Duration> {
+    let number = |name: &str| headers.get(name)?.to_str().ok()?.parse::<i64>().ok();
+    let until_reset = || {
+        Some(
+            number("x-ratelimit-reset").filter(|_| number("x-ratelimit-remaining") == Some(0))?
+                - api_types::now().0.as_second(),
+        )
+    };
+    Some(Duration::from_secs(number("retry-after").or_else(until_reset)?.try_into().ok()?).min(LONGEST_PAUSE))
+}
+
+impl Web {
+    /// A POST if there is a `body`. `Err` says why there is no answer to read, and never quotes the request.
+    pub async fn call(&self, url: Url, authorization: Option<String>, body: Option<Value>) -> Result<Answer, String> {
+        const LIMITED: &str = "it limits our requests";
+        let caller = api_types::names::digest(&format!("{:?}{authorization:?}", url.origin()), 32);
+        self.limited.lock().retain(|_, until| *until > Instant::now());
+        if self.limited.lock().contains_key(&caller) {
+            return Err(LIMITED.into());
+        }
+        let agent = self.agent.clone();
+        let exchange = move || {
+            let request = ureq::http::Request::builder().uri(url.as_str());
+            let request = authorization.iter().fold(request, |request, value| request.header("authorization", value));
+            let mut answer = match body {
+                Some(body) => {
+                    agent.run(request.method("POST").header("content-type", "application/json").body(body.to_string())?)
+                }
+                None => agent.run(request.body(())?),
+            }?;
+            Ok((
+                pause(answer.headers()),
+                Answer { status: answer.status().as_u16(), body: answer.body_mut().read_to_string()? },
+            ))
+        };
+        match tokio::task::spawn_blocking(exchange).await.map_err(|error| error.to_string())? {
+            Ok((Some(pause), Answer { status: 403 | 429 | 503, .. })) => {
+                self.limited.lock().insert(caller, Instant::now() + pause);
+                Err(LIMITED.into())
+            }
+            Ok((_, answer)) => Ok(answer),
+            Err(ureq::Error::Timeout(_)) => Err(format!("no answer in {TIMEOUT:?}")),
+            Err(ureq::Error::Io(cause)) => Err(cause.to_string()),
+            Err(ureq::Error::BodyExceedsLimit(_)) => Err("its answer is above 10 MiB".into()),
+            Err(_) => Err("it can't be reached".into()),
+        }
+    }
+}
