@@ -20,7 +20,7 @@ build-steps:
 machines:
     cargo test --workspace --test tools machines:: -- --test-threads 1 --nocapture
 
-# Check the metrics, rules and traces with a real Prometheus and Jaeger; needs promtool
+# Check the metrics, rules and traces with a real Prometheus and Jaeger
 observe:
     cargo test --workspace --test tools observe::
 

@@ -19,6 +19,7 @@ mod drift;
 mod faults;
 mod files;
 mod floors;
+mod freezes;
 mod gateways;
 mod generated;
 mod gitops;
@@ -31,16 +32,19 @@ mod notifications;
 mod ownership;
 mod pipelines;
 mod planes;
+mod promotions;
 mod prune;
 mod quiet;
 mod races;
 mod replicas;
 mod resources;
 mod roles;
+mod rollouts;
 mod routes;
 mod samples;
 mod tenancy;
 mod tracks;
+mod triggers;
 mod values;
 
 /// What nearly every module uses.

@@ -41,4 +41,10 @@ fn a_failed_rollout_is_posted_once_and_a_hanging_receiver_delays_nothing() {
     lab.control.ready("Project/default");
     lab.apply([build("b", "cart", "argo", "app")]);
     becomes(|| posts.lock().iter().any(|post| text(&post["text"]).contains("Build b: BuildCompleted")), true);
+
+    let has_told = |news: &str| posts.lock().iter().any(|post| text(&post["text"]).contains(news));
+    lab.apply([pipeline_with("requiresApproval: true, autoPromote: {}", "")]);
+    becomes(|| has_told("asks to promote cart"), true);
+    lab.apply(service_with("cart", "fail-crash", "rollout: {blueGreen: {}}").into_iter().rev());
+    becomes(|| has_told("RolloutAborted"), true);
 }

@@ -89,7 +89,7 @@ impl Lab {
 
     #[track_caller]
     pub fn apply(&self, manifests: impl IntoIterator<Item = Value>) {
-        manifests.into_iter().for_each(|manifest| drop(self.control.apply(&manifest)));
+        self.control.apply_all(manifests);
     }
 
     /// The objects of files, moved into this organization.

@@ -8,6 +8,7 @@ pub mod chaos;
 pub mod database_images;
 pub mod fuzz;
 mod git;
+pub mod gitea;
 mod issuer;
 mod lab;
 mod load;

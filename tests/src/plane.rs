@@ -121,6 +121,13 @@ impl Plane {
         self.try_apply(manifest).unwrap()
     }
 
+    #[track_caller]
+    pub fn apply_all(&self, manifests: impl IntoIterator<Item = Value>) {
+        for manifest in manifests {
+            self.apply(&manifest);
+        }
+    }
+
     /// Applies under a field manager of choice.
     pub fn apply_as(&self, manager: &str, manifest: &Value) -> Value {
         let api = block_on(self.cluster.api_for(manifest)).unwrap();

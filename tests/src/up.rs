@@ -55,6 +55,27 @@ impl Up {
         Self { process, data: Plane::connect(&root.join("data.kubeconfig"), &home), root, control, gateway, scratch }
     }
 
+    /// A further organization on the node, whose planes have these registries.
+    pub fn add_organization(&self, name: &str, pull: Value, push: Value) -> Plane {
+        let control = self.control.within(name);
+        let (cluster, credential) = self.data.cluster.as_plane(name, "credential").unwrap();
+        let mut planes = [false, true].map(|build| pavane::defaults::plane(name, DEFAULT, build, &cluster));
+        planes[0]["spec"]["gateway"]["port"] = json!(self.gateway.port);
+        planes[0]["spec"]["registry"] = pull;
+        planes[1]["spec"]["registry"] = push;
+        for manifest in pavane::defaults::of(name).iter().chain([&credential]).chain(&planes) {
+            eventually(|| control.try_apply(manifest));
+        }
+        control
+    }
+
+    /// The same with the node's own registry.
+    pub fn add_plain_organization(&self, name: &str) -> Plane {
+        let [pull, push] =
+            ["DataPlane/default", "BuildPlane/default"].map(|plane| self.control.get(plane)["spec"]["registry"].take());
+        self.add_organization(name, pull, push)
+    }
+
     pub fn kubeconfigs(&self) -> String {
         format!("{0}/control.kubeconfig:{0}/data.kubeconfig", self.root.display())
     }
@@ -95,7 +116,7 @@ impl Up {
 
     #[track_caller]
     pub fn apply(&self, manifests: impl IntoIterator<Item = Value>) {
-        manifests.into_iter().for_each(|manifest| drop(self.control.apply(&manifest)));
+        self.control.apply_all(manifests);
     }
 }
 

@@ -22,7 +22,10 @@ fn prometheus_scrapes_every_metric_that_the_dashboard_and_the_rules_use() {
     let lab = Lab::alone();
     let server = address();
     let rules = repository("deploy/dashboards/alerts.yaml");
-    assert_has(Ran::of(Command::new("promtool").args(["check", "rules"]).arg(&rules)).ok(), &["SUCCESS: 6 rules"]);
+    assert_has(
+        Ran::of(Command::new(find("promtool").unwrap()).args(["check", "rules"]).arg(&rules)).ok(),
+        &["SUCCESS: 6 rules"],
+    );
     NAMES.iter().for_each(|name| lab.platform.services.kill(name));
     let services = Vec::from_iter(NAMES.iter().map(|name| lab.spawn(name, &[], &[])));
     let jobs = NAMES

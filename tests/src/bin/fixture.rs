@@ -1,11 +1,15 @@
 //! The application that the tests run in real pods: HTTP on 8080, a WebSocket on 8081 and gRPC on 8082. It is slow to
 //! start, and ends at once when it is told to, as many are.
 
-use std::{env, time::Duration};
+use std::{
+    env,
+    sync::atomic::{AtomicU64, Ordering::Relaxed},
+    time::Duration,
+};
 
 use axum::{
     Router,
-    http::{HeaderMap, Uri},
+    http::{HeaderMap, StatusCode, Uri},
     routing::get,
 };
 
@@ -23,6 +27,26 @@ async fn call() -> String {
     asked.await.expect("it does not panic").unwrap_or_else(|error: anyhow::Error| error.to_string())
 }
 
+static ANSWERED: AtomicU64 = AtomicU64::new(0);
+
+/// The version `bad` fails every request.
+fn status() -> StatusCode {
+    if env::var("VERSION").is_ok_and(|version| version == "bad") {
+        StatusCode::INTERNAL_SERVER_ERROR
+    } else {
+        StatusCode::OK
+    }
+}
+
+async fn answer(uri: Uri) -> (StatusCode, String) {
+    ANSWERED.fetch_add(1, Relaxed);
+    (status(), format!("{} at {uri}", env::var("VERSION").unwrap_or_default()))
+}
+
+async fn metrics() -> String {
+    format!("requests_total{{code=\"{}\"}} {}\n", status().as_u16(), ANSWERED.load(Relaxed))
+}
+
 async fn serve() -> anyhow::Result<()> {
     tokio::time::sleep(Duration::from_secs(2)).await;
     let sockets = std::net::TcpListener::bind("0.0.0.0:8081")?;
@@ -31,12 +55,11 @@ async fn serve() -> anyhow::Result<()> {
     });
     let (_reporter, health) = tonic_health::server::health_reporter();
     tokio::spawn(tonic::transport::Server::builder().add_service(health).serve("0.0.0.0:8082".parse()?));
-    let answer = async |uri: Uri| format!("{} at {uri}", env::var("VERSION").unwrap_or_default());
     let headers = async |headers: HeaderMap| format!("{headers:?}");
     let hold = async || tokio::time::sleep(Duration::from_secs(5)).await;
     let router =
         Router::new().route("/call", get(call)).route("/v1/headers", get(headers)).route("/v1/hold", get(hold));
-    let router = router.fallback(answer);
+    let router = router.route("/metrics", get(metrics)).fallback(answer);
     Ok(axum::serve(tokio::net::TcpListener::bind("0.0.0.0:8080").await?, router).await?)
 }
 
