@@ -157,7 +157,6 @@ fn a_developer_reaches_no_other_project_and_a_refusal_says_who_can_help() {
     let adopted = json!([{ "apiVersion": theirs["apiVersion"], "kind": "API", "name": "ledger", "uid": theirs["metadata"]["uid"] }]);
     let ways = [
         with(own("Workload"), "spec: {owner: {projectName: billing}}"),
-        with(own("Workload"), "metadata: {labels: {openchoreo.dev/project: billing}}"),
         with(own("ConfigurationGroup"), "metadata: {labels: {core.choreo.dev/project-name: billing}}"),
         with(own("APIBinding"), "spec: {apiName: ledger}"),
         with(own("Workload"), &format!("metadata: {{ownerReferences: {adopted}}}")),
@@ -168,6 +167,8 @@ fn a_developer_reaches_no_other_project_and_a_refusal_says_who_can_help() {
             &["needs the role developer in the project billing", "treasurer"],
         );
     }
+    let mislabelled = developer.apply(&with(own("Workload"), "metadata: {labels: {openchoreo.dev/project: billing}}"));
+    assert_eq!(mislabelled["metadata"]["labels"][labels::PROJECT], "shop");
     assert_has(developer.try_apply(&group("everybodys", "k", "v")).unwrap_err(), &["only an administrator"]);
     let moved = lab.user("lead").try_patch("Project/shop", None, yaml("spec: {deploymentPipelineRef: other}"));
     assert_has(moved.unwrap_err(), &["only an administrator"]);
