@@ -110,7 +110,7 @@ impl Gitea {
 
     /// The state and the description of a commit's newest status.
     pub fn status_of(&self, commit: &str) -> String {
-        let newest = self.call("GET", &format!("commits/{commit}/status"), Value::Null)["statuses"][0].take();
+        let newest = self.call("GET", &format!("commits/{commit}/status"), Value::Null)["statuses"][0].clone();
         format!("{}: {}", text(&newest["status"]), text(&newest["description"]))
     }
 

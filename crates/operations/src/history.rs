@@ -49,11 +49,10 @@ async fn stored(plane: &ControlPlane, of: &Summary) -> Result<Vec<Stored>> {
             plane.read.groups(&of.lineage.project, &environment, data.values.keys().map(String::as_str), now.pins());
         // A value that is not in use may have changed since, which makes no revision.
         let is_running = of.readiness().is_ok() && now.revision().is_some_and(|kept| kept.number == object.revision);
-        Stored {
-            is_now: data.spec == now.as_revision() && (groups.values() == data.values || is_running),
-            object,
-            data,
-        }
+        // It is read as its kind first, since the server stores 0.0 as 0.
+        let is_same =
+            now.at_revision(&data.spec, Pins::new()).is_ok_and(|then| then.as_revision() == now.as_revision());
+        Stored { is_now: is_same && (groups.values() == data.values || is_running), object, data }
     };
     Ok(found.into_iter().map(read).collect())
 }
