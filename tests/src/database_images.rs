@@ -23,17 +23,12 @@ fn with_programs(names: &[&str], add: impl FnOnce(&mut Layer, &Path)) -> Image {
 
 pub fn postgres() -> Image {
     let mut image = with_programs(&["postgres", "initdb", "psql", "pg_isready"], |layer, prefix| {
-        for folder in ["share", "share/extension", "share/timezonesets", "share/tsearch_data"] {
-            for file in std::fs::read_dir(prefix.join(folder))
-                .unwrap()
-                .map(|entry| entry.unwrap().path())
-                .filter(|path| path.is_file())
-            {
-                layer.add(Path::new("/usr/local").join(file.strip_prefix(prefix).unwrap()), Entry::Copy(file.clone()));
-            }
-        }
-        for library in ["lib/plpgsql.so", "lib/dict_snowball.so"] {
-            layer.add(Path::new("/usr/local").join(library), Entry::Copy(prefix.join(library)));
+        // The programs look for these where they were installed.
+        let folders = ["share", "share/extension", "share/timezonesets", "share/tsearch_data", "share/zoneinfo"];
+        let shared = folders.into_iter().flat_map(|folder| std::fs::read_dir(prefix.join(folder)).unwrap());
+        let libraries = ["lib/plpgsql.so", "lib/dict_snowball.so"].map(|library| prefix.join(library));
+        for file in shared.map(|entry| entry.unwrap().path()).filter(|path| path.is_file()).chain(libraries) {
+            layer.add(&file, Entry::Copy(file.clone()));
         }
     });
     image.config["StopSignal"] = "SIGINT".into();

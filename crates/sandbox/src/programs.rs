@@ -22,6 +22,7 @@ const PINNED: &[&str] = &[
     "host-local",
     "loopback",
     "postgres",
+    "prometheus",
     "registry",
     "runc",
 ];
@@ -47,7 +48,9 @@ impl<'a> Package<'a> {
             "kubectl" => conda("kubernetes-client=1.34", "bin"),
             _ if program.starts_with("kube") => conda("kubernetes-server=1.34", "bin"),
             "helm" => conda("kubernetes-helm", "bin"),
-            "prometheus" | "promtool" => apt("prometheus", &format!("bin/{program}")),
+            // Debian's build can't find targets in Kubernetes, and conda-forge's has no promtool.
+            "prometheus" => conda("prometheus=2", "bin"),
+            "promtool" => apt("prometheus", "bin/promtool"),
             "postgres" => conda("postgresql=17", "bin"),
             "ssh" => conda("openssh", "bin"),
             "bridge" | "host-local" | "loopback" => conda("cni-plugins", "lib/cni"),
