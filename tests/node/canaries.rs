@@ -20,10 +20,8 @@ fn prometheus(up: &Up, control: &Plane, home: &Plane) -> Child {
         json!(SCRAPING)
     );
     control.apply_all(service_with("prometheus", "tests/prometheus:1", &application));
-    let account = format!("system:serviceaccount:{}:{}", home.cluster.namespace, names::name(&["prometheus"]));
-    eventually(|| {
-        home.try_apply(&with(role_for("prometheus", "view"), &format!("subjects: [{{kind: User, name: '{account}'}}]")))
-    });
+    let accounts = format!("subjects: [{{kind: Group, name: 'system:serviceaccounts:{}'}}]", home.cluster.namespace);
+    eventually(|| home.try_apply(&with(role_for("prometheus", "view"), &accounts)));
     control.ready("Component/prometheus");
     let port = sandbox::free_port().unwrap();
     control

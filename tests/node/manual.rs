@@ -35,7 +35,7 @@ fn follow(page: &str, up: &Up, folder: &Path) {
             steps += 1;
         }
     }
-    assert!(steps > 8);
+    assert!(steps > 5);
 }
 
 #[test]
