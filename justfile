@@ -24,6 +24,16 @@ machines:
 observe:
     cargo test --workspace --test tools observe::
 
+# Check the console with axe-core and the REST API with Schemathesis; needs chromedriver, npm and python3
+conformance:
+    npm install --silent --no-save --prefix dist/tools axe-core@4
+    python3 -m venv dist/tools/python && dist/tools/python/bin/pip install --quiet 'schemathesis>=4,<5'
+    AXE="$PWD/dist/tools/node_modules/axe-core/axe.min.js" PATH="$PWD/dist/tools/python/bin:$PATH" cargo test --workspace --test tools console:: -- --skip screenshot --nocapture
+
+# Take the README's picture of the console; needs chromedriver
+screenshot:
+    cargo test --workspace --test tools console::screenshot
+
 # Measure Pavane against a bare client, and write a table, JSON and a chart into dist/bench
 bench *flags:
     cargo build --locked --release --workspace --bins
@@ -52,8 +62,8 @@ fuzz *flags:
 dist:
     cargo build --locked --release --workspace --bins
     mkdir -p dist
-    tar -czf "dist/pavane-$(uname -s | tr A-Z a-z)-$(uname -m).tar.gz" -C "${CARGO_TARGET_DIR:-target}/release" pavane admission credential-broker gateway-auth $(cd crates && echo *-controller)
-    {{ helm }} package --destination dist charts/{pavane,crds,data-plane,admission,credential-broker,*-controller}
+    tar -czf "dist/pavane-$(uname -s | tr A-Z a-z)-$(uname -m).tar.gz" -C "${CARGO_TARGET_DIR:-target}/release" pavane admission api-server credential-broker gateway-auth $(cd crates && echo *-controller)
+    {{ helm }} package --destination dist charts/{pavane,crds,data-plane,admission,api-server,credential-broker,*-controller}
 
 # Write every image, named <registry>/<name>:<tag>, as an OCI archive into dist/images
 images registry="pavane" tag="0.1.0":

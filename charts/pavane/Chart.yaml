@@ -7,6 +7,7 @@ kubeVersion: ">=1.32.0-0"
 dependencies:
   - { name: crds, version: 0.1.0, condition: crds.enabled }
   - { name: admission, version: 0.1.0, condition: admission.enabled }
+  - { name: api-server, version: 0.1.0, condition: api-server.enabled }
   - { name: credential-broker, version: 0.1.0, condition: credential-broker.enabled }
   - { name: build-controller, version: 0.1.0, condition: build-controller.enabled }
   - { name: component-controller, version: 0.1.0, condition: component-controller.enabled }

@@ -149,3 +149,10 @@ admission:
     resources: &registrations [mutatingwebhookconfigurations, validatingwebhookconfigurations]
     verbs: [list, watch]
   - { apiGroups: [admissionregistration.k8s.io], resources: *registrations, resourceNames: [pavane], verbs: [patch] }
+
+# It writes nothing as itself.
+api-server:
+  - *read
+  - { apiGroups: [openchoreo.dev], resources: [dataplanes, buildplanes], verbs: [connect] }
+  - { apiGroups: [authentication.k8s.io], resources: [tokenreviews], verbs: [create] }
+  - { apiGroups: [""], resources: [users, groups, serviceaccounts], verbs: [impersonate] }

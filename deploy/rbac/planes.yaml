@@ -68,3 +68,8 @@ build-controller:
   - { apiGroups: [argoproj.io], resources: [workflowtaskresults], verbs: [create, get, list, watch, update, patch] }
   - { apiGroups: [tekton.dev], resources: [pipelineruns], verbs: *manage }
   - { apiGroups: [tekton.dev], resources: [taskruns], verbs: [get] }
+
+# It checks the user's `access` itself, and only then uses these.
+api-server:
+  - { apiGroups: [""], resources: [pods, pods/log], verbs: [get, list] }
+  - { apiGroups: [""], resources: [pods/exec, pods/portforward], verbs: [get, create] }

@@ -181,7 +181,7 @@ fn the_binaries_run_as_their_charts_say_and_each_controller_stalls_only_its_own_
             let local = text(argument)
                 .replace("=/var/", &format!("={}/var/", root(name).display()))
                 .replace("0.0.0.0:8080", &format!("127.0.0.1:{admin}"));
-            local.replace("0.0.0.0:8443", &format!("127.0.0.1:{own}")).replace(
+            local.replace("0.0.0.0:8081", "0.0.0.0:8443").replace("0.0.0.0:8443", &format!("127.0.0.1:{own}")).replace(
                 &format!("credential-broker.{NAMESPACE}.svc:8443"),
                 &format!("localhost:{}", ports["credential-broker"][1]),
             )

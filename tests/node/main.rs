@@ -4,6 +4,7 @@ mod builds;
 mod canaries;
 mod causes;
 mod charts;
+mod console;
 mod databases;
 mod delivery;
 mod domains;

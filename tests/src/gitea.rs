@@ -24,11 +24,16 @@ pub struct Gitea {
 }
 
 impl Gitea {
+    /// It calls itself as pods reach it.
     pub fn start(port: u16) -> Self {
+        Self::start_as(HOST, port, &[USER, STRANGER])
+    }
+
+    pub fn start_as(host: &str, port: u16, users: &[&str]) -> Self {
         let folder = Folder::open(None).unwrap();
         let settings = format!(
             "I_AM_BEING_UNSAFE_RUNNING_AS_ROOT = true\n\
-             [server]\nHTTP_ADDR = 127.0.0.1\nHTTP_PORT = {port}\nROOT_URL = http://{HOST}:{port}/\nDISABLE_SSH = true\nOFFLINE_MODE = true\n\
+             [server]\nHTTP_ADDR = 127.0.0.1\nHTTP_PORT = {port}\nROOT_URL = http://{host}:{port}/\nDISABLE_SSH = true\nOFFLINE_MODE = true\n\
              [database]\nDB_TYPE = sqlite3\n[security]\nINSTALL_LOCK = true\nPASSWORD_HASH_ALGO = pbkdf2_v1\n\
              [service]\nREQUIRE_SIGNIN_VIEW = true\n[repository]\nENABLE_PUSH_CREATE_USER = true\nFORCE_PRIVATE = true\n\
              [webhook]\nALLOWED_HOST_LIST = loopback\n[cron.update_checker]\nENABLED = false\n"
@@ -41,7 +46,7 @@ impl Gitea {
                 "admin user create --username={name} --password={PASSWORD} --email={name}@example.test --must-change-password=false"
             )
         };
-        for arguments in ["migrate", &account(USER), &account(STRANGER)] {
+        for arguments in ["migrate".into()].into_iter().chain(users.iter().copied().map(account)) {
             Ran::of(Command::new(&gitea).arg(&place).args(arguments.split(' '))).ok();
         }
         let mut process = Child::spawn(&gitea, [&place, "web"], &[], &folder.path.join("log")).unwrap();
@@ -80,8 +85,13 @@ impl Gitea {
         self.push(&[("Dockerfile", &read("Dockerfile")), ("workload.yaml", &read("workload.yaml"))])
     }
 
-    /// A call below `repos/`, once it succeeds.
+    /// A call below `repos/`.
     pub fn call_as(&self, user: &str, method: &str, path: &str, body: Value) -> Value {
+        self.api(user, method, &format!("repos/{path}"), body)
+    }
+
+    /// A call, once it succeeds.
+    pub fn api(&self, user: &str, method: &str, path: &str, body: Value) -> Value {
         eventually(|| {
             let mut curl = Command::new("curl");
             curl.args([
@@ -97,7 +107,7 @@ impl Gitea {
             let ran = Ran::of(curl.args([
                 "--json",
                 &body.to_string(),
-                &format!("http://127.0.0.1:{}/api/v1/repos/{path}", self.port),
+                &format!("http://127.0.0.1:{}/api/v1/{path}", self.port),
             ]));
             (ran.code == Some(0)).then(|| serde_json::from_str(&ran.out).unwrap_or_default()).ok_or(ran.out)
         })

@@ -130,6 +130,10 @@ impl Lab {
         path
     }
 
+    pub fn console(&self) -> crate::Console {
+        crate::Console::of(&self.platform.folder.path)
+    }
+
     /// The control plane as a caller whom the webhooks do not see, to show what the controllers do by themselves.
     pub fn unchecked(&self) -> Plane {
         Plane::connect(&self.kubeconfig_of(0, "system:kube-controller-manager", "system:masters"), &self.org)

@@ -4,7 +4,9 @@
 //! Lab (one organization) ─▶ Platform (pavane dev's own) ─▶ control and data Plane
 //! ```
 
+pub mod browser;
 pub mod chaos;
+mod console;
 pub mod database_images;
 pub mod fuzz;
 mod git;
@@ -25,6 +27,7 @@ use std::{
 };
 
 pub use api_types::{items, text};
+pub use console::Console;
 pub use fixtures as objects;
 pub use git::{GitServer, git};
 pub use issuer::Issuer;

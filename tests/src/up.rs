@@ -37,10 +37,14 @@ pub struct Up {
 impl Up {
     /// With no way out and a free port. Returns once it has said that everything is Ready.
     pub fn start(flags: &[&str]) -> Self {
+        Self::start_with(flags, &[])
+    }
+
+    pub fn start_with(flags: &[&str], variables: &[(String, String)]) -> Self {
         let scratch = Folder::open(None).unwrap();
         let log = scratch.path.join("up.log");
         let arguments = [&["up", "--offline", "--port=0", "--timeout=4m"], flags].concat();
-        let mut process = Child::spawn(&binaries().join("pavane"), arguments, &[], &log).unwrap();
+        let mut process = Child::spawn(&binaries().join("pavane"), arguments, variables, &log).unwrap();
         let root = eventually(|| {
             process.check().unwrap();
             let said = std::fs::read_to_string(&log).unwrap();

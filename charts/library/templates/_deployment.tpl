@@ -12,7 +12,7 @@
   {{- $mounts = append $mounts (dict "name" "broker" "mountPath" "/var/run/pavane/broker" "readOnly" true) -}}
 {{- end }}
 {{- if .serves }}{{ $_ := set $flags "listen" (printf "0.0.0.0:%d" (int (.Values.port | default 8443))) }}{{ end }}
-{{- if .hooks }}{{ $_ := set $flags "listen" "0.0.0.0:8081" }}{{ end }}
+{{- if .http }}{{ $_ := set $flags "listen" "0.0.0.0:8081" }}{{ end }}
 {{- if eq .name "credential-broker" }}{{ $_ := set $flags "caller-namespace" .Release.Namespace }}{{ end }}
 {{- if eq .name "build-controller" }}
   {{- $_ := set $flags "step-image" (printf "%s/build-steps:%s" .Values.image.registry (.Values.image.tag | default .Chart.AppVersion)) -}}
@@ -58,8 +58,8 @@ spec:
           {{- end }}
           ports:
             - { name: admin, containerPort: 8080 }
-            {{- if .hooks }}
-            - { name: webhooks, containerPort: 8081 }
+            {{- if .http }}
+            - { name: {{ .http }}, containerPort: 8081 }
             {{- end }}
             {{- if .serves }}
             - { name: https, containerPort: {{ .Values.port | default 8443 }} }

@@ -7,8 +7,8 @@ spec:
   selector: {{ toJson .labels }}
   ports:
     - { name: admin, port: 8080 }
-    {{- if .hooks }}
-    - { name: webhooks, port: 8081 }
+    {{- if .http }}
+    - { name: {{ .http }}, port: 8081 }
     {{- end }}
     {{- if .serves }}
     - { name: https, port: 8443, targetPort: https }
@@ -31,8 +31,8 @@ spec:
   podSelector: { matchLabels: {{ toJson .labels }} }
   policyTypes: [Ingress]
   ingress:
-    {{- if .hooks }}
-    - ports: [{ port: webhooks }]
+    {{- if .http }}
+    - ports: [{ port: {{ .http }} }]
     {{- end }}
     {{- with .Values.networkPolicy.metricsFrom }}
     - ports: [{ port: admin }]

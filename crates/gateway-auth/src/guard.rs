@@ -8,10 +8,10 @@ use api_types::{
 };
 use axum::http::{HeaderMap, HeaderValue};
 use ipnet::IpNet;
+use key_set::KeySet;
 
 use crate::{
     credentials::Credentials,
-    keys::KeySet,
     limits::Limits,
     request::{Refusal, Request, after_scheme},
     tokens::Tokens,

@@ -7,7 +7,6 @@
 
 mod credentials;
 mod guard;
-mod keys;
 mod limits;
 mod policies;
 mod request;

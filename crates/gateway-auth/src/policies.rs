@@ -10,6 +10,7 @@ use std::{
 };
 
 use api_types::{Name, OWN_GROUP, VERSION, auth_policy, decode, version_of};
+use key_set::KeySet;
 use kit_cache::{
     Mirror, Versioned,
     watch::{Event, Target},
@@ -25,7 +26,6 @@ use tokio::sync::Notify;
 use crate::{
     credentials::Credentials,
     guard::{Guard, Sources},
-    keys::KeySet,
 };
 
 pub fn resource() -> ApiResource {

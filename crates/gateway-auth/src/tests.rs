@@ -5,11 +5,11 @@ use std::{sync::Arc, time::Duration};
 use api_types::decode;
 use axum::http::HeaderMap;
 use fixtures::*;
+use key_set::KeySet;
 
 use crate::{
     credentials::{Credentials, Known},
     guard::{Guard, Sources},
-    keys::KeySet,
     request::{Refusal, Request},
 };
 

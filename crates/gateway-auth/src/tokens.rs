@@ -4,18 +4,14 @@ use std::{collections::HashMap, sync::Arc};
 
 use api_types::{auth_policy::Jwt, items};
 use axum::http::{HeaderMap, HeaderName, HeaderValue};
-use jsonwebtoken::{Validation, get_current_timestamp};
+use jsonwebtoken::get_current_timestamp;
+use key_set::{Key, KeySet};
 use parking_lot::Mutex;
-use serde_json::{Value, json};
+use serde_json::Value;
 use sha2::{Digest, Sha256};
 
-use crate::{
-    keys::{Key, KeySet},
-    request::{Operation, Refusal, Request, after_scheme},
-};
+use crate::request::{Operation, Refusal, Request, after_scheme};
 
-/// The seconds by which an issuer's clock may differ from ours.
-const LEEWAY: u64 = 5;
 const MOST_REMEMBERED: usize = 4096;
 const MISSING: Refusal = Refusal::Unauthenticated { challenge: "Bearer", cause: "a token is needed" };
 const INVALID: Refusal =
@@ -92,16 +88,8 @@ impl Tokens {
         if keys.is_empty() {
             return Err(Refusal::Unable);
         }
-        let validation = self.validation(header.alg);
-        let is_meant = |key: &&Key| {
-            (header.kid.is_none() || header.kid == key.id)
-                && key.algorithm.as_ref().is_none_or(|own| json!(header.alg) == *own)
-        };
-        let decoded = keys
-            .iter()
-            .filter(is_meant)
-            .find_map(|key| jsonwebtoken::decode::<Value>(token, &key.key, &validation).ok());
-        let claims = Arc::new(decoded.ok_or(INVALID)?.claims);
+        let claims = key_set::verify(&keys, token, self.rules.issuer.as_deref(), &self.rules.audiences);
+        let claims = Arc::new(claims.ok_or(INVALID)?);
         let mut verified = self.verified.lock();
         if !Arc::ptr_eq(&verified.keys, &keys) || verified.claims.len() >= MOST_REMEMBERED {
             *verified = Verified { keys, claims: HashMap::new() };
@@ -115,23 +103,5 @@ impl Tokens {
         let verified = self.verified.lock();
         let claims = verified.claims.get(hash).filter(|_| Arc::ptr_eq(&verified.keys, &keys))?;
         claims["exp"].as_f64().is_none_or(|end| end > get_current_timestamp() as f64).then(|| claims.clone())
-    }
-
-    fn validation(&self, algorithm: jsonwebtoken::Algorithm) -> Validation {
-        let mut validation = Validation::new(algorithm);
-        let mut required = Vec::new();
-        if let Some(issuer) = &self.rules.issuer {
-            validation.set_issuer(&[issuer]);
-            required.push("iss");
-        }
-        validation.validate_aud = !self.rules.audiences.is_empty();
-        if validation.validate_aud {
-            validation.set_audience(&self.rules.audiences);
-            required.push("aud");
-        }
-        validation.set_required_spec_claims(&required);
-        validation.validate_nbf = true;
-        validation.leeway = LEEWAY;
-        validation
     }
 }

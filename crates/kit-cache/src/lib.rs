@@ -26,5 +26,5 @@ pub use hub::{Hub, Subscription, Topic};
 pub use index::Index;
 pub use mirror::{Change, Mirror, Versioned};
 pub use reader::Reader;
-pub use store::{Entry, Indexer, Keeping, Store};
+pub use store::{Entry, Indexer, Keeping, Store, blank_credentials};
 pub use writer::{Writer, describe, is_status};

@@ -15,6 +15,26 @@ struct Subscribed {
     subscription: Arc<Subscription>,
 }
 
+/// A part of another source.
+struct Part<F> {
+    whole: Arc<Subscribed>,
+    shows: F,
+}
+
+impl<F: Fn(&Summary) -> bool + Send + Sync> Source for Part<F> {
+    fn summary(&self, kind: Kind, name: &Name) -> Option<Arc<Summary>> {
+        self.whole.summary(kind, name).filter(|found| (self.shows)(found))
+    }
+
+    fn summaries(&self, kind: Kind, namespace: &str, scope: &Scope) -> Vec<Arc<Summary>> {
+        self.whole.summaries(kind, namespace, scope).into_iter().filter(|found| (self.shows)(found)).collect()
+    }
+
+    fn object(&self, of: &Summary) -> Option<AnyObject> {
+        self.whole.object(of)
+    }
+}
+
 impl Source for Subscribed {
     fn summary(&self, kind: Kind, name: &Name) -> Option<Arc<Summary>> {
         self.subscription.follow(object_topic(kind, name));
@@ -78,6 +98,11 @@ impl Reader {
     /// The same view, for reads that need not wake this reader.
     pub fn unwatched(&self) -> Self {
         Self::detached(&self.source.store, self.namespace())
+    }
+
+    /// A reader whose view holds only what `shows` picks.
+    pub fn only(self, shows: impl Fn(&Summary) -> bool + Send + Sync + 'static) -> Self {
+        Self { view: View::new(Arc::new(Part { whole: self.source.clone(), shows }), self.namespace()), ..self }
     }
 
     pub fn in_namespace(&self, namespace: &str) -> Self {

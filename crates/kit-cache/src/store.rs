@@ -112,7 +112,7 @@ fn edits(meta: &ObjectMeta) -> Topic {
 }
 
 /// Replaces a plane's inline secrets by a mark that says that there was one.
-fn blank_credentials(body: &mut Value) {
+pub fn blank_credentials(body: &mut Value) {
     for path in [
         "/spec/kubernetesCluster/auth/mtls/clientKey/value",
         "/spec/kubernetesCluster/auth/bearerToken/value",

@@ -1,7 +1,9 @@
-//! A new Build from a Component's `spec.build`.
+//! A component's Builds, and a new one from its `spec.build`.
+
+use std::sync::Arc;
 
 use anyhow::{Context, Result};
-use api_types::{ComponentSpec, Kind, Revision, labels, names};
+use api_types::{BUILD_COMPLETED, Build, ComponentSpec, Kind, Reason, Revision, labels, names};
 
 use crate::{Change, ControlPlane};
 
@@ -25,4 +27,16 @@ pub fn build(plane: &ControlPlane, component: &str, revision: Option<Revision>, 
     };
     build.add_labels(track.as_ref().map(|track| (labels::TRACK, track.logical_name.as_str())));
     Change::creating(build.to_value())
+}
+
+/// The oldest first.
+pub fn builds(plane: &ControlPlane, component: &hierarchy::Summary) -> Vec<Arc<Build>> {
+    let mut all: Vec<Arc<Build>> =
+        plane.parts(component, &[Kind::Build]).iter().filter_map(|build| plane.read.whole(build)).collect();
+    all.sort_by_key(|build| build.order());
+    all
+}
+
+pub fn is_running(build: &Build) -> bool {
+    build.status.condition(BUILD_COMPLETED).is_none_or(|end| !end.is_true() && end.reason != Reason::BuildFailed)
 }

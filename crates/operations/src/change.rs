@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use api_types::{Problem, Reason, ReleaseState, Remedy, labels, merge_patch};
+use api_types::{EnvVar, Kind, Problem, Reason, ReleaseState, Remedy, WorkloadSpec, labels, merge_patch};
 use hierarchy::Summary;
-use kit_cache::{Writer, watch};
+use kit_cache::watch;
 use kube::api::{DynamicObject, Patch, PatchParams, PostParams};
 use plan::Placement;
 use serde_json::{Value, json};
@@ -13,6 +13,7 @@ use tokio::time::Instant;
 
 use crate::{
     ControlPlane, Selector,
+    errors::call,
     rights::{self, Question},
 };
 
@@ -29,6 +30,8 @@ pub struct Change {
     rest: Option<String>,
     /// The generation to wait for.
     generation: Option<i64>,
+    /// The object as the server has stored it.
+    pub written: Option<Value>,
 }
 
 #[derive(Debug, PartialEq)]
@@ -73,15 +76,46 @@ pub fn scale(plane: &ControlPlane, which: &Selector, environment: &str, replicas
     Change::of(plane, Some(&placed), &new)
 }
 
+/// Sets a variable in one environment's own settings. `None` removes it there.
+pub fn set_variable(
+    plane: &ControlPlane,
+    which: &Selector,
+    environment: &str,
+    key: &str,
+    value: Option<String>,
+) -> Result<Change> {
+    let placed = which.get(plane, environment)?;
+    let mut new = plane.placement(&placed)?;
+    new.change_own_application(|own| {
+        let place = own.env.iter().position(|variable| variable.key == key).unwrap_or(own.env.len());
+        own.env.retain(|variable| variable.key != key);
+        if value.is_some() {
+            own.env.insert(place, EnvVar { key: key.into(), value, value_from: None });
+        }
+    });
+    Change::of(plane, Some(&placed), &new)
+}
+
+/// Gives the main container of a component's Workload another image, which its first environment then runs.
+pub fn set_image(plane: &ControlPlane, component: &str, image: &str) -> Result<Change> {
+    let component = plane.named(Kind::Component, component)?;
+    let [workload] = &plane.parts(&component, &[Kind::Workload])[..] else {
+        anyhow::bail!("{component} does not have exactly one Workload; build it, or apply its manifests");
+    };
+    let stored = plane.read.whole::<WorkloadSpec>(workload).with_context(|| format!("{workload} can't be read"))?;
+    let main = stored.spec.template.main().unwrap_or("main");
+    Change::patching(plane, workload, json!({ "containers": { main: { "image": image } } }), None)
+}
+
 /// Lets a manifest through a freeze. The time keeps the reason apart from an earlier change's.
 pub fn override_freeze(manifest: &mut Value, reason: &str) {
     manifest["metadata"]["annotations"][labels::FREEZE_OVERRIDE] = format!("{reason} ({})", api_types::now().0).into();
 }
 
 impl Change {
-    pub(crate) fn creating(new: Value) -> Result<Self> {
+    pub fn creating(new: Value) -> Result<Self> {
         let about = Summary::of_manifest(&new).context("the object can't be read")?;
-        Ok(Self { about, old: None, new, rest: None, generation: None })
+        Ok(Self { about, old: None, new, rest: None, generation: None, written: None })
     }
 
     /// A field of the `current` object that this version does not know stays as it is.
@@ -99,12 +133,7 @@ impl Change {
     }
 
     /// A merge patch of the spec of an object that is stored. It may end with the reason `rest` in place of being Ready.
-    pub(crate) fn patching(
-        plane: &ControlPlane,
-        current: &Summary,
-        patch: Value,
-        rest: Option<Reason>,
-    ) -> Result<Self> {
+    pub fn patching(plane: &ControlPlane, current: &Summary, patch: Value, rest: Option<Reason>) -> Result<Self> {
         let old = plane.manifest(current);
         let mut change = Self::creating(old.clone())?;
         json_patch::merge(&mut change.new["spec"], &patch);
@@ -139,7 +168,7 @@ impl Change {
         let field_manager = Some(MANAGER.into());
         let new: DynamicObject = serde_json::from_value(self.new.clone())?;
         let written = if self.old.is_none() {
-            Writer::call(format!("create {about}"), api.create(&PostParams { dry_run, field_manager }, &new)).await?
+            call(format!("create {about}"), api.create(&PostParams { dry_run, field_manager }, &new)).await?
         } else {
             let patch = Patch::Json::<()>(serde_json::from_value(json!([
                 { "op": "test", "path": "/metadata/generation", "value": self.generation },
@@ -147,9 +176,10 @@ impl Change {
                 { "op": "add", "path": "/metadata/annotations", "value": new.metadata.annotations.unwrap_or_default() },
             ]))?);
             let params = PatchParams { dry_run, field_manager, ..Default::default() };
-            Writer::call(format!("update {about}"), api.patch(&about.name, &params, &patch)).await?
+            call(format!("update {about}"), api.patch(&about.name, &params, &patch)).await?
         };
         self.generation = written.metadata.generation;
+        self.written = (!dry_run).then(|| json!(written));
         Ok(())
     }
 

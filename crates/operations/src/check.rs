@@ -20,7 +20,7 @@ use serde_json::Value;
 
 use crate::ControlPlane;
 
-#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, schemars::JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Verdict {
     Ok,
@@ -31,7 +31,7 @@ pub enum Verdict {
     Skipped,
 }
 
-#[derive(Debug, serde::Serialize)]
+#[derive(Debug, serde::Serialize, schemars::JsonSchema)]
 pub struct Line {
     pub check: String,
     pub result: Verdict,
@@ -200,3 +200,20 @@ impl Report {
         }
     }
 }
+
+/// The services of a whole installation.
+pub const SERVICES: [&str; 13] = [
+    "credential-broker",
+    "admission",
+    "project-controller",
+    "environment-controller",
+    "component-controller",
+    "release-controller",
+    "deploymenttrack-controller",
+    "deployment-controller",
+    "endpoint-controller",
+    "resource-controller",
+    "delivery-controller",
+    "build-controller",
+    "api-server",
+];

@@ -7,10 +7,10 @@ use std::{
 };
 
 use anyhow::{Context, Result, bail};
-use api_types::Kind;
+use api_types::{Kind, labels};
 use hierarchy::{Scope, Summary};
 use kit_cache::{
-    Reader, Store, is_status,
+    Reader, Store, blank_credentials, is_status,
     watch::{Event, Target},
 };
 use kube::Client;
@@ -18,18 +18,27 @@ use parking_lot::Mutex;
 use plan::Placement;
 use serde_json::{Value, json};
 use tokio::{
-    sync::{Notify, mpsc},
+    sync::{broadcast, mpsc},
     task::JoinSet,
 };
 
-use crate::{refused, suggestion};
+use crate::{Unknown, refused, sight::Sight, suggestion};
 
 const FIRST_LIST: Duration = Duration::from_secs(30);
+/// How far a listener may fall behind before it misses changes.
+const MOST_UNHEARD: usize = 1024;
 
 /// What tells one object from another: kind, namespace and name.
 pub fn identity(manifest: &Value) -> [String; 3] {
     [&manifest["kind"], &manifest["metadata"]["namespace"], &manifest["metadata"]["name"]]
         .map(|part| part.as_str().unwrap_or_default().into())
+}
+
+/// An object that has come, changed or gone.
+#[derive(Clone)]
+pub struct Changed {
+    pub object: Arc<Summary>,
+    pub is_gone: bool,
 }
 
 pub struct ControlPlane {
@@ -41,7 +50,11 @@ pub struct ControlPlane {
     pub project: Option<String>,
     /// As the server has them, with any field that this version does not know.
     objects: Arc<Mutex<BTreeMap<[String; 3], Value>>>,
-    changed: Arc<Notify>,
+    /// `None` after a new list, when anything may have changed.
+    changed: broadcast::Sender<Option<Changed>>,
+    unheard: tokio::sync::Mutex<broadcast::Receiver<Option<Changed>>>,
+    /// What is shown, where the watches are not the caller's own.
+    pub sight: Arc<Sight>,
     watches: JoinSet<()>,
 }
 
@@ -50,13 +63,16 @@ impl ControlPlane {
     pub async fn watch(client: Client, namespace: &str) -> Result<Self> {
         let store = Store::of([]);
         let (sender, mut listed) = mpsc::unbounded_channel();
+        let (changed, unheard) = broadcast::channel(MOST_UNHEARD);
         let mut plane = Self {
             read: Reader::detached(&store, namespace),
             client,
             project: None,
             store,
             objects: Arc::default(),
-            changed: Arc::default(),
+            changed,
+            unheard: unheard.into(),
+            sight: Arc::default(),
             watches: JoinSet::new(),
         };
         Kind::ALL.iter().for_each(|kind| plane.follow(*kind, sender.clone()));
@@ -74,6 +90,28 @@ impl ControlPlane {
         Ok(plane)
     }
 
+    /// One organization as somebody else sees it, who acts through `client`. It opens no watch.
+    pub fn share(&self, client: Client, namespace: &str, sight: Sight) -> Self {
+        let sight = Arc::new(sight);
+        let own = sight.clone();
+        Self {
+            client,
+            store: self.store.clone(),
+            read: Reader::detached(&self.store, namespace).only(move |found| own.shows(found)),
+            project: None,
+            objects: self.objects.clone(),
+            changed: self.changed.clone(),
+            unheard: self.changes().into(),
+            sight,
+            watches: JoinSet::new(),
+        }
+    }
+
+    /// Each change from now on, also of what the caller does not see. `None` stands for any number of them.
+    pub fn changes(&self) -> broadcast::Receiver<Option<Changed>> {
+        self.changed.subscribe()
+    }
+
     /// `listed` hears how the first list went.
     fn follow(&mut self, kind: Kind, listed: mpsc::UnboundedSender<(Kind, kube::Result<()>)>) {
         let namespace = if kind.is_namespaced() { self.read.namespace() } else { "" };
@@ -86,6 +124,11 @@ impl ControlPlane {
                 let mut manifest = json!(object);
                 manifest["apiVersion"] = kind.api_version().into();
                 manifest["kind"] = kind.name().into();
+                if [Kind::DataPlane, Kind::BuildPlane].contains(&kind) {
+                    blank_credentials(&mut manifest);
+                    let annotations = manifest.pointer_mut("/metadata/annotations").and_then(Value::as_object_mut);
+                    annotations.map(|all| all.remove(labels::LAST_APPLIED));
+                }
                 (identity(&manifest), manifest)
             };
             let mut report = |outcome| drop(listed.take().map(|listed| listed.send((kind, outcome))));
@@ -99,8 +142,16 @@ impl ControlPlane {
                 Event::Delete(object) => drop(objects.lock().remove(&whole(object).0)),
                 Event::InitDone => report(Ok(())),
             }
+            let news = match &event {
+                Event::Init | Event::InitApply(_) => None,
+                Event::InitDone => Some(None),
+                Event::Apply(object) | Event::Delete(object) => Some(Some(Changed {
+                    object: Arc::new(Summary::of(kind, &object.metadata, &object.data)),
+                    is_gone: matches!(event, Event::Delete(_)),
+                })),
+            };
             store.observe(kind, "", event);
-            changed.notify_one();
+            news.map(|news| changed.send(news));
         }));
     }
 
@@ -117,13 +168,21 @@ impl ControlPlane {
 
     /// Ends once something has changed since the last call.
     pub async fn change(&self) {
-        self.changed.notified().await;
+        let mut unheard = self.unheard.lock().await;
+        let _ = unheard.recv().await;
         // Changes come in bursts.
         tokio::time::sleep(Duration::from_millis(30)).await;
+        *unheard = unheard.resubscribe();
     }
 
+    /// Those of other projects too, since a rendering needs their addresses.
     pub fn manifests(&self) -> Vec<Value> {
-        self.objects.lock().values().cloned().collect()
+        let own = self.read.namespace();
+        let is_here = |[kind, namespace, _]: &[String; 3]| {
+            (own.is_empty() || namespace.is_empty() || namespace == own)
+                && Kind::from_name(kind).is_some_and(|kind| self.sight.shows_kind(kind))
+        };
+        self.objects.lock().iter().filter(|(key, _)| is_here(key)).map(|(_, manifest)| manifest.clone()).collect()
     }
 
     /// Waits until the watches show this version of an object that the caller has written, or a later one.
@@ -134,7 +193,7 @@ impl ControlPlane {
     }
 
     /// The whole object, or null.
-    pub(crate) fn manifest(&self, of: &Summary) -> Value {
+    pub fn manifest(&self, of: &Summary) -> Value {
         let key = [of.kind.name().into(), of.namespace.clone(), of.name.clone()];
         self.objects.lock().get(&key).cloned().unwrap_or_default()
     }
@@ -149,13 +208,13 @@ impl ControlPlane {
             Kind::Component => self.component(name)?,
             _ => by_own().or_else(by_logical).cloned(),
         };
-        found.with_context(|| {
+        found.ok_or_else(|| {
             let nearest = suggestion(name, all.iter().map(|found| found.name.as_str()));
             let place = match self.project.as_ref().filter(|_| kind == Kind::Component) {
                 Some(project) => format!("project {project}"),
                 None => format!("organization {}", self.read.namespace()),
             };
-            format!("there is no {kind} {name:?} in the {place}{nearest}")
+            Unknown { kind, message: format!("there is no {kind} {name:?} in the {place}{nearest}") }.into()
         })
     }
 
@@ -183,7 +242,7 @@ impl ControlPlane {
     }
 
     /// Everything of these kinds that is a component's.
-    pub(crate) fn parts(&self, component: &Summary, kinds: &[Kind]) -> Vec<Arc<Summary>> {
+    pub fn parts(&self, component: &Summary, kinds: &[Kind]) -> Vec<Arc<Summary>> {
         self.read.in_namespace(&component.namespace).parts_of(component, kinds)
     }
 
@@ -192,7 +251,7 @@ impl ControlPlane {
         self.parts(component, &[Kind::Release]).into_iter().filter(|release| release.controller.is_none()).collect()
     }
 
-    pub(crate) fn placement(&self, of: &Summary) -> Result<Placement> {
+    pub fn placement(&self, of: &Summary) -> Result<Placement> {
         Placement::of(&self.read, of).with_context(|| format!("{of} can't be read; its own status says why"))
     }
 }

@@ -24,7 +24,7 @@ pub struct Diff {
     pub warnings: Vec<String>,
 }
 
-#[derive(Debug, serde::Serialize)]
+#[derive(Debug, serde::Serialize, schemars::JsonSchema)]
 pub struct Difference {
     /// Its environment, kind, namespace and name.
     pub object: String,

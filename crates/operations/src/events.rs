@@ -7,7 +7,7 @@ use kube::{Api, api::ListParams};
 
 use crate::{ControlPlane, refused, tree::Node};
 
-#[derive(Debug, PartialEq, serde::Serialize)]
+#[derive(Debug, PartialEq, serde::Serialize, schemars::JsonSchema)]
 pub struct Event {
     /// When it last happened.
     pub time: Option<Time>,

@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use crate::{Change, ControlPlane, Selector, refused};
 
-#[derive(Debug, serde::Serialize)]
+#[derive(Debug, serde::Serialize, schemars::JsonSchema)]
 pub struct Revision {
     pub revision: i64,
     /// Whether it is the newest one that has the spec and the values of now.

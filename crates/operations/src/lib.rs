@@ -6,6 +6,7 @@
 //! manifests ──▶ Offline (plan, with no cluster) ──▶ a Rendering, a Diff
 //! ```
 
+mod blueprint;
 mod build;
 mod caveats;
 mod change;
@@ -16,6 +17,7 @@ mod errors;
 mod events;
 mod history;
 pub mod logs;
+mod naming;
 mod offline;
 pub mod pods;
 mod promote;
@@ -26,6 +28,7 @@ pub mod rights;
 pub mod rollouts;
 pub mod secrets;
 mod selector;
+mod sight;
 mod status;
 #[cfg(test)]
 mod tests;
@@ -33,19 +36,22 @@ pub mod tree;
 mod variables;
 mod wait;
 
-pub use build::build;
-pub use change::{Change, MANAGER, Outcome, override_freeze, restart, scale, set_state};
-pub use control_plane::{ControlPlane, identity};
+pub use blueprint::Blueprint;
+pub use build::{build, builds, is_running};
+pub use change::{Change, MANAGER, Outcome, override_freeze, restart, scale, set_image, set_state, set_variable};
+pub use control_plane::{Changed, ControlPlane, identity};
 pub use diff::{Diff, Difference, diff, foresee};
-pub use errors::{Refused, refused};
+pub use errors::{Refused, Unknown, call, refused};
 pub use events::{Event, events};
 pub use history::{Revision, history, rollback};
+pub use naming::Naming;
 pub use offline::{Delivered, Offline, Rendering};
 pub use promote::{Promotion, promote};
 pub use prune::Removal;
 pub use purge::{Kept, Purge, purge};
 pub use rules::schema::suggestion;
 pub use selector::Selector;
-pub use status::{Row, status};
+pub use sight::Sight;
+pub use status::{Row, rows, status};
 pub use variables::{Variable, outline, variables};
 pub use wait::wait;

@@ -1,7 +1,7 @@
 //! A component's logs. They are read with the caller's own client for the plane, and never with a credential of ours.
 
 use anyhow::{Context, Result, ensure};
-use api_types::{BuildPlaneSpec, BuildSpec, Kind, ReleaseSpec, ResourceRecord, names};
+use api_types::{Build, BuildPlaneSpec, Kind, ReleaseSpec, ResourceRecord, names};
 use futures::AsyncBufReadExt;
 use k8s_openapi::api::core::v1::Pod;
 use kube::{
@@ -25,11 +25,12 @@ pub struct Pods {
 
 pub fn of_newest_build(plane: &ControlPlane, component: &str) -> Result<Pods> {
     let found = plane.named(Kind::Component, component)?;
-    let builds =
-        plane.parts(&found, &[Kind::Build]).into_iter().filter_map(|build| plane.read.whole::<BuildSpec>(&build));
-    let build = builds
-        .max_by_key(|build| build.order())
-        .with_context(|| format!("{found} has no Build; pavane build starts one"))?;
+    let build =
+        crate::builds(plane, &found).pop().with_context(|| format!("{found} has no Build; pavane build starts one"))?;
+    of_build(plane, &build)
+}
+
+pub fn of_build(plane: &ControlPlane, build: &Build) -> Result<Pods> {
     let ran_on =
         build.status.details.inventory.plane.as_ref().and_then(|ran_on| plane.read.get::<BuildPlaneSpec>(&ran_on.name));
     let ran_on =
@@ -38,7 +39,7 @@ pub fn of_newest_build(plane: &ControlPlane, component: &str) -> Result<Pods> {
         server: ran_on.spec.kubernetes_cluster.server.clone(),
         namespace: names::build_namespace(build.org()),
         selector: format!("uuid={}", build.uid()),
-        component: component.into(),
+        component: build.spec.owner.component_name.clone(),
         records: Vec::new(),
     })
 }

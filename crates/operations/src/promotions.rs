@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 use crate::{Change, ControlPlane};
 
-#[derive(Debug, serde::Serialize)]
+#[derive(Debug, serde::Serialize, schemars::JsonSchema)]
 pub struct Record {
     pub name: String,
     pub time: Option<Time>,

@@ -7,7 +7,7 @@ use k8s_openapi::api::{
     authentication::v1::{SelfSubjectReview, UserInfo},
     authorization::v1::{ResourceAttributes, SelfSubjectAccessReview, SelfSubjectAccessReviewSpec},
 };
-use kube::Api;
+use kube::{Api, Client};
 use rules::isolation::{self, ADMINISTER};
 
 use crate::{ControlPlane, refused};
@@ -25,17 +25,40 @@ pub struct Question {
 }
 
 async fn allows(plane: &ControlPlane, verb: &str, kind: Option<Kind>, name: Option<&str>) -> Result<bool> {
+    may(&plane.client, plane.read.namespace(), verb, kind, name).await
+}
+
+/// By RBAC alone. No `kind` stands for Secrets.
+pub(crate) async fn may(
+    client: &Client,
+    namespace: &str,
+    verb: &str,
+    kind: Option<Kind>,
+    name: Option<&str>,
+) -> Result<bool> {
+    let namespace = kind.is_none_or(Kind::is_namespaced).then_some(namespace);
+    may_on(client, namespace, verb, kind.map(Kind::group), kind.map_or("secrets", Kind::plural), name).await
+}
+
+pub(crate) async fn may_on(
+    client: &Client,
+    namespace: Option<&str>,
+    verb: &str,
+    group: Option<&str>,
+    resource: &str,
+    name: Option<&str>,
+) -> Result<bool> {
     let attributes = ResourceAttributes {
         verb: Some(verb.into()),
-        group: kind.map(|kind| kind.group().into()),
-        resource: Some(kind.map_or("secrets", Kind::plural).into()),
-        namespace: kind.is_none_or(Kind::is_namespaced).then(|| plane.read.namespace().into()),
+        group: group.map(String::from),
+        resource: Some(resource.into()),
+        namespace: namespace.map(String::from),
         name: name.map(String::from),
         ..Default::default()
     };
     let spec = SelfSubjectAccessReviewSpec { resource_attributes: Some(attributes), ..Default::default() };
     let review = SelfSubjectAccessReview { spec, ..Default::default() };
-    let answer = Api::all(plane.client.clone()).create(&Default::default(), &review).await.map_err(refused)?;
+    let answer = Api::all(client.clone()).create(&Default::default(), &review).await.map_err(refused)?;
     Ok(answer.status.is_some_and(|status| status.allowed))
 }
 
@@ -108,13 +131,30 @@ pub(crate) async fn check_approver(
     approval(plane, project, environment).await?.map_or(Ok(()), |problem| Err(problem.into()))
 }
 
+/// Refuses a user who has less than this role on the pods of a project in an environment, by `access`.
+pub async fn check_access(
+    plane: &ControlPlane,
+    user: &UserInfo,
+    project: &str,
+    environment: &str,
+    needed: Role,
+) -> Result<()> {
+    if !allows(plane, ADMINISTER, Some(Kind::Project), None).await? {
+        isolation::check_access(&plane.read, user, project, environment, needed)?;
+    }
+    match needed {
+        Role::Viewer => Ok(()),
+        _ => check_approver(plane, project, &*plane.named(Kind::Environment, environment)?).await,
+    }
+}
+
 /// Adds the role that is lacking to a refusal by RBAC, which names none.
 pub async fn explain(plane: &ControlPlane, asked: &Question, error: anyhow::Error) -> anyhow::Error {
     if !format!("{error:#}").contains("is forbidden: User") {
         return error;
     }
     match obstacle(plane, asked).await {
-        Ok(Some(problem)) => anyhow::anyhow!("{error:#}: {problem}"),
+        Ok(Some(problem)) => problem.within(format!("{error:#}")).into(),
         _ => error,
     }
 }

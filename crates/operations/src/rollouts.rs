@@ -8,7 +8,7 @@ use serde_json::json;
 
 use crate::{Change, ControlPlane, Selector};
 
-#[derive(Debug, serde::Serialize)]
+#[derive(Debug, serde::Serialize, schemars::JsonSchema)]
 pub struct Progress {
     pub phase: RolloutPhase,
     pub candidate: Option<String>,

@@ -8,7 +8,7 @@ use hierarchy::Summary;
 
 use crate::{ControlPlane, caveats};
 
-#[derive(Clone, Debug, PartialEq, serde::Serialize)]
+#[derive(Clone, Debug, PartialEq, serde::Serialize, schemars::JsonSchema)]
 pub struct Row {
     pub project: String,
     pub component: String,
@@ -34,7 +34,8 @@ pub fn status(plane: &ControlPlane, component: Option<&str>) -> Result<Vec<Row>>
     Ok(components.iter().flat_map(|component| rows(plane, component)).collect())
 }
 
-fn rows(plane: &ControlPlane, component: &Arc<Summary>) -> Vec<Row> {
+/// One component's.
+pub fn rows(plane: &ControlPlane, component: &Arc<Summary>) -> Vec<Row> {
     let read = &plane.read;
     let is_beside =
         |one: &Summary, other: &Summary| read.is_same_environment(&one.lineage.environment, &other.lineage.environment);

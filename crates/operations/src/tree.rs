@@ -7,7 +7,7 @@ use hierarchy::{Scope, Summary};
 
 use crate::{ControlPlane, caveats};
 
-#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, schemars::JsonSchema)]
 pub enum State {
     Ready,
     /// Ready, but something was left out or lost.
@@ -17,7 +17,7 @@ pub enum State {
     Failing,
 }
 
-#[derive(Debug, serde::Serialize)]
+#[derive(Debug, serde::Serialize, schemars::JsonSchema)]
 pub struct Node {
     pub kind: String,
     pub name: String,
@@ -150,31 +150,39 @@ fn repeats(reason: &str, children: &[Node]) -> bool {
 }
 
 /// A connection to or from a component. The end that is the component itself is `None`.
-#[derive(Debug, PartialEq)]
+#[derive(Debug, PartialEq, serde::Serialize, schemars::JsonSchema)]
 pub struct Connection {
     pub from: Option<Owner>,
     pub to: Option<Owner>,
     pub endpoint: Option<String>,
 }
 
-pub fn connections(plane: &ControlPlane, component: &Summary) -> Vec<Connection> {
-    let other = |project: &str, name: &str| {
-        let is_own = project == component.lineage.project && component.names().any(|own| own == name);
-        (!is_own).then(|| Owner::new(project, name))
-    };
+/// Every connection in the organization: from whom, to whom, and to which endpoint.
+pub fn all_connections(plane: &ControlPlane) -> Vec<(Owner, Owner, Option<String>)> {
     let mut found = Vec::new();
     for workload in plane.read.list::<WorkloadSpec>(&Scope::organization()) {
         let owner = &workload.spec.owner;
         for connection in workload.spec.template.connections.values() {
             let parameter = |key: &str| connection.params.get(key).map(String::as_str);
-            let from = other(&owner.project_name, &owner.component_name);
             let target = connection.resource().map(|name| format!("Resource {name}"));
             let target = target.as_deref().or(parameter("componentName")).unwrap_or_default();
-            let to = other(parameter("projectName").unwrap_or(&owner.project_name), target);
-            if from.is_none() || to.is_none() {
-                found.push(Connection { from, to, endpoint: parameter("endpoint").map(String::from) });
-            }
+            let to = Owner::new(parameter("projectName").unwrap_or(&owner.project_name), target);
+            found.push((owner.clone(), to, parameter("endpoint").map(String::from)));
         }
     }
     found
+}
+
+pub fn connections(plane: &ControlPlane, component: &Summary) -> Vec<Connection> {
+    let other = |end: Owner| {
+        let is_own =
+            end.project_name == component.lineage.project && component.names().any(|own| own == end.component_name);
+        (!is_own).then_some(end)
+    };
+    let all = all_connections(plane).into_iter().map(|(from, to, endpoint)| Connection {
+        from: other(from),
+        to: other(to),
+        endpoint,
+    });
+    all.filter(|found| found.from.is_none() || found.to.is_none()).collect()
 }

@@ -12,12 +12,19 @@ use crate::{ControlPlane, Offline, Selector, offline::key};
 
 const HIDDEN: &str = "***";
 
-#[derive(Clone, Debug, PartialEq, serde::Serialize)]
+#[derive(Clone, Debug, PartialEq, serde::Serialize, schemars::JsonSchema)]
 pub struct Variable {
     pub name: String,
     /// A secret is `***`. It is never read.
     pub value: String,
     pub source: String,
+}
+
+impl Variable {
+    /// Whether its value, or a part of that, is masked.
+    pub fn is_secret(&self) -> bool {
+        self.value.contains(HIDDEN)
+    }
 }
 
 /// A component as it is asked to run in one environment.

@@ -22,6 +22,8 @@ enum Command {
     Up(up::Args),
     /// Run the whole platform on this machine, with simulated pods
     Dev(dev::Args),
+    /// Sign in to a console, and write a kubeconfig that goes through it
+    Login(login::Args),
     /// Print the manifests of a new component
     Init(init::Args),
     /// Print the manifests for a Compose file, or for Deployments with their Services and Ingresses, and list what
@@ -45,7 +47,7 @@ enum Command {
     Tree(tree::Args),
     /// Show the events of a component and everything below it
     Events(events::Args),
-    /// Print a component's logs, through your own kubeconfig context for its plane
+    /// Print a component's logs, through your login or your own kubeconfig context for its plane
     Logs(logs::Args),
     /// Start a Build from a Component's spec.build, and follow it
     Build(build::Args),
@@ -102,6 +104,8 @@ enum Command {
     /// Make Workloads, as a build's last step does
     #[command(subcommand)]
     Workload(workload::Command),
+    /// Serve the operations as MCP tools on standard input and output; read-only by default
+    Mcp(mcp::Args),
     /// Print a completion script for a shell
     Completion { shell: clap_complete::Shell },
 }
@@ -112,7 +116,7 @@ impl Cli {
     }
 
     pub(crate) fn is_passing_input(&self) -> bool {
-        matches!(self.command, Command::Exec(_))
+        matches!(self.command, Command::Exec(_) | Command::Mcp(_))
     }
 
     /// `Ok(false)` is an answer of no, which has been printed.
@@ -123,6 +127,8 @@ impl Cli {
             Command::Up(args) => args.run(target).await,
             Command::Image(command) => command.run(),
             Command::Dev(args) => args.run(target).await,
+            Command::Login(args) => args.run(target),
+            Command::Mcp(args) => args.run(target).await,
             Command::Init(args) => args.run(target),
             Command::Import(args) => args.run(target),
             Command::Validate(args) => args.run(target),

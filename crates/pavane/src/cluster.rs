@@ -16,7 +16,7 @@ use kube::{
     config::{KubeConfigOptions, Kubeconfig},
     discovery::{self, Scope},
 };
-use operations::{ControlPlane, Refused, identity};
+use operations::{ControlPlane, Naming, Refused, identity};
 pub use operations::{MANAGER, refused};
 use serde_json::{Value, json};
 
@@ -64,6 +64,10 @@ impl Target {
         self.project.as_deref().unwrap_or(api_types::DEFAULT)
     }
 
+    pub(crate) fn naming<'a>(&'a self, name: &'a str, is_web: bool) -> Naming<'a> {
+        Naming { namespace: self.namespace.as_deref(), project: self.offline_project(), name, is_web }
+    }
+
     fn read(&self) -> Result<Kubeconfig> {
         match &self.kubeconfig {
             Some(path) => Kubeconfig::read_from(path).with_context(|| format!("can't read {}", path.display())),
@@ -94,7 +98,7 @@ impl Target {
         plane.check_organization().map(|()| plane)
     }
 
-    /// The cluster at `server`, through whichever of the user's own contexts leads there.
+    /// The cluster at `server`, through whichever of the user's own contexts leads there, or through their login.
     pub async fn connect_to(&self, server: &str) -> Result<Cluster> {
         let is_there = |found: &kube::config::NamedCluster| {
             found
@@ -115,6 +119,11 @@ impl Target {
             {
                 return Cluster::of(file, &Self { context: Some(name), namespace: None, ..self.clone() }).await;
             }
+        }
+        let mut own = self.connect().await?;
+        if let Some(console) = own.server().strip_suffix(api_server::CONTROL_PATH) {
+            own.config.cluster_url = format!("{console}{}", api_server::plane_path(&own.namespace, server)).parse()?;
+            return Ok(Cluster { client: Client::try_from(own.config.clone())?, ..own });
         }
         bail!("none of your kubeconfig's contexts leads to {server}; add one, or list its file in KUBECONFIG")
     }

@@ -15,7 +15,6 @@ pub mod descriptor;
 pub mod dev;
 mod import;
 pub mod manifests;
-mod naming;
 pub mod offline;
 mod output;
 mod up;

@@ -2,7 +2,7 @@
 //!
 //! These rules are for callers who are not the organization's administrators.
 
-use api_types::{Kind, Problem, ProjectSpec, Reason, Role, decode, items, labels, text};
+use api_types::{Access, EnvironmentSpec, Kind, Problem, ProjectSpec, Reason, Role, decode, items, labels, text};
 use hierarchy::{Summary, View};
 use k8s_openapi::api::authentication::v1::UserInfo;
 use serde_json::Value;
@@ -38,14 +38,39 @@ pub fn only_administrators(what: &str) -> Problem {
     Problem::stalled(Reason::RoleRequired, message)
 }
 
+fn gives(access: &[Access], user: &UserInfo, needed: Role) -> bool {
+    let names = |entry: &Access| {
+        user.username.iter().any(|name| entry.users.contains(name))
+            || user.groups.iter().flatten().any(|group| entry.groups.contains(group))
+    };
+    access.iter().any(|entry| entry.role >= needed && names(entry))
+}
+
+/// Refuses a user who has less than this role on the plane, as the RoleBindings there would.
+pub fn check_access(
+    view: &View,
+    user: &UserInfo,
+    project: &str,
+    environment: &str,
+    needed: Role,
+) -> Result<(), Problem> {
+    let found = view.named::<EnvironmentSpec>(environment)?;
+    if gives(&found.spec.access, user, needed) {
+        return Ok(());
+    }
+    if found.spec.is_production && needed > Role::Viewer {
+        let message =
+            format!("the role {} is needed in the spec.access of the Environment {environment}", needed.word());
+        return Err(Problem::stalled(Reason::RoleRequired, message));
+    }
+    check_role(view, user, project, needed)
+}
+
 /// Refuses a user who has less than this role in the project.
 pub fn check_role(view: &View, user: &UserInfo, project: &str, needed: Role) -> Result<(), Problem> {
     let name = user.username.clone().unwrap_or_default();
     let access = view.named::<ProjectSpec>(project).map(|found| found.spec.access.clone()).unwrap_or_default();
-    let mut held = access.iter().filter(|entry| {
-        entry.users.contains(&name) || user.groups.iter().flatten().any(|group| entry.groups.contains(group))
-    });
-    if held.any(|entry| entry.role >= needed) {
+    if gives(&access, user, needed) {
         return Ok(());
     }
     let admins = access

@@ -5,7 +5,6 @@ use operations::{check::Report, refused};
 
 use crate::{
     cluster::Target,
-    dev::NAMES,
     output::{Format, records},
 };
 
@@ -30,7 +29,7 @@ impl Args {
             .with_context(|| format!("can't reach {}", cluster.server()))?;
         let mut report = Report::default();
         report.definitions(&cluster.client).await;
-        report.services(&cluster.client, &self.system_namespace, NAMES).await;
+        report.services(&cluster.client, &self.system_namespace, &operations::check::SERVICES).await;
         if let Ok(control) = target.open().await {
             for plane in report.planes(&control) {
                 let reached = target.connect_to(&plane.spec.kubernetes_cluster.server).await;

@@ -1,5 +1,6 @@
 //! `pavane dev`: the whole platform on this machine, with simulated pods.
 
+mod console;
 mod platform;
 mod run;
 mod services;

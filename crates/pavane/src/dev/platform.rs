@@ -35,7 +35,10 @@ pub struct Settings {
     /// Run each service as a process, from the binaries beside this one, and restart it if it dies
     #[arg(long)]
     pub separate: bool,
-    /// Where those binaries are, for a program that is not `pavane`.
+    /// The port of the console and the REST API, on loopback [default: a free one]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
+    pub console_port: Option<u16>,
+    /// Where the services' binaries are, for a program that is not `pavane`.
     #[arg(skip)]
     pub binaries: Option<PathBuf>,
 }
@@ -53,6 +56,7 @@ impl Settings {
 /// Its fields end in this order.
 pub struct Platform {
     pub services: Services,
+    pub sign_in_link: String,
     _simulator: Option<Simulator>,
     /// The embedded control and data planes.
     pub servers: Mutex<[Option<sandbox::Cluster>; 2]>,
@@ -115,9 +119,12 @@ impl Platform {
             Some(server) => Some(Simulator::start(&data.client, &server.authority).await?),
             None => None,
         };
-        let services = Services::install(&control, &folder.path, binaries, control_server.is_some()).await?;
+        let console = format!("127.0.0.1:{}", settings.console_port.map_or_else(sandbox::free_port, Ok)?);
+        let services = Services::install(&control, &folder.path, binaries, control_server.is_some(), &console).await?;
+        let sign_in_link = super::console::open(&control, &folder.path, &console).await?;
         Ok(Self {
             services,
+            sign_in_link,
             _simulator: simulator,
             servers: Mutex::new([control_server, data_server]),
             node: Mutex::new(node),

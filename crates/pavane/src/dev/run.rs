@@ -69,6 +69,7 @@ impl Run {
             return ready.map(|()| true);
         }
         ready.unwrap_or_else(note);
+        say(format!("\nThe console, as an administrator:\n  {}", platform.sign_in_link));
         let [control, data] = platform.kubeconfigs.each_ref().map(|path| path.display());
         say(format!(
             "\nIn another terminal:\n  export KUBECONFIG={control}:{data}\n  pavane status\n  kubectl get components\n  \

@@ -52,7 +52,8 @@ services!(
     endpoint_controller,
     resource_controller,
     delivery_controller,
-    build_controller
+    build_controller,
+    api_server
 );
 
 /// A runtime of its own lets a service be ended at once, wherever it is, as a process can be.
@@ -115,6 +116,7 @@ impl Services {
         root: &Path,
         binaries: Option<PathBuf>,
         webhooks: bool,
+        console: &str,
     ) -> Result<Self> {
         let log = std::fs::File::options().create(true).append(true).open(root.join("logs/services.log"))?;
         let _telemetry = telemetry::init(
@@ -136,6 +138,11 @@ impl Services {
         let names: Vec<&'static str> = NAMES.iter().copied().filter(|name| webhooks || *name != "admission").collect();
         futures::future::try_join_all(names.iter().map(|name| account(control, &folder, name, &rules))).await?;
         for name in names {
+            let calling = vec![
+                ("broker-url", format!("https://{broker}")),
+                ("broker-ca-file", file("ca.crt")),
+                ("broker-token-file", file(&format!("{name}.token"))),
+            ];
             let own = match name {
                 "credential-broker" => vec![
                     ("listen", broker.clone()),
@@ -149,11 +156,10 @@ impl Services {
                     ("loopback-host", sandbox::node::HOST.into()),
                 ],
                 "component-controller" | "deploymenttrack-controller" | "resource-controller" => Vec::new(),
-                _ => vec![
-                    ("broker-url", format!("https://{broker}")),
-                    ("broker-ca-file", file("ca.crt")),
-                    ("broker-token-file", file(&format!("{name}.token"))),
-                ],
+                "api-server" => {
+                    [calling, vec![("listen", console.into()), ("public-url", format!("http://{console}"))]].concat()
+                }
+                _ => calling,
             };
             // With the same identity, a restarted service has its Lease back at once.
             let flags = own
@@ -241,20 +247,26 @@ async fn account(control: &Cluster, folder: &Path, name: &str, rules: &Value) ->
     ] {
         control.apply(&manifest).await?;
     }
-    let accounts = Api::<ServiceAccount>::namespaced(control.client.clone(), NAMESPACE);
-    let mut tokens = Vec::new();
-    for audiences in [Vec::new(), vec![broker_proto::AUDIENCE.into()]] {
-        let spec = TokenRequestSpec { audiences, expiration_seconds: Some(TOKEN_SECONDS), bound_object_ref: None };
-        let issued = accounts
-            .create_token_request(name, &Default::default(), &TokenRequest { spec, ..Default::default() })
-            .await
-            .map_err(refused)?;
-        tokens.push(issued.status.context("the server issued no token")?.token);
-    }
     let cluster = json!({ "server": control.server(), "certificate-authority-data": control.authority()?, "tls-server-name": control.config.tls_server_name });
     write_private(
         &folder.join(format!("{name}.kubeconfig")),
-        sandbox::kubeconfig(name, render::tidy(cluster), json!({ "token": tokens[0] })),
+        sandbox::kubeconfig(
+            name,
+            render::tidy(cluster),
+            json!({ "token": token(control, NAMESPACE, name, Vec::new()).await? }),
+        ),
     )?;
-    write_private(&folder.join(format!("{name}.token")), &tokens[1])
+    write_private(
+        &folder.join(format!("{name}.token")),
+        token(control, NAMESPACE, name, vec![broker_proto::AUDIENCE.into()]).await?,
+    )
+}
+
+/// A ServiceAccount's token, which outlasts any run.
+pub(super) async fn token(control: &Cluster, namespace: &str, account: &str, audiences: Vec<String>) -> Result<String> {
+    let spec = TokenRequestSpec { audiences, expiration_seconds: Some(TOKEN_SECONDS), bound_object_ref: None };
+    let accounts = Api::<ServiceAccount>::namespaced(control.client.clone(), namespace);
+    let issued =
+        accounts.create_token_request(account, &Default::default(), &TokenRequest { spec, ..Default::default() }).await;
+    Ok(issued.map_err(refused)?.status.context("the server issued no token")?.token)
 }

@@ -7,7 +7,7 @@ use regex::Regex;
 use serde_json::{Value, json};
 
 use super::source::{Notes, Source};
-use crate::{cluster::Target, naming::Naming};
+use crate::cluster::Target;
 
 /// The ports of well-known servers that are not for browsers.
 const NOT_FOR_THE_WEB: [u16; 22] = [
@@ -135,7 +135,7 @@ impl<'a> Draft<'a> {
     }
 
     pub fn manifests(self) -> [Value; 3] {
-        let naming = Naming { target: self.target, name: &self.name, is_web: self.is_web };
+        let naming = self.target.naming(&self.name, self.is_web);
         let kind = if self.is_web { "WebApplication" } else { "Service" };
         let owner = naming.owner();
         let application = Some(self.application).filter(|application| *application != json!({}));

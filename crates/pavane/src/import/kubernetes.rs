@@ -11,7 +11,7 @@ use super::{
     draft::{Draft, holds_a_secret, is_secret_name, plain_name, warn_of_secrets},
     source::{Notes, Source, scalar},
 };
-use crate::{cluster::Target, manifests::Manifest, naming::Naming};
+use crate::{cluster::Target, manifests::Manifest};
 
 struct Component<'a> {
     draft: Draft<'a>,
@@ -87,8 +87,8 @@ fn group(manifest: &Manifest, target: &Target, notes: &Notes) -> Value {
         value.text().map(|value| json!({ "key": key, "values": [{ "value": value }] }))
     };
     let entries = Vec::from_iter(opened(manifest, notes).take("data").entries().into_iter().filter_map(entry));
-    let mut group = Naming { target, name: manifest.name(), is_web: false }
-        .object("ConfigurationGroup", json!({ "configurations": entries }));
+    let mut group =
+        target.naming(manifest.name(), false).object("ConfigurationGroup", json!({ "configurations": entries }));
     group["metadata"]["labels"] =
         json!(labels::of([(labels::PROJECT, target.offline_project()), (labels::NAME, manifest.name())]));
     group

@@ -4,6 +4,7 @@
 //! releases, flows, planes, scale ─▶ a Rig (Pavane) and a Floor (a bare client), each on fresh servers ─▶ report
 //! ```
 
+mod console;
 mod floor;
 mod flows;
 mod gateway;
@@ -33,13 +34,15 @@ enum Part {
     Scale,
     /// Requests to a plain route and to one with JWT, on a real node
     Gateway,
+    /// The project page beside a bare list, and the watches that open streams add
+    Console,
 }
 
 /// Measures Pavane against a bare client, each on fresh API servers.
 #[derive(Parser)]
 struct Args {
     /// What to measure
-    #[arg(value_delimiter = ',', default_value = "releases,binding,track,planes,scale,gateway")]
+    #[arg(value_delimiter = ',', default_value = "releases,binding,track,planes,scale,gateway,console")]
     parts: Vec<Part>,
     /// The Releases or components
     #[arg(long, default_value_t = 1000, value_parser = clap::builder::RangedU64ValueParser::<usize>::new().range(50..))]
@@ -75,6 +78,7 @@ fn main() -> anyhow::Result<()> {
                 Part::Planes => planes::measure(&mut figures, *at_once),
                 Part::Scale => releases::scale(&mut figures, *at_once),
                 Part::Gateway => gateway::measure(&mut figures),
+                Part::Console => console::measure(&mut figures, *at_once),
             }
             figures.write(&args.out)?;
         }

@@ -3,9 +3,9 @@
 use std::{sync::Arc, time::Duration};
 
 use api_types::{decode, items};
-use jsonwebtoken::{AlgorithmFamily, DecodingKey, jwk::Jwk};
+use jsonwebtoken::{AlgorithmFamily, DecodingKey, Validation, jwk::Jwk};
 use kit_process::Backoff;
-use serde_json::Value;
+use serde_json::{Value, json};
 use tokio::sync::{Notify, watch};
 use tokio_util::task::AbortOnDropHandle;
 
@@ -13,6 +13,8 @@ const REFRESH: Duration = Duration::from_secs(300);
 /// Anyone can send a token that names an unknown key, so the server is asked no more often than this.
 const PAUSE: Duration = Duration::from_secs(5);
 const PATIENCE: Duration = Duration::from_secs(5);
+/// The seconds by which an issuer's clock may differ from ours.
+const LEEWAY: u64 = 5;
 const MOST_BYTES: u64 = 1 << 20;
 
 pub struct Key {
@@ -114,4 +116,29 @@ impl KeySet {
         }
         self.latest().unwrap_or_default().keys
     }
+}
+
+/// The claims of a token that one of these keys signed, that is in its time, and that is for one of any `audiences`.
+pub fn verify(keys: &[Key], token: &str, issuer: Option<&str>, audiences: &[String]) -> Option<Value> {
+    let header = jsonwebtoken::decode_header(token).ok()?;
+    let mut validation = Validation::new(header.alg);
+    let mut required = Vec::new();
+    if let Some(issuer) = issuer {
+        validation.set_issuer(&[issuer]);
+        required.push("iss");
+    }
+    validation.validate_aud = !audiences.is_empty();
+    if validation.validate_aud {
+        validation.set_audience(audiences);
+        required.push("aud");
+    }
+    validation.set_required_spec_claims(&required);
+    validation.validate_nbf = true;
+    validation.leeway = LEEWAY;
+    let is_meant = |key: &&Key| {
+        (header.kid.is_none() || header.kid == key.id)
+            && key.algorithm.as_ref().is_none_or(|own| json!(header.alg) == *own)
+    };
+    let decoded = keys.iter().filter(is_meant).find_map(|key| jsonwebtoken::decode(token, &key.key, &validation).ok());
+    Some(decoded?.claims)
 }

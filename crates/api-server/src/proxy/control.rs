@@ -1,0 +1,57 @@
+//! The control plane as the visitor, less the objects of projects that they do not see.
+
+use api_types::{Kind, items, text};
+use axum::{body::Body, extract::Request, http::header, response::Response};
+use futures::TryStreamExt;
+use hierarchy::Summary;
+use operations::ControlPlane;
+use serde_json::Value;
+use tokio::io::AsyncBufReadExt;
+use tokio_util::io::StreamReader;
+
+use super::forward;
+use crate::{Failure, rest::Caller, visitor::Visitor};
+
+fn is_shown(plane: &ControlPlane, object: &Value) -> bool {
+    if let Some(own) = Summary::of_manifest(object) {
+        return plane.sight.shows(&own);
+    }
+    // An Event or a revision goes by what it is about.
+    let about = [&object["involvedObject"], &object["regarding"]]
+        .into_iter()
+        .chain(items(&object["metadata"]["ownerReferences"]));
+    about
+        .filter_map(|about| Some((Kind::of(about)?, text(&about["name"]))))
+        .all(|(kind, name)| plane.read.summary(kind, name).is_some())
+}
+
+/// One line of an answer is an object, a list, or an event of a watch.
+fn sift(plane: &ControlPlane, line: &str) -> String {
+    let mut answer: Value = serde_json::from_str(line).unwrap_or_default();
+    if let Some(all) = answer.get_mut("items").and_then(Value::as_array_mut) {
+        all.retain(|object| is_shown(plane, object));
+    }
+    let is_kept = answer.is_object() && is_shown(plane, answer.get("object").unwrap_or(&answer));
+    if is_kept { format!("{answer}\n") } else { String::new() }
+}
+
+pub async fn answer(visitor: &Visitor, path: &[&str], request: Request) -> Result<Response, Failure> {
+    let organization = path.iter().skip_while(|part| **part != "namespaces").nth(1);
+    let plane = match organization {
+        Some(name) if visitor.server.all.store.entry(Kind::Organization, &api_types::Name::new("", name)).is_some() => {
+            Some(visitor.open(name).await?)
+        }
+        _ => None,
+    };
+    let response = forward(&visitor.client, path, request).await?;
+    let Some(plane) = plane.filter(|plane| !plane.sight.shows_every_project() && response.status().is_success()) else {
+        return Ok(response);
+    };
+    let (mut parts, body) = response.into_parts();
+    parts.headers.remove(header::CONTENT_LENGTH);
+    let lines = StreamReader::new(body.into_data_stream().map_err(std::io::Error::other)).lines();
+    let sifted = futures::stream::try_unfold((lines, plane), async |(mut lines, plane)| {
+        std::io::Result::Ok(lines.next_line().await?.map(|line| sift(&plane, &line)).map(|line| (line, (lines, plane))))
+    });
+    Ok(Response::from_parts(parts, Body::from_stream(sifted)))
+}

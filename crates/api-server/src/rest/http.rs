@@ -1,0 +1,49 @@
+//! The operations as routes.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use axum::{
+    Json, Router,
+    extract::{Path, Request, rejection::PathRejection},
+    http::StatusCode,
+    routing::{MethodFilter, on},
+};
+use serde_json::{Value, json};
+
+use super::{Call, OPERATIONS, Operation, ROOT, input};
+use crate::{
+    Failure,
+    server::{Server, read_body},
+    visitor::Visitor,
+};
+
+pub type Names = Result<Path<BTreeMap<String, String>>, PathRejection>;
+
+pub fn call(visitor: &Visitor, names: Names) -> Result<Call, Failure> {
+    let Path(names) = names.map_err(|cause| Failure::invalid("path", cause))?;
+    Ok(Call { caller: Arc::new(visitor.clone()), names })
+}
+
+async fn answer(operation: &Operation, call: Call, request: Request) -> Result<(StatusCode, Json<Value>), Failure> {
+    let query = request.uri().query().unwrap_or_default();
+    let mut given = input::from_pairs(&operation.input, query.as_bytes());
+    let body = read_body(request.into_body()).await?;
+    if operation.writes() && !body.is_empty() {
+        let stated: serde_json::Map<_, _> =
+            serde_json::from_slice(body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&body))
+                .map_err(|cause| Failure::invalid("body", cause).with_code("INVALID_JSON"))?;
+        given.extend(stated);
+    }
+    let data = operation.run(call, given.into()).await?;
+    Ok((operation.status, Json(json!({ "success": true, "data": data }))))
+}
+
+pub fn routes() -> Router<Arc<Server>> {
+    OPERATIONS.iter().fold(Router::new(), |router, operation| {
+        let method = MethodFilter::try_from(operation.method.clone()).expect("the table has only the usual methods");
+        let serve = async move |visitor: Visitor, names: Names, request| {
+            answer(operation, call(&visitor, names)?, request).await
+        };
+        router.route(&format!("{ROOT}{}", operation.path), on(method, serve))
+    })
+}

@@ -1,0 +1,34 @@
+//! The way into the console of `pavane dev` and `pavane up`.
+
+use std::path::Path;
+
+use anyhow::Result;
+use sandbox::write_private;
+use serde_json::json;
+
+use super::services::token;
+use crate::cluster::Cluster;
+
+/// It is not the services' namespace, since nobody may act as an account of that.
+const NAMESPACE: &str = "pavane-console";
+const ACCOUNT: &str = "administrator";
+
+/// Makes an administrator of every organization, and writes their token and the URL. Gives a link that signs them in.
+pub async fn open(control: &Cluster, root: &Path, address: &str) -> Result<String> {
+    let binding = json!({
+        "apiVersion": "rbac.authorization.k8s.io/v1", "kind": "ClusterRoleBinding", "metadata": { "name": NAMESPACE },
+        "roleRef": { "kind": "ClusterRole", "name": "pavane-admin" },
+        "subjects": [{ "kind": "ServiceAccount", "name": ACCOUNT, "namespace": NAMESPACE }],
+    });
+    for manifest in [
+        json!({ "apiVersion": "v1", "kind": "Namespace", "metadata": { "name": NAMESPACE } }),
+        json!({ "apiVersion": "v1", "kind": "ServiceAccount", "metadata": { "name": ACCOUNT, "namespace": NAMESPACE } }),
+        binding,
+    ] {
+        control.apply(&manifest).await?;
+    }
+    let token = token(control, NAMESPACE, ACCOUNT, Vec::new()).await?;
+    write_private(&root.join("console.token"), format!("{token}\n"))?;
+    write_private(&root.join("console.url"), format!("http://{address}\n"))?;
+    Ok(format!("http://{address}/login#token={token}"))
+}
