@@ -82,6 +82,9 @@ fn the_calls_that_openchoreo_answered_get_the_same_status_code_and_fields() {
             Value::Null => String::new(),
             body => body.as_str().map_or(body.to_string(), String::from),
         };
+        if call["body"]["sourceEnv"] == "staging" {
+            lab.control.ready("ServiceBinding/greeter-service-staging");
+        }
         let (status, answer) = console.ask(text(&call["method"]), text(&call["path"]), &body);
         let answer = serde_json::from_str(&answer).unwrap_or(json!(answer));
         // There, a component with no Workload is a failure of the server.
@@ -207,6 +210,7 @@ fn no_route_answers_without_a_token_or_tells_of_another_project() {
     Ran::of(pavane(&["login", &stranger.url, "--write"]).arg(&file).arg("--token-file").arg(token)).ok();
     let run = |arguments: &[&str]| Ran::of(pavane(arguments).env("KUBECONFIG", &file));
     run(&["tree", "secretive"]).fails(&["there is no Component"]);
+    run(&["status", "--as=admin"]).fails(&["can't act as somebody else"]);
     run(&["secret", "set", "db", "k=v", "--project=billing"]).ok();
     for path in [
         "apis/openchoreo.dev/v1alpha1/namespaces/#/workloads",

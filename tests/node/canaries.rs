@@ -19,6 +19,10 @@ fn prometheus(up: &Up, control: &Plane, home: &Plane) -> Child {
          fileMounts: [{{mountPath: /p.yaml, value: {}}}]",
         json!(SCRAPING)
     );
+    control.patch(
+        "ServiceClass/default",
+        yaml("spec: {deploymentTemplate: {template: {spec: {automountServiceAccountToken: true}}}}"),
+    );
     control.apply_all(service_with("prometheus", "tests/prometheus:1", &application));
     let accounts = format!("subjects: [{{kind: Group, name: 'system:serviceaccounts:{}'}}]", home.cluster.namespace);
     eventually(|| home.try_apply(&with(role_for("prometheus", "view"), &accounts)));

@@ -189,7 +189,8 @@ impl ControlPlane {
     pub async fn catch_up(&self, written: &Value) {
         let version = |manifest: &Value| api_types::text(&manifest["metadata"]["resourceVersion"]).parse::<u64>().ok();
         let has_arrived = || self.objects.lock().get(&identity(written)).and_then(version) >= version(written);
-        while !has_arrived() && tokio::time::timeout(FIRST_LIST, self.change()).await.is_ok() {}
+        let deadline = tokio::time::Instant::now() + FIRST_LIST;
+        while !has_arrived() && tokio::time::timeout_at(deadline, self.change()).await.is_ok() {}
     }
 
     /// The whole object, or null.

@@ -36,6 +36,9 @@ pub fn routes() -> Router<Arc<Server>> {
         let answer = async {
             // No cookie counts here: a GET can run a command.
             let visitor = Visitor::with(&server, identity::bearer(request.headers()).unwrap_or_default()).await?;
+            if request.headers().contains_key("impersonate-user") {
+                return Err(Failure::forbidden("a login can't act as somebody else"));
+            }
             let path = request.uri().path().to_owned();
             let is_plain = |part: &str| !["", ".", ".."].contains(&part) && !part.contains('%');
             match &Vec::from_iter(path.split('/').skip(2))[..] {

@@ -94,8 +94,12 @@ impl Binding {
         let said = |field: &str| decode::<String>(&ready[field]).unwrap_or_default();
         let since =
             ready["lastTransitionTime"].as_str().map_or(summary.created.unwrap_or_default().to_string(), String::from);
+        let mut endpoints = placement.running().endpoints.clone();
+        for public in endpoints.iter_mut().filter_map(|endpoint| endpoint.public.as_mut()) {
+            public.base_path.get_or_insert("/".into());
+        }
         let running = Running {
-            endpoints: placement.running().endpoints.clone(),
+            endpoints,
             image: placement.runs().unwrap_or_default().into(),
             release_state: placement.release_state(),
         };
