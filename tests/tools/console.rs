@@ -10,7 +10,7 @@ const COMPONENT: &str = "/orgs/default/projects/default/components";
 /// The example, with something of everything that a page shows.
 fn busy_platform() -> Lab {
     let lab = Lab::alone();
-    lab.all_ready(&lab.example("shop.yaml"));
+    lab.all_ready(&lab.example("shop"));
     lab.apply([
         pipeline_with("requiresApproval: false", "requiresApproval: true"),
         resource("db", "className: postgres"),

@@ -77,7 +77,8 @@ async fn forward(client: &Client, path: &[&str], mut request: Request) -> Result
             onward = onward.header(name, value);
         }
     }
-    let onward = onward.header(header::ACCEPT, "application/json").body(read_body(body).await?.into());
+    // With no `Accept`, the answer is plain JSON, which can be sifted.
+    let onward = onward.body(read_body(body).await?.into());
     let mut response = client.send(onward.map_err(|cause| Failure::invalid("path", cause))?).await?;
     if response.status() == StatusCode::SWITCHING_PROTOCOLS {
         let far = hyper::upgrade::on(&mut response);

@@ -64,6 +64,7 @@ impl Args {
         });
         let path =
             self.write.or(dirs::config_dir().map(|folder| folder.join("pavane/kubeconfig"))).context("pass --write")?;
+        let path = std::path::absolute(path)?;
         sandbox::write_private(&path, file.to_string())?;
         note(format!(
             "You are signed in to the organization {}, until the token ends. Now run:",
