@@ -8,6 +8,11 @@ check:
     cargo clippy --locked --workspace --all-targets --test tools -- -D warnings
     cargo test --workspace
 
+# Lint the console's script and styles, and check the script's types; needs biome and tsc
+check-web:
+    biome lint --error-on-warnings crates/api-server/assets/console.{js,css}
+    tsc --allowJs --checkJs --noEmit --strict --target es2022 --moduleDetection force crates/api-server/assets/console.js
+
 # Rewrite the CRDs and the reference pages from the code
 generate:
     PAVANE_GENERATE=1 cargo test --workspace --test behaviour generated::

@@ -2,6 +2,7 @@
 
 use std::{path::PathBuf, process::Command};
 
+use pavane::dev::Platform;
 use serde_json::{Value, json};
 use tests::{browser::Browser, objects::*, *};
 
@@ -9,8 +10,11 @@ const COMPONENT: &str = "/orgs/default/projects/default/components";
 
 /// The example, with something of everything that a page shows.
 fn busy_platform() -> Lab {
-    let lab = Lab::alone();
-    lab.all_ready(&lab.example("shop"));
+    let platform = block_on(Platform::start(&Default::default())).unwrap();
+    let lab = Lab::on(platform.into(), "default", false);
+    let shop = lab.example("shop");
+    lab.apply(shop.clone());
+    lab.all_ready(&shop);
     lab.apply([
         pipeline_with("requiresApproval: false", "requiresApproval: true"),
         resource("db", "className: postgres"),

@@ -24,11 +24,11 @@ function show(fresh) {
   const isBusy = document.activeElement instanceof HTMLInputElement || getSelection()?.type === "Range";
   if (fresh.innerHTML === shown || isBusy) return;
   shown = fresh.innerHTML;
-  const focused = controls().findIndex((control) => control === document.activeElement);
+  const focused = controls().indexOf(/** @type {HTMLElement} */ (document.activeElement));
   const places = scrollers().map((box) => [box.scrollLeft, box.scrollTop]);
   main.replaceChildren(...Array.from(fresh.childNodes));
   controls()[focused]?.focus({ preventScroll: true });
-  scrollers().forEach((box, index) => box.scrollTo(places[index]?.[0] ?? 0, places[index]?.[1] ?? 0));
+  for (const [index, box] of scrollers().entries()) box.scrollTo(places[index]?.[0] ?? 0, places[index]?.[1] ?? 0);
 }
 
 async function refresh() {

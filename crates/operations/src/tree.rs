@@ -1,8 +1,11 @@
 //! A component down to the plane's objects, with the cause of whatever is not Ready.
 
-use std::sync::Arc;
+use std::{collections::BTreeMap, sync::Arc};
 
-use api_types::{Health, Inventory, Kind, Owner, Reason, Remedy, ResourceRecord, WorkloadSpec, decode};
+use api_types::{
+    Health, Inventory, Kind, Owner, Reason, Remedy, ResourceRecord, Runnable, RunnableSpec, ScheduledTaskSpec,
+    ServiceSpec, WebApplicationSpec, WorkloadSpec, decode,
+};
 use hierarchy::{Scope, Summary};
 
 use crate::{ControlPlane, caveats};
@@ -137,6 +140,13 @@ impl Node {
         self.children.iter_mut().for_each(|child| child.keep_to(plane, environment));
     }
 
+    /// The lowest objects that are in trouble.
+    pub fn causes(&self) -> Vec<&Self> {
+        let below = Vec::from_iter(self.children.iter().flat_map(Self::causes));
+        let is_troubled = [State::Failing, State::Incomplete].contains(&self.state) && self.cause.is_some();
+        if below.is_empty() && is_troubled { vec![self] } else { below }
+    }
+
     /// Whether this object, or one below it, has that UID.
     pub fn holds(&self, uid: &str) -> bool {
         self.uid == uid || self.children.iter().any(|child| child.holds(uid))
@@ -159,10 +169,20 @@ pub struct Connection {
 
 /// Every connection in the organization: from whom, to whom, and to which endpoint.
 pub fn all_connections(plane: &ControlPlane) -> Vec<(Owner, Owner, Option<String>)> {
+    fn of_runnables<S: RunnableSpec>(plane: &ControlPlane) -> Vec<(Owner, BTreeMap<String, api_types::Connection>)> {
+        let stated = |common: &Runnable| Some((common.owner.clone(), common.application.as_ref()?.connections.clone()));
+        plane.read.list::<S>(&Scope::organization()).iter().filter_map(|found| stated(found.spec.common())).collect()
+    }
+    let workloads = plane.read.list::<WorkloadSpec>(&Scope::organization());
+    let stated = [
+        workloads.iter().map(|found| (found.spec.owner.clone(), found.spec.template.connections.clone())).collect(),
+        of_runnables::<ServiceSpec>(plane),
+        of_runnables::<WebApplicationSpec>(plane),
+        of_runnables::<ScheduledTaskSpec>(plane),
+    ];
     let mut found = Vec::new();
-    for workload in plane.read.list::<WorkloadSpec>(&Scope::organization()) {
-        let owner = &workload.spec.owner;
-        for connection in workload.spec.template.connections.values() {
+    for (owner, connections) in stated.iter().flatten() {
+        for connection in connections.values() {
             let parameter = |key: &str| connection.params.get(key).map(String::as_str);
             let target = connection.resource().map(|name| format!("Resource {name}"));
             let target = target.as_deref().or(parameter("componentName")).unwrap_or_default();

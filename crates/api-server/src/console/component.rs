@@ -2,29 +2,19 @@
 
 use api_types::{Kind, PreviewSpec, RolloutPhase};
 use maud::{Markup, html};
-use operations::{
-    ControlPlane, Row, Selector, rollouts,
-    tree::{Node, State},
-};
+use operations::{ControlPlane, Row, Selector, rollouts, tree::Node};
 
 use super::{Page, Visit, parts, urls::At};
 use crate::Failure;
 
 const MOST_EVENTS: usize = 20;
 
-/// The lowest objects that are in trouble.
-fn causes(node: &Node) -> Vec<&Node> {
-    let below = Vec::from_iter(node.children.iter().flat_map(causes));
-    let is_troubled = [State::Failing, State::Incomplete].contains(&node.state) && node.cause.is_some();
-    if below.is_empty() && is_troubled { vec![node] } else { below }
-}
-
 fn branch(node: &Node) -> Markup {
     html! {
         li {
             div {
                 span.help { (node.kind) } " " (node.name) " " (parts::badge(node.state, format!("{:?}", node.state)))
-                @if let Some(cause) = &node.cause { p.cause { (cause) } }
+                @if let Some(cause) = node.cause.as_ref().filter(|_| node.cause != node.reason) { p.cause { (cause) } }
             }
             @if !node.children.is_empty() { ul { @for child in &node.children { (branch(child)) } } }
         }
@@ -101,7 +91,7 @@ pub async fn page(visit: Visit) -> Result<Page, Failure> {
     );
     let events = operations::events(&plane, at.component, None).await;
     let body = html! {
-        @for node in causes(&tree) {
+        @for node in tree.causes() {
             div.notice.(format!("{:?}", node.state).to_lowercase()) { strong { (node.kind) " " (node.name) } p.cause { @if let Some(cause) = &node.cause { (cause) } } }
         }
         ol.pipeline { @for environment in parts::environments(&plane, at.project) { (stage(&plane, at, &environment, &rows)) } }
@@ -125,7 +115,7 @@ pub async fn page(visit: Visit) -> Result<Page, Failure> {
                 @match &events {
                     Err(error) => (parts::empty("The events can't be read", format!("{error:#}"))),
                     Ok(events) if events.is_empty() => (parts::empty("No recent events", "They appear here when something changes.")),
-                    Ok(events) => ol.events.card {
+                    Ok(events) => ol.events.card tabindex="0" aria-label="Events" {
                         @for event in events.iter().rev().take(MOST_EVENTS) {
                             li {
                                 p.help { (parts::time(event.time.as_ref().map(|time| time.0))) " · " (event.object) }

@@ -3,7 +3,7 @@
 use api_types::{Kind, labels, text};
 use hierarchy::Scope;
 use maud::html;
-use operations::tree::State;
+use operations::tree::{Node, State};
 
 use super::{
     Answer, Page, Visit, parts, promotions,
@@ -44,7 +44,7 @@ pub async fn page(visit: Visit) -> Result<Page, Failure> {
                     tr {
                         th scope="row" { a href=(at.project(&component.lineage.project).component(&component.logical_name).url(&[])) { (component.logical_name) } }
                         td { (component.lineage.project) }
-                        td.cause { @if let Some(ready) = &component.ready { (ready.message) } }
+                        td.cause { @for node in Node::of(&plane, component).causes() { p { (node.cause.as_deref().unwrap_or_default()) } } }
                     }
                 }
             }))

@@ -47,9 +47,11 @@ pub fn image(name: &str) -> Markup {
 
 /// A link, if a browser can follow it.
 pub fn address(url: &str) -> Markup {
-    match url.strip_prefix("https://").or(url.strip_prefix("http://")) {
-        Some(rest) => html! { a.address href=(url) rel="noreferrer" title=(url) { (rest) } },
-        None => html! { span.address { (url) } },
+    let (scheme, rest) = url.split_once("://").unwrap_or(("", url));
+    // A name with no dot is known only inside the project.
+    match ["https", "http"].contains(&scheme) && rest.split('/').next().is_some_and(|host| host.contains('.')) {
+        true => html! { a.address href=(url) rel="noreferrer" title=(url) { (rest) } },
+        false => html! { span.address.help { (url) } },
     }
 }
 
