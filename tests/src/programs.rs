@@ -11,9 +11,8 @@ use rustix::process::{Pid, Signal, kill_process};
 pub fn cargo() -> Command {
     let mut cargo = Command::new(env!("CARGO"));
     // Cargo's variables for this package would make build scripts look stale.
-    for (name, _) in
-        std::env::vars().filter(|(name, _)| name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_"))
-    {
+    let is_own = |name: &str| ["CARGO_PKG_", "CARGO_MANIFEST_", "OUT_DIR"].iter().any(|start| name.starts_with(start));
+    for (name, _) in std::env::vars().filter(|(name, _)| is_own(name)) {
         cargo.env_remove(name);
     }
     cargo
