@@ -1,15 +1,18 @@
-//! Own domains, each with a certificate from an authority of its own.
-
-use sandbox::Authority;
+//! Own domains, each with a certificate that is its own authority.
 
 use crate::{HTTP_PORT, ISSUER, prelude::*};
 
 /// A client that trusts only the authority of this name, and a Secret with a certificate of that for `host`.
 fn certified(up: &Up, authority: &str, name: &str, host: &str) -> (Gateway, Value) {
-    let folder = up.scratch.path.join(authority);
-    let (certificate, key) = Authority::open(&folder).unwrap().issue_for(host, "servers", &[host]).unwrap();
-    let secret = with(secret(name, json!({ "tls.crt": certificate, "tls.key": key })), "type: kubernetes.io/tls");
-    (Gateway { authority: folder.join("ca.crt"), port: up.gateway.port }, secret)
+    // The sandbox's authorities always add localhost, which other tests ask the same gateway for.
+    let mut params = rcgen::CertificateParams::new([host.to_owned()]).unwrap();
+    params.distinguished_name.push(rcgen::DnType::CommonName, authority);
+    let key = rcgen::KeyPair::generate().unwrap();
+    let certificate = params.self_signed(&key).unwrap().pem();
+    let file = up.scratch.path.join(format!("{authority}.crt"));
+    std::fs::write(&file, &certificate).unwrap();
+    let secret = secret(name, json!({ "tls.crt": certificate, "tls.key": key.serialize_pem() }));
+    (Gateway { authority: file, port: up.gateway.port }, with(secret, "type: kubernetes.io/tls"))
 }
 
 #[test]

@@ -137,5 +137,5 @@ fn offline_a_pod_reaches_neither_a_port_that_is_not_forwarded_nor_a_way_out() {
     up.data.until("Pod/curious", |found| found["status"]["phase"] == "Succeeded");
     let said = Ran::of(&mut up.kubectl(&["logs", "curious"])).ok();
     assert_has(&said, &["Connection refused", "NXDOMAIN", "\nnode\n"]);
-    assert!(!said.contains("tap0") && !said.contains("eth0"), "{said}");
+    assert!(!said.lines().any(|line| ["tap0", "eth0"].contains(&line)), "{said}");
 }

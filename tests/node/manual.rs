@@ -7,6 +7,11 @@ use std::{
 
 use crate::prelude::*;
 
+/// A table's columns are as wide as other tests' rows make them.
+fn unpadded(text: &str) -> String {
+    Vec::from_iter(text.split(' ').filter(|word| !word.is_empty())).join(" ")
+}
+
 /// Each `$ ` line is run, and must print the lines below it. `…` stands for any text. YAML that starts with a comment
 /// is saved under the name in that.
 fn follow(page: &str, up: &Up, folder: &Path) {
@@ -31,7 +36,8 @@ fn follow(page: &str, up: &Up, folder: &Path) {
             let ran = Ran::of(shell.env("GIT_COMMITTER_NAME", "test"));
             let code = command.rsplit_once("# exits ").map_or(0, |(_, code)| code.parse().unwrap());
             assert_eq!(ran.code, Some(code), "{command}\n{}", ran.out);
-            assert_has(&ran.out, &Vec::from_iter(expected.lines().flat_map(|line| line.split('…')).map(str::trim_end)));
+            let [out, expected] = [&ran.out, expected].map(unpadded);
+            assert_has(out, &Vec::from_iter(expected.lines().flat_map(|line| line.split('…')).map(str::trim_end)));
             steps += 1;
         }
     }
