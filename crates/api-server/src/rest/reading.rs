@@ -14,7 +14,7 @@ use operations::{
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use super::{
     COMPONENT, Call, Nothing, ORG, Operation, PLACED, PROJECT,
@@ -184,8 +184,9 @@ async fn variables(call: Call, Track { track }: Track) -> Result<Vec<Variable>, 
     Ok(operations::variables(&call.open().await?, &call.which(track), call.name("environment"))?)
 }
 
-async fn outline(call: Call, Track { track }: Track) -> Result<Option<Value>, Failure> {
-    Ok(operations::outline(&call.open().await?, &call.which(track), call.name("environment"))?)
+async fn outline(call: Call, Track { track }: Track) -> Result<Option<Map<String, Value>>, Failure> {
+    let found = operations::outline(&call.open().await?, &call.which(track), call.name("environment"))?;
+    Ok(found.and_then(|outline| outline.as_object().cloned()))
 }
 
 async fn rollout(call: Call, Track { track }: Track) -> Result<Progress, Failure> {
