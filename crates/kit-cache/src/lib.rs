@@ -27,4 +27,4 @@ pub use index::Index;
 pub use mirror::{Change, Mirror, Versioned};
 pub use reader::Reader;
 pub use store::{Entry, Indexer, Keeping, Store, blank_credentials};
-pub use writer::{Writer, describe, is_status};
+pub use writer::{TIMEOUT, Writer, describe, is_status};

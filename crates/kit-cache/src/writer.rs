@@ -16,7 +16,8 @@ use serde_json::{Value, json};
 
 use crate::{Store, watch};
 
-const TIMEOUT: Duration = Duration::from_secs(30);
+/// How long one request may take.
+pub const TIMEOUT: Duration = Duration::from_secs(30);
 
 pub fn is_status(error: &kube::Error, code: u16) -> bool {
     matches!(error, kube::Error::Api(status) if status.code == code)

@@ -21,7 +21,7 @@ pub struct Unknown {
 
 /// Bounds a request. `what` completes "can't …".
 pub async fn call<T>(what: String, request: impl Future<Output = kube::Result<T>>) -> anyhow::Result<T> {
-    let answer = tokio::time::timeout(std::time::Duration::from_secs(40), request).await;
+    let answer = tokio::time::timeout(kit_cache::TIMEOUT, request).await;
     answer
         .map_err(Into::into)
         .and_then(|answer| answer.map_err(refused))
