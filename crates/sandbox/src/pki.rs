@@ -12,12 +12,17 @@ pub struct Authority {
     pub pem: String,
 }
 
+/// An API server checks a client's certificate at each request, which takes many times as long with the default, P-384.
+fn new_key() -> Result<KeyPair> {
+    Ok(KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256)?)
+}
+
 /// The key at `path`, made if there is none.
 pub(crate) fn key(path: &Path) -> Result<KeyPair> {
     if let Ok(pem) = std::fs::read_to_string(path) {
         return Ok(KeyPair::from_pem(&pem)?);
     }
-    let key = KeyPair::generate()?;
+    let key = new_key()?;
     write_private(path, key.serialize_pem())?;
     Ok(key)
 }
@@ -44,7 +49,7 @@ impl Authority {
     pub fn issue_for(&self, name: &str, group: &str, hosts: &[&str]) -> Result<(String, String)> {
         let hosts: Vec<String> = ["localhost", "127.0.0.1"].iter().chain(hosts).map(|host| host.to_string()).collect();
         let mut params = CertificateParams::new(hosts)?;
-        let key = KeyPair::generate()?;
+        let key = new_key()?;
         params.use_authority_key_identifier_extension = true;
         params.distinguished_name.push(DnType::CommonName, name);
         params.distinguished_name.push(DnType::OrganizationName, group);
@@ -56,9 +61,27 @@ impl Authority {
         self.issue_for_into(&[], folder)
     }
 
-    pub(crate) fn issue_for_into(&self, hosts: &[&str], folder: &Path) -> Result<()> {
+    pub fn issue_for_into(&self, hosts: &[&str], folder: &Path) -> Result<()> {
         let (certificate, key) = self.issue_for("server", "servers", hosts)?;
         write_private(&folder.join("tls.crt"), certificate)?;
         write_private(&folder.join("tls.key"), key)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_new_authority_has_the_quick_curve_and_a_stored_one_keeps_its_own() {
+        let folder = tempfile::tempdir().unwrap();
+        let curve = |name: &str| {
+            let authority = Authority::open(&folder.path().join(name)).unwrap();
+            authority.issue("admin", "staff").unwrap();
+            authority.issuer.key().algorithm()
+        };
+        let stored = KeyPair::generate_for(&rcgen::PKCS_ECDSA_P384_SHA384).unwrap();
+        write_private(&folder.path().join("stored/ca.key"), stored.serialize_pem()).unwrap();
+        assert_eq!([curve("new"), curve("stored")], [&rcgen::PKCS_ECDSA_P256_SHA256, stored.algorithm()]);
     }
 }
