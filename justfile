@@ -22,8 +22,8 @@ build-steps:
     cargo test --workspace --test tools build_steps::
 
 # Run pavane up as on a fresh machine, as root and as a user, and try its way out; needs root and uidmap
-machines:
-    cargo test --workspace --test tools machines:: -- --test-threads 1 --nocapture
+machines *flags:
+    cargo test --workspace --test tools machines:: -- --test-threads 1 --nocapture {{ flags }}
 
 # Check the metrics, rules and traces with a real Prometheus and Jaeger
 observe:
@@ -39,14 +39,18 @@ conformance:
 screenshot:
     cargo test --workspace --test tools console::screenshot
 
-# Measure Pavane against a bare client, and write a table, JSON and a chart into dist/bench
-bench *flags:
+# Build every binary for release, with pavane-services as it is shipped: optimised as a whole, and stripped
+release:
     cargo build --locked --release --workspace --bins
+    cargo build --locked --profile shipped --package services
+    install -s "${CARGO_TARGET_DIR:-target}"/{shipped,release}/pavane-services
+
+# Measure Pavane against a bare client, and write a table, JSON and a chart into dist/bench
+bench *flags: release
     "${CARGO_TARGET_DIR:-target}/release/bench" {{ flags }}
 
 # Keep changing components under faults, then check that nothing was lost
-chaos *flags:
-    cargo build --locked --release --workspace --bins
+chaos *flags: release
     "${CARGO_TARGET_DIR:-target}/release/chaos" {{ flags }}
 
 # Check that objects, CRDs, flags, chart values and public items of the released commit still work
@@ -64,13 +68,11 @@ fuzz *flags:
     "${CARGO_TARGET_DIR:-target}/debug/fuzz" {{ flags }}
 
 # Put an archive of all binaries, and the packaged charts, into dist/
-dist:
-    cargo build --locked --release --workspace --bins
+dist: release
     mkdir -p dist
-    tar -czf "dist/pavane-$(uname -s | tr A-Z a-z)-$(uname -m).tar.gz" -C "${CARGO_TARGET_DIR:-target}/release" pavane admission api-server credential-broker gateway-auth $(cd crates && echo *-controller)
-    {{ helm }} package --destination dist charts/{pavane,crds,data-plane,admission,api-server,credential-broker,*-controller}
+    tar -czf "dist/pavane-$(uname -s | tr A-Z a-z)-$(uname -m).tar.gz" -C "${CARGO_TARGET_DIR:-target}/release" pavane pavane-services admission api-server credential-broker gateway-auth plane-agent plane-relay $(cd crates && echo *-controller)
+    {{ helm }} package --destination dist charts/{pavane,crds,data-plane,admission,api-server,credential-broker,plane-relay,*-controller}
 
 # Write every image, named <registry>/<name>:<tag>, as an OCI archive into dist/images
-images registry="pavane" tag="0.1.0":
-    cargo build --locked --release --workspace --bins
+images registry="pavane" tag="0.1.0": release
     "${CARGO_TARGET_DIR:-target}/release/pavane" image build --output dist/images --registry {{ quote(registry) }} --tag {{ quote(tag) }}

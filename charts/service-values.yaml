@@ -18,7 +18,7 @@ flags: {}
 env: []
 
 resources:
-  requests: { cpu: 20m, memory: 64Mi }
+  requests: { cpu: 20m, memory: 32Mi }
   limits: { memory: 512Mi }
 nodeSelector: {}
 tolerations: []
@@ -28,7 +28,7 @@ priorityClassName: ""
 # release's ServiceAccount and rights.
 instance: ""
 
-# For the broker and admission: the pods' port, behind the Service's 8443. A private GKE cluster's API server reaches only
+# For the broker, the relay and admission: the pods' port, behind the Service's 8443. A private GKE cluster's API server reaches only
 # 10250 and 443.
 port: 8443
 tls:
@@ -38,6 +38,12 @@ tls:
     issuerRef: {}
   # Further names for the broker's certificate.
   extraNames: []
+
+# For plane-relay: a further Service, `plane-relay-agents`, with only the port that agents dial.
+agents:
+  # LoadBalancer or NodePort. Default: none.
+  serviceType: ""
+  annotations: {}
 
 podDisruptionBudget: { enabled: true, maxUnavailable: 1 }
 serviceMonitor: { enabled: false, labels: {} }

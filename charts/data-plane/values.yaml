@@ -38,7 +38,26 @@ auth:
   command: [/service]
   # Further variables, as in a pod, such as HTTPS_PROXY.
   env: []
+  # A fixed address of its Service, for a DataPlane's gateway.authHost.
+  clusterIP: ""
   # Each counts for rate limits by itself.
+  replicas: 2
+  resources:
+    requests: { cpu: 20m, memory: 32Mi }
+    limits: { memory: 256Mi }
+
+# plane-agent, by which the control plane reaches a cluster that it can't dial. `pavane plane join` prints the first three.
+agent:
+  # The relay's https address. With none, there is no agent.
+  relay: ""
+  # The authority of the relay's certificate: PEM in base64.
+  relayCa: ""
+  token: ""
+  # Default: pavane/plane-agent:<the chart's appVersion>.
+  image: ""
+  imagePullSecrets: []
+  command: [/service]
+  env: []
   replicas: 2
   resources:
     requests: { cpu: 20m, memory: 32Mi }

@@ -16,6 +16,7 @@ dependencies:
   - { name: deploymenttrack-controller, version: 0.1.0, condition: deploymenttrack-controller.enabled }
   - { name: endpoint-controller, version: 0.1.0, condition: endpoint-controller.enabled }
   - { name: environment-controller, version: 0.1.0, condition: environment-controller.enabled }
+  - { name: plane-relay, version: 0.1.0, condition: plane-relay.enabled }
   - { name: project-controller, version: 0.1.0, condition: project-controller.enabled }
   - { name: release-controller, version: 0.1.0, condition: release-controller.enabled }
   - { name: resource-controller, version: 0.1.0, condition: resource-controller.enabled }

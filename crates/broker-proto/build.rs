@@ -7,6 +7,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         std::path::Path::new(&std::env::var("OUT_DIR")?).join("descriptors.bin"),
         descriptors.encode_to_vec(),
     )?;
-    tonic_prost_build::configure().skip_debug([".pavane.broker.v1.Grant"]).compile_fds(descriptors)?;
+    let both = protox::compile(["pavane/tunnel/v1/tunnel.proto"], ["../../proto"])?;
+    tonic_prost_build::configure().skip_debug([".pavane.broker.v1.Grant"]).compile_fds(both)?;
     Ok(())
 }

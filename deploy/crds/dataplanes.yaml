@@ -64,6 +64,10 @@ spec:
                       - domain
                       type: object
                     type: array
+                  authHost:
+                    description: "Where Traefik finds `gateway-auth`, such as its Service's fixed IPv4 address. Default: that Service's name."
+                    pattern: ^[a-z0-9][a-z0-9.-]*$
+                    type: string
                   namespace:
                     description: "The Gateways' namespace. Default: `openchoreo-data-plane`."
                     type: string
@@ -101,6 +105,21 @@ spec:
               kubernetesCluster:
                 description: How to reach the cluster.
                 properties:
+                  agent:
+                    description: >-
+                      Reach the cluster through its `plane-agent`, and by none of the above. `pavane
+                      plane join` sets it.
+                    properties:
+                      tokenDigest:
+                        description: >-
+                          The SHA-256 of the token with which the agent joins. Changing or removing it
+                          revokes the token and the agent.
+                        type: string
+                      tokenExpires:
+                        description: When the token can't be used any more.
+                        format: date-time
+                        type: string
+                    type: object
                   auth:
                     description: The credential that the broker uses.
                     properties:
@@ -256,6 +275,26 @@ spec:
           status:
             description: What the controller last saw.
             properties:
+              agent:
+                description: What `plane-relay` knows of the cluster's agent.
+                properties:
+                  certificate:
+                    description: The SHA-256 of the one certificate by which the agent is known.
+                    type: string
+                  expires:
+                    description: When that certificate stops counting, unless it is renewed.
+                    format: date-time
+                    type: string
+                  joinedWith:
+                    description: The digest of the last token that was used.
+                    type: string
+                  relay:
+                    description: The relay's address for agents.
+                    type: string
+                  relayCa:
+                    description: The authority of the relay's certificate, in PEM.
+                    type: string
+                type: object
               conditions:
                 description: "`Ready`, `Stalled` when only an edit can help, and those of the kind."
                 items:

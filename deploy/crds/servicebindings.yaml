@@ -3243,6 +3243,22 @@ spec:
                   - type
                   type: object
                 type: array
+              formerHosts:
+                description: >-
+                  The hosts under which OpenChoreo served it. They answer beside its own until
+                  `pavane migrate --finish`.
+                items:
+                  properties:
+                    host:
+                      description: The host.
+                      type: string
+                    public:
+                      description: Whether it is on the public gateway, and not the organization's.
+                      type: boolean
+                  required:
+                  - host
+                  type: object
+                type: array
               hooksRun:
                 description: >-
                   The last 100 hooks that have run here, by their Jobs' names. None of them runs

@@ -40,6 +40,8 @@ items:
             spec:
               replicas: 1
               strategy: { type: Recreate }
+              # Nodes learn of a ready pod a moment later, and a consumer's first hook has only one try.
+              minReadySeconds: 5
               selector: &selector { matchLabels: "${instance.labels}" }
               template:
                 metadata: &labelled { labels: "${instance.labels}" }
@@ -102,6 +104,7 @@ items:
             spec:
               replicas: 1
               strategy: { type: Recreate }
+              minReadySeconds: 5
               selector: *selector
               template:
                 metadata: *labelled

@@ -140,6 +140,11 @@ credential-broker:
   - { apiGroups: [authentication.k8s.io], resources: [tokenreviews], verbs: [create] }
   - &reviews { apiGroups: [authorization.k8s.io], resources: [subjectaccessreviews], verbs: [create] }
 
+plane-relay:
+  - { apiGroups: [openchoreo.dev], resources: [dataplanes, buildplanes], verbs: [list, watch] }
+  - { apiGroups: [openchoreo.dev], resources: [dataplanes/status, buildplanes/status], verbs: [patch] }
+  - { apiGroups: [authentication.k8s.io], resources: [tokenreviews], verbs: [create] }
+
 admission:
   - *read
   - *list-revisions

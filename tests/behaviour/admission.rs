@@ -225,3 +225,31 @@ fn it_renews_its_certificate_and_while_it_is_down_deletions_finish_and_drift_is_
         .for_each(|object| lab.control.remove(object));
     assert_eq!(lab.data.select("Namespace", labels::ORGANIZATION).len(), 0);
 }
+
+#[test]
+fn a_server_side_apply_may_empty_any_map() {
+    let lab = Lab::shared();
+    for (kind, full, emptied) in [
+        ("APIClass", "restPolicy: {defaults: {rateLimit: {requests: 5, window: 1s}}}", "restPolicy: {defaults: {}}"),
+        ("APIClass", "restPolicy: {public: {rateLimit: {requests: 5, window: 1s}}}", "restPolicy: {}"),
+        ("APIClass", "restPolicy: {public: {rateLimit: {requests: 5, window: 1s}}}", "{}"),
+        ("Environment", "gateway: {dnsPrefix: a}", "gateway: {}"),
+        ("Environment", "quota: {hard: {pods: '1'}}", "quota: {hard: {}}"),
+    ] {
+        lab.control.apply(&ours(kind, "emptied", yaml(full)));
+        assert_eq!(lab.control.apply(&ours(kind, "emptied", yaml(emptied)))["spec"], yaml(emptied), "{full}");
+    }
+}
+
+#[test]
+fn a_rate_limit_that_envoy_gateway_lets_through_in_a_larger_burst_is_warned_of() {
+    let lab = Lab::shared();
+    for (window, burst) in [("10s", Some("30 can pass")), ("15m", Some("20 can pass")), ("1m", None)] {
+        let limit = format!("restPolicy: {{defaults: {{rateLimit: {{requests: 5, window: {window}}}}}}}");
+        let file = lab.file(&ours("APIClass", "limited", yaml(&limit)));
+        for ran in [lab.kubectl(&["apply", "-f", &file]), lab.pavane(&["validate", "-f", &file])] {
+            let said = format!("{}{}", ran.out, ran.err);
+            assert_eq!((ran.code, said.contains(burst.unwrap_or("can pass"))), (Some(0), burst.is_some()), "{said}");
+        }
+    }
+}

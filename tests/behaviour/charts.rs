@@ -74,7 +74,7 @@ fn each_chart_and_the_umbrella_lints_installs_upgrades_and_uninstalls() {
         "upgrade all ./crds",
         "uninstall all",
         "lint --strict pavane",
-        "install all ./pavane",
+        "install all ./pavane --set plane-relay.enabled=true",
     ] {
         bare.helm(command).ok();
     }
@@ -154,7 +154,7 @@ fn mount(plane: &Plane, name: &str, root: &Path) -> Value {
 #[test]
 fn the_binaries_run_as_their_charts_say_and_each_controller_stalls_only_its_own_kinds() {
     let mut bare = Bare::start();
-    bare.helm("install all ./pavane --set admission.flags.host=localhost").ok();
+    bare.helm("install all ./pavane --set admission.flags.host=localhost,plane-relay.enabled=true").ok();
     sandbox::stand_in_definitions().iter().for_each(|definition| drop(bare.plane.apply(definition)));
     bare.cluster.start_controllers().unwrap();
     let _simulator = block_on(sandbox::Simulator::start(&bare.plane.cluster.client, &bare.cluster.authority)).unwrap();
@@ -181,6 +181,7 @@ fn the_binaries_run_as_their_charts_say_and_each_controller_stalls_only_its_own_
             let local = text(argument)
                 .replace("=/var/", &format!("={}/var/", root(name).display()))
                 .replace("0.0.0.0:8080", &format!("127.0.0.1:{admin}"));
+            let local = local.replace("proxy-listen=0.0.0.0:8081", "proxy-listen=127.0.0.1:0");
             local.replace("0.0.0.0:8081", "0.0.0.0:8443").replace("0.0.0.0:8443", &format!("127.0.0.1:{own}")).replace(
                 &format!("credential-broker.{NAMESPACE}.svc:8443"),
                 &format!("localhost:{}", ports["credential-broker"][1]),

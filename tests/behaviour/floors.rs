@@ -14,7 +14,7 @@ fn decisions_need_no_runtime_the_broker_no_reconcile_loop_and_no_service_another
     let links = |package: &str, other: &str| linked(package).iter().any(|name| name == other);
     assert!(links("release-controller", "tokio") && links("release-controller", "kit-reconcile"));
     assert!(!links("plan", "tokio") && !links("credential-broker", "kit-reconcile"));
-    assert_eq!(pavane::dev::NAMES, operations::check::SERVICES);
+    assert_eq!(pavane::dev::NAMES, [&operations::check::SERVICES[..], &["plane-relay"]].concat());
     for package in pavane::dev::NAMES.iter().chain(&["operations"]) {
         let services =
             Vec::from_iter(linked(package).into_iter().filter(|name| pavane::dev::NAMES.contains(&name.as_str())));

@@ -72,10 +72,30 @@ fn what_an_older_envoy_gateway_lacks_is_told_and_left_out_where_that_is_safe() {
     lab.control.until("DataPlane/default", |plane| {
         plane["status"]["missingFields"].to_string().contains("BackendTrafficPolicy")
     });
-    lab.pavane(&["check"]).fails(&["SecurityPolicy.spec.mergeType", "SecurityPolicy.spec.apiKeyAuth", "1.9"]);
+    assert_has(
+        lab.pavane(&["check"]).ok(),
+        &["SecurityPolicy.spec.mergeType", "SecurityPolicy.spec.apiKeyAuth", "1.9"],
+    );
     lab.apply(protected("cart"));
     lab.control.patch("APIClass/jwt", yaml("spec: {restPolicy: {public: {rateLimit: {requests: 5, window: 1s}}}}"));
     lab.data.one("BackendTrafficPolicy", "");
     lab.control.ready("Release/cart");
     assert_eq!(lab.data.one("SecurityPolicy", "")["spec"]["mergeType"], Value::Null);
+
+    let with_policy = |name: &str, policy: &str| {
+        let mut all = tracked(name, "i:1");
+        all[2]["spec"]["configuration"]["endpointTemplates"][0]["spec"]["networkVisibilities"]["public"] =
+            json!({ "enable": true, "policies": [with(yaml(policy), "name: p")] });
+        lab.apply(all);
+    };
+    with_policy(
+        "limited",
+        "{type: rate-limit, policySpec: {rateLimit: {apiLevel: {requestLimit: 9, timeUnit: hour}, operationLevel: {rest: [{method: post, target: /books, requestLimit: 1, timeUnit: second}]}}}}",
+    );
+    lab.control.ready("Deployment/limited");
+    assert_has(lab.data.one("BackendTrafficPolicy", "component-name=limited"), &[":path", ":method"]);
+    let key = "{authentication: {type: apikey, jwt: null, apikey: {header: x-key, secretRefs: [keys]}}}";
+    lab.control.patch("APIClass/jwt", yaml(&format!("spec: {{restPolicy: {{defaults: {key}}}}}")));
+    lab.control.reports("Service/cart", "GatewayUnsupported", &["an API key needs Envoy Gateway 1.3"]);
+    becomes(|| lab.data.select("HTTPRoute", "component-name=cart").len(), 0);
 }

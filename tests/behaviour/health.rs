@@ -77,14 +77,34 @@ fn jobs_cron_jobs_pods_claims_and_load_balancers_are_judged_by_their_status() {
     assert_eq!(before["status"]["resources"][2], after["status"]["resources"][2]);
 }
 
+fn conditions(r#type: &str, status: &str, reason: &str) -> Value {
+    json!([{ "type": r#type, "status": status, "reason": reason, "message": "no", "lastTransitionTime": api_types::now() }])
+}
+
+fn answer_route(lab: &Lab, conditions: Value) {
+    let answer = json!({ "parentRef": { "name": "gateway" }, "controllerName": "tests.example/gateway", "conditions": conditions });
+    lab.data.set_status("HTTPRoute/h", json!({ "parents": [answer] }));
+}
+
+#[test]
+fn a_new_route_waits_for_its_backend_but_not_for_ever() {
+    let lab = Lab::shared();
+    lab.apply([release("r", &[route("h")])]);
+    healths(&lab, &["Healthy"]);
+    answer_route(&lab, conditions("ResolvedRefs", "False", "BackendNotFound"));
+    lab.control.reports("Release/r", "ResourceHealthProgressing", &["BackendNotFound"]);
+    lab.control.reports("Release/r", "BackendNotFound", &[]);
+    healths(&lab, &["Degraded"]);
+}
+
 #[test]
 fn a_route_is_healthy_until_its_controller_rejects_it_and_any_other_kind_goes_by_its_conditions() {
     let lab = Lab::shared();
     let (definition, thing) = crate::apply::custom(&lab);
     lab.apply([release("r", &[definition, thing.clone(), route("h")])]);
     healths(&lab, &["Healthy"; 3]);
-    let said = |r#type: &str, status: &str| json!([{ "type": r#type, "status": status, "reason": "Because", "message": "no", "lastTransitionTime": api_types::now() }]);
-    lab.data.set_status("HTTPRoute/h", json!({ "parents": [{ "parentRef": { "name": "gateway" }, "controllerName": "tests.example/gateway", "conditions": said("Accepted", "False") }] }));
+    let said = |r#type: &str, status: &str| conditions(r#type, status, "Because");
+    answer_route(&lab, said("Accepted", "False"));
     let set = |status: Value| {
         let api = block_on(lab.data.cluster.api_for(&thing)).unwrap();
         block_on(api.patch_status("t", &Default::default(), &kube::api::Patch::Merge(json!({ "status": status }))))

@@ -2,6 +2,7 @@
 
 mod addresses;
 mod admission;
+mod agents;
 mod apply;
 mod approval;
 mod bindings;
@@ -45,6 +46,7 @@ mod roles;
 mod rollouts;
 mod routes;
 mod samples;
+mod takeover;
 mod tenancy;
 mod tracks;
 mod triggers;

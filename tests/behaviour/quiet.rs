@@ -5,6 +5,15 @@ use crate::prelude::*;
 const RECONCILES: &str = "pavane_reconcile_duration_seconds_count";
 const COUNT: usize = 200;
 
+/// The requests since `before`, less a server's own upkeep of its address ranges and node ports.
+fn ours_since(plane: &Plane, before: &BTreeMap<String, u64>) -> BTreeMap<String, u64> {
+    let mut made = plane.requests_since(before);
+    made.retain(|request, _| {
+        !["ipaddresses", "servicecidrs", "LIST services"].iter().any(|own| request.ends_with(own))
+    });
+    made
+}
+
 #[test]
 fn settled_releases_cost_no_request_a_restart_no_write_and_a_change_one_apply() {
     let lab = Lab::alone();
@@ -26,12 +35,8 @@ fn settled_releases_cost_no_request_a_restart_no_write_and_a_change_one_apply() 
     };
     await_rechecks(&replica, 1);
     let planes = [&lab.control, &lab.data];
-    // The servers' own upkeep of their address ranges is not ours.
     let since = |before: &[BTreeMap<String, u64>; 2]| {
-        let counts = planes.iter().zip(before).flat_map(|(plane, before)| plane.requests_since(before));
-        counts
-            .filter(|(request, _)| !["ipaddresses", "servicecidrs"].iter().any(|theirs| request.ends_with(theirs)))
-            .collect::<Vec<_>>()
+        Vec::from_iter(planes.iter().zip(before).flat_map(|(plane, before)| ours_since(plane, before)))
     };
     let writes = |before| {
         since(before)
@@ -55,12 +60,12 @@ fn settled_releases_cost_no_request_a_restart_no_write_and_a_change_one_apply() 
     let before = lab.data.requests();
     lab.apply([make(7, "2")]);
     lab.control.ready("Release/r7");
-    assert_eq!(lab.data.requests_since(&before), [("APPLY configmaps".into(), 1)].into());
+    assert_eq!(ours_since(&lab.data, &before), [("APPLY configmaps".into(), 1)].into());
 
     let before = lab.data.requests();
     lab.control.annotate("Release/r7", labels::RECONCILE_AT, "now");
     lab.control.until("Release/r7", |found| found["status"]["lastHandledReconcileAt"] == "now");
-    assert_eq!(lab.data.requests_since(&before), [("APPLY configmaps".into(), 2), ("APPLY services".into(), 1)].into());
+    assert_eq!(ours_since(&lab.data, &before), [("APPLY configmaps".into(), 2), ("APPLY services".into(), 1)].into());
 }
 
 #[test]

@@ -122,3 +122,50 @@ fn a_selector_or_namespaces_split_the_work_and_the_debug_pages_show_it() {
         true,
     );
 }
+
+#[test]
+fn with_shards_of_organizations_a_replicas_watches_follow_its_leases() {
+    let lab = Lab::alone();
+    lab.platform.services.kill("release-controller");
+    // Of two shards, these are in the first and the second.
+    let shards = controller_kit::Shards::new(2, Default::default());
+    let in_shard = |shard| {
+        (0..).map(|index| format!("team{index}")).find(|name| shards.shard_of(&api_types::Name::new("", name)) == shard)
+    };
+    let teams = [0, 1].map(|shard| Lab::on(lab.platform.clone(), &in_shard(shard).unwrap(), false));
+    let start = |name: &str| {
+        let port = sandbox::free_port().unwrap();
+        let flags = [
+            &format!("--identity={name}"),
+            &format!("--debug-port={port}"),
+            "--shards=2",
+            "--shard-by=organization",
+            "--lease-duration=6s",
+        ];
+        (lab.spawn("release-controller", &flags, &[]), port)
+    };
+    // Its queue has an entry for each Release in its cache.
+    let cached = |port: u16| {
+        let queue: Value =
+            serde_json::from_str(&http(&format!("http://127.0.0.1:{port}/debug/queue"), None).unwrap().1).unwrap();
+        items(&queue).len()
+    };
+    let write = |version: &str| {
+        teams.iter().for_each(|team| team.apply([release("r", &[config("c", version)])]));
+        for team in &teams {
+            team.control.ready("Release/r");
+            assert_eq!(team.data.get("ConfigMap/c")["data"]["key"], version);
+        }
+    };
+    let (first, first_port) = start("a");
+    write("1");
+    let made = || teams.each_ref().map(|team| team.data.uid("ConfigMap/c"));
+    let before = made();
+    assert_eq!(cached(first_port), 2);
+    let (_second, second_port) = start("b");
+    becomes(|| [first_port, second_port].map(cached), [1, 1]);
+    write("2");
+    drop(first);
+    write("3");
+    assert_eq!((cached(second_port), made()), (2, before));
+}

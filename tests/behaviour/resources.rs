@@ -12,14 +12,6 @@ fn connected() -> Lab {
     lab
 }
 
-/// The claim's UID, and the password.
-fn data(home: &Plane) -> [Value; 2] {
-    [
-        home.one("PersistentVolumeClaim", DATA)["metadata"]["uid"].take(),
-        home.one("Secret", DATA)["data"]["password"].take(),
-    ]
-}
-
 #[test]
 fn each_environment_gets_an_instance_when_something_connects_in_either_flow() {
     let lab = connected();
@@ -33,14 +25,14 @@ fn each_environment_gets_an_instance_when_something_connects_in_either_flow() {
     assert_eq!(lab.variable("web", "DATABASE_URL"), lab.variable("cart", "DATABASE_URL"));
     lab.pavane(&["promote", "web", "--to=staging"]).ok();
     assert_eq!(staging.one("PersistentVolumeClaim", DATA)["spec"]["resources"]["requests"]["storage"], "2Mi");
-    assert_ne!(data(&staging)[1], data(&lab.data)[1]);
+    assert_ne!(staging.data_of("db")[1], lab.data.data_of("db")[1]);
     assert_has(lab.pavane(&["env", "cart"]).ok(), &["db://app:***@", "connection db"]);
 }
 
 #[test]
 fn data_outlives_its_owners_and_holds_up_its_project_until_it_is_purged() {
     let lab = connected();
-    let first = data(&lab.data);
+    let first = lab.data.data_of("db");
     let purge = || lab.pavane(&["resource", "purge", "db", "--env=development", "--yes"]);
     let remove_both = || {
         ["Component/cart", "Resource/db"].iter().for_each(|object| lab.control.remove(object));
@@ -50,12 +42,12 @@ fn data_outlives_its_owners_and_holds_up_its_project_until_it_is_purged() {
     remove_both();
     lab.apply([resource("db", "{}")].into_iter().chain(service_with("cart", "cart:1", &connection_to("db"))));
     lab.control.ready("Component/cart");
-    assert_eq!(data(&lab.data), first);
+    assert_eq!(lab.data.data_of("db"), first);
 
     remove_both();
     lab.control.try_delete("Project/default").unwrap();
     lab.control.until("Project/default", |found| found["status"].to_string().contains("pavane resource purge db"));
-    assert_eq!(data(&lab.data), first);
+    assert_eq!(lab.data.data_of("db"), first);
     lab.pavane(&["resource", "purge", "db", "--env=development"]).fails(&["--yes"]);
     purge().ok();
     lab.control.await_gone("Project/default");

@@ -36,8 +36,9 @@ fn fields(path: &str, value: &Value) -> BTreeSet<String> {
 }
 
 #[test]
+#[cfg_attr(not(outside_data), ignore = "it needs PAVANE_TEST_DATA")]
 fn the_calls_that_openchoreo_answered_get_the_same_status_code_and_fields() {
-    let Some(recorded) = outside("openchoreo/live/rest.jsonl") else { return };
+    let recorded = outside("openchoreo/live/rest.jsonl").unwrap();
     let lab = Lab::shared();
     let console = lab.console();
     let [component, workload, greeter] = service("greeter-service", "greeter:1");

@@ -11,7 +11,7 @@ const ORGANIZATION: &str = "forge";
 #[test]
 fn a_private_commit_is_built_pushed_with_a_password_pulled_and_served() {
     let Some(up) = shared() else { return };
-    let [port, tls_port, _] = *FORWARDED;
+    let [port, tls_port, ..] = *FORWARDED;
     let gitea = Gitea::start(port);
     gitea.push_greeter();
     let first = gitea.push(&[("greeting.txt", "the first")]);
@@ -91,4 +91,35 @@ fn a_private_commit_is_built_pushed_with_a_password_pulled_and_served() {
     let told = json!(["Build", "Event"].map(|kind| control.select(kind, "")));
     assert!(!told.to_string().contains(PASSWORD));
     assert_eq!(control.select("Build", &format!("{}=app", labels::COMPONENT)).len(), 5);
+}
+
+/// No Argo runs here. The test makes a step's pod as that one does, and ends the Workflow.
+#[test]
+fn a_failed_argo_step_is_quoted_and_argos_own_containers_are_left_out_of_the_log() {
+    let Some(up) = shared() else { return };
+    let workflows =
+        sandbox::stand_in_definitions().into_iter().filter(|found| found["spec"]["names"]["kind"] == "Workflow");
+    block_on(sandbox::install_definitions(&up.data.cluster.client, workflows.collect())).unwrap();
+    up.apply([component("argo", "Service"), build("argo", "argo", "argo", "app")]);
+    let runs = up.data.within(&api_types::names::build_namespace("default"));
+    let run = format!("uuid={}", up.control.uid("Build/argo"));
+    let name = runs.one("Workflow", &run)["metadata"]["name"].take();
+    let step = |name: &str, script: &str| json!({ "name": name, "image": BUSYBOX, "command": ["sh", "-c", script] });
+    let mut pod = object("v1", "Pod", "argo-step", "metadata: {annotations: {workflows.argoproj.io/node-id: step}}");
+    pod["metadata"]["labels"] = json!({ "uuid": up.control.uid("Build/argo"), "workflows.argoproj.io/workflow": name });
+    pod["spec"] = json!({
+        "restartPolicy": "Never",
+        "initContainers": [step("init", "echo executor")],
+        "containers": [step("wait", "echo executor"), step("main", "echo no such module; exit 3")],
+    });
+    eventually(|| runs.try_apply(&pod));
+    runs.until("Pod/argo-step", |pod| pod["status"]["phase"] == "Failed");
+    let node = json!({ "id": "step", "type": "Pod", "templateName": "build-step", "phase": "Failed", "message": "exit code 3" });
+    runs.patch(
+        &format!("Workflow/{}", text(&name)),
+        json!({ "status": { "phase": "Failed", "nodes": { "step": node } } }),
+    );
+    up.control.reports("Build/argo", "BuildFailed", &["step build-step: exit code 3: no such module"]);
+    let log = up.pavane(&["logs", "argo", "--build"]).ok();
+    assert!(log.contains("no such module") && !log.contains("executor"), "{log}");
 }

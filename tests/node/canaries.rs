@@ -66,6 +66,7 @@ fn a_canary_gets_its_share_a_bad_one_is_withdrawn_and_a_good_one_loses_no_reques
     let load = up.gateway.load(&address);
     deploy("two", canary("manual"));
     control.reports("ServiceBinding/finch", "RolloutInProgress", &["20% at step 2 of 4: paused"]);
+    becomes(|| count("two", 20) > 0, true);
     let share = count("two", 1000);
     eprintln!("{share} of 1000 requests reached the canary");
     assert!((150..=250).contains(&share));

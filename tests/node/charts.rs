@@ -7,14 +7,14 @@ const NAMESPACE: &str = "platform";
 const ORGANIZATION: &str = "team";
 
 #[test]
-fn each_service_runs_as_its_own_release_and_no_upgrade_or_lost_pod_costs_a_request() {
+fn each_service_runs_as_its_own_release_or_in_one_pod_and_no_upgrade_or_lost_pod_costs_a_request() {
     if !can_run() {
         return;
     }
     let up = Up::start(&["--empty"]);
     let images = up.scratch.path.join("images");
-    Ran::of(pavane(&["image", "build", "--output"]).arg(&images)).ok();
-    NAMES.iter().for_each(|name| drop(up.load(&images.join(format!("{name}.tar"))).ok()));
+    Ran::of(pavane(&["image", "build", "--together", "--output"]).arg(&images)).ok();
+    up.load(&images.join("services.tar")).ok();
     std::fs::remove_dir_all(images).unwrap();
     up.load_fixture();
 
@@ -61,25 +61,54 @@ fn each_service_runs_as_its_own_release_and_no_upgrade_or_lost_pod_costs_a_reque
     let load = up.gateway.load(&address);
     helm("upgrade release-controller ./release-controller --set flags.concurrency=3");
     await_rolled_out("release-controller");
-    for name in NAMES {
-        let pods = || system.select("Pod", &format!("app.kubernetes.io/name={name}"));
-        becomes(|| pods().len(), 2);
-        for pod in pods() {
-            let pod = text(&pod["metadata"]["name"]);
-            Ran::of(&mut up.kubectl(&["delete", "pod", pod, "-n", NAMESPACE, "--grace-period=0", "--force"])).ok();
-        }
-        becomes(|| pods().iter().filter(|pod| condition(pod, "Ready")["status"] == "True").count(), 2);
-    }
+    let lost = Vec::from_iter(system.select("Pod", "").iter().map(|pod| pod["metadata"]["uid"].clone()));
+    Ran::of(&mut up.kubectl(&["delete", "pod", "--all", "-n", NAMESPACE, "--grace-period=0", "--force"])).ok();
+    let has_replaced =
+        |pod: &&Value| !lost.contains(&pod["metadata"]["uid"]) && condition(pod, "Ready")["status"] == "True";
+    becomes(|| system.select("Pod", "").iter().filter(has_replaced).count(), 2 * NAMES.len());
     // What replaced them works.
     for manifest in public_service("later", FIXTURE, "") {
         eventually(|| control.try_apply(&manifest));
     }
     up.gateway.curl(&crate::prelude::address(&control, "ServiceBinding/later"));
+
+    // The umbrella takes the controllers into one pod, and gives each its own again.
+    let controllers = Vec::from_iter(NAMES.iter().filter(|name| name.ends_with("-controller")));
+    let others = NAMES.iter().filter(|name| !controllers.contains(name)).chain(&["crds"]);
+    let only_controllers = Vec::from_iter(others.map(|name| format!("{name}.enabled=false"))).join(",");
+    controllers.iter().for_each(|name| drop(helm(&format!("uninstall {name}"))));
+    for (is_one_pod, component) in [(true, "together"), (false, "apart"), (true, "again")] {
+        let replicas = String::from_iter(controllers.iter().map(|name| format!(",{name}.replicas=1")));
+        helm(&format!(
+            "upgrade --install all ./pavane --set {only_controllers}{replicas},global.onePod.enabled={is_one_pod}"
+        ));
+        // It is applied while the work changes hands.
+        control.apply_all(public_service(component, FIXTURE, ""));
+        let pods = || {
+            system.select("Pod", "").iter().filter(|pod| text(&pod["metadata"]["name"]).contains("controller")).count()
+        };
+        let writer = || system.get("Lease/release-controller-1-of-1")["spec"]["holderIdentity"].take();
+        becomes(
+            || (pods(), text(&writer()).starts_with("controllers-")),
+            (if is_one_pod { 1 } else { controllers.len() }, is_one_pod),
+        );
+        up.gateway.curl(&crate::prelude::address(&control, &format!("ServiceBinding/{component}")));
+    }
     load.assert_no_error();
     assert_eq!(life(), before);
 
-    // Its one outside program is in build-controller's image.
-    let git =
-        ["exec", "-n", NAMESPACE, "deployment.apps/build-controller", "--", "git", "ls-remote", "http://127.0.0.1:1/r"];
-    assert_has(Ran::of(&mut up.kubectl(&git)).err, &["unable to access"]);
+    // Its one outside program is in build-controller's image, and its only account is its own.
+    let inside = |command: &[&str]| {
+        Ran::of(
+            up.kubectl(&["exec", "-n", NAMESPACE, "deployment.apps/controllers", "-c", "build-controller", "--"])
+                .args(command),
+        )
+    };
+    assert_has(inside(&["git", "ls-remote", "http://127.0.0.1:1/r"]).err, &["unable to access"]);
+    let tokens = inside(&["find", "/var/run", "-name", "token"]).ok();
+    assert_eq!(tokens.trim(), "/var/run/secrets/kubernetes.io/serviceaccount/token");
+    let review = json!({ "spec": { "token": inside(&["cat", tokens.trim()]).ok() } });
+    let reviews = kube::Api::<k8s_openapi::api::authentication::v1::TokenReview>::all(system.cluster.client.clone());
+    let reviewed = json!(block_on(reviews.create(&Default::default(), &api_types::decode(&review).unwrap())).unwrap());
+    assert_eq!(reviewed["status"]["user"]["username"], format!("system:serviceaccount:{NAMESPACE}:build-controller"));
 }

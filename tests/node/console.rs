@@ -71,6 +71,8 @@ fn a_developer_ships_breaks_and_rolls_back_an_approver_agrees_and_a_stranger_see
     );
     browser.shows(&stage("development"), &["Ready"]);
     assert_eq!(browser.run("return window.stays").unwrap(), true);
+    // The gateway may hear of a new pod a moment after its owner is Ready, and a browser asks only once.
+    up.gateway.curl(&address(&up.control, "ServiceBinding/shop-cart"));
     browser.click_on("//a[@class='address']");
     browser.shows("//body", &[" at /"]);
 

@@ -34,7 +34,9 @@ fn two_domains_answer_with_their_own_certificates_and_a_rotation_drops_no_reques
     let api = own("ServiceBinding/own-api");
     assert_eq!(api, format!("https://api.books.test:{}/books", up.gateway.port));
     let token = ISSUER.token("{}");
-    assert_has(second.ask(&format!("{api}/1"), &["--oauth2-bearer", &token]).text, &["200", " at /v1/1"]);
+    let book = || second.ask(&format!("{api}/1"), &["--oauth2-bearer", &token]);
+    becomes(|| book().status, 200);
+    assert_has(book().text, &[" at /v1/1"]);
     assert_eq!([second.ask(&api, &[]).status, first.ask(&api, &[]).status], [401, 0]);
     becomes(|| first.ask(&site, &[]).status, 200);
     let generated = address(&up.control, "Deployment/own-site");

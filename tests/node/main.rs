@@ -1,5 +1,6 @@
 //! Real pods and real requests, on `pavane up`. A machine that can't run a node skips them, unless it is CI.
 
+mod agents;
 mod builds;
 mod canaries;
 mod causes;
@@ -13,6 +14,7 @@ mod lifecycle;
 mod manual;
 mod policies;
 mod protection;
+mod takeover;
 mod traffic;
 
 use std::sync::LazyLock;
@@ -22,8 +24,8 @@ use tests::{
     up::{Up, can_run},
 };
 
-/// The host's ports that the shared node reaches: Gitea's, that of a registry with TLS, and another Gitea's.
-static FORWARDED: LazyLock<[u16; 3]> = LazyLock::new(|| [(); 3].map(|()| sandbox::free_port().unwrap()));
+/// The host's ports that the shared node reaches: Gitea's, that of a registry with TLS, another Gitea's, and the relay's.
+static FORWARDED: LazyLock<[u16; 4]> = LazyLock::new(|| [(); 4].map(|()| sandbox::free_port().unwrap()));
 
 static ISSUER: LazyLock<Issuer> = LazyLock::new(Issuer::start);
 static HTTP_PORT: LazyLock<u16> = LazyLock::new(|| sandbox::free_port().unwrap());
@@ -31,10 +33,12 @@ static HTTP_PORT: LazyLock<u16> = LazyLock::new(|| sandbox::free_port().unwrap()
 /// The node that tests share, with the fixture's image.
 fn shared() -> Option<&'static Up> {
     static SHARED: LazyLock<Option<Up>> = LazyLock::new(|| {
-        let [first, second, third] = FORWARDED.map(|port| format!("--forward={port}"));
+        let [first, second, third, fourth] = FORWARDED.map(|port| format!("--forward={port}"));
         let issuer = format!("--forward={}", ISSUER.port);
         let http = format!("--http-port={}", *HTTP_PORT);
-        can_run().then(|| Up::start(&["--empty", &first, &second, &third, &issuer, &http])).inspect(Up::load_fixture)
+        can_run()
+            .then(|| Up::start(&["--empty", &first, &second, &third, &fourth, &issuer, &http]))
+            .inspect(Up::load_fixture)
     });
     SHARED.as_ref()
 }

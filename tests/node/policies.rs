@@ -15,14 +15,21 @@ impl Api {
     fn bound(name: &'static str) -> Option<Self> {
         let up = shared()?;
         up.apply([ours("APIClass", name, json!({}))].into_iter().chain(of_class(name, name)));
-        Some(Self { up, name, address: address(&up.control, &format!("ServiceBinding/{name}")) })
+        Some(Self::answering(up, "ServiceBinding", name))
     }
 
     fn tracked(name: &'static str) -> Option<Self> {
         let up = shared()?;
         trust(up, &ISSUER);
         up.apply(with_policies(name, &[]));
-        Some(Self { up, name, address: address(&up.control, &format!("Deployment/{name}")) })
+        Some(Self::answering(up, "Deployment", name))
+    }
+
+    /// The gateway may hear of a new pod a moment after its owner is Ready.
+    fn answering(up: &'static Up, kind: &str, name: &'static str) -> Self {
+        let address = address(&up.control, &format!("{kind}/{name}"));
+        up.gateway.curl(&address);
+        Self { up, name, address }
     }
 
     /// Makes a change, and waits until the object that it reaches is Ready again.

@@ -206,14 +206,20 @@ impl Lab {
             variables.iter().map(|(name, value)| (name.to_string(), value.to_string())).collect();
         let log = self.platform.folder.path.join(format!("logs/{service}.log"));
         let child = sandbox::Child::spawn(
-            &binaries().join(service),
-            usual.chain(flags.iter().copied()).chain(["--admin-listen", &admin]),
+            &binaries().join(services::PROGRAM),
+            [service].into_iter().chain(usual).chain(flags.iter().copied()).chain(["--admin-listen", &admin]),
             &variables,
             &log,
         )
         .unwrap();
         crate::becomes(|| http(&format!("http://{admin}/readyz"), None).map(|(status, _)| status), Ok(200));
         Replica { child, admin }
+    }
+
+    /// The value of a flag that a service is started with.
+    pub fn flag(&self, service: &str, flag: &str) -> String {
+        let prefix = format!("--{flag}=");
+        self.platform.services.arguments(service).iter().find_map(|found| found.strip_prefix(&prefix)).unwrap().into()
     }
 
     /// Ends a service as a crash would, and starts it again with these flags. It runs until the result is dropped.
@@ -224,7 +230,7 @@ impl Lab {
 
     /// The id of a service's process, on a platform of our own.
     pub fn process(&self, service: &str) -> u32 {
-        std::fs::read_to_string(self.platform.folder.path.join("pids").join(service)).unwrap().trim().parse().unwrap()
+        crate::up::process_of(&self.platform.folder.path, service).unwrap()
     }
 
     /// The path of a file that holds this.

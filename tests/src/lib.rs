@@ -4,6 +4,8 @@
 //! Lab (one organization) ─▶ Platform (pavane dev's own) ─▶ control and data Plane
 //! ```
 
+mod agent;
+mod balancer;
 pub mod browser;
 pub mod chaos;
 mod console;
@@ -17,6 +19,8 @@ mod load;
 mod plane;
 mod programs;
 mod proxy;
+pub mod released;
+pub mod remote;
 mod slow_status;
 pub mod up;
 
@@ -26,7 +30,9 @@ use std::{
     time::{Duration, Instant},
 };
 
+pub use agent::Invitation;
 pub use api_types::{items, text};
+pub use balancer::Balancer;
 pub use console::Console;
 pub use fixtures as objects;
 pub use git::{GitServer, git};

@@ -102,6 +102,15 @@ impl Plane {
             .collect()
     }
 
+    /// What a Resource's data depends on: its claim's UID, and its password.
+    pub fn data_of(&self, resource: &str) -> [Value; 2] {
+        let labels = format!("pavane.dev/data-of={resource}");
+        [
+            self.one("PersistentVolumeClaim", &labels)["metadata"]["uid"].take(),
+            self.one("Secret", &labels)["data"]["password"].take(),
+        ]
+    }
+
     /// The only object of a kind that has these labels, once there is one.
     #[track_caller]
     pub fn one(&self, kind: &str, labels: &str) -> Value {

@@ -10,7 +10,7 @@ use api_types::{DEFAULT, names};
 use sandbox::{Child, Folder, image::Image, node::Machine};
 use serde_json::{Value, json};
 
-use crate::{Load, Plane, Ran, binaries, eventually, objects, text};
+use crate::{Issuer, Load, Plane, Ran, binaries, eventually, objects, text};
 
 pub const FIXTURE: &str = "tests/fixture:1";
 pub const POSTGRES: &str = "library/postgres:17";
@@ -112,16 +112,30 @@ impl Up {
 
     /// Ends a service as a crash would. With `--separate`, it is then started again.
     pub fn kill(&self, service: &str) {
-        let id = || std::fs::read_to_string(self.root.join("pids").join(service)).unwrap_or_default();
-        let before = id();
-        crate::signal(before.trim().parse().unwrap(), rustix::process::Signal::KILL);
-        crate::becomes(|| ![&before, ""].contains(&id().as_str()), true);
+        let id = || process_of(&self.root, service);
+        let before = id().unwrap();
+        crate::signal(before, rustix::process::Signal::KILL);
+        crate::becomes(|| id().is_some_and(|now| now != before), true);
+    }
+
+    /// Runs the fixture twice, and gives the addresses: a plain one, and one that needs a token of this issuer.
+    pub fn plain_and_guarded(&self, issuer: &Issuer) -> [String; 2] {
+        self.load_fixture();
+        let mut guarded = public_service("guarded", FIXTURE, "");
+        guarded[2]["spec"]["apis"]["api"]["className"] = "jwt".into();
+        self.apply([issuer.class("jwt")].into_iter().chain(guarded).chain(public_service("plain", FIXTURE, "")));
+        ["Service/plain", "Service/guarded"].map(|service| address(&self.control, service))
     }
 
     #[track_caller]
     pub fn apply(&self, manifests: impl IntoIterator<Item = Value>) {
         self.control.apply_all(manifests);
     }
+}
+
+/// The id of a service's process, in a sandbox that runs with `--separate` in this folder.
+pub fn process_of(root: &Path, service: &str) -> Option<u32> {
+    std::fs::read_to_string(root.join("pids").join(service)).ok()?.trim().parse().ok()
 }
 
 /// The address of a Binding, once it is Ready.
@@ -180,6 +194,16 @@ impl Gateway {
         address: &str,
         token: Option<&str>,
     ) -> impl Fn() -> Result<u16, String> + Clone + Send + use<> {
+        let read = self.reader(address, token);
+        move || read().map(|(status, _)| status)
+    }
+
+    /// The same, with the body.
+    pub fn reader(
+        &self,
+        address: &str,
+        token: Option<&str>,
+    ) -> impl Fn() -> Result<(u16, String), String> + Clone + Send + use<> {
         let address: ureq::http::Uri = address.parse().unwrap();
         let config = controller_kit::tls::agent_trusting(&std::fs::read(&self.authority).unwrap()).unwrap();
         let config = config.proxy(None).http_status_as_error(false).timeout_global(Some(Duration::from_secs(30)));
@@ -189,14 +213,21 @@ impl Gateway {
         move || {
             let request = agent.get(&url).header("host", address.host().unwrap());
             let request = token.iter().fold(request, |request, token| request.header("authorization", token));
-            let status = request.call().and_then(|mut answer| answer.body_mut().read_to_vec().map(|_| answer.status()));
-            status.map(|status| status.as_u16()).map_err(|error| error.to_string())
+            let answer = request
+                .call()
+                .and_then(|mut answer| Ok((answer.status().as_u16(), answer.body_mut().read_to_string()?)));
+            answer.map_err(|error| error.to_string())
         }
     }
 
     /// Keeps asking an address, which must answer already.
     pub fn load(&self, address: &str) -> Load {
         self.curl(address);
+        self.steady(address)
+    }
+
+    /// The same for a host that the gateway's certificate need not name.
+    pub fn steady(&self, address: &str) -> Load {
         let client = self.client(address, None);
         Load::start(move || client().and_then(|status| if status == 200 { Ok(()) } else { Err(status.to_string()) }))
     }

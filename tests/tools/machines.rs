@@ -55,7 +55,15 @@ fn as_user(home: &Path, ranges: &str, command: &[&str]) -> Vec<String> {
 }
 
 #[test]
-fn an_ordinary_user_gets_answers_from_an_installed_pavane_and_can_delete_its_state() {
+fn an_ordinary_user_gets_answers_from_a_copy_of_the_program_and_can_delete_its_state() {
+    let home = tempfile::tempdir().unwrap();
+    std::fs::create_dir(home.path().join("bin")).unwrap();
+    std::fs::copy(binaries().join("pavane"), home.path().join("bin/pavane")).unwrap();
+    assert_it_serves_an_ordinary_user(home.path());
+}
+
+#[test]
+fn an_ordinary_user_gets_the_same_from_cargo_install() {
     let home = tempfile::tempdir().unwrap();
     let home = home.path();
     let mut install = cargo();
@@ -70,6 +78,11 @@ fn an_ordinary_user_gets_answers_from_an_installed_pavane_and_can_delete_its_sta
     // In the workspace's own target folder, Cargo would take the checkout's crates for these.
     let target = tempfile::tempdir().unwrap();
     Ran::of(install.arg("--target-dir").arg(target.path()).arg("--root").arg(home).current_dir(home)).ok();
+    assert_it_serves_an_ordinary_user(home);
+}
+
+/// With `bin/pavane` in `home`, and nothing fetched.
+fn assert_it_serves_an_ordinary_user(home: &Path) {
     std::fs::create_dir(home.join("tmp")).unwrap();
     for folder in [home, &home.join("tmp")] {
         chown(folder, Some(USER), Some(USER)).unwrap();

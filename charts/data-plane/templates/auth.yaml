@@ -88,6 +88,9 @@ apiVersion: v1
 kind: Service
 metadata: {{ toJson $metadata }}
 spec:
+  {{- with .Values.auth.clusterIP }}
+  clusterIP: {{ quote . }}
+  {{- end }}
   selector: {{ $labels }}
   ports: [{ port: 80, targetPort: 8080 }]
 {{- end }}

@@ -4,9 +4,9 @@ apiVersion: v1
 kind: Service
 {{ include "pavane.metadata" . }}
 spec:
-  selector: {{ toJson .labels }}
+  selector: {{ toJson .podLabels }}
   ports:
-    - { name: admin, port: 8080 }
+    - { name: admin, port: 8080, targetPort: {{ .adminPort }} }
     {{- if .http }}
     - { name: {{ .http }}, port: 8081 }
     {{- end }}
@@ -28,14 +28,17 @@ apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
 {{ include "pavane.metadata" . }}
 spec:
-  podSelector: { matchLabels: {{ toJson .labels }} }
+  podSelector: { matchLabels: {{ toJson .podLabels }} }
   policyTypes: [Ingress]
   ingress:
     {{- if .http }}
     - ports: [{ port: {{ .http }} }]
+      {{- if eq .name "plane-relay" }}
+      from: [{ podSelector: { matchLabels: { app.kubernetes.io/part-of: pavane } } }]
+      {{- end }}
     {{- end }}
     {{- with .Values.networkPolicy.metricsFrom }}
-    - ports: [{ port: admin }]
+    - ports: [{ port: {{ $.adminPort }} }]
       from: [{ namespaceSelector: { matchExpressions: [{ key: kubernetes.io/metadata.name, operator: In, values: {{ toJson . }} }] } }]
     {{- end }}
     {{- if .serves }}

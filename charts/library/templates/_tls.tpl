@@ -1,6 +1,7 @@
-{{/* A server's certificate. Without cert-manager, admission makes its own, and Helm makes the broker's. */}}
+{{/* A server's certificate. Without cert-manager, admission makes its own, and Helm makes the others'. */}}
 {{- define "pavane.tls" -}}
 {{- $names := prepend .Values.tls.extraNames (printf "%s.%s.svc" .name .Release.Namespace) -}}
+{{- if eq .name "plane-relay" }}{{ $names = append $names .name }}{{ end -}}
 {{- $named := dict "Release" .Release "labels" .labels -}}
 {{- $authority := printf "%s-authority" .name -}}
 {{- if .Values.tls.certManager.enabled }}
@@ -29,7 +30,7 @@ spec:
   secretName: {{ .name }}-tls
   dnsNames: {{ toJson $names }}
   issuerRef: {{ .Values.tls.certManager.issuerRef | default (dict "name" $authority) | toJson }}
-{{- else if eq .name "credential-broker" }}
+{{- else if ne .name "admission" }}
 {{- /* The authority is kept across upgrades, so that each upgrade can renew the certificate unnoticed. */}}
 {{- $kept := (lookup "v1" "Secret" .Release.Namespace $authority).data }}
 {{- $ca := "" }}

@@ -45,5 +45,20 @@ pub fn patch(review: &Review) -> Allowed {
     // Even a patch that changes nothing makes the server encode and decode the whole object again.
     let changes =
         [("labels", labels), ("annotations", annotations)].into_iter().filter(|(place, map)| *map != stated(place));
-    Allowed { patch: Some(Patch(changes.map(set).collect())).filter(|patch| !patch.is_empty()), warnings: Vec::new() }
+    let old_spec = review.old.as_ref().map_or(&Value::Null, |old| &old.manifest["spec"]);
+    let emptied = emptied(PointerBuf::from_tokens(["spec"]), old_spec, new.manifest.get("spec"));
+    let patch = Patch(changes.map(set).chain(emptied).collect());
+    Allowed { patch: Some(patch).filter(|patch| !patch.is_empty()), warnings: Vec::new() }
+}
+
+/// A server-side apply of `{}` over a map with fields leaves a null, which the schema would refuse.
+fn emptied(path: PointerBuf, old: &Value, new: Option<&Value>) -> Vec<PatchOperation> {
+    let Some(fields) = old.as_object() else { return Vec::new() };
+    match new {
+        Some(Value::Null) => vec![PatchOperation::Add(AddOperation { path, value: json!({}) })],
+        Some(new) => {
+            fields.iter().flat_map(|(key, old)| emptied(path.with_trailing_token(key), old, new.get(key))).collect()
+        }
+        None => Vec::new(),
+    }
 }

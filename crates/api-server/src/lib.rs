@@ -47,6 +47,7 @@ pub struct Options {
 
 impl Service for Options {
     const NAME: &'static str = "api-server";
+    const IS_PARALLEL: bool = true;
 
     fn flags(&self) -> &Flags {
         &self.flags

@@ -120,8 +120,7 @@ impl Provider {
             return Ok(None);
         };
         let url = Url::parse(&issuer).context("--oidc-issuer")?;
-        let is_local = matches!(url.host_str(), Some("127.0.0.1" | "localhost" | "[::1]"));
-        ensure!(url.scheme() == "https" || is_local, "--oidc-issuer: it must be https, or on loopback");
+        ensure!(controller_kit::hosts::is_private(&url), "--oidc-issuer: it must be https, or on loopback");
         let redirect = public.context("--oidc-issuer needs --public-url")?.join(CALLBACK)?;
         Ok(Some(Self { settings: settings.clone(), issuer, client, redirect, discovered: OnceCell::new() }))
     }

@@ -167,6 +167,12 @@ impl Kind {
             || Self::BINDINGS.contains(&self)
     }
 
+    /// Whether this kind says what and where an organization's tenants are. Its number does not grow with the components.
+    pub fn is_of_tenancy(self) -> bool {
+        use Kind::*;
+        matches!(self, Organization | DataPlane | BuildPlane | Environment | DeploymentPipeline | Project)
+    }
+
     /// Whether a controller reports on this kind. The others are only read.
     pub fn is_reconciled(self) -> bool {
         use Kind::*;

@@ -79,6 +79,10 @@ pub const REPORTED: &str = "pavane.dev/reported";
 pub const PINNED: &str = "pavane.dev/pinned";
 /// On a Release: the ids, as a JSON list, of routes to delete at once because their protection can't be rendered.
 pub const WITHHELD: &str = "pavane.dev/withheld";
+/// On a Release that was OpenChoreo's: what is kept of that, as JSON.
+pub const TAKEN_OVER: &str = "pavane.dev/taken-over";
+/// `"true"` on a Binding drops its former hosts, and on a Project isolates the namespaces that OpenChoreo made.
+pub const TAKEOVER_FINISHED: &str = "pavane.dev/takeover-finished";
 /// On a route: the APIClass whose policies it has.
 pub const API_CLASS: &str = "pavane.dev/api-class";
 /// `"true"` on an organization's namespace: `admission` is asked who may write which project there.
@@ -97,6 +101,10 @@ pub const REVISION_OF: &str = "pavane.dev/revision-of";
 pub const REVISION: &str = "pavane.dev/revision";
 /// The first plane that an owner wrote to; it arrives with the finalizer, which saves a write.
 pub const FIRST_PLANE: &str = "pavane.dev/first-plane";
+/// A finalizer that keeps a plane's credential until the plane is gone, since cleaning up on the plane needs it.
+pub const PLANE_CREDENTIAL: &str = "pavane.dev/plane-credential";
+/// A label that Argo gives the pods of a Workflow: its name.
+pub const ARGO_WORKFLOW: &str = "workflows.argoproj.io/workflow";
 pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
 /// The value of a label or annotation, in either spelling.

@@ -34,6 +34,7 @@ pub mod auth_policy;
 pub mod crd;
 mod deprecated;
 pub mod duration;
+mod fields;
 mod json;
 mod kinds;
 pub mod labels;
@@ -46,6 +47,7 @@ mod specs;
 mod status;
 
 pub use deprecated::*;
+pub use fields::Fields;
 pub use json::{Json, items, merge_patch, text};
 pub use kinds::*;
 pub use name::{Name, version_of};

@@ -4,7 +4,7 @@ use sha2::{Digest, Sha256};
 
 /// The SHA-256 of `text`, as `digits` hex digits.
 pub fn digest(text: &str, digits: usize) -> String {
-    let mut hex: String = Sha256::digest(text).iter().map(|byte| format!("{byte:02x}")).collect();
+    let mut hex = hex::encode(Sha256::digest(text));
     hex.truncate(digits);
     hex
 }

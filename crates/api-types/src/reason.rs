@@ -271,6 +271,8 @@ reasons! {
         Unschedulable,
         /// A pod runs but is not ready. That is Progressing until the rollout's deadline.
         ProbeFailing,
+        /// The plane's agent has not joined, or has lost its tunnel: see its log and the relay's.
+        AgentDisconnected,
         /// The plane does not answer: check `server`, the network and `tls.ca`.
         PlaneUnreachable,
         /// The environment is gone, and the status does not name the plane.

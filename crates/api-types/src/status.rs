@@ -143,7 +143,21 @@ model! {
     }
 }
 
+/// No resolver knows this domain; only the relay does.
+const AGENT_DOMAIN: &str = ".agent.invalid";
+
 impl PlaneRef {
+    /// The host that stands for this plane where it is reached through its agent.
+    pub fn agent_host(&self) -> String {
+        format!("{}.{}.{}{AGENT_DOMAIN}", if self.build { "build" } else { "data" }, self.name, self.namespace)
+    }
+
+    pub fn of_agent_host(host: &str) -> Option<Self> {
+        let (kind, rest) = host.strip_suffix(AGENT_DOMAIN)?.split_once('.')?;
+        let (name, namespace) = rest.rsplit_once('.')?;
+        ["build", "data"].contains(&kind).then(|| Self { build: kind == "build", ..Self::data(namespace, name) })
+    }
+
     pub fn data(namespace: &str, name: &str) -> Self {
         Self { namespace: namespace.into(), name: name.into(), build: false }
     }

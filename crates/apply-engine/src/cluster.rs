@@ -6,7 +6,7 @@ use std::{
     time::Duration,
 };
 
-use api_types::{PlaneRef, Problem};
+use api_types::{PlaneRef, Problem, Reason};
 use controller_kit::{Hub, Topic, watch::Target};
 use dataplane_client::Connection;
 use futures::FutureExt;
@@ -101,6 +101,14 @@ impl Cluster {
     /// Why the broker could not renew the credential, although the last one still works.
     pub fn obstacle(&self) -> Option<Problem> {
         self.connection.obstacle()
+    }
+
+    /// What a request or a watch that got no answer is reported as. A lost tunnel says more than its `cause`.
+    pub(crate) fn unreachable(&self, cause: impl std::fmt::Display) -> Problem {
+        match self.obstacle().filter(|obstacle| obstacle.reason == Reason::AgentDisconnected) {
+            Some(obstacle) => Problem::retry(obstacle.reason, obstacle.message),
+            None => Problem::retry(Reason::PlaneUnreachable, format!("{}: {cause}", self.plane)),
+        }
     }
 
     /// The watch of a kind, started if need be. `None` if the kind is not served.

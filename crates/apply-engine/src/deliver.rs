@@ -183,6 +183,11 @@ impl Pass<'_> {
             message = "Traefik is loading it".into();
             self.due(Instant::now() + left);
         }
+        // A gateway may read a new route before the Service's EndpointSlice is made. That must fail no Promotion.
+        if let Some(left) = verdict.unresolved_since.and_then(|written| left_of(PATIENCE, written)) {
+            health = Health::Progressing;
+            self.due(Instant::now() + left);
+        }
         if let Some(owner) = &verdict.pods {
             let pods = self.cluster.pods(&wanted.key.name.namespace);
             let trouble = pods.trouble_of(&self.cluster, self.read, owner).await;
@@ -214,7 +219,8 @@ impl Pass<'_> {
     }
 }
 
-/// How long an operator's first answer is waited for. A kind may well have conditions and no operator.
+/// How long a route's backend, or an operator's first answer, is waited for. A kind may well have conditions and no
+/// operator.
 const PATIENCE: Duration = Duration::from_secs(30);
 /// Traefik accepts a route before it serves it, by default up to two seconds before. Times are cut to the second.
 const SETTLING: Duration = Duration::from_secs(4);

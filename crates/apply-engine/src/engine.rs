@@ -144,6 +144,7 @@ impl Engine {
         let mut ledger = self.ledger(cx, main);
         let mut unreached = Vec::new();
         let mut clashes = Vec::new();
+        let mut ignored = Vec::new();
         let mut jobs = Vec::new();
         let mut urgent = false;
         let name = Name::new(cx.namespace(), &label_value(object.name()));
@@ -152,13 +153,14 @@ impl Engine {
         {
             let Ok(cluster) = cluster.map_err(|problem| unreached.push(problem)) else { continue };
             let mut wants = wanted::prepare(self.profile, &name, object.uid(), delivery, &cluster.discovery());
-            match cluster.yield_addresses(cx, &name, &mut wants).await {
-                Ok(found) => clashes.extend(found),
-                Err(problem) => {
-                    unreached.push(problem);
-                    continue;
+            let narrowed = async {
+                if !delivery.isolates_inherited {
+                    ignored.extend(cluster.spare_inherited(&mut wants).await?);
                 }
-            }
+                cluster.yield_addresses(cx, &name, &mut wants).await
+            };
+            let Ok(found) = narrowed.await.map_err(|problem| unreached.push(problem)) else { continue };
+            clashes.extend(found);
             if !wants.unserved.is_empty() {
                 cluster.rediscover();
             }
@@ -189,7 +191,7 @@ impl Engine {
         let token = object.annotation(labels::RECONCILE_AT).map(String::from);
         let full = token.is_some() && token != cx.status.details.as_mut().last_handled_reconcile_at;
         let memory = self.state.lock().open.entry(identity(cx)).or_default().memory.clone();
-        let findings = Mutex::new(Findings { failures: unreached, unhealthy: clashes, ..Default::default() });
+        let findings = Mutex::new(Findings { failures: unreached, unhealthy: clashes, ignored, ..Default::default() });
         let run = Run { engine: self, cx, request: &request, name, full, memory: &memory, findings: &findings };
         run.converge(jobs, &mut ledger).await;
 

@@ -4,7 +4,7 @@ use api_types::{
     Health::{self, Degraded, Healthy, Progressing, Suspended},
     items, labels, text,
 };
-use k8s_openapi::jiff::Timestamp;
+use k8s_openapi::{apimachinery::pkg::apis::meta::v1::ManagedFieldsEntry, jiff::Timestamp};
 use kube::api::DynamicObject;
 use rules::Expression;
 use serde_json::{Value, json};
@@ -34,10 +34,16 @@ pub struct Verdict {
     pub unanswered_since: Option<Timestamp>,
     /// When it last changed, if it is healthy and yet a rule in it may not be in force.
     pub settling_since: Option<Timestamp>,
+    /// When its spec was last written, if it is a route whose gateway has not found its backend.
+    pub unresolved_since: Option<Timestamp>,
 }
 
 fn count(value: &Value) -> i64 {
     value.as_i64().unwrap_or_default()
+}
+
+fn last_of<'a>(writes: impl Iterator<Item = &'a ManagedFieldsEntry>) -> Option<Timestamp> {
+    writes.filter_map(|entry| Some(entry.time.as_ref()?.0)).max()
 }
 
 fn condition<'a>(status: &'a Value, r#type: &str, truth: &str) -> Option<&'a Value> {
@@ -80,9 +86,12 @@ impl Verdict {
         let filters = items(&object.data["spec"]["rules"]).iter().flat_map(|rule| items(&rule["filters"]));
         let is_for_traefik =
             *kind == kinds::MIDDLEWARE || { filters }.any(|filter| filter["extensionRef"]["group"] == "traefik.io");
+        let writes = || meta.managed_fields.iter().flatten();
         if is_for_traefik && verdict.health == Healthy {
-            let writes = meta.managed_fields.iter().flatten();
-            verdict.settling_since = writes.filter_map(|entry| Some(entry.time.as_ref()?.0)).max();
+            verdict.settling_since = last_of(writes());
+        }
+        if verdict.health == Degraded && verdict.reason == "BackendNotFound" {
+            verdict.unresolved_since = last_of(writes().filter(|entry| entry.subresource.is_none()));
         }
         if labels::get(&meta.annotations, labels::ONCE) == Some("true") && verdict.health != Healthy {
             verdict.pods = meta.name.clone().map(|name| Box::new(PodOwner { name, exact: true, revision: None }));
@@ -328,6 +337,21 @@ mod tests {
         ] {
             assert_eq!(judge(kind, spec.clone(), status.clone()).health, health, "{kind} {spec} {status}");
         }
+    }
+
+    #[test]
+    fn only_a_missing_backend_is_waited_for_and_only_from_the_last_write_of_the_spec() {
+        let written = "2026-01-01T00:00:00Z";
+        let rejected = |reason: &str| {
+            let writes = json!([{ "time": written }, { "time": "2026-01-02T00:00:00Z", "subresource": "status" }]);
+            let conditions = json!([{ "type": "ResolvedRefs", "status": "False", "reason": reason }]);
+            let route = json!({ "metadata": { "managedFields": writes }, "status": { "parents": [{ "conditions": conditions }] } });
+            let kind = GroupKind::new("gateway.networking.k8s.io", "HTTPRoute");
+            let verdict = Verdict::of_object(&kind, &serde_json::from_value(route).unwrap());
+            (verdict.health, verdict.unresolved_since)
+        };
+        assert_eq!(rejected("BackendNotFound"), (Degraded, written.parse().ok()));
+        assert_eq!(rejected("RefNotPermitted"), (Degraded, None));
     }
 
     #[test]

@@ -90,6 +90,8 @@ pub struct Live {
     pub(crate) verdict: Verdict,
     /// For a namespace that a controller made: what for.
     pub(crate) project_namespace: Option<Box<ProjectNamespace>>,
+    /// Whether it is a namespace that OpenChoreo made. Ours name their organization.
+    pub(crate) is_inherited: bool,
     /// For a shared object: all of it.
     pub(crate) body: Option<Json>,
 }
@@ -154,6 +156,7 @@ impl Live {
                 .filter(|status| status.as_object().is_some_and(|map| !map.is_empty()))
                 .map(Json::from),
             verdict: Verdict::of_object(kind, &object),
+            is_inherited: project_namespace.is_some() && label(labels::ORGANIZATION).is_none(),
             project_namespace: project_namespace.map(Box::new),
             body: label(SHARED_BY).map(|_| {
                 let mut body = object.data.clone();

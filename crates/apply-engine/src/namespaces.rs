@@ -6,7 +6,13 @@ use api_types::{Problem, Reason, labels, names::label_value};
 use controller_kit::{Name, Reader};
 use kube::api::{DynamicObject, PostParams};
 
-use crate::{Cluster, Live, ObjectKey, ProjectNamespace, kind_watch::KindWatch, kinds, pass::Pass};
+use crate::{
+    Cluster, Live, ObjectKey, ProjectNamespace,
+    kind_watch::KindWatch,
+    kinds,
+    pass::Pass,
+    wanted::{Wanted, Wants},
+};
 
 fn key(namespace: &str) -> ObjectKey {
     ObjectKey::new(kinds::NAMESPACE, "", namespace)
@@ -37,10 +43,29 @@ fn check(name: &str, live: &Live, organization: &str, meant: Option<&ProjectName
 impl Cluster {
     /// The watch of namespaces. Every controller has the right to it, so its failure is the plane's.
     pub(crate) async fn namespaces(&self) -> Result<Arc<KindWatch>, Problem> {
-        let unreachable = |cause: &str| Problem::retry(Reason::PlaneUnreachable, format!("{}: {cause}", self.plane));
-        let watch = self.watch(&kinds::NAMESPACE, false).ok_or_else(|| unreachable("it serves no namespaces"))?;
-        watch.progress.listed().await.map_err(|failure| unreachable(&failure.cause))?;
+        let watch = self.watch(&kinds::NAMESPACE, false).ok_or_else(|| self.unreachable("it serves no namespaces"))?;
+        watch.progress.listed().await.map_err(|failure| self.unreachable(failure.cause))?;
         Ok(watch)
+    }
+
+    /// Takes out of `wants` each network policy that would be the first in a namespace of OpenChoreo's, where it might
+    /// cut a connection. Gives a note on each.
+    pub(crate) async fn spare_inherited(&self, wants: &mut Wants) -> Result<Vec<String>, Problem> {
+        let is_policy = |wanted: &&Wanted| wanted.shared && *wanted.key.name.name == *render::network::NAME;
+        let mut spared = Vec::new();
+        for ObjectKey { kind, name } in wants.objects.iter().filter(is_policy).map(|wanted| &wanted.key) {
+            if self.namespaces().await?.get(&Name::new("", &name.namespace)).is_some_and(|live| live.is_inherited)
+                && let Some(watch) = self.watch(kind, true)
+                && (watch.progress.listed().await.is_err() || watch.get(name).is_none())
+            {
+                spared.push(name.clone());
+            }
+        }
+        wants.objects.retain(|wanted| !wanted.shared || !spared.contains(&wanted.key.name));
+        let note = |name: &Name| {
+            format!("networkIsolation: {} was OpenChoreo's, and is isolated by pavane migrate --finish", name.namespace)
+        };
+        Ok(spared.iter().map(note).collect())
     }
 
     /// Fails while the plane does not answer our watch.

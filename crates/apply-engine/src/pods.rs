@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, sync::Arc, time::Duration};
 use api_types::{Problem, Reason, items, labels};
 use controller_kit::{
     Hub, Name, Reader, Topic,
-    watch::{self, Event, Target},
+    watch::{self, Detail, Event, Target},
 };
 use k8s_openapi::{
     api::core::v1::{self, Pod, Secret},
@@ -98,29 +98,30 @@ impl PodWatch {
         let known = unready.clone();
         let report = progress.clone();
         let mut listed = Pods::new();
-        let task = Target::new(client, watch::resource::<Pod>(), namespace).follow(move |event| {
-            let mut known = known.lock();
-            let mut changed = false;
-            match &event {
-                Ok(Event::Init) => listed.clear(),
-                Ok(Event::InitApply(pod)) => {
-                    listed.extend(Unready::of(pod).map(|found| (Name::of(&pod.metadata), found)))
-                }
-                Ok(Event::InitDone) => {
-                    for name in Vec::from_iter(known.keys().chain(listed.keys()).cloned()) {
-                        changed |= note(&mut known, name.clone(), listed.get(&name).cloned());
+        let task =
+            Target::new(client, watch::resource::<Pod>(), namespace).detail(Detail::Unmanaged).follow(move |event| {
+                let mut known = known.lock();
+                let mut changed = false;
+                match &event {
+                    Ok(Event::Init) => listed.clear(),
+                    Ok(Event::InitApply(pod)) => {
+                        listed.extend(Unready::of(pod).map(|found| (Name::of(&pod.metadata), found)))
                     }
-                    listed.clear();
+                    Ok(Event::InitDone) => {
+                        for name in Vec::from_iter(known.keys().chain(listed.keys()).cloned()) {
+                            changed |= note(&mut known, name.clone(), listed.get(&name).cloned());
+                        }
+                        listed.clear();
+                    }
+                    Ok(Event::Apply(pod)) => changed = note(&mut known, Name::of(&pod.metadata), Unready::of(pod)),
+                    Ok(Event::Delete(pod)) => changed = note(&mut known, Name::of(&pod.metadata), None),
+                    Err(_) => {}
                 }
-                Ok(Event::Apply(pod)) => changed = note(&mut known, Name::of(&pod.metadata), Unready::of(pod)),
-                Ok(Event::Delete(pod)) => changed = note(&mut known, Name::of(&pod.metadata), None),
-                Err(_) => {}
-            }
-            report.note(&event);
-            if changed {
-                hub.notify(topic);
-            }
-        });
+                report.note(&event);
+                if changed {
+                    hub.notify(topic);
+                }
+            });
         Self { unready, progress, topic, _task: AbortOnDropHandle::new(tokio::spawn(task)) }
     }
 

@@ -63,12 +63,7 @@ impl Pass<'_> {
         for watch in self.cluster.searched() {
             match watch.progress.listed().await {
                 Ok(()) => found.extend(holders.iter().flat_map(|holder| watch.held_by(*holder))),
-                Err(failure) if failure.general => {
-                    return Err(Problem::retry(
-                        Reason::PlaneUnreachable,
-                        format!("{}: {}", self.cluster.plane, failure.cause),
-                    ));
-                }
+                Err(failure) if failure.general => return Err(self.cluster.unreachable(failure.cause)),
                 // What the inventory has of this kind is looked up one by one.
                 Err(_) => {}
             }

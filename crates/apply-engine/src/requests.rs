@@ -90,9 +90,7 @@ impl Cluster {
     }
 
     async fn send<T>(&self, request: impl Future<Output = kube::Result<T>>) -> Result<T, Failure> {
-        let unreachable = |cause: String| {
-            Failure::Unreachable(Problem::retry(Reason::PlaneUnreachable, format!("{}: {cause}", self.plane)))
-        };
+        let unreachable = |cause: String| Failure::Unreachable(self.unreachable(cause));
         let silent = || unreachable(format!("no answer in {REQUEST_TIMEOUT:?}"));
         let _permit = self.permits.acquire().await;
         if self.silent_until.lock().is_some_and(|until| Instant::now() < until) {

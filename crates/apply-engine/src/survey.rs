@@ -3,7 +3,10 @@
 use std::sync::Arc;
 
 use api_types::{Problem, Reason, version_of};
-use controller_kit::{Index, Mirror, Reader, Topic, Versioned, watch::Target};
+use controller_kit::{
+    Index, Mirror, Reader, Topic, Versioned,
+    watch::{Detail, Target},
+};
 use kube::api::DynamicObject;
 use parking_lot::Mutex;
 use serde_json::Value;
@@ -61,8 +64,8 @@ impl Cluster {
             return self.lacks(&subject.kind).await.then(Vec::new).ok_or_else(doubt);
         };
         survey.progress.listed().await.map_err(|failure| {
-            let reason = if failure.general { Reason::PlaneUnreachable } else { Reason::WatchFailed };
-            Problem::retry(reason, format!("{}: can't watch {}: {}", self.plane, subject.kind, failure.cause))
+            let problem = self.unreachable(format!("can't watch {}: {}", subject.kind, failure.cause));
+            if failure.general { problem } else { problem.with_reason(Reason::WatchFailed) }
         })?;
         let seen = survey.seen.lock();
         Ok(seen.by_key.members(topic).filter_map(|name| Some(seen.mirror.get(name)?.facts.value.clone())).collect())
@@ -82,7 +85,10 @@ impl Cluster {
         let fed = seen.clone();
         let hub = self.hub.clone();
         let plane = self.topics.plane;
-        let target = Target::new(&self.client, resource.clone(), "").labels(subject.labels).fields(subject.fields);
+        let target = Target::new(&self.client, resource.clone(), "")
+            .labels(subject.labels)
+            .fields(subject.fields)
+            .detail(Detail::Unmanaged);
         let task = target.follow(move |event| {
             let mut seen = fed.lock();
             report.note(&event);

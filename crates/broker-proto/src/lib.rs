@@ -1,11 +1,43 @@
-//! The credential broker's gRPC interface, generated from `proto/`.
+//! The gRPC interfaces of the credential broker and of the relay, generated from `proto/`, and how they are called.
 //!
 //! ```text
 //! dataplane-client ── WatchCredential(plane) ──▶ credential-broker
 //!                  ◀── Grant | Obstacle, … ──
 //! ```
 
-tonic::include_proto!("pavane.broker.v1");
+mod call;
+mod pipe;
+
+pub use call::{authorized, bearer_token, dial, https};
+pub use generated::broker::v1::*;
+
+mod generated {
+    pub mod broker {
+        pub mod v1 {
+            tonic::include_proto!("pavane.broker.v1");
+        }
+    }
+
+    pub mod tunnel {
+        pub mod v1 {
+            tonic::include_proto!("pavane.tunnel.v1");
+        }
+    }
+}
+
+pub mod tunnel {
+    pub use crate::{generated::tunnel::v1::*, pipe::pipe};
+
+    /// The audience of the token that the broker presents.
+    pub const AUDIENCE: &str = "pavane-relay";
+    /// The name in the relay's certificate, under whatever address it is reached.
+    pub const SERVER_NAME: &str = "plane-relay";
+    /// The metadata of a `Carry` call that names its order.
+    pub const ORDER: &str = "order";
+    /// All of a plane's connections share one. It is far larger than a stream's, so that slow readers hold up no other.
+    pub const CONNECTION_WINDOW: u32 = 1 << 30;
+    pub const STREAM_WINDOW: u32 = 256 << 10;
+}
 
 /// The audience of the tokens that callers present.
 pub const AUDIENCE: &str = "pavane-broker";

@@ -20,7 +20,7 @@ mod workload;
 
 use std::collections::BTreeMap;
 
-use api_types::{BUILD_COMPLETED, Build, BuildSpec, Kind, Problem, Reason, labels};
+use api_types::{Build, BuildSpec, Kind, Problem, Reason, labels};
 use apply_engine::{Engine, Profile};
 use controller_kit::{Cache, Cx, Flags, Kit, Name, ProjectSecrets, Ready, Reconciler, RegistrySecrets, Service, watch};
 use dataplane_client::Broker;
@@ -99,13 +99,7 @@ impl Reconciler for Builds {
     const ACTS_ONCE: bool = true;
 
     async fn reconcile(&self, cx: &mut Cx<BuildSpec>, build: &Build) -> Result<Ready, Problem> {
-        let has_ended = |cx: &Cx<BuildSpec>| {
-            cx.status
-                .condition(BUILD_COMPLETED)
-                .filter(|end| end.is_true() || end.reason == Reason::BuildFailed)
-                .cloned()
-        };
-        if has_ended(cx).is_none() {
+        if cx.status.end().is_none() {
             self.run(cx, build).await?;
             // From here on the run is not needed, whatever happens to it or to us.
             cx.commit().await?;
@@ -114,8 +108,8 @@ impl Reconciler for Builds {
         if let Err(problem) = retention::tidy(cx, build, self.options.keep_builds).await {
             cx.event(true, Reason::OldBuildsKept, &problem.message);
         }
-        if let Some(end) = has_ended(cx).filter(|end| !end.is_true()) {
-            return withdrawn.and(Err(Problem::stalled(Reason::BuildFailed, end.message)));
+        if let Some(end) = cx.status.end().filter(|end| !end.is_true()) {
+            return withdrawn.and(Err(Problem::stalled(Reason::BuildFailed, &end.message)));
         }
         let image = cx.status.details.image_status.clone().unwrap_or_default().image;
         if build.label(labels::PREVIEW).is_none() {

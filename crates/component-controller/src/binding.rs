@@ -59,9 +59,10 @@ impl<S: BindingSpec> Reconciler for Bindings<S> {
             cx.write.ensure(cx.get(object.name()).as_deref(), rollout).await?;
         }
         if let Some(release) = &plan.release {
-            cx.write.ensure(current.as_deref(), release).await?;
+            cx.ensure_child(current.as_deref(), release).await?;
         }
         cx.ignoring(plan.notes);
+        cx.status.details.former_hosts = plan.former_hosts;
         if let Some(running) = plan.running {
             cx.status.details.replace(running);
         }

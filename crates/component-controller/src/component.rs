@@ -6,7 +6,7 @@ use api_types::{
     Component, ComponentSpec, Kind, Object, Owner, Problem, Reason, TriggerSpec, Workload, WorkloadSpec, labels,
 };
 use controller_kit::{Cx, Ready, Reconciler};
-use hierarchy::{Scope, Summary};
+use hierarchy::{Scope, Summary, View};
 use rules::Checked;
 
 pub struct Components;
@@ -17,15 +17,12 @@ impl Reconciler for Components {
     async fn reconcile(&self, cx: &mut Cx<ComponentSpec>, component: &Component) -> Result<Ready, Problem> {
         let project = &component.spec.owner.project_name;
         cx.status.set("Created", true, Reason::Created(Kind::Component), "the component exists");
-        cx.living(Kind::Project, &Scope::organization(), project)?;
-        let kinds = [&Kind::RUNNABLES[..], &Kind::BINDINGS, &[Kind::Deployment, Kind::Release, Kind::Build]].concat();
+        cx.stated().living(Kind::Project, &Scope::organization(), project)?;
         let triggered = keep_trigger(cx, component).await;
-        sum_up(&cx.parts_of(&cx.summary, &kinds)).and_then(|ready| triggered.clone().map(|()| ready)).map_err(
-            |problem| {
-                // While nothing is deployed, the trigger's trouble is the likelier cause.
-                triggered.err().filter(|own| own.remedy > problem.remedy).unwrap_or(problem)
-            },
-        )
+        sum_up(&parts(cx, &cx.summary)).and_then(|ready| triggered.clone().map(|()| ready)).map_err(|problem| {
+            // While nothing is deployed, the trigger's trouble is the likelier cause.
+            triggered.err().filter(|own| own.remedy > problem.remedy).unwrap_or(problem)
+        })
     }
 
     async fn finalize(&self, cx: &mut Cx<ComponentSpec>, _: &Component) -> Result<(), Problem> {
@@ -49,7 +46,7 @@ async fn keep_trigger(cx: &Cx<ComponentSpec>, component: &Component) -> Result<(
         let spec = TriggerSpec { owner: Owner::new(&component.spec.owner.project_name, component.logical_name()) };
         let mut trigger = Object::made_by(component, current.as_deref(), name, spec);
         trigger.add_labels([(labels::PROJECT, &*component.spec.owner.project_name)]);
-        cx.write.ensure(current.as_deref(), &trigger).await?;
+        cx.ensure_child(current.as_deref(), &trigger).await?;
         return cx.summary(Kind::Trigger, name).map_or(Ok(()), |trigger| trigger.readiness());
     }
     match cx.summary(Kind::Trigger, name) {
@@ -58,11 +55,25 @@ async fn keep_trigger(cx: &Cx<ComponentSpec>, component: &Component) -> Result<(
     }
 }
 
+/// Whatever made a part repeats its trouble, so only the status of the others counts.
+fn is_top(part: &Summary, parts: &[Arc<Summary>]) -> bool {
+    parts.iter().all(|maker| part.controller.as_ref() != Some(&maker.uid))
+}
+
+/// A status that does not count is not followed.
+pub(crate) fn parts(view: &View, component: &Summary) -> Vec<Arc<Summary>> {
+    let kinds = [&Kind::RUNNABLES[..], &Kind::BINDINGS, &[Kind::Deployment, Kind::Release, Kind::Build]].concat();
+    let all = view.stated().parts_of(component, &kinds);
+    let followed = |part: &Arc<Summary>| match part.kind == Kind::Build || is_top(part, &all) {
+        true => view.summary(part.kind, &part.name),
+        false => Some(part.clone()),
+    };
+    all.iter().filter_map(followed).collect()
+}
+
 fn sum_up(parts: &[Arc<Summary>]) -> Result<Ready, Problem> {
     let (builds, running): (Vec<_>, Vec<_>) = parts.iter().partition(|part| part.kind == Kind::Build);
-    // Whatever made a part repeats its trouble.
-    let is_top = |part: &&&Arc<Summary>| running.iter().all(|maker| part.controller.as_ref() != Some(&maker.uid));
-    let tops = running.iter().filter(is_top).filter(|part| !part.is_at_rest());
+    let tops = running.iter().filter(|part| is_top(part, parts) && !part.is_at_rest());
     let problems: Vec<Problem> = tops.filter_map(|part| part.readiness().err()).collect();
     if running.iter().all(|part| Kind::RUNNABLES.contains(&part.kind)) {
         let build = builds.iter().max_by_key(|build| build.created).and_then(|build| build.readiness().err());

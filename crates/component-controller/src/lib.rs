@@ -64,6 +64,7 @@ impl controller_kit::Service for Options {
             .control(binding::Bindings::<ScheduledTaskBindingSpec>(PhantomData))
             .control(api::Apis)
             .control(api::ApiBindings);
+        kit.divisible();
         std::future::ready(Ok(()))
     }
 }

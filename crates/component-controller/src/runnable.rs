@@ -12,7 +12,7 @@ impl<S: RunnableSpec> Reconciler for Runnables<S> {
     type Spec = S;
 
     fn cause(&self, read: &Reader, object: &Object<S>) -> Option<Origin> {
-        let workload = workload_of(read, object.spec.common()).ok()?;
+        let workload = workload_of(&read.stated(), object.spec.common()).ok()?;
         let binding = read.get::<S::Binding>(object.name());
         let is_new = |binding: &Object<S::Binding>| {
             binding.spec.common().workload_spec != workload.spec.template
@@ -33,7 +33,7 @@ impl<S: RunnableSpec> Reconciler for Runnables<S> {
             }
             wanted.set_annotation(labels::FREEZE_OVERRIDE, None);
         }
-        cx.write.ensure(current.as_deref(), &wanted).await?;
+        cx.ensure_child(current.as_deref(), &wanted).await?;
         let missing = || Problem::not_found(S::Binding::KIND, object.name());
         let binding = cx.get::<S::Binding>(object.name()).ok_or_else(missing)?;
         cx.status.details = Running { revision: None, ..binding.status.details.clone() };

@@ -1,9 +1,11 @@
-use api_types::{Kind, Reason};
+use api_types::{Kind, Reason, ServiceBindingSpec};
 use controller_kit::{
+    Reader, Store,
     harness::{Harness, Lifecycle},
     lifecycle_tests,
 };
 use fixtures::*;
+use futures::FutureExt;
 
 use crate::Options;
 
@@ -172,4 +174,37 @@ fn a_binding_follows_its_release_and_keeps_a_revision_once_that_is_ready() {
     harness.control.put(with(ready.object, "spec: {releaseState: Undeploy}"));
     assert_eq!(reconcile().changes(), ["delete releases"]);
     assert_eq!(reconcile().reason(), "ResourcesUndeployed");
+}
+
+/// Which of these objects wake a reader of `reads` with a new status, in a component that runs.
+fn waking(reads: impl Fn(&Reader), objects: [&str; 4]) -> Vec<&str> {
+    let harness = Harness::of(runnable("Service"));
+    for object in ["Service/cart", "ServiceBinding/cart"] {
+        harness.reconcile::<Options>(object);
+    }
+    let made = ["ServiceBinding/cart", "Release/cart"].map(|object| harness.get(object));
+    let wakes = |object: &&str| {
+        let store = Store::of(runnable("Service").into_iter().chain(made.clone()));
+        let (read, changed) = Reader::signalling(&store, ORG);
+        reads(&read);
+        let mut manifest = harness.get(object);
+        manifest["status"] = reporting(Reason::ImagePullBackOff, manifest.clone())["status"].take();
+        store.put(manifest);
+        changed.notified().now_or_never().is_some()
+    };
+    objects.into_iter().filter(wakes).collect()
+}
+
+#[test]
+fn a_component_and_a_binding_are_each_woken_only_by_the_status_below_them() {
+    let objects = ["Component/cart", "Service/cart", "ServiceBinding/cart", "Release/cart"];
+    let component = |read: &Reader| {
+        assert_eq!(crate::component::parts(read, &read.unwatched().summary(Kind::Component, "cart").unwrap()).len(), 3);
+    };
+    assert_eq!(waking(component, objects), ["Service/cart"]);
+    let binding = |read: &Reader| {
+        let own = read.unwatched().get::<ServiceBindingSpec>("cart").unwrap();
+        assert!(plan::release_of(read, &own, read.get("cart").as_deref()).unwrap().running.is_some());
+    };
+    assert_eq!(waking(binding, objects), ["Release/cart"]);
 }

@@ -4,14 +4,15 @@ use std::collections::BTreeSet;
 
 use anyhow::Context;
 use api_types::Kind;
-use futures::{FutureExt, future::BoxFuture};
+use futures::{FutureExt, TryStreamExt, future::BoxFuture, stream::FuturesUnordered};
 use kit_cache::{Indexer, Keeping};
-use kit_leases::{Leases, OwnWatch};
+use kit_leases::{Focus, Leases, OwnWatch};
+use kit_process::ShardBy;
 #[cfg(feature = "reconcile")]
 use kit_reconcile::{Controller, Events, Observer, Reconciler};
 use kube::{
     Client, Config,
-    api::ApiResource,
+    api::{ApiResource, DynamicObject},
     config::{KubeConfigOptions, Kubeconfig},
 };
 use tokio::sync::oneshot;
@@ -20,8 +21,10 @@ use tracing::Instrument;
 
 use crate::{
     Cache, Flags, Shards, Store, Topic, Writer, admin, census, describe, install_crypto,
-    watch::{Event, Target},
+    watch::{Detail, Event, Target},
 };
+
+type Listener = Box<dyn FnMut(kube::Result<Event<DynamicObject>>) + Send>;
 
 /// Assembles a service.
 pub struct Kit {
@@ -33,6 +36,8 @@ pub struct Kit {
     pub shutdown: CancellationToken,
     /// Which objects are this replica's to act on.
     pub shards: Shards,
+    focus: Focus,
+    is_divisible: bool,
     /// The kinds that it reconciles.
     controlled: Vec<Kind>,
     /// In a test, what stands for every plane.
@@ -63,8 +68,11 @@ impl Kit {
     }
 
     pub(crate) fn new(write: Writer, config: Config, flags: Flags, shutdown: CancellationToken) -> Self {
+        let shards = Shards::new(flags.shards, write.store.hub.clone()).by(flags.shard_by);
         Self {
-            shards: Shards::new(flags.shards, write.store.hub.clone()),
+            focus: Focus::new(&write.store, &shards),
+            is_divisible: false,
+            shards,
             store: write.store.clone(),
             write,
             flags,
@@ -110,6 +118,13 @@ impl Kit {
         self.keep(&[kind], |keeping| keeping.indexer = Some(indexer))
     }
 
+    /// Says that it reads an organization's components only to reconcile that organization's objects. With
+    /// `--shard-by=organization`, a replica then watches only those of its own shards.
+    pub fn divisible(&mut self) -> &mut Self {
+        self.is_divisible = true;
+        self.watch_summaries(&[Kind::Project])
+    }
+
     /// Cuts what is never read from each manifest of a kind before it is cached. Its summary stays whole.
     pub fn trim(&mut self, kind: Kind, trim: fn(&mut serde_json::Value)) -> &mut Self {
         self.keep(&[kind], |keeping| keeping.trim = Some(trim))
@@ -138,9 +153,12 @@ impl Kit {
             let target = Target::new(&self.write.client, resource.clone(), &namespace);
             let fed = cache.clone();
             let hub = self.store.hub.clone();
-            self.follow(target.labels(label.unwrap_or_default()).fields(fields), move |event| {
-                fed.observe(&hub, &namespace, label, event);
-            });
+            self.follow(
+                target.labels(label.unwrap_or_default()).fields(fields).detail(Detail::Unmanaged),
+                move |event| {
+                    fed.observe(&hub, &namespace, label, event);
+                },
+            );
         }
         cache
     }
@@ -155,20 +173,30 @@ impl Kit {
     }
 
     /// Follows a watch from now on. Nothing that [`Kit::spawn`] was given starts before its first list is complete.
-    pub fn follow(&mut self, target: Target, mut on: impl FnMut(Event<kube::api::DynamicObject>) + Send + 'static) {
+    pub fn follow(&mut self, target: Target, on: impl FnMut(Event<DynamicObject>) + Send + 'static) {
+        let on = self.awaiting_list(&target, on);
+        tokio::spawn(target.follow(on).in_current_span());
+    }
+
+    /// Makes the service wait for the first list of the watch whose events the result takes. Boxed, so that there is
+    /// one copy of the watch's code.
+    fn awaiting_list(
+        &mut self,
+        target: &Target,
+        mut on: impl FnMut(Event<DynamicObject>) + Send + 'static,
+    ) -> Listener {
         let (sender, synced) = oneshot::channel();
         let mut sender = Some(sender);
         let kind = target.resource.kind.clone();
         self.syncing.push(synced);
-        let following = target.follow(move |event| match event {
+        Box::new(move |event| match event {
             Ok(event) => {
                 let done = matches!(event, Event::InitDone);
                 on(event);
                 sender.take_if(|_| done).map(|sender| sender.send(()));
             }
             Err(error) => tracing::warn!(kind, "can't watch: {}", describe(&error)),
-        });
-        tokio::spawn(following.in_current_span());
+        })
     }
 
     /// Runs `task` once the caches are full. It must end at shutdown; its failure ends the service.
@@ -179,6 +207,7 @@ impl Kit {
 
     #[cfg(feature = "reconcile")]
     pub fn control<R: Reconciler>(&mut self, reconciler: R) -> &mut Self {
+        kit_process::batching::enable();
         let events = self.events.get_or_insert_with(|| Events::start(&self.write));
         let controller = Controller::new(reconciler, &self.write, events, &self.shards, &self.flags);
         self.controlled.push(controller.kind());
@@ -197,7 +226,10 @@ impl Kit {
     /// Starts the watches of our own kinds. Gives those of the kinds that are reconciled.
     pub(crate) fn start_watches(&mut self) -> Vec<OwnWatch> {
         let mut own = Vec::new();
+        let divides = self.is_divisible && self.flags.shard_by == ShardBy::Organization;
         for kind in self.store.kinds() {
+            // The others are few, and each reconcile reads them.
+            self.store.keep(kind, |keeping| keeping.packed = kind.is_reconciled() && !kind.is_of_tenancy());
             for namespace in self.namespaces() {
                 let mut target = match kind.is_namespaced() || namespace.is_empty() {
                     true => Target::new(&self.write.client, kind.resource(), &namespace),
@@ -208,8 +240,18 @@ impl Kit {
                     target = target.labels(self.flags.selector.as_deref().unwrap_or_default());
                     own.push(OwnWatch { kind, watched: namespace.clone(), target: target.clone() });
                 }
+                let target = target.detail(self.store.keeping(kind).detail());
                 let store = self.store.clone();
-                self.follow(target, move |event| store.observe(kind, &namespace, event));
+                let focus = self.focus.clone();
+                let on = self.awaiting_list(&target, move |event| {
+                    let are_projects_listed = kind == Kind::Project && matches!(event, Event::InitDone);
+                    store.observe(kind, &namespace, event);
+                    are_projects_listed.then(|| focus.note_projects_listed());
+                });
+                match divides && !kind.is_of_tenancy() {
+                    true => tokio::spawn(self.focus.follow(target, on).in_current_span()),
+                    false => tokio::spawn(target.follow(on).in_current_span()),
+                };
             }
         }
         own
@@ -226,7 +268,7 @@ impl Kit {
             self.spawn(controller.run(self.shutdown.clone()).map(Ok));
         }
         let own = self.start_watches();
-        let mut leases = Leases::new(&self.write, &self.flags, &self.shards, own);
+        let mut leases = Leases::new(&self.write, &self.flags, &self.shards, own).focusing(self.focus.clone());
         let (target, observe) = leases.watch();
         self.follow(target, observe);
         let synced = self.synced();
@@ -237,8 +279,9 @@ impl Kit {
         }
         tracing::info!("serving");
         ready.store(true, std::sync::atomic::Ordering::Relaxed);
+        // Unlike a join, this polls only the task that was woken.
         let outcome = tokio::select! {
-            outcome = futures::future::try_join_all(tasks) => outcome.map(drop),
+            outcome = FuturesUnordered::from_iter(tasks).try_collect() => outcome,
             () = leases.keep() => Ok(()),
         };
         leases.resign().await;

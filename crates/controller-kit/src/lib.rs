@@ -26,4 +26,4 @@ pub use kit_process::{Backoff, Flags, admin, hosts, install_crypto, jittered, me
 #[cfg(feature = "reconcile")]
 pub use kit_reconcile::{Cx, Observed, Observer, Ready, Reconciler};
 pub use secrets::{ProjectSecret, ProjectSecrets, RegistrySecrets};
-pub use service::{Service, main};
+pub use service::{Service, main, main_with};

@@ -1,6 +1,6 @@
 //! A service's life, from its command line to a clean end.
 
-use std::process::ExitCode;
+use std::{ffi::OsString, process::ExitCode};
 
 use futures::FutureExt;
 use kit_process::Life;
@@ -12,6 +12,9 @@ use crate::{Flags, Kit};
 /// One of Pavane's programs, as its command line.
 pub trait Service: clap::Parser + Send + 'static {
     const NAME: &'static str;
+    /// Whether one piece of its work can be long enough to hold up the others. Handing work between threads costs
+    /// a controller more than the work does.
+    const IS_PARALLEL: bool = false;
 
     fn flags(&self) -> &Flags;
 
@@ -41,6 +44,12 @@ fn serve(
 
 /// The whole of a service's `main`.
 pub fn main<S: Service>() -> ExitCode {
-    let service = S::parse();
-    kit_process::run(S::NAME, &service.flags().log.clone(), Box::new(|shutdown| service.run(shutdown).boxed_local()))
+    main_with::<S>(std::env::args_os().collect())
+}
+
+/// The same with this command line.
+pub fn main_with<S: Service>(arguments: Vec<OsString>) -> ExitCode {
+    let service = S::parse_from(arguments);
+    let run = if S::IS_PARALLEL { kit_process::run } else { kit_process::run_on_one_thread };
+    run(S::NAME, &service.flags().log.clone(), Box::new(|shutdown| service.run(shutdown).boxed_local()))
 }

@@ -5,11 +5,13 @@
 //! ```text
 //! controller ── its own token ──▶ caller (TokenReview, SubjectAccessReview)
 //!                                 stored (the plane's credential) ──▶ mint (TokenRequest on the plane)
+//!                                 or relay ──▶ the plane's agent
 //!            ◀── grants ───────── stream
 //! ```
 
 mod caller;
 mod mint;
+mod relay;
 mod secrets;
 mod stored;
 mod stream;
@@ -29,6 +31,8 @@ use tokio_stream::{StreamExt, wrappers::ReceiverStream};
 pub struct Options {
     #[command(flatten)]
     flags: Flags,
+    #[command(flatten)]
+    relay: relay::Relay,
     /// Where to serve gRPC
     #[arg(long, env = "PAVANE_LISTEN", default_value = "0.0.0.0:8443")]
     listen: SocketAddr,

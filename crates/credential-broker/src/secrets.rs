@@ -6,7 +6,7 @@ use std::{
     time::Duration,
 };
 
-use api_types::{BuildPlaneSpec, DataPlaneSpec, Problem};
+use api_types::{BuildPlaneSpec, DataPlaneSpec, Problem, labels::PLANE_CREDENTIAL as FINALIZER};
 use controller_kit::{
     Backoff, Kit, Mirror, Name, Reader, Store, Topic, Versioned, Writer, version_of,
     watch::{self, Target},
@@ -15,9 +15,6 @@ use k8s_openapi::api::core::v1::Secret;
 use kube::{Api, api::Patch};
 use parking_lot::Mutex;
 use serde_json::json;
-
-/// Keeps a plane's credential until the plane is gone, since cleaning up on the plane needs it.
-const FINALIZER: &str = "pavane.dev/plane-credential";
 
 struct Known {
     version: u64,

@@ -36,8 +36,7 @@ impl CredentialBroker for Broker {
         &self,
         request: Request<WatchCredentialRequest>,
     ) -> Result<Response<ReceiverStream<Message>>, Status> {
-        let header = request.metadata().get("authorization").and_then(|value| value.to_str().ok());
-        let token = header.and_then(|value| value.strip_prefix("Bearer ")).unwrap_or_default().to_owned();
+        let token = broker_proto::bearer_token(&request);
         let span = tracing::info_span!(parent: None, "check the caller", trace_id = tracing::field::Empty);
         Origin::attach(
             request.metadata().get("traceparent").and_then(|value| Origin::parse(value.to_str().ok()?)),
@@ -94,7 +93,15 @@ impl Stream {
                 }
             };
             let serve = async {
+                let mut call = None;
                 let granted = match &source {
+                    Some(source) if source.cluster.agent.is_some() => {
+                        let granted = options.relay.grant(&self.plane, &self.controller, options.token_lifetime).await;
+                        granted.map(|(grant, open)| {
+                            call = Some(open);
+                            grant
+                        })
+                    }
                     Some(source) => self.grant(source).await,
                     None => Err(Problem::not_found(self.plane.kind(), &self.plane.name)),
                 };
@@ -109,7 +116,10 @@ impl Stream {
                 checked = false;
                 let (outcome, wait) = self.outcome(granted, source.as_ref(), &mut backoff);
                 sender.send(Ok(WatchCredentialResponse { outcome: Some(outcome) })).await.ok()?;
-                tokio::time::sleep(wait).await;
+                match call {
+                    Some(mut call) => drop(tokio::time::timeout(wait, call.message()).await),
+                    None => tokio::time::sleep(wait).await,
+                }
                 Some(())
             };
             tokio::select! {

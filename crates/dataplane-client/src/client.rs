@@ -22,6 +22,10 @@ pub fn config_of(grant: &Grant) -> Result<Config, String> {
     let authorities =
         authorities.ok().filter(|found| !found.is_empty()).ok_or("tls.ca: it holds no PEM certificate")?;
     config.root_cert = Some(authorities.iter().map(|authority| authority.to_vec()).collect());
+    if !grant.proxy.is_empty() {
+        config.proxy_url = Some(grant.proxy.parse().map_err(|_| "agent: the relay's --proxy-address is no address")?);
+        config.tls_server_name = Some(grant.tls_server_name.clone());
+    }
     if !grant.client_key.is_empty() {
         config.auth_info.client_certificate_data = Some(BASE64_STANDARD.encode(&grant.client_certificate));
         config.auth_info.client_key_data = Some(BASE64_STANDARD.encode(&grant.client_key).into());

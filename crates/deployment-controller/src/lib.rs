@@ -56,6 +56,7 @@ impl Service for Options {
             Kind::ServiceClass,
         ]);
         kit.watch_summaries(&[Kind::Project, Kind::DeploymentTrack]).control(deployments);
+        kit.divisible();
         std::future::ready(Ok(()))
     }
 }

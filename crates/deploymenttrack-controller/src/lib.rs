@@ -37,6 +37,7 @@ impl Service for Options {
             .watch_summaries(&[Kind::Project, Kind::Component, Kind::Deployment])
             .control(Tracks)
             .control(Artifacts);
+        kit.divisible();
         std::future::ready(Ok(()))
     }
 }

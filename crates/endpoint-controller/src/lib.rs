@@ -48,6 +48,7 @@ impl Service for Options {
             Kind::Deployment,
         ]);
         kit.watch_summaries(&[Kind::DeploymentTrack]).control(endpoints);
+        kit.divisible();
         std::future::ready(Ok(()))
     }
 }

@@ -1,10 +1,9 @@
 //! Finds out which gateway a data plane runs, and what its version lacks.
 
-use api_types::{DataPlaneSpec, FoundGateway, Problem, decode, items, labels};
+use api_types::{DataPlaneSpec, FoundGateway, Problem, decode};
 use apply_engine::{Cluster, Facts, Subject, kinds};
 use controller_kit::Reader;
 use kube::api::DynamicObject;
-use render::NEWER_FIELDS;
 use serde_json::{Value, json};
 
 static GATEWAYS: Subject = Subject { kind: kinds::GATEWAY, labels: "", fields: "", read: gateway };
@@ -19,20 +18,7 @@ const fn definition(fields: &'static str) -> Subject {
 }
 
 fn gateway(object: &DynamicObject) -> Facts {
-    let meta = &object.metadata;
-    let spec = &object.data["spec"];
-    let port = |protocol: &str| {
-        let listener = items(&spec["listeners"]).iter().find(|listener| listener["protocol"] == protocol)?;
-        decode(&listener["port"]).ok()
-    };
-    let found = FoundGateway {
-        namespace: meta.namespace.clone().unwrap_or_default(),
-        name: meta.name.clone().unwrap_or_default(),
-        class_name: spec["gatewayClassName"].as_str().map(String::from),
-        controller_name: None,
-        https_port: port("HTTPS"),
-        http_port: port("HTTP").or_else(|| labels::get(&meta.annotations, labels::HTTP_PORT)?.parse().ok()),
-    };
+    let found = render::gateway::found(&object.metadata, &object.data["spec"]);
     Facts { keys: vec![key(&found)], value: json!(found) }
 }
 
@@ -45,10 +31,7 @@ fn class(object: &DynamicObject) -> Facts {
 }
 
 fn lacking(definition: &DynamicObject) -> Facts {
-    let spec = &definition.data["spec"];
-    let schema = &spec["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["spec"];
-    let lacking = NEWER_FIELDS.iter().filter(|field| spec["names"]["kind"] == field.kind && !field.is_in(schema));
-    Facts { keys: vec![String::new()], value: lacking.map(render::NewerField::name).collect() }
+    Facts { keys: vec![String::new()], value: render::missing_fields(&definition.data["spec"]).into() }
 }
 
 pub async fn find(read: &Reader, cluster: &Cluster, plane: &DataPlaneSpec) -> Result<Vec<FoundGateway>, Problem> {

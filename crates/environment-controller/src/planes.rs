@@ -83,7 +83,12 @@ impl<S: Plane> Reconciler for Planes<S> {
         cluster.reachable().await?;
         let version = cluster.ask("read the version", cluster.client().apiserver_version()).await?.git_version;
         let served_kinds = OPTIONAL.iter().filter(|kind| cluster.serves(kind)).map(ToString::to_string).collect();
-        let mut details = PlaneDetails { version: Some(version), served_kinds, ..Default::default() };
+        let agent = cx.status.details.agent.clone();
+        // The credential that the agent replaces works until the broker has seen the change.
+        if settings.agent.is_some() && agent.as_ref().is_none_or(|agent| agent.certificate.is_none()) {
+            return Err(Problem::waiting(Reason::AgentDisconnected, "its agent has not joined yet"));
+        }
+        let mut details = PlaneDetails { version: Some(version), served_kinds, agent, ..Default::default() };
         if let Some(spec) = plane.spec.as_data_plane() {
             details.gateways = gateways::find(cx, &cluster, spec).await?;
             details.missing_fields = gateways::missing_fields(cx, &cluster).await?;

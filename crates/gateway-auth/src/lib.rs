@@ -40,7 +40,7 @@ pub struct Options {
 
 pub fn main(arguments: impl Iterator<Item = OsString>) -> ExitCode {
     let Options { listen, log } = Options::parse_from(arguments);
-    kit_process::run(NAME, &log, Box::new(move |shutdown| serve(listen, shutdown).boxed_local()))
+    kit_process::run_on_one_thread(NAME, &log, Box::new(move |shutdown| serve(listen, shutdown).boxed_local()))
 }
 
 async fn serve(listen: SocketAddr, shutdown: CancellationToken) -> anyhow::Result<()> {

@@ -10,6 +10,7 @@ mod deprecated;
 mod environments;
 mod groups;
 mod manifests;
+mod packed;
 mod scope;
 mod summary;
 #[cfg(test)]
@@ -20,6 +21,7 @@ pub use cascade::{Children, children};
 pub use deprecated::*;
 pub use environments::Destination;
 pub use groups::{GroupInUse, Groups, Pins};
+pub use packed::PackedSummary;
 pub use scope::Scope;
 pub use summary::{Lineage, Summary, first_plane, pick};
 pub use view::{Source, View};

@@ -23,7 +23,9 @@ impl std::hash::Hash for Scope {
 impl Scope {
     /// Names are compared as label values, since a parent may be named by either a field or a label.
     fn new(what: &str, names: &[&str], component: Option<&str>) -> Self {
-        let key = names.iter().fold(what.to_owned(), |key, name| key + "/" + &label_value(name));
+        // Growing costs more than the room does.
+        let start = String::with_capacity(128) + what;
+        let key = names.iter().fold(start, |key, name| key + "/" + &label_value(name));
         Self { key, component: component.map(String::from) }
     }
 
@@ -88,7 +90,7 @@ impl Scope {
     }
 
     fn narrow(&self, what: &str, name: &str) -> Self {
-        Self::new(&format!("{}/{what}", self.key), &[name], self.component.as_deref())
+        Self::new(&[&self.key, "/", what].concat(), &[name], self.component.as_deref())
     }
 
     /// The component that everything in this scope belongs to, by which an API server can narrow a list.

@@ -1,8 +1,8 @@
 //! The little that is kept of every object.
 
 use api_types::{
-    Condition, DEFAULT, DELETION_BLOCKED, Kind, PlaneRef, Problem, READY, Reason, Remedy, STALLED, decode, items,
-    labels, names,
+    Condition, DEFAULT, DELETION_BLOCKED, Fields, Kind, PlaneRef, Problem, READY, Reason, Remedy, STALLED, decode,
+    items, labels, names,
 };
 use k8s_openapi::{apimachinery::pkg::apis::meta::v1::ObjectMeta, jiff::Timestamp};
 use serde_json::Value;
@@ -63,15 +63,15 @@ pub struct Summary {
     pub controller: Option<String>,
     /// `Ready`, if it speaks of the current generation.
     pub ready: Option<Condition>,
-    stalled: bool,
+    pub(crate) stalled: bool,
     /// Whether its deletion waits for more than time.
     pub is_blocked: bool,
     /// The one further reference by which a cascade finds it.
-    reference: String,
+    pub(crate) reference: String,
     /// The planes in its inventory, each with the namespaces in use there.
-    planes: Vec<(PlaneRef, Vec<String>)>,
+    pub(crate) planes: Vec<(PlaneRef, Vec<String>)>,
     /// The plane that may hold its objects while it has no status yet to say so.
-    first_plane: Option<Box<PlaneRef>>,
+    pub(crate) first_plane: Option<Box<PlaneRef>>,
 }
 
 fn stated(value: &Value) -> Option<&str> {
@@ -85,6 +85,30 @@ pub fn first_plane(kind: Kind, meta: &ObjectMeta) -> Option<PlaneRef> {
 }
 
 impl Summary {
+    /// The fields of an object's body that [`Summary::of`] reads.
+    pub const FIELDS: Fields = Fields(&[
+        (
+            "spec",
+            Fields(&[
+                ("owner", Fields::ALL),
+                ("environment", Fields::ALL),
+                ("environmentName", Fields::ALL),
+                ("dataPlaneRef", Fields::ALL),
+                ("deploymentArtifactRef", Fields::ALL),
+                ("apiName", Fields::ALL),
+            ]),
+        ),
+        (
+            "status",
+            Fields(&[
+                ("conditions", Fields::ALL),
+                ("plane", Fields::ALL),
+                ("resources", Fields(&[("namespace", Fields::ALL)])),
+                ("otherPlanes", Fields::ALL),
+            ]),
+        ),
+    ]);
+
     /// Reads an object that need not be valid; `body` holds its `spec` and `status`.
     pub fn of(kind: Kind, meta: &ObjectMeta, body: &Value) -> Self {
         let spec = &body["spec"];
@@ -228,6 +252,11 @@ impl Summary {
             None => Problem::progressing(Reason::ResourceHealthProgressing, "waiting for its controller"),
         };
         Err(problem.within(self))
+    }
+
+    /// The same without the note of its first plane, which only puts it into a scope. `None` if it has no such note.
+    pub fn without_first_plane(&self) -> Option<Self> {
+        self.first_plane.is_some().then(|| Self { first_plane: None, ..self.clone() })
     }
 
     /// Whether its inventory names a plane.

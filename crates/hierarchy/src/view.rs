@@ -13,6 +13,11 @@ pub trait Source: Send + Sync {
     /// By name.
     fn summaries(&self, kind: Kind, namespace: &str, scope: &Scope) -> Vec<Arc<Summary>>;
 
+    /// The same, for a reader that goes by no status.
+    fn stated(&self, kind: Kind, namespace: &str, scope: &Scope) -> Vec<Arc<Summary>> {
+        self.summaries(kind, namespace, scope)
+    }
+
     fn any(&self, kind: Kind, namespace: &str, scope: &Scope) -> bool {
         !self.summaries(kind, namespace, scope).is_empty()
     }
@@ -26,11 +31,12 @@ pub trait Source: Send + Sync {
 pub struct View {
     source: Arc<dyn Source>,
     namespace: Arc<str>,
+    reads_statuses: bool,
 }
 
 impl View {
     pub fn new(source: Arc<dyn Source>, namespace: &str) -> Self {
-        Self { source, namespace: namespace.into() }
+        Self { source, namespace: namespace.into(), reads_statuses: true }
     }
 
     pub fn namespace(&self) -> &str {
@@ -38,7 +44,12 @@ impl View {
     }
 
     pub fn in_namespace(&self, namespace: &str) -> Self {
-        Self::new(self.source.clone(), namespace)
+        Self { namespace: namespace.into(), ..self.clone() }
+    }
+
+    /// For lookups in a scope that go only by metadata and spec, so that a new status of what they find wakes nobody.
+    pub fn stated(&self) -> Self {
+        Self { reads_statuses: false, ..self.clone() }
     }
 
     /// The summary of the object with this `metadata.name`.
@@ -63,7 +74,10 @@ impl View {
 
     /// The summaries in a scope, by name.
     pub fn summaries(&self, kind: Kind, scope: &Scope) -> Vec<Arc<Summary>> {
-        self.source.summaries(kind, &self.namespace, scope)
+        match self.reads_statuses {
+            true => self.source.summaries(kind, &self.namespace, scope),
+            false => self.source.stated(kind, &self.namespace, scope),
+        }
     }
 
     pub fn summaries_of(&self, kinds: &[Kind], scope: &Scope) -> Vec<Arc<Summary>> {
@@ -108,16 +122,17 @@ impl View {
         }
     }
 
-    /// The Component that an object names, if both it and its Project exist and stay.
+    /// The Component that an object names, if both it and its Project exist and stay. Its status is not followed.
     pub fn living_component(&self, project: &str, component: &str) -> Result<Arc<Summary>, Problem> {
-        self.living(Kind::Project, &Scope::organization(), project)?;
-        self.living(Kind::Component, &Scope::project(project), component)
+        let stated = self.stated();
+        stated.living(Kind::Project, &Scope::organization(), project)?;
+        stated.living(Kind::Component, &Scope::project(project), component)
     }
 
     /// The names by which references reach this object and no other.
     pub fn names_of<'a>(&self, summary: &'a Summary) -> Vec<&'a str> {
         let is_ours = |name: &&str| {
-            let found = self.resolve(summary.kind, &summary.siblings(), name);
+            let found = self.stated().resolve(summary.kind, &summary.siblings(), name);
             !summary.kind.is_namespaced() || found.map_or(true, |found| found.uid == summary.uid)
         };
         summary.names().filter(is_ours).collect()
@@ -125,7 +140,8 @@ impl View {
 
     /// The name that a project's namespaces are made from, whichever of its names a reference uses.
     pub fn project_name(&self, reference: &str) -> String {
-        self.resolve(Kind::Project, &Scope::organization(), reference)
+        self.stated()
+            .resolve(Kind::Project, &Scope::organization(), reference)
             .map_or(reference.into(), |project| project.logical_name.clone())
     }
 

@@ -70,6 +70,10 @@ impl Subscription {
         }
     }
 
+    pub fn unfollow(&self, topic: Topic) {
+        self.hub.book.lock().interests.remove(&(topic, self.id));
+    }
+
     pub fn clear(&self) {
         let book = &mut *self.hub.book.lock();
         for topic in book.subscribers.get_mut(&self.id).into_iter().flat_map(|subscriber| subscriber.topics.drain(..)) {

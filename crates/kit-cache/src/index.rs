@@ -1,19 +1,25 @@
 //! Names, grouped by topic.
 
-use std::{collections::BTreeSet, sync::LazyLock};
+use std::{
+    collections::BTreeSet,
+    sync::{Arc, LazyLock},
+};
 
 use crate::{Name, Topic};
 
 /// One tree for all groups: most have a single member, and a tree for each would cost six times the memory.
 #[derive(Default)]
 pub struct Index {
-    entries: BTreeSet<(Topic, Name)>,
+    entries: BTreeSet<(Topic, Arc<Name>)>,
+    /// The name that was last set. An object enters its groups one after another, and they share it.
+    last: Option<Arc<Name>>,
 }
 
 impl Index {
     /// Puts a name into a group, or takes it out.
     pub fn set(&mut self, group: Topic, name: &Name, is_member: bool) {
-        let entry = (group, name.clone());
+        self.last.take_if(|last| **last != *name);
+        let entry = (group, self.last.get_or_insert_with(|| Arc::new(name.clone())).clone());
         if is_member {
             self.entries.insert(entry);
         } else {
@@ -23,8 +29,8 @@ impl Index {
 
     /// In order.
     pub fn members(&self, group: Topic) -> impl Iterator<Item = &Name> {
-        static LEAST: LazyLock<Name> = LazyLock::new(|| Name::new("", ""));
-        self.entries.range((group, LEAST.clone())..).take_while(move |(of, _)| *of == group).map(|(_, name)| name)
+        static LEAST: LazyLock<Arc<Name>> = LazyLock::new(|| Arc::new(Name::new("", "")));
+        self.entries.range((group, LEAST.clone())..).take_while(move |(of, _)| *of == group).map(|(_, name)| &**name)
     }
 
     pub fn has_any(&self, group: Topic) -> bool {

@@ -10,21 +10,25 @@
 
 mod cache;
 mod deprecated;
+mod entry;
 mod hub;
 mod index;
 mod mirror;
+mod own_write;
 mod reader;
 #[cfg(any(test, feature = "recorder"))]
 pub mod recorder;
 mod store;
 pub mod watch;
+pub mod wire;
 mod writer;
 
 pub use api_types::{Name, version_of};
 pub use cache::Cache;
+pub use entry::{Entry, Indexer, Keeping, blank_credentials};
 pub use hub::{Hub, Subscription, Topic};
 pub use index::Index;
 pub use mirror::{Change, Mirror, Versioned};
 pub use reader::Reader;
-pub use store::{Entry, Indexer, Keeping, Store, blank_credentials};
+pub use store::Store;
 pub use writer::{TIMEOUT, Writer, describe, is_status};

@@ -76,10 +76,14 @@ impl<V: Versioned> Mirror<V> {
         }
     }
 
+    /// Whether this version of an object would be news.
+    pub fn is_behind(&self, name: &Name, version: u64) -> bool {
+        version > self.entries.get(name).map_or(0, |old| old.version()).max(self.watched)
+    }
+
     /// Takes the answer to a write, unless the watch is past it: the object may be gone by then.
     pub fn record(&mut self, name: Name, value: Arc<V>) -> Option<Change<V>> {
-        let newest = self.entries.get(&name).map_or(0, |old| old.version()).max(self.watched);
-        (value.version() > newest).then(|| {
+        self.is_behind(&name, value.version()).then(|| {
             self.unseen.remove(&name);
             self.put(name, value)
         })

@@ -7,7 +7,7 @@ use hierarchy::{Scope, Source, Summary, View};
 
 use crate::{
     Store, Subscription, Topic,
-    store::{emptiness_topic, object_topic, scope_topic},
+    store::{edits_topic, emptiness_topic, object_topic, scope_topic},
 };
 
 struct Subscribed {
@@ -35,18 +35,30 @@ impl<F: Fn(&Summary) -> bool + Send + Sync> Source for Part<F> {
     }
 }
 
+impl Subscribed {
+    fn members(&self, kind: Kind, scope: Topic) -> Vec<Arc<Summary>> {
+        let caches = self.store.caches.read();
+        assert!(caches.by_kind.contains_key(&kind), "{kind} is read but not watched");
+        caches.index.members(scope).filter_map(|name| Some(caches.entry(kind, name)?.summary())).collect()
+    }
+}
+
 impl Source for Subscribed {
     fn summary(&self, kind: Kind, name: &Name) -> Option<Arc<Summary>> {
         self.subscription.follow(object_topic(kind, name));
-        Some(self.store.entry(kind, name)?.summary.clone())
+        Some(self.store.entry(kind, name)?.summary())
     }
 
     fn summaries(&self, kind: Kind, namespace: &str, scope: &Scope) -> Vec<Arc<Summary>> {
         let topic = scope_topic(kind, namespace, scope);
         self.subscription.follow(topic);
-        let caches = self.store.caches.read();
-        assert!(caches.by_kind.contains_key(&kind), "{kind} is read but not watched");
-        caches.index.members(topic).filter_map(|name| Some(caches.entry(kind, name)?.summary.clone())).collect()
+        self.members(kind, topic)
+    }
+
+    fn stated(&self, kind: Kind, namespace: &str, scope: &Scope) -> Vec<Arc<Summary>> {
+        let topic = scope_topic(kind, namespace, scope);
+        self.subscription.follow(edits_topic(topic));
+        self.members(kind, topic)
     }
 
     /// Only a change of the answer wakes the reader.
@@ -57,8 +69,7 @@ impl Source for Subscribed {
     }
 
     fn object(&self, of: &Summary) -> Option<AnyObject> {
-        let object = self.store.entry(of.kind, &Name::new(&of.namespace, &of.name))?.object.clone();
-        object.unwrap_or_else(|| panic!("only summaries of {} are kept", of.kind)).ok()
+        self.store.object(of.kind, &*self.store.entry(of.kind, &Name::new(&of.namespace, &of.name))?).ok()
     }
 }
 
@@ -114,6 +125,11 @@ impl Reader {
         self.source.subscription.follow(topic);
     }
 
+    /// Takes back the reads of one object by its name, until it is read again.
+    pub fn unfollow(&self, kind: Kind, name: &str) {
+        self.source.subscription.unfollow(object_topic(kind, &Name::new(self.namespace(), name)));
+    }
+
     /// Every object of a kind, in every namespace. Not for a reconcile, whose cost must not grow with what exists.
     pub fn everywhere<S: Spec>(&self) -> Vec<Arc<Object<S>>> {
         self.follow(Topic::of(S::KIND));
@@ -144,5 +160,22 @@ mod tests {
         assert!(!wakes(workload("second", "image")));
         assert_eq!(read.summaries(Kind::Workload, &Scope::project("default")).len(), 2);
         assert!(wakes(workload("second", "changed")));
+        read.unfollow(Kind::Component, "cart");
+        assert!(!wakes(component("cart", "WebApplication")));
+    }
+
+    #[test]
+    fn a_stated_read_is_woken_by_an_edit_and_not_by_a_status() {
+        let store = Store::of([]);
+        let (read, changed) = Reader::signalling(&store, ORG);
+        let wakes = |patch: &str| {
+            store.put(with(stored(component("cart", "Service")), patch));
+            changed.notified().now_or_never().is_some()
+        };
+        assert!(read.stated().summaries(Kind::Component, &Scope::project("default")).is_empty());
+        assert!(wakes("metadata: {generation: 1}"));
+        assert!(!wakes("{metadata: {generation: 1}, status: {observedGeneration: 1}}"));
+        assert!(wakes("metadata: {generation: 2}"));
+        assert!(wakes("metadata: {generation: 2, deletionTimestamp: '2030-01-01T00:00:00Z'}"));
     }
 }

@@ -5,43 +5,14 @@ use std::{
     sync::Arc,
 };
 
-use api_types::{AnyObject, Kind, labels};
+use api_types::{AnyObject, Kind, version_of};
 use hierarchy::{Scope, Summary};
-use kube::api::{DynamicObject, ObjectMeta};
+use kube::api::DynamicObject;
 use parking_lot::RwLock;
-use serde_json::{Value, json};
+use serde_json::Value;
 use tokio::sync::mpsc::UnboundedSender;
 
-use crate::{Change, Hub, Index, Mirror, Name, Topic, Versioned, version_of, watch::Event};
-
-/// Further scopes that an object is found under, worked out from its `spec` and `status`, and its `metadata` if it is kept whole.
-pub type Indexer = fn(&Value) -> Vec<Scope>;
-
-/// How much of each object of a kind is kept.
-#[derive(Clone, Copy, Default)]
-pub struct Keeping {
-    pub whole: bool,
-    pub credentials: bool,
-    pub indexer: Option<Indexer>,
-    pub trim: Option<fn(&mut Value)>,
-}
-
-pub struct Entry {
-    pub summary: Arc<Summary>,
-    /// `None` where only summaries are kept; `Err` for an object that can't be read as its kind.
-    pub object: Option<Result<AnyObject, String>>,
-    pub generation: Option<i64>,
-    /// A hash of what someone other than its own reconcile may have changed.
-    edits: Topic,
-    scopes: Box<[Topic]>,
-    version: u64,
-}
-
-impl Versioned for Entry {
-    fn version(&self) -> u64 {
-        self.version
-    }
-}
+use crate::{Change, Entry, Hub, Index, Keeping, Mirror, Name, Topic, Versioned, entry::Recent, watch::Event};
 
 #[derive(Default)]
 pub(crate) struct KindCache {
@@ -50,6 +21,8 @@ pub(crate) struct KindCache {
     mirrors: HashMap<String, Mirror<Entry>>,
     /// The queue of the kind's own controller.
     pub queue: Option<UnboundedSender<Name>>,
+    /// The objects with an `OwnWrite`, each with whether a wake has been held back for it.
+    pub writing: HashMap<Name, bool>,
 }
 
 #[derive(Default)]
@@ -62,6 +35,7 @@ pub(crate) struct Caches {
 #[derive(Clone, Default)]
 pub struct Store {
     pub(crate) caches: Arc<RwLock<Caches>>,
+    recent: Arc<Recent>,
     pub hub: Hub,
 }
 
@@ -78,49 +52,19 @@ pub(crate) fn emptiness_topic(scope: Topic) -> Topic {
     Topic::of(("emptiness", scope))
 }
 
-impl Entry {
-    fn of(kind: Kind, keeping: Keeping, mut object: DynamicObject) -> Self {
-        object.metadata.managed_fields = None;
-        // It repeats the spec, with any credential in it.
-        object.metadata.annotations.as_mut().map(|annotations| annotations.remove(labels::LAST_APPLIED));
-        if !keeping.credentials {
-            blank_credentials(&mut object.data);
-        }
-        let summary = Summary::of(kind, &object.metadata, &object.data);
-        if keeping.whole {
-            object.data["metadata"] = json!(object.metadata);
-        }
-        let extra = keeping.indexer.map(|indexer| indexer(&object.data)).unwrap_or_default();
-        let scopes =
-            summary.scopes().into_iter().chain(extra.into_iter().map(|scope| (summary.namespace.as_str(), scope)));
-        let scopes = scopes.map(|(namespace, scope)| scope_topic(kind, namespace, &scope)).collect();
-        let generation = object.metadata.generation;
-        let version = version_of(&object.metadata);
-        let edits = edits(&object.metadata);
-        keeping.trim.inspect(|trim| trim(&mut object.data));
-        let object = keeping.whole.then(|| kind.decode(&object.data));
-        Self { summary: Arc::new(summary), object, generation, edits, scopes, version }
-    }
+/// Stands for a change in a scope that is not only of a status.
+pub(crate) fn edits_topic(scope: Topic) -> Topic {
+    Topic::of(("edits", scope))
 }
 
-fn edits(meta: &ObjectMeta) -> Topic {
-    // These two arrive with the finalizer.
-    let is_stated = |(key, _): &(&String, &String)| ![labels::FIRST_PLANE, labels::BUILD_ORDER].contains(&key.as_str());
-    let annotations = Vec::from_iter(meta.annotations.iter().flatten().filter(is_stated));
-    let owners = Vec::from_iter(meta.owner_references.iter().flatten().map(|owner| &owner.uid));
-    Topic::of((&meta.uid, meta.generation, meta.deletion_timestamp.is_some(), &meta.labels, annotations, owners))
+fn is_edit(change: &Change<Entry>) -> bool {
+    let [old, new] = [&change.old, &change.new].map(|entry| entry.as_ref().map(|entry| entry.edits));
+    old != new
 }
 
-/// Replaces a plane's inline secrets by a mark that says that there was one.
-pub fn blank_credentials(body: &mut Value) {
-    for path in [
-        "/spec/kubernetesCluster/auth/mtls/clientKey/value",
-        "/spec/kubernetesCluster/auth/bearerToken/value",
-        "/spec/observer/authentication/basicAuth/password",
-    ] {
-        if let Some(secret) = body.pointer_mut(path).filter(|secret| **secret != "") {
-            *secret = json!("(dropped)");
-        }
+impl KindCache {
+    pub fn wake(&self, name: Name) {
+        self.queue.as_ref().map(|queue| queue.send(name));
     }
 }
 
@@ -170,6 +114,15 @@ impl Store {
         self.caches.read().by_kind.keys().copied().collect()
     }
 
+    pub fn keeping(&self, kind: Kind) -> Keeping {
+        self.caches.read().by_kind.get(&kind).map(|cache| cache.keeping).unwrap_or_default()
+    }
+
+    /// The object of an entry of a kind that is kept whole. `Err` if it can't be read as its kind.
+    pub fn object(&self, kind: Kind, entry: &Entry) -> Result<AnyObject, String> {
+        entry.object(kind, &self.recent).unwrap_or_else(|| panic!("only summaries of {kind} are kept"))
+    }
+
     pub fn entry(&self, kind: Kind, name: &Name) -> Option<Arc<Entry>> {
         self.caches.read().entry(kind, name).cloned()
     }
@@ -178,14 +131,14 @@ impl Store {
     pub fn has_caught_up(&self, kind: Kind, watched: &str, listed: &HashMap<Name, u64>, version: u64) -> bool {
         let caches = self.caches.read();
         let mut known = caches.by_kind[&kind].mirrors.get(watched).into_iter().flat_map(Mirror::iter);
-        known.all(|(name, entry)| entry.version >= listed.get(name).copied().unwrap_or(version))
+        known.all(|(name, entry)| entry.version() >= listed.get(name).copied().unwrap_or(version))
     }
 
     /// Every summary of a kind, in every namespace.
     pub fn summaries(&self, kind: Kind) -> Vec<Arc<Summary>> {
         let caches = self.caches.read();
         let names: BTreeSet<&Name> = caches.names(kind).collect();
-        names.into_iter().filter_map(|name| Some(caches.entry(kind, name)?.summary.clone())).collect()
+        names.into_iter().filter_map(|name| Some(caches.entry(kind, name)?.summary())).collect()
     }
 
     /// Takes an event of the watch of one namespace, or of all if `watched` is empty.
@@ -204,38 +157,56 @@ impl Store {
         let mut caches = self.caches.write();
         let Some(cache) = caches.by_kind.get_mut(&kind) else { return };
         let name = Name::of(&object.metadata);
-        let entry = Arc::new(Entry::of(kind, cache.keeping, object));
-        let mirror =
-            cache.mirrors.iter_mut().find(|(watched, _)| watched.is_empty() || *watched == entry.summary.org());
-        if let Some(change) = mirror.and_then(|(_, mirror)| mirror.record(name, entry)) {
-            let [old, new] = [&change.old, &change.new].map(|entry| entry.as_ref().map(|entry| entry.edits));
-            self.announce(&mut caches, kind, change, wake || old != new);
+        let organization = if kind.is_namespaced() { &name.namespace } else { &name.name };
+        let mirror = cache.mirrors.iter_mut().find(|(watched, _)| watched.is_empty() || ***watched == **organization);
+        if let Some((_, mirror)) = mirror.filter(|(_, mirror)| mirror.is_behind(&name, version_of(&object.metadata)))
+            && let Some(change) = mirror.record(name, Arc::new(Entry::of(kind, cache.keeping, object)))
+        {
+            let wake = wake || is_edit(&change);
+            self.announce(&mut caches, kind, change, wake);
         }
     }
 
     fn announce(&self, caches: &mut Caches, kind: Kind, change: Change<Entry>, wake: bool) {
+        self.wake_readers(caches, kind, &change);
+        let Some(cache) = caches.by_kind.get_mut(&kind).filter(|_| wake) else { return };
+        match cache.writing.get_mut(&change.name).filter(|_| !is_edit(&change)) {
+            Some(is_held) => *is_held = true,
+            None => cache.wake(change.name),
+        }
+    }
+
+    fn wake_readers(&self, caches: &mut Caches, kind: Kind, change: &Change<Entry>) {
+        let [was_shown, shown] = [&change.old, &change.new].map(|entry| entry.as_ref().map(|entry| entry.shown));
+        let is_news = was_shown != shown;
         let [old, new] = [&change.old, &change.new].map(|entry| entry.as_ref().map_or(&[][..], |entry| &entry.scopes));
         for scope in old.iter().chain(new).collect::<BTreeSet<_>>() {
-            if old.contains(scope) != new.contains(scope) {
+            let moves = old.contains(scope) != new.contains(scope);
+            if moves {
                 let had_any = caches.index.has_any(*scope);
                 caches.index.set(*scope, &change.name, new.contains(scope));
                 if had_any != caches.index.has_any(*scope) {
                     self.hub.notify(emptiness_topic(*scope));
                 }
             }
-            self.hub.notify(*scope);
+            if moves || (is_news && is_edit(change)) {
+                self.hub.notify(edits_topic(*scope));
+            }
+            if moves || is_news {
+                self.hub.notify(*scope);
+            }
         }
-        self.hub.notify(object_topic(kind, &change.name));
-        self.hub.notify(Topic::of(kind));
-        if let Some(queue) = caches.by_kind[&kind].queue.as_ref().filter(|_| wake) {
-            let _ = queue.send(change.name);
+        if is_news {
+            self.hub.notify(object_topic(kind, &change.name));
+            self.hub.notify(Topic::of(kind));
         }
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use api_types::{API_VERSION, DataPlaneSpec};
+    use api_types::{API_VERSION, DataPlaneSpec, ReleaseSpec, labels};
+    use serde_json::json;
 
     use super::*;
     use crate::Reader;
@@ -263,6 +234,43 @@ mod tests {
             store.record(Kind::Release, version(number, metadata), false);
             assert_eq!(woken.try_recv().is_ok(), wakes, "version {number}");
         }
+    }
+
+    #[test]
+    fn a_reader_is_woken_only_by_what_it_may_go_by_and_always_reads_the_newest() {
+        for packed in [false, true] {
+            let store = Store::of([]);
+            store.keep(Kind::Release, |keeping| keeping.packed = packed);
+            let (read, changed) = Reader::signalling(&store, "n");
+            let spec = |environment| json!({ "environmentName": environment, "owner": { "projectName": "p", "componentName": "c" } });
+            let mut release = json!({ "apiVersion": API_VERSION, "kind": "Release", "metadata": { "name": "r", "namespace": "n" }, "spec": spec("a") });
+            assert!(read.get::<ReleaseSpec>("r").is_none());
+            for (place, key, value, wakes) in [
+                ("metadata", "generation", json!(1), true),
+                ("metadata", "finalizers", json!(["ours"]), false),
+                ("metadata", "labels", json!({ "a": "b" }), true),
+                ("spec", "interval", json!("1m"), true),
+                ("status", "lastHandledReconcileAt", json!("now"), true),
+            ] {
+                release[place][key] = value.clone();
+                store.put(release.clone());
+                assert_eq!(futures::FutureExt::now_or_never(changed.notified()).is_some(), wakes, "{key}");
+                assert_eq!(read.manifest(Kind::Release, "r").unwrap()[place][key], value);
+            }
+        }
+    }
+
+    #[test]
+    fn the_note_of_a_first_plane_wakes_only_those_who_ask_what_is_on_that_plane() {
+        use fixtures::{ORG, release, stored, with};
+        let store = Store::of([stored(release("r", &[]))]);
+        let [(by_name, named), (by_plane, placed)] = [(); 2].map(|()| Reader::signalling(&store, ORG));
+        let on_plane = || by_plane.summaries(Kind::Release, &Scope::on_plane(&api_types::PlaneRef::data(ORG, "east")));
+        assert!(by_name.summary(Kind::Release, "r").is_some() && on_plane().is_empty());
+        let note = format!("metadata: {{annotations: {{{}: {ORG}/east}}}}", labels::FIRST_PLANE);
+        store.put(with(stored(release("r", &[])), &note));
+        let woken = [named, placed].map(|changed| futures::FutureExt::now_or_never(changed.notified()).is_some());
+        assert_eq!((woken, on_plane().len()), ([false, true], 1));
     }
 
     #[test]

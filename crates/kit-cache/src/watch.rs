@@ -1,17 +1,23 @@
 //! One watch that never gives up.
 
-use std::{pin::pin, time::Duration};
+use std::time::Duration;
 
 use futures::StreamExt;
 use kit_process::{Backoff, admin::Note, jittered};
 use kube::{
     Api, Client, Resource,
     api::{ApiResource, DynamicObject, PartialObjectMeta},
+    core::DynamicResourceScope,
     runtime::watcher::{self, Error},
 };
+use serde::de::DeserializeOwned;
 use serde_json::json;
 use tokio::time::Instant;
 pub use watcher::Event;
+
+use crate::wire;
+
+type Events = futures::stream::BoxStream<'static, watcher::Result<Event<DynamicObject>>>;
 
 const FIRST_RETRY: Duration = Duration::from_millis(100);
 /// A resumed watch that breaks again within this time was not really resumed.
@@ -26,10 +32,28 @@ pub struct Target {
     pub namespace: String,
     pub config: watcher::Config,
     pub metadata_only: bool,
+    detail: Detail,
+}
+
+/// How much of each object is read.
+#[derive(Clone, Copy)]
+pub enum Detail {
+    Whole,
+    /// All but `managedFields`.
+    Unmanaged,
+    Summary,
 }
 
 /// The API of a kind in one namespace, or in all if that is empty.
 pub fn api(client: &Client, resource: &ApiResource, namespace: &str) -> Api<DynamicObject> {
+    api_of(client, resource, namespace)
+}
+
+/// The same, with objects read as `K`.
+pub fn api_of<K>(client: &Client, resource: &ApiResource, namespace: &str) -> Api<K>
+where
+    K: Resource<DynamicType = ApiResource, Scope = DynamicResourceScope>,
+{
     match namespace {
         "" => Api::all_with(client.clone(), resource),
         namespace => Api::namespaced_with(client.clone(), namespace, resource),
@@ -45,7 +69,14 @@ impl Target {
     pub fn new(client: &Client, resource: ApiResource, namespace: &str) -> Self {
         // A page is held in memory whole, as trees of maps.
         let config = watcher::Config::default().page_size(100);
-        Self { client: client.clone(), resource, namespace: namespace.into(), config, metadata_only: false }
+        Self {
+            client: client.clone(),
+            resource,
+            namespace: namespace.into(),
+            config,
+            metadata_only: false,
+            detail: Detail::Whole,
+        }
     }
 
     pub fn labels(self, selector: &str) -> Self {
@@ -54,6 +85,10 @@ impl Target {
 
     pub fn fields(self, selector: &str) -> Self {
         Self { config: self.config.fields(selector), ..self }
+    }
+
+    pub fn detail(self, detail: Detail) -> Self {
+        Self { detail, ..self }
     }
 
     pub fn metadata_only(self) -> Self {
@@ -76,7 +111,7 @@ impl Target {
             || json!({ "kind": self.resource.kind, "namespace": self.namespace, "labels": self.config.label_selector }),
         );
         loop {
-            let mut events = pin!(self.events());
+            let mut events = self.events();
             let mut resumed: Option<Instant> = None;
             while let Some(event) = events.next().await {
                 note.set(|| json!({ "listing": matches!(event, Ok(Event::Init | Event::InitApply(_))), "error": event.as_ref().err().map(ToString::to_string) }));
@@ -108,28 +143,33 @@ impl Target {
         }
     }
 
-    fn events(&self) -> impl futures::Stream<Item = watcher::Result<Event<DynamicObject>>> + use<> {
-        if !self.metadata_only {
-            return watcher::watcher(api(&self.client, &self.resource, &self.namespace), self.config.clone())
-                .left_stream();
+    fn events(&self) -> Events {
+        match self.detail {
+            _ if self.metadata_only => self.events_of(|partial: PartialObjectMeta<DynamicObject>| DynamicObject {
+                types: None,
+                metadata: partial.metadata,
+                data: serde_json::Value::Null,
+            }),
+            Detail::Whole => self.events_of(|read: wire::Whole| read.0),
+            Detail::Unmanaged => self.events_of(|read: wire::Unmanaged| read.0),
+            Detail::Summary => self.events_of(|read: wire::Summarised| read.0),
         }
-        let api: Api<PartialObjectMeta<DynamicObject>> = match self.namespace.as_str() {
-            "" => Api::all_with(self.client.clone(), &self.resource),
-            namespace => Api::namespaced_with(self.client.clone(), namespace, &self.resource),
-        };
-        let whole = |partial: PartialObjectMeta<DynamicObject>| DynamicObject {
-            types: None,
-            metadata: partial.metadata,
-            data: serde_json::Value::Null,
-        };
+    }
+
+    fn events_of<K>(&self, convert: fn(K) -> DynamicObject) -> Events
+    where
+        K: Resource<DynamicType = ApiResource, Scope = DynamicResourceScope>,
+        K: Clone + DeserializeOwned + std::fmt::Debug + Send + 'static,
+    {
         let convert = move |event| match event {
-            Event::Apply(object) => Event::Apply(whole(object)),
-            Event::Delete(object) => Event::Delete(whole(object)),
-            Event::InitApply(object) => Event::InitApply(whole(object)),
+            Event::Apply(object) => Event::Apply(convert(object)),
+            Event::Delete(object) => Event::Delete(convert(object)),
+            Event::InitApply(object) => Event::InitApply(convert(object)),
             Event::Init => Event::Init,
             Event::InitDone => Event::InitDone,
         };
-        watcher::watcher(api, self.config.clone()).map(move |event| event.map(convert)).right_stream()
+        let api = api_of::<K>(&self.client, &self.resource, &self.namespace);
+        watcher::watcher(api, self.config.clone()).map(move |event| event.map(convert)).boxed()
     }
 }
 

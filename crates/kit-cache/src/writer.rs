@@ -1,11 +1,11 @@
 //! Writes to the control plane. Each answer goes into the caches.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use api_types::{Kind, Object, Problem, Reason, Spec, merge_patch};
+use api_types::{Kind, Name, Object, Problem, Reason, Spec, merge_patch};
 use hierarchy::Summary;
 use k8s_openapi::api::{
-    authentication::v1::UserInfo,
+    authentication::v1::{TokenReview, TokenReviewSpec, UserInfo},
     authorization::v1::{ResourceAttributes, SubjectAccessReview, SubjectAccessReviewSpec},
 };
 use kube::{
@@ -14,7 +14,7 @@ use kube::{
 };
 use serde_json::{Value, json};
 
-use crate::{Store, watch};
+use crate::{Store, own_write::OwnWrite, watch, wire::Unmanaged};
 
 /// How long one request may take.
 pub const TIMEOUT: Duration = Duration::from_secs(30);
@@ -52,12 +52,20 @@ impl Writer {
         watch::api(&self.client, &kind.resource(), namespace)
     }
 
+    /// For writes, whose answers go into the caches.
+    fn recorded(&self, kind: Kind, namespace: &str) -> Api<Unmanaged> {
+        watch::api_of(&self.client, &kind.resource(), namespace)
+    }
+
     /// Bounds a request, and turns its failure into a problem. `what` completes "can't …".
     pub async fn call<T>(
         what: impl std::fmt::Display,
         request: impl Future<Output = kube::Result<T>>,
     ) -> Result<T, Problem> {
-        let error = match tokio::time::timeout(TIMEOUT, request).await {
+        let began = Instant::now();
+        let answer = tokio::time::timeout(TIMEOUT, request).await;
+        kit_process::batching::note_answer(began.elapsed());
+        let error = match answer {
             Ok(Ok(answer)) => return Ok(answer),
             Ok(Err(error)) => error,
             Err(_) => {
@@ -75,6 +83,19 @@ impl Writer {
 
     pub fn post_params(&self) -> PostParams {
         PostParams { field_manager: Some(self.manager.into()), ..Default::default() }
+    }
+
+    /// Whose a token is, if it is valid for this audience.
+    pub async fn holder_of(&self, token: &str, audience: &str) -> Result<Option<UserInfo>, Problem> {
+        let spec = TokenReviewSpec { audiences: Some(vec![audience.into()]), token: Some(token.into()) };
+        let api = Api::all(self.client.clone());
+        let review = TokenReview { spec, ..Default::default() };
+        let reviewed = Self::call("review the token", api.create(&self.post_params(), &review)).await?.status;
+        // An authenticator that knows nothing of audiences leaves them out of its answer.
+        let valid = reviewed.filter(|status| {
+            status.authenticated == Some(true) && status.audiences.iter().flatten().any(|found| found == audience)
+        });
+        Ok(valid.and_then(|status| status.user))
     }
 
     /// Whether the API server would let `user` do this.
@@ -96,16 +117,17 @@ impl Writer {
 
     /// Creates `wanted`, or changes `current` into it if the two differ. Says whether it wrote.
     pub async fn ensure<S: Spec>(&self, current: Option<&Object<S>>, wanted: &Object<S>) -> Result<bool, Problem> {
+        let Some(current) = current else {
+            return self.create(S::KIND, wanted.org(), self.traced(wanted.to_value(), 1)).await.map(|()| true);
+        };
+        let has_new_spec = current.spec != wanted.spec;
         let body = |object: &Object<S>| {
             let meta = &object.metadata;
             let labels = &meta.labels;
             let annotations = &meta.annotations;
             let owners = &meta.owner_references;
             let metadata = json!({ "labels": labels, "annotations": annotations, "ownerReferences": owners });
-            json!({ "metadata": metadata, "spec": object.spec })
-        };
-        let Some(current) = current else {
-            return self.create(S::KIND, wanted.org(), self.traced(wanted.to_value(), 1)).await.map(|()| true);
+            json!({ "metadata": metadata, "spec": has_new_spec.then_some(&object.spec) })
         };
         let Some(mut patch) = merge_patch(&body(current), &body(wanted)) else { return Ok(false) };
         patch["metadata"]["resourceVersion"] = json!(current.metadata.resource_version);
@@ -125,8 +147,8 @@ impl Writer {
     async fn create(&self, kind: Kind, namespace: &str, manifest: Value) -> Result<(), Problem> {
         let what = format!("create {kind} {}", manifest["metadata"]["name"].as_str().unwrap_or_default());
         let object = serde_json::from_value(manifest).map_err(|error| Problem::invalid(&what, error))?;
-        let created = Self::call(what, self.api(kind, namespace).create(&self.post_params(), &object)).await?;
-        self.store.record(kind, created, true);
+        let created = Self::call(what, self.recorded(kind, namespace).create(&self.post_params(), &object)).await?;
+        self.store.record(kind, created.0, true);
         Ok(())
     }
 
@@ -139,30 +161,35 @@ impl Writer {
         patch: &Value,
         wake: bool,
     ) -> Result<(), Problem> {
-        let api = self.api(kind, namespace);
+        let api = self.recorded(kind, namespace);
+        let own = (!wake).then(|| OwnWrite::begin(&self.store, kind, Name::new(namespace, name)));
         let changed =
             Self::call(format!("update {kind} {name}"), api.patch(name, &self.patch_params(), &Patch::Merge(patch)))
                 .await?;
-        self.store.record(kind, changed, wake);
+        match own {
+            Some(own) => own.end(changed.0),
+            None => self.store.record(kind, changed.0, true),
+        }
         Ok(())
     }
 
     /// Patches the status of this very object: the server refuses the UID of an earlier one.
     pub async fn status(&self, of: &Summary, status: Value) -> Result<(), Problem> {
         let patch = Patch::Merge(json!({ "metadata": { "uid": of.uid }, "status": status }));
-        let api = self.api(of.kind, &of.namespace);
+        let api = self.recorded(of.kind, &of.namespace);
+        let own = OwnWrite::begin(&self.store, of.kind, Name::new(&of.namespace, &of.name));
         let written = Self::call("write the status", api.patch_status(&of.name, &self.patch_params(), &patch)).await?;
-        self.store.record(of.kind, written, false);
+        own.end(written.0);
         Ok(())
     }
 
     /// Applies a manifest server-side, with force.
     pub async fn apply(&self, kind: Kind, namespace: &str, name: &str, manifest: &Value) -> Result<(), Problem> {
-        let api = self.api(kind, namespace);
+        let api = self.recorded(kind, namespace);
         let params = self.patch_params().force();
         let applied =
             Self::call(format!("apply {kind} {name}"), api.patch(name, &params, &Patch::Apply(manifest))).await?;
-        self.store.record(kind, applied, true);
+        self.store.record(kind, applied.0, true);
         Ok(())
     }
 

@@ -18,7 +18,7 @@ use kit_cache::{
     Mirror, Name, Versioned, Writer, version_of,
     watch::{self, Event, Target},
 };
-use kit_process::Flags;
+use kit_process::{Flags, ShardBy};
 use kube::{
     Api,
     api::{DeleteParams, DynamicObject, Patch, Preconditions},
@@ -27,7 +27,7 @@ use parking_lot::Mutex;
 use serde_json::json;
 use tokio::{sync::Notify, time::Instant};
 
-use crate::{OwnWatch, Shards, Term, catch_up::catch_up};
+use crate::{Focus, OwnWatch, Shards, Term, catch_up::catch_up};
 
 /// On a replica's own Lease: its service.
 pub const SERVICE_LABEL: &str = "pavane.dev/service";
@@ -107,6 +107,8 @@ pub struct Leases {
     duration: Duration,
     count: usize,
     shards: Shards,
+    by: ShardBy,
+    focus: Focus,
     own: Vec<OwnWatch>,
     seen: Arc<Mutex<Mirror<Seen>>>,
     changed: Arc<Notify>,
@@ -129,12 +131,19 @@ impl Leases {
             duration: Duration::from_secs(flags.lease_duration.as_secs()),
             count: if own.is_empty() { 0 } else { flags.shards.into() },
             shards: shards.clone(),
+            by: flags.shard_by,
+            focus: Focus::new(&write.store, shards),
             own,
             seen: Arc::default(),
             changed: Arc::default(),
             held: BTreeMap::new(),
             announced: None,
         }
+    }
+
+    /// Makes these watches follow the Leases.
+    pub fn focusing(self, focus: Focus) -> Self {
+        Self { focus, ..self }
     }
 
     /// The watch that must have listed before [`Leases::keep`] is called, and what takes its events.
@@ -153,9 +162,10 @@ impl Leases {
         (target, observe)
     }
 
-    /// The count is part of the name, since it decides what a shard's number means.
+    /// The count and the way of dividing are part of the name, since they decide what a shard's number means.
     fn shard_name(&self, shard: usize) -> String {
-        format!("{}-{}-of-{}", self.group, shard + 1, self.count)
+        let way = if self.by == ShardBy::Organization { "-by-organization" } else { "" };
+        format!("{}-{}-of-{}{way}", self.group, shard + 1, self.count)
     }
 
     fn member_name(&self) -> String {
@@ -202,6 +212,7 @@ impl Leases {
             self.announce().await;
             self.renew().await;
             self.balance().await;
+            self.focus.claim(self.held.keys().copied().collect());
             self.open().await;
             let is_moving = self.held.values().any(|held| held.phase != Phase::Open);
             let _ =
@@ -288,7 +299,9 @@ impl Leases {
         let mut free: Vec<usize> = (0..self.count).filter(is_free).filter(|_| !outdated).collect();
         free.sort_by_key(|shard| leases[*shard].is_none());
         // It begins when it is first awaited, which is after all these claims.
-        let caught_up = catch_up(self.write.store.clone(), self.own.clone()).boxed().shared();
+        let focus = self.focus.clone();
+        let own = catch_up(self.write.store.clone(), self.own.clone());
+        let caught_up = async move { focus.await_complete().then(|()| own).await }.boxed().shared();
         for shard in free.into_iter().take(share.saturating_sub(staying.len())) {
             if let Some(until) = self.claim(shard).await {
                 self.held.insert(

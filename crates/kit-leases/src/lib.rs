@@ -5,11 +5,13 @@
 //! ```
 
 mod catch_up;
+mod focus;
 mod leases;
 mod shards;
 #[cfg(test)]
 mod tests;
 
 pub use catch_up::OwnWatch;
+pub use focus::Focus;
 pub use leases::{Leases, SERVICE_LABEL, is_current};
 pub use shards::{Shards, Term};

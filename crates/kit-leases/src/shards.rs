@@ -3,6 +3,7 @@
 use std::{pin::pin, sync::Arc, task::Poll};
 
 use kit_cache::{Hub, Name, Subscription, Topic};
+use kit_process::ShardBy;
 use parking_lot::Mutex;
 use tokio::time::Instant;
 
@@ -39,24 +40,31 @@ pub struct Shards {
     /// The term of each shard in which new work may start.
     open: Arc<[Mutex<Option<Arc<Term>>>]>,
     hub: Hub,
+    by: ShardBy,
 }
 
 fn topic(shard: usize) -> Topic {
     Topic::of(("shard", shard))
 }
 
-/// The same in every version and on every machine, or two replicas would both take an object for theirs.
-fn shard_of(name: &Name, count: usize) -> usize {
-    if count == 1 {
-        0
-    } else {
-        usize::from_str_radix(&api_types::names::digest(&name.to_string(), 7), 16).unwrap_or_default() % count
-    }
-}
-
 impl Shards {
     pub fn new(count: u16, hub: Hub) -> Self {
-        Self { open: (0..count).map(|_| Mutex::default()).collect(), hub }
+        Self { open: (0..count).map(|_| Mutex::default()).collect(), hub, by: ShardBy::Object }
+    }
+
+    pub fn by(self, by: ShardBy) -> Self {
+        Self { by, ..self }
+    }
+
+    /// The same in every version and on every machine, or two replicas would both take an object for theirs.
+    pub fn shard_of(&self, name: &Name) -> usize {
+        let key = match self.by {
+            _ if self.open.len() == 1 => return 0,
+            ShardBy::Object => name.to_string(),
+            ShardBy::Organization if name.namespace.is_empty() => name.name.to_string(),
+            ShardBy::Organization => name.namespace.to_string(),
+        };
+        usize::from_str_radix(&api_types::names::digest(&key, 7), 16).unwrap_or_default() % self.open.len()
     }
 
     fn term(&self, shard: usize) -> Option<Arc<Term>> {
@@ -64,7 +72,7 @@ impl Shards {
     }
 
     pub fn holds(&self, name: &Name) -> bool {
-        self.term(shard_of(name, self.open.len())).is_some()
+        self.term(self.shard_of(name)).is_some()
     }
 
     pub fn held(&self) -> usize {
@@ -73,7 +81,7 @@ impl Shards {
 
     /// The term under which an object may be reconciled. The subscriber is woken when that changes.
     pub fn admit(&self, subscription: &Subscription, name: &Name) -> Option<Arc<Term>> {
-        let shard = shard_of(name, self.open.len());
+        let shard = self.shard_of(name);
         subscription.follow(topic(shard));
         self.term(shard)
     }
@@ -107,6 +115,8 @@ mod tests {
     #[test]
     fn an_objects_shard_is_fixed_by_its_name() {
         // The SHA-256 of "cart" starts with 1c42ddc.
-        assert_eq!(shard_of(&Name::new("", "cart"), 6), 0x1c4_2ddc % 6);
+        let shards = Shards::new(6, Hub::default());
+        assert_eq!(shards.shard_of(&Name::new("", "cart")), 0x1c4_2ddc % 6);
+        assert_eq!(shards.by(ShardBy::Organization).shard_of(&Name::new("cart", "any")), 0x1c4_2ddc % 6);
     }
 }

@@ -27,6 +27,9 @@ pub struct Flags {
     /// Spread the objects over this many Leases, and those over the replicas. With 1, one replica leads
     #[arg(long, env = "PAVANE_SHARDS", default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..=256))]
     pub shards: u16,
+    /// What a shard holds. With whole organizations, a replica also leaves the others' objects out of its watches
+    #[arg(long, env = "PAVANE_SHARD_BY", default_value = "object")]
+    pub shard_by: ShardBy,
     /// The namespace of the Leases
     #[arg(long, env = "PAVANE_LEASE_NAMESPACE", default_value = "pavane-system")]
     pub lease_namespace: String,
@@ -45,6 +48,12 @@ pub struct Flags {
     /// A level, or directives such as `info,apply_engine=debug`
     #[arg(long, env = "PAVANE_LOG", default_value = "info")]
     pub log: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
+pub enum ShardBy {
+    Object,
+    Organization,
 }
 
 fn lease_duration(text: &str) -> Result<Duration, String> {

@@ -13,6 +13,11 @@ pub fn is_allowed(hosts: &[String], url: &Url) -> bool {
     ["http", "https"].contains(&url.scheme()) && hosts.iter().any(allows)
 }
 
+/// Whether a token may be sent there: over HTTPS, or on loopback.
+pub fn is_private(url: &Url) -> bool {
+    url.scheme() == "https" || matches!(url.host_str(), Some("127.0.0.1" | "localhost" | "[::1]"))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

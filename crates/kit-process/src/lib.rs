@@ -2,6 +2,7 @@
 
 pub mod admin;
 mod backoff;
+pub mod batching;
 mod flags;
 pub mod hosts;
 pub mod metrics;
@@ -10,5 +11,5 @@ pub mod telemetry;
 pub mod tls;
 
 pub use backoff::{Backoff, jittered};
-pub use flags::Flags;
-pub use process::{Life, allow_many_files, install_crypto, run, terminated};
+pub use flags::{Flags, ShardBy};
+pub use process::{Life, allow_many_files, install_crypto, run, run_on_one_thread, terminated};

@@ -8,17 +8,24 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 use tracing_subscriber::fmt::writer::BoxMakeWriter;
 
-use crate::telemetry;
+use crate::{batching, telemetry};
 
 pub type Life<'a> = LocalBoxFuture<'a, anyhow::Result<()>>;
 
+type Serve = Box<dyn FnOnce(CancellationToken) -> Life<'static>>;
+
 /// Runs a service with its logs, and tells it to shut down at a signal.
 #[tokio::main(worker_threads = 2)]
-pub async fn run(
-    name: &'static str,
-    log: &str,
-    serve: Box<dyn FnOnce(CancellationToken) -> Life<'static>>,
-) -> ExitCode {
+pub async fn run(name: &'static str, log: &str, serve: Serve) -> ExitCode {
+    live(name, log, serve).await
+}
+
+pub fn run_on_one_thread(name: &'static str, log: &str, serve: Serve) -> ExitCode {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().on_thread_park(batching::pause).build();
+    runtime.expect("the runtime can't start").block_on(live(name, log, serve))
+}
+
+async fn live(name: &'static str, log: &str, serve: Serve) -> ExitCode {
     let _telemetry = telemetry::init(name, log, BoxMakeWriter::new(std::io::stderr), !std::io::stderr().is_terminal());
     let shutdown = CancellationToken::new();
     let stop = shutdown.clone();

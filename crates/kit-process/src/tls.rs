@@ -6,7 +6,7 @@ use anyhow::Context;
 use rustls::{
     ServerConfig,
     pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject},
-    server::{ClientHello, ResolvesServerCert},
+    server::{ClientHello, NoClientAuth, ResolvesServerCert, danger::ClientCertVerifier},
     sign::CertifiedKey,
 };
 use tokio::{
@@ -67,9 +67,21 @@ impl ResolvesServerCert for Identity {
 
 /// The connections of `listener` that complete a handshake. A slow one delays no other.
 pub fn accept(listener: TcpListener, identity: Arc<Identity>, protocol: &str) -> mpsc::Receiver<TlsStream<TcpStream>> {
+    accept_clients(listener, identity, protocol, Arc::new(NoClientAuth))
+}
+
+/// The same, with a say on the clients' certificates.
+pub fn accept_clients(
+    listener: TcpListener,
+    identity: Arc<Identity>,
+    protocol: &str,
+    clients: Arc<dyn ClientCertVerifier>,
+) -> mpsc::Receiver<TlsStream<TcpStream>> {
     let versions = ServerConfig::builder_with_provider(crate::install_crypto()).with_safe_default_protocol_versions();
-    let mut config =
-        versions.expect("the provider has the default versions").with_no_client_auth().with_cert_resolver(identity);
+    let mut config = versions
+        .expect("the provider has the default versions")
+        .with_client_cert_verifier(clients)
+        .with_cert_resolver(identity);
     config.alpn_protocols = vec![protocol.into()];
     let acceptor = TlsAcceptor::from(Arc::new(config));
     let (sender, connections) = mpsc::channel(16);

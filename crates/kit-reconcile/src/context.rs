@@ -71,6 +71,19 @@ impl<S: Spec> Cx<S> {
         self.destination(&self.summary.lineage.environment).ok().map(|destination| destination.plane_ref())
     }
 
+    /// [`Writer::ensure`], for a child whose being there changes nothing that this reconcile has decided so far.
+    /// Creating it then causes no further reconcile.
+    pub async fn ensure_child<C: Spec>(&self, current: Option<&Object<C>>, wanted: &Object<C>) -> Result<(), Problem> {
+        if current.is_some() {
+            return self.write.ensure(current, wanted).await.map(drop);
+        }
+        self.unfollow(C::KIND, wanted.name());
+        let created = self.write.ensure(None, wanted).await;
+        let is_untouched = self.get::<C>(wanted.name()).is_some_and(|child| child.metadata.generation <= Some(1));
+        let touched = || Problem::retry(Reason::Superseded, format!("{} {} changed at once", C::KIND, wanted.name()));
+        created.and_then(|_| is_untouched.then_some(()).ok_or_else(touched))
+    }
+
     /// Reconciles again after `delay` at the latest.
     pub fn recheck_after(&mut self, delay: Duration) {
         self.recheck = Some(self.recheck.map_or(delay, |earlier| earlier.min(delay)));

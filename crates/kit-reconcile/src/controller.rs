@@ -59,8 +59,8 @@ impl Controller {
         let hub = store.hub.clone();
         // An environment is on one plane, so a plane that hangs blocks only its own lanes.
         let lane_of = Box::new(move |name: &Name| {
-            let entry = store.entry(kind, name);
-            Topic::of(entry.as_ref().map(|entry| (&entry.summary.namespace, &entry.summary.lineage.environment)))
+            let summary = store.entry(kind, name).map(|entry| entry.summary());
+            Topic::of(summary.as_ref().map(|summary| (&summary.namespace, &summary.lineage.environment)))
         });
         Self { queue: Queue { kind, work, lane_of, concurrency, hub, sender }, woken }
     }

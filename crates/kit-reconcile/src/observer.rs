@@ -37,11 +37,12 @@ pub(crate) struct Watcher<O> {
 
 impl<O: Observer> Watcher<O> {
     pub async fn run(&self, name: Name, subscription: Arc<Subscription>) -> Next {
-        let Some(entry) = self.write.store.entry(self.kind, &name) else { return Next::Gone };
-        let permit = self.shards.admit(&subscription, &name).filter(|_| !entry.summary.deleting);
-        let read = Reader::new(&self.write.store, subscription, entry.summary.org());
-        let object =
-            Observed { read, write: self.write.clone(), summary: entry.summary.clone(), events: self.events.clone() };
+        let Some(summary) = self.write.store.entry(self.kind, &name).map(|entry| entry.summary()) else {
+            return Next::Gone;
+        };
+        let permit = self.shards.admit(&subscription, &name).filter(|_| !summary.deleting);
+        let read = Reader::new(&self.write.store, subscription, summary.org());
+        let object = Observed { read, write: self.write.clone(), summary, events: self.events.clone() };
         let outcome = match permit {
             Some(permit) => permit.fence(self.observer.observe(&object)).await.unwrap_or(Ok(None)),
             None => Ok(None),

@@ -7,7 +7,8 @@ use std::{
 };
 
 use api_types::{Kind, Name, NoDetails, Object, Problem, Reason, Remedy, Spec, Status};
-use futures::FutureExt;
+use futures::{FutureExt, TryFutureExt};
+use hierarchy::Summary;
 use kit_cache::{Entry, Reader, Subscription, Writer};
 use kit_leases::Shards;
 use kit_process::{metrics::METRICS, telemetry::Origin};
@@ -106,18 +107,18 @@ impl<R: Reconciler> Runner<R> {
     async fn run_on(&self, entry: &Entry, subscription: Arc<Subscription>) -> Next {
         let kind = R::Spec::KIND;
         let began = std::time::Instant::now();
-        let object = match entry.object.clone().map(|object| object.map(Arc::downcast::<Object<R::Spec>>)) {
-            Some(Ok(Ok(object))) => object,
-            Some(Err(cause)) => return self.refuse(entry, &cause).await,
-            _ => unreachable!("a controller's own kind is kept whole"),
+        let summary = entry.summary();
+        let object = match self.write.store.object(kind, entry) {
+            Ok(object) => object.downcast::<Object<R::Spec>>().expect("it was read as this kind"),
+            Err(cause) => return self.refuse(&summary, entry.generation, &cause).boxed().await,
         };
         let service = self.write.manager;
         let name = Name::of(&object.metadata);
-        let draft = self.drafts.lock().take(&name, &entry.summary.uid, &object.status);
+        let draft = self.drafts.lock().take(&name, &summary.uid, &object.status);
         let (status, due) =
             draft.map_or_else(|| (object.status.clone(), None), |draft| (draft.status, Some(draft.due)));
-        let read = Reader::new(&self.write.store, subscription, entry.summary.org());
-        let mut cx = Cx::new(read, self.write.clone(), self.events.clone(), entry.summary.clone(), object, status);
+        let read = Reader::new(&self.write.store, subscription, summary.org());
+        let mut cx = Cx::new(read, self.write.clone(), self.events.clone(), summary, object, status);
         let span = tracing::info_span!(parent: None, "reconcile", otel.name = format!("reconcile {kind}"), service, %kind, object = %name, trace_id = tracing::field::Empty);
         let is_settled = cx.object.is_ready() && !cx.object.is_deleting();
         let origin =
@@ -135,8 +136,10 @@ impl<R: Reconciler> Runner<R> {
         if deleting && !cx.has_finalizer() {
             return Ok(());
         }
-        let work = async {
-            if deleting { self.finalize(cx).await.map(|()| None) } else { self.reconcile(cx).await.map(Some) }
+        // Boxed, since these futures are large, and each one that wraps them would hold and move a copy.
+        let work = match deleting {
+            true => self.finalize(cx).map_ok(|()| None).boxed(),
+            false => self.reconcile(cx).map_ok(Some).boxed(),
         };
         let panicked = |_| {
             Err(Problem::retry(Reason::InternalError, "the controller panicked on this object; its log has the cause"))
@@ -153,7 +156,7 @@ impl<R: Reconciler> Runner<R> {
             Ok(None) => return Ok(()),
             Ok(Some(ready)) => cx.status.succeed(ready.reason, &ready.message),
             Err(problem) if problem.reason == Reason::Superseded => {
-                return cx.checkpoint().await.and(Err(problem.clone()));
+                return cx.checkpoint().boxed().await.and(Err(problem.clone()));
             }
             Err(problem) if deleting => cx.announce_deletion(problem),
             Err(problem) => cx.status.fail(problem),
@@ -162,7 +165,7 @@ impl<R: Reconciler> Runner<R> {
             cx.note_ignored();
         }
         if deleting || R::ACTS_ONCE || !self.postpone(cx, due) {
-            cx.commit().await.inspect_err(|problem| tracing::warn!(%problem))?;
+            cx.commit().boxed().await.inspect_err(|problem| tracing::warn!(%problem))?;
         }
         outcome.map(drop).or_else(|problem| if problem.remedy == Remedy::Retry { Err(problem) } else { Ok(()) })
     }
@@ -218,11 +221,11 @@ impl<R: Reconciler> Runner<R> {
     }
 
     /// Reports an object that can't be read as its kind.
-    async fn refuse(&self, entry: &Entry, cause: &str) -> Next {
-        let mut status = Status::<NoDetails> { observed_generation: entry.generation, ..Default::default() };
+    async fn refuse(&self, summary: &Summary, generation: Option<i64>, cause: &str) -> Next {
+        let mut status = Status::<NoDetails> { observed_generation: generation, ..Default::default() };
         status.fail(&Problem::stalled(Reason::InvalidObject, cause));
-        let reported = entry.summary.ready.as_ref().is_some_and(|ready| ready.reason == Reason::InvalidObject);
-        let retry = if reported { None } else { self.write.status(&entry.summary, json!(status)).await.err() };
+        let reported = summary.ready.as_ref().is_some_and(|ready| ready.reason == Reason::InvalidObject);
+        let retry = if reported { None } else { self.write.status(summary, json!(status)).await.err() };
         Next::Again { retry, recheck: None }
     }
 }

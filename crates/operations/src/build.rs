@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
-use api_types::{BUILD_COMPLETED, Build, ComponentSpec, Kind, Reason, Revision, labels, names};
+use api_types::{Build, ComponentSpec, Kind, Revision, labels, names};
 
 use crate::{Change, ControlPlane};
 
@@ -38,5 +38,5 @@ pub fn builds(plane: &ControlPlane, component: &hierarchy::Summary) -> Vec<Arc<B
 }
 
 pub fn is_running(build: &Build) -> bool {
-    build.status.condition(BUILD_COMPLETED).is_none_or(|end| !end.is_true() && end.reason != Reason::BuildFailed)
+    build.status.end().is_none()
 }

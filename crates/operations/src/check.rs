@@ -135,7 +135,10 @@ impl Report {
             let outcome = match place.dialect(level) {
                 Dialect::Envoy if !serves(kinds::SECURITY_POLICY) => Err("install Envoy Gateway's CRDs".into()),
                 Dialect::Envoy if !found.missing_fields.is_empty() => {
-                    Err(format!("its Envoy Gateway lacks {}; version 1.9 has them", found.missing_fields.join(", ")))
+                    let lacking = found.missing_fields.join(", ");
+                    Ok(format!(
+                        "an Envoy Gateway that lacks {lacking}; a route whose access rules need one stays closed until 1.9"
+                    ))
                 }
                 Dialect::Envoy => Ok("Envoy Gateway".into()),
                 Dialect::Traefik if !serves(kinds::MIDDLEWARE) => Err("install Traefik's CRDs".into()),

@@ -7,11 +7,11 @@ use std::{
 };
 
 use anyhow::{Context, Result, bail};
-use api_types::{Kind, labels};
+use api_types::{Json, Kind, labels};
 use hierarchy::{Scope, Summary};
 use kit_cache::{
     Reader, Store, blank_credentials, is_status,
-    watch::{Event, Target},
+    watch::{Detail, Event, Target},
 };
 use kube::Client;
 use parking_lot::Mutex;
@@ -48,8 +48,8 @@ pub struct ControlPlane {
     pub read: Reader,
     /// The one project in which components' names are looked up.
     pub project: Option<String>,
-    /// As the server has them, with any field that this version does not know.
-    objects: Arc<Mutex<BTreeMap<[String; 3], Value>>>,
+    /// As the server has them, without `managedFields`, and with any field that this version does not know.
+    objects: Arc<Mutex<BTreeMap<[String; 3], Json>>>,
     /// `None` after a new list, when anything may have changed.
     changed: broadcast::Sender<Option<Changed>>,
     unheard: tokio::sync::Mutex<broadcast::Receiver<Option<Changed>>>,
@@ -119,7 +119,8 @@ impl ControlPlane {
         let objects = self.objects.clone();
         let changed = self.changed.clone();
         let mut listed = Some(listed);
-        self.watches.spawn(Target::new(&self.client, kind.resource(), namespace).follow(move |event| {
+        let target = Target::new(&self.client, kind.resource(), namespace).detail(Detail::Unmanaged);
+        self.watches.spawn(target.follow(move |event| {
             let whole = |object| {
                 let mut manifest = json!(object);
                 manifest["apiVersion"] = kind.api_version().into();
@@ -129,7 +130,7 @@ impl ControlPlane {
                     let annotations = manifest.pointer_mut("/metadata/annotations").and_then(Value::as_object_mut);
                     annotations.map(|all| all.remove(labels::LAST_APPLIED));
                 }
-                (identity(&manifest), manifest)
+                (identity(&manifest), Json::from(manifest))
             };
             let mut report = |outcome| drop(listed.take().map(|listed| listed.send((kind, outcome))));
             let event = match event {
@@ -182,13 +183,15 @@ impl ControlPlane {
             (own.is_empty() || namespace.is_empty() || namespace == own)
                 && Kind::from_name(kind).is_some_and(|kind| self.sight.shows_kind(kind))
         };
-        self.objects.lock().iter().filter(|(key, _)| is_here(key)).map(|(_, manifest)| manifest.clone()).collect()
+        self.objects.lock().iter().filter(|(key, _)| is_here(key)).map(|(_, manifest)| manifest.value()).collect()
     }
 
     /// Waits until the watches show this version of an object that the caller has written, or a later one.
     pub async fn catch_up(&self, written: &Value) {
         let version = |manifest: &Value| api_types::text(&manifest["metadata"]["resourceVersion"]).parse::<u64>().ok();
-        let has_arrived = || self.objects.lock().get(&identity(written)).and_then(version) >= version(written);
+        let has_arrived = || {
+            self.objects.lock().get(&identity(written)).and_then(|found| version(&found.value())) >= version(written)
+        };
         let deadline = tokio::time::Instant::now() + FIRST_LIST;
         while !has_arrived() && tokio::time::timeout_at(deadline, self.change()).await.is_ok() {}
     }
@@ -196,7 +199,7 @@ impl ControlPlane {
     /// The whole object, or null.
     pub fn manifest(&self, of: &Summary) -> Value {
         let key = [of.kind.name().into(), of.namespace.clone(), of.name.clone()];
-        self.objects.lock().get(&key).cloned().unwrap_or_default()
+        self.objects.lock().get(&key).map(Json::value).unwrap_or_default()
     }
 
     /// The object of the organization that the user has named.

@@ -17,6 +17,7 @@ mod errors;
 mod events;
 mod history;
 pub mod logs;
+pub mod migration;
 mod naming;
 mod offline;
 pub mod pods;

@@ -1,7 +1,7 @@
 //! A component's logs. They are read with the caller's own client for the plane, and never with a credential of ours.
 
 use anyhow::{Context, Result, ensure};
-use api_types::{Build, BuildPlaneSpec, Kind, ReleaseSpec, ResourceRecord, names};
+use api_types::{Build, BuildPlaneSpec, Kind, ReleaseSpec, ResourceRecord, labels, names};
 use futures::AsyncBufReadExt;
 use k8s_openapi::api::core::v1::Pod;
 use kube::{
@@ -95,7 +95,9 @@ impl Pods {
         for Pod { metadata, spec, .. } in pods {
             let spec = spec.unwrap_or_default();
             let pod = metadata.name.unwrap_or_default();
+            let is_argos = labels::get(&metadata.labels, labels::ARGO_WORKFLOW).is_some();
             let all = spec.init_containers.into_iter().flatten().chain(spec.containers);
+            let all = all.filter(|container| !is_argos || !["init", "wait"].contains(&container.name.as_str()));
             containers.extend(all.map(|container| Container {
                 api: api.clone(),
                 pod: pod.clone(),

@@ -101,6 +101,8 @@ enum Command {
     Plane(plane::Command),
     /// Check the installation, and say how to fix what is not in order; exits 1 if anything is not
     Check(check::Args),
+    /// Say what taking over a running OpenChoreo would change, and what is left to do; exits 1 if anything would break
+    Migrate(migrate::Args),
     /// Make Workloads, as a build's last step does
     #[command(subcommand)]
     Workload(workload::Command),
@@ -164,6 +166,7 @@ impl Cli {
             Command::Resource(command) => command.run(target).await,
             Command::Plane(command) => command.run(target).await,
             Command::Check(args) => args.run(target).await,
+            Command::Migrate(args) => args.run(target).await,
             Command::Workload(command) => command.run(target),
             Command::Completion { shell } => {
                 let mut script = Vec::new();

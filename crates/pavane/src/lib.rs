@@ -41,9 +41,9 @@ pub fn main() -> ExitCode {
         return sandbox::node::inside(std::env::args().nth(2).as_deref())
             .map_or_else(|error| report(&error, 1), |()| ExitCode::SUCCESS);
     }
-    // `pavane up` runs it from this program, so that it needs no other to be built.
-    if std::env::args_os().nth(1).is_some_and(|first| first == gateway_auth::NAME) {
-        return gateway_auth::main(std::env::args_os().skip(1));
+    // `pavane up` runs a plane's services from this program, so that it needs no other to be built.
+    if let Some(code) = services::run_named(&Vec::from_iter(std::env::args_os().skip(1))) {
+        return code;
     }
     let cli = Cli::parse();
     controller_kit::install_crypto();

@@ -33,7 +33,8 @@ pub fn address_of_api_binding(view: &View, spec: &ApiBindingSpec) -> Result<Opti
     view.summary(Kind::ServiceBinding, service.name()).ok_or_else(absent)?.readiness()?;
 
     // This object is no part of the Binding's generation, so only the Release shows whether its routes are there.
-    let exposure = Exposure::of(view, service, &destination);
+    let mut exposure = Exposure::of(view, service, &destination);
+    exposure.keep_hosts(&mut service.status.details.former_hosts.clone());
     let release = view.get::<ReleaseSpec>(service.name()).filter(|release| release.is_ready());
     let is_published = release.map(|release| release.spec.objects()).is_some_and(|held| {
         let routing = exposure.routing(view, &held);

@@ -55,7 +55,7 @@ pub fn binding_of<S: RunnableSpec>(view: &View, object: &Object<S>) -> Result<Ob
             format!("{} {} exists and is not this object's; rename one of the two", S::Binding::KIND, current.name());
         return Err(Problem::waiting(Reason::BindingConflict, message));
     }
-    let workload = workload_of(view, runnable)?;
+    let workload = workload_of(&view.stated(), runnable)?;
     if let Some(current) =
         current.as_ref().filter(|current| current.annotation(labels::PINNED) == Some(&workload.spec.template.digest()))
     {
@@ -88,7 +88,7 @@ pub fn binding_of<S: RunnableSpec>(view: &View, object: &Object<S>) -> Result<Ob
 /// Refuses a Binding of this kind and name where another of the component is in the environment.
 pub fn other_binding(view: &View, owner: &Owner, environment: &str, (kind, name): (Kind, &str)) -> Result<(), Problem> {
     let is_other = |other: &Arc<Summary>| (other.kind, other.name.as_str()) != (kind, name);
-    let other = view.bindings_in(owner, environment).into_iter().find(is_other);
+    let other = view.stated().bindings_in(owner, environment).into_iter().find(is_other);
     other.map_or(Ok(()), |other| Err(second_binding(&other)))
 }
 

@@ -20,6 +20,8 @@ pub struct Delivery {
     pub objects: Vec<(String, Value)>,
     /// Objects that are ensured and never pruned.
     pub shared: Vec<Value>,
+    /// Give a first network policy also to a namespace that OpenChoreo made.
+    pub isolates_inherited: bool,
     /// Shared objects to delete.
     pub discarded: Vec<ObjectKey>,
     /// The ids of routes to delete even if something else fails.

@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use api_types::{
-    ApiBindingSpec, ApiClassSpec, ApiSpec, BindingSpec, EndpointStatus, EndpointType, Kind, Object, Problem,
-    ReleaseState, ServiceApi, WorkloadEndpoint, labels, names,
+    ApiBindingSpec, ApiClassSpec, ApiSpec, BindingSpec, EndpointStatus, EndpointType, FormerHost, Kind, Object,
+    Problem, ReleaseState, ServiceApi, WorkloadEndpoint, labels, names,
 };
 use hierarchy::{Destination, Scope, View};
 use render::{
@@ -200,6 +200,18 @@ impl Exposure {
         let route = stated.route(view, &self.place, binding, public[name])?;
         self.served.entry(name.into()).and_modify(|served| served.routes.push(route));
         Ok(())
+    }
+
+    /// Serves each route under these hosts too. Drops those of them that are its own anyway.
+    pub fn keep_hosts(&mut self, hosts: &mut Vec<FormerHost>) {
+        let routes = self.served.values_mut().flat_map(|served| &mut served.routes);
+        let mut routes = Vec::from_iter(routes.filter(|route| route.is_on_a_generated_host()));
+        let is_at = |former: &FormerHost, route: &Route| former.public == (route.level == Level::Public);
+        hosts.retain(|former| !routes.iter().any(|route| is_at(former, route) && route.address.host == former.host));
+        for route in &mut routes {
+            route.aliases =
+                hosts.iter().filter(|former| is_at(former, route)).map(|former| former.host.clone()).collect();
+        }
     }
 
     pub fn ports(&self) -> BTreeSet<Port> {

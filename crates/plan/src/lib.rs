@@ -28,6 +28,7 @@ mod release;
 pub mod resource;
 mod rollout;
 mod settings;
+pub mod takeover;
 mod templates;
 #[cfg(test)]
 mod tests;

@@ -15,6 +15,7 @@ use crate::{
     deployment::skipped_hooks,
     exposure::Exposure,
     rollout,
+    takeover::Takeover,
     workload::Workload,
 };
 
@@ -35,6 +36,7 @@ pub struct ReleasePlan {
     pub rollout: Option<Rollout>,
     /// Whether the Release holds a version that is being tried, or keeps the stable one after an abort.
     pub is_rolling: bool,
+    pub former_hosts: Vec<api_types::FormerHost>,
 }
 
 /// `current` is the Release of the Binding's name, if there is one.
@@ -47,15 +49,18 @@ pub fn release_of<S: BindingSpec>(
     check_name(object, current)?;
     view.living_component(&binding.owner.project_name, &binding.owner.component_name)?;
     check_alone(view, object)?;
-    let exposure = Exposure::of(view, object, &view.living_destination(&binding.environment)?);
+    let mut exposure = Exposure::of(view, object, &view.living_destination(&binding.environment)?);
     let old = current.map(|release| release.spec.objects()).unwrap_or_default();
+    let mut takeover = Takeover::of(object, current, &old);
+    exposure.keep_hosts(&mut takeover.hosts);
     let routing = exposure.routing(view, &old);
 
     let mut plan =
         ReleasePlan { notes: routing.notes.clone(), problems: routing.refusals.clone(), ..Default::default() };
     plan.notes.extend((!binding.overrides.is_empty()).then(|| OVERRIDES_NOTE.into()));
     plan.notes.extend(exposure.own.notes.clone());
-    let whole = render_whole(view, object, &exposure, &routing, &old).and_then(|workload| {
+    let whole = render_whole(view, object, &exposure, &routing, &old).and_then(|mut workload| {
+        takeover.keep_pods(&old, &mut workload.rendered.objects);
         let staged = rollout::stage(view, object, &workload, &routing, &old)?;
         let spec = spec_with(binding, current, &binding.environment, staged.objects.clone());
         spec.check_limits().map_err(|problem| problem.within("the rendered Release"))?;
@@ -90,6 +95,8 @@ pub fn release_of<S: BindingSpec>(
             });
         }
     }
+    plan.release.iter_mut().for_each(|release| release.set_annotation(labels::TAKEN_OVER, takeover.as_annotation()));
+    plan.former_hosts = takeover.hosts;
     Ok(plan)
 }
 
@@ -117,7 +124,7 @@ fn check_name<S: BindingSpec>(object: &Object<S>, current: Option<&Release>) -> 
 /// The oldest Binding that runs has the environment. Any other stays as it is.
 fn check_alone<S: BindingSpec>(view: &View, object: &Object<S>) -> Result<(), Problem> {
     let binding = object.spec.common();
-    let all = view.bindings_in(&binding.owner, &binding.environment);
+    let all = view.stated().bindings_in(&binding.owner, &binding.environment);
     let running = all.iter().find(|found| view.summary(Kind::Release, &found.name).is_some());
     match running.or(all.first()) {
         Some(first) if (first.kind, first.name.as_str()) != (S::KIND, object.name()) => Err(second_binding(first)),

@@ -15,7 +15,7 @@ pub struct OwnSettings {
 
 /// A component's scope under each name that it answers to.
 pub fn component_scopes(view: &View, project: &str, component: &str) -> Vec<Scope> {
-    match view.resolve(Kind::Component, &Scope::project(project), component) {
+    match view.stated().resolve(Kind::Component, &Scope::project(project), component) {
         Ok(found) => view.names_of(&found).into_iter().map(|name| Scope::component(project, name)).collect(),
         Err(_) => vec![Scope::component(project, component)],
     }

@@ -79,11 +79,14 @@ pub fn forward(kit: &mut Kit, receivers: Receivers) {
         let target = Target::new(&kit.write.client, watch::resource::<k8s_openapi::api::core::v1::Event>(), namespace);
         let sender = sender.clone();
         // What a list shows is old news.
-        kit.follow(target.fields(&format!("involvedObject.apiVersion={version}")), move |event| {
-            if let Event::Apply(event) = event {
-                let _ = sender.try_send(event);
-            }
-        });
+        kit.follow(
+            target.fields(&format!("involvedObject.apiVersion={version}")).detail(watch::Detail::Unmanaged),
+            move |event| {
+                if let Event::Apply(event) = event {
+                    let _ = sender.try_send(event);
+                }
+            },
+        );
     }
     let store = kit.store.clone();
     let shards = kit.shards.clone();

@@ -153,6 +153,7 @@ impl Projects {
             .filter(|kind| wanted.as_ref().is_none_or(|policy| policy["kind"] != *kind.kind));
         delivery.discarded.extend(others.map(|kind| ObjectKey::new(kind, namespace, network::NAME)));
         delivery.shared.extend(wanted);
+        delivery.isolates_inherited = project.annotation(api_types::labels::TAKEOVER_FINISHED) == Some("true");
         delivery.homes.push(own_namespace);
         problems
     }

@@ -49,6 +49,7 @@ impl Service for Options {
         };
         kit.watch(&[Kind::Environment, Kind::DataPlane]).watch_summaries(&[Kind::Project]);
         kit.index(Kind::Release, peers::wants).control(releases);
+        kit.divisible();
         std::future::ready(Ok(()))
     }
 }

@@ -1,59 +1,20 @@
 //! A [`Policy`] as Envoy Gateway's SecurityPolicy and BackendTrafficPolicy.
 
-use api_types::{Cors, auth_policy::CLIENT_HEADER};
+use api_types::{Cors, Problem, auth_policy::CLIENT_HEADER};
 use serde_json::{Value, json};
 
 use crate::{
-    BasePath, Labels, Place, Resource, Route, manifest,
+    BasePath, Labels, Place, Resource, Route,
+    envoy_versions::{CLIENT_NAME, KEY_REMOVAL, LIMIT_BY_METHOD, LIMIT_BY_PATH, SECURITY, TRAFFIC, fit},
+    manifest,
     policy::{Jwt, Limit, Operation, Policy, Protection},
     routing::Attached,
 };
 
-const SECURITY: &str = "SecurityPolicy";
-const TRAFFIC: &str = "BackendTrafficPolicy";
 const PROVIDER: &str = "default";
 const EVERYONE: [&str; 2] = ["0.0.0.0/0", "::/0"];
 /// This many claims may each be text or a list. Every one doubles the rules.
 const CLAIMS_OF_EITHER_TYPE: usize = 4;
-
-/// A field below `spec` that we render, and that older versions of Envoy Gateway lack.
-pub struct NewerField {
-    pub kind: &'static str,
-    pub path: &'static str,
-    /// Whether it is left out where it is lacking. Otherwise the plane refuses the policy, and its route stays closed.
-    is_dispensable: bool,
-}
-
-pub const NEWER_FIELDS: &[NewerField] = &[
-    NewerField { kind: SECURITY, path: "mergeType", is_dispensable: true },
-    NewerField { kind: SECURITY, path: "apiKeyAuth", is_dispensable: false },
-    NewerField { kind: SECURITY, path: "apiKeyAuth.sanitize", is_dispensable: true },
-    NewerField { kind: SECURITY, path: "apiKeyAuth.forwardClientIDHeader", is_dispensable: true },
-    NewerField { kind: SECURITY, path: "authorization.rules.principal.jwt", is_dispensable: false },
-    NewerField { kind: SECURITY, path: "authorization.rules.operation.path", is_dispensable: false },
-    NewerField { kind: TRAFFIC, path: "mergeType", is_dispensable: true },
-    NewerField { kind: TRAFFIC, path: "timeout.http.requestTimeout", is_dispensable: false },
-    NewerField { kind: TRAFFIC, path: "rateLimit.local.rules.clientSelectors.path", is_dispensable: false },
-    NewerField { kind: TRAFFIC, path: "rateLimit.local.rules.clientSelectors.methods", is_dispensable: false },
-];
-
-impl NewerField {
-    /// As a plane's status names it.
-    pub fn name(&self) -> String {
-        format!("{}.spec.{}", self.kind, self.path)
-    }
-
-    /// Whether a CRD's schema of `spec` has it. One that checks nothing has every field.
-    pub fn is_in(&self, spec: &Value) -> bool {
-        let mut schema = spec;
-        for step in self.path.split('.') {
-            let Some(fields) = schema.get("items").unwrap_or(schema).get("properties") else { return true };
-            let Some(field) = fields.get(step) else { return false };
-            schema = field;
-        }
-        true
-    }
-}
 
 pub(crate) fn attach(
     place: &Place,
@@ -61,38 +22,51 @@ pub(crate) fn attach(
     route: &Route,
     policy: &Policy,
     protection: &Protection,
-) -> Attached {
+) -> Result<Attached, Problem> {
     let mut security = security(protection, &route.prefix);
     security["cors"] = json!(policy.cors.as_ref().map(cors));
-    let mut traffic = traffic(policy, &route.prefix);
+    let mut traffic = traffic(place, policy, &route.prefix);
     // A GRPCRoute has no field for it.
     if let Some(timeout) = route.timeout.as_ref().filter(|_| route.grpc) {
         traffic["timeout"] = json!({ "http": { "requestTimeout": timeout } });
     }
     let policies = [(SECURITY, &route.names.security, security), (TRAFFIC, &route.names.traffic, traffic)];
     let [security, traffic] = policies.map(|(kind, name, spec)| object(place, labels, route, kind, name, spec));
+    let security = security?;
     let has_many_claims = protection.jwt.as_ref().is_some_and(|jwt| jwt.claims.len() > CLAIMS_OF_EITHER_TYPE);
-    let note = format!("claims: on Envoy Gateway, only the first {CLAIMS_OF_EITHER_TYPE} may be lists in a token");
-    Attached {
+    let claims = format!("claims: on Envoy Gateway, only the first {CLAIMS_OF_EITHER_TYPE} may be lists in a token");
+    let key = protection.api_key.as_ref().filter(|_| KEY_REMOVAL.is_lacking(place) || CLIENT_NAME.is_lacking(place));
+    let keys = "apiKey: this Envoy Gateway passes on no client's name, and leaves a key in the query; version 1.9 does both right";
+    let notes = has_many_claims.then_some(claims).into_iter().chain(key.map(|_| keys.into())).chain(policy.bursts());
+    Ok(Attached {
         guards: Vec::from_iter(security.clone()),
-        objects: security.into_iter().chain(traffic).collect(),
+        objects: security.into_iter().chain(traffic?).collect(),
         filters: Vec::new(),
-        notes: Vec::from_iter(has_many_claims.then_some(note)),
-    }
+        // A route's headers are changed after the key has been checked.
+        removed_headers: key
+            .into_iter()
+            .flat_map(|key| key.header.iter().cloned().chain([CLIENT_HEADER.into()]))
+            .collect(),
+        notes: notes.collect(),
+    })
 }
 
 /// One policy of the route, unless it would say nothing.
-fn object(place: &Place, labels: &Labels, route: &Route, kind: &str, name: &str, spec: Value) -> Option<Resource> {
-    let mut spec = Some(crate::tidy(spec)).filter(|spec| *spec != json!({}))?;
+fn object(
+    place: &Place,
+    labels: &Labels,
+    route: &Route,
+    kind: &str,
+    name: &str,
+    spec: Value,
+) -> Result<Option<Resource>, Problem> {
+    let Some(mut spec) = Some(crate::tidy(spec)).filter(|spec| *spec != json!({})) else { return Ok(None) };
     spec["targetRefs"] = route.as_targets();
     // Without it, this policy would cancel the Gateway's.
     spec["mergeType"] = "StrategicMerge".into();
-    let lacking = NEWER_FIELDS.iter().filter(|field| place.found.missing_fields.contains(&field.name()));
-    for field in lacking.filter(|field| field.kind == kind && field.is_dispensable) {
-        spec.pointer_mut(&format!("/{}", field.path.replace('.', "/"))).map(Value::take);
-    }
     let id = if name == route.names.route { format!("{name}-{}", kind.to_lowercase()) } else { name.into() };
-    Some((id, manifest("gateway.envoyproxy.io/v1alpha1", kind, name, labels, json!({ "spec": spec }))))
+    let body = json!({ "spec": fit(place, kind, spec)? });
+    Ok(Some((id, manifest("gateway.envoyproxy.io/v1alpha1", kind, name, labels, body))))
 }
 
 pub(crate) fn listed<T: serde::Serialize>(items: &[T]) -> Value {
@@ -202,13 +176,25 @@ fn cors(cors: &Cors) -> Value {
     })
 }
 
-fn traffic(policy: &Policy, prefix: &BasePath) -> Value {
+/// Picks requests for a rate limit. Before it had fields for them, Envoy Gateway took the path and the method as headers.
+fn selector(place: &Place, method: Option<&str>, pattern: &str) -> Value {
+    let path = json!({ "type": "RegularExpression", "value": pattern });
+    if !LIMIT_BY_PATH.is_lacking(place) && !LIMIT_BY_METHOD.is_lacking(place) {
+        return json!([{ "methods": method.map(|method| json!([{ "value": method }])), "path": path }]);
+    }
+    let path = json!({ "name": ":path", "type": path["type"], "value": pattern });
+    let method = method.map(|method| json!({ "name": ":method", "type": "Exact", "value": method }));
+    json!([{ "headers": Vec::from_iter([path].into_iter().chain(method)) }])
+}
+
+fn traffic(place: &Place, policy: &Policy, prefix: &BasePath) -> Value {
     // A rule with no selector gets only the requests that no other rule takes, and every other's unit must be a
     // multiple of its own. So beside an operation's limit, the API's selects every path.
     let has_operations = policy.limits.iter().any(|limit| limit.operation.is_some());
-    let every_path = has_operations.then(|| json!([{ "path": { "type": "RegularExpression", "value": ".*" } }]));
+    let every_path = has_operations.then(|| selector(place, None, ".*"));
     let rule = |limit: &Limit| {
-        let selector = |operation: &Operation| json!([{ "methods": [{ "value": operation.method }], "path": path(operation, prefix) }]);
+        let selector =
+            |operation: &Operation| selector(place, Some(&operation.method), &prefix.pattern(&operation.target));
         json!({ "clientSelectors": limit.operation.as_ref().map(selector).or(every_path.clone()), "limit": { "requests": limit.in_unit.0, "unit": limit.in_unit.1 } })
     };
     let rules: Vec<Value> = policy.limits.iter().map(rule).collect();
@@ -256,19 +242,12 @@ mod tests {
     }
 
     #[test]
-    fn a_field_is_looked_for_through_lists() {
-        let field = NewerField { kind: SECURITY, path: "rules.path", is_dispensable: false };
-        let with = |name: &str| json!({ "properties": { "rules": { "items": { "properties": { name: {} } } } } });
-        assert_eq!([with("path"), with("other"), Value::Null].map(|spec| field.is_in(&spec)), [true, false, true]);
-    }
-
-    #[test]
     fn an_operations_requests_count_against_the_apis_limit_too() {
         let whole = Limit { operation: None, requests: 100, window_millis: 3_600_000, in_unit: (100, "Hour") };
         let operation = Some(Operation { method: "POST".into(), target: "/books".into() });
         let selectors = |limits: Vec<Limit>| {
-            let traffic = traffic(&Policy { limits, ..Policy::default() }, &BasePath::default());
-            traffic["rateLimit"]["local"]["rules"][0]["clientSelectors"].clone()
+            let traffic = traffic(&Place::default(), &Policy { limits, ..Policy::default() }, &BasePath::default());
+            crate::tidy(traffic)["rateLimit"]["local"]["rules"][0]["clientSelectors"].take()
         };
         assert_eq!(selectors(vec![whole.clone()]), Value::Null);
         assert_eq!(

@@ -1,6 +1,8 @@
 //! Which gateway serves a route, and so how its policies are written.
 
-use api_types::{DataPlaneSpec, FoundGateway, Problem, Reason};
+use api_types::{DataPlaneSpec, FoundGateway, Problem, Reason, decode, items, labels};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
+use serde_json::Value;
 
 use crate::{Level, Place};
 
@@ -27,7 +29,23 @@ pub fn named(plane: &DataPlaneSpec) -> [FoundGateway; 2] {
     })
 }
 
-/// The same for a plane that can't be asked, which is taken to run Envoy Gateway.
+/// What a Gateway itself says. Its class's controller is left to be looked up.
+pub fn found(meta: &ObjectMeta, spec: &Value) -> FoundGateway {
+    let port = |protocol: &str| {
+        let listener = items(&spec["listeners"]).iter().find(|listener| listener["protocol"] == protocol)?;
+        decode(&listener["port"]).ok()
+    };
+    FoundGateway {
+        namespace: meta.namespace.clone().unwrap_or_default(),
+        name: meta.name.clone().unwrap_or_default(),
+        class_name: spec["gatewayClassName"].as_str().map(String::from),
+        controller_name: None,
+        https_port: port("HTTPS"),
+        http_port: port("HTTP").or_else(|| labels::get(&meta.annotations, labels::HTTP_PORT)?.parse().ok()),
+    }
+}
+
+/// The Gateways of a plane that can't be asked, which is taken to run Envoy Gateway.
 pub fn assumed(plane: &DataPlaneSpec) -> [FoundGateway; 2] {
     named(plane).map(|named| FoundGateway {
         class_name: Some("envoy".into()),

@@ -9,16 +9,17 @@ pub const NAME: &str = "default-policy";
 /// A stock Envoy Gateway runs its proxies here, wherever their Gateways are.
 const ENVOY_PROXIES: &str = "envoy-gateway-system";
 
+/// The other namespaces that may reach a project's. `None` if all may.
+pub fn admitted(plane: &DataPlaneSpec) -> Option<Vec<&str>> {
+    let trusted = plane.policy.iter().flat_map(|policy| &policy.trusted_namespaces).map(String::as_str);
+    let is_open = plane.policy.as_ref().is_some_and(|policy| policy.network_isolation == Some(false));
+    (!is_open).then(|| [plane.gateway.namespace(), ENVOY_PROXIES].into_iter().chain(trusted).collect())
+}
+
 /// Admits the namespace itself, the gateways and the trusted namespaces. It says nothing of outbound traffic.
 pub fn policy(plane: &DataPlaneSpec, namespace: &str, cilium: bool) -> Option<Value> {
-    let settings = plane.policy.clone().unwrap_or_default();
-    if settings.network_isolation == Some(false) {
-        return None;
-    }
-    let admitted = [plane.gateway.namespace(), ENVOY_PROXIES]
-        .into_iter()
-        .chain(settings.trusted_namespaces.iter().map(String::as_str));
-    let among = |key: &str| json!({ "matchExpressions": [{ "key": key, "operator": "In", "values": Vec::from_iter(admitted.clone()) }] });
+    let admitted = admitted(plane)?;
+    let among = |key: &str| json!({ "matchExpressions": [{ "key": key, "operator": "In", "values": admitted }] });
     let (api_version, kind, spec) = if cilium {
         // Cilium's own gateway is no pod.
         let ingress = json!([{ "fromEndpoints": [{}, among("k8s:io.kubernetes.pod.namespace")] }, { "fromEntities": ["ingress"] }]);

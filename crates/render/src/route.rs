@@ -84,6 +84,8 @@ pub struct Route {
     pub timeout: Option<String>,
     /// For an address that the user chose.
     pub domain: Option<OwnDomain>,
+    /// Further hosts, with the same path and policies.
+    pub aliases: Vec<String>,
     pub(crate) grpc: bool,
     pub(crate) prefix: BasePath,
     /// What the prefix is rewritten to.
@@ -111,6 +113,7 @@ impl Route {
             address,
             timeout: None,
             domain: None,
+            aliases: Vec::new(),
             grpc,
             prefix,
             served_at: served_at.clone(),
@@ -128,11 +131,17 @@ impl Route {
             address,
             timeout: None,
             domain: None,
+            aliases: Vec::new(),
             grpc: false,
             prefix: root.clone(),
             served_at: root,
             backend,
         })
+    }
+
+    /// Whether it is an HTTPRoute on one of the plane's two Gateways.
+    pub fn is_on_a_generated_host(&self) -> bool {
+        !self.grpc && self.domain.is_none()
     }
 
     fn kind(&self) -> &'static str {
@@ -175,7 +184,8 @@ impl Route {
             Some(domain) => domain.listener("https"),
             None => json!({ "name": place.gateway(self.level), "namespace": place.plane.gateway.namespace() }),
         };
-        let spec = json!({ "parentRefs": [parent], "hostnames": [self.address.host], "rules": [rule] });
+        let hosts = Vec::from_iter([&self.address.host].into_iter().chain(&self.aliases));
+        let spec = json!({ "parentRefs": [parent], "hostnames": hosts, "rules": [rule] });
         let mut route = manifest(GATEWAY_API, self.kind(), &self.names.route, labels, json!({ "spec": spec }));
         if let Some(class) = &policy.class {
             route["metadata"]["annotations"] = json!({ labels::API_CLASS: class });

@@ -12,6 +12,8 @@ pub(crate) struct Attached {
     /// Those of the objects that its protection needs.
     pub guards: Vec<Resource>,
     pub filters: Vec<Value>,
+    /// Those of a request that must not reach the backend.
+    pub removed_headers: Vec<String>,
     pub notes: Vec<String>,
 }
 
@@ -44,7 +46,10 @@ impl Routing {
             other => other,
         };
         let attached = match dialect {
-            Dialect::Envoy => envoy::attach(place, labels, route, policy, protection),
+            Dialect::Envoy => match envoy::attach(place, labels, route, policy, protection) {
+                Ok(attached) => attached,
+                Err(problem) => return self.withhold(&route.names.route, problem),
+            },
             Dialect::Traefik => traefik::attach(place, labels, route, policy, protection),
             _ if !needs_a_dialect => Attached::default(),
             Dialect::Unknown(problem) => return self.faults.push(problem),
@@ -55,9 +60,11 @@ impl Routing {
                 Attached { notes: vec![format!("cors, rateLimit and circuitBreaker: {cause}")], ..Default::default() }
             }
         };
-        let Attached { objects, mut guards, filters, notes } = attached;
+        let Attached { objects, mut guards, filters, removed_headers, notes } = attached;
         let is_in_the_route = !filters.is_empty();
-        let own = route.objects(place, labels, policy, filters);
+        let mut changed = policy.clone();
+        changed.request_headers.remove.extend(removed_headers);
+        let own = route.objects(place, labels, &changed, filters);
         if is_in_the_route {
             guards.extend(own.last().cloned());
         }

@@ -126,8 +126,10 @@ fn forward_auth(place: &Place, name: &str, protection: &Protection) -> Value {
     // Traefik drops each of the client's headers that matches. Many backends read `X_User` as `X-User`.
     let spellings = |header: &str| Vec::from_iter(header.split(['-', '_', '.']).map(literal)).join("[^a-z0-9]");
     let replaced = Vec::from_iter(of_claims.chain(of_key).map(spellings));
+    let gateway = &place.plane.gateway;
+    let host = gateway.auth_host.clone().unwrap_or_else(|| format!("gateway-auth.{}.svc", gateway.namespace()));
     json!({ "forwardAuth": {
-        "address": format!("http://gateway-auth.{}.svc/{}/{name}", place.plane.gateway.namespace(), place.namespace()),
+        "address": format!("http://{host}/{}/{name}", place.namespace()),
         "trustForwardHeader": false,
         "authResponseHeadersRegex": (!replaced.is_empty()).then(|| format!("(?i)^({})$", replaced.join("|"))),
     } })

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use api_types::{EndpointSpec, Kind, KubernetesCluster, decode, items, text};
+use api_types::{ApiClassSpec, EndpointSpec, Kind, KubernetesCluster, decode, items, text};
+use render::{Level, policy::Policy};
 use serde_json::Value;
 
 /// Warnings, each as "field: why".
@@ -24,6 +25,15 @@ pub fn cautions(kind: Kind, manifest: &Value) -> Vec<String> {
         }) {
             found.push(format!("{field}.networkVisibilities: with none, the endpoint is Public"));
         }
+        for (level, visibility) in decode(endpoint).iter().flat_map(Level::of_endpoint) {
+            let bursts = Policy::of_endpoint(&field, &visibility, None, "").bursts();
+            found.extend(bursts.iter().map(|burst| format!("{field}.networkVisibilities.{}: {burst}", level.word())));
+        }
+    }
+    if let Some(class) = (kind == Kind::APIClass).then(|| decode::<ApiClassSpec>(spec).ok()).flatten() {
+        let bursts =
+            BTreeSet::from_iter(Level::ALL.into_iter().flat_map(|level| Policy::of_class("", &class, level).bursts()));
+        found.extend(bursts.iter().map(|burst| format!("spec.restPolicy: {burst}")));
     }
     if decode::<KubernetesCluster>(&spec["kubernetesCluster"]).is_ok_and(|cluster| cluster.has_inline_secret()) {
         found.push(format!("spec.kubernetesCluster.auth: {}", api_types::INLINE_CREDENTIAL));

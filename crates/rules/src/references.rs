@@ -16,20 +16,24 @@ pub struct Reference {
 }
 
 /// Each value below `value` with its path.
-fn walk<'a>(path: String, value: &'a Value, visit: &mut impl FnMut(&str, &'a Value)) {
-    visit(&path, value);
-    match value {
-        Value::Object(fields) => fields.iter().for_each(|(key, field)| walk(format!("{path}.{key}"), field, visit)),
-        Value::Array(items) => {
-            items.iter().enumerate().for_each(|(index, item)| walk(format!("{path}[{index}]"), item, visit))
-        }
-        _ => {}
+fn walk<'a>(path: &mut String, value: &'a Value, visit: &mut impl FnMut(&str, &'a Value)) {
+    visit(path, value);
+    let length = path.len();
+    for (key, field) in value.as_object().into_iter().flatten() {
+        path.extend([".", key]);
+        walk(path, field, visit);
+        path.truncate(length);
+    }
+    for (index, item) in api_types::items(value).iter().enumerate() {
+        path.extend(["[", &index.to_string(), "]"]);
+        walk(path, item, visit);
+        path.truncate(length);
     }
 }
 
 /// Each connection in a spec, with its field.
 pub(crate) fn each_connection(spec: &Value, mut visit: impl FnMut(&str, Connection)) {
-    walk("spec".into(), spec, &mut |path, value| {
+    walk(&mut "spec".into(), spec, &mut |path, value| {
         let named =
             value.as_object().filter(|_| path.ends_with(".connections") && !path.starts_with("spec.resources["));
         for (name, connection) in named.into_iter().flatten() {
@@ -97,7 +101,7 @@ pub fn references(summary: &Summary, manifest: &Value) -> Vec<Reference> {
         add(&format!("{field}.params.{key}"), kind, project, parameter(key).map_or("", String::as_str));
     });
     if ![Kind::Release, Kind::ResourceClass, Kind::Resource].contains(&summary.kind) {
-        walk("spec".into(), spec, &mut |path, value| {
+        walk(&mut "spec".into(), spec, &mut |path, value| {
             if path.ends_with(".configurationGroupRef.name") {
                 add(path, Kind::ConfigurationGroup, Scope::of_groups(&lineage.project).into(), &text(value, ""));
             } else if path.ends_with(".sourceEnvironmentRef")
@@ -114,7 +118,7 @@ pub fn references(summary: &Summary, manifest: &Value) -> Vec<Reference> {
 pub fn secrets_named(spec: &Value) -> BTreeSet<&str> {
     const FIELDS: [&str; 4] = [".secretRef.name", ".secretKeyRef.name", ".secret.name", ".secretName"];
     let mut names = BTreeSet::new();
-    walk(String::new(), spec, &mut |path, value| {
+    walk(&mut String::new(), spec, &mut |path, value| {
         let is_pulled_with = path.contains(".imagePullSecrets[") && path.ends_with(".name");
         names.extend(value.as_str().filter(|_| is_pulled_with || FIELDS.iter().any(|field| path.ends_with(field))));
     });

@@ -9,6 +9,9 @@ struct Args {
     /// The faults in each run
     #[arg(long, default_value_t = 100)]
     faults: u64,
+    /// Leave out the outage of the control plane, which needs a real node
+    #[arg(long)]
+    no_outage: bool,
 }
 
 fn main() {
@@ -18,5 +21,9 @@ fn main() {
         let faults = tests::chaos::run(seed, args.faults, &progress);
         progress.finish_and_clear();
         println!("seed {seed}: nothing lost after {faults:?}");
+    }
+    if !args.no_outage && tests::up::can_run() {
+        tests::chaos::outage();
+        println!("no request failed while the control plane was stopped");
     }
 }

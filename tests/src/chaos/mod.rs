@@ -1,15 +1,19 @@
 //! The fault run. A seed fixes the changes and the faults, though not how they interleave with the services' work.
 
+mod outage;
 mod production;
+mod shop;
 
 use std::{collections::BTreeMap, io::Write, os::unix::net::UnixStream, time::Duration};
 
 use fastrand::Rng;
 use indicatif::ProgressBar;
+pub use outage::outage;
 use pavane::dev::NAMES;
 use production::Production;
 use rustix::process::Signal;
 use serde_json::{Value, json};
+use shop::Shop;
 
 use crate::{objects::*, *};
 
@@ -19,6 +23,10 @@ const NEVER_DELETED: usize = 2;
 const KEPT: [&str; 4] = ["Deployment", "Service", "ConfigMap", "HTTPRoute"];
 const PLANES: [&str; 2] = ["DataPlane/default", "BuildPlane/default"];
 
+/// A second replica of each of these comes and goes.
+const SHARDED: [&str; 2] = ["release-controller", "component-controller"];
+const SHARDS: [&str; 3] = ["--shards=4", "--shard-by=organization", "--lease-duration=6s"];
+
 const PIPELINE_EDITED: &str = "pipeline edited";
 
 struct World {
@@ -26,6 +34,9 @@ struct World {
     proxy: Proxy,
     status: SlowStatus,
     production: Production,
+    shop: Shop,
+    /// In the order of `SHARDED`.
+    second_replicas: [Option<Replica>; 2],
     /// The process that is stopped until this fault ends.
     paused: Option<u32>,
     random: Rng,
@@ -67,6 +78,7 @@ impl World {
     }
 
     fn change(&mut self) {
+        self.shop.change(&mut self.random);
         let index = self.random.usize(..COMPONENTS);
         let component = format!("Component/c{index}");
         let version = self.version(index);
@@ -95,7 +107,8 @@ impl World {
         let lab = &self.lab;
         let plane = self.random.usize(..2);
         let service = NAMES[self.random.usize(..NAMES.len())];
-        let (name, link) = match self.random.u8(..56) {
+        let mut is_cut = false;
+        let (name, link) = match self.random.u8(..66) {
             0 => {
                 let mut server = lab.platform.servers.lock()[plane].take().unwrap();
                 block_on(server.restart_api_server()).unwrap();
@@ -131,17 +144,35 @@ impl World {
                 self.production.edit_pipeline(lab, &mut self.random);
                 (PIPELINE_EDITED, Link::Sound)
             }
+            40..=43 => {
+                is_cut = true;
+                ("tunnel cut", Link::Sound)
+            }
+            44..=45 => {
+                self.shop.restart_agent();
+                ("agent killed", Link::Sound)
+            }
+            46..=49 => {
+                let index = self.random.usize(..SHARDED.len());
+                let second = &mut self.second_replicas[index];
+                if second.take().is_none() {
+                    *second = Some(lab.spawn(SHARDED[index], &[&SHARDS[..], &["--identity=second"]].concat(), &[]));
+                }
+                ("shards handed over", Link::Sound)
+            }
             _ => {
                 restart(lab, service);
                 ("service killed", Link::Sound)
             }
         };
         self.proxy.set(link);
+        self.shop.tunnel.cut(is_cut);
         name
     }
 
     fn check_identities(&mut self) {
         self.production.check(&self.lab);
+        self.shop.check();
         let kept = KEPT.map(|kind| (kind, "organization-name,component-name in (c0,c1)"));
         for (kind, labels) in kept.into_iter().chain([("Workflow", "")]) {
             for object in self.lab.data.within("").select(kind, labels) {
@@ -153,9 +184,13 @@ impl World {
     }
 }
 
-/// Every Build is kept, so that each can be checked at the end.
 fn restart(lab: &Lab, service: &str) {
-    let flags: &[&str] = if service == "build-controller" { &["--keep-builds=0"] } else { &[] };
+    let flags: &[&str] = match service {
+        // Every Build is kept, so that each can be checked at the end.
+        "build-controller" => &["--keep-builds=0"],
+        _ if SHARDED.contains(&service) => &SHARDS,
+        _ => &[],
+    };
     lab.platform.services.start(service, flags).unwrap();
 }
 
@@ -174,13 +209,15 @@ fn compact(lab: &Lab, plane: usize) {
 /// Gives how many faults of each kind there were. Panics if anything was lost.
 pub fn run(seed: u64, faults: u64, progress: &ProgressBar) -> BTreeMap<&'static str, u32> {
     let lab = Lab::alone();
-    restart(&lab, "build-controller");
+    SHARDED.into_iter().chain(["build-controller"]).for_each(|service| restart(&lab, service));
     let proxy = Proxy::start(&lab);
     let settings = group("settings", "key", "first");
     PLANES.iter().for_each(|plane| proxy.carry(&lab, plane));
     let mut world = World {
         status: SlowStatus::start(&lab, "*"),
         production: Production::set_up(&lab),
+        shop: Shop::set_up(&lab),
+        second_replicas: [None, None],
         paused: None,
         lab,
         proxy,
@@ -221,6 +258,8 @@ pub fn run(seed: u64, faults: u64, progress: &ProgressBar) -> BTreeMap<&'static 
         progress.inc(1);
     }
     world.proxy.set(Link::Sound);
+    world.shop.tunnel.cut(false);
+    world.shop.check_at_the_end();
 
     let lab = &world.lab;
     let wanted = [vec![world.settings.clone()], world.wanted.values().flatten().cloned().collect()].concat();

@@ -167,6 +167,16 @@ model! {
         pub revision: Option<KeptRevision>,
         /// The last 100 hooks that have run here, by their Jobs' names. None of them runs again.
         pub hooks_run: Vec<String>,
+        /// The hosts under which OpenChoreo served it. They answer beside its own until `pavane migrate --finish`.
+        pub former_hosts: Vec<FormerHost>,
+    }
+
+    #[derive(Eq, PartialOrd, Ord)]
+    pub struct FormerHost {
+        /// The host.
+        pub host: String,
+        /// Whether it is on the public gateway, and not the organization's.
+        pub public: bool,
     }
 
     pub struct KeptRevision {
@@ -211,7 +221,8 @@ model! {
 impl Running {
     /// Takes `now` as what runs, and keeps what is remembered of earlier versions.
     pub fn replace(&mut self, now: Running) {
-        *self = Self { revision: self.revision.take(), hooks_run: std::mem::take(&mut self.hooks_run), ..now };
+        let Self { revision, hooks_run, former_hosts, .. } = std::mem::take(self);
+        *self = Self { revision, hooks_run, former_hosts, ..now };
     }
 
     /// Notes the Jobs that run once among `objects`, which are all healthy.

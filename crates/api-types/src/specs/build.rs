@@ -111,6 +111,13 @@ model! {
 /// The condition that says whether a Build's run has ended, and how.
 pub const BUILD_COMPLETED: &str = "BuildCompleted";
 
+impl crate::Status<BuildDetails> {
+    /// That condition, once the run has succeeded or failed.
+    pub fn end(&self) -> Option<&crate::Condition> {
+        self.condition(BUILD_COMPLETED).filter(|end| end.is_true() || end.reason == crate::Reason::BuildFailed)
+    }
+}
+
 impl crate::Build {
     /// Text that sorts Builds by age. Creation times are in whole seconds, so the first version breaks a tie.
     pub fn order(&self) -> String {

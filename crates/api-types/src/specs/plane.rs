@@ -1,3 +1,5 @@
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
+
 use super::given;
 
 model! {
@@ -55,6 +57,28 @@ model! {
         pub auth: ClusterAuth,
         /// Hand this credential to controllers, in place of short-lived tokens.
         pub passthrough: bool,
+        /// Reach the cluster through its `plane-agent`, and by none of the above. `pavane plane join` sets it.
+        pub agent: Option<Agent>,
+    }
+
+    pub struct Agent {
+        /// The SHA-256 of the token with which the agent joins. Changing or removing it revokes the token and the agent.
+        pub token_digest: Option<String>,
+        /// When the token can't be used any more.
+        pub token_expires: Option<Time>,
+    }
+
+    pub struct AgentStatus {
+        /// The relay's address for agents.
+        pub relay: Option<String>,
+        /// The authority of the relay's certificate, in PEM.
+        pub relay_ca: Option<String>,
+        /// The digest of the last token that was used.
+        pub joined_with: Option<String>,
+        /// The SHA-256 of the one certificate by which the agent is known.
+        pub certificate: Option<String>,
+        /// When that certificate stops counting, unless it is renewed.
+        pub expires: Option<Time>,
     }
 
     pub struct ClusterTls {
@@ -104,6 +128,9 @@ model! {
         pub port: Option<i32>,
         /// The domains that projects may serve as their own. Default: any that is not below one of the three above.
         pub allowed_domains: Vec<AllowedDomain>,
+        /// Where Traefik finds `gateway-auth`, such as its Service's fixed IPv4 address. Default: that Service's name.
+        #[schemars(regex(pattern = r"^[a-z0-9][a-z0-9.-]*$"))]
+        pub auth_host: Option<String>,
     }
 
     pub struct AllowedDomain {
@@ -165,6 +192,8 @@ model! {
         pub gateways: Vec<FoundGateway>,
         /// The fields that Pavane renders, and that the cluster's version of Envoy Gateway lacks.
         pub missing_fields: Vec<String>,
+        /// What `plane-relay` knows of the cluster's agent.
+        pub agent: Option<AgentStatus>,
     }
 
     pub struct FoundGateway {

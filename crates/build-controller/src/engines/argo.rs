@@ -2,16 +2,22 @@
 
 use std::io::Read;
 
-use api_types::Problem;
-use apply_engine::{GroupKind, kinds};
+use api_types::{Problem, labels};
+use apply_engine::{GroupKind, kinds, last_lines};
 use base64::{Engine, prelude::BASE64_STANDARD};
 use futures::{FutureExt, future::BoxFuture};
+use k8s_openapi::api::core::v1::Pod;
+use kube::{
+    Api,
+    api::{ListParams, LogParams},
+};
 use render::{Labels, manifest};
 use serde_json::{Value, json};
 
-use super::{ACCOUNT, BuildEngine, Ended, Outcome, Surroundings, named, text};
+use super::{ACCOUNT, BuildEngine, Ended, Outcome, QUOTED_BYTES, Surroundings, named, text};
 use crate::parameters::Run;
 
+const NODE_ID: &str = "workflows.argoproj.io/node-id";
 const MAX_NODE_BYTES: u64 = 32 << 20;
 
 pub struct Argo;
@@ -53,7 +59,15 @@ impl BuildEngine for Argo {
     }
 
     fn results<'a>(&'a self, ended: Ended<'a>) -> BoxFuture<'a, Result<Outcome, Problem>> {
-        std::future::ready(Ok(outcome(ended.status, ended.succeeded))).boxed()
+        async move {
+            Ok(match outcome(ended.status, ended.succeeded) {
+                Outcome::Failed(cause) if let Some(said) = last_words(ended).await => {
+                    Outcome::Failed(format!("{cause}: {said}"))
+                }
+                other => other,
+            })
+        }
+        .boxed()
     }
 }
 
@@ -69,14 +83,36 @@ fn nodes(status: &Value) -> Vec<Value> {
     nodes
 }
 
+fn failed_step(nodes: &[Value]) -> Option<&Value> {
+    nodes.iter().find(|node| node["type"] == "Pod" && ["Failed", "Error"].contains(&text(&node["phase"])))
+}
+
+/// The last lines of the step that failed. Its pod may be gone, and the Build has failed all the same.
+async fn last_words(Ended { cluster, key, status, .. }: Ended<'_>) -> Option<String> {
+    let step = failed_step(&nodes(status))?["id"].clone();
+    let api = Api::<Pod>::namespaced(cluster.client().clone(), &key.name.namespace);
+    let of_the_run = ListParams::default().labels(&format!("{}={}", labels::ARGO_WORKFLOW, key.name.name));
+    let pods = cluster.ask("list the run's pods", api.list_metadata(&of_the_run)).await.ok()?;
+    let pod = pods.iter().find(|pod| labels::get(&pod.metadata.annotations, NODE_ID) == step.as_str())?;
+    let params = LogParams {
+        container: Some("main".into()),
+        tail_lines: Some(80),
+        limit_bytes: Some(1 << 20),
+        ..Default::default()
+    };
+    let log = cluster.ask("read the step's log", api.logs(pod.metadata.name.as_ref()?, &params)).await.ok()?;
+    // Argo's executor logs into the step's container too.
+    let own = Vec::from_iter(log.lines().filter(|line| !(line.starts_with("time=") && line.contains("argo=true"))))
+        .join("\n");
+    Some(last_lines(&own, QUOTED_BYTES).to_owned()).filter(|said| !said.is_empty())
+}
+
 fn outcome(status: &Value, succeeded: bool) -> Outcome {
     let nodes = nodes(status);
     let template =
         |node: &Value| node["templateName"].as_str().unwrap_or(text(&node["templateRef"]["template"])).to_owned();
     if !succeeded {
-        let step =
-            nodes.iter().find(|node| node["type"] == "Pod" && ["Failed", "Error"].contains(&text(&node["phase"])));
-        return Outcome::Failed(step.map_or(text(&status["message"]).into(), |node| {
+        return Outcome::Failed(failed_step(&nodes).map_or(text(&status["message"]).into(), |node| {
             format!("step {}: {}", template(node), text(&node["message"]))
         }));
     }

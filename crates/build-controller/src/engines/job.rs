@@ -12,7 +12,7 @@ use kube::{
 use render::manifest;
 use serde_json::{Value, json};
 
-use super::{ACCOUNT, BuildEngine, Ended, Outcome, Surroundings, condition, items, text};
+use super::{ACCOUNT, BuildEngine, Ended, Outcome, QUOTED_BYTES, Surroundings, condition, items, text};
 use crate::parameters::{Run, variable};
 
 const DOCKER: &str = include_str!("../../../../deploy/build-templates/job-docker.yaml");
@@ -133,7 +133,7 @@ fn failed_step(pod: &Value) -> Option<String> {
             let end = &step["state"]["terminated"];
             let code = end["exitCode"].as_i64().filter(|code| *code != 0)?;
             let said = end["message"].as_str().unwrap_or(text(&end["reason"]));
-            Some(format!("step {}: exit code {code}: {}", text(&step["name"]), last_lines(said, 1500)))
+            Some(format!("step {}: exit code {code}: {}", text(&step["name"]), last_lines(said, QUOTED_BYTES)))
         },
     )
 }

@@ -16,6 +16,9 @@ static REGISTRY: &[&dyn BuildEngine] = &[&argo::Argo, &tekton::Tekton, &job::Job
 /// The ServiceAccount of every run.
 pub const ACCOUNT: &str = "workflow-sa";
 
+/// How much of a failed step's output goes into the Build's status.
+const QUOTED_BYTES: usize = 1500;
+
 pub trait BuildEngine: Sync {
     fn name(&self) -> &'static str;
 

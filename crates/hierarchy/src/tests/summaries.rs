@@ -165,3 +165,33 @@ fn only_a_controlling_owner_counts_as_the_maker() {
     made["metadata"]["ownerReferences"][0]["controller"] = false.into();
     assert_eq!(summary(made).controller, None);
 }
+
+#[test]
+fn a_summary_needs_only_its_stated_fields_and_survives_packing() {
+    use serde::de::DeserializeSeed;
+    let plane = serde_json::json!({ "namespace": "org", "name": "p", "build": true });
+    let resources = serde_json::json!([{ "namespace": "home", "kind": "Job" }]);
+    let condition = |name: &str| serde_json::json!({ "type": name, "status": "True", "reason": "R", "message": "m", "observedGeneration": 3, "lastTransitionTime": "2026-01-02T00:00:00Z" });
+    let meta = serde_json::json!({
+        "name": "n", "namespace": "org", "uid": "u", "generation": 3, "creationTimestamp": "2026-01-01T00:00:00Z",
+        "deletionTimestamp": "2026-01-03T00:00:00Z", "annotations": { "pavane.dev/first-plane": "org/first" },
+        "labels": { "openchoreo.dev/name": "l", "openchoreo.dev/deployment-track": "t", "openchoreo.dev/deployment": "d" },
+        "ownerReferences": [{ "apiVersion": "v", "kind": "K", "name": "o", "uid": "maker", "controller": true }],
+    });
+    let meta = api_types::decode(&meta).unwrap();
+    let conditions = ["Ready", "Stalled", "DeletionBlocked"].map(condition);
+    let bodies = [
+        serde_json::json!({ "spec": { "environment": "e", "other": 1 } }),
+        serde_json::json!({
+            "spec": { "owner": { "projectName": "p", "componentName": "c" }, "environmentName": "e", "dataPlaneRef": "x", "deploymentArtifactRef": "y", "apiName": "z" },
+            "status": { "conditions": conditions, "plane": plane, "resources": resources, "otherPlanes": [{ "plane": plane, "resources": resources }] },
+        }),
+    ];
+    for (kind, body) in api_types::Kind::ALL.iter().flat_map(|kind| bodies.iter().map(move |body| (*kind, body))) {
+        let summary = crate::Summary::of(kind, &meta, body);
+        let picked = crate::Summary::FIELDS.deserialize(body).unwrap();
+        assert_ne!(picked, *body);
+        assert_eq!(crate::Summary::of(kind, &meta, &picked), summary);
+        assert_eq!(crate::PackedSummary::of(&summary).unpack(), summary);
+    }
+}

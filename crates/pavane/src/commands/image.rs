@@ -1,12 +1,12 @@
 //! `pavane image`.
 
-use std::path::PathBuf;
+use std::{collections::BTreeMap, path::PathBuf};
 
 use anyhow::{Context, Result};
 use sandbox::{image::Image, node::load_image};
 
 use crate::{
-    dev::{NAMES, Services},
+    dev::Services,
     output::{Format, either, printable, say},
 };
 
@@ -23,7 +23,7 @@ pub enum Command {
         #[arg(short, long)]
         output: Option<Format>,
     },
-    /// Write Pavane's own images as OCI archives, from the binaries beside this one
+    /// Write Pavane's own images as OCI archives, from this program and pavane-services beside it
     Build {
         /// The folder that gets one NAME.tar for each
         #[arg(short, long, value_name = "DIR")]
@@ -34,6 +34,9 @@ pub enum Command {
         /// Their tag
         #[arg(long, default_value = env!("CARGO_PKG_VERSION"))]
         tag: String,
+        /// Write one archive, services.tar, for all but build-steps; it holds their common layers once
+        #[arg(long)]
+        together: bool,
     },
 }
 
@@ -45,15 +48,23 @@ impl Command {
                 let lines = String::from_iter(names.iter().map(|name| format!("{} is loaded.\n", printable(name))));
                 either(output, &serde_json::json!(names), lines)?;
             }
-            Self::Build { output, registry, tag } => {
-                let binaries = Services::binaries("pavane image build")?;
+            Self::Build { output, registry, tag, together } => {
+                let common = Image::service(&Services::binaries("pavane image build")?.join(services::PROGRAM))?;
                 std::fs::create_dir_all(&output).with_context(|| format!("can't write to {}", output.display()))?;
-                let services =
-                    NAMES.iter().chain([&gateway_auth::NAME]).map(|name| (*name, Image::service(&binaries.join(name))));
-                for (name, image) in services.chain([("build-steps", Image::build_steps(&std::env::current_exe()?))]) {
-                    let path = output.join(format!("{name}.tar"));
-                    image?.write(&format!("{registry}/{name}:{tag}"), &path)?;
-                    say(format!("{} holds {registry}/{name}:{tag}", path.display()));
+                let mut archives = BTreeMap::<&str, Vec<(String, Image)>>::new();
+                let mut add = |archive, name: &str, image| {
+                    archives.entry(archive).or_default().push((format!("{registry}/{name}:{tag}"), image));
+                };
+                for name in services::images() {
+                    // Only it makes commits.
+                    let image = if name == "build-controller" { common.clone().with_git()? } else { common.clone() };
+                    add(if together { "services" } else { name }, name, image.with_variable(services::VARIABLE, name));
+                }
+                add("build-steps", "build-steps", Image::build_steps(&std::env::current_exe()?)?);
+                for (archive, images) in archives {
+                    let path = output.join(format!("{archive}.tar"));
+                    Image::write_all(&images, &path)?;
+                    images.iter().for_each(|(name, _)| say(format!("{} holds {name}", path.display())));
                 }
             }
         }

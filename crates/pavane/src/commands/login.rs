@@ -14,7 +14,7 @@ use crate::{
 #[derive(Debug, clap::Args)]
 pub struct Args {
     /// The console's address
-    url: ureq::http::Uri,
+    url: url::Url,
     /// Read the token from here [default: ask for it, or read it from standard input]
     #[arg(long, value_name = "FILE")]
     token_file: Option<PathBuf>,
@@ -47,8 +47,7 @@ impl Args {
     }
 
     pub fn run(self, target: &Target) -> Result<bool> {
-        let is_local = matches!(self.url.host(), Some("127.0.0.1" | "localhost" | "[::1]"));
-        ensure!(self.url.scheme_str() == Some("https") || is_local, "{}: it must be https, or on loopback", self.url);
+        ensure!(controller_kit::hosts::is_private(&self.url), "{}: it must be https, or on loopback", self.url);
         let console = self.url.to_string().trim_end_matches('/').to_owned();
         let token = self.token(&console)?;
         let all = organizations(&console, &token).context(console.clone())?;

@@ -17,6 +17,7 @@ pub mod init;
 pub mod login;
 pub mod logs;
 pub mod mcp;
+pub mod migrate;
 pub mod plane;
 pub mod port_forward;
 pub mod promote;

@@ -27,7 +27,7 @@ pub async fn open(control: &Cluster, root: &Path, address: &str) -> Result<Strin
     ] {
         control.apply(&manifest).await?;
     }
-    let token = token(control, NAMESPACE, ACCOUNT, Vec::new()).await?;
+    let token = token(control, NAMESPACE, ACCOUNT, &[]).await?;
     write_private(&root.join("console.token"), format!("{token}\n"))?;
     write_private(&root.join("console.url"), format!("http://{address}\n"))?;
     Ok(format!("http://{address}/login#token={token}"))

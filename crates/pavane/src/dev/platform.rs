@@ -32,13 +32,13 @@ pub struct Settings {
     /// Use this cluster as the data and build plane; nothing is simulated there
     #[arg(long, value_name = "KUBECONFIG")]
     pub data: Option<PathBuf>,
-    /// Run each service as a process, from the binaries beside this one, and restart it if it dies
+    /// Run each service as a process, from pavane-services beside this program, and restart it if it dies
     #[arg(long)]
     pub separate: bool,
     /// The port of the console and the REST API, on loopback [default: a free one]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
     pub console_port: Option<u16>,
-    /// Where the services' binaries are, for a program that is not `pavane`.
+    /// Where `pavane-services` is, for a program that is not `pavane`.
     #[arg(skip)]
     pub binaries: Option<PathBuf>,
 }

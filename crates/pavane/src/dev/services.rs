@@ -7,15 +7,13 @@ use std::{
 };
 
 use anyhow::{Context, Result, bail, ensure};
-use controller_kit::{Service, telemetry};
-use k8s_openapi::api::{
-    authentication::v1::{TokenRequest, TokenRequestSpec},
-    core::v1::ServiceAccount,
-};
-use kube::Api;
+use broker_proto::tunnel;
+use controller_kit::telemetry;
 use parking_lot::Mutex;
 use sandbox::{Authority, Child, free_port, write_private};
 use serde_json::{Value, json};
+pub use services::NAMES;
+use services::{PROGRAM, PROGRAMS, STARTS};
 use tokio_util::sync::CancellationToken;
 use tracing_subscriber::fmt::writer::BoxMakeWriter;
 
@@ -28,45 +26,7 @@ const NAMESPACE: &str = "pavane-system";
 const RULES: &str = include_str!("../../../../deploy/rbac/control.yaml");
 const WEBHOOKS: &str = include_str!("../../../../deploy/webhooks.yaml");
 const ROLES: &str = include_str!("../../../../deploy/rbac/roles.yaml");
-const TOKEN_SECONDS: i64 = 365 * 24 * 3600;
-
-type Start = fn(Vec<String>, CancellationToken) -> Result<JoinHandle<Result<()>>>;
-
-macro_rules! services {
-    ($($service:ident),*) => {
-        pub const NAMES: &[&str] = &[$(<$service::Options as Service>::NAME),*];
-        const STARTS: &[Start] = &[$(thread::<$service::Options>),*];
-        const COMMANDS: &[fn() -> clap::Command] = &[$(<$service::Options as clap::CommandFactory>::command),*];
-    };
-}
-
-services!(
-    credential_broker,
-    admission,
-    project_controller,
-    environment_controller,
-    component_controller,
-    release_controller,
-    deploymenttrack_controller,
-    deployment_controller,
-    endpoint_controller,
-    resource_controller,
-    delivery_controller,
-    build_controller,
-    api_server
-);
-
-/// A runtime of its own lets a service be ended at once, wherever it is, as a process can be.
-fn thread<S: Service>(arguments: Vec<String>, kill: CancellationToken) -> Result<JoinHandle<Result<()>>> {
-    let service = S::try_parse_from([S::NAME.into()].into_iter().chain(arguments))?;
-    let run = move || {
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-        let outcome = runtime.block_on(kill.run_until_cancelled(service.run(CancellationToken::new())));
-        runtime.shutdown_background();
-        outcome.unwrap_or(Ok(()))
-    };
-    Ok(std::thread::Builder::new().name(S::NAME.into()).stack_size(16 << 20).spawn(run)?)
-}
+const TOKEN_LIFETIME: std::time::Duration = std::time::Duration::from_hours(365 * 24);
 
 enum Running {
     Thread(CancellationToken, Option<JoinHandle<Result<()>>>),
@@ -84,7 +44,7 @@ impl Drop for Running {
 
 pub struct Services {
     root: PathBuf,
-    /// Where the services' own binaries are, if they are used.
+    /// The folder of the services' program, if they run as processes.
     binaries: Option<PathBuf>,
     arguments: BTreeMap<&'static str, Vec<String>>,
     running: Mutex<BTreeMap<&'static str, Running>>,
@@ -94,17 +54,15 @@ pub struct Services {
 impl Services {
     /// Each service's command line, for the manual.
     pub fn commands() -> impl Iterator<Item = clap::Command> {
-        COMMANDS.iter().map(|command| command()).chain([<gateway_auth::Options as clap::CommandFactory>::command()])
+        PROGRAMS.iter().map(|program| (program.command)())
     }
 
-    /// The folder of this program, if the services' binaries, which `asker` needs, are in it.
+    /// The folder of this program, if the services' program, which `asker` needs, is in it.
     pub(crate) fn binaries(asker: &str) -> Result<PathBuf> {
         let folder = std::env::current_exe()?.parent().map(Path::to_owned).unwrap_or_default();
-        let missing: Vec<&str> = NAMES.iter().copied().filter(|name| !folder.join(name).is_file()).collect();
         ensure!(
-            missing.is_empty(),
-            "{asker} needs {} in {}; cargo build --workspace makes them",
-            missing.join(", "),
+            folder.join(PROGRAM).is_file(),
+            "{asker} needs {PROGRAM} in {}; cargo build --workspace makes it",
             folder.display()
         );
         Ok(folder)
@@ -127,9 +85,10 @@ impl Services {
         );
         let folder = root.join("services");
         let file = |name: &str| folder.join(name).display().to_string();
-        Authority::open(&folder)?.issue_into(&folder)?;
-        let [broker, admission, hooks] =
-            [free_port()?, free_port()?, free_port()?].map(|port| format!("127.0.0.1:{port}"));
+        Authority::open(&folder)?.issue_for_into(&[tunnel::SERVER_NAME], &folder)?;
+        let [broker, admission, hooks, relay, proxy] =
+            [free_port()?, free_port()?, free_port()?, free_port()?, free_port()?]
+                .map(|port| format!("127.0.0.1:{port}"));
         write_private(&root.join("webhooks.url"), format!("http://{hooks}/hooks\n"))?;
         control.apply(&json!({ "apiVersion": "v1", "kind": "Namespace", "metadata": { "name": NAMESPACE } })).await?;
         let mut services =
@@ -148,6 +107,18 @@ impl Services {
                     ("listen", broker.clone()),
                     ("tls-cert-file", file("tls.crt")),
                     ("tls-key-file", file("tls.key")),
+                    ("relay-url", format!("https://{relay}")),
+                    ("relay-ca-file", file("ca.crt")),
+                    ("relay-token-file", file("credential-broker.token")),
+                ],
+                "plane-relay" => vec![
+                    ("listen", relay.clone()),
+                    ("public-url", format!("https://{relay}")),
+                    ("proxy-listen", proxy.clone()),
+                    ("proxy-address", proxy.clone()),
+                    ("tls-cert-file", file("tls.crt")),
+                    ("tls-key-file", file("tls.key")),
+                    ("tls-ca-file", file("ca.crt")),
                 ],
                 "admission" => vec![("listen", admission.clone()), ("host", "127.0.0.1".into())],
                 "delivery-controller" => vec![
@@ -194,8 +165,9 @@ impl Services {
             self.arguments[name].iter().cloned().chain(further.iter().map(|flag| flag.to_string())).collect();
         let running = match &self.binaries {
             Some(folder) => {
+                let arguments = [name.to_string()].into_iter().chain(arguments);
                 let child =
-                    Child::spawn(&folder.join(name), arguments, &[], &self.root.join(format!("logs/{name}.log")))?;
+                    Child::spawn(&folder.join(PROGRAM), arguments, &[], &self.root.join(format!("logs/{name}.log")))?;
                 write_private(&self.root.join("pids").join(name), format!("{}\n", child.id()))?;
                 Running::Process(child)
             }
@@ -231,7 +203,7 @@ impl Services {
     }
 }
 
-/// Makes a service's account and its rights, and writes its kubeconfig and its token for the broker.
+/// Makes a service's account and its rights, and writes its kubeconfig and its token for the broker or the relay.
 async fn account(control: &Cluster, folder: &Path, name: &str, rules: &Value) -> Result<()> {
     const RBAC: &str = "rbac.authorization.k8s.io/v1";
     // The broker's roles on a plane are `pavane:<name>`, and one cluster may be both planes.
@@ -253,20 +225,15 @@ async fn account(control: &Cluster, folder: &Path, name: &str, rules: &Value) ->
         sandbox::kubeconfig(
             name,
             render::tidy(cluster),
-            json!({ "token": token(control, NAMESPACE, name, Vec::new()).await? }),
+            json!({ "token": token(control, NAMESPACE, name, &[]).await? }),
         ),
     )?;
-    write_private(
-        &folder.join(format!("{name}.token")),
-        token(control, NAMESPACE, name, vec![broker_proto::AUDIENCE.into()]).await?,
-    )
+    let audience = if name == "credential-broker" { tunnel::AUDIENCE } else { broker_proto::AUDIENCE };
+    write_private(&folder.join(format!("{name}.token")), token(control, NAMESPACE, name, &[audience]).await?)
 }
 
 /// A ServiceAccount's token, which outlasts any run.
-pub(super) async fn token(control: &Cluster, namespace: &str, account: &str, audiences: Vec<String>) -> Result<String> {
-    let spec = TokenRequestSpec { audiences, expiration_seconds: Some(TOKEN_SECONDS), bound_object_ref: None };
-    let accounts = Api::<ServiceAccount>::namespaced(control.client.clone(), namespace);
-    let issued =
-        accounts.create_token_request(account, &Default::default(), &TokenRequest { spec, ..Default::default() }).await;
-    Ok(issued.map_err(refused)?.status.context("the server issued no token")?.token)
+pub(super) async fn token(control: &Cluster, namespace: &str, account: &str, audiences: &[&str]) -> Result<String> {
+    let minted = plane_accounts::token(&control.client, namespace, account, audiences, TOKEN_LIFETIME).await;
+    Ok(minted.map_err(refused)?.token)
 }

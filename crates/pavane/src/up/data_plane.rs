@@ -3,7 +3,7 @@
 use std::{path::Path, process::Command, time::Duration};
 
 use anyhow::{Context, Result};
-use k8s_openapi::api::apps::v1::Deployment;
+use k8s_openapi::api::{apps::v1::Deployment, core::v1::Service};
 use kube::{
     Api,
     runtime::wait::{await_condition, conditions},
@@ -39,9 +39,9 @@ const CHART: &[(&str, &str)] = chart!(
 );
 
 /// What the DataPlane and the BuildPlane say of the node.
-pub fn specs(port: u16) -> [Value; 2] {
+pub fn specs(port: u16, auth_host: Option<String>) -> [Value; 2] {
     [
-        json!({ "gateway": { "port": port }, "registry": { "prefix": format!("localhost:{REGISTRY_PORT}") } }),
+        json!({ "gateway": { "port": port, "authHost": auth_host }, "registry": { "prefix": format!("localhost:{REGISTRY_PORT}") } }),
         json!({ "registry": { "prefix": format!("registry.{NAMESPACE}.svc:5000"), "plainHttp": true } }),
     ]
 }
@@ -69,8 +69,8 @@ fn render(root: &Path) -> Result<String> {
     output(helm.current_dir(folder).args(["template", "./chart", "--values=values.json", "--kube-version=1.34.0"]))
 }
 
-/// Returns once the registry serves, which shows that pods run.
-pub async fn install(plane: &Cluster, root: &Path) -> Result<()> {
+/// Returns once the registry serves, which shows that pods run. Gives the address of `gateway-auth`.
+pub async fn install(plane: &Cluster, root: &Path) -> Result<Option<String>> {
     let folder = root.to_owned();
     let rendered = in_background(move || render(&folder)).await?;
     for manifest in manifests::parse("charts/data-plane", &rendered)? {
@@ -81,5 +81,6 @@ pub async fn install(plane: &Cluster, root: &Path) -> Result<()> {
     tokio::time::timeout(PATIENCE, serving).await.with_context(|| {
         format!("the registry's pod does not run; the kubelet's log is in {}", root.join("logs/node").display())
     })??;
-    Ok(())
+    let auth = Api::<Service>::namespaced(plane.client.clone(), NAMESPACE).get(gateway_auth::NAME).await?;
+    Ok(auth.spec.and_then(|spec| spec.cluster_ip))
 }

@@ -126,8 +126,8 @@ impl Args {
             in_background(move || archives.iter().try_for_each(|archive| load_image(&state, archive).map(drop)))
                 .await?;
             std::fs::remove_dir_all(root.join("archives"))?;
-            data_plane::install(&platform.data, &root).await?;
-            platform.add_organization_with(DEFAULT, &manifests, data_plane::specs(port)).await?;
+            let auth_host = data_plane::install(&platform.data, &root).await?;
+            platform.add_organization_with(DEFAULT, &manifests, data_plane::specs(port, auth_host)).await?;
             let then = async || {
                 if self.run.is_example() {
                     tour::ask(&platform.control, &root, port).await?;

@@ -88,3 +88,17 @@ fn no_middleware_has_a_name_or_a_namespace_that_traefik_would_not_find() {
     let withheld = plan(exposed("jwt", "spec: {environment: pre--live}"), own, None).unwrap();
     assert!(routing(&withheld).is_empty() && withheld.problems[0].message.contains("two hyphens"));
 }
+
+#[test]
+fn an_older_envoy_gateway_gets_no_key_to_the_backend_and_no_route_that_it_would_not_protect() {
+    let key = "restPolicy: {defaults: {authentication: {type: apikey, apikey: {header: x-key, secretRefs: [keys]}}}}";
+    let lacking = |field: &str| {
+        let plane = with(data_plane(ENVOY), &format!("status: {{missingFields: [SecurityPolicy.spec.{field}]}}"));
+        plan(exposed("key", "{}"), [plane, ours("APIClass", "key", yaml(key))], None).unwrap()
+    };
+    let filters = one(&objects(&lacking("apiKeyAuth.sanitize")), "HTTPRoute")["spec"]["rules"][0]["filters"].take();
+    assert_eq!(filters[1]["requestHeaderModifier"]["remove"], json!(["x-client-id", "x-key"]));
+    let closed = lacking("apiKeyAuth");
+    assert!(routing(&closed).is_empty() && closed.problems[0].message.contains("Envoy Gateway 1.3"));
+    assert_eq!(routing(&lacking("authorization.rules.operation.path")), ["SecurityPolicy", "HTTPRoute"]);
+}

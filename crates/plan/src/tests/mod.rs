@@ -11,6 +11,7 @@ mod promotions;
 mod releases;
 mod resources;
 mod settings;
+mod takeovers;
 
 use api_types::{Problem, Release, ServiceBindingSpec, text};
 use fixtures::*;

@@ -115,6 +115,20 @@ impl Policy {
         self.cors.is_some() || !self.limits.is_empty() || self.breaker.is_some()
     }
 
+    /// A warning for each rate limit that Envoy Gateway can't keep as it is stated, since it counts in whole units.
+    pub fn bursts(&self) -> Vec<String> {
+        let warning = |limit: &Limit| {
+            let Limit { requests, in_unit: (burst, unit), .. } = limit;
+            let window = std::time::Duration::from_millis(limit.window_millis);
+            format!(
+                "rateLimit: Envoy Gateway counts {requests} in {window:?} as {burst} in one {}, so {burst} can pass at \
+                 once; a window of one second, minute, hour or day is kept exactly",
+                unit.to_lowercase()
+            )
+        };
+        self.limits.iter().filter(|limit| limit.in_unit.0 != limit.requests).map(warning).collect()
+    }
+
     /// Everything that is wrong with it.
     pub fn problems(&self) -> Vec<Problem> {
         self.protection.clone().err().into_iter().chain(self.faults.iter().cloned()).collect()

@@ -15,7 +15,7 @@ use tar::{Builder, EntryType, Header};
 
 use crate::download::{ARCHITECTURE, hex};
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Entry {
     /// A program or a library of this machine.
     Copy(PathBuf),
@@ -26,7 +26,7 @@ pub enum Entry {
     Scratch,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Layer(BTreeMap<PathBuf, Entry>);
 
 fn header(kind: EntryType, mode: u32, size: u64) -> Header {
@@ -110,32 +110,48 @@ fn whole_name(name: &str) -> String {
 impl Image {
     /// `name` has a tag.
     pub fn write(&self, name: &str, path: &Path) -> Result<()> {
+        Self::write_all(&[(name.into(), self.clone())], path)
+    }
+
+    /// Several images in one archive, which holds each layer once.
+    pub fn write_all(images: &[(String, Self)], path: &Path) -> Result<()> {
         let file = File::create(path).with_context(|| format!("can't write {}", path.display()))?;
         let mut archive = Builder::new(BufWriter::with_capacity(1 << 20, file));
-        let mut layers = Vec::new();
-        for layer in &self.layers {
-            let packed = tempfile::tempfile_in(path.with_file_name("."))?;
-            layer.write(BufWriter::with_capacity(1 << 20, &packed))?;
-            layers.push(add_blob(&mut archive, "layer.v1.tar", packed)?);
+        let mut written = Vec::<(&Layer, Value)>::new();
+        let mut manifests = Vec::new();
+        let mut for_docker = Vec::new();
+        for (name, image) in images {
+            let mut layers = Vec::new();
+            for layer in &image.layers {
+                if written.iter().all(|(known, _)| *known != layer) {
+                    let packed = tempfile::tempfile_in(path.with_file_name("."))?;
+                    layer.write(BufWriter::with_capacity(1 << 20, &packed))?;
+                    written.push((layer, add_blob(&mut archive, "layer.v1.tar", packed)?));
+                }
+                layers.extend(written.iter().find(|(known, _)| *known == layer).map(|(_, blob)| blob.clone()));
+            }
+            let mut add_json =
+                |kind: &str, value: Value| add_blob(&mut archive, kind, std::io::Cursor::new(value.to_string()));
+            let rootfs =
+                json!({ "type": "layers", "diff_ids": Vec::from_iter(layers.iter().map(|layer| &layer["digest"])) });
+            let config =
+                json!({ "architecture": ARCHITECTURE, "os": "linux", "config": image.config, "rootfs": rootfs });
+            let config = add_json("config.v1+json", config)?;
+            let media_type = "application/vnd.oci.image.manifest.v1+json";
+            let manifest = json!({ "schemaVersion": 2, "mediaType": media_type, "config": config, "layers": layers });
+            let mut manifest = add_json("manifest.v1+json", manifest)?;
+            let name = whole_name(name);
+            manifest["annotations"] =
+                json!({ "io.containerd.image.name": name, "org.opencontainers.image.ref.name": name });
+            manifests.push(manifest);
+            let place =
+                |blob: &Value| format!("blobs/{}", blob["digest"].as_str().unwrap_or_default().replace(':', "/"));
+            for_docker.push(json!({ "Config": place(&config), "RepoTags": [name], "Layers": Vec::from_iter(layers.iter().map(place)) }));
         }
-        let mut add_json =
-            |kind: &str, value: Value| add_blob(&mut archive, kind, std::io::Cursor::new(value.to_string()));
-        let rootfs =
-            json!({ "type": "layers", "diff_ids": Vec::from_iter(layers.iter().map(|layer| &layer["digest"])) });
-        let config = json!({ "architecture": ARCHITECTURE, "os": "linux", "config": self.config, "rootfs": rootfs });
-        let config = add_json("config.v1+json", config)?;
-        let media_type = "application/vnd.oci.image.manifest.v1+json";
-        let manifest = json!({ "schemaVersion": 2, "mediaType": media_type, "config": config, "layers": layers });
-        let mut manifest = add_json("manifest.v1+json", manifest)?;
-        let name = whole_name(name);
-        manifest["annotations"] =
-            json!({ "io.containerd.image.name": name, "org.opencontainers.image.ref.name": name });
-        let place = |blob: &Value| format!("blobs/{}", blob["digest"].as_str().unwrap_or_default().replace(':', "/"));
-        let for_docker = json!([{ "Config": place(&config), "RepoTags": [name], "Layers": Vec::from_iter(layers.iter().map(place)) }]);
         for (file, content) in [
             ("oci-layout", json!({ "imageLayoutVersion": "1.0.0" })),
-            ("index.json", json!({ "schemaVersion": 2, "manifests": [manifest] })),
-            ("manifest.json", for_docker),
+            ("index.json", json!({ "schemaVersion": 2, "manifests": manifests })),
+            ("manifest.json", json!(for_docker)),
         ] {
             append(&mut archive, file, 0o644, &content.to_string())?;
         }

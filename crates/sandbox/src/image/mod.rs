@@ -125,17 +125,24 @@ impl Image {
         Ok(Self { layers: vec![base(), layer], config })
     }
 
-    /// A program as `/service`. Only `build-controller`, which makes commits, gets a shell and git.
+    /// A program as `/service`.
     pub fn service(program: &Path) -> Result<Self> {
-        let with_git = program.ends_with("build-controller");
-        let mut layers = if with_git { vec![base(), shell()?, git()?] } else { vec![base()] };
         let mut own = Layer::default();
         own.add_program("/service", program)?;
-        layers.push(own);
-        Ok(Self {
-            layers,
-            config: json!({ "Env": variables(with_git), "Entrypoint": ["/service"], "User": SERVICE_USER }),
-        })
+        let config = json!({ "Env": variables(false), "Entrypoint": ["/service"], "User": SERVICE_USER });
+        Ok(Self { layers: vec![base(), own], config })
+    }
+
+    /// The same with a shell and git. They go on top, since a runtime shares only layers whose lower ones are the same.
+    pub fn with_git(mut self) -> Result<Self> {
+        self.layers.extend([shell()?, git()?]);
+        self.config["Env"] = json!(variables(true));
+        Ok(self)
+    }
+
+    pub fn with_variable(mut self, name: &str, value: &str) -> Self {
+        self.config["Env"].as_array_mut().into_iter().for_each(|all| all.push(json!(format!("{name}={value}"))));
+        self
     }
 
     /// The steps of the build templates. They run as root, which buildah needs to unpack an image.

@@ -21,6 +21,8 @@ pub struct Stored {
     /// With their finalizers and statuses.
     control: Vec<Value>,
     data: Vec<Value>,
+    /// Beyond the first thousand: its namespace on the plane, as each thousand Releases have one.
+    home: Option<String>,
 }
 
 impl Stored {
@@ -36,7 +38,7 @@ impl Stored {
                 control.push(found);
             }
         }
-        Self { control, data: items(&lab.render(manifests)["items"]).into() }
+        Self { control, data: items(&lab.render(manifests)["items"]).into(), home: None }
     }
 
     /// The writes of one install.
@@ -52,7 +54,11 @@ impl Stored {
         let copy = |index| {
             let [control, data] =
                 texts.each_ref().map(|text| serde_json::from_str(&text.replace(SAMPLE, &work::name(index))).unwrap());
-            Self { control, data }
+            Self {
+                control,
+                data,
+                home: Some(index / 1000).filter(|thousand| *thousand > 0).map(|thousand| format!("project{thousand}")),
+            }
         };
         (0..count).map(copy).collect()
     }
@@ -93,8 +99,13 @@ impl Floor {
     /// The seconds that the writes take, and those until Kubernetes has also rolled out what they describe.
     fn store(&self, all: &[Stored], is_new: bool) -> [f64; 2] {
         let apply = PatchParams::apply("floor").force();
+        let mut elsewhere = BTreeMap::new();
+        for (home, data) in all.iter().step_by(1000).filter_map(|stored| Some((stored.home.as_ref()?, &stored.data))) {
+            self.lab.data.apply(&tests::objects::object("v1", "Namespace", home, "{}"));
+            elsewhere.extend(data.iter().map(|object| ((home, kind(object)), self.lab.data.api(kind(object), home))));
+        }
         let writes = seconds(|| {
-            each(all, self.at_once, async |Stored { control, data }| {
+            each(all, self.at_once, async |Stored { control, data, home }| {
                 for object in control {
                     let mut stated = object.clone();
                     stated.as_object_mut().unwrap().remove("status");
@@ -105,7 +116,10 @@ impl Floor {
                     }
                 }
                 for object in data {
-                    self.api(1, object).patch(name(object), &apply, &Patch::Apply(object)).await.unwrap();
+                    let api = home.as_ref().map_or(self.api(1, object), |home| &elsewhere[&(home, kind(object))]);
+                    let mut object = object.clone();
+                    object["metadata"]["namespace"] = json!(api.namespace());
+                    api.patch(name(&object), &apply, &Patch::Apply(&object)).await.unwrap();
                 }
                 for object in control.iter().filter(|object| object["status"].is_object()) {
                     let status = Patch::Merge(json!({ "status": object["status"] }));
@@ -115,9 +129,10 @@ impl Floor {
         });
         // Kubernetes works in order, so it is enough to ask after the last ones.
         let last = all.iter().rev().take(self.at_once).flat_map(|stored| &stored.data);
+        let home = all.last().and_then(|stored| stored.home.as_deref()).unwrap_or(&self.lab.home);
         let rollout = seconds(|| {
             for deployment in last.filter(|object| kind(object) == "Deployment") {
-                self.lab.data.until(&name_of(deployment), |found| {
+                self.lab.data.within(home).until(&name_of(deployment), |found| {
                     found["status"]["observedGeneration"] == found["metadata"]["generation"]
                         && found["spec"]["replicas"]
                             == found["status"]["availableReplicas"].as_u64().unwrap_or_default()
@@ -138,7 +153,7 @@ impl Floor {
     pub fn delete(&self, sample: &Stored, count: usize) -> f64 {
         let all = sample.copies(count);
         seconds(|| {
-            each(&all, self.at_once, async |Stored { control, data }| {
+            each(&all, self.at_once, async |Stored { control, data, .. }| {
                 for (plane, object) in
                     control.iter().map(|object| (0, object)).chain(data.iter().map(|object| (1, object)))
                 {

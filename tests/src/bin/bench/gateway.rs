@@ -2,10 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use tests::{
-    Issuer, becomes,
-    up::{FIXTURE, Up, address, public_service},
-};
+use tests::{Issuer, becomes, up::Up};
 
 use crate::report::Figures;
 
@@ -33,11 +30,7 @@ fn turn(up: &Up, address: &str, tokens: &[String]) -> usize {
 pub fn measure(figures: &mut Figures) {
     let issuer = Issuer::start();
     let up = Up::start(&["--empty", &format!("--forward={}", issuer.port)]);
-    up.load_fixture();
-    let mut guarded = public_service("guarded", FIXTURE, "");
-    guarded[2]["spec"]["apis"]["api"]["className"] = "jwt".into();
-    up.apply([issuer.class("jwt")].into_iter().chain(guarded).chain(public_service("plain", FIXTURE, "")));
-    let addresses = ["Service/plain", "Service/guarded"].map(|service| address(&up.control, service));
+    let addresses = up.plain_and_guarded(&issuer);
     let tokens = Vec::from_iter((0..CLIENTS).map(|client| issuer.token(&format!("sub: u{client}"))));
     addresses.iter().for_each(|address| becomes(up.gateway.client(address, Some(&tokens[0])), Ok(200)));
     assert_eq!(up.gateway.client(&addresses[1], None)(), Ok(401));

@@ -7,11 +7,15 @@
 mod console;
 mod floor;
 mod flows;
+mod footprint;
 mod gateway;
 mod planes;
 mod releases;
 mod report;
 mod rig;
+mod rollout;
+mod shards;
+mod tunnel;
 mod usage;
 mod work;
 
@@ -36,13 +40,26 @@ enum Part {
     Gateway,
     /// The project page beside a bare list, and the watches that open streams add
     Console,
+    /// Ten services' memory and CPU, beside those of the released commit
+    Footprint,
+    /// Releases through an agent, beside the direct way
+    Tunnel,
+    /// That tunnel cut for five minutes, on a real node, once
+    Cut,
+    /// The memory of four shards of organizations, beside one replica's
+    Shards,
+    /// From a new image to its first answer, on a real node
+    Rollout,
 }
 
 /// Measures Pavane against a bare client, each on fresh API servers.
 #[derive(Parser)]
 struct Args {
     /// What to measure
-    #[arg(value_delimiter = ',', default_value = "releases,binding,track,planes,scale,gateway,console")]
+    #[arg(
+        value_delimiter = ',',
+        default_value = "releases,binding,track,planes,scale,gateway,console,footprint,tunnel,cut,shards,rollout"
+    )]
     parts: Vec<Part>,
     /// The Releases or components
     #[arg(long, default_value_t = 1000, value_parser = clap::builder::RangedU64ValueParser::<usize>::new().range(50..))]
@@ -59,6 +76,12 @@ struct Args {
     /// The folder for the table, the JSON and the chart
     #[arg(long, default_value = "dist/bench")]
     out: PathBuf,
+    /// A release build of the released commit, for footprint [default: make one]
+    #[arg(long, value_name = "FOLDER")]
+    released: Option<PathBuf>,
+    /// Leave the released commit out of footprint
+    #[arg(long, conflicts_with = "released")]
+    alone: bool,
     /// Add to the runs that the folder has, and don't replace them
     #[arg(long)]
     add: bool,
@@ -68,8 +91,10 @@ fn main() -> anyhow::Result<()> {
     let args = Args::parse();
     let mut figures = if args.add { Figures::read(&args.out, args.count)? } else { Figures::new(args.count) };
     let at_once = LazyCell::new(|| args.at_once.unwrap_or_else(|| releases::best_concurrency(args.count.min(100))));
+    let released =
+        LazyCell::new(|| (!args.alone).then(|| args.released.clone().unwrap_or_else(footprint::build_released)));
     for run in 1..=args.runs {
-        for part in args.parts.iter().filter(|part| **part != Part::Scale || run == args.runs) {
+        for part in args.parts.iter().filter(|part| ![Part::Scale, Part::Cut].contains(part) || run == args.runs) {
             eprintln!("run {run} of {}: {part:?}", args.runs);
             match part {
                 Part::Releases => releases::measure(&mut figures, *at_once, args.idle),
@@ -78,6 +103,11 @@ fn main() -> anyhow::Result<()> {
                 Part::Planes => planes::measure(&mut figures, *at_once),
                 Part::Scale => releases::scale(&mut figures, *at_once),
                 Part::Gateway => gateway::measure(&mut figures),
+                Part::Footprint => footprint::measure(&mut figures, *at_once, released.as_deref()),
+                Part::Tunnel => tunnel::measure(&mut figures, *at_once),
+                Part::Cut => tunnel::cut(&mut figures),
+                Part::Shards => shards::measure(&mut figures, *at_once),
+                Part::Rollout => rollout::measure(&mut figures),
                 Part::Console => console::measure(&mut figures, *at_once),
             }
             figures.write(&args.out)?;

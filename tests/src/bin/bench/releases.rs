@@ -9,7 +9,7 @@ use tests::{Lab, becomes, block_on, text};
 
 use crate::{
     floor::{Floor, Stored},
-    report::Figures,
+    report::{Figures, TENFOLD},
     rig::{self, Rig, count_down, each, seconds},
     usage::Usage,
     work::{self, SAMPLE},
@@ -125,15 +125,18 @@ fn drift(figures: &mut Figures, lab: &Lab) {
 
 pub fn scale(figures: &mut Figures, at_once: usize) {
     let count = figures.count * 10;
-    let (rig, _) = start(at_once);
+    let (rig, [sample, _]) = start(at_once);
     let all = work::releases(count, 1);
-    let took = figures.profile("tenfold install: Pavane", || rig.install(&all, count + 1));
+    let took = figures.profile(&format!("{TENFOLD}: Pavane"), || rig.install(&all, count + 1));
     let usage = Usage::now();
-    figures.memory("after the tenfold install", &usage);
-    figures.note("tenfold install: release-controller's peak, MiB", usage.0[CONTROLLER].peak);
+    figures.memory(&format!("after the {TENFOLD}"), &usage);
+    figures.note(&format!("{TENFOLD}: release-controller's peak, MiB"), usage.0[CONTROLLER].peak);
     for (name, value, base) in [("time", took, INSTALL), ("memory", usage.0[CONTROLLER].peak, INSTALL_PEAK)] {
         if let Some(base) = figures.median(base) {
-            figures.note(&format!("tenfold install: {name}, as a multiple"), value / base);
+            figures.note(&format!("{TENFOLD}: {name}, as a multiple"), value / base);
         }
     }
+    drop(rig);
+    let floor = Floor::start(&sample, at_once);
+    figures.floor(TENFOLD, || floor.install(&sample, count));
 }

@@ -8,6 +8,8 @@ use serde_json::json;
 use crate::usage::Usage;
 
 const RUNS: &str = "runs.json";
+/// The one measure of another size, which the chart leaves out.
+pub const TENFOLD: &str = "tenfold install";
 
 pub struct Figures {
     /// The Releases or components.
@@ -101,7 +103,7 @@ impl Figures {
 
     fn chart(&self) -> String {
         let compared = self.all.iter().filter_map(|(name, _)| name.strip_suffix(": floor, s"));
-        let bars = compared.flat_map(|what| {
+        let bars = compared.filter(|what| *what != TENFOLD).flat_map(|what| {
             [("floor", "#8a94a6"), ("Pavane", "#2f6fde")].map(|(who, colour)| (format!("{what}: {who}"), colour))
         });
         let bars =

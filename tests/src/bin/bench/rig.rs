@@ -14,7 +14,7 @@ use tests::{Lab, Plane, Replica, block_on, objects::name_of, text};
 use crate::work::Item;
 
 /// A count that has not moved for this long never will.
-const STALL: Duration = Duration::from_secs(300);
+pub const STALL: Duration = Duration::from_secs(300);
 
 pub fn seconds(work: impl FnOnce()) -> f64 {
     let began = Instant::now();
@@ -63,11 +63,26 @@ pub fn requests(lab: &Lab) -> Requests {
 
 /// Waits until no request comes any more: events and Kubernetes' own controllers trail behind.
 pub fn settle(lab: &Lab) {
-    let mut last = requests(lab);
+    settle_planes(&[&lab.control, &lab.data]);
+}
+
+pub fn settle_planes(planes: &[&Plane; 2]) {
+    let requests = || planes.map(Plane::requests);
+    let mut last = requests();
     while {
         std::thread::sleep(Duration::from_secs(1));
-        std::mem::replace(&mut last, requests(lab)) != last
+        std::mem::replace(&mut last, requests()) != last
     } {}
+}
+
+/// Applies the items, and waits for nothing.
+pub fn send(control: &Plane, items: &[Item], at_once: usize) {
+    let apis = Vec::from_iter(items[0].iter().map(|first| control.api(kind(first), &control.cluster.namespace)));
+    each(items, at_once, async |item| {
+        for (api, manifest) in apis.iter().zip(item) {
+            api.patch(name(manifest), &PatchParams::apply("bench"), &Patch::Apply(manifest)).await.unwrap();
+        }
+    });
 }
 
 pub struct Rig {
@@ -100,14 +115,8 @@ impl Rig {
         self.counter.metric(&format!("pavane_objects{{kind=\"{}\"{state}", self.kind)) as usize
     }
 
-    /// Applies the items, and waits for nothing.
     pub fn send(&self, items: &[Item]) {
-        let apis = Vec::from_iter(items[0].iter().map(|first| self.lab.control.api(kind(first), &self.lab.org)));
-        each(items, self.at_once, async |item| {
-            for (api, manifest) in apis.iter().zip(item) {
-                api.patch(name(manifest), &PatchParams::apply("bench"), &Patch::Apply(manifest)).await.unwrap();
-            }
-        });
+        send(&self.lab.control, items, self.at_once);
     }
 
     /// The seconds from the first apply until `ready` objects in all are Ready.

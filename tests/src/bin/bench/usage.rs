@@ -13,28 +13,52 @@ pub struct Process {
     pub peak: f64,
     /// What is resident now and is not the program's file, in MiB.
     pub heap: f64,
+    /// What is resident now, with each page divided among the processes that share it, in MiB.
+    pub proportional: f64,
 }
 
 /// By program, with the plane before a server's name.
 pub struct Usage(pub BTreeMap<String, Process>);
 
+/// A number in one of a process's files of `Key: value` lines.
+fn number(folder: &Path, file: &str, key: &str) -> Option<f64> {
+    let text = std::fs::read_to_string(folder.join(file)).ok()?;
+    text.lines().find_map(|line| line.strip_prefix(key)?.split_whitespace().next()?.parse().ok())
+}
+
+impl Process {
+    pub fn with_id(id: u32) -> Self {
+        Self::read(&Path::new("/proc").join(id.to_string())).expect("it runs")
+    }
+
+    fn read(folder: &Path) -> Option<Self> {
+        let stat = std::fs::read_to_string(folder.join("stat")).ok()?;
+        // The time in the program and in the kernel are the 12th and 13th fields after the name.
+        let ticks: f64 =
+            stat.rsplit_once(") ")?.1.split(' ').skip(11).take(2).filter_map(|field| field.parse::<f64>().ok()).sum();
+        let size = |file, key| number(folder, file, key).map(|kibibytes| kibibytes / 1024.0);
+        Some(Self {
+            seconds: ticks / TICKS,
+            heap: size("status", "RssAnon:")?,
+            peak: size("status", "VmHWM:")?,
+            proportional: size("smaps_rollup", "Pss:")?,
+        })
+    }
+}
+
 fn read(folder: &Path) -> Option<(String, Process)> {
-    let [stat, status] = ["stat", "status"].map(|file| std::fs::read_to_string(folder.join(file)).unwrap_or_default());
-    let line = |key: &str| {
-        status.lines().find_map(|line| line.strip_prefix(key)?.split_whitespace().next()?.parse::<f64>().ok())
-    };
     let link = |name: &str| Some(std::fs::read_link(folder.join(name)).ok()?.file_name()?.to_str()?.to_owned());
     let own = f64::from(std::process::id());
-    let name = match link("cwd")? {
-        _ if line("Pid:")? == own => CLIENT.into(),
-        _ if line("PPid:")? != own => return None,
-        plane if plane == "control" || plane == "data" => format!("{plane} {}", link("exe")?),
-        _ => link("exe")?,
+    let name = match (link("cwd")?, link("exe")?) {
+        _ if number(folder, "status", "Pid:")? == own => CLIENT.into(),
+        _ if number(folder, "status", "PPid:")? != own => return None,
+        (plane, program) if plane == "control" || plane == "data" => format!("{plane} {program}"),
+        (_, program) if program == services::PROGRAM => {
+            std::fs::read_to_string(folder.join("cmdline")).ok()?.split('\0').nth(1)?.into()
+        }
+        (_, program) => program,
     };
-    // The time in the program and in the kernel are the 12th and 13th fields after the name.
-    let ticks: f64 =
-        stat.rsplit_once(") ")?.1.split(' ').skip(11).take(2).filter_map(|field| field.parse::<f64>().ok()).sum();
-    Some((name, Process { seconds: ticks / TICKS, heap: line("RssAnon:")? / 1024.0, peak: line("VmHWM:")? / 1024.0 }))
+    Some((name, Process::read(folder)?))
 }
 
 impl Usage {

@@ -4,13 +4,10 @@ mod items;
 mod stored;
 mod surface;
 
-use std::{
-    path::{Path, PathBuf},
-    process::{Command, ExitCode},
-};
+use std::process::ExitCode;
 
 use clap::{Parser, ValueEnum};
-use tests::{Ran, binaries, repository};
+use tests::released::{COMMIT, cargo, export};
 
 #[derive(Clone, Copy, Debug, ValueEnum)]
 enum Part {
@@ -28,25 +25,8 @@ struct Args {
     #[arg(default_values = ["surface", "stored", "items"])]
     parts: Vec<Part>,
     /// The released commit
-    #[arg(long, default_value = "3c4a3aa")]
+    #[arg(long, default_value = COMMIT)]
     commit: String,
-}
-
-/// The commit's files, in a folder of this name beside the binaries. The builds there are kept for the next run.
-fn export(commit: &str, name: &str) -> PathBuf {
-    let folder = binaries().join("releases").join(commit).join(name);
-    std::fs::create_dir_all(&folder).unwrap();
-    let archive = Command::new("git").args(["archive", commit]).current_dir(repository("")).output().unwrap();
-    assert!(archive.status.success(), "{}", String::from_utf8_lossy(&archive.stderr));
-    tar::Archive::new(archive.stdout.as_slice()).unpack(&folder).unwrap();
-    folder
-}
-
-/// Runs Cargo in an export.
-fn cargo(folder: &Path, arguments: &str, variables: &[(&str, &str)]) -> Ran {
-    let mut cargo = tests::cargo();
-    cargo.args(arguments.split(' ')).env("CARGO_TARGET_DIR", folder.join("target")).envs(variables.iter().copied());
-    Ran::of(cargo.current_dir(folder))
 }
 
 fn main() -> ExitCode {

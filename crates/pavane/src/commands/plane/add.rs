@@ -13,24 +13,18 @@ use kube::{Api, api::ListParams};
 use serde_json::{Value, json};
 use ureq::http::Uri;
 
+use super::Plane;
 use crate::{
     cluster::{Cluster, LASTING_TOKEN, Target, refused},
-    defaults,
     output::{Format, either, note},
 };
 
 const SHORTEST_LIFE: Duration = Duration::from_secs(7 * 24 * 3600);
 
-#[derive(Debug, clap::Subcommand)]
-pub enum Command {
-    /// Register a cluster as a DataPlane, or give one that exists a new address and credential
-    Add(Add),
-}
-
 #[derive(Debug, clap::Args)]
 pub struct Add {
-    /// The plane's name
-    name: String,
+    #[command(flatten)]
+    plane: Plane,
     /// The kubeconfig with the cluster's address and a certificate or token, which goes into a Secret
     #[arg(long, value_name = "F")]
     from_kubeconfig: PathBuf,
@@ -40,50 +34,32 @@ pub struct Add {
     /// The API server's address as the control plane's pods reach it [default: the kubeconfig's]
     #[arg(long, value_name = "URL")]
     server: Option<String>,
-    /// A BuildPlane, in place of a DataPlane
-    #[arg(long)]
-    build: bool,
     /// Hand this credential to the controllers, where it may not create ServiceAccounts
     #[arg(long)]
     passthrough: bool,
-    /// The domain of Public routes [default: openchoreoapis.localhost]
-    #[arg(long, value_name = "DOMAIN", conflicts_with = "build")]
-    public_host: Option<String>,
-    /// The domain of Organization routes [default: openchoreoapis.internal]
-    #[arg(long, value_name = "DOMAIN", conflicts_with = "build")]
-    organization_host: Option<String>,
-    /// Where the cluster pulls built images from [default: registry.localhost]
-    #[arg(long, value_name = "PREFIX", conflicts_with = "build")]
-    registry: Option<String>,
     /// Print what was saved as data
     #[arg(short, long)]
     output: Option<Format>,
 }
 
-impl Command {
+impl Add {
     pub async fn run(self, target: &Target) -> Result<bool> {
-        let Self::Add(add) = self;
         let control = target.connect().await?;
-        ensure!(
-            names::is_subdomain(&add.name),
-            "{:?} is not a name; use lower-case letters, digits, - and .",
-            add.name
-        );
-        let source = Target { context: add.from_context.clone(), ..Target::file(&add.from_kubeconfig) };
+        let name = self.plane.name()?;
+        let source = Target { context: self.from_context.clone(), ..Target::file(&self.from_kubeconfig) };
         // Connecting would run the plugin.
         ensure!(
             !source.has_login_plugin()?,
-            "{}: its user has a login plugin, which can't be stored. {LASTING_TOKEN}",
-            add.from_kubeconfig.display()
+            "{}: its user has a login plugin, which can't be stored. pavane plane join needs no credential. Or: {LASTING_TOKEN}",
+            self.from_kubeconfig.display()
         );
         let plane = source.connect().await?;
-        let secret =
-            names::as_name(&format!("{}-{}-credential", add.name, if add.build { "buildplane" } else { "dataplane" }));
+        let secret = names::as_name(&format!("{name}-{}-credential", self.plane.kind().name().to_lowercase()));
         let (mut cluster, secret) =
-            plane.as_plane(&control.namespace, &secret).with_context(|| add.from_kubeconfig.display().to_string())?;
-        let file = add.from_kubeconfig.display();
+            plane.as_plane(&control.namespace, &secret).with_context(|| self.from_kubeconfig.display().to_string())?;
+        let file = self.from_kubeconfig.display();
         check_lasting(&secret).with_context(|| format!("{file}: nothing was saved"))?;
-        cluster.server = match &add.server {
+        cluster.server = match &self.server {
             Some(server) => stated_server(server)?,
             // Controllers that run on this machine, as those of a sandbox do, share its loopback.
             None if is_loopback(&plane) && !is_sandbox(&control).await => bail!(
@@ -94,36 +70,17 @@ impl Command {
             ),
             None => cluster.server,
         };
-        cluster.passthrough = add.passthrough;
+        cluster.passthrough = self.passthrough;
         let checked =
-            tokio::time::timeout(Duration::from_secs(15), add.check(&plane)).await.context("no answer").flatten();
+            tokio::time::timeout(Duration::from_secs(15), self.check(&plane)).await.context("no answer").flatten();
         let version = checked.with_context(|| format!("{}: nothing was saved", plane.server()))?;
 
-        let mut manifest = defaults::plane(&control.namespace, &add.name, add.build, &cluster);
-        let current = control
-            .api_for(&manifest)
-            .await?
-            .get_opt(&add.name)
-            .await
-            .map_err(refused)?
-            .map(|current| current.data)
-            .unwrap_or_default();
-        let settings = [
-            ("gateway", "publicVirtualHost", add.public_host),
-            ("gateway", "organizationVirtualHost", add.organization_host),
-            ("registry", "prefix", add.registry),
-        ];
-        for (part, field, stated) in settings {
-            stated
-                .as_deref()
-                .or(current["spec"][part][field].as_str())
-                .inspect(|value| manifest["spec"][part][field] = json!(value));
-        }
+        let manifest = self.plane.manifest(&control, &cluster).await?;
         control.apply(&secret).await?;
         control.apply(&manifest).await?;
-        let kind = if add.build { "BuildPlane" } else { "DataPlane" };
-        let saved = json!({ "kind": kind, "name": add.name, "version": version, "server": cluster.server });
-        either(add.output, &saved, format!("{kind} {} is saved: Kubernetes {version} at {}.", add.name, cluster.server))
+        let kind = self.plane.kind().name();
+        let saved = json!({ "kind": kind, "name": name, "version": version, "server": cluster.server });
+        either(self.output, &saved, format!("{kind} {name} is saved: Kubernetes {version} at {}.", cluster.server))
     }
 }
 

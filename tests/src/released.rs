@@ -1,0 +1,27 @@
+//! The sources of a released commit, and their builds.
+
+use std::{
+    path::{Path, PathBuf},
+    process::Command,
+};
+
+use crate::{Ran, binaries, repository};
+
+pub const COMMIT: &str = "3c4a3aa";
+
+/// The commit's files, in a folder of this name beside the binaries. The builds there are kept for the next run.
+pub fn export(commit: &str, name: &str) -> PathBuf {
+    let folder = binaries().join("releases").join(commit).join(name);
+    std::fs::create_dir_all(&folder).unwrap();
+    let archive = Command::new("git").args(["archive", commit]).current_dir(repository("")).output().unwrap();
+    assert!(archive.status.success(), "{}", String::from_utf8_lossy(&archive.stderr));
+    tar::Archive::new(archive.stdout.as_slice()).unpack(&folder).unwrap();
+    folder
+}
+
+/// Runs Cargo in an export.
+pub fn cargo(folder: &Path, arguments: &str, variables: &[(&str, &str)]) -> Ran {
+    let mut cargo = crate::cargo();
+    cargo.args(arguments.split(' ')).env("CARGO_TARGET_DIR", folder.join("target")).envs(variables.iter().copied());
+    Ran::of(cargo.current_dir(folder))
+}
