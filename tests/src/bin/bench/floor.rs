@@ -65,7 +65,7 @@ impl Stored {
 }
 
 pub struct Floor {
-    lab: Lab,
+    pub lab: Lab,
     pub at_once: usize,
     /// By plane and kind.
     apis: BTreeMap<(usize, String), Api<DynamicObject>>,

@@ -29,18 +29,17 @@ pub fn measure(figures: &mut Figures, at_once: usize, flow: &str, component: fn(
         (0..count).map(|index| component(&work::name(index), if index < USERS { "rare" } else { "common" })),
     );
 
+    let floor = Floor::start(&sample, at_once);
     let requests = rig::requests(&rig.lab);
-    figures.profile(&format!("{flow}: Pavane"), || rig.install(&all, count + 1));
+    figures.beside_floor(flow, (&rig, || rig.install(&all, count + 1)), (&floor, || floor.install(&sample, count)));
+    drop(floor);
     rig::settle(&rig.lab);
     figures.writes(flow, rig.writes_since(&requests));
     figures.note(&format!("{flow}: the floor's writes for each"), sample.writes() as f64);
-    figures.memory(&format!("after the {flow}"), &Usage::now());
+    figures.memory(&format!("after the {flow}"), &Usage::of(&rig.lab));
     let reconciled = reconciled_by_a_change(rig);
     assert!((0..USERS).all(|index| reconciled.contains(&work::name(index))), "only {reconciled:?} got the change");
     figures.note(&format!("{flow}: components reconciled when a group of {USERS} changes"), reconciled.len() as f64);
-
-    let floor = Floor::start(&sample, at_once);
-    figures.floor(flow, || floor.install(&sample, count));
 }
 
 /// The components of which any service reconciled any object, by the services' debug logs.

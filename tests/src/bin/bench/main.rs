@@ -1,7 +1,7 @@
 //! Measures Pavane against what the API servers themselves allow. Linux only, as it reads `/proc`.
 //!
 //! ```text
-//! releases, flows, planes, scale ─▶ a Rig (Pavane) and a Floor (a bare client), each on fresh servers ─▶ report
+//! releases, flows, scale ─▶ a Rig (Pavane) and a Floor (a bare client), each on fresh servers ─▶ turns ─▶ report
 //! ```
 
 mod console;
@@ -16,6 +16,7 @@ mod rig;
 mod rollout;
 mod shards;
 mod tunnel;
+mod turns;
 mod usage;
 mod work;
 

@@ -27,10 +27,10 @@ pub fn measure(figures: &mut Figures, at_once: usize) {
     (0..PLANES).for_each(|plane| rig.lab.add_plane(&format!("plane{plane}"), &rig.lab.data, |_| ()));
     proxy.carry(&rig.lab, "DataPlane/plane0");
     rig.install(&releases(0..1, "first", 1), 1);
-    let before = Usage::now();
+    let before = Usage::of(&rig.lab);
     rig.install(&releases(1..PLANES, "first", 1), PLANES);
     rig::settle(&rig.lab);
-    let growth = Usage::now().0["release-controller"].heap - before.0["release-controller"].heap;
+    let growth = Usage::of(&rig.lab).0["release-controller"].heap - before.0["release-controller"].heap;
     figures.note("planes: release-controller's heap for each, MiB", growth / (PLANES - 1) as f64);
 
     // Sound, hung, hung, sound: so neither side gains from going first.

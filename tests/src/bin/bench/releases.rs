@@ -48,14 +48,25 @@ pub fn best_concurrency(count: usize) -> usize {
 pub fn measure(figures: &mut Figures, at_once: usize, idle: u64) {
     let count = figures.count;
     let (mut rig, [first, second]) = start(at_once);
-    figures.memory("idle with one Release", &Usage::now());
+    figures.memory("idle with one Release", &Usage::of(&rig.lab));
     let all = [1, 2].map(|version| work::releases(count, version));
+    let floor = Floor::start(&first, at_once);
     let requests = rig::requests(&rig.lab);
-    figures.profile("install: Pavane", || rig.install(&all[0], count + 1));
+    figures.beside_floor(
+        "install",
+        (&rig, || rig.install(&all[0], count + 1)),
+        (&floor, || floor.install(&first, count)),
+    );
+    floor.settle();
     rig::settle(&rig.lab);
     figures.writes("install", rig.writes_since(&requests));
-    figures.note(INSTALL_PEAK, Usage::now().0[CONTROLLER].peak);
-    figures.profile("upgrade: Pavane", || rig.install(&all[1], count + 1));
+    figures.note(INSTALL_PEAK, Usage::of(&rig.lab).0[CONTROLLER].peak);
+    figures.beside_floor(
+        "upgrade",
+        (&rig, || rig.install(&all[1], count + 1)),
+        (&floor, || floor.upgrade(&second, count)),
+    );
+    floor.settle();
 
     rig::settle(&rig.lab);
     let requests = rig::requests(&rig.lab);
@@ -65,10 +76,10 @@ pub fn measure(figures: &mut Figures, at_once: usize, idle: u64) {
     eprintln!("requests while idle, on the control and the data plane: {made:?}");
     let made = made.iter().flat_map(|plane| plane.values()).sum::<u64>();
     figures.note(&format!("requests over {idle} idle seconds"), made as f64);
-    figures.memory("idle with all Releases", &Usage::now());
+    figures.memory("idle with all Releases", &Usage::of(&rig.lab));
     drift(figures, &rig.lab);
     rig::settle(&rig.lab);
-    let peak = Usage::now().0[CONTROLLER].peak;
+    let peak = Usage::of(&rig.lab).0[CONTROLLER].peak;
     let requests = rig::requests(&rig.lab);
 
     rig = rig.restart();
@@ -76,23 +87,16 @@ pub fn measure(figures: &mut Figures, at_once: usize, idle: u64) {
     rig::settle(&rig.lab);
     figures.note("writes after a restart", rig.writes_since(&requests).iter().sum());
     let api = rig.lab.control.api("Release", &rig.lab.org);
-    figures.profile("delete: Pavane", || {
+    let delete = || {
         seconds(|| {
             each(&all[1], at_once, async |item| {
                 drop(api.delete(rig::name(&item[0]), &Default::default()).await.unwrap())
             });
             count_down("Releases", || rig.count(None) - 1);
         })
-    });
-    figures.note("release-controller's peak in all, MiB", peak.max(Usage::now().0[CONTROLLER].peak));
-    drop(rig);
-
-    let floor = Floor::start(&first, at_once);
-    figures.floor("install", || floor.install(&first, count));
-    floor.settle();
-    figures.floor("upgrade", || floor.upgrade(&second, count));
-    floor.settle();
-    figures.floor("delete", || [floor.delete(&second, count); 2]);
+    };
+    figures.beside_floor("delete", (&rig, delete), (&floor, || [floor.delete(&second, count); 2]));
+    figures.note("release-controller's peak in all, MiB", peak.max(Usage::of(&rig.lab).0[CONTROLLER].peak));
 }
 
 /// A repair is timed from the edit's answer to the watch's news of the repair.
@@ -127,8 +131,13 @@ pub fn scale(figures: &mut Figures, at_once: usize) {
     let count = figures.count * 10;
     let (rig, [sample, _]) = start(at_once);
     let all = work::releases(count, 1);
-    let took = figures.profile(&format!("{TENFOLD}: Pavane"), || rig.install(&all, count + 1));
-    let usage = Usage::now();
+    let floor = Floor::start(&sample, at_once);
+    let took = figures.beside_floor(
+        TENFOLD,
+        (&rig, || rig.install(&all, count + 1)),
+        (&floor, || floor.install(&sample, count)),
+    );
+    let usage = Usage::of(&rig.lab);
     figures.memory(&format!("after the {TENFOLD}"), &usage);
     figures.note(&format!("{TENFOLD}: release-controller's peak, MiB"), usage.0[CONTROLLER].peak);
     for (name, value, base) in [("time", took, INSTALL), ("memory", usage.0[CONTROLLER].peak, INSTALL_PEAK)] {
@@ -136,7 +145,4 @@ pub fn scale(figures: &mut Figures, at_once: usize) {
             figures.note(&format!("{TENFOLD}: {name}, as a multiple"), value / base);
         }
     }
-    drop(rig);
-    let floor = Floor::start(&sample, at_once);
-    figures.floor(TENFOLD, || floor.install(&sample, count));
 }

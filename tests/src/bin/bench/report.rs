@@ -5,7 +5,12 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use serde_json::json;
 
-use crate::usage::Usage;
+use crate::{
+    floor::Floor,
+    rig::Rig,
+    turns::{self, Side},
+    usage::Usage,
+};
 
 const RUNS: &str = "runs.json";
 /// The one measure of another size, which the chart leaves out.
@@ -54,26 +59,37 @@ impl Figures {
         Some(spread(self.values(name)?)[0])
     }
 
-    /// Notes the seconds that `work` gives, and the CPU time that each program spent meanwhile.
-    pub fn profile(&mut self, what: &str, work: impl FnOnce() -> f64) -> f64 {
-        let before = Usage::now();
-        let took = work();
-        eprintln!("{what}: {took:.1} s");
-        self.note(&format!("{what}, s"), took);
-        before.spent_since().for_each(|(program, spent)| self.note(&format!("CPU s, {what}, {program}"), spent));
-        took
+    /// Notes each side's seconds, and the CPU time that each of its programs spent.
+    pub fn compare(&mut self, sides: [Side; 2]) -> [f64; 2] {
+        let before = sides.each_ref().map(|side| (side.name.clone(), side.lab, Usage::of(side.lab)));
+        let times = turns::take(sides);
+        for ((what, lab, before), took) in before.into_iter().zip(times) {
+            eprintln!("{what}: {took:.1} s");
+            self.note(&format!("{what}, s"), took);
+            for (program, spent) in Usage::of(lab).spent_since(&before) {
+                self.note(&format!("CPU s, {what}, {program}"), spent);
+            }
+        }
+        times
     }
 
-    /// The same for the floor of what Pavane was last timed at. `work` gives the time of its writes, and of all.
-    pub fn floor(&mut self, what: &str, work: impl FnOnce() -> [f64; 2]) {
-        let mut times = [0.0; 2];
-        self.profile(&format!("{what}: floor"), || {
-            times = work();
-            times[1]
+    /// Compares Pavane with the floor, whose work gives the time of its writes, and of all. Gives Pavane's seconds.
+    pub fn beside_floor(
+        &mut self,
+        what: &str,
+        (rig, our_work): (&Rig, impl FnOnce() -> f64 + Send),
+        (floor, bare_work): (&Floor, impl FnOnce() -> [f64; 2] + Send),
+    ) -> f64 {
+        let mut writing = 0.0;
+        let bare = Side::new(format!("{what}: floor"), &floor.lab, || {
+            let [writes, all] = bare_work();
+            writing = writes / all;
+            all
         });
-        let ours = *self.values(&format!("{what}: Pavane, s")).and_then(<[f64]>::last).expect("Pavane goes first");
-        self.note(&format!("{what}: share of the floor's rate"), times[1] / ours);
-        self.note(&format!("{what}: share of the rate of its writes alone"), times[0] / ours);
+        let [ours, bare] = self.compare([Side::new(format!("{what}: Pavane"), &rig.lab, our_work), bare]);
+        self.note(&format!("{what}: share of the floor's rate"), bare / ours);
+        self.note(&format!("{what}: share of the rate of its writes alone"), bare * writing / ours);
+        ours
     }
 
     pub fn writes(&mut self, what: &str, counts: [f64; 2]) {

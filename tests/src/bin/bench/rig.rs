@@ -2,11 +2,12 @@
 
 use std::{
     collections::BTreeMap,
+    sync::LazyLock,
     time::{Duration, Instant},
 };
 
 use futures::StreamExt;
-use indicatif::ProgressBar;
+use indicatif::{MultiProgress, ProgressBar};
 use kube::api::{Patch, PatchParams};
 use serde_json::Value;
 use tests::{Lab, Plane, Replica, block_on, objects::name_of, text};
@@ -22,9 +23,14 @@ pub fn seconds(work: impl FnOnce()) -> f64 {
     began.elapsed().as_secs_f64()
 }
 
+fn progress_bar(length: usize) -> ProgressBar {
+    static BARS: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
+    BARS.add(ProgressBar::new(length as u64))
+}
+
 /// Does `work` for each item, so many at once.
 pub fn each<T>(items: &[T], at_once: usize, work: impl AsyncFn(&T)) {
-    let progress = ProgressBar::new(items.len() as u64);
+    let progress = progress_bar(items.len());
     block_on(futures::stream::iter(progress.wrap_iter(items.iter())).for_each_concurrent(at_once, |item| work(item)));
     progress.finish_and_clear();
 }
@@ -34,7 +40,7 @@ pub fn count_down(what: &str, left: impl Fn() -> usize) {
     let mut last = left();
     let mut moved = Instant::now();
     let all = last;
-    let progress = ProgressBar::new(last as u64);
+    let progress = progress_bar(last);
     while last > 0 {
         // Looking costs the measured processes time, so it is rare while the end is far.
         std::thread::sleep(Duration::from_millis((last as u64 * 3).clamp(50, 2000)));

@@ -10,6 +10,7 @@ use tests::{
 use crate::{
     report::Figures,
     rig::{self, Rig, seconds},
+    turns::Side,
     work::{self, SAMPLE},
 };
 
@@ -17,15 +18,17 @@ const CUT: Duration = Duration::from_secs(300);
 
 pub fn measure(figures: &mut Figures, at_once: usize) {
     let count = figures.count;
-    let [direct, through] = [false, true].map(|has_agent| {
+    let ways = [("tunnel: direct", false), ("tunnel: through it", true)].map(|(way, has_agent)| {
         let rig = Rig::start("Release", at_once);
-        let _agent = has_agent.then(|| Invitation::of(&rig.lab, &["default", "--replace"]).start("agent"));
+        let agent = has_agent.then(|| Invitation::of(&rig.lab, &["default", "--replace"]).start("agent"));
         rig.lab.control.ready("DataPlane/default");
         rig.install(&[work::release(SAMPLE, 1)], 1);
         rig::settle(&rig.lab);
-        let way = if has_agent { "tunnel: through it" } else { "tunnel: direct" };
-        figures.profile(way, || rig.install(&work::releases(count, 1), count + 1))
+        (way, agent, rig)
     });
+    let all = work::releases(count, 1);
+    let sides = ways.each_ref().map(|(way, _, rig)| Side::new(*way, &rig.lab, || rig.install(&all, count + 1)));
+    let [direct, through] = figures.compare(sides);
     figures.note("tunnel: share of the direct rate", direct / through);
 }
 

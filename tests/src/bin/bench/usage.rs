@@ -1,10 +1,11 @@
-//! The CPU time and memory of this process and of those that it started.
+//! The CPU time and memory of the processes that this one started.
 
 use std::{collections::BTreeMap, path::Path};
 
+use tests::Lab;
+
 /// Linux counts CPU time in hundredths of a second.
 const TICKS: f64 = 100.0;
-const CLIENT: &str = "the client and the simulator";
 
 #[derive(Clone, Copy, Default)]
 pub struct Process {
@@ -46,24 +47,32 @@ impl Process {
     }
 }
 
-fn read(folder: &Path) -> Option<(String, Process)> {
+/// A process's name, if it is a lab's: its arguments then lead into the lab's folder.
+fn name_in(lab: &Lab, id: u32) -> Option<String> {
+    let folder = Path::new("/proc").join(id.to_string());
     let link = |name: &str| Some(std::fs::read_link(folder.join(name)).ok()?.file_name()?.to_str()?.to_owned());
-    let own = f64::from(std::process::id());
-    let name = match (link("cwd")?, link("exe")?) {
-        _ if number(folder, "status", "Pid:")? == own => CLIENT.into(),
-        _ if number(folder, "status", "PPid:")? != own => return None,
-        (plane, program) if plane == "control" || plane == "data" => format!("{plane} {program}"),
-        (_, program) if program == services::PROGRAM => {
-            std::fs::read_to_string(folder.join("cmdline")).ok()?.split('\0').nth(1)?.into()
-        }
-        (_, program) => program,
-    };
-    Some((name, Process::read(folder)?))
+    let arguments = std::fs::read_to_string(folder.join("cmdline")).ok()?;
+    let is_child = number(&folder, "status", "PPid:")? == f64::from(std::process::id());
+    match (link("cwd")?, link("exe")?) {
+        _ if !is_child || !arguments.contains(&format!("{}/", lab.platform.folder.path.display())) => None,
+        (_, program) if program == services::PROGRAM => arguments.split('\0').nth(1).map(String::from),
+        (plane, program) => ["control", "data"].contains(&plane.as_str()).then(|| format!("{plane} {program}")),
+    }
+}
+
+/// A lab's servers and services, by id and name.
+fn processes(lab: &Lab) -> impl Iterator<Item = (u32, String)> {
+    let ids = std::fs::read_dir("/proc").unwrap().filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok());
+    ids.filter_map(|id| Some((id, name_in(lab, id)?)))
+}
+
+pub fn process_ids(lab: &Lab) -> Vec<u32> {
+    processes(lab).map(|(id, _)| id).collect()
 }
 
 impl Usage {
-    pub fn now() -> Self {
-        Self(std::fs::read_dir("/proc").unwrap().filter_map(|entry| read(&entry.ok()?.path())).collect())
+    pub fn of(lab: &Lab) -> Self {
+        Self(processes(lab).map(|(id, name)| (name, Process::with_id(id))).collect())
     }
 
     /// The services of Pavane.
@@ -71,9 +80,8 @@ impl Usage {
         pavane::dev::NAMES.iter().map(|name| (*name, self.0[*name]))
     }
 
-    /// The CPU seconds of each program since then.
-    pub fn spent_since(&self) -> impl Iterator<Item = (String, f64)> {
-        let spent = |(name, now): (String, Process)| Some((name.clone(), now.seconds - self.0.get(&name)?.seconds));
-        Self::now().0.into_iter().filter(|(name, _)| !name.ends_with("sh")).filter_map(spent)
+    /// The CPU seconds of each program since `before`.
+    pub fn spent_since(&self, before: &Self) -> impl Iterator<Item = (&str, f64)> {
+        self.0.iter().map(|(name, now)| (name.as_str(), now.seconds - before.0[name].seconds))
     }
 }
