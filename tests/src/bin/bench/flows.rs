@@ -9,6 +9,7 @@ use crate::{
     floor::{Floor, Stored},
     report::Figures,
     rig::{self, Rig, count_down},
+    turns::Side,
     usage::Usage,
     work::{self, Item, SAMPLE},
 };
@@ -29,10 +30,9 @@ pub fn measure(figures: &mut Figures, at_once: usize, flow: &str, component: fn(
         (0..count).map(|index| component(&work::name(index), if index < USERS { "rare" } else { "common" })),
     );
 
-    let floor = Floor::start(&sample, at_once);
     let requests = rig::requests(&rig.lab);
-    figures.beside_floor(flow, (&rig, || rig.install(&all, count + 1)), (&floor, || floor.install(&sample, count)));
-    drop(floor);
+    // Not in turns: `--progress-delay` runs on while a controller is stopped, so it would write more statuses.
+    let ours = figures.alone(Side::new(format!("{flow}: Pavane"), &rig.lab, || rig.install(&all, count + 1)));
     rig::settle(&rig.lab);
     figures.writes(flow, rig.writes_since(&requests));
     figures.note(&format!("{flow}: the floor's writes for each"), sample.writes() as f64);
@@ -40,6 +40,10 @@ pub fn measure(figures: &mut Figures, at_once: usize, flow: &str, component: fn(
     let reconciled = reconciled_by_a_change(rig);
     assert!((0..USERS).all(|index| reconciled.contains(&work::name(index))), "only {reconciled:?} got the change");
     figures.note(&format!("{flow}: components reconciled when a group of {USERS} changes"), reconciled.len() as f64);
+
+    let floor = Floor::start(&sample, at_once);
+    let bare = figures.alone(Side::new(format!("{flow}: floor"), &floor.lab, || floor.install(&sample, count)[1]));
+    figures.note(&format!("{flow}: share of the floor's rate"), bare / ours);
 }
 
 /// The components of which any service reconciled any object, by the services' debug logs.

@@ -1,7 +1,7 @@
 //! Measures Pavane against what the API servers themselves allow. Linux only, as it reads `/proc`.
 //!
 //! ```text
-//! releases, flows, scale ─▶ a Rig (Pavane) and a Floor (a bare client), each on fresh servers ─▶ turns ─▶ report
+//! releases, flows, planes, scale ─▶ a Rig (Pavane) and a Floor (a bare client), each on fresh servers ─▶ report
 //! ```
 
 mod console;

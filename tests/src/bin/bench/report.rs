@@ -4,6 +4,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use serde_json::json;
+use tests::Lab;
 
 use crate::{
     floor::Floor,
@@ -59,21 +60,34 @@ impl Figures {
         Some(spread(self.values(name)?)[0])
     }
 
-    /// Notes each side's seconds, and the CPU time that each of its programs spent.
-    pub fn compare(&mut self, sides: [Side; 2]) -> [f64; 2] {
+    /// Notes the seconds that something took, and the CPU time that each of the lab's programs spent on it.
+    fn cost(&mut self, what: &str, took: f64, lab: &Lab, before: &Usage) {
+        eprintln!("{what}: {took:.1} s");
+        self.note(&format!("{what}, s"), took);
+        for (program, spent) in Usage::of(lab).spent_since(before) {
+            self.note(&format!("CPU s, {what}, {program}"), spent);
+        }
+    }
+
+    /// Measures one side, with the machine to itself.
+    pub fn alone(&mut self, side: Side) -> f64 {
+        let before = Usage::of(side.lab);
+        let took = (side.work)();
+        self.cost(&side.name, took, side.lab, &before);
+        took
+    }
+
+    pub fn in_turns(&mut self, sides: [Side; 2]) -> [f64; 2] {
         let before = sides.each_ref().map(|side| (side.name.clone(), side.lab, Usage::of(side.lab)));
         let times = turns::take(sides);
         for ((what, lab, before), took) in before.into_iter().zip(times) {
-            eprintln!("{what}: {took:.1} s");
-            self.note(&format!("{what}, s"), took);
-            for (program, spent) in Usage::of(lab).spent_since(&before) {
-                self.note(&format!("CPU s, {what}, {program}"), spent);
-            }
+            self.cost(&what, took, lab, &before);
         }
         times
     }
 
-    /// Compares Pavane with the floor, whose work gives the time of its writes, and of all. Gives Pavane's seconds.
+    /// Measures Pavane in turns with the floor, whose work gives the time of its writes, and of all. Gives Pavane's
+    /// seconds.
     pub fn beside_floor(
         &mut self,
         what: &str,
@@ -86,7 +100,7 @@ impl Figures {
             writing = writes / all;
             all
         });
-        let [ours, bare] = self.compare([Side::new(format!("{what}: Pavane"), &rig.lab, our_work), bare]);
+        let [ours, bare] = self.in_turns([Side::new(format!("{what}: Pavane"), &rig.lab, our_work), bare]);
         self.note(&format!("{what}: share of the floor's rate"), bare / ours);
         self.note(&format!("{what}: share of the rate of its writes alone"), bare * writing / ours);
         ours

@@ -28,7 +28,7 @@ pub fn measure(figures: &mut Figures, at_once: usize) {
     });
     let all = work::releases(count, 1);
     let sides = ways.each_ref().map(|(way, _, rig)| Side::new(*way, &rig.lab, || rig.install(&all, count + 1)));
-    let [direct, through] = figures.compare(sides);
+    let [direct, through] = figures.in_turns(sides);
     figures.note("tunnel: share of the direct rate", direct / through);
 }
 
