@@ -21,7 +21,6 @@ mod validate;
 
 use std::{net::SocketAddr, path::PathBuf, time::Duration};
 
-use anyhow::Context;
 use api_types::{Kind, duration};
 use axum::{Json, Router, extract::DefaultBodyLimit, routing::post};
 use controller_kit::{Flags, Kit, Service, tls};
@@ -75,9 +74,7 @@ impl Service for Options {
                 Some((certificate, key)) => tls::Identity::from_files(certificate, key)?,
                 None => certificate::keep(kit, self.host, self.certificate_lifetime),
             };
-            let listener = tokio::net::TcpListener::bind(self.listen)
-                .await
-                .with_context(|| format!("can't listen on {}", self.listen))?;
+            let listener = controller_kit::listen(self.listen).await?;
             let store = kit.store.clone();
             let known = kit.store.clone();
             let projects = kit.store.clone();

@@ -56,8 +56,7 @@ impl Service for Options {
     fn set_up(self, kit: &mut Kit) -> impl Future<Output = anyhow::Result<()>> {
         async move {
             let provider = oidc::Provider::new(&self.oidc, self.public_url.as_ref())?;
-            let listener = tokio::net::TcpListener::bind(self.listen).await;
-            let listener = listener.with_context(|| format!("can't listen on {}", self.listen))?;
+            let listener = controller_kit::listen(self.listen).await?;
             let all = ControlPlane::watch(kit.write.client.clone(), "").await.context("the control plane")?;
             let router =
                 server::router(Arc::new(server::Server { options: self, all, provider, planes: Default::default() }));

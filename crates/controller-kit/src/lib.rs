@@ -22,7 +22,9 @@ pub use kit_cache::{
     is_status, version_of, watch,
 };
 pub use kit_leases::{SERVICE_LABEL, Shards, is_current};
-pub use kit_process::{Backoff, Flags, admin, hosts, install_crypto, jittered, metrics, telemetry, terminated, tls};
+pub use kit_process::{
+    Backoff, Flags, admin, hosts, install_crypto, jittered, listen, metrics, telemetry, terminated, tls,
+};
 #[cfg(feature = "reconcile")]
 pub use kit_reconcile::{Cx, Observed, Observer, Ready, Reconciler};
 pub use secrets::{ProjectSecret, ProjectSecrets, RegistrySecrets};

@@ -18,7 +18,6 @@ mod stream;
 
 use std::{net::SocketAddr, path::PathBuf, sync::Arc, time::Duration};
 
-use anyhow::Context;
 use api_types::{Kind, duration};
 use broker_proto::credential_broker_server::CredentialBrokerServer;
 use controller_kit::{Flags, Kit, Service, tls};
@@ -68,9 +67,7 @@ impl Service for Options {
     fn set_up(self, kit: &mut Kit) -> impl Future<Output = anyhow::Result<()>> {
         async move {
             let identity = tls::Identity::from_files(self.tls_cert_file.clone(), self.tls_key_file.clone())?;
-            let listener = tokio::net::TcpListener::bind(self.listen)
-                .await
-                .with_context(|| format!("can't listen on {}", self.listen))?;
+            let listener = controller_kit::listen(self.listen).await?;
             kit.watch_with_credentials(&[Kind::DataPlane, Kind::BuildPlane]);
             let secrets = secrets::Secrets::watch(kit);
             let broker = stream::Broker(Arc::new(stream::Shared {

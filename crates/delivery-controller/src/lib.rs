@@ -21,7 +21,6 @@ mod webhooks;
 
 use std::net::SocketAddr;
 
-use anyhow::Context;
 use api_types::{
     Kind::{self, *},
     items,
@@ -84,8 +83,7 @@ impl controller_kit::Service for Options {
             kit.observe(kind, automatic::Rules);
         }
         if let Some(address) = self.listen {
-            let listener =
-                tokio::net::TcpListener::bind(address).await.with_context(|| format!("can't listen on {address}"))?;
+            let listener = controller_kit::listen(address).await?;
             let serving = axum::serve(listener, webhooks::router(kit.write.clone(), secrets)).into_future();
             let shutdown = kit.shutdown.clone();
             kit.spawn(async move { Ok(shutdown.run_until_cancelled(serving).await.unwrap_or(Ok(()))?) });

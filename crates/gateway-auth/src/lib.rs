@@ -49,7 +49,7 @@ async fn serve(listen: SocketAddr, shutdown: CancellationToken) -> anyhow::Resul
     let client = kube::Client::try_default().await.context("can't find the cluster; set KUBECONFIG")?;
     let policies = policies::Policies::watch(&client);
     tokio::spawn(status::report(client, policies.clone()));
-    let listener = tokio::net::TcpListener::bind(listen).await.with_context(|| format!("can't listen on {listen}"))?;
+    let listener = kit_process::listen(listen).await?;
     let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
     Ok(axum::serve(listener, server::router(policies)).with_graceful_shutdown(shutdown.cancelled_owned()).await?)
 }

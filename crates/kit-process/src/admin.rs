@@ -9,7 +9,6 @@ use std::{
     },
 };
 
-use anyhow::Context;
 use axum::{
     Json, Router,
     extract::Path,
@@ -94,8 +93,7 @@ pub async fn serve(
         [(flags.admin_listen, admin), (flags.debug_port.map(|port| SocketAddr::from(([127, 0, 0, 1], port))), debug)]
     {
         if let Some(address) = address {
-            let listener =
-                tokio::net::TcpListener::bind(address).await.with_context(|| format!("can't listen on {address}"))?;
+            let listener = crate::listen(address).await?;
             tokio::spawn(axum::serve(listener, router).into_future());
         }
     }

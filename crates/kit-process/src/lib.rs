@@ -12,4 +12,4 @@ pub mod tls;
 
 pub use backoff::{Backoff, jittered};
 pub use flags::{Flags, ShardBy};
-pub use process::{Life, allow_many_files, install_crypto, run, run_on_one_thread, terminated};
+pub use process::{Life, allow_many_files, install_crypto, listen, run, run_on_one_thread, terminated};

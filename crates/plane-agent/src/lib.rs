@@ -101,8 +101,7 @@ async fn serve(options: Options, shutdown: CancellationToken) -> anyhow::Result<
     let client = config.clone().try_into()?;
     let agent = Arc::new(Agent { options, config, client, token, plane, is_attached: false.into() });
     if let Some(address) = agent.options.admin_listen {
-        let listener =
-            tokio::net::TcpListener::bind(address).await.with_context(|| format!("can't listen on {address}"))?;
+        let listener = kit_process::listen(address).await?;
         let agent = agent.clone();
         let ready = async move || {
             if agent.is_attached.load(Relaxed) { StatusCode::OK } else { StatusCode::SERVICE_UNAVAILABLE }

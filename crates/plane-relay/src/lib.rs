@@ -25,7 +25,6 @@ use broker_proto::tunnel::{CONNECTION_WINDOW, STREAM_WINDOW, relay_server::Relay
 use controller_kit::{Flags, Kit, Service, tls, watch};
 use futures::{FutureExt, TryFutureExt};
 use k8s_openapi::api::coordination::v1::Lease;
-use tokio::net::TcpListener;
 use tokio_stream::{StreamExt, wrappers::ReceiverStream};
 
 /// Each watch and each request under way is a stream.
@@ -76,13 +75,11 @@ impl Service for Options {
 
     fn set_up(self, kit: &mut Kit) -> impl Future<Output = anyhow::Result<()>> {
         async move {
-            let bind =
-                async |address| TcpListener::bind(address).await.with_context(|| format!("can't listen on {address}"));
             let identity = tls::Identity::from_files(self.tls_cert_file.clone(), self.tls_key_file.clone())?;
             let authority = std::fs::read_to_string(&self.tls_ca_file)
                 .with_context(|| format!("can't read {}", self.tls_ca_file.display()))?;
-            let for_agents = bind(self.listen).await?;
-            let for_controllers = bind(self.proxy_listen).await?;
+            let for_agents = controller_kit::listen(self.listen).await?;
+            let for_controllers = controller_kit::listen(self.proxy_listen).await?;
             kit.watch(&[Kind::DataPlane, Kind::BuildPlane]);
             let own_namespace = [self.flags.lease_namespace.clone()].into();
             let leases = kit.cache(&watch::resource::<Lease>(), own_namespace, Some(controller_kit::SERVICE_LABEL));
