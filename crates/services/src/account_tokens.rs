@@ -67,7 +67,7 @@ impl Options {
         kit_process::install_crypto();
         let client = Client::try_default().await.context("can't find the cluster")?;
         self.renew(&client).await;
-        let probes = tokio::net::TcpListener::bind(self.admin_listen).await?;
+        let probes = kit_process::listen(self.admin_listen).await?;
         tokio::spawn(async move { while probes.accept().await.is_ok() {} });
         loop {
             tokio::time::sleep(RENEW_AFTER).await;
