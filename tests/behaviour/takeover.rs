@@ -316,7 +316,9 @@ fn migrate_says_what_would_break_and_never_passes_what_it_can_not_read() {
 
     live.control
         .patch("DataPlane/default", json!({ "spec": { "kubernetesCluster": { "server": "https://127.0.0.1:1" } } }));
-    live.run("pavane migrate").fails(&["can't read DataPlane default/default", "--plane default=CONTEXT"]);
+    live.run("pavane migrate").fails(&["can't read DataPlane default/default", "--plane https://127.0.0.1:1=CONTEXT"]);
+    live.run("pavane migrate --plane default=pavane-data").fails(&["https://127.0.0.1:1", "--plane SERVER=CONTEXT"]);
+    live.run("pavane migrate --plane https://127.0.0.1:1=pavane-data").fails(&["does not serve BackendTrafficPolicy"]);
     live.run("pavane migrate --as nobody").fails(&["can't list"]);
     let name = "CustomResourceDefinition/workloads.openchoreo.dev";
     let mut versions = live.control.get(name)["spec"]["versions"].take();

@@ -1,8 +1,11 @@
 //! `pavane migrate`.
 
-use std::{collections::BTreeMap, time::Duration};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    time::Duration,
+};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use api_types::{BuildPlaneSpec, DataPlaneSpec, Name};
 use kube::Client;
 use operations::{
@@ -31,7 +34,7 @@ pub struct Args {
     /// Finish though a connection would be cut
     #[arg(long, requires = "finish")]
     force: bool,
-    /// Your kubeconfig's context for a plane; repeatable [default: the one that leads to the plane's server]
+    /// Your kubeconfig's context for a plane, given by its name or its server; repeatable [default: the one that leads to the plane's server]
     #[arg(long, value_name = "PLANE=CONTEXT", value_parser = plane_context)]
     plane: Vec<(String, String)>,
     /// The namespace of Pavane's services
@@ -44,6 +47,24 @@ pub struct Args {
 
 fn plane_context(text: &str) -> Result<(String, String), &'static str> {
     text.split_once('=').map(|(plane, context)| (plane.into(), context.into())).ok_or("write PLANE=CONTEXT")
+}
+
+/// `planes` are names and servers. Organizations often give their planes one name, and a context leads to one cluster.
+fn contexts_by_server(flags: &[(String, String)], planes: &[(&str, &str)]) -> Result<BTreeMap<String, String>> {
+    let mut contexts = BTreeMap::new();
+    for (plane, context) in flags {
+        let named = planes.iter().filter(|(name, server)| name == plane || server == plane);
+        let servers = Vec::from_iter(BTreeSet::from_iter(named.map(|(_, server)| *server)));
+        match servers[..] {
+            [] => bail!("--plane {plane}: no plane has that name or server"),
+            [server] => contexts.insert(server.to_owned(), context.clone()),
+            _ => bail!(
+                "--plane {plane}: the planes of that name are at {}; write --plane SERVER=CONTEXT",
+                servers.join(" and ")
+            ),
+        };
+    }
+    Ok(contexts)
 }
 
 impl Args {
@@ -89,32 +110,31 @@ impl Args {
         either(self.output, &json!({ "findings": findings, "commands": commands }), text).map(|_| breaking == 0)
     }
 
-    /// `name` and `server` are a plane's.
-    async fn reach(&self, target: &Target, name: &str, server: &str) -> Result<Client> {
-        let cluster = match self.plane.iter().find(|(plane, _)| plane == name) {
-            Some((_, context)) => Target { context: Some(context.clone()), ..target.clone() }.connect().await?,
-            None => target.connect_to(server).await.with_context(|| format!("pass --plane {name}=CONTEXT"))?,
-        };
-        let answered = tokio::time::timeout(PATIENCE, cluster.client.apiserver_version()).await;
-        answered.context("no answer")?.map_err(refused).with_context(|| cluster.server())?;
-        Ok(cluster.client)
-    }
-
     async fn surveys(&self, target: &Target, control: &ControlPlane) -> Result<BTreeMap<Name, Survey>> {
-        let mut surveys = BTreeMap::new();
-        for plane in control.read.everywhere::<DataPlaneSpec>() {
-            let name = Name::of(&plane.metadata);
-            let survey = async {
-                Survey::take(
-                    &self.reach(target, plane.name(), &plane.spec.kubernetes_cluster.server).await?,
-                    &plane.spec,
-                )
-                .await
+        let data = control.read.everywhere::<DataPlaneSpec>();
+        let build = control.read.everywhere::<BuildPlaneSpec>();
+        let planes = data.iter().map(|plane| (plane.name(), plane.spec.kubernetes_cluster.server.as_str()));
+        let planes =
+            planes.chain(build.iter().map(|plane| (plane.name(), plane.spec.kubernetes_cluster.server.as_str())));
+        let contexts = contexts_by_server(&self.plane, &Vec::from_iter(planes))?;
+        let reach = async |server: &str| -> Result<Client> {
+            let cluster = match contexts.get(server) {
+                Some(context) => Target { context: Some(context.clone()), ..target.clone() }.connect().await?,
+                None => target.connect_to(server).await.with_context(|| format!("pass --plane {server}=CONTEXT"))?,
             };
+            let answered = tokio::time::timeout(PATIENCE, cluster.client.apiserver_version()).await;
+            answered.context("no answer")?.map_err(refused).with_context(|| cluster.server())?;
+            Ok(cluster.client)
+        };
+        let mut surveys = BTreeMap::new();
+        for plane in &data {
+            let name = Name::of(&plane.metadata);
+            let survey =
+                async { Survey::take(&reach(&plane.spec.kubernetes_cluster.server).await?, &plane.spec).await };
             surveys.insert(name.clone(), survey.await.with_context(|| format!("can't read DataPlane {name}"))?);
         }
-        for plane in control.read.everywhere::<BuildPlaneSpec>() {
-            let reached = self.reach(target, plane.name(), &plane.spec.kubernetes_cluster.server).await;
+        for plane in &build {
+            let reached = reach(&plane.spec.kubernetes_cluster.server).await;
             reached.with_context(|| format!("can't read BuildPlane {}", Name::of(&plane.metadata)))?;
         }
         Ok(surveys)
@@ -133,5 +153,22 @@ impl Args {
         migration::finish(control).await?;
         note("The former hosts stop answering, and every project's namespaces are isolated.");
         records(self.output, &["organization", "component", "environment", "dropped"], &rows)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_context_is_given_to_one_cluster_only() {
+        let planes = [("default", "https://a"), ("default", "https://b"), ("edge", "https://c"), ("edge", "https://c")];
+        let chosen = |plane: &str| contexts_by_server(&[(plane.into(), "mine".into())], &planes);
+        for (plane, server) in [("edge", "https://c"), ("https://b", "https://b")] {
+            assert_eq!(chosen(plane).unwrap(), [(server.into(), "mine".into())].into());
+        }
+        for (plane, cause) in [("default", "are at https://a and https://b"), ("egde", "no plane has that name")] {
+            assert!(chosen(plane).unwrap_err().to_string().contains(cause), "{plane}");
+        }
     }
 }
