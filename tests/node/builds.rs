@@ -88,14 +88,28 @@ fn a_private_commit_is_built_pushed_with_a_password_pulled_and_served() {
     };
     push_to(None).fails(&["step push", "unknown authority"]);
     push_to(Some(&authority.pem)).ok();
+    assert_eq!(control.select("Build", &format!("{}=app", labels::COMPONENT)).len(), 5);
+
+    // A template that prints its credential.
+    let step = json!({
+        "name": "trace",
+        "image": BUSYBOX,
+        "command": ["sh", "-c", "echo cloning with $(cat /git/password); exit 4"],
+        "volumeMounts": [{ "name": "git", "mountPath": "/git" }],
+        "terminationMessagePolicy": "FallbackToLogsOnError",
+    });
+    let mut template = object("v1", "PodTemplate", "chatty", "{}");
+    template["template"] = json!({ "spec": { "containers": [step], "volumes": [{ "name": "git", "emptyDir": {} }] } });
+    control.apply(&template);
+    control.patch("Component/app", yaml("spec: {build: {templateRef: {name: chatty}}}"));
+    build(&[]).fails(&["step trace: exit code 4: cloning with ***"]);
     let told = json!(["Build", "Event"].map(|kind| control.select(kind, "")));
     assert!(!told.to_string().contains(PASSWORD));
-    assert_eq!(control.select("Build", &format!("{}=app", labels::COMPONENT)).len(), 5);
 }
 
 /// No Argo runs here. The test makes a step's pod as that one does, and ends the Workflow.
 #[test]
-fn a_failed_argo_step_is_quoted_and_argos_own_containers_are_left_out_of_the_log() {
+fn a_failed_argo_step_is_quoted_without_its_secrets_and_argos_own_containers_are_left_out_of_the_log() {
     let Some(up) = shared() else { return };
     let workflows =
         sandbox::stand_in_definitions().into_iter().filter(|found| found["spec"]["names"]["kind"] == "Workflow");
@@ -105,13 +119,19 @@ fn a_failed_argo_step_is_quoted_and_argos_own_containers_are_left_out_of_the_log
     let run = format!("uuid={}", up.control.uid("Build/argo"));
     let name = runs.one("Workflow", &run)["metadata"]["name"].take();
     let step = |name: &str, script: &str| json!({ "name": name, "image": BUSYBOX, "command": ["sh", "-c", script] });
+    let main = with(
+        step("main", "echo no such module for $(cat /git/token); exit 3"),
+        "volumeMounts: [{name: git, mountPath: /git}]",
+    );
     let mut pod = object("v1", "Pod", "argo-step", "metadata: {annotations: {workflows.argoproj.io/node-id: step}}");
     pod["metadata"]["labels"] = json!({ "uuid": up.control.uid("Build/argo"), "workflows.argoproj.io/workflow": name });
     pod["spec"] = json!({
         "restartPolicy": "Never",
         "initContainers": [step("init", "echo executor")],
-        "containers": [step("wait", "echo executor"), step("main", "echo no such module; exit 3")],
+        "containers": [step("wait", "echo executor"), main],
+        "volumes": yaml("[{name: git, secret: {secretName: argo-git}}, {name: registry, secret: {secretName: none, optional: true}}]"),
     });
+    runs.apply(&object("v1", "Secret", "argo-git", "stringData: {token: hunter2}"));
     eventually(|| runs.try_apply(&pod));
     runs.until("Pod/argo-step", |pod| pod["status"]["phase"] == "Failed");
     let node = json!({ "id": "step", "type": "Pod", "templateName": "build-step", "phase": "Failed", "message": "exit code 3" });
@@ -119,7 +139,7 @@ fn a_failed_argo_step_is_quoted_and_argos_own_containers_are_left_out_of_the_log
         &format!("Workflow/{}", text(&name)),
         json!({ "status": { "phase": "Failed", "nodes": { "step": node } } }),
     );
-    up.control.reports("Build/argo", "BuildFailed", &["step build-step: exit code 3: no such module"]);
+    up.control.reports("Build/argo", "BuildFailed", &["step build-step: exit code 3: no such module for ***"]);
     let log = up.pavane(&["logs", "argo", "--build"]).ok();
     assert!(log.contains("no such module") && !log.contains("executor"), "{log}");
 }

@@ -1,13 +1,7 @@
 //! What a pod's status, events and log say of why it does not serve. Pure.
 
-use std::collections::BTreeSet;
-
 use api_types::{Reason, items, text};
 use serde_json::Value;
-
-const MASK: &str = "***";
-/// A shorter value is no secret, and masking it would spoil the text.
-const SHORTEST_SECRET: usize = 4;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Trouble {
@@ -105,43 +99,6 @@ pub fn fatal_probe(warnings: &[Value]) -> Option<&str> {
     failures.into_iter().find(|message| !message.starts_with("Readiness")).map(str::trim)
 }
 
-/// The Secrets that a pod reads. `None` if it may get secret values in a way that we can't see.
-pub fn secrets_of(spec: &Value) -> Option<BTreeSet<&str>> {
-    let volumes = items(&spec["volumes"]);
-    volumes.iter().all(|volume| volume["csi"].is_null()).then_some(())?;
-    let containers = || items(&spec["initContainers"]).iter().chain(items(&spec["containers"]));
-    let names = containers()
-        .flat_map(|container| items(&container["env"]))
-        .map(|variable| &variable["valueFrom"]["secretKeyRef"]["name"])
-        .chain(containers().flat_map(|container| items(&container["envFrom"])).map(|from| &from["secretRef"]["name"]))
-        .chain(volumes.iter().map(|volume| &volume["secret"]["secretName"]))
-        .chain(
-            volumes
-                .iter()
-                .flat_map(|volume| items(&volume["projected"]["sources"]))
-                .map(|from| &from["secret"]["name"]),
-        );
-    Some(names.filter_map(Value::as_str).collect())
-}
-
-/// Hides each line of each secret value, and whatever looks like a JSON Web Token.
-pub fn masked(said: &str, values: &[String]) -> String {
-    let words = said.split(|c: char| !c.is_ascii_alphanumeric() && !"-_.".contains(c));
-    let tokens = words.filter(|word| word.starts_with("eyJ"));
-    let mut secrets: Vec<&str> = values.iter().flat_map(|value| value.lines()).map(str::trim).chain(tokens).collect();
-    secrets.retain(|secret| secret.len() >= SHORTEST_SECRET);
-    secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
-    secrets.into_iter().fold(said.into(), |said: String, secret| said.replace(secret, MASK))
-}
-
-/// The end of some output, in at most `limit` bytes, and in whole lines if one fits.
-pub fn last_lines(output: &str, limit: usize) -> &str {
-    let output = output.trim();
-    let Some(excess) = output.len().checked_sub(limit).filter(|excess| *excess > 0) else { return output };
-    let end = &output[output.ceil_char_boundary(excess)..];
-    end.split_once('\n').map_or(end, |(_, whole)| whole)
-}
-
 #[cfg(test)]
 mod tests {
     use serde_json::json;
@@ -183,32 +140,5 @@ mod tests {
         let status = |truth: &str| json!({ "conditions": [{ "type": "PodReadyToStartContainers", "status": truth }] });
         assert_eq!(Trouble::of_waiting(&status("False"), &warnings).unwrap().reason, "FailedMount");
         assert_eq!(Trouble::of_waiting(&status("True"), &warnings), None);
-    }
-
-    #[test]
-    fn every_way_to_read_a_secret_is_seen_or_else_nothing_is_quoted() {
-        let main = json!({ "env": [{ "valueFrom": { "secretKeyRef": { "name": "a" } } }], "envFrom": [{ "secretRef": { "name": "b" } }] });
-        let volumes = json!([{ "secret": { "secretName": "c" } }, { "projected": { "sources": [{ "secret": { "name": "d" } }] } }]);
-        assert_eq!(
-            secrets_of(&json!({ "initContainers": [main], "volumes": volumes })),
-            Some(["a", "b", "c", "d"].into())
-        );
-        assert_eq!(secrets_of(&json!({ "volumes": [{ "csi": {} }] })), None);
-    }
-
-    #[test]
-    fn secrets_are_masked_line_by_line_and_the_longest_first() {
-        let values = ["hunter2".into(), "hunter2-long\nsecond line\n".into(), "on".into()];
-        assert_eq!(
-            masked("on db://u:hunter2-long@h, second line, t=eyJh.b-c.d;", &values),
-            "on db://u:***@h, ***, t=***;"
-        );
-    }
-
-    #[test]
-    fn output_is_cut_at_its_start() {
-        assert_eq!(last_lines("one\ntwo\nthree\n", 11), "two\nthree");
-        assert_eq!(last_lines("ééé", 3), "é");
-        assert_eq!(last_lines(" short\n", 5), "short");
     }
 }

@@ -8,7 +8,7 @@ use controller_kit::{
     watch::{self, Detail, Event, Target},
 };
 use k8s_openapi::{
-    api::core::v1::{self, Pod, Secret},
+    api::core::v1::{self, Pod},
     jiff::Timestamp,
 };
 use kube::{
@@ -22,7 +22,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 use crate::{
     Cluster,
-    causes::{Trouble, fatal_probe, last_lines, masked, secrets_of},
+    causes::{Trouble, fatal_probe},
     health::PodOwner,
     kind_watch::Progress,
 };
@@ -173,18 +173,8 @@ impl Inquiry<'_> {
         Ok(events.iter().map(|event| json!(event)).collect())
     }
 
-    /// What a container or its probe has said, without the pod's secrets. `None` if those can't be known.
     async fn quotable(&self, pod: &Value, said: &str) -> Result<Option<String>, Problem> {
-        let Some(names) = secrets_of(&pod["spec"]) else { return Ok(None) };
-        let mut values = Vec::new();
-        for name in names {
-            let Some(secret) = self.cluster.ask("read a Secret", self.api::<Secret>().get_opt(name)).await? else {
-                return Ok(None);
-            };
-            values
-                .extend(secret.data.iter().flatten().map(|(_, value)| String::from_utf8_lossy(&value.0).into_owned()));
-        }
-        Ok(Some(last_lines(&masked(said, &values), QUOTED_BYTES).into()))
+        self.cluster.quotable(pod, said, QUOTED_BYTES).await
     }
 
     async fn waiting(&self) -> Result<Option<Trouble>, Problem> {

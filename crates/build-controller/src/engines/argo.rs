@@ -3,7 +3,7 @@
 use std::io::Read;
 
 use api_types::{Problem, labels};
-use apply_engine::{GroupKind, kinds, last_lines};
+use apply_engine::{GroupKind, kinds};
 use base64::{Engine, prelude::BASE64_STANDARD};
 use futures::{FutureExt, future::BoxFuture};
 use k8s_openapi::api::core::v1::Pod;
@@ -92,7 +92,7 @@ async fn last_words(Ended { cluster, key, status, .. }: Ended<'_>) -> Option<Str
     let step = failed_step(&nodes(status))?["id"].clone();
     let api = Api::<Pod>::namespaced(cluster.client().clone(), &key.name.namespace);
     let of_the_run = ListParams::default().labels(&format!("{}={}", labels::ARGO_WORKFLOW, key.name.name));
-    let pods = cluster.ask("list the run's pods", api.list_metadata(&of_the_run)).await.ok()?;
+    let pods = cluster.ask("list the run's pods", api.list(&of_the_run)).await.ok()?;
     let pod = pods.iter().find(|pod| labels::get(&pod.metadata.annotations, NODE_ID) == step.as_str())?;
     let params = LogParams {
         container: Some("main".into()),
@@ -104,7 +104,7 @@ async fn last_words(Ended { cluster, key, status, .. }: Ended<'_>) -> Option<Str
     // Argo's executor logs into the step's container too.
     let own = Vec::from_iter(log.lines().filter(|line| !(line.starts_with("time=") && line.contains("argo=true"))))
         .join("\n");
-    Some(last_lines(&own, QUOTED_BYTES).to_owned()).filter(|said| !said.is_empty())
+    cluster.quotable(&json!(pod), &own, QUOTED_BYTES).await.ok()?.filter(|said| !said.is_empty())
 }
 
 fn outcome(status: &Value, succeeded: bool) -> Outcome {

@@ -1,7 +1,7 @@
 //! Plain Jobs, which need nothing installed on the plane.
 
 use api_types::{Problem, Reason, decode};
-use apply_engine::{GroupKind, kinds, last_lines};
+use apply_engine::{GroupKind, kinds};
 use base64::{Engine, prelude::BASE64_STANDARD};
 use futures::{FutureExt, future::BoxFuture};
 use k8s_openapi::api::core::v1::{Pod, PodTemplateSpec};
@@ -112,9 +112,11 @@ impl BuildEngine for Job {
                 .await?;
             let pods: Vec<Value> = pods.iter().map(|pod| json!(pod)).collect();
             if !succeeded {
-                return Ok(Outcome::Failed(
-                    pods.iter().find_map(failed_step).unwrap_or(text(&condition(status, "Failed")["message"]).into()),
-                ));
+                let Some((pod, (step, said))) = pods.iter().find_map(|pod| Some((pod, failed_step(pod)?))) else {
+                    return Ok(Outcome::Failed(text(&condition(status, "Failed")["message"]).into()));
+                };
+                let said = cluster.quotable(pod, said, QUOTED_BYTES).await?;
+                return Ok(Outcome::Failed(format!("{step}: {}", said.as_deref().unwrap_or("see its log"))));
             }
             let Some(pod) = pods.iter().find(|pod| pod["status"]["phase"] == "Succeeded") else {
                 return Ok(Outcome::Failed("its pod was deleted before its results were read".into()));
@@ -127,13 +129,14 @@ impl BuildEngine for Job {
     }
 }
 
-fn failed_step(pod: &Value) -> Option<String> {
+/// Its name and exit code, and what it said last.
+fn failed_step(pod: &Value) -> Option<(String, &str)> {
     items(&pod["status"]["initContainerStatuses"]).iter().chain(items(&pod["status"]["containerStatuses"])).find_map(
         |step| {
             let end = &step["state"]["terminated"];
             let code = end["exitCode"].as_i64().filter(|code| *code != 0)?;
             let said = end["message"].as_str().unwrap_or(text(&end["reason"]));
-            Some(format!("step {}: exit code {code}: {}", text(&step["name"]), last_lines(said, QUOTED_BYTES)))
+            Some((format!("step {}: exit code {code}", text(&step["name"])), said))
         },
     )
 }
