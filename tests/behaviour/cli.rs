@@ -161,6 +161,16 @@ fn a_plane_is_checked_before_it_is_saved_and_check_names_what_is_wrong() {
         (text(&plane["spec"]["gateway"]["publicVirtualHost"]), plane.to_string().contains("\"value\"")),
         ("apps.example", false)
     );
+
+    // Adding it again keeps what pavane apply has set.
+    let mut edited = object(api_types::API_VERSION, "DataPlane", "second", "metadata: {labels: {team: web}}");
+    edited["spec"] = with(plane["spec"].clone(), "gateway: {authHost: 10.0.0.9}");
+    lab.control.apply_as(operations::MANAGER, &edited);
+    add("second", &lab.platform.kubeconfigs[1], "--registry=registry.example").ok();
+    let plane = lab.control.ready("DataPlane/second");
+    assert_eq!(plane["spec"], with(edited["spec"].take(), "registry: {prefix: registry.example}"));
+    assert_eq!(plane["metadata"]["labels"]["team"], "web");
+
     lab.control.ready("BuildPlane/default");
     assert_has(
         lab.pavane(&["check"]).ok(),

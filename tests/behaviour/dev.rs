@@ -64,11 +64,15 @@ fn state_survives_kill_9_and_ctrl_c_and_no_child_survives_either() {
     }
     Ran::of(pavane(&["dev", "--dir"]).arg(folder.path())).fails(&["another pavane dev is using"]);
     let uid = connect("control").uid(&components[0]);
+    let mut plane = object(api_types::API_VERSION, "DataPlane", "default", "{}");
+    plane["spec"] = with(connect("control").get("DataPlane/default")["spec"].take(), "gateway: {authHost: 10.0.0.9}");
+    connect("control").apply_as(operations::MANAGER, &plane);
     drop(running);
     becomes(|| processes(folder.path()), [""; 0]);
 
     let mut running = start(folder.path(), &[&["--empty", "--separate"], flags.get(2..).unwrap_or_default()].concat());
     assert_eq!(connect("control").uid(&components[0]), uid);
+    assert_eq!(connect("control").get("DataPlane/default")["spec"]["gateway"], plane["spec"]["gateway"]);
     let process = || {
         std::fs::read_to_string(folder.path().join("pids/release-controller")).unwrap().trim().parse::<u32>().unwrap()
     };

@@ -211,18 +211,24 @@ impl Cluster {
         Ok(json!(written.map_err(refused)?))
     }
 
-    /// The same, but it waits out webhooks that are starting and an Organization's namespace that is coming.
     pub(crate) async fn apply_patiently(&self, manifest: &Value, dry_run: bool) -> Result<Value> {
+        self.patiently(&identity(manifest)[1], dry_run, || self.send(manifest, dry_run)).await
+    }
+
+    /// Repeats a write into `namespace` while webhooks are starting, or that Organization's namespace is coming.
+    pub(crate) async fn patiently<T, F>(&self, namespace: &str, dry_run: bool, write: impl Fn() -> F) -> Result<T>
+    where
+        F: Future<Output = Result<T>>,
+    {
         let began = tokio::time::Instant::now();
         loop {
-            let error = match self.send(manifest, dry_run).await {
+            let error = match write().await {
                 Err(error) if began.elapsed() < PATIENCE => error,
                 outcome => return outcome,
             };
             let Some(Refused { request: kube::Error::Api(status) }) = error.downcast_ref() else { return Err(error) };
-            let [_, namespace, _] = identity(manifest);
             let lacks_namespace = status.details.as_ref().is_some_and(|details| details.kind == "namespaces");
-            let is_coming = lacks_namespace && !dry_run && self.api(Kind::Organization).get(&namespace).await.is_ok();
+            let is_coming = lacks_namespace && !dry_run && self.api(Kind::Organization).get(namespace).await.is_ok();
             ensure!(is_coming || status.reason == Reason::InternalError, error);
             tokio::time::sleep(Duration::from_millis(50)).await;
         }

@@ -17,6 +17,7 @@ mod import;
 pub mod manifests;
 pub mod offline;
 mod output;
+mod planes;
 mod up;
 
 use std::process::ExitCode;

@@ -16,6 +16,7 @@ use crate::{
     cluster::{Cluster, Target, refused},
     defaults,
     manifests::{self, Manifest, identity},
+    planes,
 };
 
 #[derive(Clone, Debug, Default, clap::Args)]
@@ -153,9 +154,7 @@ impl Platform {
         // The plane's address may be new after a restart.
         self.apply_patiently(&secret).await?;
         for (is_for_builds, spec) in [false, true].into_iter().zip(specs) {
-            let mut plane = defaults::plane(name, DEFAULT, is_for_builds, &cluster);
-            render::overlay(&mut plane["spec"], spec);
-            self.apply_patiently(&plane).await?;
+            planes::save(&self.control, defaults::plane(name, DEFAULT, is_for_builds, &cluster), spec).await?;
         }
         Ok(())
     }

@@ -75,9 +75,8 @@ impl Add {
             tokio::time::timeout(Duration::from_secs(15), self.check(&plane)).await.context("no answer").flatten();
         let version = checked.with_context(|| format!("{}: nothing was saved", plane.server()))?;
 
-        let manifest = self.plane.manifest(&control, &cluster).await?;
         control.apply(&secret).await?;
-        control.apply(&manifest).await?;
+        self.plane.save(&control, &cluster).await?;
         let kind = self.plane.kind().name();
         let saved = json!({ "kind": kind, "name": name, "version": version, "server": cluster.server });
         either(self.output, &saved, format!("{kind} {name} is saved: Kubernetes {version} at {}.", cluster.server))

@@ -62,7 +62,7 @@ impl Join {
             agent: Some(agent),
             ..Default::default()
         };
-        control.apply(&self.plane.manifest(&control, &cluster).await?).await?;
+        self.plane.save(&control, &cluster).await?;
 
         let is_invited = |found: Option<&DynamicObject>| found.and_then(invitation).is_some();
         let invited =

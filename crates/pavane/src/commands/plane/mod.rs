@@ -6,11 +6,11 @@ mod join;
 use anyhow::{Result, ensure};
 use api_types::{Kind, KubernetesCluster, names};
 use kube::api::DynamicObject;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::{
     cluster::{Cluster, Target, refused},
-    defaults,
+    defaults, planes,
 };
 
 #[derive(Debug, clap::Subcommand)]
@@ -74,21 +74,18 @@ impl Plane {
         control.api(self.kind()).get_opt(self.name()?).await.map_err(refused)
     }
 
-    /// A setting that is not stated stays as it is stored.
-    async fn manifest(&self, control: &Cluster, cluster: &KubernetesCluster) -> Result<Value> {
-        let mut manifest = defaults::plane(&control.namespace, &self.name, self.build, cluster);
-        let current = self.stored(control).await?.map(|current| current.data).unwrap_or_default();
-        let settings = [
+    async fn save(&self, control: &Cluster, cluster: &KubernetesCluster) -> Result<()> {
+        let mut settings = json!({});
+        for (part, field, stated) in [
             ("gateway", "publicVirtualHost", &self.public_host),
             ("gateway", "organizationVirtualHost", &self.organization_host),
             ("registry", "prefix", &self.registry),
-        ];
-        for (part, field, stated) in settings {
-            stated
-                .as_deref()
-                .or(current["spec"][part][field].as_str())
-                .inspect(|value| manifest["spec"][part][field] = json!(value));
+        ] {
+            if let Some(value) = stated {
+                settings[part][field] = json!(value);
+            }
         }
-        Ok(manifest)
+        let plane = defaults::plane(&control.namespace, self.name()?, self.build, cluster);
+        planes::save(control, plane, settings).await
     }
 }
