@@ -29,6 +29,7 @@ fn a_binding_stays_in_its_environment_whatever_the_pipeline_becomes() {
     let paths = [("hotfix", "production"), ("development", "staging"), ("staging", "production")];
     lab.apply([pipeline(&paths), workload("cart", "cart:2")]);
     becomes(image, "cart:2");
+    lab.control.ready("ServiceBinding/cart");
     lab.control.ready("Service/cart");
     assert_eq!(running(&lab), ["development"]);
 
