@@ -10,6 +10,8 @@ use rustix::process::{Pid, Signal, kill_process};
 
 pub fn cargo() -> Command {
     let mut cargo = Command::new(env!("CARGO"));
+    // Without it, rustup would follow the `rust-toolchain.toml` that a dependency ships.
+    cargo.envs(option_env!("RUSTUP_TOOLCHAIN").map(|toolchain| ("RUSTUP_TOOLCHAIN", toolchain)));
     // Cargo's variables for this package would make build scripts look stale.
     let is_own = |name: &str| ["CARGO_PKG_", "CARGO_MANIFEST_", "OUT_DIR"].iter().any(|start| name.starts_with(start));
     for (name, _) in std::env::vars().filter(|(name, _)| is_own(name)) {
