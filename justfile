@@ -76,3 +76,7 @@ dist: release
 # Write every image, named <registry>/<name>:<tag>, as an OCI archive into dist/images
 images registry="pavane" tag="0.1.0": release
     "${CARGO_TARGET_DIR:-target}/release/pavane" image build --output dist/images --registry {{ quote(registry) }} --tag {{ quote(tag) }}
+
+# Open a folder that the last released commit wrote, on a real node; it builds that commit first
+upgrade:
+    cargo test --workspace --test tools upgrade::

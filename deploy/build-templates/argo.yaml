@@ -27,8 +27,7 @@ items:
           - name: registry-secret
             secret: { secretName: "{{workflow.parameters.registry-secret}}", optional: true }
       templates:
-        - &main
-          name: main
+        - name: main
           steps:
             - [{ name: clone, template: clone-step }]
             - [{ name: build, template: build-step }]
@@ -66,7 +65,7 @@ items:
             <<: *step
             command: [pavane-step, push]
             securityContext: *buildah
-            volumeMounts: &pushing [*workspace, { name: registry-secret, mountPath: /secrets/registry, readOnly: true }]
+            volumeMounts: [*workspace, &registry { name: registry-secret, mountPath: /secrets/registry, readOnly: true }]
           outputs: &image
             parameters: [{ name: image, valueFrom: { path: /workspace/results/image } }]
         - &describe
@@ -81,15 +80,40 @@ items:
       <<: *workflow
       securityContext: { fsGroup: 1000 }
       templates:
-        - *main
+        # The repository's own code runs in `build` alone, which therefore has no credential.
+        - name: main
+          steps:
+            - [{ name: clone, template: clone-step }]
+            - [{ name: stage, template: stage-step }]
+            - [{ name: analyze, template: analyze-step }]
+            - [{ name: build, template: build-step }]
+            - [{ name: export, template: export-step }]
+            - [{ name: report, template: push-step }]
+            - [{ name: describe, template: workload-create-step }]
         - *clone
-        - { name: build-step, container: { <<: *step, command: [pavane-step, stage] } }
-        # The lifecycle builds and pushes in one go.
-        - name: push-step
+        - name: stage-step
+          container: { <<: *step, command: [pavane-step, stage] }
+          outputs:
+            parameters: [{ name: reference, globalName: reference, valueFrom: { path: /workspace/results/reference } }]
+        - name: analyze-step
           container:
-            <<: *step
-            image: paketobuildpacks/builder-jammy-base
-            command: [/workspace/pavane-step, buildpacks]
-            volumeMounts: *pushing
+            <<: &lifecycle
+              image: paketobuildpacks/builder-jammy-base
+              env: [{ name: CNB_PLATFORM_API, value: "0.12" }, { name: DOCKER_CONFIG, value: /secrets/registry }]
+              volumeMounts: [*workspace, &layers { name: workspace, mountPath: /layers, subPath: layers }, *registry]
+            command: [/cnb/lifecycle/analyzer, "{{workflow.outputs.parameters.reference}}"]
+        - name: build-step
+          container:
+            <<: *lifecycle
+            command: [sh, -ec, "/cnb/lifecycle/detector -app /workspace/app; /cnb/lifecycle/builder -app /workspace/app"]
+            volumeMounts: [*workspace, *layers]
+        - name: export-step
+          container:
+            <<: *lifecycle
+            command:
+              [/cnb/lifecycle/exporter, -app, /workspace/app, -report, /workspace/report.toml,
+               "{{workflow.outputs.parameters.reference}}"]
+        - name: push-step
+          container: { <<: *step, command: [pavane-step, report] }
           outputs: *image
         - *describe

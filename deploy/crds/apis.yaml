@@ -68,7 +68,7 @@ spec:
                 - componentName
                 type: object
               rest:
-                description: "The backend and its reach. Default: the endpoint of the same name, Public."
+                description: "The backend and its reach. Default: the endpoint of the same name, for the project only."
                 properties:
                   backend:
                     description: Where requests go.
@@ -84,7 +84,7 @@ spec:
                     - port
                     type: object
                   exposeLevels:
-                    description: "Project, Organization, Public. Default: Public."
+                    description: "Project, Organization, Public. Default: Project."
                     items:
                       type: string
                     type: array

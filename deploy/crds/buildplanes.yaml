@@ -243,6 +243,11 @@ spec:
                   - message
                   type: object
                 type: array
+              domainsRestricted:
+                description: >-
+                  Whether each own domain needs an entry in `allowedDomains`, since the
+                  organization isolates its projects.
+                type: boolean
               gateways:
                 description: What was found of the two Gateways.
                 items:

@@ -360,6 +360,11 @@ spec:
                   - name
                   type: object
                 type: array
+              takenAddresses:
+                description: The hosts and paths that it wants, and that another owner has.
+                items:
+                  type: string
+                type: array
             type: object
         type: object
     selectableFields:

@@ -48,7 +48,7 @@ spec:
                 description: The gateways that routes attach to.
                 properties:
                   allowedDomains:
-                    description: "The domains that projects may serve as their own. Default: any that is not below one of the three above."
+                    description: "The domains that projects may serve as their own. Default: none where projects are isolated, and otherwise any that is not below one of the three above."
                     items:
                       properties:
                         domain:
@@ -331,6 +331,11 @@ spec:
                   - message
                   type: object
                 type: array
+              domainsRestricted:
+                description: >-
+                  Whether each own domain needs an entry in `allowedDomains`, since the
+                  organization isolates its projects.
+                type: boolean
               gateways:
                 description: What was found of the two Gateways.
                 items:

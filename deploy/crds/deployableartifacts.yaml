@@ -1495,7 +1495,7 @@ spec:
                               - type
                               type: object
                             networkVisibilities:
-                              description: "Who may reach it from outside the project. Default: everyone."
+                              description: "Who may reach it from outside the project. Default: nobody."
                               properties:
                                 organization:
                                   description: Through the organization's gateway.

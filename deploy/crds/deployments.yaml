@@ -1656,6 +1656,10 @@ spec:
               environment:
                 description: The environment.
                 type: string
+              format:
+                description: The format of stored objects that its spec has been brought to.
+                format: int32
+                type: integer
               formerHosts:
                 description: >-
                   The hosts under which OpenChoreo served it. They answer beside its own until
@@ -1877,6 +1881,13 @@ spec:
                   - name
                   type: object
                 type: array
+              resourcesInUse:
+                description: >-
+                  The Resources that it connects to, with those of an earlier version that may
+                  still run.
+                items:
+                  type: string
+                type: array
               revision:
                 description: The newest spec that became Ready, and is kept for rollbacks.
                 properties:
@@ -1895,6 +1906,11 @@ spec:
                 - number
                 - digest
                 type: object
+              takenAddresses:
+                description: The hosts and paths that it wants, and that another owner has.
+                items:
+                  type: string
+                type: array
             type: object
         type: object
     selectableFields: []

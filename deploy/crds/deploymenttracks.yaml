@@ -86,6 +86,680 @@ spec:
                 - branch
                 - path
                 type: object
+              networkVisibilities:
+                additionalProperties:
+                  properties:
+                    organization:
+                      description: Through the organization's gateway.
+                      properties:
+                        enable:
+                          description: Whether there is a route.
+                          type: boolean
+                        policies:
+                          description: The route's policies, at most one of each type.
+                          items:
+                            properties:
+                              name:
+                                description: A name for messages.
+                                type: string
+                              policySpec:
+                                description: The settings for that type.
+                                properties:
+                                  apiKeyAuth:
+                                    description: API keys.
+                                    properties:
+                                      keySource:
+                                        description: Where the key is.
+                                        properties:
+                                          header:
+                                            description: The header.
+                                            type: string
+                                          headerAuthScheme:
+                                            description: The word before the key. Only `Bearer` can be done.
+                                            type: string
+                                        required:
+                                        - header
+                                        type: object
+                                      secretRefs:
+                                        description: Secrets in the project's namespace on the plane, with a key for each client.
+                                        items:
+                                          type: string
+                                        type: array
+                                    required:
+                                    - keySource
+                                    type: object
+                                  basicAuth:
+                                    description: Names and passwords.
+                                    properties:
+                                      header:
+                                        description: The header. Only `Authorization` can be done.
+                                        type: string
+                                      headerAuthScheme:
+                                        description: The word before the credential. Only `Basic` can be done.
+                                        type: string
+                                      users:
+                                        description: Who may call.
+                                        items:
+                                          properties:
+                                            passwordFromSecret:
+                                              description: A Secret with the project's label, whose key `password` is the password.
+                                              type: string
+                                            username:
+                                              description: The name.
+                                              type: string
+                                          required:
+                                          - username
+                                          - passwordFromSecret
+                                          type: object
+                                        type: array
+                                    required:
+                                    - header
+                                    - headerAuthScheme
+                                    type: object
+                                  cors:
+                                    description: Which web pages may call.
+                                    properties:
+                                      allowCredentials:
+                                        description: Whether pages may send cookies and tokens.
+                                        type: boolean
+                                      allowHeaders:
+                                        description: Request headers.
+                                        items:
+                                          type: string
+                                        type: array
+                                      allowMethods:
+                                        description: Methods.
+                                        items:
+                                          type: string
+                                        type: array
+                                      allowOrigins:
+                                        description: Origins, such as `https://*.example.com`, or `*`.
+                                        items:
+                                          type: string
+                                        type: array
+                                      exposeHeaders:
+                                        description: Response headers that pages may read.
+                                        items:
+                                          type: string
+                                        type: array
+                                      maxAge:
+                                        description: Seconds for which a browser may remember the answer.
+                                        format: int64
+                                        type: integer
+                                    type: object
+                                  oauth2:
+                                    description: Tokens, verified with the Environment's keys.
+                                    properties:
+                                      jwt:
+                                        description: What tokens must hold.
+                                        properties:
+                                          authorization:
+                                            description: Scopes, by operation.
+                                            properties:
+                                              apiType:
+                                                description: Which of the three is used.
+                                                enum:
+                                                - REST
+                                                - GRPC
+                                                - GraphQL
+                                                type: string
+                                              graphql:
+                                                description: >-
+                                                  By operation. A gateway can't see those, so a route with such scopes is not
+                                                  published.
+                                                properties:
+                                                  claimsToHeaders:
+                                                    description: Claims that the backend gets as headers.
+                                                    items:
+                                                      properties:
+                                                        header:
+                                                          description: The header.
+                                                          type: string
+                                                        name:
+                                                          description: The claim.
+                                                          type: string
+                                                      required:
+                                                      - name
+                                                      - header
+                                                      type: object
+                                                    type: array
+                                                  operations:
+                                                    description: The operations that need scopes. Any other needs only a valid token.
+                                                    items:
+                                                      properties:
+                                                        name:
+                                                          description: The operation.
+                                                          type: string
+                                                        scopes:
+                                                          description: Tokens must have all of these scopes.
+                                                          items:
+                                                            type: string
+                                                          type: array
+                                                        type:
+                                                          description: Query, mutation or subscription.
+                                                          type: string
+                                                      required:
+                                                      - name
+                                                      - type
+                                                      type: object
+                                                    type: array
+                                                type: object
+                                              grpc:
+                                                description: By service and method.
+                                                properties:
+                                                  claimsToHeaders:
+                                                    description: Claims that the backend gets as headers.
+                                                    items:
+                                                      properties:
+                                                        header:
+                                                          description: The header.
+                                                          type: string
+                                                        name:
+                                                          description: The claim.
+                                                          type: string
+                                                      required:
+                                                      - name
+                                                      - header
+                                                      type: object
+                                                    type: array
+                                                  operations:
+                                                    description: The operations that need scopes. Any other needs only a valid token.
+                                                    items:
+                                                      properties:
+                                                        methods:
+                                                          description: Its methods.
+                                                          items:
+                                                            properties:
+                                                              name:
+                                                                description: The method.
+                                                                type: string
+                                                              scopes:
+                                                                description: Tokens must have all of these scopes.
+                                                                items:
+                                                                  type: string
+                                                                type: array
+                                                            required:
+                                                            - name
+                                                            type: object
+                                                          type: array
+                                                        name:
+                                                          description: The service, with its package.
+                                                          type: string
+                                                      required:
+                                                      - name
+                                                      type: object
+                                                    type: array
+                                                type: object
+                                              rest:
+                                                description: By method and path.
+                                                properties:
+                                                  claimsToHeaders:
+                                                    description: Claims that the backend gets as headers.
+                                                    items:
+                                                      properties:
+                                                        header:
+                                                          description: The header.
+                                                          type: string
+                                                        name:
+                                                          description: The claim.
+                                                          type: string
+                                                      required:
+                                                      - name
+                                                      - header
+                                                      type: object
+                                                    type: array
+                                                  operations:
+                                                    description: The operations that need scopes. Any other needs only a valid token.
+                                                    items:
+                                                      properties:
+                                                        method:
+                                                          description: The method.
+                                                          enum:
+                                                          - GET
+                                                          - HEAD
+                                                          - POST
+                                                          - PUT
+                                                          - DELETE
+                                                          - CONNECT
+                                                          - OPTIONS
+                                                          - TRACE
+                                                          - PATCH
+                                                          type: string
+                                                        scopes:
+                                                          description: Tokens must have all of these scopes.
+                                                          items:
+                                                            type: string
+                                                          type: array
+                                                        target:
+                                                          description: The path below the base path, such as `/books/{id}`.
+                                                          type: string
+                                                      required:
+                                                      - method
+                                                      - target
+                                                      type: object
+                                                    type: array
+                                                type: object
+                                            required:
+                                            - apiType
+                                            type: object
+                                          claims:
+                                            description: Every token must have each of these claims, with one of its values.
+                                            items:
+                                              properties:
+                                                key:
+                                                  description: The claim.
+                                                  type: string
+                                                values:
+                                                  description: The values that are accepted.
+                                                  items:
+                                                    type: string
+                                                  type: array
+                                              required:
+                                              - key
+                                              type: object
+                                            type: array
+                                        required:
+                                        - authorization
+                                        type: object
+                                    required:
+                                    - jwt
+                                    type: object
+                                  rateLimit:
+                                    description: How often callers may call.
+                                    properties:
+                                      apiLevel:
+                                        description: For all requests together.
+                                        properties:
+                                          requestLimit:
+                                            description: Requests in each unit of time, for each gateway replica.
+                                            format: int64
+                                            type: integer
+                                          timeUnit:
+                                            description: "`second`, `minute`, `hour`, `day`, or a duration such as `10s`."
+                                            type: string
+                                        required:
+                                        - requestLimit
+                                        - timeUnit
+                                        type: object
+                                      operationLevel:
+                                        description: For single operations.
+                                        properties:
+                                          rest:
+                                            description: By method and path.
+                                            items:
+                                              properties:
+                                                method:
+                                                  description: The method.
+                                                  type: string
+                                                requestLimit:
+                                                  description: Requests in each unit of time, for each gateway replica.
+                                                  format: int64
+                                                  type: integer
+                                                target:
+                                                  description: The path below the base path, such as `/books/{id}`.
+                                                  type: string
+                                                timeUnit:
+                                                  description: "`second`, `minute`, `hour`, `day`, or a duration such as `10s`."
+                                                  type: string
+                                              required:
+                                              - method
+                                              - target
+                                              - requestLimit
+                                              - timeUnit
+                                              type: object
+                                            type: array
+                                        type: object
+                                    type: object
+                                type: object
+                              type:
+                                description: "`oauth2`, `api-key`, `basic-auth`, `rate-limit` or `cors`."
+                                type: string
+                            required:
+                            - name
+                            - type
+                            - policySpec
+                            type: object
+                          type: array
+                      required:
+                      - enable
+                      type: object
+                    public:
+                      description: Through the public gateway.
+                      properties:
+                        enable:
+                          description: Whether there is a route.
+                          type: boolean
+                        policies:
+                          description: The route's policies, at most one of each type.
+                          items:
+                            properties:
+                              name:
+                                description: A name for messages.
+                                type: string
+                              policySpec:
+                                description: The settings for that type.
+                                properties:
+                                  apiKeyAuth:
+                                    description: API keys.
+                                    properties:
+                                      keySource:
+                                        description: Where the key is.
+                                        properties:
+                                          header:
+                                            description: The header.
+                                            type: string
+                                          headerAuthScheme:
+                                            description: The word before the key. Only `Bearer` can be done.
+                                            type: string
+                                        required:
+                                        - header
+                                        type: object
+                                      secretRefs:
+                                        description: Secrets in the project's namespace on the plane, with a key for each client.
+                                        items:
+                                          type: string
+                                        type: array
+                                    required:
+                                    - keySource
+                                    type: object
+                                  basicAuth:
+                                    description: Names and passwords.
+                                    properties:
+                                      header:
+                                        description: The header. Only `Authorization` can be done.
+                                        type: string
+                                      headerAuthScheme:
+                                        description: The word before the credential. Only `Basic` can be done.
+                                        type: string
+                                      users:
+                                        description: Who may call.
+                                        items:
+                                          properties:
+                                            passwordFromSecret:
+                                              description: A Secret with the project's label, whose key `password` is the password.
+                                              type: string
+                                            username:
+                                              description: The name.
+                                              type: string
+                                          required:
+                                          - username
+                                          - passwordFromSecret
+                                          type: object
+                                        type: array
+                                    required:
+                                    - header
+                                    - headerAuthScheme
+                                    type: object
+                                  cors:
+                                    description: Which web pages may call.
+                                    properties:
+                                      allowCredentials:
+                                        description: Whether pages may send cookies and tokens.
+                                        type: boolean
+                                      allowHeaders:
+                                        description: Request headers.
+                                        items:
+                                          type: string
+                                        type: array
+                                      allowMethods:
+                                        description: Methods.
+                                        items:
+                                          type: string
+                                        type: array
+                                      allowOrigins:
+                                        description: Origins, such as `https://*.example.com`, or `*`.
+                                        items:
+                                          type: string
+                                        type: array
+                                      exposeHeaders:
+                                        description: Response headers that pages may read.
+                                        items:
+                                          type: string
+                                        type: array
+                                      maxAge:
+                                        description: Seconds for which a browser may remember the answer.
+                                        format: int64
+                                        type: integer
+                                    type: object
+                                  oauth2:
+                                    description: Tokens, verified with the Environment's keys.
+                                    properties:
+                                      jwt:
+                                        description: What tokens must hold.
+                                        properties:
+                                          authorization:
+                                            description: Scopes, by operation.
+                                            properties:
+                                              apiType:
+                                                description: Which of the three is used.
+                                                enum:
+                                                - REST
+                                                - GRPC
+                                                - GraphQL
+                                                type: string
+                                              graphql:
+                                                description: >-
+                                                  By operation. A gateway can't see those, so a route with such scopes is not
+                                                  published.
+                                                properties:
+                                                  claimsToHeaders:
+                                                    description: Claims that the backend gets as headers.
+                                                    items:
+                                                      properties:
+                                                        header:
+                                                          description: The header.
+                                                          type: string
+                                                        name:
+                                                          description: The claim.
+                                                          type: string
+                                                      required:
+                                                      - name
+                                                      - header
+                                                      type: object
+                                                    type: array
+                                                  operations:
+                                                    description: The operations that need scopes. Any other needs only a valid token.
+                                                    items:
+                                                      properties:
+                                                        name:
+                                                          description: The operation.
+                                                          type: string
+                                                        scopes:
+                                                          description: Tokens must have all of these scopes.
+                                                          items:
+                                                            type: string
+                                                          type: array
+                                                        type:
+                                                          description: Query, mutation or subscription.
+                                                          type: string
+                                                      required:
+                                                      - name
+                                                      - type
+                                                      type: object
+                                                    type: array
+                                                type: object
+                                              grpc:
+                                                description: By service and method.
+                                                properties:
+                                                  claimsToHeaders:
+                                                    description: Claims that the backend gets as headers.
+                                                    items:
+                                                      properties:
+                                                        header:
+                                                          description: The header.
+                                                          type: string
+                                                        name:
+                                                          description: The claim.
+                                                          type: string
+                                                      required:
+                                                      - name
+                                                      - header
+                                                      type: object
+                                                    type: array
+                                                  operations:
+                                                    description: The operations that need scopes. Any other needs only a valid token.
+                                                    items:
+                                                      properties:
+                                                        methods:
+                                                          description: Its methods.
+                                                          items:
+                                                            properties:
+                                                              name:
+                                                                description: The method.
+                                                                type: string
+                                                              scopes:
+                                                                description: Tokens must have all of these scopes.
+                                                                items:
+                                                                  type: string
+                                                                type: array
+                                                            required:
+                                                            - name
+                                                            type: object
+                                                          type: array
+                                                        name:
+                                                          description: The service, with its package.
+                                                          type: string
+                                                      required:
+                                                      - name
+                                                      type: object
+                                                    type: array
+                                                type: object
+                                              rest:
+                                                description: By method and path.
+                                                properties:
+                                                  claimsToHeaders:
+                                                    description: Claims that the backend gets as headers.
+                                                    items:
+                                                      properties:
+                                                        header:
+                                                          description: The header.
+                                                          type: string
+                                                        name:
+                                                          description: The claim.
+                                                          type: string
+                                                      required:
+                                                      - name
+                                                      - header
+                                                      type: object
+                                                    type: array
+                                                  operations:
+                                                    description: The operations that need scopes. Any other needs only a valid token.
+                                                    items:
+                                                      properties:
+                                                        method:
+                                                          description: The method.
+                                                          enum:
+                                                          - GET
+                                                          - HEAD
+                                                          - POST
+                                                          - PUT
+                                                          - DELETE
+                                                          - CONNECT
+                                                          - OPTIONS
+                                                          - TRACE
+                                                          - PATCH
+                                                          type: string
+                                                        scopes:
+                                                          description: Tokens must have all of these scopes.
+                                                          items:
+                                                            type: string
+                                                          type: array
+                                                        target:
+                                                          description: The path below the base path, such as `/books/{id}`.
+                                                          type: string
+                                                      required:
+                                                      - method
+                                                      - target
+                                                      type: object
+                                                    type: array
+                                                type: object
+                                            required:
+                                            - apiType
+                                            type: object
+                                          claims:
+                                            description: Every token must have each of these claims, with one of its values.
+                                            items:
+                                              properties:
+                                                key:
+                                                  description: The claim.
+                                                  type: string
+                                                values:
+                                                  description: The values that are accepted.
+                                                  items:
+                                                    type: string
+                                                  type: array
+                                              required:
+                                              - key
+                                              type: object
+                                            type: array
+                                        required:
+                                        - authorization
+                                        type: object
+                                    required:
+                                    - jwt
+                                    type: object
+                                  rateLimit:
+                                    description: How often callers may call.
+                                    properties:
+                                      apiLevel:
+                                        description: For all requests together.
+                                        properties:
+                                          requestLimit:
+                                            description: Requests in each unit of time, for each gateway replica.
+                                            format: int64
+                                            type: integer
+                                          timeUnit:
+                                            description: "`second`, `minute`, `hour`, `day`, or a duration such as `10s`."
+                                            type: string
+                                        required:
+                                        - requestLimit
+                                        - timeUnit
+                                        type: object
+                                      operationLevel:
+                                        description: For single operations.
+                                        properties:
+                                          rest:
+                                            description: By method and path.
+                                            items:
+                                              properties:
+                                                method:
+                                                  description: The method.
+                                                  type: string
+                                                requestLimit:
+                                                  description: Requests in each unit of time, for each gateway replica.
+                                                  format: int64
+                                                  type: integer
+                                                target:
+                                                  description: The path below the base path, such as `/books/{id}`.
+                                                  type: string
+                                                timeUnit:
+                                                  description: "`second`, `minute`, `hour`, `day`, or a duration such as `10s`."
+                                                  type: string
+                                              required:
+                                              - method
+                                              - target
+                                              - requestLimit
+                                              - timeUnit
+                                              type: object
+                                            type: array
+                                        type: object
+                                    type: object
+                                type: object
+                              type:
+                                description: "`oauth2`, `api-key`, `basic-auth`, `rate-limit` or `cors`."
+                                type: string
+                            required:
+                            - name
+                            - type
+                            - policySpec
+                            type: object
+                          type: array
+                      required:
+                      - enable
+                      type: object
+                  type: object
+                description: "Who may reach the endpoints of the artifacts that Builds make, by endpoint. Default: the project only."
+                type: object
             type: object
           status:
             description: What the controller last saw.

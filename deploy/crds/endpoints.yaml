@@ -79,7 +79,7 @@ spec:
                 - type
                 type: object
               networkVisibilities:
-                description: "Who may reach it from outside the project. Default: everyone."
+                description: "Who may reach it from outside the project. Default: nobody."
                 properties:
                   organization:
                     description: Through the organization's gateway.
@@ -922,6 +922,10 @@ spec:
               environment:
                 description: The environment.
                 type: string
+              format:
+                description: The format of stored objects that its spec has been brought to.
+                format: int32
+                type: integer
               formerHosts:
                 description: >-
                   The hosts under which OpenChoreo served it. They answer beside its own until
@@ -1143,6 +1147,13 @@ spec:
                   - name
                   type: object
                 type: array
+              resourcesInUse:
+                description: >-
+                  The Resources that it connects to, with those of an earlier version that may
+                  still run.
+                items:
+                  type: string
+                type: array
               revision:
                 description: The newest spec that became Ready, and is kept for rollbacks.
                 properties:
@@ -1161,6 +1172,11 @@ spec:
                 - number
                 - digest
                 type: object
+              takenAddresses:
+                description: The hosts and paths that it wants, and that another owner has.
+                items:
+                  type: string
+                type: array
             type: object
         type: object
     selectableFields: []

@@ -366,13 +366,26 @@ spec:
                     name:
                       description: Its name on the plane.
                       type: string
+                    percentEncoded:
+                      description: >-
+                        Whether URLs take its values from a percent-encoded copy. One that was last
+                        written before format 3 has none.
+                      type: boolean
                     storedAs:
                       description: Its name on the control plane.
+                      type: string
+                    version:
+                      description: Its `resourceVersion`.
                       type: string
                   required:
                   - name
                   - storedAs
                   type: object
+                type: array
+              takenAddresses:
+                description: The hosts and paths that it wants, and that another owner has.
+                items:
+                  type: string
                 type: array
             type: object
         type: object

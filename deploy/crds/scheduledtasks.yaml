@@ -1607,6 +1607,10 @@ spec:
                   - type
                   type: object
                 type: array
+              format:
+                description: The format of stored objects that its spec has been brought to.
+                format: int32
+                type: integer
               formerHosts:
                 description: >-
                   The hosts under which OpenChoreo served it. They answer beside its own until
@@ -1637,6 +1641,13 @@ spec:
                 description: The generation that this status speaks of.
                 format: int64
                 type: integer
+              resourcesInUse:
+                description: >-
+                  The Resources that it connects to, with those of an earlier version that may
+                  still run.
+                items:
+                  type: string
+                type: array
               revision:
                 description: The newest spec that became Ready, and is kept for rollbacks.
                 properties:

@@ -55,7 +55,7 @@ spec:
                       description: The APIClass whose policies apply.
                       type: string
                     rest:
-                      description: "The backend and its reach. Default: the endpoint of the same name, Public."
+                      description: "The backend and its reach. Default: the endpoint of the same name, for the project only."
                       properties:
                         backend:
                           description: Where requests go.
@@ -71,7 +71,7 @@ spec:
                           - port
                           type: object
                         exposeLevels:
-                          description: "Project, Organization, Public. Default: Public."
+                          description: "Project, Organization, Public. Default: Project."
                           items:
                             type: string
                           type: array
@@ -3243,6 +3243,10 @@ spec:
                   - type
                   type: object
                 type: array
+              format:
+                description: The format of stored objects that its spec has been brought to.
+                format: int32
+                type: integer
               formerHosts:
                 description: >-
                   The hosts under which OpenChoreo served it. They answer beside its own until
@@ -3273,6 +3277,13 @@ spec:
                 description: The generation that this status speaks of.
                 format: int64
                 type: integer
+              resourcesInUse:
+                description: >-
+                  The Resources that it connects to, with those of an earlier version that may
+                  still run.
+                items:
+                  type: string
+                type: array
               revision:
                 description: The newest spec that became Ready, and is kept for rollbacks.
                 properties:

@@ -110,6 +110,11 @@ spec:
                     items:
                       type: string
                     type: array
+                  otherRepository:
+                    description: >-
+                      The repository of the last signed delivery, if that was of none of the
+                      project's components.
+                    type: string
                   provider:
                     description: The kind of host that sends the webhooks.
                     enum:

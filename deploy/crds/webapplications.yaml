@@ -1433,6 +1433,13 @@ spec:
                 default: default
                 description: The class.
                 type: string
+              exposeLevel:
+                description: "Who may reach it. Default: `Project`."
+                enum:
+                - Project
+                - Organization
+                - Public
+                type: string
               overrides:
                 additionalProperties:
                   type: boolean
@@ -1614,6 +1621,10 @@ spec:
                   - type
                   type: object
                 type: array
+              format:
+                description: The format of stored objects that its spec has been brought to.
+                format: int32
+                type: integer
               formerHosts:
                 description: >-
                   The hosts under which OpenChoreo served it. They answer beside its own until
@@ -1644,6 +1655,13 @@ spec:
                 description: The generation that this status speaks of.
                 format: int64
                 type: integer
+              resourcesInUse:
+                description: >-
+                  The Resources that it connects to, with those of an earlier version that may
+                  still run.
+                items:
+                  type: string
+                type: array
               revision:
                 description: The newest spec that became Ready, and is kept for rollbacks.
                 properties:

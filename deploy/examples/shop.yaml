@@ -26,6 +26,7 @@ metadata: { name: storefront }
 spec:
   owner: { projectName: default, componentName: storefront }
   workloadName: storefront
+  exposeLevel: Public
 ---
 apiVersion: openchoreo.dev/v1alpha1
 kind: Component

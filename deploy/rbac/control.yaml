@@ -22,6 +22,8 @@ component-controller:
        deployableartifacts, deployments, endpoints]
     verbs: [delete]
   - { apiGroups: [pavane.dev], resources: [componentsettings], verbs: [delete] }
+  # To write `Public` into what an earlier format published by default.
+  - { apiGroups: [openchoreo.dev], resources: [services, webapplications, apis], verbs: [patch] }
   - { apiGroups: [pavane.dev], resources: [rollouts, triggers], verbs: [create, patch, delete] }
 
 deploymenttrack-controller:
@@ -58,6 +60,8 @@ deployment-controller:
   - *revisions
   - { apiGroups: [openchoreo.dev], resources: [deployments, deployments/status], verbs: [list, watch, patch] }
   - { apiGroups: [openchoreo.dev], resources: [endpoints], verbs: [list, watch, create, patch, delete] }
+  # To write `Public` into what an earlier format published by default.
+  - { apiGroups: [openchoreo.dev], resources: [deploymenttracks, deployableartifacts], verbs: [patch] }
 
 endpoint-controller:
   - { apiGroups: [openchoreo.dev], resources: [projects, components, deploymenttracks, deployments, environments], verbs: [list, watch] }
@@ -81,7 +85,7 @@ resource-controller:
   - *settings
   - *resources
   - *events
-  - { apiGroups: [pavane.dev], resources: [resources/status], verbs: [patch] }
+  - { apiGroups: [pavane.dev], resources: [resources, resources/status], verbs: [patch] }
   - { apiGroups: [openchoreo.dev], resources: [releases], verbs: [list, watch, create, patch] }
 
 delivery-controller:
@@ -121,9 +125,11 @@ project-controller:
        scheduledtaskbindings, deployments, endpoints, releases, builds]
     verbs: [delete]
   - { apiGroups: [pavane.dev], resources: [resources, promotions], verbs: [delete] }
+  # To note who has been told of a request for approval.
+  - { apiGroups: [pavane.dev], resources: [promotions], verbs: [patch] }
 
 environment-controller:
-  - { apiGroups: [openchoreo.dev], resources: [projects, builds], verbs: [list, watch] }
+  - { apiGroups: [openchoreo.dev], resources: [organizations, projects, builds], verbs: [list, watch] }
   - { apiGroups: [openchoreo.dev], resources: [dataplanes, buildplanes], verbs: [connect] }
   - *events
   - apiGroups: [openchoreo.dev]
@@ -161,3 +167,5 @@ api-server:
   - { apiGroups: [openchoreo.dev], resources: [dataplanes, buildplanes], verbs: [connect] }
   - { apiGroups: [authentication.k8s.io], resources: [tokenreviews], verbs: [create] }
   - { apiGroups: [""], resources: [users, groups, serviceaccounts], verbs: [impersonate] }
+  # To mask a Build's credentials in its output.
+  - { apiGroups: [""], resources: [secrets], verbs: [get] }

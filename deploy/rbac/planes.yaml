@@ -73,3 +73,5 @@ build-controller:
 api-server:
   - { apiGroups: [""], resources: [pods, pods/log], verbs: [get, list] }
   - { apiGroups: [""], resources: [pods/exec, pods/portforward], verbs: [get, create] }
+  # To mask them in a Build's output.
+  - { apiGroups: [""], resources: [secrets], verbs: [get] }

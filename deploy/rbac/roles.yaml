@@ -43,7 +43,7 @@ items:
       # Promotions are the audit trail, so they delete none.
       - { apiGroups: [pavane.dev], resources: [promotions], verbs: [create] }
       - { apiGroups: [pavane.dev], resources: [promotions, rollouts], verbs: [update, patch] }
-      # Whoever may patch a Secret can read it, so a project's `access` gives the other verbs, by name.
+      # Whoever may patch a Secret can read it, so a project's `access` gives the other verbs by name, and not on production's.
       - { apiGroups: [""], resources: [secrets], verbs: [create] }
       # Makes `admission` look at each Secret that they write.
       - { apiGroups: [openchoreo.dev], resources: [projects], verbs: [develop] }

@@ -118,10 +118,7 @@ fn what_may_yet_be_put_right_is_warned_of_and_labels_and_the_author_are_filled_i
     ];
     std::fs::write(&file, json!({ "apiVersion": "v1", "kind": "List", "items": all }).to_string()).unwrap();
     let ran = lab.kubectl(&["apply", "-f", file.to_str().unwrap()]);
-    assert_has(
-        &ran.err,
-        &["Component \"cart\" does not exist yet", "ServiceClass \"later\"", "the API is Public", "inline credential"],
-    );
+    assert_has(&ran.err, &["Component \"cart\" does not exist yet", "ServiceClass \"later\"", "inline credential"]);
     ran.ok();
     lab.control.annotate("Service/cart", labels::CHANGED_BY, "forged");
     let meta = lab.control.get("Service/cart")["metadata"].clone();

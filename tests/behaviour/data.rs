@@ -2,6 +2,7 @@
 
 use crate::prelude::*;
 
+const GOES: &str = "metadata: {annotations: {pavane.dev/prune: enabled}}";
 const KEPT: &str = "metadata: {annotations: {pavane.dev/prune: disabled}}";
 
 #[test]
@@ -14,7 +15,7 @@ fn a_dropped_namespace_waits_for_what_others_have_in_it() {
     lab.control.ready("Release/a");
     lab.apply([release(
         "b",
-        &[inside(claim("data")), inside(config("theirs", "1")), with(inside(config("kept", "1")), KEPT)],
+        &[inside(with(claim("data"), GOES)), inside(config("theirs", "1")), with(inside(config("kept", "1")), KEPT)],
     )]);
     let uid = place.uid("PersistentVolumeClaim/data");
     lab.apply([release("a", &[])]);
@@ -71,7 +72,7 @@ fn a_pipelines_edit_takes_no_namespace_that_holds_data_and_a_misspelling_takes_n
 #[test]
 fn dropping_a_claim_is_warned_of_and_one_that_is_made_again_is_lost_data() {
     let lab = Lab::shared();
-    lab.apply([component("r", "Service"), release("r", &[claim("data")])]);
+    lab.apply([component("r", "Service"), release("r", &[with(claim("data"), GOES), claim("unmarked")])]);
     let uid = lab.data.uid("PersistentVolumeClaim/data");
     lab.control.until("Release/r", |found| found["status"]["resources"][0]["uid"] == uid);
     lab.data.remove("PersistentVolumeClaim/data");
@@ -88,12 +89,14 @@ fn dropping_a_claim_is_warned_of_and_one_that_is_made_again_is_lost_data() {
     assert_has(lab.kubectl(&["apply", "--server-side", "--force-conflicts", "-f", &file]).err, &warning);
     lab.data.await_gone("PersistentVolumeClaim/data");
     becomes(|| lab.events("ClaimDeleted").len(), 1);
+    lab.control.ready("Release/r");
+    assert_eq!(lab.data.names(&["PersistentVolumeClaim"]), ["PersistentVolumeClaim/unmarked"]);
 }
 
 #[test]
 fn a_claim_is_left_behind_when_its_release_moves() {
     let lab = Lab::shared();
-    lab.apply([release("r", &[claim("data"), config("a", "1")])]);
+    lab.apply([release("r", &[with(claim("data"), GOES), config("a", "1")])]);
     let uid = lab.data.uid("PersistentVolumeClaim/data");
     lab.control.patch("Release/r", yaml("spec: {environmentName: staging}"));
     lab.control.reports("Release/r", "ClaimLeftBehind", &["did not move"]);

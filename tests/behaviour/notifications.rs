@@ -48,3 +48,37 @@ fn a_failed_rollout_is_posted_once_and_a_hanging_receiver_delays_nothing() {
     lab.apply(service_with("cart", "fail-crash", "rollout: {blueGreen: {}}").into_iter().rev());
     becomes(|| has_told("RolloutAborted"), true);
 }
+
+#[test]
+fn a_request_for_approval_arrives_though_the_chat_was_down_and_the_controller_crashed() {
+    let lab = Lab::alone();
+    let posts = Arc::<Mutex<Vec<Value>>>::default();
+    let (is_up, refused) = (Arc::new(Mutex::new(false)), Arc::new(Mutex::new(0)));
+    let state = (posts.clone(), is_up.clone(), refused.clone());
+    let host = serve(Router::new().fallback(async move |Json(body): Json<Value>| {
+        let (posts, is_up, refused) = state;
+        let is_a_request = body["reason"] == "ApprovalRequired";
+        if !*is_up.lock() {
+            *refused.lock() += usize::from(is_a_request);
+            return axum::http::StatusCode::BAD_GATEWAY;
+        }
+        posts.lock().extend(is_a_request.then_some(body));
+        axum::http::StatusCode::OK
+    }));
+    let restart = || lab.platform.services.start("project-controller", &["--notification-hosts", &host]).unwrap();
+    restart();
+    lab.apply([
+        secret("chat", json!({ "url": format!("http://{host}/") })),
+        pipeline_with("requiresApproval: true", ""),
+    ]);
+    lab.control.patch("Project/default", yaml("spec: {notifications: [{secretRef: chat}]}"));
+    lab.apply(service("cart", "cart:1"));
+    ["Project/default", "Component/cart"].iter().for_each(|object| drop(lab.control.ready(object)));
+    lab.apply([promotion("wanted", "{}")]);
+    becomes(|| *refused.lock() > 0, true);
+
+    restart();
+    *is_up.lock() = true;
+    becomes(|| posts.lock().len(), 1);
+    lab.control.until("Promotion/wanted", |found| found["metadata"]["annotations"]["pavane.dev/notified"] == "chat");
+}

@@ -59,7 +59,7 @@ fn with_the_policy_delete_the_data_goes_with_the_resource() {
     lab.apply([resource("db", "deletionPolicy: Delete")]);
     becomes(|| lab.data.select("PersistentVolumeClaim", DATA).len(), 0);
     lab.control.ready("Resource/db");
-    lab.control.remove("Resource/db");
+    ["Component/cart", "Resource/db"].iter().for_each(|object| lab.control.remove(object));
     becomes(|| lab.data.names(&["PersistentVolumeClaim", "Secret"]), [""; 0]);
 }
 

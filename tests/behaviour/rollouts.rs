@@ -21,7 +21,11 @@ fn a_canary_waits_for_prometheus_and_can_be_aborted_and_a_crashing_one_is_withdr
     let steps = "rollout: {canary: {steps: [{weight: 10}, {analysis: {prometheus: {query: q, max: 0, count: 1, interval: 1s}}}, {pause: manual}]}}";
     let deploy = |image: &str| {
         let [component, workload, service] = service_with("cart", image, steps);
-        lab.apply([component, workload, with(service, "spec: {apis: {api: {type: REST}}}")]);
+        lab.apply([
+            component,
+            workload,
+            with(service, "spec: {apis: {api: {type: REST, rest: {exposeLevels: [Public]}}}}"),
+        ]);
     };
     let weights = || {
         Value::from_iter(

@@ -21,7 +21,7 @@ fn built(lab: &Lab, component: &str) -> Vec<String> {
 }
 
 /// The status that a webhook gets.
-fn deliver(lab: &Lab, headers: &[&str], body: &[u8]) -> String {
+pub fn deliver(lab: &Lab, headers: &[&str], body: &[u8]) -> String {
     let file = lab.platform.folder.path.join(format!("{}.body", lab.org));
     std::fs::write(&file, body).unwrap();
     let hooks = std::fs::read_to_string(lab.platform.folder.path.join("webhooks.url")).unwrap();

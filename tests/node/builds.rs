@@ -94,7 +94,7 @@ fn a_private_commit_is_built_pushed_with_a_password_pulled_and_served() {
     let step = json!({
         "name": "trace",
         "image": BUSYBOX,
-        "command": ["sh", "-c", "echo cloning with $(cat /git/password); exit 4"],
+        "command": ["sh", "-c", "ls /var/run/secrets/*/*/token 2>/dev/null; echo cloning with $(cat /git/password); exit 4"],
         "volumeMounts": [{ "name": "git", "mountPath": "/git" }],
         "terminationMessagePolicy": "FallbackToLogsOnError",
     });
@@ -105,6 +105,11 @@ fn a_private_commit_is_built_pushed_with_a_password_pulled_and_served() {
     build(&[]).fails(&["step trace: exit code 4: cloning with ***"]);
     let told = json!(["Build", "Event"].map(|kind| control.select(kind, "")));
     assert!(!told.to_string().contains(PASSWORD));
+    let logs = format!("/orgs/{ORGANIZATION}/projects/default/components/app/builds/app-build-6/logs");
+    let over_rest = Console::of(&up.root).data("GET", &logs, Value::Null).to_string();
+    for log in [up.pavane(&["-n", ORGANIZATION, "logs", "app", "--build"]).ok(), over_rest] {
+        assert!(log.contains("cloning with ***") && !log.contains("token"), "{log}");
+    }
 }
 
 /// No Argo runs here. The test makes a step's pod as that one does, and ends the Workflow.

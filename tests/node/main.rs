@@ -15,6 +15,7 @@ mod manual;
 mod policies;
 mod protection;
 mod takeover;
+mod text;
 mod traffic;
 
 use std::sync::LazyLock;

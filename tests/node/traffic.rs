@@ -21,7 +21,11 @@ fn rest_is_rewritten_a_web_application_has_its_host_and_a_connection_leads_to_it
         workload("page", FIXTURE),
         &format!("spec: {{endpoints: {{api: {{type: HTTP}}}}, connections: {{stock: {connection}}}}}"),
     );
-    let application = ours("WebApplication", "page", json!({ "owner": owner("page"), "workloadName": "page" }));
+    let application = ours(
+        "WebApplication",
+        "page",
+        json!({ "owner": owner("page"), "workloadName": "page", "exposeLevel": "Public" }),
+    );
     up.apply([component("page", "WebApplication"), at_version(&page, "page"), application]);
 
     let api = address(&up.control, "ServiceBinding/stock");

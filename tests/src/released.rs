@@ -7,7 +7,9 @@ use std::{
 
 use crate::{Ran, binaries, repository};
 
-pub const COMMIT: &str = "3c4a3aa";
+/// The commits whose formats of stored objects were released.
+pub const FORMAT_1: &str = "3c4a3aa";
+pub const FORMAT_2: &str = "49c97d4";
 
 /// The commit's files, in a folder of this name beside the binaries. The builds there are kept for the next run.
 pub fn export(commit: &str, name: &str) -> PathBuf {

@@ -41,10 +41,16 @@ impl Up {
     }
 
     pub fn start_with(flags: &[&str], variables: &[(String, String)]) -> Self {
+        Self::of(&binaries().join("pavane"), flags, variables)
+    }
+
+    /// The same with another build of `pavane`.
+    pub fn of(program: &Path, flags: &[&str], variables: &[(String, String)]) -> Self {
         let scratch = Folder::open(None).unwrap();
         let log = scratch.path.join("up.log");
-        let arguments = [&["up", "--offline", "--port=0", "--timeout=4m"], flags].concat();
-        let mut process = Child::spawn(&binaries().join("pavane"), arguments, variables, &log).unwrap();
+        let port = flags.iter().all(|flag| !flag.starts_with("--port=")).then_some("--port=0");
+        let arguments = [&["up", "--offline", "--timeout=4m"], port.as_slice(), flags].concat();
+        let mut process = Child::spawn(program, arguments, variables, &log).unwrap();
         let root = eventually(|| {
             process.check().unwrap();
             let said = std::fs::read_to_string(&log).unwrap();

@@ -84,6 +84,57 @@ fn build(registry: &str, token: Option<&str>, parameters: &[(&str, &str)]) -> Ra
     last.unwrap()
 }
 
+/// Runs only the first step, and gives it with the folder of the sources.
+fn clone(url: &str, token: &str) -> (Ran, Folder) {
+    let folder = Folder::open(None).unwrap();
+    write_private(&folder.path.join("git/token"), token).unwrap();
+    let mut step = Command::new(repository("deploy/build-templates/pavane-step"));
+    step.arg(text(&steps()[0][1])).env("HOME", &folder.path).env("GIT_CONFIG_GLOBAL", "/dev/null");
+    step.env("WORKSPACE", &folder.path).env("GIT_CREDENTIALS", folder.path.join("git"));
+    step.envs([("PARAM_GIT_REPO", url), ("PARAM_BRANCH", "main"), ("PARAM_APP_PATH", "app")]);
+    (Ran::of(step.envs([("PARAM_IMAGE_NAME", "i"), ("PARAM_IMAGE_TAG", "t")])), folder)
+}
+
+/// Commits a submodule at `app/library`.
+fn add_submodule(server: &GitServer, url: &str, commit: &str) {
+    std::fs::create_dir_all(server.work.join("app/library")).unwrap();
+    git(&server.work, &["update-index", "--add", "--cacheinfo", &format!("160000,{commit},app/library")]);
+    server.push("main", &[(".gitmodules", &format!("[submodule \"l\"]\npath = app/library\nurl = {url}\n"))]);
+}
+
+#[test]
+fn a_submodule_is_checked_out_and_only_its_own_host_gets_the_token() {
+    let [server, other] = [(); 2].map(|()| GitServer::start(Some("s3cret")));
+    add_submodule(&server, "../repo.git", &server.push("main", &[("inner", "text")]));
+    let (ran, folder) = clone(&server.url, "s3cret");
+    ran.ok();
+    assert_eq!(std::fs::read_to_string(folder.path.join("source/app/library/inner")).unwrap(), "text");
+
+    add_submodule(&server, &other.url, &other.push("main", &[]));
+    clone(&server.url, "s3cret").0.fails(&["could not read Username"]);
+}
+
+#[test]
+fn a_file_in_git_lfs_fails_the_build_if_the_image_could_get_it() {
+    let server = GitServer::start(None);
+    server.push("main", &[(".gitattributes", "*.bin filter=lfs\n"), ("docs/a.bin", "pointer"), ("app/a", "")]);
+    clone(&server.url, "").0.ok();
+    server.push("main", &[("app/model.bin", "pointer")]);
+    clone(&server.url, "").0.fails(&["app/model.bin is stored in Git LFS"]);
+}
+
+#[test]
+fn a_sha_256_repository_is_cloned() {
+    let server = GitServer::start(None);
+    for (folder, flags) in [(&server.bare, &["--bare"][..]), (&server.work, &[])] {
+        std::fs::remove_dir_all(folder).unwrap();
+        std::fs::create_dir(folder).unwrap();
+        git(folder, &[&["init", "--object-format=sha256"], flags].concat());
+    }
+    assert_eq!(server.push("main", &[("app/a", "")]).len(), 64);
+    clone(&server.url, "").0.ok();
+}
+
 #[test]
 fn a_public_and_a_private_repository_become_an_image_in_a_registry_and_a_workload() {
     let folder = Folder::open(None).unwrap();

@@ -4,3 +4,4 @@ mod build_steps;
 mod console;
 mod machines;
 mod observe;
+mod upgrade;

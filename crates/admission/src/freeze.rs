@@ -41,7 +41,7 @@ async fn goes_back(review: &Review, write: &Writer) -> Result<bool, Problem> {
     let revisions = Writer::call("list the revisions", revisions.list(&own)).await?;
     Ok(revisions.iter().filter_map(|revision| revision.data.as_ref()).any(|data| {
         let values: GroupValues = decode(&data.0["values"]).unwrap_or_default();
-        let restored = now.at_revision(&data.0["spec"], wanted.pins().clone());
+        let restored = now.at_revision(&plan::upgrade::revision_spec(&data.0, &now), wanted.pins().clone());
         wanted.pins().iter().all(|(name, pin)| values.get(name) == Some(&pin.configurations))
             && restored.is_ok_and(|restored| restored.to_value()["spec"] == wanted.to_value()["spec"])
     }))

@@ -12,6 +12,7 @@
 mod approval;
 mod certificate;
 mod freeze;
+mod in_use;
 mod mutate;
 mod reach;
 mod review;
@@ -80,6 +81,7 @@ impl Service for Options {
             let projects = kit.store.clone();
             let write = kit.write.clone();
             let shutdown = kit.shutdown.clone();
+            let turns = controller_kit::Turns::default();
             let router = Router::new()
                 .route(
                     "/mutate",
@@ -90,7 +92,12 @@ impl Service for Options {
                 .route(
                     "/validate",
                     post(async move |Json(body)| {
-                        Json(review::answer(&known, body, async |review| validate::verdict(review, &write).await).await)
+                        Json(
+                            review::answer(&known, body, async |review| {
+                                validate::verdict(review, &write, &turns).await
+                            })
+                            .await,
+                        )
                     }),
                 )
                 .route(

@@ -43,11 +43,18 @@ pub fn patch(review: &Review) -> Allowed {
         PatchOperation::Add(AddOperation { path: PointerBuf::from_tokens(["metadata", place]), value: map.into() })
     };
     // Even a patch that changes nothing makes the server encode and decode the whole object again.
-    let changes =
-        [("labels", labels), ("annotations", annotations)].into_iter().filter(|(place, map)| *map != stated(place));
+    let changes = [("labels", labels), ("annotations", annotations)]
+        .into_iter()
+        .filter(|(place, map)| review.keeps_levels || *map != stated(place));
+    let levels = review.keeps_levels.then(|| {
+        PatchOperation::Add(AddOperation {
+            path: PointerBuf::from_tokens(["spec"]),
+            value: new.manifest["spec"].clone(),
+        })
+    });
     let old_spec = review.old.as_ref().map_or(&Value::Null, |old| &old.manifest["spec"]);
     let emptied = emptied(PointerBuf::from_tokens(["spec"]), old_spec, new.manifest.get("spec"));
-    let patch = Patch(changes.map(set).chain(emptied).collect());
+    let patch = Patch(changes.map(set).chain(levels).chain(emptied).collect());
     Allowed { patch: Some(patch).filter(|patch| !patch.is_empty()), warnings: Vec::new() }
 }
 

@@ -152,7 +152,7 @@ fn instance(read: &Reader, resource: Option<&Version>, user: &Summary) -> Option
 }
 
 /// A Resource's instances, and whatever connects to it.
-fn instances(read: &Reader, resource: &Summary) -> Vec<Arc<Summary>> {
+pub fn instances(read: &Reader, resource: &Summary) -> Vec<Arc<Summary>> {
     let project = Scope::project(&resource.lineage.project);
     let mut found = read.summaries(Kind::Release, &project);
     found.retain(|release| release.controller.as_ref() == Some(&resource.uid));
@@ -164,7 +164,7 @@ fn instances(read: &Reader, resource: &Summary) -> Vec<Arc<Summary>> {
 
 /// An artifact runs wherever its Deployments do.
 fn placed(read: &Reader, user: Arc<Summary>) -> Vec<Arc<Summary>> {
-    if user.kind == Kind::DeployableArtifact { below(read, &user) } else { vec![user] }
+    if user.kind == Kind::DeployableArtifact { read.deployments_of(&user) } else { vec![user] }
 }
 
 /// What is in an environment, and goes when `parent` does.
@@ -183,7 +183,10 @@ fn below(read: &Reader, parent: &Summary) -> Vec<Arc<Summary>> {
 fn depending(read: &Reader, Version { summary, manifest }: &Version) -> Vec<Arc<Summary>> {
     let project = &summary.lineage.project;
     let scopes: Vec<Scope> = match summary.kind {
-        Kind::API | Kind::DeployableArtifact | Kind::Environment | Kind::DataPlane => return below(read, summary),
+        Kind::API | Kind::Environment | Kind::DataPlane => return below(read, summary),
+        Kind::DeployableArtifact => {
+            return read.deployments_of(summary).into_iter().filter(|found| !found.deleting).collect();
+        }
         Kind::Resource => return instances(read, summary),
         Kind::ResourceClass => {
             let mut resources = read.summaries(Kind::Resource, &Scope::organization());

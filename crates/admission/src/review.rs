@@ -14,6 +14,7 @@ use serde_json::{Value, json};
 pub const DEPLOYING: [Kind; 5] =
     [Kind::ServiceBinding, Kind::WebApplicationBinding, Kind::ScheduledTaskBinding, Kind::Deployment, Kind::Release];
 
+#[derive(Clone)]
 pub struct Version {
     pub summary: Summary,
     pub manifest: Value,
@@ -30,6 +31,12 @@ pub struct Review {
     pub secret: Vec<ObjectMeta>,
     /// The old and the new version of a Secret, without their values.
     secret_outlines: [Option<Value>; 2],
+    /// The keys of each.
+    pub secret_keys: [Option<std::collections::BTreeSet<String>>; 2],
+    /// Whether `new` has been given the levels that an upgrade wrote into `old`, and that the write left out.
+    pub keeps_levels: bool,
+    /// Whether it is a deletion that takes the object's dependents first.
+    pub is_in_the_foreground: bool,
 }
 
 #[derive(Default)]
@@ -71,19 +78,35 @@ impl Review {
             let secret = version.as_ref().filter(|_| request.kind.kind == "Secret")?;
             Some(json!({ "kind": "Secret", "metadata": secret.metadata, "type": secret.data["type"] }))
         });
+        let secret_keys = [&request.old_object, &request.object].map(|version| {
+            let secret = version.as_ref().filter(|_| request.kind.kind == "Secret")?;
+            Some(secret.data["data"].as_object().into_iter().flat_map(|data| data.keys().cloned()).collect())
+        });
         let version = |object: DynamicObject| {
             let manifest = json!(object);
             let kind = Kind::of(&manifest)?;
             let meta = ObjectMeta { namespace: kind.is_namespaced().then(|| namespace.clone()), ..object.metadata };
             Some(Version { summary: Summary::of(kind, &meta, &manifest), manifest })
         };
+        let old = request.old_object.and_then(version);
+        let mut new = request.object.and_then(version);
+        let mut keeps_levels = false;
+        if let (Some(old), Some(new)) = (&old, &mut new)
+            && let Some(kept) = plan::upgrade::keep_public(&old.manifest, &new.manifest)
+        {
+            new.manifest = kept;
+            keeps_levels = true;
+        }
         Self {
             read: Reader::detached(store, &namespace),
             user: request.user_info,
-            old: request.old_object.and_then(version),
-            new: request.object.and_then(version),
+            old,
+            new,
             secret,
             secret_outlines,
+            secret_keys,
+            keeps_levels,
+            is_in_the_foreground: request.options.is_some_and(|options| options.0["propagationPolicy"] == "Foreground"),
         }
     }
 
@@ -124,6 +147,7 @@ pub async fn answer(
         }
         Err(problem) => {
             response.result.code = 403;
+            response.result.reason.clone_from(&problem.reason);
             response.deny(problem.within(review.subject().unwrap_or("the object".into())))
         }
     }

@@ -36,7 +36,7 @@ async fn answer(
 
 async fn verdict(manifest: Value) -> Value {
     let write = Writer::new(Recorder::default().client(), "admission");
-    answer(manifest, async |review| validate::verdict(review, &write).await).await
+    answer(manifest, async |review| validate::verdict(review, &write, &Default::default()).await).await
 }
 
 #[tokio::test]

@@ -1,30 +1,37 @@
 //! What is refused, and what is warned of.
 
 use api_types::{EnvironmentSpec, Kind, Owner, Problem, Reason, items, labels};
-use controller_kit::{Reader, Writer};
+use controller_kit::{Reader, Turns, Writer};
 use hierarchy::{Scope, Summary};
 use k8s_openapi::api::core::v1::Namespace;
 
 use crate::{
-    approval,
+    approval, in_use,
     review::{Allowed, DEPLOYING, Review, Version},
 };
 
-pub async fn verdict(review: &Review, write: &Writer) -> Result<Allowed, Problem> {
+pub async fn verdict(review: &Review, write: &Writer, turns: &Turns) -> Result<Allowed, Problem> {
     let Some(new) = &review.new else {
         if let Some(old) = &review.old {
             deletion(&review.read, old, write).await?;
+            in_use::check_resource(review, write, &old.summary).await?;
         }
-        return approval::check(review, write)
-            .await
-            .map(|()| Allowed { warnings: dropped_claims(review), patch: None });
+        approval::check(review, write).await?;
+        in_use::check_secret(review, write).await?;
+        return Ok(Allowed { warnings: dropped_claims(review), patch: None });
     };
-    let mut problems = faults(&review.read, new);
-    if let Some(old) = &review.old {
-        let known = faults(&review.read, old);
-        problems.retain(|problem| !known.contains(problem));
-        problems.extend(rules::changes((&old.summary, &old.manifest), (&new.summary, &new.manifest)));
-    }
+    let mut problems = if rules::involves_expressions(new.summary.kind, &new.manifest) {
+        // One thread answers every tenant, so this is done beside it, and for each project one write at a time.
+        let turn = turns.wait(&format!("{}/{}", new.summary.namespace, new.summary.lineage.project)).await;
+        let (read, old, new) = (review.read.clone(), review.old.clone(), new.clone());
+        let found = tokio::task::spawn_blocking(move || {
+            let _turn = turn;
+            new_faults(&read, old.as_ref(), &new)
+        });
+        found.await.map_err(|error| Problem::retry(Reason::InternalError, error))?
+    } else {
+        new_faults(&review.read, review.old.as_ref(), new)
+    };
     problems.extend(promotion(review, new).err());
     problems.extend(second_binding(review, new));
     Problem::join(problems)?;
@@ -43,6 +50,19 @@ pub async fn verdict(review: &Review, write: &Writer) -> Result<Allowed, Problem
         .chain(dropped_claims(review))
         .map(|warning| format!("{}: {warning}", new.summary));
     Ok(Allowed { warnings: warnings.collect(), patch: None })
+}
+
+/// The faults that a write brings. One that `old` has too is let be.
+fn new_faults(read: &Reader, old: Option<&Version>, new: &Version) -> Vec<Problem> {
+    let mut problems = faults(read, new);
+    if let Some(old) = old {
+        if !problems.is_empty() {
+            let known = faults(read, old);
+            problems.retain(|problem| !known.contains(problem));
+        }
+        problems.extend(rules::changes((&old.summary, &old.manifest), (&new.summary, &new.manifest)));
+    }
+    problems
 }
 
 fn dropped_claims(review: &Review) -> Vec<String> {

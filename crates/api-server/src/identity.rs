@@ -46,21 +46,34 @@ pub async fn user(server: &Server, token: &str) -> Result<UserInfo, Failure> {
     Ok(user)
 }
 
-/// It shares the connections of `own`.
-pub fn impersonating(own: &Client, user: &UserInfo) -> Result<Client, Failure> {
+/// A client that acts as the holder of `token`, who is `user`. It shares the connections of this service's own.
+pub fn client_for(server: &Server, token: &str, user: &UserInfo) -> Result<Client, Failure> {
+    let value = |text: &str| {
+        let value = HeaderValue::from_bytes(text.as_bytes()).ok().filter(|value| !value.is_empty());
+        value.ok_or_else(|| Failure::unauthenticated("the token gives a name that can't be one"))
+    };
     let mut headers = HeaderMap::new();
-    let name = ("impersonate-user", user.username.as_deref().unwrap_or_default());
-    for (header, name) in
-        [name].into_iter().chain(user.groups.iter().flatten().map(|group| ("impersonate-group", group.as_str())))
-    {
-        let value = HeaderValue::from_bytes(name.as_bytes()).ok().filter(|value| !value.is_empty());
-        headers.append(header, value.ok_or_else(|| Failure::unauthenticated(format!("{name:?} can't be a name")))?);
+    // A token of the control plane goes on as it is. Impersonation would drop its `extra`, by which Azure authorizes.
+    if user.extra.is_some() {
+        let mut bearer = value(&format!("Bearer {token}"))?;
+        bearer.set_sensitive(true);
+        headers.append(header::AUTHORIZATION, bearer);
+        return Ok(sending(&server.anonymous, headers));
     }
+    headers.append("impersonate-user", value(user.username.as_deref().unwrap_or_default())?);
+    for group in user.groups.iter().flatten() {
+        headers.append("impersonate-group", value(group)?);
+    }
+    Ok(sending(&server.all.client, headers))
+}
+
+/// `own`, with these headers on each request.
+fn sending(own: &Client, headers: HeaderMap) -> Client {
     let own = own.clone();
     let send = move |mut request: Request<Body>| {
         request.headers_mut().extend(headers.clone());
         let own = own.clone();
         async move { own.send(request).await }
     };
-    Ok(Client::new(tower::service_fn(send), api_types::DEFAULT))
+    Client::new(tower::service_fn(send), api_types::DEFAULT)
 }

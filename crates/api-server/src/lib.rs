@@ -58,8 +58,16 @@ impl Service for Options {
             let provider = oidc::Provider::new(&self.oidc, self.public_url.as_ref())?;
             let listener = controller_kit::listen(self.listen).await?;
             let all = ControlPlane::watch(kit.write.client.clone(), "").await.context("the control plane")?;
-            let router =
-                server::router(Arc::new(server::Server { options: self, all, provider, planes: Default::default() }));
+            let mut without_credentials = kit.config.clone();
+            without_credentials.auth_info = Default::default();
+            let anonymous = kube::Client::try_from(without_credentials)?;
+            let router = server::router(Arc::new(server::Server {
+                options: self,
+                all,
+                anonymous,
+                provider,
+                planes: Default::default(),
+            }));
             let shutdown = kit.shutdown.clone();
             kit.spawn(async move {
                 let serving = axum::serve(listener.tap_io(|stream| drop(stream.set_nodelay(true))), router);

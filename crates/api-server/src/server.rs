@@ -31,6 +31,8 @@ pub struct Server {
     pub options: Options,
     /// Every organization, with this service's own client.
     pub all: ControlPlane,
+    /// A client for the control plane that has no credential, for callers whose own token is sent on.
+    pub anonymous: kube::Client,
     pub provider: Option<Provider>,
     pub planes: Mutex<HashMap<PlaneRef, Arc<Connection>>>,
 }

@@ -49,7 +49,7 @@ pub struct Place<'a> {
 impl Visitor {
     pub async fn with(server: &Arc<Server>, token: String) -> Result<Self, Failure> {
         let user = identity::user(server, &token).await?;
-        Ok(Self { client: identity::impersonating(&server.all.client, &user)?, server: server.clone(), token, user })
+        Ok(Self { client: identity::client_for(server, &token, &user)?, server: server.clone(), token, user })
     }
 
     pub fn name(&self) -> &str {
@@ -129,6 +129,10 @@ impl Visitor {
 impl Caller for Visitor {
     fn client(&self) -> Client {
         self.client.clone()
+    }
+
+    fn masking_client(&self) -> Client {
+        self.server.all.client.clone()
     }
 
     async fn organizations(&self) -> Result<Vec<ControlPlane>, Failure> {

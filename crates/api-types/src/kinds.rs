@@ -200,6 +200,7 @@ impl Kind {
             Kind::Release | Kind::DataPlane => "dataplane-cleanup",
             Kind::BuildPlane => "buildplane-cleanup",
             Kind::Build => "build-cleanup",
+            Kind::Resource => "resource-in-use",
             Kind::Environment => "environment-cleanup",
             _ => return None,
         })

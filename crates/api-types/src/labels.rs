@@ -37,7 +37,7 @@ pub const DELETION_POLICY: &str = "pavane.dev/deletion-policy";
 pub const FORCE: &str = "pavane.dev/force";
 /// `"true"` on a wanted object takes over one that exists.
 pub const ADOPT: &str = "pavane.dev/adopt";
-/// `disabled` on an object keeps it when it is not wanted any more.
+/// `disabled` on an object keeps it when it is not wanted any more. `enabled` lets a hand-written Release's claim go.
 pub const PRUNE: &str = "pavane.dev/prune";
 /// On a wanted object: a whole number. It is applied once the objects with lower ones are healthy. Default: 0.
 pub const WAVE: &str = "pavane.dev/wave";
@@ -53,6 +53,17 @@ pub const READY_WHEN: &str = "pavane.dev/ready-when";
 pub const FAILED_WHEN: &str = "pavane.dev/failed-when";
 /// `"true"` allows a deletion that takes down something in production.
 pub const CASCADE: &str = "pavane.dev/cascade";
+/// The endpoints, with commas between, into which an upgrade or a takeover wrote `Public`. An edit that names no level
+/// leaves them public.
+pub const KEPT_PUBLIC: &str = "pavane.dev/kept-public";
+/// On a preview's Release: the format of stored objects that it was rendered in.
+pub const FORMAT: &str = "pavane.dev/format";
+/// On a Secret that only asks for a change of the project's Secret with the same labels. See [`crate::SecretChange`].
+pub const SECRET_CHANGE: &str = "pavane.dev/secret-change";
+/// On a project's Secret: the last such request that was carried out.
+pub const LAST_CHANGE: &str = "pavane.dev/last-change";
+/// On a Promotion: the receivers, with commas between, that have been told that it waits for approval.
+pub const NOTIFIED: &str = "pavane.dev/notified";
 /// Who last changed the spec.
 pub const CHANGED_BY: &str = "pavane.dev/changed-by";
 /// Who approved the spec, in an environment that asks for approval.

@@ -43,6 +43,7 @@ pub mod names;
 mod object;
 mod problem;
 mod reason;
+mod secret_change;
 mod specs;
 mod status;
 
@@ -54,5 +55,9 @@ pub use name::{Name, version_of};
 pub use object::{API_VERSION, GROUP, OWN_API_VERSION, OWN_GROUP, Object, Spec, VERSION, decode};
 pub use problem::{Problem, Remedy};
 pub use reason::{Class, Reason};
+pub use secret_change::SecretChange;
 pub use specs::*;
 pub use status::*;
+
+/// The format of the objects that this version stores. Those of earlier formats do not state theirs.
+pub const FORMAT: i32 = 3;

@@ -62,6 +62,11 @@ pub fn build_namespace(organization: &str) -> String {
     as_dns_label(&format!("openchoreo-ci-{organization}"))
 }
 
+/// The copy of a project's Secret whose values are percent-encoded.
+pub fn percent_encoded_secret(secret: &str) -> String {
+    name(&[secret, "percent-encoded"])
+}
+
 /// `text` if it is a DNS label, else one made from it.
 pub fn as_dns_label(text: &str) -> String {
     if is_dns_label(text) { text.into() } else { dns_label(&[text]) }

@@ -297,6 +297,10 @@ reasons! {
         WorkloadUpdateFailed,
         /// An event: old Builds could not be deleted.
         OldBuildsKept,
+        /// Something that runs uses the object, so it is not deleted.
+        InUse,
+        /// The preview would get a Secret, a database or a connection that is not its own to use.
+        PreviewNotIsolated,
         /// A fetch or a push failed.
         GitFailed,
         /// A notification's URL is not of a host in `--notification-hosts`.

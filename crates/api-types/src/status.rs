@@ -77,6 +77,8 @@ model! {
         pub other_planes: Vec<PlaneInventory>,
         /// The last value of `pavane.dev/reconcile-at` that was acted on.
         pub last_handled_reconcile_at: Option<String>,
+        /// The hosts and paths that it wants, and that another owner has.
+        pub taken_addresses: Vec<String>,
     }
 
     /// The objects on one plane.

@@ -93,12 +93,14 @@ impl Cluster {
         Ok(None)
     }
 
-    /// Takes each route whose address is another's out of `wants`, with any Gateway that was only for it. Says why.
+    /// Takes each route whose address is another's out of `wants`, with any Gateway that was only for it, and adds its
+    /// addresses to `taken`. Says why.
     pub(crate) async fn yield_addresses(
         &self,
         read: &Reader,
         owner: &Name,
         wants: &mut Wants,
+        taken: &mut Vec<String>,
     ) -> Result<Vec<Problem>, Problem> {
         let is_ours = |wanted: &&Wanted| {
             ROUTES.iter().any(|subject| subject.kind == wanted.key.kind)
@@ -113,6 +115,7 @@ impl Cluster {
             match self.clash(read, owner, route).await? {
                 Some(clash) => {
                     clashes.push(clash);
+                    taken.extend(addresses(&route.body["spec"]));
                     lost.push(route.key.clone());
                     parents_of_lost.push(parent(route));
                 }

@@ -144,6 +144,7 @@ impl Engine {
         let mut ledger = self.ledger(cx, main);
         let mut unreached = Vec::new();
         let mut clashes = Vec::new();
+        let mut taken = Vec::new();
         let mut ignored = Vec::new();
         let mut jobs = Vec::new();
         let mut urgent = false;
@@ -157,7 +158,7 @@ impl Engine {
                 if !delivery.isolates_inherited {
                     ignored.extend(cluster.spare_inherited(&mut wants).await?);
                 }
-                cluster.yield_addresses(cx, &name, &mut wants).await
+                cluster.yield_addresses(cx, &name, &mut wants, &mut taken).await
             };
             let Ok(found) = narrowed.await.map_err(|problem| unreached.push(problem)) else { continue };
             clashes.extend(found);
@@ -180,6 +181,9 @@ impl Engine {
             let searched = searched_kinds(&cluster, &wants).await;
             urgent |= decide::enter(records, &wants.objects, |kind| searched.contains(kind));
             jobs.push(Job { delivery, cluster, wants, fresh });
+        }
+        if unreached.is_empty() {
+            cx.status.details.as_mut().taken_addresses = taken;
         }
         let ids: Vec<&str> =
             request.deliveries.iter().flat_map(|delivery| &delivery.objects).map(|(id, _)| id.as_str()).collect();

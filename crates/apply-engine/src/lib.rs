@@ -49,6 +49,6 @@ pub use deprecated::*;
 pub use engine::{Engine, Request, orphans, stuck};
 pub use live::{Labels, Live, Profile};
 pub use plan::{Delivery, GroupKind, ObjectKey, ProjectNamespace, kinds};
-pub use quotes::last_lines;
+pub use quotes::{last_lines, masked, secrets_read_by};
 pub use survey::{Facts, Subject};
 pub use wanted::preview;

@@ -47,8 +47,12 @@ fn registry_logins(value: &str) -> Vec<String> {
 
 /// The Secrets that a pod reads. `None` if it may get secret values in a way that we can't see.
 fn secrets_of(spec: &Value) -> Option<BTreeSet<&str>> {
+    items(&spec["volumes"]).iter().all(|volume| volume["csi"].is_null()).then(|| secrets_read_by(spec))
+}
+
+/// The Secrets that a pod's spec names.
+pub fn secrets_read_by(spec: &Value) -> BTreeSet<&str> {
     let volumes = items(&spec["volumes"]);
-    volumes.iter().all(|volume| volume["csi"].is_null()).then_some(())?;
     let containers = || items(&spec["initContainers"]).iter().chain(items(&spec["containers"]));
     let names = containers()
         .flat_map(|container| items(&container["env"]))
@@ -61,11 +65,11 @@ fn secrets_of(spec: &Value) -> Option<BTreeSet<&str>> {
                 .flat_map(|volume| items(&volume["projected"]["sources"]))
                 .map(|from| &from["secret"]["name"]),
         );
-    Some(names.filter_map(Value::as_str).collect())
+    names.filter_map(Value::as_str).collect()
 }
 
 /// Hides each line of each secret value, each registry's login in one, and whatever looks like a JSON Web Token.
-fn masked(said: &str, values: &[String]) -> String {
+pub fn masked(said: &str, values: &[String]) -> String {
     let words = said.split(|c: char| !c.is_ascii_alphanumeric() && !"-_.".contains(c));
     let tokens = words.filter(|word| word.starts_with("eyJ"));
     let logins = Vec::from_iter(values.iter().flat_map(|value| registry_logins(value)));

@@ -13,6 +13,8 @@ const PUSHES: usize = 5;
 
 pub struct Commits {
     pub secrets: ProjectSecrets,
+    /// By organization, so that one whose git host hangs leaves room for the others' commits.
+    pub turns: controller_kit::Turns,
 }
 
 impl Reconciler for Commits {
@@ -52,6 +54,7 @@ impl Commits {
         request: &GitCommitRequest,
         branch: &str,
     ) -> Result<String, Problem> {
+        let _turn = self.turns.wait(request.org()).await;
         let spec = &request.spec;
         let secret = given(&spec.auth_secret_ref)
             .map(|name| self.secrets.get(cx, request.label(labels::PROJECT), name))

@@ -81,7 +81,9 @@ impl Service for Options {
             Kind::DeployableArtifact,
             Kind::Deployment,
         ]);
-        kit.watch_summaries(&[Kind::Component]).control(builds).control(commit::Commits { secrets });
+        kit.watch_summaries(&[Kind::Component])
+            .control(builds)
+            .control(commit::Commits { secrets, turns: Default::default() });
         std::future::ready(Ok(()))
     }
 }

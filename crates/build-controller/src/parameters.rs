@@ -139,7 +139,13 @@ mod tests {
         assert_eq!([value(&plain, "branch"), value(&pinned, "branch"), value(&pinned, "commit")], ["main", "", "c"]);
         assert_ne!(value(&plain, "image-tag"), value(&pinned, "image-tag"));
         assert_eq!(value(&plain, "registry-prefix"), "r.example/team");
-        assert!(value(&plain, "image-name").starts_with("shop-cart-"));
+        assert!(value(&plain, "image-name").starts_with("shop-"));
+    }
+
+    #[test]
+    fn no_two_projects_push_to_one_image() {
+        let name = |(project, component)| image::built_name(&api_types::Owner::new(project, component));
+        assert_eq!([("billing", "eu-api"), ("billing-eu", "api")].map(name), ["billing-eu-api", "billing-eu_api"]);
     }
 
     #[test]

@@ -130,7 +130,7 @@ impl Builds {
         let manifest_of_run = engine.start(&run, &Surroundings { options: &self.options, pod_template })?;
         let mut objects = Vec::new();
         if let Some((stated, name)) = given(&build.spec.repository.secret_ref).zip(run.secret.as_ref()) {
-            let mut data = self.secrets.get(cx, Some(&owner.project_name), stated)?.data;
+            let mut data = self.secrets.git_credential(cx, &owner.project_name, stated)?.data;
             data.retain(|key, _| {
                 ["token", "username", "password", "ssh-privatekey", "known_hosts"].contains(&key.as_str())
             });

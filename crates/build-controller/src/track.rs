@@ -10,7 +10,7 @@ use crate::workload;
 
 const CREATED: &str = "ArtifactCreated";
 
-fn templates(workload: &Workload) -> Vec<EndpointTemplate> {
+fn templates(workload: &Workload, track: &DeploymentTrackSpec) -> Vec<EndpointTemplate> {
     let contexts: BTreeMap<String, String> =
         workload.annotation(labels::CONTEXTS).and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default();
     let template = |(name, endpoint): (&String, &WorkloadEndpoint)| {
@@ -21,7 +21,12 @@ fn templates(workload: &Workload) -> Vec<EndpointTemplate> {
         };
         EndpointTemplate {
             metadata: TemplateMetadata { name: Some(name.clone()), ..Default::default() },
-            spec: EndpointSpec { r#type: endpoint.r#type, backend_ref, ..Default::default() },
+            spec: EndpointSpec {
+                r#type: endpoint.r#type,
+                backend_ref,
+                network_visibilities: track.network_visibilities.get(name).cloned(),
+                timeout: None,
+            },
         }
     };
     workload.spec.template.endpoints.iter().map(template).collect()
@@ -54,7 +59,7 @@ pub async fn hand_on(cx: &mut Cx<BuildSpec>, build: &Build) -> Result<(), Proble
     let mut configuration = current.as_ref().and_then(|current| current.spec.configuration.clone()).unwrap_or_default();
     // An artifact that was written by hand for this Build has the endpoints that its author wants.
     if current.as_ref().is_none_or(|current| current.is_made_by(&track)) {
-        configuration.endpoint_templates = templates(&workload);
+        configuration.endpoint_templates = templates(&workload, &track.spec);
         let mut artifact = Object::made_by(
             &track,
             current.as_deref(),

@@ -14,9 +14,24 @@ pub fn trim(release: &mut Value) {
     match meta["ownerReferences"].is_null() {
         true => *release = json!({ "metadata": { "name": meta["name"], "namespace": meta["namespace"] } }),
         false => {
-            release["status"] = json!({ "observedGeneration": release["status"]["observedGeneration"], "conditions": api_types::items(&release["status"]["conditions"]) })
+            release["status"] = json!({ "observedGeneration": release["status"]["observedGeneration"], "conditions": api_types::items(&release["status"]["conditions"]), "takenAddresses": api_types::items(&release["status"]["takenAddresses"]) })
         }
     }
+}
+
+/// `Ok` once the Binding, and what it was copied from, are in today's format.
+async fn upgrade<S: BindingSpec>(cx: &mut Cx<S>, binding: &Object<S>) -> Result<(), Problem> {
+    let edits = plan::upgrade::of_binding(cx, binding);
+    if edits.is_empty() {
+        cx.status.details.format = Some(api_types::FORMAT);
+        return Ok(());
+    }
+    cx.status.details.revision = plan::upgrade::same_revision(binding, &edits);
+    cx.checkpoint().await?;
+    for edit in edits {
+        cx.write.edit(&edit.stored, &edit.wanted).await?;
+    }
+    Err(Problem::retry(Reason::Superseded, "Public was written into what is published"))
 }
 
 pub struct Bindings<S>(pub PhantomData<S>);
@@ -25,6 +40,9 @@ impl<S: BindingSpec> Reconciler for Bindings<S> {
     type Spec = S;
 
     async fn reconcile(&self, cx: &mut Cx<S>, object: &Object<S>) -> Result<Ready, Problem> {
+        upgrade(cx, object).await?;
+        let resources = plan::resource::wanted_by(cx, &cx.summary);
+        cx.status.details.use_resources(resources.clone(), false);
         let binding = object.spec.common();
         let current = cx.get::<ReleaseSpec>(object.name());
         if let (ReleaseState::Undeploy, Err(undeployed)) = (binding.release_state, binding.release_state.check_active())
@@ -37,6 +55,7 @@ impl<S: BindingSpec> Reconciler for Bindings<S> {
                 .filter(|release| release.is_made_by(object))
                 .and_then(|_| cx.summary(Kind::Release, object.name()))
             else {
+                cx.status.details.use_resources(resources, true);
                 return Err(undeployed);
             };
             cx.write.delete(&release).await?;
@@ -66,6 +85,9 @@ impl<S: BindingSpec> Reconciler for Bindings<S> {
         if let Some(running) = plan.running {
             cx.status.details.replace(running);
         }
+        if let Some(release) = &current {
+            cx.status.details.hide_addresses(&release.status.details.taken_addresses);
+        }
         match Problem::join(plan.left_out) {
             Ok(()) if cx.status.condition(RESOLVED).is_none() => {}
             Ok(()) => cx.status.set(RESOLVED, true, Reason::ConfigurationResolved, "every reference has a value"),
@@ -83,6 +105,7 @@ impl<S: BindingSpec> Reconciler for Bindings<S> {
         release.readiness().map_err(|problem| {
             problem.with_reason(Reason::ResourceHealthDegraded).progressing_as(Reason::ResourceHealthProgressing)
         })?;
+        cx.status.details.use_resources(resources, true);
         binding.release_state.check_active()?;
         plan.release.iter().for_each(|release| cx.status.details.remember_hooks(&release.spec.objects()));
         cx.status.details.revision = Some(

@@ -23,7 +23,7 @@ pub use kit_cache::{
 };
 pub use kit_leases::{SERVICE_LABEL, Shards, is_current};
 pub use kit_process::{
-    Backoff, Flags, admin, hosts, install_crypto, jittered, listen, metrics, telemetry, terminated, tls,
+    Backoff, Flags, Turns, admin, hosts, install_crypto, jittered, listen, metrics, telemetry, terminated, tls,
 };
 #[cfg(feature = "reconcile")]
 pub use kit_reconcile::{Cx, Observed, Observer, Ready, Reconciler};

@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 
 use api_types::{
-    BuildPlaneSpec, DataPlaneSpec, Kind, Problem, Reason, decode, labels,
+    BuildPlaneSpec, DataPlaneSpec, Kind, Problem, Reason, SecretChange, decode, labels,
     names::{self, label_value},
 };
 use hierarchy::Scope;
@@ -28,6 +28,8 @@ pub struct ProjectSecret {
     pub data: BTreeMap<String, ByteString>,
     /// Known only to those who may read the Secret.
     pub uid: String,
+    /// Its `resourceVersion`.
+    pub version: String,
 }
 
 impl ProjectSecret {
@@ -54,6 +56,10 @@ impl ProjectSecrets {
     }
 
     fn usable(read: &Reader, secret: &DynamicObject) -> Option<ProjectSecret> {
+        if SecretChange::of(&secret.metadata) == Ok(None) { Self::read(read, secret) } else { None }
+    }
+
+    fn read(read: &Reader, secret: &DynamicObject) -> Option<ProjectSecret> {
         let name = secret.metadata.name.clone()?;
         let all = Scope::organization();
         let data = read.list::<DataPlaneSpec>(&all);
@@ -73,11 +79,33 @@ impl ProjectSecrets {
             r#type: secret.data["type"].as_str().map(String::from),
             data: decode(&secret.data["data"]).unwrap_or_default(),
             uid: secret.metadata.uid.clone().unwrap_or_default(),
+            version: secret.metadata.resource_version.clone().unwrap_or_default(),
         })
     }
 
     pub fn of_project(&self, read: &Reader, project: &str) -> Vec<ProjectSecret> {
         self.cache.group(read, &label_value(project)).iter().filter_map(|secret| Self::usable(read, secret)).collect()
+    }
+
+    /// The requests to change one of the project's Secrets, the oldest first.
+    pub fn requests(&self, read: &Reader, project: &str) -> Vec<(SecretChange, ProjectSecret)> {
+        let mut all = self.cache.group(read, &label_value(project));
+        all.sort_by_key(|secret| api_types::version_of(&secret.metadata));
+        all.iter().filter_map(|secret| SecretChange::of(&secret.metadata).ok()?.zip(Self::read(read, secret))).collect()
+    }
+
+    /// A project's Secret for a git host. Its developers choose the host, so it may not be one that they can't read.
+    pub fn git_credential(&self, read: &Reader, project: &str, name: &str) -> Result<ProjectSecret, Problem> {
+        let secret = self.get(read, Some(project), name)?;
+        match secret.environment.as_ref().filter(|environment| read.is_production(environment)) {
+            Some(environment) => Err(Problem::waiting(
+                Reason::SecretNotFound,
+                format!(
+                    "Secret {name:?} is for {environment} alone, and is sent to no git host; use one for all environments"
+                ),
+            )),
+            None => Ok(secret),
+        }
     }
 
     /// A Secret of `project`, or of any project if that is `None`. A project's also answers to its logical name.

@@ -19,7 +19,11 @@ impl Observer for Rules {
             let own = ListParams::default().labels(&format!("{}={}", labels::REVISION_OF, summary.uid));
             let api = Api::<ControllerRevision>::namespaced(write.client.clone(), &summary.namespace);
             let outline = |found: ControllerRevision| {
-                Some((found.revision, found.metadata.creation_timestamp?.0, found.data?.0["spec"].take()))
+                Some((
+                    found.revision,
+                    found.metadata.creation_timestamp?.0,
+                    plan::upgrade::revision_spec(&found.data?.0, &placement),
+                ))
             };
             let revisions =
                 Writer::call("list the revisions", api.list(&own)).await?.into_iter().filter_map(outline).collect();

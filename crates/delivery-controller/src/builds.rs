@@ -23,8 +23,11 @@ pub fn context(owner: &api_types::Owner, is_a_preview: bool) -> String {
 
 /// A Build's own messages may quote its output, so none is passed on.
 async fn tell(host: &GitHost<'_>, build: &Build, state: CommitState) -> Result<(), Problem> {
-    let context = context(&build.spec.owner, build.label(labels::PREVIEW).is_some());
-    host.post_status(pushes::commit_of(build), &context, state, &format!("{state:?}: Build {}", build.name())).await
+    let is_a_preview = build.label(labels::PREVIEW).is_some();
+    let context = context(&build.spec.owner, is_a_preview);
+    let branch = if is_a_preview { None } else { Some(host.branch) };
+    host.post_status(pushes::commit_of(build), branch, &context, state, &format!("{state:?}: Build {}", build.name()))
+        .await
 }
 
 /// Tells the host its state, unless that has been done.

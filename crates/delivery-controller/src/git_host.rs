@@ -1,6 +1,6 @@
 //! One repository on GitHub, GitLab, Gitea or a plain git server.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use api_types::{
     BuildTrigger, Component, ComponentBuild, ComponentSpec, Owner, Problem, Provider, PullRequest, Reason, TriggerSpec,
@@ -21,7 +21,9 @@ use crate::web::{Answer, Web};
 
 /// Gitea gives no more at a time.
 const PAGE: usize = 50;
-const MOST_PAGES: usize = 10;
+/// GitLab fails on a longer page of a merge request's files.
+const GITLAB_FILES_PAGE: usize = 20;
+const MOST_ENTRIES: usize = 500;
 /// GitHub compares no more files.
 const MOST_COMPARED: usize = 300;
 
@@ -61,8 +63,12 @@ pub struct GitHosts {
 pub struct GitHost<'a> {
     hosts: &'a GitHosts,
     remote: &'a Remote,
+    /// The branch whose pushes are built.
+    pub branch: &'a str,
     provider: Option<Provider>,
     secret: Option<ProjectSecret>,
+    /// Why a call got no answer. No further one is then made, since each would wait as long.
+    silence: OnceLock<Problem>,
 }
 
 impl GitHosts {
@@ -74,10 +80,12 @@ impl GitHosts {
         Ok(GitHost {
             hosts: self,
             remote: &source.remote,
+            branch: source.branch(),
             provider: source.trigger.provider.or(source.remote.well_known_provider()).or(heard),
             secret: given(&source.build.repository.secret_ref)
-                .map(|name| self.secrets.get(read, Some(project), name))
+                .map(|name| self.secrets.git_credential(read, project, name))
                 .transpose()?,
+            silence: OnceLock::new(),
         })
     }
 }
@@ -118,7 +126,11 @@ impl GitHost<'_> {
         if url.host_str() == self.hosts.loopback.as_deref() {
             url.set_host(Some("127.0.0.1")).map_err(|cause| self.unavailable(cause))?;
         }
-        self.hosts.web.call(url, authorization, body).await.map_err(|cause| self.unavailable(cause))
+        if let Some(silence) = self.silence.get() {
+            return Err(silence.clone());
+        }
+        let answer = self.hosts.web.call(url, authorization, body).await;
+        answer.map_err(|cause| self.silence.get_or_init(|| self.unavailable(cause)).clone())
     }
 
     /// `path` is below the repository's own in the API, and holds only numbers and hashes of ours.
@@ -143,8 +155,11 @@ impl GitHost<'_> {
     }
 
     fn succeeded(&self, answer: Answer, what: &str) -> Result<String, Problem> {
-        let advice =
-            if [401, 403, 404].contains(&answer.status) { "; see to the token in repository.secretRef" } else { "" };
+        let advice = match answer.status {
+            301 | 308 => "; the repository has moved, so correct spec.build.repository.url",
+            401 | 403 | 404 => "; see to the token in repository.secretRef",
+            _ => "",
+        };
         (200..300)
             .contains(&answer.status)
             .then_some(answer.body)
@@ -152,18 +167,23 @@ impl GitHost<'_> {
     }
 
     /// A list's first entries, and whether those are all. `path` ends in `?` or `&`.
-    async fn list(&self, path: &str, what: &str) -> Result<(Vec<Value>, bool), Problem> {
+    async fn list(&self, path: &str, size: usize, what: &str) -> Result<(Vec<Value>, bool), Problem> {
         let mut all = Vec::new();
-        for page in 1..=MOST_PAGES {
+        for page in 1..=MOST_ENTRIES / size {
             let body = self
-                .succeeded(self.api(&format!("{path}per_page={PAGE}&limit={PAGE}&page={page}"), None).await?, what)?;
+                .succeeded(self.api(&format!("{path}per_page={size}&limit={size}&page={page}"), None).await?, what)?;
             let entries: Vec<Value> = serde_json::from_str(&body)
                 .map_err(|_| self.unavailable(format!("can't {what}: its answer is no list")))?;
             // Some of Gitea's lists have no pages, and are the same on each.
             if entries.first().is_none_or(|first| all.contains(first)) {
                 return Ok((all, true));
             }
+            // Gitea may be set to give fewer than are asked for.
+            let is_last = entries.len() < size && self.provider != Some(Provider::Gitea);
             all.extend(entries);
+            if is_last {
+                return Ok((all, true));
+            }
         }
         Ok((all, false))
     }
@@ -173,6 +193,20 @@ impl GitHost<'_> {
         let answer = self.call(Url::parse(&url).map_err(|cause| self.unavailable(cause))?, self.basic(), None).await?;
         pushes::head(&self.succeeded(answer, "read its branches")?, branch)
             .ok_or_else(|| self.unavailable(format!("it has no branch {branch:?}")))
+    }
+
+    /// Fails if the host redirects, as it does for a repository that was renamed.
+    pub async fn check_not_moved(&self) -> Result<(), Problem> {
+        let path = if self.provider()? == Provider::GitLab { "repository/branches" } else { "branches" };
+        match self.api(&format!("{path}?per_page=1&limit=1"), None).await? {
+            answer @ Answer { status: 301 | 308, .. } => self.succeeded(answer, "read its branches").map(drop),
+            _ => Ok(()),
+        }
+    }
+
+    /// Whether GitHub answers only 60 calls an hour, since there is no token.
+    pub fn is_scarce(&self) -> bool {
+        self.remote.well_known_provider() == Some(Provider::GitHub) && self.token().is_none()
     }
 
     /// The files that differ, if the host can tell them all.
@@ -200,7 +234,7 @@ impl GitHost<'_> {
         let provider = self.provider()?;
         let path = if provider == Provider::GitLab { "merge_requests?state=opened&" } else { "pulls?state=open&" };
         Ok(self
-            .list(path, "list the pull requests")
+            .list(path, PAGE, "list the pull requests")
             .await?
             .0
             .iter()
@@ -209,26 +243,43 @@ impl GitHost<'_> {
     }
 
     /// A pull request's files, if the host tells them all.
-    pub async fn files(&self, number: i64) -> Result<Option<Vec<String>>, Problem> {
-        let path = if self.provider()? == Provider::GitLab {
-            format!("merge_requests/{number}/diffs?")
-        } else {
-            format!("pulls/{number}/files?")
+    pub async fn files(&self, number: i64) -> Option<Vec<String>> {
+        let (path, size) = match self.provider? {
+            Provider::GitLab => (format!("merge_requests/{number}/diffs?"), GITLAB_FILES_PAGE),
+            _ => (format!("pulls/{number}/files?"), PAGE),
         };
-        let (entries, is_whole) = self.list(&path, "list a pull request's files").await?;
-        Ok((is_whole && !entries.is_empty()).then(|| file_names(&entries)))
+        let (entries, is_whole) = self.list(&path, size, "list a pull request's files").await.ok()?;
+        (is_whole && !entries.is_empty()).then(|| file_names(&entries))
+    }
+
+    /// Tells the maintainers how to have a fork's commit built. GitLab takes no status for one.
+    pub async fn advise(&self, pull: &PullRequest, context: &str) -> Result<(), Problem> {
+        let advice = format!("From a fork: a maintainer can add the label {}", pulls::label_for(&pull.commit));
+        match self.provider()? {
+            Provider::GitLab => self.comment(pull.number, &advice).await,
+            _ => self.post_status(&pull.commit, None, context, CommitState::Pending, &advice).await,
+        }
     }
 
     pub async fn post_status(
         &self,
         commit: &str,
+        branch: Option<&str>,
         context: &str,
         state: CommitState,
         description: &str,
     ) -> Result<(), Problem> {
         // GitHub takes 140 characters.
-        let body = json!({ "state": state.word(self.provider()?), "context": context, "description": description[..description.floor_char_boundary(140)] });
+        let mut body = json!({ "state": state.word(self.provider()?), "context": context, "description": description[..description.floor_char_boundary(140)] });
+        let is_gitlab = self.provider()? == Provider::GitLab;
+        if let Some(branch) = branch
+            && is_gitlab
+        {
+            body["ref"] = branch.into();
+        }
         match self.api(&format!("statuses/{commit}"), Some(body)).await? {
+            // The commit is gone, or is on none of the project's own branches.
+            Answer { status: 404, .. } if is_gitlab => Ok(()),
             // The commit is gone, or has that state already.
             Answer { status: 400 | 422, .. } => Ok(()),
             answer => self.succeeded(answer, "post a commit status").map(drop),
@@ -242,7 +293,13 @@ impl GitHost<'_> {
         } else {
             format!("issues/{number}/comments")
         };
-        if self.list(&format!("{path}?"), "list the comments").await?.0.iter().all(|found| found["body"] != comment) {
+        if self
+            .list(&format!("{path}?"), PAGE, "list the comments")
+            .await?
+            .0
+            .iter()
+            .all(|found| found["body"] != comment)
+        {
             self.succeeded(self.api(&path, Some(json!({ "body": comment }))).await?, "post a comment")?;
         }
         Ok(())

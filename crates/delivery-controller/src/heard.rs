@@ -19,8 +19,11 @@ pub async fn change(
         let stored = Writer::call("read the Trigger", api.get(trigger.name())).await?;
         let mut heard = stored.status.details.heard.clone().unwrap_or_default();
         change(&mut heard)?;
+        let Some(changed) = api_types::merge_patch(&json!(stored.status.details.heard), &json!(heard)) else {
+            return Ok(heard);
+        };
         let patch = Patch::Merge(
-            json!({ "metadata": { "resourceVersion": stored.metadata.resource_version }, "status": { "heard": heard } }),
+            json!({ "metadata": { "resourceVersion": stored.metadata.resource_version }, "status": { "heard": changed } }),
         );
         match Writer::call("write the Trigger", api.patch_status(trigger.name(), &write.patch_params(), &patch)).await {
             Err(problem) if problem.reason == Reason::Superseded && races < MOST_RACES => races += 1,

@@ -7,6 +7,7 @@
 
 mod analysis;
 mod automatic;
+mod bodies;
 mod builds;
 mod git_host;
 mod heard;
@@ -97,7 +98,7 @@ fn trim(release: &mut Value) {
     let status = &release["status"];
     let degraded =
         Vec::from_iter(items(&status["resources"]).iter().filter(|record| record["healthStatus"] == "Degraded"));
-    let mut kept = json!({ "metadata": release["metadata"], "status": { "conditions": items(&status["conditions"]), "resources": degraded } });
+    let mut kept = json!({ "metadata": release["metadata"], "status": { "conditions": items(&status["conditions"]), "resources": degraded, "takenAddresses": items(&status["takenAddresses"]) } });
     if release["metadata"]["ownerReferences"][0]["kind"] == Preview.name() {
         kept["spec"] = release["spec"].take();
     }

@@ -16,6 +16,20 @@ pub struct Previews {
     pub hosts: GitHosts,
 }
 
+fn running_at(spec: &PreviewSpec) -> Ready {
+    Ready::new(Reason::ResourcesActive, format!("it runs {}", spec.commit))
+}
+
+/// Removes the preview's pods, which may hold what they should not have.
+async fn stop(cx: &mut Cx<PreviewSpec>) -> Result<(), Problem> {
+    cx.status.details.address = None;
+    cx.status.details.endpoints.clear();
+    match cx.summary(Kind::Release, &cx.summary.name) {
+        Some(release) => cx.write.delete(&release).await,
+        None => Ok(()),
+    }
+}
+
 impl Reconciler for Previews {
     type Spec = PreviewSpec;
     const ACTS_ONCE: bool = true;
@@ -28,6 +42,7 @@ impl Reconciler for Previews {
         wanted.add_labels([(labels::PREVIEW, spec.number.to_string().as_str())]);
         wanted.metadata.owner_references = Some(vec![preview.as_owner()]);
         if cx.summary(Kind::Build, wanted.name()).is_none() {
+            plan::preview::environment(cx, &spec.owner.project_name)?;
             cx.write.ensure(None, &wanted).await?;
         }
         let (own, older): (Vec<_>, Vec<_>) = cx
@@ -45,13 +60,15 @@ impl Reconciler for Previews {
             build.status.details.printed_workload.as_ref().map(|text| plan::printed(build, text)).transpose()?;
         let current = cx.get::<ReleaseSpec>(preview.name());
         let image = build.image().ok_or_else(building)?;
-        let (release, running) = plan::preview::release(
-            cx,
-            preview,
-            image,
-            printed.map(|workload| workload.spec.template),
-            current.as_deref(),
-        )?;
+        if current.as_ref().is_some_and(|release| plan::upgrade::is_earlier_preview(release, image)) {
+            cx.summary(Kind::Release, preview.name()).map_or(Ok(()), |release| release.readiness())?;
+            return Ok(running_at(spec));
+        }
+        let built = printed.map(|workload| workload.spec.template);
+        let (release, running) = match plan::preview::release(cx, preview, image, built, current.as_deref()) {
+            Err(problem) if problem.reason == Reason::PreviewNotIsolated => return stop(cx).await.and(Err(problem)),
+            planned => planned?,
+        };
         cx.write.ensure(current.as_deref(), &release).await?;
         cx.status.details.address = running.address.clone();
         cx.status.details.endpoints = running.endpoints;
@@ -63,6 +80,6 @@ impl Reconciler for Previews {
             host.comment(spec.number, &format!("The preview `{}` is at <{plain}>.", preview.name())).await?;
             cx.status.details.posted = Some(address);
         }
-        Ok(Ready::new(Reason::ResourcesActive, format!("it runs {}", spec.commit)))
+        Ok(running_at(spec))
     }
 }

@@ -9,7 +9,7 @@ use api_types::{
 use controller_kit::{Cx, Ready, Reconciler};
 use delivery::{
     pulls,
-    pushes::{self, CommitState, Push},
+    pushes::{self, Push},
 };
 use hierarchy::Scope;
 use parking_lot::Mutex;
@@ -22,12 +22,15 @@ use crate::{
 };
 
 const DEFAULT_INTERVAL: Duration = Duration::from_secs(60);
+/// Where the host answers only few calls.
+const SLOW_INTERVAL: Duration = Duration::from_secs(300);
 
 /// The last time that the host answered. Forgetting it costs one more call.
 struct Asked {
     at: Instant,
     /// The Component's generation, and the count of webhooks about pull requests.
     after: [Option<i64>; 2],
+    other_repository: Option<String>,
 }
 
 pub struct Triggers {
@@ -50,15 +53,20 @@ impl Triggers {
     ) -> Result<(), Problem> {
         let stated = &source.trigger;
         let polls = given(&stated.poll_interval).is_some() || given(&stated.webhook_secret_ref).is_none();
-        let interval =
-            render::check::duration("spec.build.trigger.pollInterval", &stated.poll_interval, DEFAULT_INTERVAL)?
-                .max(Duration::from_secs(1));
+        let usual = if host.is_scarce() && stated.previews.is_some() { SLOW_INTERVAL } else { DEFAULT_INTERVAL };
+        let interval = render::check::duration("spec.build.trigger.pollInterval", &stated.poll_interval, usual)?
+            .max(Duration::from_secs(1));
         let name = Name::of(&cx.object().metadata);
         let after = [source.component.metadata.generation, heard.pull_events];
-        let age = self.asked.lock().get(&name).filter(|asked| asked.after == after).map(|asked| asked.at.elapsed());
+        let other_repository = heard.other_repository.clone();
+        let is_current = |asked: &&Asked| asked.after == after && asked.other_repository == other_repository;
+        let age = self.asked.lock().get(&name).filter(is_current).map(|asked| asked.at.elapsed());
         if let Some(age) = age.filter(|age| !polls || *age < interval) {
             polls.then(|| cx.recheck_after(interval - age));
             return Ok(());
+        }
+        if let Some(other) = &other_repository {
+            host.check_not_moved().await.map_err(|problem| problem.within(format!("a delivery came from {other}")))?;
         }
         if polls && stated.on_push {
             let head = host.head(source.branch()).await?;
@@ -75,41 +83,47 @@ impl Triggers {
         // A host's kind may yet be told by its first webhook.
         let is_too_early = !polls && heard.provider.is_none() && !host.takes_posts();
         if stated.previews.is_some() && !is_too_early {
-            cx.status.details.pulls = open_pulls(&cx.status.details.pulls, source, host, &cx.object()).await?;
+            let (pulls, failed_posts) = open_pulls(&cx.status.details.pulls, source, host, &cx.object()).await?;
+            cx.status.details.pulls = pulls;
             cx.checkpoint().await?;
+            Problem::join(failed_posts)?;
         }
-        self.asked.lock().insert(name, Asked { at: Instant::now(), after });
+        self.asked.lock().insert(name, Asked { at: Instant::now(), after, other_repository });
         polls.then(|| cx.recheck_after(interval));
         Ok(())
     }
 }
 
+/// The open pull requests, and why a post about one has failed.
 async fn open_pulls(
     known: &[PullRequest],
     source: &Source,
     host: &GitHost<'_>,
     trigger: &Trigger,
-) -> Result<Vec<PullRequest>, Problem> {
+) -> Result<(Vec<PullRequest>, Vec<Problem>), Problem> {
+    let mut failed_posts = Vec::new();
     let paths = &source.trigger.paths;
     let mut open = host.pulls().await?;
     for pull in &mut open {
         let is_it = |other: &&PullRequest| {
             (other.number, &other.commit, other.is_trusted) == (pull.number, &pull.commit, pull.is_trusted)
+                && other.seen_at.is_some()
         };
         if let Some(same) = known.iter().find(is_it) {
             pull.clone_from(same);
             continue;
         }
-        let files = if paths.is_empty() { None } else { host.files(pull.number).await? };
+        let files = if paths.is_empty() { None } else { host.files(pull.number).await };
         pull.is_relevant = rules::paths::touch(paths, files.as_deref())?;
         pull.seen_at = Some(now());
-        if pull.is_relevant && !pull.is_trusted && host.takes_posts() {
-            let advice = format!("From a fork: a maintainer can add the label {}", pulls::label_for(&pull.commit));
-            host.post_status(&pull.commit, &builds::context(&trigger.spec.owner, true), CommitState::Pending, &advice)
-                .await?;
+        let needs_a_label = pull.is_relevant && !pull.is_trusted && host.takes_posts();
+        if needs_a_label && let Err(problem) = host.advise(pull, &builds::context(&trigger.spec.owner, true)).await {
+            // So it is looked at again.
+            pull.seen_at = None;
+            failed_posts.push(problem);
         }
     }
-    Ok(open)
+    Ok((open, failed_posts))
 }
 
 /// Starts the Build of `commit` once, and cancels those of earlier pushes.
@@ -188,16 +202,14 @@ impl Reconciler for Triggers {
         let mut heard = trigger.status.details.heard.clone().unwrap_or_default();
         // A host that is down holds up nothing that has been heard already.
         let mut outcomes = vec![self.ask(cx, &source, &host, &mut heard).await];
-        if let Some(commit) = heard.wanted.filter(|_| source.trigger.on_push) {
+        if let Some(commit) = heard.wanted.take().filter(|_| source.trigger.on_push) {
             outcomes.push(build(cx, &source, &host, &commit).await);
         }
         outcomes.push(keep_previews(cx, trigger, &source).await);
         for build in
             cx.list::<BuildSpec>(&Scope::owner(owner)).iter().filter(|build| build.label(labels::TRIGGERED).is_some())
         {
-            if outcomes.iter().all(Result::is_ok) {
-                outcomes.push(builds::report(cx, &cx.write, &host, build).await);
-            }
+            outcomes.push(builds::report(cx, &cx.write, &host, build).await);
         }
         let secret = given(&source.trigger.webhook_secret_ref)
             .map(|name| self.hosts.secrets.get(cx, Some(&owner.project_name), name)?.require("secret"));
@@ -210,7 +222,13 @@ impl Reconciler for Triggers {
         } else {
             ", and posts nothing there until it has a token and knows the host's kind"
         };
-        Ok(Ready::new(Reason::TriggerActive, format!("it follows {}{silent}", source.remote.identity())))
+        let other = heard
+            .other_repository
+            .map(|name| format!("; the last delivery came from {name}, which no component is built from"));
+        Ok(Ready::new(
+            Reason::TriggerActive,
+            format!("it follows {}{silent}{}", source.remote.identity(), other.unwrap_or_default()),
+        ))
     }
 
     fn forget(&self, name: &Name) {

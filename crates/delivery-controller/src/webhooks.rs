@@ -1,8 +1,8 @@
 //! `POST /hooks/<organization>/<project>`. A push is stored before it is answered; the rest is a reconcile's work.
 
-use std::{sync::Arc, time::Duration};
+use std::time::Duration;
 
-use api_types::{Provider, TriggerSpec, given};
+use api_types::{Kind, Provider, TriggerSpec, given};
 use axum::{
     Router,
     body::Body,
@@ -10,19 +10,19 @@ use axum::{
     http::{HeaderMap, StatusCode},
     routing::post,
 };
+use base64::{Engine, prelude::BASE64_STANDARD};
 use controller_kit::{ProjectSecrets, Reader, Writer};
 use delivery::pushes::{self, Push};
 use hierarchy::Scope;
 use ring::hmac;
 use serde_json::Value;
-use tokio::sync::Semaphore;
 
-use crate::{git_host::Source, heard};
-
-const MAX_BYTES: usize = 25 << 20;
+use crate::{
+    bodies::{Bodies, MAX_BYTES},
+    git_host::Source,
+    heard,
+};
 const READING: Duration = Duration::from_secs(30);
-/// The bytes that may be held at a time.
-const MEMORY: usize = 4 * MAX_BYTES;
 
 type Answer = (StatusCode, String);
 
@@ -30,51 +30,93 @@ type Answer = (StatusCode, String);
 pub(crate) struct Claim {
     provider: Provider,
     event: String,
-    proof: String,
+    proof: Proof,
+}
+
+enum Proof {
+    /// GitHub's and Gitea's: an HMAC of the body, in hex.
+    Signature(String),
+    /// GitLab's secret token, as it is.
+    Token(String),
+    /// GitLab's signing token, as Standard Webhooks has it: HMACs of `start` and the body, each as `v1,<base64>`.
+    Standard { start: String, signatures: String },
 }
 
 impl Claim {
     /// Gitea also sends GitHub's headers.
     pub fn of(headers: &HeaderMap) -> Option<Self> {
         let header = |name: &str| Some(headers.get(name)?.to_str().ok()?.to_owned());
+        let standard = || {
+            let start = format!("{}.{}.", header("webhook-id")?, header("webhook-timestamp")?);
+            Some(Proof::Standard { start, signatures: header("webhook-signature")? })
+        };
         let dialects = [
-            (Provider::Gitea, "x-gitea-event", "x-gitea-signature"),
-            (Provider::GitLab, "x-gitlab-event", "x-gitlab-token"),
-            (Provider::GitHub, "x-github-event", "x-hub-signature-256"),
+            (Provider::Gitea, "x-gitea-event", header("x-gitea-signature").map(Proof::Signature)),
+            (Provider::GitLab, "x-gitlab-event", header("x-gitlab-token").map(Proof::Token).or_else(standard)),
+            (Provider::GitHub, "x-github-event", header("x-hub-signature-256").map(Proof::Signature)),
         ];
         dialects
             .into_iter()
-            .find_map(|(provider, event, proof)| Some(Self { provider, event: header(event)?, proof: header(proof)? }))
+            .find_map(|(provider, event, proof)| Some(Self { provider, event: header(event)?, proof: proof? }))
     }
 
-    /// Compares in constant time. GitLab sends the secret itself.
+    /// Compares in constant time.
     pub fn is_proved_by(&self, secret: &str, body: &[u8]) -> bool {
-        let key = hmac::Key::new(hmac::HMAC_SHA256, secret.as_bytes());
-        let verified = match self.provider {
-            Provider::GitLab => hmac::verify(&key, self.proof.as_bytes(), hmac::sign(&key, secret.as_bytes()).as_ref()),
-            _ => hmac::verify(&key, body, &hex::decode(self.proof.trim_start_matches("sha256=")).unwrap_or_default()),
+        let verifies = |key: &[u8], signed: &[u8], signature: &[u8]| {
+            !key.is_empty() && hmac::verify(&hmac::Key::new(hmac::HMAC_SHA256, key), signed, signature).is_ok()
         };
-        verified.is_ok() && !secret.is_empty()
+        match &self.proof {
+            Proof::Signature(signature) => verifies(
+                secret.as_bytes(),
+                body,
+                &hex::decode(signature.trim_start_matches("sha256=")).unwrap_or_default(),
+            ),
+            Proof::Token(token) => {
+                let expected = hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, secret.as_bytes()), secret.as_bytes());
+                verifies(secret.as_bytes(), token.as_bytes(), expected.as_ref())
+            }
+            Proof::Standard { start, signatures } => {
+                let key = BASE64_STANDARD.decode(secret.trim_start_matches("whsec_")).unwrap_or_default();
+                let signed = [start.as_bytes(), body].concat();
+                // There are two while a key is being replaced.
+                let mut all = signatures
+                    .split(' ')
+                    .take(2)
+                    .filter_map(|one| BASE64_STANDARD.decode(one.strip_prefix("v1,")?).ok());
+                all.any(|signature| verifies(&key, &signed, &signature))
+            }
+        }
     }
 }
 
+fn refusal(status: StatusCode) -> Answer {
+    let cause = match status {
+        StatusCode::PAYLOAD_TOO_LARGE => "the body is above 25 MiB",
+        StatusCode::TOO_MANY_REQUESTS => "too many bodies are arriving at once; deliver it again",
+        StatusCode::REQUEST_TIMEOUT => "the body took too long",
+        _ => "the body did not arrive whole",
+    };
+    (status, format!("{cause}\n"))
+}
+
 pub fn router(write: Writer, secrets: ProjectSecrets) -> Router {
-    let memory = Arc::new(Semaphore::new(MEMORY));
+    let bodies = Bodies::default();
     let hook = async move |Path((organization, project)): Path<(String, String)>, headers: HeaderMap, body: Body| {
-        let too_large =
-            || (StatusCode::PAYLOAD_TOO_LARGE, "the body is above 25 MiB, or did not arrive whole\n".to_owned());
-        let stated = headers
-            .get("content-length")
-            .and_then(|length| length.to_str().ok()?.parse::<usize>().ok())
-            .unwrap_or(MAX_BYTES);
-        let length = u32::try_from(stated).ok().filter(|_| stated <= MAX_BYTES).ok_or_else(too_large)?;
+        let stated = headers.get("content-length").and_then(|length| length.to_str().ok()?.parse::<usize>().ok());
+        if stated > Some(MAX_BYTES) {
+            return Err(refusal(StatusCode::PAYLOAD_TOO_LARGE));
+        }
         let claim = Claim::of(&headers).ok_or_else(unsigned)?;
-        let receive = async {
-            Some((memory.acquire_many(length).await.ok()?, axum::body::to_bytes(body, MAX_BYTES).await.ok()?))
+        let read = Reader::detached(&write.store, &organization);
+        // All the names that mean no project share one room, or a stranger could make up any number.
+        let room = if read.any(&[Kind::Trigger], &Scope::project(&project)) {
+            format!("{organization}/{project}")
+        } else {
+            String::new()
         };
-        let late = |_| (StatusCode::REQUEST_TIMEOUT, "the body took too long\n".to_owned());
-        let (_held, body) = tokio::time::timeout(READING, receive).await.map_err(late)?.ok_or_else(too_large)?;
-        take(&write, &secrets, &Reader::detached(&write.store, &organization), &project, &claim, &body).await
+        let received = tokio::time::timeout(READING, bodies.read(room, body)).await;
+        let body = received.unwrap_or(Err(StatusCode::REQUEST_TIMEOUT)).map_err(refusal)?;
+        take(&write, &secrets, &read, &project, &claim, &body.bytes).await
     };
     Router::new().route("/hooks/{organization}/{project}", post(hook))
 }
@@ -112,19 +154,34 @@ async fn take(
         )
     };
     let payload: Value = serde_json::from_slice(body).map_err(unreadable)?;
-    sources.retain(|(_, source)| source.remote.is_called(pushes::repository(claim.provider, &payload)));
+    let repository = pushes::repository(claim.provider, &payload);
+    let unavailable = |problem| (StatusCode::SERVICE_UNAVAILABLE, format!("{problem}\n"));
+    let (sources, others): (Vec<_>, Vec<_>) =
+        sources.into_iter().partition(|(_, source)| source.remote.is_called(repository));
+    // It may be the new name of one that was renamed, so each Trigger asks its host.
+    if sources.is_empty() && !repository.is_empty() {
+        let name = &repository[..repository.floor_char_boundary(200)];
+        for (trigger, _) in &others {
+            let enter = |heard: &mut api_types::Heard| {
+                heard.provider = Some(claim.provider);
+                heard.other_repository = Some(name.into());
+                Ok(())
+            };
+            heard::change(write, trigger, enter).await.map_err(unavailable)?;
+        }
+        return Ok((StatusCode::ACCEPTED, format!("no component of this project is built from {name}\n")));
+    }
     for (trigger, source) in &sources {
         let is_a_push = ["push", "Push Hook"].contains(&claim.event.as_str());
         let push = Push::of(&payload, source.branch()).filter(|_| is_a_push && source.trigger.on_push);
         let is_about_a_pull = ["pull_request", "Merge Request Hook"].contains(&claim.event.as_str());
         let enter = |heard: &mut api_types::Heard| {
             heard.provider = Some(claim.provider);
+            heard.other_repository = None;
             heard.pull_events = Some(heard.pull_events.unwrap_or_default() + i64::from(is_about_a_pull));
             push.as_ref().map_or(Ok(()), |push| push.enter(heard, &source.trigger.paths))
         };
-        heard::change(write, trigger, enter)
-            .await
-            .map_err(|problem| (StatusCode::SERVICE_UNAVAILABLE, format!("{problem}\n")))?;
+        heard::change(write, trigger, enter).await.map_err(unavailable)?;
     }
     Ok((StatusCode::ACCEPTED, format!("components of this repository: {}\n", sources.len())))
 }

@@ -54,8 +54,10 @@ impl Service for Options {
             Kind::Resource,
             Kind::ResourceClass,
             Kind::ServiceClass,
+            Kind::Project,
+            Kind::DeploymentTrack,
         ]);
-        kit.watch_summaries(&[Kind::Project, Kind::DeploymentTrack]).control(deployments);
+        kit.control(deployments);
         kit.divisible();
         std::future::ready(Ok(()))
     }
@@ -70,6 +72,11 @@ impl Reconciler for Deployments {
 
     async fn reconcile(&self, cx: &mut Cx<DeploymentSpec>, deployment: &Deployment) -> Result<Ready, Problem> {
         cx.status.details.environment = Some(cx.summary.lineage.environment.clone());
+        for edit in plan::upgrade::of_deployment(cx, &cx.summary) {
+            cx.write.edit(&edit.stored, &edit.wanted).await?;
+        }
+        let resources = plan::resource::wanted_by(cx, &cx.summary);
+        cx.status.details.running.use_resources(resources.clone(), false);
         let resolved = DeploymentPlan::of(cx, &cx.summary, deployment);
         match &resolved {
             Ok(plan) => cx.status.set(
@@ -119,6 +126,7 @@ impl Reconciler for Deployments {
             .chain(below.iter().map(|endpoint| endpoint.readiness()))
             .filter_map(Result::err);
         Problem::join(problems.collect()).map_err(|problem| problem.progressing_as(Reason::DeploymentProgressing))?;
+        cx.status.details.running.use_resources(resources, true);
         state.check_active()?;
         cx.status.details.running.remember_hooks(&objects);
         let kept = cx

@@ -82,6 +82,10 @@ impl Reconciler for Artifacts {
         cx.status.set("Available", true, ready.reason, &ready.message);
         Ok(ready)
     }
+
+    async fn finalize(&self, cx: &mut Cx<DeployableArtifactSpec>, _: &DeployableArtifact) -> Result<(), Problem> {
+        cx.await_users(&cx.deployments_of(&cx.summary))
+    }
 }
 
 /// The image of the newest Build that `from` means. One that is `recorded` outlives its Build.

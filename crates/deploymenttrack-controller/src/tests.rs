@@ -25,13 +25,13 @@ lifecycle_tests!(
 lifecycle_tests!(
     artifacts,
     Lifecycle {
-        harness: Harness::of(organization(tracked("cart", "cart:1"))),
+        harness: Harness::of(organization(tracked("cart", "cart:1").into_iter().take(3))),
         object: "DeployableArtifact/cart",
         reason: Reason::DeployableArtifactAvailable,
         changes: &["patch deployableartifacts"],
         without: |harness| harness.control.remove("DeploymentTrack/cart"),
         missing: Reason::NotFound(Kind::DeploymentTrack),
-        cleanup: &["delete deployments", "patch deployableartifacts"],
+        cleanup: &["patch deployableartifacts"],
     }
 );
 

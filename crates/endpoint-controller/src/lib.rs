@@ -62,6 +62,15 @@ impl Reconciler for Endpoints {
 
     async fn reconcile(&self, cx: &mut Cx<EndpointSpec>, endpoint: &Endpoint) -> Result<Ready, Problem> {
         cx.status.details.environment = Some(cx.summary.lineage.environment.clone());
+        if let Some(edit) = plan::upgrade::of_endpoint(endpoint) {
+            if endpoint.controller().is_none() {
+                cx.write.edit(&edit.stored, &edit.wanted).await?;
+            }
+            let message =
+                "it stays as it is until Public is written into it; for a template, deployment-controller does that";
+            return Err(Problem::progressing(Reason::EndpointProgressing, message));
+        }
+        cx.status.details.running.format = Some(api_types::FORMAT);
         let is_delivered = |secret: &str| {
             let Ok(project) = cx.named::<ProjectSpec>(&cx.summary.lineage.project) else { return false };
             let mut records = project.status.details.planes().flat_map(|(_, records)| records);
@@ -73,6 +82,8 @@ impl Reconciler for Endpoints {
         cx.status.details.rendered_digest = Some(delivery.digest());
         status.into_iter().for_each(|status| cx.status.details.running.show(None, vec![status]));
         problems.extend(self.engine.sync(cx, Request { deliveries: vec![delivery], ..Default::default() }).await.err());
+        let details = &mut cx.status.details;
+        details.running.hide_addresses(&details.inventory.taken_addresses);
         Problem::join(problems).map_err(|problem| problem.progressing_as(Reason::EndpointProgressing))?;
         Ok(Ready::new(
             Reason::EndpointReady,

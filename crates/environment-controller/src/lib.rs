@@ -7,6 +7,7 @@
 //! BuildPlane ─ Builds, the build namespace
 //! ```
 
+mod domains;
 mod gateways;
 mod planes;
 #[cfg(test)]
@@ -47,6 +48,7 @@ impl Service for Options {
     fn set_up(self, kit: &mut Kit) -> impl Future<Output = anyhow::Result<()>> {
         let engine = Engine::new(&PROFILE, self.broker, kit);
         kit.watch_summaries(USERS).watch_summaries(&Kind::BINDINGS).watch_summaries(&[Kind::APIBinding]);
+        kit.watch(&[Kind::Organization]);
         kit.control(Planes::<DataPlaneSpec>::new(&engine))
             .control(Planes::<BuildPlaneSpec>::new(&engine))
             .control(Environments { engine });

@@ -10,7 +10,7 @@ use apply_engine::{Engine, GroupKind, kinds::*, orphans, stuck};
 use controller_kit::{Cx, Name, Ready, Reconciler};
 use hierarchy::Scope;
 
-use crate::{USERS, gateways};
+use crate::{USERS, domains, gateways};
 
 const OPTIONAL: &[GroupKind] = &[
     HTTP_ROUTE,
@@ -90,6 +90,7 @@ impl<S: Plane> Reconciler for Planes<S> {
         }
         let mut details = PlaneDetails { version: Some(version), served_kinds, agent, ..Default::default() };
         if let Some(spec) = plane.spec.as_data_plane() {
+            details.domains_restricted = domains::restrict(cx, spec, cx.status.details.domains_restricted).await?;
             details.gateways = gateways::find(cx, &cluster, spec).await?;
             details.missing_fields = gateways::missing_fields(cx, &cluster).await?;
         }

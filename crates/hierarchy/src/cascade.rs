@@ -12,7 +12,7 @@ pub struct Children {
 }
 
 /// The children that refer to `parent` as `name`, in the order of their deletion. What makes an object goes before
-/// that object, so that nothing is made again.
+/// that object, so that nothing is made again, and what uses an object goes no later than it, since that waits.
 pub fn children(parent: &Summary, name: &str) -> Vec<Children> {
     const BINDINGS: &[Kind] = &[ServiceBinding, WebApplicationBinding, ScheduledTaskBinding];
     const DEPLOYED: &[Kind] = &[Deployment, Endpoint, Release];
@@ -25,20 +25,19 @@ pub fn children(parent: &Summary, name: &str) -> Vec<Children> {
         Environment => (Scope::environment(name), &[&[APIBinding], BINDINGS, DEPLOYED]),
         Project => (
             Scope::project(name),
-            &[&[Component], BINDINGS, &[Resource, Promotion], &[Deployment, Endpoint, Release, Build]],
+            &[&[Component], BINDINGS, &[Deployment], &[Resource, Promotion], &[Endpoint, Release, Build]],
         ),
         Component => (
             Scope::component(&lineage.project, name),
             &[
                 &[DeploymentTrack, Build, Service, WebApplication, ScheduledTask, API],
-                &[Workload, ServiceBinding, WebApplicationBinding, ScheduledTaskBinding, DeployableArtifact],
+                &[Workload, ServiceBinding, WebApplicationBinding, ScheduledTaskBinding],
                 DEPLOYED,
-                &[ComponentSettings],
+                &[DeployableArtifact, ComponentSettings],
             ],
         ),
         API => (Scope::referring("spec", name), &[&[APIBinding]]),
         DeploymentTrack => (lineage.component_scope().track(name), &[&[Build, DeployableArtifact, Deployment]]),
-        DeployableArtifact => (lineage.track_scope().artifact(name), &[&[Deployment]]),
         Deployment => (lineage.environment_scope().deployment(name), &[&[Endpoint]]),
         _ => return Vec::new(),
     };

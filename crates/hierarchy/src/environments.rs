@@ -79,6 +79,27 @@ impl View {
         Ok(pipeline.spec.entries().any(is_it) && !pipeline.spec.edges().any(|(_, target)| is_it(&target.name)))
     }
 
+    /// Whether an environment is production, or the project's pipeline asks for approval there.
+    pub fn is_protected(&self, project: &str, environment: &str) -> bool {
+        let is_guarded = self.pipeline_of(project).is_ok_and(|pipeline| {
+            self.environment_names(environment).iter().any(|name| pipeline.spec.requires_approval(name))
+        });
+        is_guarded || self.is_production(environment)
+    }
+
+    pub fn is_production(&self, environment: &str) -> bool {
+        self.named::<api_types::EnvironmentSpec>(environment).is_ok_and(|found| found.spec.is_production)
+    }
+
+    /// The Deployments that run an artifact.
+    pub fn deployments_of(&self, artifact: &Summary) -> Vec<Arc<Summary>> {
+        let track = artifact.lineage.track_scope();
+        self.names_of(artifact)
+            .into_iter()
+            .flat_map(|name| self.summaries(Kind::Deployment, &track.artifact(name)))
+            .collect()
+    }
+
     /// A component's Bindings in an environment, the oldest first. There should be only one.
     pub fn bindings_in(&self, owner: &Owner, environment: &str) -> Vec<Arc<Summary>> {
         let here = |name: &String| self.summaries_of(&Kind::BINDINGS, &Scope::owner(owner).within(name));

@@ -135,6 +135,14 @@ impl Writer {
         self.merge(S::KIND, wanted.org(), wanted.name(), &patch, true).await.map(|()| true)
     }
 
+    /// Changes a stored manifest into `wanted`, unless it has changed meanwhile.
+    pub async fn edit(&self, stored: &Value, wanted: &Value) -> Result<(), Problem> {
+        let Some((kind, mut patch)) = Kind::of(stored).zip(merge_patch(stored, wanted)) else { return Ok(()) };
+        let [namespace, name] = ["namespace", "name"].map(|field| api_types::text(&stored["metadata"][field]));
+        patch["metadata"]["resourceVersion"] = stored["metadata"]["resourceVersion"].clone();
+        self.merge(kind, namespace, name, &patch, true).await
+    }
+
     /// Lets the trace ride on a write of a spec that is made anyway, for the one generation that the write makes.
     fn traced(&self, mut body: Value, generation: i64) -> Value {
         if let Some(trace) = self.trace.as_ref().filter(|_| body["spec"].is_object()) {

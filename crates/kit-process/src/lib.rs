@@ -9,7 +9,9 @@ pub mod metrics;
 mod process;
 pub mod telemetry;
 pub mod tls;
+mod turns;
 
 pub use backoff::{Backoff, jittered};
 pub use flags::{Flags, ShardBy};
 pub use process::{Life, allow_many_files, install_crypto, listen, run, run_on_one_thread, terminated};
+pub use turns::Turns;

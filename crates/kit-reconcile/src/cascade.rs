@@ -34,6 +34,16 @@ impl<S: Spec> Cx<S> {
         self.confirm_empty(kinds, scope).await
     }
 
+    /// `Ok` if there are no `users`. A deleted object stays for as long as one of them needs it.
+    pub fn await_users(&self, users: &[Arc<Summary>]) -> Result<(), Problem> {
+        let Some(user) = users.iter().find(|user| !user.deleting) else { return waiting_for(users) };
+        let message = format!(
+            "{user} uses it in {}, so it stays until that has another version, or is deleted",
+            user.lineage.environment
+        );
+        Err(Problem::waiting(Reason::InUse, message))
+    }
+
     /// Asks the server, since a cache may not have heard of a child yet. When it does, it wakes us.
     async fn confirm_empty(&self, kinds: &[Kind], scope: &Scope) -> Result<(), Problem> {
         for kind in kinds.iter().copied() {

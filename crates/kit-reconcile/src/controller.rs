@@ -57,10 +57,15 @@ impl Controller {
         store.keep(kind, |keeping| keeping.whole = true);
         store.feed(kind, sender.clone());
         let hub = store.hub.clone();
-        // An environment is on one plane, so a plane that hangs blocks only its own lanes.
+        // An environment is on one plane, so a plane that hangs blocks only its own lanes. What is in no environment may
+        // call a host of its project's choice, and has a lane for each project.
         let lane_of = Box::new(move |name: &Name| {
             let summary = store.entry(kind, name).map(|entry| entry.summary());
-            Topic::of(summary.as_ref().map(|summary| (&summary.namespace, &summary.lineage.environment)))
+            Topic::of(summary.as_ref().map(|summary| {
+                let lineage = &summary.lineage;
+                let project = lineage.environment.is_empty().then_some(&lineage.project);
+                (&summary.namespace, &lineage.environment, project)
+            }))
         });
         Self { queue: Queue { kind, work, lane_of, concurrency, hub, sender }, woken }
     }

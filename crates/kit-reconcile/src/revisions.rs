@@ -40,7 +40,7 @@ impl<S: Spec> Cx<S> {
         let object = &self.object;
         let limit = i64::from(limit.unwrap_or(10).max(0));
         let spec = revision_of(&object.spec);
-        let of_spec = names::digest(&spec.to_string(), 16);
+        let of_spec = api_types::revision_digest(&object.spec);
         let digest = format!("{of_spec}{}", groups.digest.as_deref().unwrap_or_default());
         let has_new_values = last.as_ref().is_some_and(|last| last.digest.starts_with(&of_spec));
         let changed = groups.latest().filter(|_| has_new_values).map_or(&object.metadata, |group| &group.metadata);
@@ -67,7 +67,7 @@ impl<S: Spec> Cx<S> {
                 "ownerReferences": [object.as_owner()],
             },
             "revision": number,
-            "data": { "spec": spec, "values": groups.values() },
+            "data": { "spec": spec, "values": groups.values(), "format": api_types::FORMAT },
         });
         if limit > 0 {
             Writer::call(

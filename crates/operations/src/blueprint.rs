@@ -33,6 +33,7 @@ enum Reach {
 
 #[derive(Debug, clap::Args, serde::Deserialize, schemars::JsonSchema)]
 #[command(group = clap::ArgGroup::new("source").required(true))]
+#[schemars(example = json!({ "name": "basket", "image": "shop/basket:1" }))]
 pub struct Blueprint {
     /// The component
     name: String,
@@ -50,7 +51,7 @@ pub struct Blueprint {
     #[arg(long, default_value_t = PORT, value_parser = clap::value_parser!(u16).range(1..))]
     #[serde(default = "port")]
     port: u16,
-    /// Who may call a service
+    /// Who may reach a service or a web application
     #[arg(long, default_value = "organization")]
     #[serde(default)]
     expose: Reach,
@@ -75,6 +76,7 @@ impl Blueprint {
         let name = &self.name;
         ensure!(names::is_subdomain(name), "name: {name:?} is not a name; use lower-case letters, digits, - and .");
         render::check::cron("schedule", &self.schedule)?;
+        rules::check_no_credential("repo", self.repo.as_deref().unwrap_or_default())?;
         let naming = Naming { namespace, project, name, is_web: self.r#type == Type::Web };
         let owner = naming.owner();
         let mut runnable = json!({ "owner": owner, "workloadName": naming.object_name() });
@@ -84,7 +86,10 @@ impl Blueprint {
                 "Service"
             }
             Type::Worker => "Service",
-            Type::Web => "WebApplication",
+            Type::Web => {
+                runnable["exposeLevel"] = format!("{:?}", self.expose).into();
+                "WebApplication"
+            }
             Type::Task => {
                 runnable["application"]["task"]["schedule"]["cron"] = self.schedule.as_str().into();
                 "ScheduledTask"

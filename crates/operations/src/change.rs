@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use tokio::time::Instant;
 
 use crate::{
-    ControlPlane, Selector,
+    Consent, ControlPlane, Selector,
     errors::call,
     rights::{self, Question},
 };
@@ -30,8 +30,10 @@ pub struct Change {
     rest: Option<String>,
     /// The generation to wait for.
     generation: Option<i64>,
-    /// The object as the server has stored it.
+    /// The object as the server has stored it, or in a dry run would have.
     pub written: Option<Value>,
+    /// What the user must name for it to go ahead.
+    pub consent: Consent,
 }
 
 #[derive(Debug, PartialEq)]
@@ -76,7 +78,7 @@ pub fn scale(plane: &ControlPlane, which: &Selector, environment: &str, replicas
     Change::of(plane, Some(&placed), &new)
 }
 
-/// Sets a variable in one environment's own settings. `None` removes it there.
+/// Sets a variable in one environment's own settings, so that the pods get exactly this text. `None` removes it there.
 pub fn set_variable(
     plane: &ControlPlane,
     which: &Selector,
@@ -89,8 +91,11 @@ pub fn set_variable(
     new.change_own_application(|own| {
         let place = own.env.iter().position(|variable| variable.key == key).unwrap_or(own.env.len());
         own.env.retain(|variable| variable.key != key);
-        if value.is_some() {
-            own.env.insert(place, EnvVar { key: key.into(), value, value_from: None });
+        if let Some(value) = value {
+            own.env.insert(
+                place,
+                EnvVar { key: key.into(), value: Some(render::expansion::escape(&value)), value_from: None },
+            );
         }
     });
     Change::of(plane, Some(&placed), &new)
@@ -115,7 +120,7 @@ pub fn override_freeze(manifest: &mut Value, reason: &str) {
 impl Change {
     pub fn creating(new: Value) -> Result<Self> {
         let about = Summary::of_manifest(&new).context("the object can't be read")?;
-        Ok(Self { about, old: None, new, rest: None, generation: None, written: None })
+        Ok(Self { about, old: None, new, rest: None, generation: None, written: None, consent: Consent::default() })
     }
 
     /// A field of the `current` object that this version does not know stays as it is.
@@ -123,7 +128,9 @@ impl Change {
         let mut change = Self::creating(wanted.to_value())?;
         change.rest = wanted.release_state().check_active().err().map(|problem| problem.reason);
         if let Some(current) = current {
-            let patch = merge_patch(&plane.placement(current)?.to_value(), &change.new);
+            let stored = plane.placement(current)?;
+            change.consent = Consent::for_change(&plane.read, current, &stored, wanted);
+            let patch = merge_patch(&stored.to_value(), &change.new);
             change.new = plane.manifest(current);
             change.old = Some(change.new.clone());
             change.generation = wanted.metadata().generation;
@@ -179,7 +186,7 @@ impl Change {
             call(format!("update {about}"), api.patch(&about.name, &params, &patch)).await?
         };
         self.generation = written.metadata.generation;
-        self.written = (!dry_run).then(|| json!(written));
+        self.written = Some(json!(written));
         Ok(())
     }
 

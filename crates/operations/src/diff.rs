@@ -8,20 +8,27 @@ use hierarchy::{Scope, Summary};
 use kit_cache::Reader;
 use serde_json::{Value, json};
 
-use crate::{Delivered, Offline, Removal, Rendering, caveats, identity, offline::key, prune::removals};
+use crate::{
+    Bounds, Consent, Delivered, Offline, Removal, Rendering, Spared, caveats, identity,
+    offline::key,
+    prune::{Pruning, pruning},
+};
 
 #[derive(Debug)]
 pub struct Diff {
     pub changes: Vec<Difference>,
     /// What pruning would delete on the control plane.
     pub removals: Vec<Removal>,
+    /// What pruning would leave, though the manifests lack it.
+    pub spared: Vec<Spared>,
+    /// What the user must name for all this to go ahead.
+    pub consent: Consent,
     /// The components whose objects on a plane would change, each after its organization.
     pub components: Vec<(String, Scope)>,
     /// What would newly be wrong, each named by its object.
     pub problems: Vec<Problem>,
     /// Where a rollback would go on running something other than the manifests.
     pub pins: Vec<String>,
-    pub warnings: Vec<String>,
 }
 
 #[derive(Debug, serde::Serialize, schemars::JsonSchema)]
@@ -35,7 +42,7 @@ pub struct Difference {
 
 /// Fails with each problem that `manifests` would bring to what is `stored`.
 pub fn diff(stored: Vec<Value>, manifests: Vec<Value>) -> Result<Diff> {
-    let diff = foresee(stored, manifests, false);
+    let diff = foresee(stored, manifests, None);
     diff.check(|_| true).map(|()| diff)
 }
 
@@ -49,12 +56,21 @@ impl Diff {
 }
 
 /// What applying `manifests` would do, and with `prune` what deleting those that they leave out would.
-pub fn foresee(stored: Vec<Value>, manifests: Vec<Value>, prune: bool) -> Diff {
+pub fn foresee(stored: Vec<Value>, manifests: Vec<Value>, prune: Option<&Bounds>) -> Diff {
     let summaries = manifests.iter().filter_map(Summary::of_manifest);
     let mut components = Vec::from_iter(summaries.map(|found| (found.namespace, found.lineage.component_scope())));
-    let removals = if prune { removals(&stored, &manifests) } else { Vec::new() };
-    let before = Offline::new(stored.clone()).render();
-    let mut staying = applied(stored, manifests);
+    let before = Offline::new(stored.clone());
+    let is_added = |manifest: &&Value| {
+        Kind::of(manifest) == Some(Kind::Resource) && stored.iter().all(|other| identity(other) != identity(manifest))
+    };
+    let added =
+        Vec::from_iter(manifests.iter().filter(is_added).filter_map(|manifest| api_types::decode(manifest).ok()));
+    let mut staying = applied(stored, manifests.clone());
+    let pruned =
+        prune.map(|bounds| pruning(&Offline::new(staying.clone()).store, &manifests, bounds)).unwrap_or_default();
+    let mut consent = Consent::for_pruning(&before.store, &pruned, &added);
+    let Pruning { removals, spared } = pruned;
+    let before = before.render();
     staying.retain(|object| removals.iter().all(|removal| key(&removal.summary) != identity(object)));
     let after = Offline::new(staying);
     let pins = pins(&after, &components);
@@ -76,18 +92,20 @@ pub fn foresee(stored: Vec<Value>, manifests: Vec<Value>, prune: bool) -> Diff {
 
     let mut before = objects(before);
     let mut after = objects(after);
-    let warnings = rules::dropped_claims(before.values(), after.values());
     let mut changes = Vec::new();
     for key in before.keys().chain(after.keys()).cloned().collect::<BTreeSet<_>>() {
         let object = Vec::from_iter(key.iter().map(String::as_str).filter(|part| !part.is_empty())).join("/");
         let mut change =
             Difference { object, environment: key[0].clone(), before: before.remove(&key), after: after.remove(&key) };
+        if let (Some(removed), None) = (&change.before, &change.after) {
+            consent.note_removed(removed);
+        }
         if change.before != change.after {
             mask(&mut change.before, &mut change.after);
             changes.push(change);
         }
     }
-    Diff { changes, removals, components, problems, pins, warnings }
+    Diff { changes, removals, spared, consent, components, problems, pins }
 }
 
 /// Each manifest replaces its object's spec, and adds to its labels and annotations.
@@ -95,6 +113,7 @@ fn applied(stored: Vec<Value>, manifests: Vec<Value>) -> Vec<Value> {
     let mut all = BTreeMap::from_iter(stored.into_iter().map(|object| (identity(&object), object)));
     for manifest in manifests {
         let object = all.entry(identity(&manifest)).or_insert(manifest.clone());
+        let manifest = plan::upgrade::keep_public(object, &manifest).unwrap_or(manifest);
         object["spec"] = manifest.get("spec").cloned().unwrap_or(json!({}));
         for place in ["labels", "annotations"] {
             for (key, value) in manifest["metadata"][place].as_object().into_iter().flatten() {

@@ -21,8 +21,6 @@ pub struct Revision {
     pub runs: Option<String>,
 }
 
-#[derive(Default, serde::Deserialize)]
-#[serde(default)]
 struct Data {
     spec: Value,
     values: GroupValues,
@@ -44,7 +42,11 @@ async fn stored(plane: &ControlPlane, of: &Summary) -> Result<Vec<Stored>> {
     let now = plane.placement(of)?;
     let environment = plane.read.environment_name(&of.lineage.environment);
     let read = |object: ControllerRevision| {
-        let data: Data = object.data.as_ref().and_then(|data| decode(&data.0).ok()).unwrap_or_default();
+        let stored = object.data.as_ref().map_or(&Value::Null, |data| &data.0);
+        let data = Data {
+            spec: plan::upgrade::revision_spec(stored, &now),
+            values: decode(&stored["values"]).unwrap_or_default(),
+        };
         let groups =
             plane.read.groups(&of.lineage.project, &environment, data.values.keys().map(String::as_str), now.pins());
         // A value that is not in use may have changed since, which makes no revision.

@@ -1,4 +1,4 @@
-//! A component's logs. They are read with the caller's own client for the plane, and never with a credential of ours.
+//! A component's logs, and its Builds'. They are read with whichever client for the plane the caller brings.
 
 use anyhow::{Context, Result, ensure};
 use api_types::{Build, BuildPlaneSpec, Kind, ReleaseSpec, ResourceRecord, labels, names};
@@ -9,7 +9,7 @@ use kube::{
     api::{ListParams, LogParams},
 };
 
-use crate::{ControlPlane, refused};
+use crate::{ControlPlane, Masks, refused};
 
 /// Where some pods are.
 #[derive(Debug)]
@@ -21,6 +21,8 @@ pub struct Pods {
     component: String,
     /// The objects of hand-written Releases, whose pods have labels of their own.
     records: Vec<ResourceRecord>,
+    /// The Build that they are the run of.
+    build: Option<Box<Build>>,
 }
 
 pub fn of_newest_build(plane: &ControlPlane, component: &str) -> Result<Pods> {
@@ -41,6 +43,7 @@ pub fn of_build(plane: &ControlPlane, build: &Build) -> Result<Pods> {
         selector: format!("uuid={}", build.uid()),
         component: build.spec.owner.component_name.clone(),
         records: Vec::new(),
+        build: Some(build.clone().into()),
     })
 }
 
@@ -58,6 +61,7 @@ pub fn in_environment(plane: &ControlPlane, component: &str, environment: Option
         server: read.destination(&environment)?.plane.spec.kubernetes_cluster.server.clone(),
         selector: format!("component-name in ({})", Vec::from_iter(found.names().map(names::label_value)).join(",")),
         component: component.into(),
+        build: None,
         records: records.filter(|record| record.namespace == namespace).collect(),
         namespace,
     })
@@ -67,6 +71,7 @@ pub struct Container {
     pub(crate) api: Api<Pod>,
     pub pod: String,
     pub name: String,
+    pub(crate) masks: Option<Masks>,
 }
 
 impl Pods {
@@ -80,9 +85,9 @@ impl Pods {
         })
     }
 
-    /// Those of the oldest pod first. `client` leads to [`Pods::server`].
-    pub async fn containers(&self, client: Client) -> Result<Vec<Container>> {
-        let api = Api::<Pod>::namespaced(client, &self.namespace);
+    /// Those of the oldest pod first. `client` leads to [`Pods::server`]. `control` reads a Build's credentials, to mask them.
+    pub async fn containers(&self, plane: &ControlPlane, client: Client, control: &Client) -> Result<Vec<Container>> {
+        let api = Api::<Pod>::namespaced(client.clone(), &self.namespace);
         let mut pods = api.list(&ListParams::default().labels(&self.selector)).await.map_err(refused)?.items;
         if !self.records.is_empty() {
             let all = api.list(&ListParams::default()).await.map_err(refused)?;
@@ -91,6 +96,10 @@ impl Pods {
         pods.sort_by_key(|pod| (pod.metadata.creation_timestamp.clone(), pod.metadata.uid.clone()));
         pods.dedup_by_key(|pod| pod.metadata.uid.clone());
         ensure!(!pods.is_empty(), "{} has no pod in {}; pavane tree says why", self.component, self.namespace);
+        let masks = match &self.build {
+            Some(build) => Some(Masks::of_build(&plane.read, build, &pods, control, &client).await?),
+            None => None,
+        };
         let mut containers = Vec::new();
         for Pod { metadata, spec, .. } in pods {
             let spec = spec.unwrap_or_default();
@@ -102,6 +111,7 @@ impl Pods {
                 api: api.clone(),
                 pod: pod.clone(),
                 name: container.name,
+                masks: masks.clone(),
             }));
         }
         Ok(containers)
@@ -120,7 +130,12 @@ impl Container {
         let mut log = Box::pin(self.api.log_stream(&self.pod, &params).await.map_err(refused)?);
         let mut line = Vec::new();
         while log.read_until(b'\n', &mut line).await? > 0 {
-            on(&String::from_utf8_lossy(&std::mem::take(&mut line)));
+            let text = String::from_utf8_lossy(&line);
+            match &self.masks {
+                Some(masks) => on(&masks.apply(&text)),
+                None => on(&text),
+            }
+            line.clear();
         }
         Ok(())
     }

@@ -6,7 +6,7 @@ use api_types::*;
 use apply_engine::{preview, profiles};
 use hierarchy::Summary;
 use kit_cache::{Reader, Store};
-use plan::{Placement, promotion};
+use plan::{Placement, promotion, upgrade};
 use serde_json::Value;
 
 use crate::{identity, suggestion};
@@ -50,6 +50,7 @@ impl Offline {
             .into_iter()
             .filter(|manifest| Kind::of(manifest) != Some(Kind::Rollout))
             .for_each(|manifest| offline.put(manifest));
+        offline.upgrade();
         offline.bind::<ServiceSpec>();
         offline.bind::<WebApplicationSpec>();
         offline.bind::<ScheduledTaskSpec>();
@@ -67,6 +68,22 @@ impl Offline {
             manifest["status"]["gateways"] = serde_json::json!(render::gateway::assumed(&plane.spec));
         }
         self.store.put(manifest);
+    }
+
+    /// Makes the edits that the controllers would make to objects of an earlier format.
+    fn upgrade(&mut self) {
+        self.upgrade_with::<ServiceBindingSpec>(|read, _, binding| upgrade::of_binding(read, binding));
+        self.upgrade_with::<WebApplicationBindingSpec>(|read, _, binding| upgrade::of_binding(read, binding));
+        self.upgrade_with::<DeploymentSpec>(|read, summary, _| upgrade::of_deployment(read, summary));
+        self.upgrade_with::<EndpointSpec>(|_, _, endpoint| upgrade::of_endpoint(endpoint).into_iter().collect());
+    }
+
+    fn upgrade_with<S: Spec>(&mut self, edits: impl Fn(&Reader, &Summary, &Object<S>) -> Vec<upgrade::Edit>) {
+        for summary in self.store.summaries(S::KIND) {
+            let read = Reader::detached(&self.store, &summary.namespace);
+            let needed = read.whole::<S>(&summary).map(|object| edits(&read, &summary, &object));
+            needed.into_iter().flatten().for_each(|edit| self.put(edit.wanted));
+        }
     }
 
     /// Does `work` for each object of a kind, and notes what fails.
@@ -204,6 +221,7 @@ impl Offline {
                 // A connection finds an Endpoint's address in its status.
                 let mut shown = endpoint.clone();
                 shown.status.details.running.show(None, vec![status]);
+                shown.status.details.running.hide_addresses(&endpoint.status.details.inventory.taken_addresses);
                 offline.put(shown.to_value());
                 offline.deliver(&profiles::ENDPOINTS, summary, &plan.delivery)?;
             }

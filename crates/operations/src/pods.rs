@@ -151,7 +151,7 @@ impl Run {
     /// Hands each line of its output to `on`, and gives its exit code.
     pub async fn follow(&self, on: impl FnMut(&str)) -> Result<i64> {
         let (pod, _) = self.until(&["running", "terminated"]).await?;
-        crate::logs::Container { api: self.pods.clone(), pod, name: self.container.clone() }
+        crate::logs::Container { api: self.pods.clone(), pod, name: self.container.clone(), masks: None }
             .read(true, None, on)
             .await?;
         let (_, state) = self.until(&["terminated"]).await?;

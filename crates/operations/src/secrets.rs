@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 
 use anyhow::{Context, Result, ensure};
-use api_types::{Kind, ProjectSpec, SecretRecord, labels, names};
+use api_types::{Kind, ProjectSpec, SecretChange, SecretRecord, labels, names, version_of};
 use k8s_openapi::{ByteString, api::core::v1::Secret};
 use kube::{
     Api,
-    api::{ObjectMeta, Patch, PatchParams, PostParams},
+    api::{DeleteParams, ObjectMeta, Patch, PatchParams, PostParams},
 };
 use serde_json::json;
 
@@ -16,11 +16,15 @@ use crate::{
     rights::{self, Question},
 };
 
+type Data = BTreeMap<String, ByteString>;
+
 /// One Secret name, in one environment or for all.
 pub struct Which<'a> {
     pub project: &'a str,
     pub name: &'a str,
     pub environment: Option<&'a str>,
+    /// Have the server check a change, but do not make it.
+    pub dry_run: bool,
 }
 
 /// From the Project's status, so it takes no right to Secrets.
@@ -39,56 +43,95 @@ impl Which<'_> {
         Ok(list(plane, self.project)?.into_iter().find(is_it))
     }
 
-    async fn explained<T>(&self, plane: &ControlPlane, verb: &str, outcome: kube::Result<T>) -> Result<()> {
-        let Err(error) = outcome else { return Ok(()) };
+    async fn explained<T>(&self, plane: &ControlPlane, verb: &str, outcome: kube::Result<T>) -> Result<T> {
         let asked = Question { verb: verb.into(), project: Some(self.project.into()), ..Default::default() };
-        Err(rights::explain(plane, &asked, refused(error)).await)
+        match outcome {
+            Ok(answer) => Ok(answer),
+            Err(error) => Err(rights::explain(plane, &asked, refused(error)).await),
+        }
     }
 
     /// Waits until the Project shows the write, from when its developers may also change what is new.
     async fn await_record(&self, plane: &ControlPlane, shows: impl Fn(Option<SecretRecord>) -> bool) -> Result<()> {
-        while !shows(self.stored(plane)?) {
+        while !self.dry_run && !shows(self.stored(plane)?) {
             let changed = tokio::time::timeout(std::time::Duration::from_secs(60), plane.change()).await;
-            changed.context("it is saved, but the Project has not taken it up; pavane check says more")?;
+            changed.context("it is sent, but the Project has not taken it up; pavane check says more")?;
         }
         Ok(())
+    }
+
+    /// Waits until the Project shows a version of the Secret that is no older than `written`.
+    async fn await_version(&self, plane: &ControlPlane, written: &ObjectMeta) -> Result<()> {
+        let version =
+            |record: SecretRecord| version_of(&ObjectMeta { resource_version: record.version, ..Default::default() });
+        self.await_record(plane, |record| record.is_some_and(|record| version(record) >= version_of(written))).await
     }
 
     fn api(plane: &ControlPlane) -> Api<Secret> {
         Api::namespaced(plane.client.clone(), plane.read.namespace())
     }
 
-    /// Other keys stay as they are.
-    pub async fn set(&self, plane: &ControlPlane, data: BTreeMap<String, ByteString>) -> Result<()> {
-        ensure!(names::is_dns_label(self.name), "{:?} is not a name; use lower-case letters, digits and -", self.name);
-        let keys = Vec::from_iter(data.keys().cloned());
-        let field_manager = Some(MANAGER.into());
-        match self.stored(plane)? {
-            Some(record) => {
-                let params = PatchParams { field_manager, ..Default::default() };
-                let patched = Self::api(plane)
-                    .patch_metadata(&record.stored_as, &params, &Patch::Merge(json!({ "data": data })))
-                    .await;
-                self.explained(plane, "patch", patched).await?;
+    /// Creates the Secret, or with a `change` the request for that.
+    async fn create(&self, plane: &ControlPlane, data: Data, change: Option<SecretChange>) -> Result<ObjectMeta> {
+        let project = plane.read.project_name(self.project);
+        let marks = [
+            (labels::PROJECT, Some(project.as_str())),
+            (labels::NAME, Some(self.name)),
+            (labels::ENVIRONMENT, self.environment),
+        ];
+        let marks = Vec::from_iter(marks.into_iter().filter_map(|(key, value)| Some((key, value?))));
+        // Dots keep `a-b` and `c` apart from `a` and `b-c`.
+        let name = names::as_name(&Vec::from_iter(marks.iter().map(|(_, value)| *value)).join("."));
+        let mut metadata = ObjectMeta { labels: Some(labels::of(marks)), ..Default::default() };
+        match change {
+            Some(change) => {
+                metadata.generate_name = Some(format!("{}-change-", self.name));
+                metadata.annotations = Some([(labels::SECRET_CHANGE.into(), change.word().into())].into());
             }
-            None => {
-                let project = plane.read.project_name(self.project);
-                let marks = [
-                    (labels::PROJECT, Some(project.as_str())),
-                    (labels::NAME, Some(self.name)),
-                    (labels::ENVIRONMENT, self.environment),
-                ];
-                let marks = Vec::from_iter(marks.into_iter().filter_map(|(key, value)| Some((key, value?))));
-                // Dots keep `a-b` and `c` apart from `a` and `b-c`.
-                let name = names::as_name(&Vec::from_iter(marks.iter().map(|(_, value)| *value)).join("."));
-                let metadata = ObjectMeta { name: Some(name), labels: Some(labels::of(marks)), ..Default::default() };
-                let secret = Secret { metadata, data: Some(data), ..Default::default() };
-                let created = Self::api(plane).create(&PostParams { field_manager, dry_run: false }, &secret).await;
-                self.explained(plane, "create", created).await?;
-            }
+            None => metadata.name = Some(name),
         }
-        self.await_record(plane, |record| record.is_some_and(|record| keys.iter().all(|key| record.keys.contains(key))))
-            .await
+        let secret = Secret { metadata, data: Some(data), ..Default::default() };
+        let params = PostParams { field_manager: Some(MANAGER.into()), dry_run: self.dry_run };
+        Ok(self.explained(plane, "create", Self::api(plane).create(&params, &secret).await).await?.metadata)
+    }
+
+    /// Changes the Secret itself, or asks for that if the caller may not. Gives the metadata of what was written.
+    async fn change(
+        &self,
+        plane: &ControlPlane,
+        stored_as: &str,
+        change: SecretChange,
+        data: Data,
+    ) -> Result<ObjectMeta> {
+        let verb = if change == SecretChange::Delete { "delete" } else { "patch" };
+        if !rights::may(&plane.client, plane.read.namespace(), verb, None, Some(stored_as)).await? {
+            return self.create(plane, data, Some(change)).await;
+        }
+        let api = Self::api(plane);
+        let data = match change {
+            SecretChange::Set => json!(data),
+            SecretChange::DeleteKeys => json!(BTreeMap::from_iter(data.keys().map(|key| (key, ())))),
+            SecretChange::Delete => {
+                let params = DeleteParams { dry_run: self.dry_run, ..Default::default() };
+                return self
+                    .explained(plane, verb, api.delete(stored_as, &params).await)
+                    .await
+                    .map(|_| ObjectMeta::default());
+            }
+        };
+        let params = PatchParams { field_manager: Some(MANAGER.into()), dry_run: self.dry_run, ..Default::default() };
+        let patched = api.patch_metadata(stored_as, &params, &Patch::Merge(json!({ "data": data }))).await;
+        Ok(self.explained(plane, verb, patched).await?.metadata)
+    }
+
+    /// Other keys stay as they are.
+    pub async fn set(&self, plane: &ControlPlane, data: Data) -> Result<()> {
+        ensure!(names::is_dns_label(self.name), "{:?} is not a name; use lower-case letters, digits and -", self.name);
+        let written = match self.stored(plane)? {
+            Some(record) => self.change(plane, &record.stored_as, SecretChange::Set, data).await?,
+            None => self.create(plane, data, None).await?,
+        };
+        self.await_version(plane, &written).await
     }
 
     /// With no `keys`, the whole Secret.
@@ -100,15 +143,12 @@ impl Which<'_> {
         if let Some(key) = keys.iter().find(|key| !record.keys.contains(key)) {
             anyhow::bail!("Secret {} has no key {key:?}, only {}", self.name, record.keys.join(", "));
         }
-        let api = Self::api(plane);
-        let gone = Patch::Merge(json!({ "data": BTreeMap::from_iter(keys.iter().map(|key| (key, ()))) }));
-        match keys.is_empty() {
-            true => self.explained(plane, "delete", api.delete(&record.stored_as, &Default::default()).await).await?,
-            false => {
-                self.explained(plane, "patch", api.patch_metadata(&record.stored_as, &Default::default(), &gone).await)
-                    .await?
-            }
+        if keys.is_empty() {
+            self.change(plane, &record.stored_as, SecretChange::Delete, Data::new()).await?;
+            return self.await_record(plane, |now| now.as_ref() != Some(&record)).await;
         }
-        self.await_record(plane, |now| now.as_ref() != Some(&record)).await
+        let data = keys.iter().map(|key| (key.clone(), ByteString::default())).collect();
+        let written = self.change(plane, &record.stored_as, SecretChange::DeleteKeys, data).await?;
+        self.await_version(plane, &written).await
     }
 }

@@ -15,7 +15,7 @@ const HIDDEN: &str = "***";
 #[derive(Clone, Debug, PartialEq, serde::Serialize, schemars::JsonSchema)]
 pub struct Variable {
     pub name: String,
-    /// A secret is `***`. It is never read.
+    /// As the pod gets it. A secret is `***`, and is never read.
     pub value: String,
     pub source: String,
 }
@@ -140,15 +140,16 @@ impl Rendered {
                 );
             }
         }
-        let (parts, own): (Vec<&Value>, Vec<&Value>) =
-            items(&container["env"]).iter().partition(|entry| text(&entry["name"]).starts_with(render::SECRET_PART));
-        for mut variable in own.into_iter().map(|entry| self.variable(plane, entry)) {
-            variable.value = parts
-                .iter()
-                .fold(variable.value, |value, part| value.replace(&format!("$({})", text(&part["name"])), HIDDEN));
+        for entry in items(&container["env"]) {
+            let mut variable = self.variable(plane, entry);
+            if entry["value"].is_string() {
+                variable.value = render::expansion::expand(&variable.value, |name| {
+                    all.get(name).map(|earlier: &Variable| earlier.value.clone())
+                });
+            }
             all.insert(variable.name.clone(), variable);
         }
-        Ok(all.into_values().collect())
+        Ok(all.into_values().filter(|variable| !variable.name.starts_with(render::SECRET_PART)).collect())
     }
 }
 

@@ -204,7 +204,12 @@ impl Cluster {
             Err(error) if manifest["kind"] == "Secret" && is_status(&error, 403) => {
                 let params = PostParams { dry_run, field_manager: Some(MANAGER.into()) };
                 let created = api.create(&params, &serde_json::from_value(manifest)?).await;
-                created.map_err(|other| if is_status(&other, 409) { error } else { other })
+                match created {
+                    Err(other) if is_status(&other, 409) => {
+                        return Err(refused(error).context("one that you may not read is changed by pavane secret set"));
+                    }
+                    created => created,
+                }
             }
             outcome => outcome,
         };

@@ -76,7 +76,7 @@ pub fn binding_of<S: RunnableSpec>(view: &View, object: &Object<S>) -> Result<Ob
         workload.annotation(labels::CHANGED_BY)
     };
     let mut binding =
-        Object::made_by(object, current.as_deref(), object.name(), S::Binding::new(common, object.spec.apis()));
+        Object::made_by(object, current.as_deref(), object.name(), S::Binding::new(common, object.spec.published()));
     binding.add_labels(lineage_labels(owner, &environment));
     binding.set_annotation(labels::PINNED, None);
     if current.is_none_or(|current| current.spec != binding.spec) {

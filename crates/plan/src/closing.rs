@@ -3,7 +3,7 @@
 //! While an owner has a fault, what runs stays as it is, with one exception: no route stays open that has asked not to
 //! be. So new protection is applied by itself, and a route whose protection can't be worked out is withheld.
 
-use api_types::{EndpointSpec, Problem, labels};
+use api_types::{EndpointSpec, Problem, Release, labels};
 use render::{Level, Resource, Routing, asks_gateway_auth};
 
 /// A route may outlive its class, but may not go on without one that it has newly named. `old` is what runs.
@@ -15,6 +15,25 @@ pub fn lack_class(routing: &mut Routing, old: &[Resource], route: &str, class: &
         routing.withheld.push(route.into());
     }
     routing.faults.push(problem);
+}
+
+/// The ids of the routes that a Release asks to have deleted at once.
+pub fn withheld_by(release: &Release) -> Vec<String> {
+    release.annotation(labels::WITHHELD).and_then(|ids| serde_json::from_str(ids).ok()).unwrap_or_default()
+}
+
+/// Closes each of the `unwanted` routes that may still be open, so that no hook, canary or fault keeps a level that
+/// has been taken away. `old` is what the `current` Release holds.
+pub fn unpublish(routing: &mut Routing, unwanted: &[String], current: Option<&Release>, old: &[Resource]) {
+    let closing = current.filter(|release| !release.is_ready()).map(withheld_by).unwrap_or_default();
+    let may_be_open = |route: &&String| closing.contains(route) || old.iter().any(|(id, _)| id == *route);
+    routing.withheld.extend(unwanted.iter().filter(may_be_open).cloned());
+}
+
+/// Whether `wanted` lacks a level that `current` has.
+pub fn drops_a_level(current: &EndpointSpec, wanted: &EndpointSpec) -> bool {
+    let staying = Level::of_endpoint(wanted);
+    Level::of_endpoint(current).iter().any(|(level, _)| staying.iter().all(|(other, _)| other != level))
 }
 
 /// The protection of those routes that `runs` picks.

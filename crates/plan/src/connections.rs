@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use api_types::{
-    Address, Application, BindingSpec, Connection, EndpointSpec, EndpointStatus, EnvVar, PreviewSpec, Problem, Reason,
-    ResourceSpec, ServiceBindingSpec, WebApplicationBindingSpec, labels,
+    Address, Application, BindingSpec, Connection, EndpointSpec, EndpointStatus, EnvVar, Preview, PreviewSpec, Problem,
+    Reason, ResourceSpec, ServiceBindingSpec, WebApplicationBindingSpec, labels,
 };
 use hierarchy::{Destination, Scope, View};
 use render::placeholder;
@@ -24,7 +24,7 @@ pub fn variables(
     own: &str,
     environment: &str,
     connections: &Connections,
-    preview: Option<&PreviewSpec>,
+    preview: Option<&Preview>,
 ) -> Result<Vec<EnvVar>, Problem> {
     let mut variables = Vec::new();
     for (name, connection) in connections {
@@ -32,13 +32,17 @@ pub fn variables(
         let within = |problem: Problem| problem.within(&field);
         if let Some(target) = connection.resource() {
             let resource = view.find::<ResourceSpec>(&Scope::project(own), target).map_err(within)?;
-            let instance = Instance::of(view, &resource, environment)
+            let instance = Instance::new(view, &resource, environment, preview.map(Preview::name))
                 .map_err(|problem| within(problem.within(format!("Resource {target}"))))?;
-            variables.extend(instance.inject(&field, name, connection)?);
-            check_provisioned(&resource, &view.environment_name(environment)).map_err(within)?;
+            variables.extend(instance.inject(view, &field, name, connection)?);
+            // A preview's instance is in the preview's own Release, ahead of its hooks.
+            if preview.is_none() {
+                check_provisioned(&resource, &view.environment_name(environment)).map_err(within)?;
+            }
             continue;
         }
-        let address = address(view, own, environment, connection, preview).map_err(within)?;
+        let address =
+            address(view, own, environment, connection, preview.map(|preview| &preview.spec)).map_err(within)?;
         for variable in &connection.inject.env {
             variables.push(EnvVar {
                 key: variable.name.clone(),
@@ -67,11 +71,25 @@ fn check_provisioned(resource: &api_types::Resource, environment: &str) -> Resul
 }
 
 /// From the target's spec and not its status, so that two components may call each other.
-fn offered<S: BindingSpec>(view: &View, target: &Scope, destination: &Destination) -> Vec<EndpointStatus> {
-    let here = view.list::<S>(target).into_iter().filter(|binding| {
-        view.is_same_environment(destination.environment.logical_name(), &binding.spec.common().environment)
-    });
-    here.flat_map(|binding| Exposure::of(view, &binding, destination).statuses(&[])).collect()
+/// For a caller in another project, an address that somebody else has is left out.
+fn offered<S: BindingSpec>(
+    view: &View,
+    target: &Scope,
+    destination: &Destination,
+    is_foreign: bool,
+) -> Vec<EndpointStatus> {
+    let mut offers = Vec::new();
+    for binding in view.list::<S>(target) {
+        if !view.is_same_environment(destination.environment.logical_name(), &binding.spec.common().environment) {
+            continue;
+        }
+        let mut endpoints = Exposure::of(view, &binding, destination).statuses(&[]);
+        if is_foreign && let Some(release) = view.get::<api_types::ReleaseSpec>(binding.name()) {
+            endpoints.iter_mut().for_each(|endpoint| endpoint.hide_addresses(&release.status.details.taken_addresses));
+        }
+        offers.extend(endpoints);
+    }
+    offers
 }
 
 fn address(
@@ -87,10 +105,17 @@ fn address(
     let endpoint = parameter("endpoint").unwrap_or_default();
     let destination = view.destination(environment)?;
     let targets = component_scopes(view, project, component);
+    let is_foreign = view.project_name(project) != view.project_name(own);
+    if preview.is_some() && view.is_protected(project, environment) {
+        let cause = format!(
+            "{environment} is production or needs approval in the project {project}, so no preview may call it"
+        );
+        return Err(Problem::waiting(Reason::PreviewNotIsolated, cause));
+    }
     let bound = |target| {
         [
-            offered::<ServiceBindingSpec>(view, target, &destination),
-            offered::<WebApplicationBindingSpec>(view, target, &destination),
+            offered::<ServiceBindingSpec>(view, target, &destination, is_foreign),
+            offered::<WebApplicationBindingSpec>(view, target, &destination, is_foreign),
         ]
         .concat()
     };
@@ -110,7 +135,7 @@ fn address(
         true => unresolved(format!("has no endpoint in {environment}; deploy it there")),
         false => unresolved(format!("has no endpoint {endpoint:?}, only {known}")),
     })?;
-    let inside = offer.project.filter(|_| view.project_name(project) == view.project_name(own));
+    let inside = if is_foreign { None } else { offer.project };
     inside
         .or(offer.organization)
         .or(offer.public)

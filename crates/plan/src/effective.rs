@@ -52,6 +52,11 @@ impl Effective {
         self.layers.iter().fold(Application::default(), |base, (_, over)| merge_application(Some(&base), Some(over)))
     }
 
+    /// The names by which it refers to Resources.
+    pub fn resources(&self) -> std::collections::BTreeSet<String> {
+        self.connections().values().filter_map(Connection::resource).map(String::from).collect()
+    }
+
     pub fn connections(&self) -> BTreeMap<String, Connection> {
         crate::connections::all(&self.workload.connections, &self.application())
     }

@@ -75,6 +75,7 @@ pub fn routes_of(
     let is_ours =
         |stated: &Stated| endpoint_of(view, &deployment, stated).is_ok_and(|name| name == summary.logical_name);
     let own_domains = Vec::from_iter(domains::stated(&all_domains).filter(is_ours));
+    let route_names = |level| RouteNames::alike(names::name(&[place.gateway(level), endpoint.name()]));
     let mut routing = Routing::default();
     let mut routes = Vec::new();
     for (level, visibility) in Level::of_endpoint(spec) {
@@ -93,7 +94,7 @@ pub fn routes_of(
             );
             policy.protection = Err(Problem::waiting(Reason::SecretNotFound, cause));
         }
-        let names = RouteNames::alike(names::name(&[place.gateway(level), endpoint.name()]));
+        let names = route_names(level);
         let route = backend.clone().and_then(|(backend, served_at)| {
             match component.spec.r#type == "WebApplication" && spec.r#type != api_types::EndpointType::Grpc {
                 true => Route::web(&place, names.clone(), level, backend),
@@ -126,6 +127,11 @@ pub fn routes_of(
     routing.faults.extend(backend.clone().err());
 
     let sound = routing.faults.is_empty();
+    if !sound {
+        let wanted = Level::of_endpoint(spec);
+        let unwanted = Level::ALL.into_iter().filter(|level| wanted.iter().all(|(other, _)| other != level));
+        routing.withheld.extend(unwanted.map(|level| route_names(level).route));
+    }
     let inside = backend.ok().and_then(|(backend, path)| match backend {
         Backend::Service { port, .. } => Some(project_address(spec.r#type, &service, port, &path)),
         Backend::Outside { .. } => None,

@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use api_types::{
-    ApiBindingSpec, ApiClassSpec, ApiSpec, BindingSpec, EndpointStatus, EndpointType, FormerHost, Kind, Object,
-    Problem, ReleaseState, ServiceApi, WorkloadEndpoint, labels, names,
+    ApiBindingSpec, ApiClassSpec, ApiSpec, BindingSpec, EndpointStatus, EndpointType, ExposeLevel, FormerHost, Kind,
+    Object, Problem, ReleaseState, ServiceApi, WorkloadEndpoint, labels, names,
 };
 use hierarchy::{Destination, Scope, View};
 use render::{
@@ -41,6 +41,8 @@ pub struct Exposure {
     broken: Vec<Broken>,
     /// The ids of own domains' routes that can't be served, and why.
     refused: Vec<(String, Problem)>,
+    /// The ids that its routes would have at the levels that it does not ask for.
+    pub unwanted: Vec<String>,
     notes: Vec<String>,
 }
 
@@ -82,9 +84,11 @@ impl Exposure {
             ports: endpoints.values().map(|endpoint| Port::of(endpoint.r#type, endpoint.port)).collect(),
             broken: Vec::new(),
             refused: Vec::new(),
+            unwanted: Vec::new(),
             notes: Vec::new(),
         };
-        let own = object.spec.apis().iter().map(|(name, api)| (format!("spec.apis.{name}"), name.clone(), api.clone()));
+        let published = object.spec.published();
+        let own = published.apis.into_iter().map(|(name, api)| (format!("spec.apis.{name}"), name, api));
         let bound = if S::KIND == Kind::ServiceBinding { bound_apis(view, owner, destination) } else { Vec::new() };
         for (field, name, mut api) in own.chain(bound) {
             api.timeout = api.timeout.or(binding.timeout.clone());
@@ -94,7 +98,8 @@ impl Exposure {
             }
         }
         if S::KIND == Kind::WebApplicationBinding {
-            exposure.add_web(object.name(), check::timeout("spec.timeout", &binding.timeout));
+            let level = published.expose_level.unwrap_or_default();
+            exposure.add_web(object.name(), level, check::timeout("spec.timeout", &binding.timeout));
         }
         if S::KIND == Kind::ScheduledTaskBinding && binding.timeout.is_some() {
             exposure.notes.push("spec.timeout: it is for requests, and a task gets none".into());
@@ -153,6 +158,8 @@ impl Exposure {
             (routes.len() < api.levels.len())
                 .then(|| format!("{field}.rest.exposeLevels: TCP and UDP stay at project level")),
         );
+        let unwanted = Level::ALL.into_iter().filter(|level| !api.levels.contains(level));
+        self.unwanted.extend(unwanted.map(|level| RouteNames::of_api(binding, name, level).route));
         self.ports.insert(Port::of(api.r#type, port));
         self.served.insert(
             name.into(),
@@ -168,21 +175,32 @@ impl Exposure {
     }
 
     /// The host has one root, which goes to the first endpoint of type HTTP, else to the first that speaks it.
-    fn add_web(&mut self, binding: &str, timeout: Result<Option<String>, Problem>) {
+    fn add_web(&mut self, binding: &str, level: ExposeLevel, timeout: Result<Option<String>, Problem>) {
         let web =
             self.served.iter().filter(|(_, served)| served.r#type.is_routable() && served.r#type != EndpointType::Grpc);
         let mut web: Vec<(bool, String, i32)> =
             web.map(|(name, served)| (served.r#type != EndpointType::HTTP, name.clone(), served.port)).collect();
         web.sort();
         let Some((_, name, port)) = web.first() else { return };
-        self.notes.extend(
-            web[1..].iter().map(|(_, other, _)| format!("endpoints.{other}: the public host goes to {name} alone")),
+        let level = match level {
+            ExposeLevel::Project => None,
+            ExposeLevel::Organization => Some(Level::Organization),
+            ExposeLevel::Public => Some(Level::Public),
+        };
+        let route_name = |level| match level {
+            Level::Public => names::name(&[binding, name, "httproute"]),
+            Level::Organization => names::name(&[binding, name, level.word(), "httproute"]),
+        };
+        self.unwanted.extend(Level::ALL.into_iter().filter(|other| Some(*other) != level).map(route_name));
+        let Some(level) = level else { return };
+        self.notes
+            .extend(web[1..].iter().map(|(_, other, _)| format!("endpoints.{other}: the host goes to {name} alone")));
+        let route = Route::web(&self.place, RouteNames::alike(route_name(level)), level, self.backend(*port)).and_then(
+            |mut route| {
+                route.timeout = timeout?;
+                Ok(route)
+            },
         );
-        let names = RouteNames::alike(names::name(&[binding, name, "httproute"]));
-        let route = Route::web(&self.place, names, Level::Public, self.backend(*port)).and_then(|mut route| {
-            route.timeout = timeout?;
-            Ok(route)
-        });
         match route {
             Ok(route) => drop(self.served.entry(name.clone()).and_modify(|served| served.routes.push(route))),
             Err(problem) => self.broken.push(Broken { routes: Vec::new(), class: String::new(), problem }),

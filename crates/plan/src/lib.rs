@@ -32,6 +32,7 @@ pub mod takeover;
 mod templates;
 #[cfg(test)]
 mod tests;
+pub mod upgrade;
 mod workload;
 
 pub use api::{address_of_api, address_of_api_binding};

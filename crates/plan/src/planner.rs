@@ -32,15 +32,25 @@ impl Planner {
     pub fn delivery(&self, view: &View, release: &Release) -> Result<Delivery, Problem> {
         release.spec.check_limits()?;
         let (destination, namespace) = self.destination(view, release)?;
+        let mut objects = release.spec.objects();
+        // A controller marks the claims that it renders by their `deletionPolicy`.
+        if release.controller().is_none() {
+            for (_, object) in &mut objects {
+                let is_a_claim = object["kind"] == "PersistentVolumeClaim" && object["metadata"].is_object();
+                if is_a_claim && rules::prune_mark(object) != Some("enabled") {
+                    render::overlay(
+                        &mut object["metadata"],
+                        serde_json::json!({ "annotations": { labels::PRUNE: "disabled" } }),
+                    );
+                }
+            }
+        }
         Ok(Delivery {
             plane: destination.plane_ref(),
             homes: vec![namespace],
             confined: destination.plane.spec.policy.as_ref().is_some_and(|policy| policy.confine_to_project),
-            objects: release.spec.objects(),
-            withheld: release
-                .annotation(labels::WITHHELD)
-                .and_then(|ids| serde_json::from_str(ids).ok())
-                .unwrap_or_default(),
+            objects,
+            withheld: crate::closing::withheld_by(release),
             ..Default::default()
         })
     }

@@ -146,5 +146,5 @@ fn copy<S: BindingSpec>(from: &Object<S>, to: &mut Object<S>) {
         pinned_groups: own.pinned_groups,
         restarted_at: own.restarted_at,
     };
-    to.spec = S::new(common, from.spec.apis());
+    to.spec = S::new(common, from.spec.published());
 }

@@ -53,7 +53,8 @@ pub fn release_of<S: BindingSpec>(
     let old = current.map(|release| release.spec.objects()).unwrap_or_default();
     let mut takeover = Takeover::of(object, current, &old);
     exposure.keep_hosts(&mut takeover.hosts);
-    let routing = exposure.routing(view, &old);
+    let mut routing = exposure.routing(view, &old);
+    closing::unpublish(&mut routing, &exposure.unwanted, current, &old);
 
     let mut plan =
         ReleasePlan { notes: routing.notes.clone(), problems: routing.refusals.clone(), ..Default::default() };
@@ -105,7 +106,7 @@ pub(crate) fn left_out<S: BindingSpec>(view: &View, object: &Object<S>) -> Resul
     let mut binding = object.spec.common().clone();
     binding.workload_spec.connections.clear();
     binding.inherited_application.iter_mut().for_each(|application| application.connections.clear());
-    let alone = Object::new(object.org(), object.name(), S::new(binding, object.spec.apis()));
+    let alone = Object::new(object.org(), object.name(), S::new(binding, object.spec.published()));
     let mut exposure = Exposure::of(view, &alone, &view.destination(&object.spec.common().environment)?);
     exposure.own.application.connections.clear();
     let rendered = render::workload(&Workload::lower(view, &alone, &exposure, None)?.app)?;

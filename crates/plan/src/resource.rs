@@ -1,11 +1,11 @@
 //! The environments in which a Resource has an instance, and the Release of each.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, sync::Arc};
 
 use api_types::{
     Kind, Object, Owner, Problem, Reason, Release, ReleaseResource, ReleaseSpec, ReleaseState, Resource, labels, names,
 };
-use hierarchy::{Scope, View};
+use hierarchy::{Scope, Summary, View};
 use rules::{Checked, Instance};
 
 use crate::{Effective, Placement};
@@ -14,22 +14,33 @@ pub fn release_name(resource: &Resource, environment: &str) -> String {
     names::name(&[resource.name(), environment, "resource"])
 }
 
+/// The Resources that a Binding's or Deployment's spec connects to, unless it is undeployed.
+pub fn wanted_by(view: &View, summary: &Summary) -> BTreeSet<String> {
+    let placement = Placement::of(view, summary).filter(|found| found.release_state() != ReleaseState::Undeploy);
+    placement.map(|placement| Effective::of(view, summary, &placement).resources()).unwrap_or_default()
+}
+
+fn means(view: &View, name: &str, resource: &Summary) -> bool {
+    view.resolve(Kind::Resource, &resource.siblings(), name).is_ok_and(|found| found.name == resource.name)
+}
+
+/// The Bindings and Deployments that connect to it, or that may still run a version which does.
+pub fn users(view: &View, resource: &Summary) -> Vec<Arc<Summary>> {
+    let mut users = view.summaries_of(&Kind::PLACEMENTS, &resource.siblings());
+    users.retain(|user| {
+        let mut used = wanted_by(view, user);
+        used.extend(Placement::of(view, user).into_iter().flat_map(|found| found.running().resources_in_use.clone()));
+        used.iter().any(|name| means(view, name, resource))
+    });
+    users
+}
+
 /// Those in which something connects to it, and those in which it has an instance already.
 pub fn environments(view: &View, resource: &Resource) -> BTreeSet<String> {
-    let project = &resource.spec.owner.project_name;
-    let is_it = |name: &str| {
-        view.resolve(Kind::Resource, &Scope::project(project), name).is_ok_and(|found| found.name == resource.name())
-    };
     let mut found = BTreeSet::new();
-    for summary in view.summaries_of(&Kind::PLACEMENTS, &Scope::project(project)).iter().filter(|found| !found.deleting)
-    {
-        let placement =
-            Placement::of(view, summary).filter(|placement| placement.release_state() != ReleaseState::Undeploy);
-        let connections =
-            placement.map(|placement| Effective::of(view, summary, &placement).connections()).unwrap_or_default();
-        if connections.values().any(|connection| connection.resource().is_some_and(is_it)) {
-            found.insert(view.environment_name(&summary.lineage.environment));
-        }
+    let users = view.summary(Kind::Resource, resource.name()).map(|summary| users(view, &summary)).unwrap_or_default();
+    for user in users.iter().filter(|user| !user.deleting) {
+        found.insert(view.environment_name(&user.lineage.environment));
     }
     let all = view.summaries(Kind::Environment, &Scope::organization());
     let has_instance = |name: &&String| {

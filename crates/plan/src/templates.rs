@@ -48,15 +48,17 @@ impl DeploymentPlan {
         stale
     }
 
-    /// While the rest can't be rendered: each Endpoint that exists and has asked for protection, with only that changed.
+    /// While the rest can't be rendered: each Endpoint that exists and has asked for protection or dropped a level, with
+    /// only that changed.
     pub fn protected_endpoints(&self, view: &View) -> Vec<Endpoint> {
         let protected = |wanted: Endpoint| {
             let mut endpoint = Endpoint::clone(&*view.get::<EndpointSpec>(wanted.name())?);
+            let closes =
+                closing::asks_for_protection(&wanted.spec) || closing::drops_a_level(&endpoint.spec, &wanted.spec);
             endpoint.spec.network_visibilities = wanted.spec.network_visibilities;
-            Some(endpoint)
+            closes.then_some(endpoint)
         };
-        let wanted = self.endpoints(view).unwrap_or_default().into_iter();
-        wanted.filter(|wanted| closing::asks_for_protection(&wanted.spec)).filter_map(protected).collect()
+        self.endpoints(view).unwrap_or_default().into_iter().filter_map(protected).collect()
     }
 
     fn endpoint(&self, name: &str, template: &EndpointTemplate, current: Option<&Endpoint>) -> Endpoint {

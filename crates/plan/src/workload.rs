@@ -1,7 +1,7 @@
 //! Lowers a Binding into the model of what runs.
 
 use api_types::{
-    BindingSpec, Kind, Object, PreviewSpec, Problem, ReleaseState, ScheduledTaskClassSpec, ServiceClassSpec,
+    BindingSpec, Kind, Object, Preview, Problem, ReleaseState, ScheduledTaskClassSpec, ServiceClassSpec,
     WebApplicationClassSpec,
 };
 use hierarchy::{Groups, View};
@@ -23,7 +23,7 @@ impl<'a> Workload<'a> {
         view: &View,
         object: &Object<S>,
         exposure: &'a Exposure,
-        preview: Option<&PreviewSpec>,
+        preview: Option<&Preview>,
     ) -> Result<Self, Problem> {
         let binding = object.spec.common();
         let place = &exposure.place;

@@ -92,7 +92,7 @@ impl Grants {
         }
     }
 
-    /// `secrets` are the names of the project's, on the control plane.
+    /// `secrets` are those that its developers may read, by their names on the control plane.
     pub async fn keep(&self, cx: &mut Cx<ProjectSpec>, project: &Project, secrets: &[String]) -> Result<(), Problem> {
         let isolated = cx.get::<OrganizationSpec>(project.org()).is_some_and(|found| found.spec.isolate_projects);
         cx.status.details.isolated = isolated;

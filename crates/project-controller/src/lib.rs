@@ -9,12 +9,15 @@
 //! ```
 
 mod access;
+mod approvals;
 mod credentials;
 mod namespace;
 mod notifications;
 mod organization;
 mod project;
 mod rolling;
+mod secret_changes;
+mod secret_records;
 #[cfg(test)]
 mod tests;
 mod tidy;
@@ -57,7 +60,8 @@ impl Service for Options {
         let grants = access::Grants::watch(kit);
         let organizations = organization::Organizations { grants: grants.clone() };
         let reported: Vec<Kind> = Kind::ALL.iter().copied().filter(|kind| kind.is_reconciled()).collect();
-        kit.watch_summaries(&reported).watch(&[Kind::Environment, Kind::Endpoint]);
+        kit.watch_summaries(&reported).watch(&[Kind::Environment, Kind::Endpoint, Kind::Resource, Kind::ResourceClass]);
+        kit.observe(Kind::Promotion, approvals::Approvals { receivers: receivers.clone() });
         kit.index(Kind::Endpoint, project::needing_users);
         credentials::index(kit);
         kit.control(organizations).control(Pipelines).control(project::Projects {

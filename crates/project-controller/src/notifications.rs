@@ -24,6 +24,8 @@ const TIMEOUT: Duration = Duration::from_secs(5);
 /// The same news is not posted twice in this time.
 const MEMORY: Duration = Duration::from_secs(600);
 const POSTS_A_MINUTE: usize = 20;
+/// The pauses before a failed post is tried again.
+const RETRIES: [Duration; 3] = [Duration::from_secs(5), Duration::from_secs(30), Duration::from_secs(120)];
 
 #[derive(Clone)]
 pub struct Receivers {
@@ -95,7 +97,14 @@ pub fn forward(kit: &mut Kit, receivers: Receivers) {
         let mut reported = HashMap::new();
         while let Some(Some(event)) = shutdown.run_until_cancelled(events.recv()).await {
             for (secret, url, body) in posts(&store, &shards, &receivers, &mut reported, &event).unwrap_or_default() {
-                tokio::task::spawn_blocking(move || post(&secret, &url, &body));
+                tokio::spawn(async move {
+                    let mut pauses = RETRIES.into_iter();
+                    while post(&secret, url.clone(), body.clone()).await.is_err()
+                        && let Some(pause) = pauses.next()
+                    {
+                        tokio::time::sleep(pause).await;
+                    }
+                });
             }
         }
         Ok(())
@@ -127,6 +136,8 @@ fn posts(
     // A Component only repeats what its parts have said, and an analysis is told by what asked for it.
     let is_news =
         (warning || finished) && kind.is_reconciled() && ![Kind::Component, Kind::AnalysisRun].contains(&kind);
+    // Requests for approval are told by `approvals`.
+    let is_news = is_news && !(kind == Kind::Promotion && reason == Reason::ApprovalRequired.as_str());
     let summary = is_news.then(|| read.summary(kind, about["name"].as_str()?))??;
     let project: Arc<Project> = read
         .named::<ProjectSpec>(if kind == Kind::Project { &summary.logical_name } else { &summary.lineage.project })
@@ -146,38 +157,68 @@ fn posts(
     {
         return None;
     }
-    let render = |format: NotificationFormat| match format {
-        NotificationFormat::Json => json!({
-            "organization": project.org(), "project": project.logical_name(), "component": component, "environment": summary.lineage.environment,
-            "kind": kind.name(), "name": summary.name, "type": body["type"], "reason": reason, "message": message, "time": time,
-        }),
-        NotificationFormat::Slack => {
-            // Slack reads these three as the start of a link or a mention.
-            let text = format!("{}: {summary}: {reason}: {message}", project.logical_name());
-            json!({ "text": text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;"), "mrkdwn": false })
-        }
-    };
+    let news = News { project: &project, about: &summary, is_warning: warning, reason, message, time };
     let post = |entry: &Notification| {
         Some((
             entry.secret_ref.clone(),
             receivers.url(&read, &project, entry).ok()?,
-            render(entry.format.unwrap_or_default()),
+            news.body(entry.format.unwrap_or_default()),
         ))
     };
     Some(project.spec.notifications.iter().filter_map(post).collect())
 }
 
-fn post(secret: &str, url: &Url, body: &Value) {
-    let agent = controller_kit::tls::agent().timeout_global(Some(TIMEOUT)).max_redirects(0).build().new_agent();
-    if let Err(error) = agent.post(url.as_str()).content_type("application/json").send(body.to_string()) {
-        // Other errors may quote the URL.
-        let cause = match error {
-            ureq::Error::StatusCode(code) => format!("it answered {code}"),
-            ureq::Error::Timeout(_) => format!("no answer in {TIMEOUT:?}"),
-            _ => "it can't be reached".into(),
-        };
-        tracing::warn!(secret, "a notification was not delivered: {cause}");
+/// One thing to tell a project's receivers.
+pub struct News<'a> {
+    pub project: &'a Project,
+    pub about: &'a hierarchy::Summary,
+    pub is_warning: bool,
+    pub reason: &'a str,
+    pub message: &'a str,
+    pub time: Option<Time>,
+}
+
+impl News<'_> {
+    pub fn body(&self, format: NotificationFormat) -> Value {
+        let Self { project, about, reason, message, time, .. } = self;
+        match format {
+            NotificationFormat::Json => json!({
+                "organization": project.org(),
+                "project": project.logical_name(),
+                "component": about.lineage.component,
+                "environment": about.lineage.environment,
+                "kind": about.kind.name(),
+                "name": about.name,
+                "type": if self.is_warning { "Warning" } else { "Normal" },
+                "reason": reason,
+                "message": message,
+                "time": time,
+            }),
+            NotificationFormat::Slack => {
+                // Slack reads these three as the start of a link or a mention.
+                let text = format!("{}: {about}: {reason}: {message}", project.logical_name());
+                json!({ "text": text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;"), "mrkdwn": false })
+            }
+        }
     }
+}
+
+/// Posts once. `secret` is the name of the one that holds the URL.
+pub async fn post(secret: &str, url: Url, body: Value) -> Result<(), Problem> {
+    let sent = tokio::task::spawn_blocking(move || {
+        let agent = controller_kit::tls::agent().timeout_global(Some(TIMEOUT)).max_redirects(0).build().new_agent();
+        agent.post(url.as_str()).content_type("application/json").send(body.to_string()).map(|answer| answer.status())
+    });
+    // Other errors may quote the URL.
+    let cause = match sent.await {
+        Ok(Ok(status)) if status.is_success() => return Ok(()),
+        Ok(Ok(status)) => format!("it answered {}", status.as_u16()),
+        Ok(Err(ureq::Error::StatusCode(code))) => format!("it answered {code}"),
+        Ok(Err(ureq::Error::Timeout(_))) => format!("no answer in {TIMEOUT:?}"),
+        _ => "it can't be reached".into(),
+    };
+    tracing::warn!(secret, "a notification was not delivered: {cause}");
+    Err(Problem::retry(Reason::RequestFailed, format!("the receiver in Secret {secret:?}: {cause}")))
 }
 
 #[cfg(test)]

@@ -12,7 +12,10 @@ use controller_kit::{Cx, Name, ProjectSecret, ProjectSecrets, Ready, Reconciler,
 use hierarchy::{Destination, Scope, Summary};
 use render::{Level, network, policy};
 
-use crate::{access::Grants, credentials, namespace, notifications::Receivers, rolling::SecretCopy, tidy};
+use crate::{
+    access::Grants, credentials, namespace, notifications::Receivers, rolling::SecretCopy, secret_changes,
+    secret_records, tidy,
+};
 
 /// The kinds that put something into a project's namespace.
 pub const DEPLOYED: &[Kind] = &[Kind::Release, Kind::Deployment, Kind::Endpoint];
@@ -91,6 +94,7 @@ impl Projects {
             project: cx.summary.logical_name.clone(),
             environment: None,
             uid: String::new(),
+            version: String::new(),
             r#type: Some(RegistrySecrets::TYPE.into()),
             data: [(RegistrySecrets::KEY.into(), self.registries.get(cx, name)?)].into(),
         })
@@ -111,7 +115,10 @@ impl Projects {
         let namespace = &own_namespace.namespace;
         let secrets = self.secrets_in(cx, destination.environment.logical_name());
         delivery.objects.extend(namespace::guards(namespace, &project.spec, &destination.environment));
-        for secret in secrets.iter().filter(|secret| !credentials::is_withheld(cx, project, destination, secret)) {
+        let encoded = secret_records::percent_encoded(cx, project, destination.environment.logical_name(), &secrets);
+        for secret in
+            secrets.iter().filter(|secret| !credentials::is_withheld(cx, project, destination, secret)).chain(&encoded)
+        {
             delivery.objects.push(namespace::secret(namespace, secret));
             copies.push(SecretCopy::of(&cx.status.details, &delivery.plane, namespace, secret));
         }
@@ -177,16 +184,15 @@ impl Reconciler for Projects {
         );
         problems
             .extend(project.spec.notifications.iter().filter_map(|entry| self.receivers.url(cx, project, entry).err()));
-        let record = |secret: ProjectSecret| api_types::SecretRecord {
-            keys: secret.data.into_keys().collect(),
-            name: secret.logical_name,
-            stored_as: secret.stored_as,
-            environment: secret.environment,
-        };
-        cx.status.details.secrets = self.own_secrets(cx).into_iter().map(record).collect();
-        cx.status.details.secrets.sort_by_key(|record| record.stored_as.clone());
-        let secrets = Vec::from_iter(cx.status.details.secrets.iter().map(|record| record.stored_as.clone()));
-        problems.extend(self.grants.keep(cx, project, &secrets).await.err());
+        let secrets = self.own_secrets(cx);
+        for (change, request) in Vec::from_iter(cx.summary.names().flat_map(|own| self.secrets.requests(cx, own))) {
+            problems.extend(secret_changes::carry_out(cx, change, &request, &secrets).await.err());
+        }
+        cx.status.details.secrets = secret_records::records(&secrets, &cx.status.details.secrets);
+        let readable =
+            cx.status.details.secrets.iter().filter(|record| secret_records::is_readable(cx, project, record));
+        let readable = Vec::from_iter(readable.map(|record| record.stored_as.clone()));
+        problems.extend(self.grants.keep(cx, project, &readable).await.err());
         let mut deliveries = BTreeMap::<PlaneRef, Delivery>::new();
         let mut copies = Vec::new();
         // The environments that keep what they have until every reference resolves.

@@ -44,13 +44,8 @@ impl Api {
                 format!("{odd:?} is not Project, Organization or Public"),
             ));
         }
-        let levels = match rest.expose_levels.is_empty() {
-            true => Vec::from_iter(r#type.is_routable().then_some(Level::Public)),
-            false => Level::ALL
-                .into_iter()
-                .filter(|level| rest.expose_levels.iter().any(|stated| is(stated, level.word())))
-                .collect(),
-        };
+        let is_stated = |level: &Level| rest.expose_levels.iter().any(|stated| is(stated, level.word()));
+        let levels = Level::ALL.into_iter().filter(is_stated).collect();
         let timeout = check::timeout(&format!("{field}.timeout"), &api.timeout)?;
         Ok(Self { r#type, port, base_path, levels, timeout })
     }

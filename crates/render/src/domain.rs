@@ -58,7 +58,8 @@ impl Place {
                 && (entry.projects.is_empty() || entry.projects.contains(&self.project))
         });
         // A longer path on a generated host would take another component's requests.
-        if is_granted || (allowed.is_empty() && !self.generated_domains().into_iter().any(is_below)) {
+        let is_open = allowed.is_empty() && !self.found.domains_restricted;
+        if is_granted || (is_open && !self.generated_domains().into_iter().any(is_below)) {
             return Ok(());
         }
         let message = format!(

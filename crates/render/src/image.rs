@@ -19,14 +19,24 @@ pub fn with_tag(image: &str, tag: &str) -> String {
     format!("{name}{}{tag}", if tag.starts_with("sha256:") { '@' } else { ':' })
 }
 
-/// The name that a component's built images have in a registry.
-pub fn built_name(owner: &Owner) -> String {
+/// OpenChoreo's name for a component's images, which `billing-eu/api` and `billing/eu-api` share.
+fn joined_name(owner: &Owner) -> String {
     names::as_dns_label(&format!("{}-{}", owner.project_name, owner.component_name))
+}
+
+/// The name that a component's built images have in a registry. No other project's component has it.
+pub fn built_name(owner: &Owner) -> String {
+    let joined = joined_name(owner);
+    if joined.split('-').next() == Some(&owner.project_name) {
+        return joined;
+    }
+    format!("{}_{}", names::as_dns_label(&owner.project_name), names::as_dns_label(&owner.component_name))
 }
 
 /// Whether `image` is one that a Build of this component made. Any other, such as `redis`, is pulled as it is named.
 pub fn is_built_for(image: &str, owner: &Owner) -> bool {
-    image.split([':', '@']).next().and_then(|name| name.rsplit('/').next()) == Some(&built_name(owner))
+    let name = image.split([':', '@']).next().and_then(|name| name.rsplit('/').next()).unwrap_or_default();
+    name == built_name(owner) || name == joined_name(owner)
 }
 
 /// A built image as a plane pulls it: one that names no registry gets the plane's.

@@ -18,6 +18,7 @@ mod configuration;
 mod domain;
 mod envoy;
 mod envoy_versions;
+pub mod expansion;
 pub mod gateway;
 mod hooks;
 pub mod image;

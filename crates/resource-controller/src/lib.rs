@@ -33,7 +33,10 @@ impl Service for Options {
 
     fn set_up(self, kit: &mut Kit) -> impl Future<Output = anyhow::Result<()>> {
         for kind in Kind::PLACEMENTS {
-            kit.watch(&[kind]).trim(kind, |placement| placement["status"] = json!({}));
+            kit.watch(&[kind]).trim(kind, |placement| {
+                placement["status"] =
+                    json!({ "resourcesInUse": api_types::items(&placement["status"]["resourcesInUse"]) });
+            });
         }
         kit.watch(&[Kind::ResourceClass, Kind::ComponentSettings, Kind::DeployableArtifact, Kind::Release])
             .watch_summaries(&[Kind::Project, Kind::Component, Kind::Environment])
@@ -95,5 +98,15 @@ impl Reconciler for Resources {
             false => format!("it has an instance in {}", Vec::from_iter(environments).join(", ")),
         };
         Ok(Ready::new(Reason::ResourceReady, message))
+    }
+
+    /// A deleted Resource serves on for as long as something uses it. Its instances then go with their Releases.
+    async fn finalize(&self, cx: &mut Cx<ResourceSpec>, resource: &Resource) -> Result<(), Problem> {
+        let users = plan::resource::users(cx, &cx.summary);
+        if users.iter().any(|user| !user.deleting) {
+            // Each instance's trouble is in the status.
+            let _ = self.reconcile(cx, resource).await;
+        }
+        cx.await_users(&users)
     }
 }

@@ -19,12 +19,27 @@ lifecycle_tests!(
         harness: Harness::of(objects()),
         object: "Resource/db",
         reason: Reason::ResourceHealthProgressing,
-        changes: &["create releases"],
+        changes: &["patch resources", "create releases"],
         without: |harness| harness.control.remove("ResourceClass/store"),
         missing: Reason::NotFound(Kind::ResourceClass),
         cleanup: &[],
-    }
+    },
+    first_run,
+    settled,
+    missing_reference,
+    failed_write
 );
+
+#[test]
+fn a_deleted_resource_stays_until_nothing_connects_to_it() {
+    let harness = Harness::of(objects());
+    let is_held = || harness.reconcile::<Options>("Resource/db").object["metadata"]["finalizers"][0].is_string();
+    assert!(is_held());
+    harness.delete("Resource/db");
+    assert!(is_held() && is_held());
+    harness.control.remove("ServiceBinding/cart-development");
+    assert!(!is_held());
+}
 
 #[test]
 fn an_instance_stays_provisioned_and_as_it_is_through_a_class_that_fails() {

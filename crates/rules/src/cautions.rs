@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use api_types::{ApiClassSpec, EndpointSpec, Kind, KubernetesCluster, decode, items, text};
+use api_types::{ApiClassSpec, Kind, KubernetesCluster, decode, items, text};
 use render::{Level, policy::Policy};
 use serde_json::Value;
 
@@ -10,21 +10,10 @@ use serde_json::Value;
 pub fn cautions(kind: Kind, manifest: &Value) -> Vec<String> {
     let spec = &manifest["spec"];
     let mut found = Vec::new();
-    let apis = spec["apis"].as_object().into_iter().flatten().map(|(name, api)| (format!("spec.apis.{name}"), api));
-    for (field, api) in apis.chain((kind == Kind::API).then(|| ("spec".into(), spec))) {
-        if api["rest"]["exposeLevels"].as_array().is_none_or(Vec::is_empty) {
-            found.push(format!("{field}.rest.exposeLevels: with none, the API is Public"));
-        }
-    }
     let templates = spec["configuration"]["endpointTemplates"].as_array().into_iter().flatten().enumerate();
     let templates = templates
         .map(|(index, template)| (format!("spec.configuration.endpointTemplates[{index}].spec"), &template["spec"]));
     for (field, endpoint) in templates.chain((kind == Kind::Endpoint).then(|| ("spec".into(), spec))) {
-        if decode::<EndpointSpec>(endpoint).is_ok_and(|endpoint| {
-            endpoint.r#type.is_routable() && endpoint.network_visibilities.unwrap_or_default() == Default::default()
-        }) {
-            found.push(format!("{field}.networkVisibilities: with none, the endpoint is Public"));
-        }
         for (level, visibility) in decode(endpoint).iter().flat_map(Level::of_endpoint) {
             let bursts = Policy::of_endpoint(&field, &visibility, None, "").bursts();
             found.extend(bursts.iter().map(|burst| format!("{field}.networkVisibilities.{}: {burst}", level.word())));
@@ -81,24 +70,20 @@ pub fn port_cautions(spec: &Value) -> Vec<String> {
     used.into_iter().filter_map(undeclared).collect()
 }
 
-/// A warning for each claim that is among `old` and not among `new`, unless it is to be kept.
+/// A warning for each claim that a hand-written Release lists in `old` and not in `new`, and that asks to go with it.
 pub fn dropped_claims<'a>(
     old: impl IntoIterator<Item = &'a Value>,
     new: impl IntoIterator<Item = &'a Value>,
 ) -> Vec<String> {
     let is_claim = |object: &&Value| object["kind"] == "PersistentVolumeClaim";
     let place = |claim: &'a Value| (text(&claim["metadata"]["namespace"]), text(&claim["metadata"]["name"]));
-    let is_kept = |claim: &Value| {
-        ["annotations", "labels"].iter().any(|marks| claim["metadata"][marks][api_types::labels::PRUNE] == "disabled")
-    };
     let staying: BTreeSet<_> = new.into_iter().filter(is_claim).map(place).collect();
-    let dropped = old.into_iter().filter(is_claim).filter(|claim| !is_kept(claim) && !staying.contains(&place(claim)));
-    let warning = |claim| {
-        format!(
-            "PersistentVolumeClaim {} is deleted, with its data; to keep it, first annotate it with {}: disabled",
-            place(claim).1,
-            api_types::labels::PRUNE
-        )
-    };
-    dropped.map(warning).collect()
+    let goes = |claim: &&'a Value| prune_mark(claim) == Some("enabled") && !staying.contains(&place(claim));
+    let warning = |claim| format!("PersistentVolumeClaim {} is deleted, with its data", place(claim).1);
+    old.into_iter().filter(is_claim).filter(goes).map(warning).collect()
+}
+
+/// What an object's annotation or label `pavane.dev/prune` says.
+pub fn prune_mark(object: &Value) -> Option<&str> {
+    ["annotations", "labels"].iter().find_map(|place| object["metadata"][place][api_types::labels::PRUNE].as_str())
 }

@@ -19,8 +19,18 @@ const MAX_DEPTH: u16 = 16;
 const MAX_LOOPS: usize = 3;
 /// The turns of all its loops together.
 const MAX_STEPS: usize = 10_000;
-/// The function that counts them. No source can spell this name.
+/// The functions that count them, one by one or for a whole list. No source can spell these names.
 const STEP: &str = "@step";
+const ALL_STEPS: &str = "@steps";
+/// The bytes of all the texts, lists and maps that it builds on the way.
+const MAX_BUILT_BYTES: usize = 2 << 20;
+/// The functions that count those.
+const BUILD: &str = "@build";
+const PATTERN: &str = "@pattern";
+/// What compiling a pattern counts as.
+const PATTERN_BYTES: usize = MAX_BUILT_BYTES / 100;
+/// The variable in which a loop gathers its result.
+const ACCUMULATOR: &str = "@result";
 const LOOPS: [&str; 6] = ["all", "exists", "exists_one", "existsOne", "filter", "map"];
 
 /// The parser and the evaluator recurse, and the deepest expression within those bounds overflows a usual stack.
@@ -50,7 +60,7 @@ impl Expression {
             let mut parsed = parsed.map_err(|errors| {
                 format!("it is not CEL: {}", errors.to_string().lines().next().unwrap_or_default())
             })?;
-            count_steps(&mut parsed);
+            count_cost(&mut parsed);
             Ok(Self(parsed))
         })
     }
@@ -83,10 +93,34 @@ impl Expression {
                 context.add_variable_from_value(name, converted(value));
             }
             let steps = Arc::new(AtomicUsize::new(0));
-            let counter = steps.clone();
-            let step = move |goes_on: bool| counter.fetch_add(1, Ordering::Relaxed) < MAX_STEPS && goes_on;
+            let built = Arc::new(AtomicUsize::new(0));
+            let (counter, meter) = (steps.clone(), built.clone());
+            let step = move |goes_on: bool| {
+                counter.fetch_add(1, Ordering::Relaxed) < MAX_STEPS
+                    && meter.load(Ordering::Relaxed) <= MAX_BUILT_BYTES
+                    && goes_on
+            };
             context.add_function(STEP, step).map_err(|error| error.to_string())?;
+            let counter = steps.clone();
+            let all_steps = move |range: cel::Value| {
+                let turns = match &range {
+                    cel::Value::List(items) => items.len(),
+                    cel::Value::Map(fields) => fields.map.len(),
+                    _ => 0,
+                };
+                spend(&counter, turns, MAX_STEPS).map(|()| range)
+            };
+            context.add_function(ALL_STEPS, all_steps).map_err(|error| error.to_string())?;
+            for (name, surcharge) in [(BUILD, 0), (PATTERN, PATTERN_BYTES)] {
+                let meter = built.clone();
+                let charge =
+                    move |value: cel::Value| spend(&meter, size(&value) + surcharge, MAX_BUILT_BYTES).map(|()| value);
+                context.add_function(name, charge).map_err(|error| error.to_string())?;
+            }
             match context.resolve(&self.0) {
+                _ if built.load(Ordering::Relaxed) > MAX_BUILT_BYTES => {
+                    Err("it runs past its cost limit of 2 MiB of values, or 100 matches".into())
+                }
                 _ if steps.load(Ordering::Relaxed) > MAX_STEPS => {
                     Err(format!("it runs past its cost limit of {MAX_STEPS} turns of its loops"))
                 }
@@ -99,21 +133,66 @@ impl Expression {
     }
 }
 
-/// Makes each loop ask [`STEP`] whether it may go on.
-fn count_steps(syntax: &mut Syntax) {
+/// Adds to what is `spent`, and fails past the `limit`.
+fn spend(spent: &AtomicUsize, amount: usize, limit: usize) -> Result<(), cel::ExecutionError> {
+    if spent.fetch_add(amount, Ordering::Relaxed) + amount > limit {
+        return Err(cel::ExecutionError::function_error("cost", "past the limit"));
+    }
+    Ok(())
+}
+
+/// Roughly the bytes that a value takes.
+fn size(value: &cel::Value) -> usize {
+    const OVERHEAD: usize = 16;
+    OVERHEAD
+        + match value {
+            cel::Value::String(text) => text.len(),
+            cel::Value::Bytes(bytes) => bytes.len(),
+            cel::Value::List(items) => items.iter().map(size).sum(),
+            cel::Value::Map(fields) => fields.map.iter().map(|(key, field)| key.to_string().len() + size(field)).sum(),
+            _ => 0,
+        }
+}
+
+/// Passes an operand through the function `meter`, before anything is built from it.
+fn charge(operand: &mut Syntax, meter: &str) {
+    count_cost(operand);
+    let args = vec![std::mem::take(operand)];
+    operand.expr = Expr::Call(CallExpr { func_name: meter.into(), target: None, args });
+}
+
+/// Has the turns of each loop counted, and all that goes into a sum, a list or a map.
+fn count_cost(syntax: &mut Syntax) {
     match &mut syntax.expr {
         Expr::Comprehension(looping) => {
-            [&mut looping.iter_range, &mut looping.loop_step].into_iter().for_each(count_steps);
+            count_cost(&mut looping.loop_step);
+            // With a condition, `map` and `filter` would copy their result at each turn. They never stop early anyway.
+            if matches!(looping.accu_init.expr, Expr::List(_)) {
+                return charge(&mut looping.iter_range, ALL_STEPS);
+            }
+            count_cost(&mut looping.iter_range);
             let args = vec![std::mem::take(&mut looping.loop_cond)];
             looping.loop_cond.expr = Expr::Call(CallExpr { func_name: STEP.into(), target: None, args });
         }
-        Expr::Call(call) => call.args.iter_mut().chain(call.target.as_deref_mut()).for_each(count_steps),
-        Expr::List(list) => list.elements.iter_mut().for_each(count_steps),
-        Expr::Select(select) => count_steps(&mut select.operand),
+        Expr::Call(call) => {
+            let gathers =
+                matches!(call.args.first(), Some(Syntax { expr: Expr::Ident(name), .. }) if name == ACCUMULATOR);
+            call.target.as_deref_mut().into_iter().for_each(count_cost);
+            for operand in &mut call.args {
+                match call.func_name.as_str() {
+                    "_+_" if !gathers => charge(operand, BUILD),
+                    "matches" => charge(operand, PATTERN),
+                    _ => count_cost(operand),
+                }
+            }
+        }
+        Expr::List(list) => list.elements.iter_mut().for_each(|element| charge(element, BUILD)),
+        Expr::Select(select) => count_cost(&mut select.operand),
         Expr::Map(map) => {
             for entry in &mut map.entries {
                 if let EntryExpr::MapEntry(entry) = &mut entry.expr {
-                    [&mut entry.key, &mut entry.value].into_iter().for_each(count_steps);
+                    charge(&mut entry.key, BUILD);
+                    charge(&mut entry.value, BUILD);
                 }
             }
         }

@@ -55,6 +55,7 @@ pub fn faults(summary: &Summary, manifest: &Value) -> Vec<Problem> {
         Kind::ScheduledTaskClass => of::<ScheduledTaskClassSpec>(manifest),
         Kind::DeployableArtifact => of::<DeployableArtifactSpec>(manifest),
         Kind::Deployment => of::<DeploymentSpec>(manifest),
+        Kind::DeploymentTrack => of::<DeploymentTrackSpec>(manifest),
         Kind::Endpoint => of::<EndpointSpec>(manifest),
         Kind::DeploymentPipeline => of::<DeploymentPipelineSpec>(manifest),
         Kind::Environment => of::<EnvironmentSpec>(manifest),
@@ -64,6 +65,9 @@ pub fn faults(summary: &Summary, manifest: &Value) -> Vec<Problem> {
         _ => Vec::new(),
     };
     findings.push(summary.check_parents());
+    if ![Kind::Release, Kind::Resource, Kind::ResourceClass].contains(&summary.kind) {
+        findings.extend(crate::addresses::credentials(&manifest["spec"]));
+    }
     let stated = decode(&manifest["metadata"]["labels"]).unwrap_or_default();
     if let Some(organization) = labels::get(&stated, labels::ORGANIZATION) {
         let cause = format!("{organization:?} is not this object's organization; write {:?}", summary.org());
@@ -218,7 +222,7 @@ macro_rules! flows {
         impl Checked for $runnable {
             fn findings(&self) -> Findings {
                 let common = &self.common;
-                [common_application("spec.application", &common.application), timeout("spec", &common.timeout), apis(self.apis())].concat()
+                [common_application("spec.application", &common.application), timeout("spec", &common.timeout), apis(&self.published().apis)].concat()
             }
         }
 
@@ -230,7 +234,7 @@ macro_rules! flows {
                     common_application("spec.inheritedApplication", &common.inherited_application),
                     timeout("spec", &common.timeout),
                     workload("spec.workloadSpec", &common.workload_spec),
-                    apis(self.apis()),
+                    apis(&self.published().apis),
                 ]
                 .concat()
             }
@@ -288,14 +292,16 @@ impl Checked for ScheduledTaskClassSpec {
 fn endpoint(field: &str, spec: &EndpointSpec) -> Findings {
     let mut findings = vec![Backend::of_endpoint(field, spec, "").map(drop)];
     findings.extend(timeout(field, &spec.timeout));
+    findings.extend(policies(&format!("{field}.networkVisibilities"), spec));
+    findings
+}
+
+/// `field` is that of the Endpoint's visibilities.
+fn policies(field: &str, spec: &EndpointSpec) -> Findings {
+    let mut findings = Vec::new();
     for (level, visibility) in Level::of_endpoint(spec) {
         // Whether the Environment has keys is not this object's fault.
-        let policy = Policy::of_endpoint(
-            &format!("{field}.networkVisibilities.{}", level.word()),
-            &visibility,
-            Some("https://keys"),
-            "",
-        );
+        let policy = Policy::of_endpoint(&format!("{field}.{}", level.word()), &visibility, Some("https://keys"), "");
         findings.extend(policy.problems().into_iter().map(Err));
     }
     findings
@@ -304,6 +310,17 @@ fn endpoint(field: &str, spec: &EndpointSpec) -> Findings {
 impl Checked for EndpointSpec {
     fn findings(&self) -> Findings {
         endpoint("spec", self)
+    }
+}
+
+impl Checked for DeploymentTrackSpec {
+    fn findings(&self) -> Findings {
+        let mut findings = Vec::new();
+        for (name, stated) in &self.network_visibilities {
+            let endpoint = EndpointSpec { network_visibilities: Some(stated.clone()), ..Default::default() };
+            findings.extend(policies(&format!("spec.networkVisibilities.{name}"), &endpoint));
+        }
+        findings
     }
 }
 

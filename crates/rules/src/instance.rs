@@ -1,10 +1,10 @@
 //! One environment's instance of a Resource: its objects and its outputs, from its class.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{cell::Cell, collections::BTreeMap, sync::Arc};
 
 use api_types::{
-    Connection, DeletionPolicy, EnvVar, KeyRef, Problem, Resource, ResourceClass, ResourceClassSpec, ValueFrom, given,
-    items, labels, names,
+    Connection, DeletionPolicy, EnvVar, KeyRef, Problem, ProjectSpec, Resource, ResourceClass, ResourceClassSpec,
+    ValueFrom, given, items, labels, names,
 };
 use hierarchy::View;
 use render::{
@@ -23,6 +23,11 @@ pub struct Instance<'a> {
     class: Arc<ResourceClass>,
     name: String,
     labels: render::Labels,
+    /// Whether its data goes when it does.
+    is_disposable: bool,
+    is_of_a_preview: bool,
+    /// What its templates may still add up to, in bytes.
+    room: Cell<usize>,
     /// What the class's expressions see.
     variables: Value,
 }
@@ -34,6 +39,17 @@ enum Part {
     Secret(String, KeyRef),
 }
 
+/// Whether a value between `before` and `after` is a URL's user or password, or is in its query.
+fn needs_encoding(before: &str, after: &[Part]) -> bool {
+    let Some((_, before)) = before.rsplit_once("://") else { return false };
+    let mut texts = after.iter().filter_map(|part| match part {
+        Part::Text(text) => Some(text),
+        Part::Secret(..) => None,
+    });
+    let next = texts.find_map(|text| text.chars().find(|sign| "@/?".contains(*sign)));
+    before.contains('?') || (!before.contains(['@', '/']) && next == Some('@'))
+}
+
 /// The parameters that a Resource states for an environment, and the field that is likeliest to be at fault.
 pub fn stated_parameters(view: &View, resource: &api_types::ResourceSpec, environment: &str) -> (String, Value) {
     let own = resource.overrides.iter().find(|(name, _)| view.is_same_environment(name, environment));
@@ -43,19 +59,27 @@ pub fn stated_parameters(view: &View, resource: &api_types::ResourceSpec, enviro
 
 impl<'a> Instance<'a> {
     pub fn of(view: &View, resource: &'a Resource, environment: &str) -> Result<Self, Problem> {
+        Self::new(view, resource, environment, None)
+    }
+
+    /// With the name of a `preview`, it is that one's own instance, beside the environment's.
+    pub fn new(view: &View, resource: &'a Resource, environment: &str, preview: Option<&str>) -> Result<Self, Problem> {
         let class = view.named::<ResourceClassSpec>(&resource.spec.class_name)?;
         let (field, stated) = stated_parameters(view, &resource.spec, environment);
         let parameters = parameters::of(&field, &class.spec, stated)?;
         let project = view.project_name(&resource.spec.owner.project_name);
         let environment = view.environment_name(environment);
-        let name = Some(names::service(NAME_LIMIT, &[resource.logical_name(), "resource"]))
+        // No Resource can have a name with `_`.
+        let own_name =
+            preview.map_or(resource.logical_name().into(), |preview| format!("{}_{preview}", resource.logical_name()));
+        let name = Some(names::service(NAME_LIMIT, &[&own_name, "resource"]))
             .filter(|name| name.len() <= NAME_LIMIT)
-            .unwrap_or_else(|| format!("resource-{}", names::digest(resource.logical_name(), 8)));
+            .unwrap_or_else(|| format!("resource-{}", names::digest(&own_name, 8)));
         let labels = labels::of([
             ("organization-name", resource.org()),
             ("project-name", &project),
             ("environment-name", &environment),
-            ("resource-name", resource.logical_name()),
+            ("resource-name", &own_name),
         ]);
         let instance = json!({
             "name": name,
@@ -65,12 +89,26 @@ impl<'a> Instance<'a> {
             "secret": format!("{name}-passwords"),
             "labels": labels,
         });
-        Ok(Self { resource, class, name, labels, variables: json!({ "instance": instance, "parameters": parameters }) })
+        Ok(Self {
+            resource,
+            class,
+            name,
+            labels,
+            is_disposable: preview.is_some() || resource.spec.deletion_policy == Some(DeletionPolicy::Delete),
+            is_of_a_preview: preview.is_some(),
+            room: template::MAX_TOTAL_BYTES.into(),
+            variables: json!({ "instance": instance, "parameters": parameters }),
+        })
+    }
+
+    /// Whether its class makes anything besides passwords.
+    pub fn has_templates(&self) -> bool {
+        !self.class.spec.templates.is_empty()
     }
 
     /// Whether its class makes anything, as one for an outside service does not.
     pub fn has_objects(&self) -> bool {
-        !self.class.spec.templates.is_empty() || !self.class.spec.passwords.is_empty()
+        self.has_templates() || !self.class.spec.passwords.is_empty()
     }
 
     fn in_class(&self, problem: Problem) -> Problem {
@@ -78,7 +116,7 @@ impl<'a> Instance<'a> {
     }
 
     fn mark_as_data(&self, object: &mut Value) {
-        if self.resource.spec.deletion_policy != Some(DeletionPolicy::Delete) {
+        if !self.is_disposable {
             render::keep(object, self.resource.logical_name());
         }
     }
@@ -128,7 +166,8 @@ impl<'a> Instance<'a> {
         if !included.map_err(|cause| Problem::invalid(format!("{field}.includeWhen"), cause))? {
             return Ok(None);
         }
-        let mut object = template::fill(&format!("{field}.object"), &entry.object.value(), &self.variables)?;
+        let mut object =
+            template::fill(&format!("{field}.object"), &entry.object.value(), &self.variables, &self.room)?;
         let is_whole =
             [&object["apiVersion"], &object["kind"], &object["metadata"]["name"]].into_iter().all(Value::is_string);
         render::check::require(
@@ -145,14 +184,21 @@ impl<'a> Instance<'a> {
         if !items(&object["spec"]["volumeClaimTemplates"]).is_empty() {
             let claims = object["spec"]["volumeClaimTemplates"].as_array_mut().into_iter().flatten();
             // A StatefulSet's claim templates can't change, so they are marked under either policy.
-            claims
-                .filter(|claim| claim.is_object())
-                .for_each(|claim| render::keep(claim, self.resource.logical_name()));
-            let goes = (self.resource.spec.deletion_policy == Some(DeletionPolicy::Delete))
-                .then(|| json!({ "whenDeleted": "Delete" }));
+            for claim in claims.filter(|claim| claim.is_object() && !self.is_of_a_preview) {
+                render::keep(claim, self.resource.logical_name());
+            }
+            let goes = self.is_disposable.then(|| json!({ "whenDeleted": "Delete" }));
             overlay(&mut object["spec"], json!({ "persistentVolumeClaimRetentionPolicy": goes }));
         }
         Ok(Some((entry.id.clone(), render::tidy(object))))
+    }
+
+    /// The Secrets that its outputs come from.
+    pub fn secrets(&self) -> Vec<String> {
+        let references = self.class.spec.outputs.values().filter_map(|output| output.secret_ref.as_ref());
+        references
+            .filter_map(|secret| template::fill_text("", &secret.name, &self.variables, &self.room).ok())
+            .collect()
     }
 
     /// Fails if any output can't be worked out.
@@ -174,7 +220,7 @@ impl<'a> Instance<'a> {
             return Err(Problem::invalid(asker, cause));
         };
         let field = format!("ResourceClass {}: spec.outputs.{name}", self.class.name());
-        let fill = |text: &str| template::fill_text(&field, text, &self.variables);
+        let fill = |text: &str| template::fill_text(&field, text, &self.variables, &self.room);
         if let Some(secret) = &output.secret_ref {
             return Ok(vec![Part::Secret(name.clone(), KeyRef { name: fill(&secret.name)?, key: fill(&secret.key)? })]);
         }
@@ -192,9 +238,28 @@ impl<'a> Instance<'a> {
         Ok(parts)
     }
 
+    /// The Secret that holds the values of `secret` percent-encoded, if that is one of the project's. A password that
+    /// the class asks for needs no encoding.
+    fn percent_encoded(&self, view: &View, secret: &str) -> Option<String> {
+        let [passwords, environment] =
+            ["secret", "environment"].map(|field| api_types::text(&self.variables["instance"][field]));
+        if secret == passwords {
+            return None;
+        }
+        let project = view.named::<ProjectSpec>(&self.resource.spec.owner.project_name).ok()?;
+        let record = project.status.details.secret(secret, |own| view.is_same_environment(own, environment))?;
+        record.percent_encoded.then(|| names::percent_encoded_secret(secret))
+    }
+
     /// The variables of the connection `name`. A secret within a longer value gets a variable of its own, which
     /// Kubernetes expands in the pod.
-    pub fn inject(&self, field: &str, name: &str, connection: &Connection) -> Result<Vec<EnvVar>, Problem> {
+    pub fn inject(
+        &self,
+        view: &View,
+        field: &str,
+        name: &str,
+        connection: &Connection,
+    ) -> Result<Vec<EnvVar>, Problem> {
         let by_reference = |key: String, secret: KeyRef| EnvVar {
             key,
             value: None,
@@ -215,12 +280,19 @@ impl<'a> Instance<'a> {
                 continue;
             }
             let mut value = String::new();
-            for part in parts {
+            for (index, part) in parts.iter().enumerate() {
                 match part {
-                    Part::Text(text) => value += &text,
+                    Part::Text(text) => value += text,
                     Part::Secret(output, secret) => {
                         // The hash keeps `a-b` and `a_b` apart.
-                        let key = render::variable_name(&names::dns_label(&[name, &output]));
+                        let mut key = render::variable_name(&names::dns_label(&[name, output]));
+                        let mut secret = secret.clone();
+                        if needs_encoding(&value, &parts[index + 1..])
+                            && let Some(encoded) = self.percent_encoded(view, &secret.name)
+                        {
+                            key += "_ENCODED";
+                            secret.name = encoded;
+                        }
                         value += &format!("$({SECRET_PART}{key})");
                         variables.push(by_reference(format!("{SECRET_PART}{key}"), secret));
                     }

@@ -9,6 +9,7 @@
 //! one object ──────────▶ references, cautions (warned of: it may yet be put right)
 //! ```
 
+mod addresses;
 pub mod allowance;
 mod cautions;
 mod changes;
@@ -27,10 +28,11 @@ mod template;
 #[cfg(test)]
 mod tests;
 
-pub use cautions::{cautions, dropped_claims, port_cautions};
+pub use addresses::check_no_credential;
+pub use cautions::{cautions, dropped_claims, port_cautions, prune_mark};
 pub use changes::{changes, default_labels};
 pub use expression::Expression;
 pub use faults::{Checked, ReleaseLimits, faults, wave_of};
 pub use instance::{Instance, stated_parameters};
-pub use references::{Reference, references, secrets_named};
-pub use resources::faults_among;
+pub use references::{Reference, references, secret_keys_named, secrets_named};
+pub use resources::{faults_among, involves_expressions};

@@ -1,5 +1,7 @@
 //! A Resource's parameters, and the schema that its class has for them.
 
+use std::{collections::BTreeMap, sync::Mutex};
+
 use api_types::{Problem, ResourceClassSpec};
 use regex::Regex;
 use serde_json::{Value, json};
@@ -26,6 +28,22 @@ fn entries(map: &Value) -> impl Iterator<Item = (&String, &Value)> {
     map.as_object().into_iter().flatten()
 }
 
+/// A pattern, or `None` if it is none. Compiling takes far longer than matching, so the last ones are remembered.
+fn compiled(pattern: &str) -> Option<Regex> {
+    const REMEMBERED: usize = 64;
+    static KNOWN: Mutex<BTreeMap<String, Option<Regex>>> = Mutex::new(BTreeMap::new());
+    if let Some(known) = KNOWN.lock().ok()?.get(pattern) {
+        return known.clone();
+    }
+    let new = Regex::new(pattern).ok();
+    let mut known = KNOWN.lock().ok()?;
+    if known.len() >= REMEMBERED {
+        known.clear();
+    }
+    known.insert(pattern.into(), new.clone());
+    new
+}
+
 /// Refuses a schema with a keyword that would not be enforced.
 pub fn check_schema(field: &str, stated: &Value) -> Result<(), Problem> {
     let refuse = |key: &str, cause: String| Err(Problem::invalid(format!("{field}.{key}"), cause));
@@ -35,7 +53,7 @@ pub fn check_schema(field: &str, stated: &Value) -> Result<(), Problem> {
     if !TYPES.contains(&api_types::text(&stated["type"])) {
         return refuse("type", format!("give one of {}", TYPES.join(", ")));
     }
-    if stated["pattern"].as_str().is_some_and(|pattern| Regex::new(pattern).is_err()) {
+    if stated["pattern"].as_str().is_some_and(|pattern| compiled(pattern).is_none()) {
         return refuse("pattern", "it is not a regular expression".into());
     }
     entries(&stated["properties"])
@@ -69,7 +87,7 @@ fn complete(field: &str, value: &mut Value, schema: &Value, errors: &mut Vec<Str
         Value::String(text) => {
             let pattern = schema["pattern"]
                 .as_str()
-                .filter(|pattern| !Regex::new(pattern).is_ok_and(|pattern| pattern.is_match(text)));
+                .filter(|pattern| !compiled(pattern).is_some_and(|pattern| pattern.is_match(text)));
             errors.extend(pattern.map(|pattern| format!("{field}: it must match {pattern}")));
             let limit = schema["maxLength"].as_u64().filter(|limit| text.chars().count() as u64 > *limit);
             errors.extend(limit.map(|limit| format!("{field}: it may have at most {limit} characters")));

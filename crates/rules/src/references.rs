@@ -16,7 +16,7 @@ pub struct Reference {
 }
 
 /// Each value below `value` with its path.
-fn walk<'a>(path: &mut String, value: &'a Value, visit: &mut impl FnMut(&str, &'a Value)) {
+pub(crate) fn walk<'a>(path: &mut String, value: &'a Value, visit: &mut impl FnMut(&str, &'a Value)) {
     visit(path, value);
     let length = path.len();
     for (key, field) in value.as_object().into_iter().flatten() {
@@ -123,4 +123,15 @@ pub fn secrets_named(spec: &Value) -> BTreeSet<&str> {
         names.extend(value.as_str().filter(|_| is_pulled_with || FIELDS.iter().any(|field| path.ends_with(field))));
     });
     names
+}
+
+/// The single keys that a spec takes from those Secrets, each after its Secret.
+pub fn secret_keys_named(spec: &Value) -> BTreeSet<(&str, &str)> {
+    let mut keys = BTreeSet::new();
+    walk(&mut String::new(), spec, &mut |path, value| {
+        if path.ends_with(".secretRef") || path.ends_with(".secretKeyRef") {
+            keys.extend(value["name"].as_str().zip(value["key"].as_str()));
+        }
+    });
+    keys
 }

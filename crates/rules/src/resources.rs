@@ -11,8 +11,20 @@ use crate::{
     parameters, references, template,
 };
 
+/// Each is compiled and worked out for each instance.
+const MAX_EXPRESSIONS: usize = 500;
+/// Admission renders a Resource once for each.
+const MAX_OVERRIDES: usize = 50;
+
 impl Checked for ResourceClassSpec {
     fn findings(&self) -> Findings {
+        let expressions = json!(self).to_string().matches("${").count() + self.templates.len();
+        if expressions > MAX_EXPRESSIONS {
+            return vec![Err(Problem::invalid(
+                "spec",
+                format!("it has {expressions} templates and expressions, and the limit is {MAX_EXPRESSIONS}"),
+            ))];
+        }
         let mut findings = distinct(
             |index| format!("spec.templates[{index}].id"),
             self.templates.iter().map(|entry| entry.id.as_str()),
@@ -63,6 +75,12 @@ impl Checked for ResourceClassSpec {
 
 /// Renders a Resource with its parameters, and with each environment's.
 fn try_out(view: &View, resource: &Resource) -> Findings {
+    if resource.spec.overrides.len() > MAX_OVERRIDES {
+        return vec![Err(Problem::invalid(
+            "spec.overrides",
+            format!("it may name at most {MAX_OVERRIDES} environments"),
+        ))];
+    }
     let mut environments = Vec::from_iter(resource.spec.overrides.keys().map(String::as_str));
     // Its own parameters need not be complete if every environment adds to them.
     let pipeline = view.pipeline_of(&resource.spec.owner.project_name).unwrap_or_default();
@@ -75,6 +93,13 @@ fn try_out(view: &View, resource: &Resource) -> Findings {
     };
     // One fault is enough, since the next environment would repeat it.
     vec![environments.into_iter().try_for_each(render)]
+}
+
+/// Whether finding a manifest's faults may compile or evaluate expressions, which takes far longer than the rest.
+pub fn involves_expressions(kind: Kind, manifest: &Value) -> bool {
+    let mut connects = false;
+    references::each_connection(&manifest["spec"], |_, connection| connects |= connection.resource().is_some());
+    connects || [Kind::Resource, Kind::ResourceClass, Kind::Release].contains(&kind)
 }
 
 /// The faults of a manifest that show only beside the objects that it refers to. A missing one is no fault.
@@ -105,7 +130,7 @@ pub fn faults_among(view: &View, summary: &Summary, manifest: &Value) -> Vec<Pro
                 .and_then(|name| view.find::<ResourceSpec>(&Scope::project(&summary.lineage.project), name).ok());
             let instance =
                 resource.as_ref().and_then(|resource| Instance::of(view, resource, &summary.lineage.environment).ok());
-            findings.extend(instance.map(|instance| instance.inject(field, "", &connection).map(drop)));
+            findings.extend(instance.map(|instance| instance.inject(view, field, "", &connection).map(drop)));
         }),
     }
     findings.into_iter().filter_map(Result::err).filter(|problem| problem.remedy == api_types::Remedy::Edit).collect()

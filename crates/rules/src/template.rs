@@ -1,13 +1,17 @@
 //! `${…}` in the strings of a JSON value. A string that is one expression becomes that expression's value, whatever its
 //! type; in any other, each value becomes part of that one string. `$${` is a plain `${`.
 
+use std::cell::Cell;
+
 use api_types::Problem;
 use serde_json::Value;
 
 use crate::Expression;
 
-/// A loop over a long list could otherwise fill the memory before the whole is measured.
 const MAX_VALUE_BYTES: usize = 256 << 10;
+
+/// What the expressions of one instance may give together, which is what a Release holds.
+pub const MAX_TOTAL_BYTES: usize = 1 << 20;
 
 enum Piece {
     Text(String),
@@ -51,10 +55,21 @@ fn parse(mut rest: &str) -> Result<Vec<Piece>, String> {
     Ok(pieces)
 }
 
-fn joined(pieces: &[Piece], variables: &Value) -> Result<String, String> {
+/// Works out an expression, and takes its size from `room`.
+fn evaluate(code: &Expression, variables: &Value, room: &Cell<usize>) -> Result<Value, String> {
+    let value = code.evaluate(variables)?;
+    let bytes = value.to_string().len();
+    if bytes > MAX_VALUE_BYTES {
+        return Err("it gives more than 256 KiB".into());
+    }
+    room.set(room.get().checked_sub(bytes).ok_or("with those before it, it gives more than 1 MiB")?);
+    Ok(value)
+}
+
+fn joined(pieces: &[Piece], variables: &Value, room: &Cell<usize>) -> Result<String, String> {
     let text = |piece: &Piece| match piece {
         Piece::Text(text) => Ok(text.clone()),
-        Piece::Code(code) => match code.evaluate(variables)? {
+        Piece::Code(code) => match evaluate(code, variables, room)? {
             Value::String(text) => Ok(text),
             scalar @ (Value::Number(_) | Value::Bool(_)) => Ok(scalar.to_string()),
             _ => Err("only a string, a number, true or false can be part of a text".into()),
@@ -64,8 +79,8 @@ fn joined(pieces: &[Piece], variables: &Value) -> Result<String, String> {
 }
 
 /// Fills in a string that stays one.
-pub fn fill_text(field: &str, template: &str, variables: &Value) -> Result<String, Problem> {
-    parse(template).and_then(|pieces| joined(&pieces, variables)).map_err(|cause| Problem::invalid(field, cause))
+pub fn fill_text(field: &str, template: &str, variables: &Value, room: &Cell<usize>) -> Result<String, Problem> {
+    parse(template).and_then(|pieces| joined(&pieces, variables, room)).map_err(|cause| Problem::invalid(field, cause))
 }
 
 /// Changes each string below `value`. Maps' keys stay as they are.
@@ -86,13 +101,10 @@ fn each_string(field: &str, value: &Value, change: &impl Fn(&str) -> Result<Valu
 }
 
 /// A field whose expression gives null is left out.
-pub fn fill(field: &str, template: &Value, variables: &Value) -> Result<Value, Problem> {
-    let value = |text: &str| {
-        let value = match parse(text)?.as_slice() {
-            [Piece::Code(code)] => code.evaluate(variables)?,
-            pieces => joined(pieces, variables)?.into(),
-        };
-        (value.to_string().len() <= MAX_VALUE_BYTES).then_some(value).ok_or("it gives more than 256 KiB".into())
+pub fn fill(field: &str, template: &Value, variables: &Value, room: &Cell<usize>) -> Result<Value, Problem> {
+    let value = |text: &str| match parse(text)?.as_slice() {
+        [Piece::Code(code)] => evaluate(code, variables, room),
+        pieces => joined(pieces, variables, room).map(Value::from),
     };
     each_string(field, template, &value).map(render::tidy)
 }
@@ -113,12 +125,14 @@ mod tests {
         let variables = json!({ "n": 2, "evil": "x\nkind: Pod ${n}", "tags": { "a": "b" } });
         let template = json!({ "n": "${n}", "text": "${n}: ${evil}", "map": "${tags}", "gone": "${null}", "kept": "$${n} ${{'}': 'é'}['}']}" });
         let filled = json!({ "n": 2, "text": "2: x\nkind: Pod ${n}", "map": { "a": "b" }, "kept": "${n} é" });
-        assert_eq!(fill("f", &template, &variables), Ok(filled));
+        assert_eq!(fill("f", &template, &variables, &MAX_TOTAL_BYTES.into()), Ok(filled));
     }
 
     #[test]
     fn a_fault_names_its_field() {
-        let fault = |text: &str| fill("f", &json!({ "a": [text] }), &json!({ "list": [] })).unwrap_err().message;
+        let fault = |text: &str| {
+            fill("f", &json!({ "a": [text] }), &json!({ "list": [] }), &MAX_TOTAL_BYTES.into()).unwrap_err().message
+        };
         assert!(fault("${1 +}").starts_with("f.a[0]: it is not CEL"));
         assert!(fault("${list").starts_with("f.a[0]: a ${ is never closed"));
         assert!(fault("a${list}").contains("can be part of a text"));

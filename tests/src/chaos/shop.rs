@@ -54,7 +54,7 @@ impl Shop {
         let jobs = follow_jobs(&lab);
         let [component, workload, service] =
             service_with("shop", "shop:0", &format!("{APPLICATION}, {}", connection_to("db")));
-        let service = with(service, "spec: {apis: {api: {type: REST}}}");
+        let service = with(service, "spec: {apis: {api: {type: REST, rest: {exposeLevels: [Public]}}}}");
         lab.apply([resource_class(), resource("db", "{}"), component, workload, service]);
         lab.control.ready("Component/shop");
         Self { data: lab.data.data_of("db"), lab, invitation, agent, tunnel, jobs, version: 0, promotions: 0 }

@@ -114,7 +114,7 @@ fn world() -> Vec<Value> {
         with(runnable, &format!("spec: {{application: {configured}, apis: {{api: {api}}}}}")),
         component("web", "WebApplication"),
         workload("web", "image:1"),
-        ours("WebApplication", "web", json!({ "owner": owner("web"), "workloadName": "web" })),
+        ours("WebApplication", "web", json!({ "owner": owner("web"), "workloadName": "web", "exposeLevel": "Public" })),
         component("task", "ScheduledTask"),
         workload("task", "image:1"),
         ours(

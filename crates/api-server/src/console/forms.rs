@@ -64,7 +64,7 @@ impl Form {
     }
 
     fn has_preview(&self) -> bool {
-        self.operation.input["properties"]["dryRun"].is_object()
+        self.operation.input["properties"]["seen"].is_object()
     }
 
     fn is_complete(&self) -> bool {
@@ -74,7 +74,9 @@ impl Form {
     async fn run(&self, dry_run: bool, seen: Option<&str>) -> Result<Value, Failure> {
         let mut input = self.input();
         input["dryRun"] = dry_run.into();
-        input["seen"] = json!(seen);
+        if self.has_preview() {
+            input["seen"] = json!(seen);
+        }
         self.operation.run(self.call.clone(), input).await
     }
 

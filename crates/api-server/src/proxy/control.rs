@@ -1,15 +1,12 @@
 //! The control plane as the visitor, less the objects of projects that they do not see.
 
 use api_types::{Kind, items, text};
-use axum::{body::Body, extract::Request, http::header, response::Response};
-use futures::TryStreamExt;
+use axum::{extract::Request, response::Response};
 use hierarchy::Summary;
 use operations::ControlPlane;
 use serde_json::Value;
-use tokio::io::AsyncBufReadExt;
-use tokio_util::io::StreamReader;
 
-use super::forward;
+use super::{forward, rewrite_lines};
 use crate::{Failure, rest::Caller, visitor::Visitor};
 
 fn is_shown(plane: &ControlPlane, object: &Value) -> bool {
@@ -47,11 +44,5 @@ pub async fn answer(visitor: &Visitor, path: &[&str], request: Request) -> Resul
     let Some(plane) = plane.filter(|plane| !plane.sight.shows_every_project() && response.status().is_success()) else {
         return Ok(response);
     };
-    let (mut parts, body) = response.into_parts();
-    parts.headers.remove(header::CONTENT_LENGTH);
-    let lines = StreamReader::new(body.into_data_stream().map_err(std::io::Error::other)).lines();
-    let sifted = futures::stream::try_unfold((lines, plane), async |(mut lines, plane)| {
-        std::io::Result::Ok(lines.next_line().await?.map(|line| sift(&plane, &line)).map(|line| (line, (lines, plane))))
-    });
-    Ok(Response::from_parts(parts, Body::from_stream(sifted)))
+    Ok(rewrite_lines(response, move |line| sift(&plane, line)))
 }

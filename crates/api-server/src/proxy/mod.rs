@@ -13,9 +13,12 @@ use axum::{
     response::{IntoResponse, Response},
     routing::any,
 };
+use futures::TryStreamExt;
 use hyper_util::rt::TokioIo;
 use kube::Client;
 use serde_json::json;
+use tokio::io::AsyncBufReadExt;
+use tokio_util::io::StreamReader;
 
 use crate::{
     Failure, identity,
@@ -62,6 +65,18 @@ fn as_status(Failure { status, error, .. }: Failure) -> Response {
     let reason = status.canonical_reason().unwrap_or_default().replace(' ', "");
     let body = json!({ "apiVersion": "v1", "kind": "Status", "status": "Failure", "code": status.as_u16(), "reason": reason, "message": error });
     (status, Json(body)).into_response()
+}
+
+/// The same answer with each line, line end and all, passed through `rewrite` as it arrives.
+fn rewrite_lines(response: Response, rewrite: impl Fn(&str) -> String + Send + 'static) -> Response {
+    let (mut parts, body) = response.into_parts();
+    parts.headers.remove(header::CONTENT_LENGTH);
+    let reader = StreamReader::new(body.into_data_stream().map_err(std::io::Error::other));
+    let lines = futures::stream::try_unfold(reader, async |mut reader| {
+        let mut line = Vec::new();
+        std::io::Result::Ok((reader.read_until(b'\n', &mut line).await? > 0).then_some((line, reader)))
+    });
+    Response::from_parts(parts, Body::from_stream(lines.map_ok(move |line| rewrite(&String::from_utf8_lossy(&line)))))
 }
 
 /// Sends the request on to `path`, with no header that says who asks, and joins the two ends of a WebSocket.

@@ -1,11 +1,13 @@
 //! Pods, their logs, and the ways into them. Nothing else of a plane is reached.
 
-use api_types::{Role, labels, names};
+use api_types::{BuildSpec, Role, labels, names};
 use axum::{extract::Request, http::Method, response::Response};
+use hierarchy::Scope;
 use k8s_openapi::api::core::v1::Pod;
-use kube::Api;
+use kube::{Api, api::ListParams};
+use operations::Masks;
 
-use super::forward;
+use super::{forward, rewrite_lines};
 use crate::{
     Failure,
     rest::Caller,
@@ -47,10 +49,17 @@ pub async fn answer(
             Vec::from_iter(selectors.map(|(_, selector)| selector)).join(";")
         }
     };
-    forward(
-        &visitor.enter(&plane, Place { server: &server, namespace, selector: &selector }, needed).await?,
-        path,
-        request,
-    )
-    .await
+    let client = visitor.enter(&plane, Place { server: &server, namespace, selector: &selector }, needed).await?;
+    let is_cut = url::form_urlencoded::parse(query.as_bytes()).any(|(name, _)| name == "limitBytes");
+    if is_cut && *namespace == names::build_namespace(organization) {
+        return Err(Failure::invalid("limitBytes", "it could cut a secret in two, which then would not be masked"));
+    }
+    let response = forward(&client, path, request).await?;
+    let builds = plane.read.list::<BuildSpec>(&Scope::organization());
+    let build = builds.iter().find(|build| selector == format!("uuid={}", build.uid()));
+    let Some(build) = build.filter(|_| *namespace == names::build_namespace(organization)) else { return Ok(response) };
+    // A pod's status quotes its output too.
+    let pods = Api::<Pod>::namespaced(client.clone(), namespace).list(&ListParams::default().labels(&selector)).await?;
+    let masks = Masks::of_build(&plane.read, build, &pods.items, &visitor.server.all.client, &client).await?;
+    Ok(rewrite_lines(response, move |line| masks.apply(line)))
 }

@@ -148,31 +148,38 @@ async fn list(call: Call, filter: Filter) -> Result<Page<Binding>, Failure> {
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
+#[schemars(example = serde_json::json!({ "releaseState": "Suspend" }))]
 struct State {
     release_state: ReleaseState,
+    /// The component's name, to let a volume with deletionPolicy Delete go
+    drop_data: Option<String>,
 }
 
 async fn set_state(call: Call, state: State) -> Result<Binding, Failure> {
     let plane = call.open().await?;
     let found = call.part(&plane, "Binding", &Kind::BINDINGS)?;
-    let change = operations::set_state(
+    let mut change = operations::set_state(
         &plane,
         &call.which(Some(found.name.clone())),
         &found.lineage.environment,
         state.release_state,
     )?;
-    Binding::of(&objects::write(&plane, change).await?)
+    change.consent.give_up_data(state.drop_data.as_deref());
+    Binding::of(&objects::write(&call, &plane, change).await?)
         .ok_or_else(|| Failure::unavailable(format!("{found} can't be read")))
 }
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
+#[schemars(example = serde_json::json!({ "sourceEnv": "development", "targetEnv": "staging" }))]
 struct Way {
     source_env: String,
     target_env: String,
+    /// The component's name, to let a volume with deletionPolicy Delete go
+    drop_data: Option<String>,
 }
 
-async fn promote(call: Call, Way { source_env, target_env }: Way) -> Result<Page<Binding>, Failure> {
+async fn promote(call: Call, Way { source_env, target_env, drop_data }: Way) -> Result<Page<Binding>, Failure> {
     let plane = call.open().await?;
     let pipeline = plane.read.pipeline_of(call.name("project"))?;
     if !plan::promotion::paths_to(&plane.read, &pipeline.spec, &target_env)
@@ -184,6 +191,8 @@ async fn promote(call: Call, Way { source_env, target_env }: Way) -> Result<Page
     }
     let asked =
         Promotion { which: call.which(None), to: target_env.clone(), from: Some(source_env.clone()), force: true };
-    objects::write(&plane, operations::promote(&plane, &asked)?).await?;
+    let mut change = operations::promote(&plane, &asked)?;
+    change.consent.give_up_data(drop_data.as_deref());
+    objects::write(&call, &plane, change).await?;
     Ok(Paging::ALL.of(bindings(&call, &plane, &[&source_env, &target_env])?))
 }

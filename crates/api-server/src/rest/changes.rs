@@ -62,8 +62,8 @@ struct Asked<T> {
     own: T,
     /// The track, Binding or Deployment, where the component has several in one environment
     track: Option<String>,
-    /// Have the server check it, but change nothing
-    dry_run: Option<bool>,
+    /// The component's name, to let a volume with deletionPolicy Delete go
+    drop_data: Option<String>,
     /// The `seen` of a dry run; the change is refused if its starting point has moved since
     seen: Option<String>,
     /// Go through a freeze, for this reason; it takes the verb override on the Environment
@@ -89,7 +89,13 @@ pub struct Effect {
 
 impl<T> Asked<T> {
     /// `source` is whatever else than the changed object the outcome depends on.
-    async fn make(&self, plane: &ControlPlane, mut change: Change, source: Value) -> Result<Changed, Failure> {
+    async fn make(
+        &self,
+        call: &Call,
+        plane: &ControlPlane,
+        mut change: Change,
+        source: Value,
+    ) -> Result<Changed, Failure> {
         let about = change.about.clone();
         let [before, after] = change.specs();
         let seen = [json!(before), source].map(|part| names::digest(&part.to_string(), 16)).join(".");
@@ -98,23 +104,23 @@ impl<T> Asked<T> {
             return Err(Failure::new(StatusCode::CONFLICT, "CONFLICT", message).in_field("seen"));
         }
         self.override_freeze.iter().for_each(|reason| change.override_freeze(reason));
-        match self.dry_run {
-            _ if before == after => {}
-            Some(true) => change.write(plane, true).await?,
-            _ => drop(objects::write(plane, change).await?),
+        change.consent.give_up_data(self.drop_data.as_deref());
+        if before != after {
+            objects::write(call, plane, change).await?;
         }
         let effects = vec![Effect { object: about.to_string(), before, after }];
         Ok(Changed { kind: about.kind.name().into(), name: about.name, effects, seen })
     }
 
     /// For a change that copies from elsewhere, so that what was seen is also what is written.
-    async fn copy(&self, plane: &ControlPlane, change: Change) -> Result<Changed, Failure> {
+    async fn copy(&self, call: &Call, plane: &ControlPlane, change: Change) -> Result<Changed, Failure> {
         let [_, after] = change.specs();
-        self.make(plane, change, json!(after)).await
+        self.make(call, plane, change, json!(after)).await
     }
 }
 
 #[derive(Deserialize, JsonSchema)]
+#[schemars(example = json!({ "image": "shop/cart:2" }))]
 struct Image {
     /// The main container's new image, which the first environment then runs
     image: String,
@@ -122,7 +128,9 @@ struct Image {
 
 async fn set_image(call: Call, asked: Asked<Image>) -> Result<Changed, Failure> {
     let plane = call.open().await?;
-    asked.make(&plane, operations::set_image(&plane, call.name("component"), &asked.own.image)?, Value::Null).await
+    asked
+        .make(&call, &plane, operations::set_image(&plane, call.name("component"), &asked.own.image)?, Value::Null)
+        .await
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -141,7 +149,7 @@ async fn promote(call: Call, asked: Asked<Source>) -> Result<Changed, Failure> {
         from: asked.own.from.clone(),
         force: asked.own.force == Some(true),
     };
-    asked.copy(&plane, operations::promote(&plane, &promotion)?).await
+    asked.copy(&call, &plane, operations::promote(&plane, &promotion)?).await
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -155,22 +163,23 @@ async fn rollback(call: Call, asked: Asked<WayBack>) -> Result<Changed, Failure>
     let change =
         operations::rollback(&plane, &call.which(asked.track.clone()), call.name("environment"), asked.own.revision)
             .await?;
-    asked.copy(&plane, change).await
+    asked.copy(&call, &plane, change).await
 }
 
 async fn set_state(call: Call, asked: Asked<Nothing>, state: ReleaseState) -> Result<Changed, Failure> {
     let plane = call.open().await?;
     let change = operations::set_state(&plane, &call.which(asked.track.clone()), call.name("environment"), state)?;
-    asked.make(&plane, change, Value::Null).await
+    asked.make(&call, &plane, change, Value::Null).await
 }
 
 async fn restart(call: Call, asked: Asked<Nothing>) -> Result<Changed, Failure> {
     let plane = call.open().await?;
     let change = operations::restart(&plane, &call.which(asked.track.clone()), call.name("environment"))?;
-    asked.make(&plane, change, Value::Null).await
+    asked.make(&call, &plane, change, Value::Null).await
 }
 
 #[derive(Deserialize, JsonSchema)]
+#[schemars(example = json!({ "replicas": 3 }))]
 struct Replicas {
     /// The number of pods in this environment; without it, the component's own
     replicas: Option<u16>,
@@ -184,14 +193,15 @@ async fn scale(call: Call, asked: Asked<Replicas>) -> Result<Changed, Failure> {
         call.name("environment"),
         asked.own.replicas.map(i32::from),
     )?;
-    asked.make(&plane, change, Value::Null).await
+    asked.make(&call, &plane, change, Value::Null).await
 }
 
 #[derive(Deserialize, JsonSchema)]
+#[schemars(example = json!({ "key": "MODE", "value": "fast" }))]
 struct NewValue {
     /// The variable's name
     key: String,
-    /// Its value in this environment; without one, this environment's own is removed
+    /// Its value in this environment, which the pods get as it is; without one, this environment's own is removed
     value: Option<String>,
 }
 
@@ -205,17 +215,22 @@ async fn set_variable(call: Call, asked: Asked<NewValue>) -> Result<Changed, Fai
         key,
         value.clone(),
     )?;
-    asked.make(&plane, change, Value::Null).await
+    asked.make(&call, &plane, change, Value::Null).await
 }
 
 async fn command(call: Call, asked: Asked<Nothing>, action: RolloutAction) -> Result<Changed, Failure> {
     let plane = call.open().await?;
     asked
-        .copy(&plane, rollouts::command(&plane, &call.which(asked.track.clone()), call.name("environment"), action)?)
+        .copy(
+            &call,
+            &plane,
+            rollouts::command(&plane, &call.which(asked.track.clone()), call.name("environment"), action)?,
+        )
         .await
 }
 
 #[derive(Deserialize, JsonSchema)]
+#[schemars(example = json!({ "to": "staging" }))]
 struct Request {
     /// The environment to promote to
     to: String,
@@ -231,7 +246,12 @@ async fn request(call: Call, asked: Asked<Request>) -> Result<Changed, Failure> 
     let components =
         Vec::from_iter(components.iter().flat_map(|list| list.split(',')).map(|name| name.trim().to_owned()));
     asked
-        .make(&plane, promotions::request(&plane, call.name("project"), &components, from.as_deref(), to)?, Value::Null)
+        .make(
+            &call,
+            &plane,
+            promotions::request(&plane, call.name("project"), &components, from.as_deref(), to)?,
+            Value::Null,
+        )
         .await
 }
 
@@ -244,12 +264,13 @@ struct Why {
 async fn decide(call: Call, asked: Asked<Why>, verdict: Verdict) -> Result<Changed, Failure> {
     let plane = call.open().await?;
     let (change, effects) = promotions::decide(&plane, call.name("name"), verdict, asked.own.reason.clone())?;
-    let changed = asked.make(&plane, change, json!(effects)).await?;
+    let changed = asked.make(&call, &plane, change, json!(effects)).await?;
     let effects = effects.into_iter().map(|(object, before, after)| Effect { object, before, after: Some(after) });
     Ok(Changed { effects: effects.collect(), ..changed })
 }
 
 #[derive(Deserialize, JsonSchema)]
+#[schemars(example = json!({ "values": { "token": "s3cret" } }))]
 struct Values {
     /// Without it, for all environments
     environment: Option<String>,
@@ -261,13 +282,13 @@ struct Values {
 struct Keys {
     /// Without it, the one for all environments
     environment: Option<String>,
-    /// Without any, the whole Secret
-    #[serde(default)]
-    keys: Vec<String>,
+    /// Without it, the whole Secret
+    #[schemars(length(min = 1))]
+    keys: Option<Vec<String>>,
 }
 
 fn secret<'a>(call: &'a Call, environment: Option<&'a str>) -> secrets::Which<'a> {
-    secrets::Which { project: call.name("project"), name: call.name("name"), environment }
+    secrets::Which { project: call.name("project"), name: call.name("name"), environment, dry_run: call.dry_run }
 }
 
 async fn set_secret(call: Call, Values { environment, values }: Values) -> Result<(), Failure> {
@@ -276,5 +297,8 @@ async fn set_secret(call: Call, Values { environment, values }: Values) -> Resul
 }
 
 async fn delete_secret(call: Call, Keys { environment, keys }: Keys) -> Result<(), Failure> {
-    Ok(secret(&call, environment.as_deref()).delete(&call.open().await?, &keys).await?)
+    if keys.as_ref().is_some_and(Vec::is_empty) {
+        return Err(Failure::invalid("keys", "it is empty; leave it out to delete the whole Secret"));
+    }
+    Ok(secret(&call, environment.as_deref()).delete(&call.open().await?, &keys.unwrap_or_default()).await?)
 }

@@ -123,6 +123,7 @@ async fn component(call: Call, Include { include }: Include) -> Result<Component
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
+#[schemars(example = json!({ "name": "basket", "type": "Service" }))]
 struct NewComponent {
     #[serde(flatten)]
     object: NewObject,
@@ -139,7 +140,7 @@ async fn create(call: Call, new: NewComponent) -> Result<Component, Failure> {
         json!({ "repository": repository, "templateRef": { "engine": (!has_argo).then_some("job"), "name": config.build_template_ref, "parameters": config.build_template_params } })
     });
     let spec = json!({ "owner": { "projectName": call.name("project") }, "type": new.r#type, "build": build });
-    Ok(Component::of(&new.object.create(&plane, Kind::Component, spec).await?))
+    Ok(Component::of(&new.object.create(&call, &plane, Kind::Component, spec).await?))
 }
 
 /// Makes all of its objects, or none if the server would refuse one. One from a repository is built at once.
@@ -151,11 +152,11 @@ async fn init(call: Call, blueprint: Blueprint) -> Result<Component, Failure> {
     }
     let mut stored = Vec::new();
     for manifest in manifests {
-        stored.push(objects::create(&plane, manifest).await?);
+        stored.push(objects::create(&call, &plane, manifest).await?);
     }
     let component = Component::of(&stored[0]);
-    if !component.build_config.repo_url.is_empty() {
-        objects::write(&plane, operations::build(&plane, &component.about.name, None, None)?).await?;
+    if !component.build_config.repo_url.is_empty() && !call.dry_run {
+        objects::write(&call, &plane, operations::build(&plane, &component.about.name, None, None)?).await?;
     }
     Ok(component)
 }
@@ -169,23 +170,42 @@ async fn workload(call: Call, _: Nothing) -> Result<WorkloadSpec, Failure> {
     found.ok_or_else(|| Failure::unknown("workload", "the component has no Workload yet"))
 }
 
-async fn set_workload(call: Call, template: WorkloadTemplate) -> Result<WorkloadSpec, Failure> {
+#[derive(Deserialize, JsonSchema)]
+#[schemars(example = json!({ "containers": { "main": { "image": "shop/cart:2" } } }))]
+struct NewWorkload {
+    /// If it is given, it must be the component of the path
+    owner: Option<Owner>,
+    #[serde(flatten)]
+    template: WorkloadTemplate,
+}
+
+async fn set_workload(call: Call, NewWorkload { owner, template }: NewWorkload) -> Result<WorkloadSpec, Failure> {
     let plane = call.open().await?;
     let component = call.component(&plane)?;
+    let is_another = |owner: Owner| {
+        plane.read.project_name(&owner.project_name) != plane.read.project_name(&component.lineage.project)
+            || component.names().all(|name| name != owner.component_name)
+    };
+    if owner.is_some_and(is_another) {
+        return Err(Failure::invalid("owner", format!("it is not {component}, which the path names")));
+    }
+    if template.containers.is_empty() {
+        return Err(Failure::invalid("containers", "it is missing"));
+    }
     let spec = WorkloadSpec { owner: Owner::new(&component.lineage.project, &component.name), template };
     let called = |end: &str| NewObject::called(names::as_name(&format!("{}-{end}", component.name)));
     let stored = match plane.parts(&component, &[Kind::Workload]).first() {
         Some(current) => {
             let patch = api_types::merge_patch(&plane.manifest(current)["spec"], &json!(spec));
-            objects::write(&plane, Change::patching(&plane, current, patch.unwrap_or(json!({})), None)?).await?
+            objects::write(&call, &plane, Change::patching(&plane, current, patch.unwrap_or(json!({})), None)?).await?
         }
-        None => called("workload").create(&plane, Kind::Workload, json!(spec)).await?,
+        None => called("workload").create(&call, &plane, Kind::Workload, json!(spec)).await?,
     };
     let kind = Kind::from_name(text(&plane.manifest(&component)["spec"]["type"]))
         .filter(|kind| Kind::RUNNABLES.contains(kind));
     if let Some(kind) = kind.filter(|_| plane.parts(&component, &Kind::RUNNABLES).is_empty()) {
         let runnable = json!({ "owner": spec.owner, "workloadName": stored["metadata"]["name"] });
-        NewObject::called(component.name.clone()).create(&plane, kind, runnable).await?;
+        NewObject::called(component.name.clone()).create(&call, &plane, kind, runnable).await?;
     }
     Ok(spec)
 }
@@ -241,7 +261,8 @@ async fn build(call: Call, NewBuild { commit, track }: NewBuild) -> Result<Build
     let plane = call.open().await?;
     let revision = commit.map(|commit| Revision { branch: None, commit: Some(commit) });
     let stored =
-        objects::write(&plane, operations::build(&plane, call.name("component"), revision, track.as_deref())?).await?;
+        objects::write(&call, &plane, operations::build(&plane, call.name("component"), revision, track.as_deref())?)
+            .await?;
     Ok(Build::of(&decode(&stored).map_err(Failure::unavailable)?))
 }
 
@@ -252,6 +273,6 @@ async fn cancel(call: Call, _: Nothing) -> Result<Build, Failure> {
     let build = plane.read.whole::<BuildSpec>(&found).filter(|build| operations::is_running(build));
     let build = build.ok_or_else(|| Failure::invalid("name", format!("{found} has ended")))?;
     let api = controller_kit::watch::api(&plane.client, &Kind::Build.resource(), build.org());
-    api.delete(build.name(), &Default::default()).await?;
+    api.delete(build.name(), &kube::api::DeleteParams { dry_run: call.dry_run, ..Default::default() }).await?;
     Ok(Build::of(&build))
 }

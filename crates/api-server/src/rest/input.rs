@@ -16,6 +16,28 @@ pub fn schema<I: JsonSchema>() -> Value {
     schema.into()
 }
 
+/// Refuses the first field, at any depth, that `schema` does not have. `path` leads to `given`.
+pub fn check_known(path: &str, given: &Value, schema: &Value) -> Result<(), Failure> {
+    for (index, item) in api_types::items(given).iter().enumerate() {
+        check_known(&format!("{path}[{index}]"), item, &schema["items"])?;
+    }
+    let Some(fields) = given.as_object().filter(|_| is_of_type(schema, "object")) else { return Ok(()) };
+    for (name, value) in fields {
+        let field = if path.is_empty() { name.clone() } else { format!("{path}.{name}") };
+        let Some(inner) =
+            schema["properties"].get(name).or(schema.get("additionalProperties").filter(|any| **any != false))
+        else {
+            let known = schema["properties"].as_object().into_iter().flat_map(|all| all.keys().map(String::as_str));
+            return Err(Failure::invalid(
+                &field,
+                format!("there is no such field{}", operations::suggestion(name, known)),
+            ));
+        };
+        check_known(&field, value, inner)?;
+    }
+    Ok(())
+}
+
 pub fn read<I: DeserializeOwned>(given: &Value) -> Result<I, Failure> {
     decode(given).map_err(|message| {
         let (path, cause) = message.split_once(": ").filter(|(path, _)| !path.contains(' ')).unwrap_or(("", &message));

@@ -30,6 +30,7 @@ use serde_json::{Value, json};
 use crate::Failure;
 
 pub const ROOT: &str = "/api/v1";
+const DRY_RUN: &str = "dryRun";
 const ORG: &str = "/orgs/{org}";
 const PROJECT: &str = "/orgs/{org}/projects/{project}";
 const COMPONENT: &str = "/orgs/{org}/projects/{project}/components/{component}";
@@ -54,6 +55,11 @@ pub trait Caller: Send + Sync {
     /// For the control plane.
     fn client(&self) -> Client;
 
+    /// For the control plane too. It reads a Build's credentials, which are then masked in its output.
+    fn masking_client(&self) -> Client {
+        self.client()
+    }
+
     /// Each that the caller is in.
     async fn organizations(&self) -> Result<Vec<ControlPlane>, Failure>;
 
@@ -68,9 +74,14 @@ pub trait Caller: Send + Sync {
 pub struct Call {
     pub caller: Arc<dyn Caller>,
     pub names: BTreeMap<String, String>,
+    /// Whether the server only checks what is written. Each write must pass it on.
+    dry_run: bool,
 }
 
 impl Call {
+    pub fn new(caller: Arc<dyn Caller>, names: BTreeMap<String, String>) -> Self {
+        Self { caller, names, dry_run: false }
+    }
     pub(crate) fn name(&self, part: &str) -> &str {
         self.names.get(part).map_or("", String::as_str)
     }
@@ -140,7 +151,12 @@ impl Operation {
             let running = input::read(&given).map(|input| run(call, input));
             async { Ok(json!(running?.await?)) }.boxed()
         });
-        let (input, output) = (input::schema::<I>(), SchemaGenerator::subschema_for::<O>);
+        let (mut input, output) = (input::schema::<I>(), SchemaGenerator::subschema_for::<O>);
+        if method != Method::GET {
+            input["properties"][DRY_RUN] =
+                json!({ "type": "boolean", "description": "Have the server check it, but change nothing" });
+            input["additionalProperties"] = false.into();
+        }
         Self { name, about, method, path: path.concat(), status: StatusCode::OK, input, output, run }
     }
 
@@ -161,7 +177,16 @@ impl Operation {
         self.path.split('/').filter_map(|part| part.strip_prefix('{')?.strip_suffix('}'))
     }
 
-    pub async fn run(&self, call: Call, input: Value) -> Result<Value, Failure> {
+    /// A write refuses a field that it does not know, since leaving that out may make it do far more.
+    pub async fn run(&self, mut call: Call, mut input: Value) -> Result<Value, Failure> {
+        if self.writes() {
+            input::check_known("", &input, &self.input)?;
+            call.dry_run = match input.as_object_mut().and_then(|fields| fields.remove(DRY_RUN)) {
+                None => false,
+                Some(Value::Bool(stated)) => stated,
+                Some(_) => return Err(Failure::invalid(DRY_RUN, "it must be true or false")),
+            };
+        }
         (self.run)(call, input).await
     }
 }

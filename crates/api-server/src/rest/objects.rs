@@ -6,14 +6,17 @@ use controller_kit::{is_status, watch};
 use hierarchy::Summary;
 use kube::{
     Api,
-    api::{DynamicObject, Patch, PatchParams},
+    api::{DeleteParams, DynamicObject, ObjectMeta, Patch, PatchParams},
 };
 use operations::{Change, ControlPlane, Difference, MANAGER};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use super::{Call, ORG, Operation, input::check_name};
+use super::{
+    Call, ORG, Operation,
+    input::{self, check_name},
+};
 use crate::Failure;
 
 pub fn all() -> Vec<Operation> {
@@ -32,12 +35,21 @@ pub fn all() -> Vec<Operation> {
 
 #[derive(Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
+#[schemars(example = example())]
 struct Manifest {
     api_version: String,
     kind: String,
     metadata: Map<String, Value>,
-    #[serde(flatten)]
-    rest: Map<String, Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    spec: Option<Map<String, Value>>,
+    /// An object that was saved from a cluster has one. The server does not store it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    status: Option<Map<String, Value>>,
+}
+
+fn example() -> Value {
+    let spec = json!({ "owner": { "projectName": DEFAULT }, "type": "WebApplication" });
+    json!({ "apiVersion": API_VERSION, "kind": "Component", "metadata": { "name": "cart" }, "spec": spec })
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -60,7 +72,8 @@ struct Sent {
 }
 
 impl Sent {
-    fn read(call: &Call, manifest: Manifest, namespace: &str) -> Result<Self, Failure> {
+    /// Where the call names an organization, the object is put into that one, and may name no other.
+    fn read(call: &Call, manifest: Manifest) -> Result<Self, Failure> {
         let mut value = json!(manifest);
         let foreign = || {
             Failure::invalid("kind", "only the kinds of openchoreo.dev and pavane.dev are accepted")
@@ -70,7 +83,16 @@ impl Sent {
         let name = text(&value["metadata"]["name"]).to_owned();
         check_name("metadata.name", &name)?;
         let stated = value["metadata"]["namespace"].as_str().filter(|stated| !stated.is_empty());
-        let namespace = stated.unwrap_or(namespace).to_owned();
+        let only = call.names.get("org").map(String::as_str);
+        let namespace = stated.or(only).unwrap_or(DEFAULT).to_owned();
+        let (field, organization) =
+            if kind.is_namespaced() { ("metadata.namespace", &namespace) } else { ("metadata.name", &name) };
+        if let Some(only) = only.filter(|only| only != organization) {
+            return Err(Failure::invalid(
+                field,
+                format!("{organization:?} is not {only}, the organization that is served here"),
+            ));
+        }
         check_name("metadata.namespace", &namespace)?;
         let namespace = if kind.is_namespaced() { namespace } else { String::new() };
         value["metadata"]["namespace"] = namespace.as_str().into();
@@ -97,21 +119,36 @@ impl Sent {
 }
 
 async fn apply(call: Call, manifest: Manifest) -> Result<Applied, Failure> {
-    let sent = Sent::read(&call, manifest, DEFAULT)?;
+    let sent = Sent::read(&call, manifest)?;
     let existed = sent.api.get_metadata_opt(&sent.about.name).await?.is_some();
-    sent.settle(&call, &sent.apply(false).await?).await;
+    let written = sent.apply(call.dry_run).await?;
+    if !call.dry_run {
+        sent.settle(&call, &written).await;
+    }
     Ok(Applied { operation: if existed { "updated" } else { "created" }, ..sent.about })
 }
 
+/// The server never sees the manifest of a deletion, so it would not refuse a misspelt `namespace`.
+fn is_metadata(field: &str) -> bool {
+    input::schema::<ObjectMeta>()["properties"].get(field).is_some()
+}
+
 async fn delete(call: Call, manifest: Manifest) -> Result<Applied, Failure> {
-    let sent = Sent::read(&call, manifest, DEFAULT)?;
-    match sent.api.delete(&sent.about.name, &Default::default()).await {
+    let sent = Sent::read(&call, manifest)?;
+    if let Some(unknown) =
+        sent.value["metadata"].as_object().into_iter().flat_map(Map::keys).find(|name| !is_metadata(name))
+    {
+        return Err(Failure::invalid(&format!("metadata.{unknown}"), "there is no such field"));
+    }
+    let params = DeleteParams { dry_run: call.dry_run, ..Default::default() };
+    match sent.api.delete(&sent.about.name, &params).await {
         Err(error) if is_status(&error, 404) => Ok(Applied { operation: "not_found", ..sent.about }),
         outcome => Ok(outcome.map(|_| Applied { operation: "deleted", ..sent.about })?),
     }
 }
 
 #[derive(Deserialize, JsonSchema)]
+#[schemars(example = json!({ "items": [example()] }))]
 struct Manifests {
     items: Vec<Manifest>,
 }
@@ -120,7 +157,7 @@ async fn diff(call: Call, Manifests { items }: Manifests) -> Result<Vec<Differen
     let plane = call.open().await?;
     let mut checked = Vec::new();
     for manifest in items {
-        let sent = Sent::read(&call, manifest, plane.read.namespace())?;
+        let sent = Sent::read(&call, manifest)?;
         // Only one who could apply an object learns what it would replace.
         checked.push(sent.apply(true).await?);
     }
@@ -175,11 +212,12 @@ impl NewObject {
     }
 
     /// Gives it as it is stored.
-    pub async fn create(&self, plane: &ControlPlane, kind: Kind, spec: Value) -> Result<Value, Failure> {
+    pub async fn create(&self, call: &Call, plane: &ControlPlane, kind: Kind, spec: Value) -> Result<Value, Failure> {
         check_name("name", &self.name)?;
         let annotations = json!({ labels::DISPLAY_NAME: self.display_name, labels::DESCRIPTION: self.description });
         let metadata = json!({ "name": self.name, "namespace": plane.read.namespace(), "annotations": annotations });
         create(
+            call,
             plane,
             render::tidy(json!({ "apiVersion": API_VERSION, "kind": kind.name(), "metadata": metadata, "spec": spec })),
         )
@@ -187,15 +225,23 @@ impl NewObject {
     }
 }
 
-pub async fn create(plane: &ControlPlane, manifest: Value) -> Result<Value, Failure> {
-    write(plane, Change::creating(manifest)?).await
+pub async fn create(call: &Call, plane: &ControlPlane, manifest: Value) -> Result<Value, Failure> {
+    write(call, plane, Change::creating(manifest)?).await
 }
 
-/// Gives the object as it is stored, once the caller's next request would see it.
-pub async fn write(plane: &ControlPlane, mut change: Change) -> Result<Value, Failure> {
-    change.write(plane, false).await?;
+/// Gives the object as it is stored, once the caller's next request would see it. In a dry run, as it would be.
+pub async fn write(call: &Call, plane: &ControlPlane, mut change: Change) -> Result<Value, Failure> {
+    if let Some(name) = change.consent.drop_data.first() {
+        let cause = format!(
+            "this deletes a volume of {name}, whose deletionPolicy is Delete; if that is meant, give {name} here"
+        );
+        return Err(Failure::invalid("dropData", cause));
+    }
+    change.write(plane, call.dry_run).await?;
     let written = change.written.unwrap_or_default();
-    plane.catch_up(&written).await;
+    if !call.dry_run {
+        plane.catch_up(&written).await;
+    }
     Ok(written)
 }
 

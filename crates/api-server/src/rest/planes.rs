@@ -110,6 +110,12 @@ async fn build_planes(call: Call, _: Nothing) -> Result<Vec<Plane>, Failure> {
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
+#[schemars(example = json!({
+    "name": "east", "registryPrefix": "registry.example.com", "apiServerURL": "https://localhost:6443",
+    "caCert": "…", "clientCert": "…", "clientKey": "…",
+    "publicVirtualHost": "example.com", "organizationVirtualHost": "internal.example.com",
+}))]
+#[schemars(transform = cluster_name)]
 struct NewPlane {
     #[serde(flatten)]
     object: NewObject,
@@ -127,6 +133,12 @@ struct NewPlane {
     observer_url: Option<String>,
     observer_username: Option<String>,
     observer_password: Option<String>,
+}
+
+/// OpenChoreo's clients send this field.
+fn cluster_name(schema: &mut schemars::Schema) {
+    let field = json!({ "type": "string", "description": "Not used: the cluster is known by the plane's name" });
+    schema.ensure_object()["properties"]["kubernetesClusterName"] = field;
 }
 
 async fn create(call: Call, new: NewPlane) -> Result<Plane, Failure> {
@@ -152,10 +164,10 @@ async fn create(call: Call, new: NewPlane) -> Result<Plane, Failure> {
     if plane.read.summary(Kind::DataPlane, &new.object.name).is_none() {
         secrets.create(&PostParams { dry_run: true, field_manager: None }, &secret).await?;
     }
-    let stored = new.object.create(&plane, Kind::DataPlane, spec).await?;
+    let stored = new.object.create(&call, &plane, Kind::DataPlane, spec).await?;
     let owner = json!({ "apiVersion": stored["apiVersion"], "kind": stored["kind"], "name": new.object.name, "uid": stored["metadata"]["uid"] });
     secret.metadata.owner_references = api_types::decode(&json!([owner])).ok();
-    secrets.create(&Default::default(), &secret).await?;
+    secrets.create(&PostParams { dry_run: call.dry_run, field_manager: None }, &secret).await?;
     Ok(Plane::of(&stored))
 }
 

@@ -224,7 +224,9 @@ pub async fn read_logs(call: Call, Search { tail, search }: Search) -> Result<Ve
     let wanted = search.unwrap_or_default().to_lowercase();
     let mut bytes = 0;
     let mut all = Vec::new();
-    for container in pods.containers(call.caller.reach(&plane, &pods).await?).await? {
+    for container in
+        pods.containers(&plane, call.caller.reach(&plane, &pods).await?, &call.caller.masking_client()).await?
+    {
         let mut lines = Vec::new();
         let keep = |line: &str| {
             if bytes <= MOST_LOG_BYTES && line.to_lowercase().contains(&wanted) {

@@ -92,6 +92,7 @@ impl Environment {
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
+#[schemars(example = json!({ "name": "qa" }))]
 struct NewEnvironment {
     #[serde(flatten)]
     object: NewObject,
@@ -111,7 +112,7 @@ async fn environment(call: Call, _: Nothing) -> Result<Environment, Failure> {
 
 async fn create_environment(call: Call, new: NewEnvironment) -> Result<Environment, Failure> {
     let spec = json!({ "dataPlaneRef": new.data_plane_ref, "isProduction": new.is_production, "gateway": { "dnsPrefix": new.dns_prefix } });
-    Ok(Environment::of(&new.object.create(&call.open().await?, Kind::Environment, spec).await?))
+    Ok(Environment::of(&new.object.create(&call, &call.open().await?, Kind::Environment, spec).await?))
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -135,6 +136,7 @@ impl Project {
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
+#[schemars(example = json!({ "name": "shop" }))]
 struct NewProject {
     #[serde(flatten)]
     object: NewObject,
@@ -154,7 +156,9 @@ async fn project(call: Call, _: Nothing) -> Result<Project, Failure> {
 async fn create_project(call: Call, new: NewProject) -> Result<Project, Failure> {
     let pipeline = new.deployment_pipeline.as_deref().filter(|name| !name.is_empty()).unwrap_or(DEFAULT);
     Ok(Project::of(
-        &new.object.create(&call.open().await?, Kind::Project, json!({ "deploymentPipelineRef": pipeline })).await?,
+        &new.object
+            .create(&call, &call.open().await?, Kind::Project, json!({ "deploymentPipelineRef": pipeline }))
+            .await?,
     ))
 }
 

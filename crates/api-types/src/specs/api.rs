@@ -11,7 +11,7 @@ model! {
         /// The APIClass whose policies apply.
         #[serde(default = "default_name")]
         pub class_name: String,
-        /// The backend and its reach. Default: the endpoint of the same name, Public.
+        /// The backend and its reach. Default: the endpoint of the same name, for the project only.
         pub rest: Option<RestApi>,
         /// The longest that a response may take, such as `30s`; `0` for no limit, as streams need. Default: the Service's, else the gateway's.
         pub timeout: Option<IntOrString>,
@@ -20,7 +20,7 @@ model! {
     pub struct RestApi {
         /// Where requests go.
         pub backend: Option<ApiBackend>,
-        /// Project, Organization, Public. Default: Public.
+        /// Project, Organization, Public. Default: Project.
         pub expose_levels: Vec<String>,
     }
 

@@ -1,4 +1,4 @@
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 
@@ -11,6 +11,13 @@ choice! {
         Active,
         Suspend,
         Undeploy,
+    }
+
+    pub enum ExposeLevel {
+        #[default]
+        Project,
+        Organization,
+        Public,
     }
 }
 
@@ -84,6 +91,8 @@ model! {
     pub struct WebApplicationSpec {
         #[serde(flatten)]
         pub common: Runnable,
+        /// Who may reach it. Default: `Project`.
+        pub expose_level: Option<ExposeLevel>,
     }
 
     /// Runs a Workload on a schedule in the first environment.
@@ -135,6 +144,8 @@ model! {
     pub struct WebApplicationBindingSpec {
         #[serde(flatten)]
         pub common: Binding,
+        /// Who may reach it. Default: `Project`.
+        pub expose_level: Option<ExposeLevel>,
     }
 
     /// A scheduled task in one environment.
@@ -169,6 +180,10 @@ model! {
         pub hooks_run: Vec<String>,
         /// The hosts under which OpenChoreo served it. They answer beside its own until `pavane migrate --finish`.
         pub former_hosts: Vec<FormerHost>,
+        /// The Resources that it connects to, with those of an earlier version that may still run.
+        pub resources_in_use: Vec<String>,
+        /// The format of stored objects that its spec has been brought to.
+        pub format: Option<i32>,
     }
 
     #[derive(Eq, PartialOrd, Ord)]
@@ -221,8 +236,26 @@ model! {
 impl Running {
     /// Takes `now` as what runs, and keeps what is remembered of earlier versions.
     pub fn replace(&mut self, now: Running) {
-        let Self { revision, hooks_run, former_hosts, .. } = std::mem::take(self);
-        *self = Self { revision, hooks_run, former_hosts, ..now };
+        *self = Self { image: now.image, address: now.address, endpoints: now.endpoints, ..std::mem::take(self) };
+    }
+
+    /// Notes the Resources that the spec connects to. Those of earlier versions stay until the spec is all that runs.
+    pub fn use_resources(&mut self, wanted: BTreeSet<String>, is_rolled_out: bool) {
+        let mut in_use = wanted;
+        if !is_rolled_out {
+            in_use.extend(self.resources_in_use.iter().cloned());
+        }
+        self.resources_in_use = in_use.into_iter().collect();
+    }
+
+    /// Drops the addresses that another owner has. Each of `taken` is a host with its path.
+    pub fn hide_addresses(&mut self, taken: &[String]) {
+        let mut endpoints = std::mem::take(&mut self.endpoints);
+        for endpoint in &mut endpoints {
+            endpoint.hide_addresses(taken);
+        }
+        let image = self.image.take();
+        self.show(image, endpoints);
     }
 
     /// Notes the Jobs that run once among `objects`, which are all healthy.
@@ -246,39 +279,45 @@ impl Running {
 }
 
 impl EndpointStatus {
+    /// Drops the addresses that another owner has. Each of `taken` is a host with its path.
+    pub fn hide_addresses(&mut self, taken: &[String]) {
+        let is_taken = |address: &Address| {
+            let path = address.base_path.as_deref().unwrap_or_default().trim_end_matches('/');
+            taken.contains(&format!("{}{path}", address.host))
+        };
+        self.public.take_if(|address| is_taken(address));
+        self.organization.take_if(|address| is_taken(address));
+        self.domains.retain(|address| !is_taken(address));
+    }
     /// The URI with the widest reach.
     pub fn widest(&self) -> Option<String> {
         [&self.public, &self.organization, &self.project].into_iter().flatten().next()?.uri.clone()
     }
 }
 
-/// The APIs of a kind that has none.
-static NO_APIS: BTreeMap<String, ServiceApi> = BTreeMap::new();
+/// What a component publishes: a service its APIs, and a web application its host.
+#[derive(Clone, Debug, Default)]
+pub struct Published {
+    pub apis: BTreeMap<String, ServiceApi>,
+    pub expose_level: Option<ExposeLevel>,
+}
 
 /// What Service, WebApplication and ScheduledTask have in common.
 pub trait RunnableSpec: Spec<Details = Running> {
     type Binding: BindingSpec;
-
     fn common(&self) -> &Runnable;
-
-    fn apis(&self) -> &BTreeMap<String, ServiceApi> {
-        &NO_APIS
-    }
+    fn published(&self) -> Published;
 }
 
 /// What the three Binding kinds have in common.
 pub trait BindingSpec: Spec<Details = Running> {
-    fn new(common: Binding, apis: &BTreeMap<String, ServiceApi>) -> Self;
-
+    fn new(common: Binding, published: Published) -> Self;
     fn common(&self) -> &Binding;
-
-    fn apis(&self) -> &BTreeMap<String, ServiceApi> {
-        &NO_APIS
-    }
+    fn published(&self) -> Published;
 }
 
 macro_rules! flow {
-    ($runnable:ty => $binding:ty $(, $apis:ident)?) => {
+    ($runnable:ty => $binding:ty $(, $field:ident)?) => {
         impl RunnableSpec for $runnable {
             type Binding = $binding;
 
@@ -286,29 +325,29 @@ macro_rules! flow {
                 &self.common
             }
 
-            $(fn apis(&self) -> &BTreeMap<String, ServiceApi> {
-                &self.$apis
-            })?
+            fn published(&self) -> Published {
+                Published { $($field: self.$field.to_owned(),)? ..Default::default() }
+            }
         }
 
         impl BindingSpec for $binding {
-            fn new(common: Binding, _apis: &BTreeMap<String, ServiceApi>) -> Self {
-                Self { common, $($apis: _apis.clone())? }
+            fn new(common: Binding, _published: Published) -> Self {
+                Self { common, $($field: _published.$field)? }
             }
 
             fn common(&self) -> &Binding {
                 &self.common
             }
 
-            $(fn apis(&self) -> &BTreeMap<String, ServiceApi> {
-                &self.$apis
-            })?
+            fn published(&self) -> Published {
+                Published { $($field: self.$field.to_owned(),)? ..Default::default() }
+            }
         }
     };
 }
 
 flow!(ServiceSpec => ServiceBindingSpec, apis);
-flow!(WebApplicationSpec => WebApplicationBindingSpec);
+flow!(WebApplicationSpec => WebApplicationBindingSpec, expose_level);
 flow!(ScheduledTaskSpec => ScheduledTaskBindingSpec);
 
 /// A spec as it is kept for rollbacks: without what says whether it runs, and how much history it has.
@@ -320,4 +359,9 @@ pub fn revision_of(spec: &impl serde::Serialize) -> serde_json::Value {
         })
     });
     spec
+}
+
+/// The hash with which a [`KeptRevision`]'s digest starts.
+pub fn revision_digest(spec: &impl serde::Serialize) -> String {
+    crate::names::digest(&revision_of(spec).to_string(), 16)
 }

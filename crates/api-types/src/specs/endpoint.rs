@@ -38,7 +38,7 @@ model! {
         pub r#type: EndpointType,
         /// Where requests go.
         pub backend_ref: BackendRef,
-        /// Who may reach it from outside the project. Default: everyone.
+        /// Who may reach it from outside the project. Default: nobody.
         pub network_visibilities: Option<Visibilities>,
         /// The longest that a response may take, such as `30s`; `0` for no limit, as streams need. Default: the gateway's.
         pub timeout: Option<IntOrString>,

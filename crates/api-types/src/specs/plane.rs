@@ -126,7 +126,7 @@ model! {
         /// The port of the addresses in status. Default: the scheme's own.
         #[schemars(range(min = 1, max = 65535))]
         pub port: Option<i32>,
-        /// The domains that projects may serve as their own. Default: any that is not below one of the three above.
+        /// The domains that projects may serve as their own. Default: none where projects are isolated, and otherwise any that is not below one of the three above.
         pub allowed_domains: Vec<AllowedDomain>,
         /// Where Traefik finds `gateway-auth`, such as its Service's fixed IPv4 address. Default: that Service's name.
         #[schemars(regex(pattern = r"^[a-z0-9][a-z0-9.-]*$"))]
@@ -194,6 +194,8 @@ model! {
         pub missing_fields: Vec<String>,
         /// What `plane-relay` knows of the cluster's agent.
         pub agent: Option<AgentStatus>,
+        /// Whether each own domain needs an entry in `allowedDomains`, since the organization isolates its projects.
+        pub domains_restricted: bool,
     }
 
     pub struct FoundGateway {

@@ -155,6 +155,10 @@ model! {
         pub environment: Option<String>,
         /// Its keys.
         pub keys: Vec<String>,
+        /// Its `resourceVersion`.
+        pub version: Option<String>,
+        /// Whether URLs take its values from a percent-encoded copy. One that was last written before format 3 has none.
+        pub percent_encoded: bool,
     }
 
     pub struct CertificateRecord {
@@ -186,6 +190,15 @@ impl std::ops::DerefMut for ProjectDetails {
 impl AsMut<crate::Inventory> for ProjectDetails {
     fn as_mut(&mut self) -> &mut crate::Inventory {
         &mut self.inventory
+    }
+}
+
+impl ProjectDetails {
+    /// The Secret that has this name on the plane, in the environment that `is_here` picks.
+    pub fn secret(&self, name: &str, is_here: impl Fn(&str) -> bool) -> Option<&SecretRecord> {
+        let named = || self.secrets.iter().filter(|record| record.name == name);
+        let own = named().find(|record| record.environment.as_deref().is_some_and(&is_here));
+        own.or_else(|| named().find(|record| record.environment.is_none()))
     }
 }
 

@@ -1,6 +1,6 @@
 use std::collections::BTreeMap;
 
-use super::{Application, Empty, EndpointSpec, ReleaseState, Running};
+use super::{Application, Empty, EndpointSpec, ReleaseState, Running, Visibilities};
 use crate::Inventory;
 
 model! {
@@ -8,6 +8,8 @@ model! {
     pub struct DeploymentTrackSpec {
         /// Deploy each successful Build to the first environment.
         pub auto_deploy: bool,
+        /// Who may reach the endpoints of the artifacts that Builds make, by endpoint. Default: the project only.
+        pub network_visibilities: BTreeMap<String, Visibilities>,
         /// Not used, as each Build names its own source; reported when set.
         pub build_template_spec: Option<BuildTemplate>,
     }

@@ -65,6 +65,8 @@ model! {
         pub wanted: Option<String>,
         /// Counts the webhooks about pull requests.
         pub pull_events: Option<i64>,
+        /// The repository of the last signed delivery, if that was of none of the project's components.
+        pub other_repository: Option<String>,
     }
 
     pub struct PullRequest {

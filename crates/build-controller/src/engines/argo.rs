@@ -39,14 +39,24 @@ impl BuildEngine for Argo {
         });
         let objects =
             [("Role", "workflow-role", json!({ "rules": [rule] })), ("RoleBinding", "workflow-role-binding", binding)];
+        let mut objects = Vec::from(
+            objects
+                .map(|(kind, name, body)| manifest("rbac.authorization.k8s.io/v1", kind, name, &Labels::new(), body)),
+        );
+        // Where pods get no token by themselves, Argo takes the executor's from the Secret of this name.
+        let kind = json!({ "type": "kubernetes.io/service-account-token" });
+        let mut token = manifest("v1", "Secret", &format!("{ACCOUNT}.service-account-token"), &Labels::new(), kind);
+        token["metadata"]["annotations"]["kubernetes.io/service-account.name"] = ACCOUNT.into();
+        objects.push(token);
         objects
-            .map(|(kind, name, body)| manifest("rbac.authorization.k8s.io/v1", kind, name, &Labels::new(), body))
-            .into()
     }
 
     fn start(&self, run: &Run, _: &Surroundings) -> Result<Value, Problem> {
         let spec = json!({
             "serviceAccountName": ACCOUNT,
+            // The account may write any run's results, so only Argo's own containers get its token.
+            "automountServiceAccountToken": false,
+            "executor": { "serviceAccountName": ACCOUNT },
             "workflowTemplateRef": { "name": run.template, "clusterScope": true },
             "arguments": { "parameters": run.listed(&["{{"])? },
             "podMetadata": { "labels": run.labels },

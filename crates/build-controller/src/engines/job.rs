@@ -60,8 +60,7 @@ impl BuildEngine for Job {
         };
         decode::<PodTemplateSpec>(&pod)
             .map_err(|cause| Problem::invalid(format!("PodTemplate {}", run.template), cause))?;
-        // Kubernetes reads `$(NAME)` in a value as another variable, and `$$` as `$`.
-        let parameters = run.parameters.iter().map(|(name, value)| (variable(name), value.replace('$', "$$")));
+        let parameters = run.parameters.iter().map(|(name, value)| (variable(name), render::expansion::escape(value)));
         let registry = run.registry.as_ref().unwrap_or(&with.options.registry);
         let variables: Vec<Value> = parameters
             .chain([("REGISTRY".into(), registry.clone())])
@@ -86,6 +85,10 @@ impl BuildEngine for Job {
         }
         pod["spec"]["restartPolicy"] = json!("Never");
         pod["spec"]["serviceAccountName"] = json!(ACCOUNT);
+        // All projects' builds share the account, so its token would let one reach into another's.
+        if pod["spec"]["automountServiceAccountToken"].is_null() {
+            pod["spec"]["automountServiceAccountToken"] = false.into();
+        }
         run.labels.iter().for_each(|(key, value)| pod["metadata"]["labels"][key] = json!(value));
         let spec = json!({ "backoffLimit": 0, "activeDeadlineSeconds": DEADLINE_SECONDS, "template": pod });
         Ok(manifest("batch/v1", "Job", &run.name, &run.labels, json!({ "spec": spec })))

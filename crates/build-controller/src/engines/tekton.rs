@@ -36,7 +36,7 @@ impl BuildEngine for Tekton {
     }
 
     fn start(&self, run: &Run, _: &Surroundings) -> Result<Value, Problem> {
-        let spec = json!({ "pipelineRef": { "name": run.template }, "params": run.listed(VARIABLES)?, "taskRunTemplate": { "serviceAccountName": ACCOUNT } });
+        let spec = json!({ "pipelineRef": { "name": run.template }, "params": run.listed(VARIABLES)?, "taskRunTemplate": { "serviceAccountName": ACCOUNT, "podTemplate": { "automountServiceAccountToken": false } } });
         Ok(manifest("tekton.dev/v1", "PipelineRun", &run.name, &run.labels, json!({ "spec": spec })))
     }
 

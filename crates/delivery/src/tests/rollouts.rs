@@ -26,7 +26,7 @@ fn image_in(deployment: &Value) -> String {
 impl History {
     fn start(strategy: &str) -> Self {
         let own = format!(
-            "spec: {{apis: {{api: {{type: REST}}}}, inheritedApplication: {{replicas: 4, rollout: {{{strategy}}}}}}}"
+            "spec: {{apis: {{api: {{type: REST, rest: {{exposeLevels: [Public]}}}}}}, inheritedApplication: {{replicas: 4, rollout: {{{strategy}}}}}}}"
         );
         let world = World::of([component("cart", "Service"), with(binding("cart", "development", "first"), &own)]);
         let mut history = Self { world, passed: ["first".into()].into(), healthy: BTreeSet::new() };

@@ -30,7 +30,6 @@ fn each_parent_takes_its_own_children_and_not_those_of_a_namesake() {
         (cart.clone(), track.clone(), other_track),
         (ours("API", "api", json!({})), exposing("api"), exposing("other")),
         (track, artifact.clone(), other_artifact),
-        (artifact, deployment.clone(), with(deployment.clone(), "spec: {deploymentArtifactRef: other}")),
         (deployment.clone(), endpoint(&deployment), endpoint(&other_deployment)),
         (ours("Organization", ORG, json!({})), plane("BuildPlane", "p"), group("g", "k", "v")),
     ];
@@ -38,4 +37,5 @@ fn each_parent_takes_its_own_children_and_not_those_of_a_namesake() {
         assert!(takes(&parent, &own) && !takes(&parent, &other), "{}", name_of(&parent));
     }
     assert_eq!(children(&summary(workload("cart", "i")), "cart"), []);
+    assert!(!takes(&artifact, &deployment));
 }

@@ -4,7 +4,7 @@ use std::{io::IsTerminal, time::Duration};
 
 use anyhow::{Result, bail, ensure};
 use api_types::{Kind, duration};
-use operations::{Change, ControlPlane, Outcome, Selector};
+use operations::{Change, Consent, ControlPlane, Outcome, Selector};
 use serde_json::json;
 
 use crate::output::{Format, difference, note, printable, say};
@@ -70,6 +70,9 @@ pub struct Options {
     /// Go through a freeze, for this reason; it takes the verb override on the Environment
     #[arg(long, value_name = "REASON", value_parser = clap::builder::NonEmptyStringValueParser::new())]
     pub override_freeze: Option<String>,
+    /// Let the data of this Resource or component go; --yes alone never does. Repeatable
+    #[arg(long, value_name = "NAME")]
+    drop_data: Vec<String>,
     /// Do not follow the change
     #[arg(long)]
     no_wait: bool,
@@ -88,6 +91,11 @@ impl Options {
 
     pub fn timeout(&self) -> Duration {
         self.timeout.unwrap_or(Duration::from_secs(300))
+    }
+
+    /// What the user has named.
+    pub fn consent(&self) -> Consent {
+        Consent { drop_data: self.drop_data.iter().cloned().collect(), ..Default::default() }
     }
 
     /// Prints for people, out of the way of any data.
@@ -110,6 +118,7 @@ impl Options {
             tell(format!("{about} is as asked already."));
         } else {
             tell(shown);
+            change.consent.check(&self.consent())?;
             self.confirm()?;
             change.write(plane, self.dry_run).await?;
         }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use anyhow::Result;
-use operations::{Diff, Difference, Removal};
+use operations::{Bounds, Diff, Difference, Removal, Spared};
 use serde_json::{Value, json};
 
 use crate::{
@@ -33,15 +33,36 @@ pub fn namespaces(files: &[Manifest]) -> BTreeSet<&str> {
     ours.filter_map(|file| file.value["metadata"]["namespace"].as_str()).collect()
 }
 
-pub fn foresee(stored: impl IntoIterator<Item = Value>, files: &[Manifest], prune: bool) -> Diff {
+/// The files' objects, and with `prune` how far that may reach.
+pub fn read(files: &Files, cluster: &Cluster, target: &Target, prune: bool) -> Result<(Vec<Manifest>, Option<Bounds>)> {
+    if !prune {
+        return Ok((manifests::read(&files.paths, &cluster.namespace)?, None));
+    }
+    let bounds = Bounds { organization: target.namespace.clone(), project: target.project.clone() };
+    Ok((manifests::read_whole(&files.paths, &cluster.namespace)?, Some(bounds)))
+}
+
+pub fn foresee(stored: impl IntoIterator<Item = Value>, files: &[Manifest], prune: Option<&Bounds>) -> Diff {
     let mut stored = Vec::from_iter(stored);
     // Each namespace's watch shows the Organizations.
     stored.sort_by_key(identity);
     stored.dedup_by_key(|manifest| identity(manifest));
     let diff = operations::foresee(stored, files.iter().map(|file| file.value.clone()).collect(), prune);
     diff.pins.iter().for_each(|pin| note(format!("{}.", printable(pin))));
-    diff.warnings.iter().for_each(|warning| note(format!("warning: {}", printable(warning))));
+    for Spared { kind, name, why, .. } in &diff.spared {
+        note(printable(&format!("keeps {kind} {name}, which is not in the files: {why}")));
+    }
     diff
+}
+
+/// Says which flags applying it takes.
+pub fn mention(flags: &[String]) {
+    if !flags.is_empty() {
+        note(printable(&format!(
+            "warning: this removes something from production or gives up data, which takes {}",
+            flags.join(" ")
+        )));
+    }
 }
 
 pub fn show(diff: &Diff) -> Result<()> {
@@ -69,17 +90,18 @@ impl Args {
 
     pub async fn run(self, target: &Target) -> Result<bool> {
         let cluster = target.connect().await?;
-        let files = manifests::read(&self.files.paths, &cluster.namespace)?;
+        let (files, prune) = read(&self.files, &cluster, target, self.prune)?;
         let mut stored = Vec::new();
         for namespace in namespaces(&files) {
             stored.extend(cluster.watch(namespace).await?.manifests());
         }
-        let mut diff = foresee(stored, &files, self.prune);
+        let mut diff = foresee(stored, &files, prune.as_ref());
+        mention(&diff.consent.lacking(&Default::default()));
         diff.check(|_| true)?;
         self.narrow(&cluster, &mut diff).await?;
         match self.output {
             Some(format) if self.prune => {
-                format.print(&json!({ "changes": diff.changes, "removals": diff.removals }))?;
+                format.print(&json!({ "changes": diff.changes, "removals": diff.removals, "kept": diff.spared }))?;
             }
             Some(format) => _ = format.print(&json!(diff.changes))?,
             None => show(&diff)?,

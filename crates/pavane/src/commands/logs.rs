@@ -38,7 +38,7 @@ impl Args {
             true => logs::of_newest_build(&plane, &self.name)?,
             false => logs::in_environment(&plane, &self.name, self.env.as_deref())?,
         };
-        let sources = pods.containers(target.connect_to(&pods.server).await?.client).await?;
+        let sources = pods.containers(&plane, target.connect_to(&pods.server).await?.client, &plane.client).await?;
         let print = async |source: &Container| {
             let prefix = if sources.len() > 1 { format!("[{}/{}] ", source.pod, source.name) } else { String::new() };
             source

@@ -1,6 +1,6 @@
 //! `pavane mcp`: the REST API's operations as tools of the Model Context Protocol, one JSON-RPC message to a line.
 
-use std::sync::Arc;
+use std::{collections::BTreeMap, sync::Arc};
 
 use anyhow::Result;
 use api_server::{
@@ -16,7 +16,15 @@ use tokio::io::{AsyncBufReadExt, BufReader};
 use crate::{cluster::Target, output::say};
 
 /// The newest first.
-const VERSIONS: [&str; 4] = ["2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"];
+const VERSIONS: [&str; 5] = ["2026-07-28", "2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"];
+/// Those that begin with `initialize`. In a later one, each request states its version.
+const WITH_A_HANDSHAKE: &[&str] = VERSIONS.split_at(1).1;
+/// How long a client may keep the list of tools, which never changes while this runs.
+const TTL_MS: u32 = 3_600_000;
+
+fn error(code: i32, message: &str) -> Value {
+    json!({ "code": code, "message": message })
+}
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -59,39 +67,63 @@ fn names(operation: &Operation) -> impl Iterator<Item = &str> {
 
 fn tool(operation: &Operation) -> Value {
     let mut schema = operation.input.clone();
+    // An example would lack the names.
+    if let Some(schema) = schema.as_object_mut() {
+        schema.remove("examples");
+    }
     names(operation).for_each(|name| schema["properties"][name] = json!({ "type": "string" }));
     schema["required"] = names(operation).chain(items(&operation.input["required"]).iter().map(text)).collect();
     json!({ "name": operation.name, "description": operation.about, "inputSchema": schema, "annotations": { "readOnlyHint": !operation.writes() } })
 }
 
 async fn call(user: &Arc<User>, operation: &Operation, arguments: &Value) -> Value {
-    let stated = names(operation).map(|name| (name, text(&arguments[name])));
-    let names = stated.chain([("org", user.plane.read.namespace())]).map(|(name, value)| (name.into(), value.into()));
-    let input = arguments.as_object().cloned().unwrap_or_default().into();
-    let outcome = operation.run(Call { caller: user.clone(), names: names.collect() }, input).await;
+    let mut input = arguments.as_object().cloned().unwrap_or_default();
+    let mut path = BTreeMap::from([("org".to_owned(), user.plane.read.namespace().to_owned())]);
+    for name in names(operation) {
+        path.insert(name.into(), text(&input.remove(name).unwrap_or_default()).into());
+    }
+    let outcome = operation.run(Call::new(user.clone(), path), input.into()).await;
     let is_error = outcome.is_err();
     json!({ "content": [{ "type": "text", "text": outcome.unwrap_or_else(|failure| json!(failure)).to_string() }], "isError": is_error })
 }
 
 impl Args {
-    /// An error is a code of JSON-RPC, with its message.
-    async fn answer(&self, user: &Arc<User>, request: &Value) -> Result<Value, (i32, &str)> {
+    /// `Err` is an error of JSON-RPC.
+    async fn answer(&self, user: &Arc<User>, request: &Value) -> Result<Value, Value> {
         let params = &request["params"];
-        let mut offered = OPERATIONS.iter().filter(|operation| self.allow_writes || !operation.writes());
-        match text(&request["method"]) {
-            "initialize" => Ok(json!({
-                "protocolVersion": VERSIONS.into_iter().find(|known| params["protocolVersion"] == *known).unwrap_or(VERSIONS[0]),
-                "capabilities": { "tools": {} },
-                "serverInfo": { "name": "pavane", "version": env!("CARGO_PKG_VERSION") },
-            })),
-            "ping" => Ok(json!({})),
-            "tools/list" => Ok(json!({ "tools": Value::from_iter(offered.map(tool)) })),
-            "tools/call" => match offered.find(|operation| params["name"] == operation.name) {
-                Some(operation) => Ok(call(user, operation, &params["arguments"]).await),
-                None => Err((-32602, "there is no such tool; those that write need --allow-writes")),
-            },
-            _ => Err((-32601, "there is no such method")),
+        let stated = params["_meta"]["io.modelcontextprotocol/protocolVersion"].as_str();
+        if let Some(unknown) = stated.filter(|stated| !VERSIONS.contains(stated)) {
+            let mut refusal = error(-32022, "that version of the protocol is not spoken");
+            refusal["data"] = json!({ "supported": VERSIONS, "requested": unknown });
+            return Err(refusal);
         }
+        let server = json!({ "name": "pavane", "version": env!("CARGO_PKG_VERSION") });
+        let capabilities = json!({ "tools": {} });
+        let mut offered = OPERATIONS.iter().filter(|operation| self.allow_writes || !operation.writes());
+        let method = text(&request["method"]);
+        let mut result = match method {
+            "initialize" => {
+                let agreed = WITH_A_HANDSHAKE.iter().find(|known| params["protocolVersion"] == **known);
+                json!({ "protocolVersion": agreed.unwrap_or(&WITH_A_HANDSHAKE[0]), "capabilities": capabilities, "serverInfo": server })
+            }
+            "server/discover" => json!({ "supportedVersions": VERSIONS, "capabilities": capabilities }),
+            "ping" => json!({}),
+            "tools/list" => json!({ "tools": Value::from_iter(offered.map(tool)) }),
+            "tools/call" => match offered.find(|operation| params["name"] == operation.name) {
+                Some(operation) => call(user, operation, &params["arguments"]).await,
+                None => return Err(error(-32602, "there is no such tool; those that write need --allow-writes")),
+            },
+            _ => return Err(error(-32601, "there is no such method")),
+        };
+        if stated.is_some() {
+            result["resultType"] = "complete".into();
+            result["_meta"] = json!({ "io.modelcontextprotocol/serverInfo": server });
+            if ["server/discover", "tools/list"].contains(&method) {
+                result["ttlMs"] = TTL_MS.into();
+                result["cacheScope"] = "private".into();
+            }
+        }
+        Ok(result)
     }
 
     pub async fn run(self, target: &Target) -> Result<bool> {
@@ -102,13 +134,11 @@ impl Args {
                 // A notification gets no answer.
                 Ok(request) if request["id"].is_null() => continue,
                 Ok(request) => (request["id"].clone(), self.answer(&user, &request).await),
-                Err(_) => (Value::Null, Err((-32700, "it is not JSON"))),
+                Err(_) => (Value::Null, Err(error(-32700, "it is not JSON"))),
             };
             say(match outcome {
                 Ok(result) => json!({ "jsonrpc": "2.0", "id": id, "result": result }),
-                Err((code, message)) => {
-                    json!({ "jsonrpc": "2.0", "id": id, "error": { "code": code, "message": message } })
-                }
+                Err(error) => json!({ "jsonrpc": "2.0", "id": id, "error": error }),
             });
         }
         Ok(true)

@@ -31,8 +31,7 @@ pub struct Args {
 impl Args {
     pub async fn run(self, target: &Target) -> Result<bool> {
         let (workload, client) = self.placed.reach(target).await?;
-        // Kubernetes would expand `$(NAME)`, and turn `$$` into `$`.
-        let command = self.command.iter().map(|word| word.replace('$', "$$")).collect();
+        let command = self.command.iter().map(|word| render::expansion::escape(word)).collect();
         let timeout = Some(format!("{}s", self.timeout.as_secs()));
         let run = workload.start(&client, &Hook { command, args: Vec::new(), timeout }).await?;
         note(format!("… Job {}", run.name));

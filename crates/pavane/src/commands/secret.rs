@@ -106,11 +106,11 @@ impl Args {
                 return records(self.output, &["name", "environment", "keys"], &all);
             }
             Command::Set { name, entries, from_file } => {
-                Which { project, name, environment }.set(&plane, values(entries, from_file)?).await?;
+                Which { project, name, environment, dry_run: false }.set(&plane, values(entries, from_file)?).await?;
                 (name, "saved")
             }
             Command::Delete { name, keys } => {
-                Which { project, name, environment }.delete(&plane, keys).await?;
+                Which { project, name, environment, dry_run: false }.delete(&plane, keys).await?;
                 (name, if keys.is_empty() { "deleted" } else { "saved" })
             }
         };

@@ -1,12 +1,14 @@
 //! A component that is being imported, and what keeps passwords out of its manifests.
 
-use std::{collections::BTreeMap, sync::LazyLock};
+use std::collections::BTreeMap;
 
 use api_types::{DEFAULT, names};
-use regex::Regex;
 use serde_json::{Value, json};
 
-use super::source::{Notes, Source};
+use super::{
+    secrets::{ends_with_a_secret, holds_a_secret, is_secret_name},
+    source::{Notes, Source},
+};
 use crate::cluster::Target;
 
 /// The ports of well-known servers that are not for browsers.
@@ -15,26 +17,8 @@ const NOT_FOR_THE_WEB: [u16; 22] = [
     27017,
 ];
 
-fn pattern(source: &str) -> Regex {
-    Regex::new(source).expect("a test uses each pattern")
-}
-
-pub fn is_secret_name(name: &str) -> bool {
-    static SECRET: LazyLock<Regex> = LazyLock::new(|| {
-        pattern("(?i)pass|secret|token|credential|private|salt|(^|[_.-])(pwd?|auth|dsn)$|key(s|_base)?$")
-    });
-    SECRET.is_match(name) && !name.to_uppercase().ends_with("_FILE")
-}
-
-/// Whether some text seems to hold a password, as in a URL or after a flag.
-pub fn holds_a_secret(text: &str) -> bool {
-    static SECRET: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(
-            r#"(?i)\w:[^\s/@]+@\w|(pass(word|wd)?|pwd|secret|token|key)["']?\s*[=:]\s*\S|--?[\w-]*(pass|secret|token)|\s-[pa]\s?\S|PRIVATE KEY"#,
-        )
-    });
-    SECRET.is_match(text)
-}
+/// Where PostgreSQL's images keep their data, unless `PGDATA` says otherwise.
+const POSTGRES_DATA: &str = "/var/lib/postgresql/data";
 
 pub struct Imported {
     pub manifests: Vec<Value>,
@@ -48,6 +32,10 @@ pub struct Draft<'a> {
     endpoints: BTreeMap<String, Value>,
     pub application: Value,
     is_web: bool,
+    /// Whether it runs to its end, and only when somebody starts it.
+    pub is_task: bool,
+    /// The variables that stand in for passwords in its commands.
+    pub arguments: Vec<Value>,
 }
 
 /// A name that the author chose, as a DNS label that starts with a letter.
@@ -69,6 +57,8 @@ impl<'a> Draft<'a> {
             endpoints: BTreeMap::new(),
             application: json!({}),
             is_web: false,
+            is_task: false,
+            arguments: Vec::new(),
         }
     }
 
@@ -134,9 +124,55 @@ impl<'a> Draft<'a> {
         json!({ "key": key, "value": value })
     }
 
-    pub fn manifests(self) -> [Value; 3] {
+    /// A command in which each word that may be a password is taken from a Secret. `is_known_secret` picks further ones.
+    pub fn without_secrets(
+        &mut self,
+        source: &Source,
+        words: Vec<String>,
+        is_known_secret: impl Fn(&str) -> bool,
+    ) -> Vec<String> {
+        let mut safe = words.clone();
+        for (index, word) in words.iter().enumerate() {
+            if is_known_secret(word) || ends_with_a_secret(&words[..=index]) {
+                let key = format!("ARGUMENT_{}", self.arguments.len() + 1);
+                let set = Self::secret_command(self.target, &self.name, &key);
+                source.note(format!(
+                    "word {} may hold a password, and is not copied; run {set} with the whole word",
+                    index + 1
+                ));
+                self.arguments
+                    .push(json!({ "key": key, "valueFrom": { "secretRef": { "name": self.name, "key": key } } }));
+                safe[index] = format!("$({key})");
+            }
+        }
+        safe
+    }
+
+    /// Adds variables to a container, unless it has their names.
+    pub fn add_variables(&mut self, container: &str, variables: Vec<Value>) {
+        let Some(container) = self.containers.get_mut(container) else { return };
+        let mut all = api_types::items(&container["env"]).to_vec();
+        for variable in variables {
+            if all.iter().all(|other| other["key"] != variable["key"]) {
+                all.push(variable);
+            }
+        }
+        container["env"] = json!((!all.is_empty()).then_some(all));
+    }
+
+    pub fn manifests(mut self) -> [Value; 3] {
+        // A disk's root has `lost+found`, and PostgreSQL starts only in an empty folder.
+        let is_at_the_data =
+            |volume: &Value| api_types::text(&volume["mountPath"]).trim_end_matches('/') == POSTGRES_DATA;
+        if api_types::items(&self.application["volumes"]).iter().any(is_at_the_data) {
+            self.add_variables("main", vec![json!({ "key": "PGDATA", "value": format!("{POSTGRES_DATA}/pgdata") })]);
+        }
         let naming = self.target.naming(&self.name, self.is_web);
-        let kind = if self.is_web { "WebApplication" } else { "Service" };
+        let mut kind = if self.is_web { "WebApplication" } else { "Service" };
+        if self.is_task {
+            kind = "ScheduledTask";
+            self.application["task"] = json!({ "disabled": true, "schedule": { "cron": "0 0 1 1 *" } });
+        }
         let owner = naming.owner();
         let application = Some(self.application).filter(|application| *application != json!({}));
         let endpoints = Some(self.endpoints).filter(|endpoints| !endpoints.is_empty());
@@ -145,18 +181,14 @@ impl<'a> Draft<'a> {
             naming.object("Workload", json!({ "owner": owner, "containers": self.containers, "endpoints": endpoints })),
             naming.object(
                 kind,
-                json!({ "owner": owner, "workloadName": naming.object_name(), "application": application }),
+                json!({ "owner": owner, "workloadName": naming.object_name(), "application": application, "exposeLevel": self.is_web.then_some("Public") }),
             ),
         ]
     }
 }
 
-/// Says so if text that is copied seems to hold a password.
-pub fn warn_of_secrets(source: &Source, text: &str, is_known_secret: bool) {
-    if is_known_secret || holds_a_secret(text) {
-        source.note("it may hold a password, and is copied as it is; move that into a Secret before you commit it");
-    }
-}
+/// What is said of a health check that may hold a password, which Kubernetes can't take from a Secret.
+pub const SECRET_IN_A_PROBE: &str = "it may hold a password; write a probe that reads that from a variable";
 
 impl Imported {
     pub fn new(manifests: Vec<Value>, notes: &Notes) -> Self {

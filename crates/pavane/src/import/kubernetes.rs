@@ -8,7 +8,8 @@ use serde_json::{Value, json};
 
 use super::{
     Imported,
-    draft::{Draft, holds_a_secret, is_secret_name, plain_name, warn_of_secrets},
+    draft::{Draft, SECRET_IN_A_PROBE, plain_name},
+    secrets::{holds_a_secret, is_secret_name},
     source::{Notes, Source, scalar},
 };
 use crate::{cluster::Target, manifests::Manifest};
@@ -123,8 +124,10 @@ fn component<'a>(
         } else {
             stated
         };
-        let container = container(&draft, &mut source);
+        let earlier = draft.arguments.len();
+        let container = container(&mut draft, &mut source);
         draft.containers.insert(name.clone(), container);
+        draft.add_variables(&name, draft.arguments[earlier..].into());
         for mut port in source.take("ports").items() {
             let Some(found) = number(&port.take("containerPort").value()) else { continue };
             draft.add_port(found, port.take("protocol").text().as_deref() == Some("UDP"));
@@ -163,13 +166,16 @@ fn component<'a>(
     Component { draft, pod_labels, named_ports }
 }
 
-fn container(draft: &Draft, source: &mut Source) -> Value {
+fn container(draft: &mut Draft, source: &mut Source) -> Value {
     source.skip(&["terminationMessagePath", "terminationMessagePolicy"]);
     source.skip_if("imagePullPolicy", &["IfNotPresent".into()]);
     let [command, args] = ["command", "args"].map(|key| {
         let words = source.take(key);
-        warn_of_secrets(&words, &Vec::from_iter(items(words.peek()).iter().filter_map(scalar)).join(" "), false);
-        words.value()
+        let marker = words.marker();
+        let stated = words.value();
+        stated
+            .as_array()
+            .map(|words| draft.without_secrets(&marker, words.iter().filter_map(scalar).collect(), |_| false))
     });
     let variable = |mut entry: Source| {
         let key = entry.take("name").text()?;
@@ -193,7 +199,18 @@ fn settings(source: &mut Source, named_ports: &BTreeMap<String, u16>) -> Value {
     let mut settings = json!({});
     for name in ["livenessProbe", "readinessProbe", "startupProbe"] {
         let stated = source.take(name);
-        warn_of_secrets(&stated, &stated.peek().to_string(), false);
+        let command = Vec::from_iter(items(&stated.peek()["exec"]["command"]).iter().filter_map(scalar)).join(" ");
+        let is_a_login = |header: &Value| {
+            is_secret_name(text(&header["name"])) || text(&header["name"]).eq_ignore_ascii_case("authorization")
+        };
+        let request = &stated.peek()["httpGet"];
+        if holds_a_secret(&command)
+            || holds_a_secret(text(&request["path"]))
+            || items(&request["httpHeaders"]).iter().any(is_a_login)
+        {
+            stated.refuse(SECRET_IN_A_PROBE);
+            continue;
+        }
         let mut probe = stated.value();
         // Ports get other names here.
         for port in probe.as_object_mut().into_iter().flatten().filter_map(|(_, handler)| handler.get_mut("port")) {

@@ -11,6 +11,8 @@
 pub mod compose;
 mod draft;
 pub mod kubernetes;
+mod postgres;
+mod secrets;
 mod source;
 #[cfg(test)]
 mod tests;

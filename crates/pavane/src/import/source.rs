@@ -24,6 +24,11 @@ impl Source {
         Self::new(format!("{}{path}", self.path), value, &self.notes)
     }
 
+    /// Something by which to note things about this place once it is taken.
+    pub fn marker(&self) -> Self {
+        self.below("", Value::Null)
+    }
+
     pub fn peek(&self) -> &Value {
         &self.value
     }

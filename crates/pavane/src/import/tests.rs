@@ -66,7 +66,7 @@ services:
     deploy: { replicas: 2, resources: { limits: { memory: 1G, pids: 5 } } }
     cap_add: [NET_ADMIN]
   my_db:
-    image: postgres
+    image: postgis/postgis
     environment: [A=1, LOST]
     ports: ["5432:5432"]
     volumes: [{ type: volume, source: data, target: /data }]
@@ -109,7 +109,7 @@ volumes: { data: }
 
 #[test]
 fn no_password_is_copied_in_silence() {
-    let text = "services: {db: {image: i, env_file: e, command: [serve, --requirepass, plain], volumes: ['./conf:/conf'], \
+    let text = "services: {db: {image: i, env_file: e, command: [serve, --requirepass, hunter0], volumes: ['./conf:/conf'], \
                 environment: {POSTGRES_PASSWORD: hunter1, URL: 'db://u:hunter2@h', JOINED: 'x${DB_SECRET}', ALLOW_EMPTY_PASSWORD: 'yes'}}}";
     let imported =
         composed(text, &[(".env", "DB_SECRET=hunter3"), ("e", "API_KEY=hunter4"), ("conf", "password = hunter5")]);
@@ -117,13 +117,77 @@ fn no_password_is_copied_in_silence() {
     let env = items(&imported.spec("Workload", "db")["containers"]["main"]["env"]);
     assert_eq!(env[0], yaml("{key: API_KEY, valueFrom: {secretRef: {name: db, key: API_KEY}}}"));
     imported.assert_notes(&[
-        "command: it may hold a password, and is copied",
+        "command: word 3 may hold a password, and is not copied",
         "run pavane secret set db API_KEY",
         "set db JOINED",
         "set db POSTGRES_PASSWORD",
         "set db URL",
         "volumes[0]: not carried over; ./conf may hold a password",
     ]);
+}
+
+#[test]
+fn any_user_or_password_in_a_url_is_a_secret() {
+    for url in ["redis://:hunter2@cache", "https://hunter2@github.com/a/b", "db://u:hunter/2@h", "u:hunter2@tcp(h)/db"]
+    {
+        let imported = composed(&format!("services: {{a: {{image: i, environment: {{URL: '{url}'}}}}}}"), &[]);
+        assert!(!json!(imported.manifests).to_string().contains("hunter"), "{url}");
+        imported.assert_notes(&["run pavane secret set a URL"]);
+    }
+}
+
+#[test]
+fn postgres_becomes_a_resource_and_a_service_that_runs_once_a_hook() {
+    let text = r#"
+services:
+  db:
+    image: postgres:16-alpine
+    environment: { POSTGRES_PASSWORD: hunter2 }
+    volumes: [data:/var/lib/postgresql/data]
+  migrate: { image: app, command: [migrate], environment: { DATABASE_URL: "postgres://postgres:hunter2@db/postgres" } }
+  app:
+    image: app
+    environment: { DB_HOST: db, DB_PASSWORD: hunter2 }
+    depends_on: { migrate: { condition: service_completed_successfully } }
+"#;
+    let imported = composed(text, &[]);
+    assert_eq!(imported.manifests.len(), 4);
+    assert_eq!(imported.spec("Resource", "db")["parameters"], yaml("version: 16"));
+    let application = &imported.spec("Service", "app")["application"];
+    assert_eq!(application["hooks"], yaml("preDeploy: {args: [migrate]}"));
+    let injected = items(&application["connections"]["db"]["inject"]["env"]);
+    let mut injected = Vec::from_iter(injected.iter().map(|variable| api_types::text(&variable["value"])));
+    injected.sort_unstable();
+    let url = "postgres://{{ .username }}:{{ .password }}@{{ .host }}:{{ .port }}/{{ .database }}";
+    assert_eq!(injected, [url, "{{ .host }}", "{{ .password }}"]);
+}
+
+#[test]
+fn a_postgres_of_its_own_keeps_its_data_below_the_disks_root() {
+    let text = "services: {db: {image: postgis/postgis, volumes: ['data:/var/lib/postgresql/data']}}";
+    let variables = &composed(text, &[]).manifests[1]["spec"]["containers"]["main"]["env"];
+    assert_eq!(*variables, yaml("[{key: PGDATA, value: /var/lib/postgresql/data/pgdata}]"));
+}
+
+#[test]
+fn a_service_with_a_profile_is_taken_only_if_that_is_named() {
+    let text = "services: {a: {image: i}, adminer: {image: adminer, profiles: [debug], ports: ['80:80']}}";
+    assert_eq!(composed(text, &[]).manifests.len(), 3);
+    assert_eq!(composed(text, &[(".env", "COMPOSE_PROFILES=debug")]).manifests.len(), 6);
+}
+
+#[test]
+fn a_health_check_calls_localhost_for_its_own_name() {
+    let imported = composed("services: {db: {image: i, healthcheck: {test: [CMD, pg_isready, -h, db, -d, db]}}}", &[]);
+    let probe = &imported.spec("Service", "db")["application"]["probes"]["readinessProbe"];
+    assert_eq!(probe["exec"]["command"], yaml("[pg_isready, -h, localhost, -d, db]"));
+}
+
+#[test]
+fn a_double_quoted_value_is_unescaped_as_compose_does_it() {
+    let file = r#"A="\$5 \$HOME C:\\new\r""#;
+    let entries = parse_file(file, &Variables::from([("HOME".into(), "/h".into())])).unwrap();
+    assert_eq!(entries[0].1.text, "$5 $HOME C:\\new\r");
 }
 
 #[test]

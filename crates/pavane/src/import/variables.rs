@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::draft::is_secret_name;
+use super::secrets::is_secret_name;
 
 pub type Variables = BTreeMap<String, String>;
 
@@ -69,6 +69,29 @@ impl Filled {
     }
 }
 
+/// The text up to the closing `quote`, as a template in which a plain `$` is doubled. `None` if it is not closed.
+fn unquoted(quoted: &str, quote: char) -> Option<String> {
+    let mut template = String::new();
+    let mut signs = quoted.chars();
+    loop {
+        match signs.next()? {
+            sign if sign == quote => return Some(template),
+            '$' if quote == '\'' => template += "$$",
+            '\\' => match signs.next()? {
+                sign if sign == quote => template.push(sign),
+                '$' if quote == '"' => template += "$$",
+                '$' => template += "\\$$",
+                '\\' if quote == '"' => template.push('\\'),
+                'n' if quote == '"' => template.push('\n'),
+                'r' if quote == '"' => template.push('\r'),
+                't' if quote == '"' => template.push('\t'),
+                other => template.extend(['\\', other]),
+            },
+            sign => template.push(sign),
+        }
+    }
+}
+
 /// The lines of a `.env` file, in order. The error starts with the line's number.
 pub fn parse_file(text: &str, outer: &Variables) -> Result<Vec<(String, Filled)>, String> {
     let mut known = outer.clone();
@@ -88,17 +111,13 @@ pub fn parse_file(text: &str, outer: &Variables) -> Result<Vec<(String, Filled)>
             None => value.split(" #").next().unwrap_or_default().trim_end().into(),
             Some(quote) => {
                 let mut quoted = value[1..].to_owned();
-                let end = loop {
-                    match quoted.match_indices(quote).map(|(at, _)| at).find(|at| !quoted[..*at].ends_with('\\')) {
-                        Some(end) => break end,
-                        None => {
-                            quoted +=
-                                &format!("\n{}", lines.next().ok_or_else(|| fault("a quote is never closed".into()))?.0)
-                        }
+                loop {
+                    if let Some(template) = unquoted(&quoted, quote) {
+                        break template;
                     }
-                };
-                let inner = quoted[..end].replace(&format!("\\{quote}"), &quote.to_string());
-                if quote == '"' { inner.replace("\\n", "\n").replace("\\t", "\t") } else { inner.replace('$', "$$") }
+                    let (next, _) = lines.next().ok_or_else(|| fault("a quote is never closed".into()))?;
+                    quoted += &format!("\n{next}");
+                }
             }
         };
         let filled = Filled::of(&template, &known).map_err(fault)?;

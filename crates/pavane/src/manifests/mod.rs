@@ -150,7 +150,11 @@ pub fn parse(file: &str, text: &str) -> Result<Vec<Manifest>> {
 }
 
 pub fn read_file(path: &Path) -> Result<Vec<Manifest>> {
-    parse(&if path == "-" { "<stdin>".into() } else { path.display().to_string() }, &text(path)?)
+    parse(&display(path), &text(path)?)
+}
+
+fn display(path: &Path) -> String {
+    if path == "-" { "<stdin>".into() } else { path.display().to_string() }
 }
 
 /// In an order in which a server takes them. Admission refuses a Binding for an environment that the stored pipeline does
@@ -175,6 +179,24 @@ pub fn in_order(manifests: &[Manifest]) -> Vec<&Manifest> {
 /// Every object in these files, if all fit their schemas.
 pub fn read(paths: &[PathBuf], namespace: &str) -> Result<Vec<Manifest>> {
     let manifests = files(paths)?.iter().map(|path| read_file(path)).collect::<Result<Vec<_>>>()?.concat();
+    checked(manifests, paths, namespace)
+}
+
+/// Like [`read`], for a prune. A blank file is what a failed generator leaves, and would prune all that it had held.
+pub fn read_whole(paths: &[PathBuf], namespace: &str) -> Result<Vec<Manifest>> {
+    let mut manifests = Vec::new();
+    for path in files(paths)? {
+        let (name, text) = (display(&path), text(&path)?);
+        ensure!(
+            !text.trim().is_empty(),
+            "{name}: it is empty, so nothing is pruned; delete the file, or write it again"
+        );
+        manifests.extend(parse(&name, &text)?);
+    }
+    checked(manifests, paths, namespace)
+}
+
+fn checked(manifests: Vec<Manifest>, paths: &[PathBuf], namespace: &str) -> Result<Vec<Manifest>> {
     let errors = manifests.iter().flat_map(|manifest| {
         manifest.schema_errors().into_iter().map(|error| format!("{}: {error}", manifest.locate(&error)))
     });

@@ -7,7 +7,11 @@ use super::{JWT, cart, kinds, objects, one, plan, view};
 use crate::{address_of_api, address_of_api_binding};
 
 fn api() -> Value {
-    ours("API", "api", json!({ "owner": owner("cart"), "environmentName": "development", "type": "REST" }))
+    ours(
+        "API",
+        "api",
+        json!({ "owner": owner("cart"), "environmentName": "development", "type": "REST", "rest": { "exposeLevels": ["Public"] } }),
+    )
 }
 
 fn bound(patch: &str) -> Value {

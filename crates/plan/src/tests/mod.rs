@@ -12,6 +12,7 @@ mod releases;
 mod resources;
 mod settings;
 mod takeovers;
+mod upgrades;
 
 use api_types::{Problem, Release, ServiceBindingSpec, text};
 use fixtures::*;
@@ -30,9 +31,14 @@ fn summary(manifest: &Value) -> Summary {
     Summary::of_manifest(&stored(manifest.clone())).unwrap()
 }
 
-/// `cart`'s ServiceBinding in development, with a merge patch.
+/// `cart`'s ServiceBinding in development, with a merge patch. An API that names no level is made public.
 fn cart(patch: &str) -> Value {
-    with(binding("cart", "development", "cart:1"), patch)
+    let mut cart = with(binding("cart", "development", "cart:1"), patch);
+    let apis = cart["spec"].get_mut("apis").and_then(Value::as_object_mut);
+    for api in apis.into_iter().flat_map(|all| all.values_mut()).filter(|api| api["rest"]["exposeLevels"].is_null()) {
+        api["rest"]["exposeLevels"] = json!(["Public"]);
+    }
+    cart
 }
 
 fn plan(

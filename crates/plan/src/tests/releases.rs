@@ -36,10 +36,12 @@ fn a_suspended_binding_has_no_pods_and_overrides_are_reported() {
 #[test]
 fn a_web_application_gives_its_host_to_one_endpoint_and_a_task_has_none() {
     let endpoints = "{a: {type: gRPC, port: 1}, b: {type: TCP, port: 2}, site: {type: HTTP, port: 3}}";
-    let web = cart(&format!("{{kind: WebApplicationBinding, spec: {{workloadSpec: {{endpoints: {endpoints}}}}}}}"));
+    let web = cart(&format!(
+        "{{kind: WebApplicationBinding, spec: {{exposeLevel: Public, workloadSpec: {{endpoints: {endpoints}}}}}}}"
+    ));
     let found = release_of(&view([]), &typed::<WebApplicationBindingSpec>(web), None).unwrap();
     assert_eq!(one(&objects(&found), "HTTPRoute")["spec"]["rules"][0]["backendRefs"][0]["port"], 3);
-    assert_eq!(found.notes, ["endpoints.api: the public host goes to site alone"]);
+    assert_eq!(found.notes, ["endpoints.api: the host goes to site alone"]);
 
     let task = cart("{kind: ScheduledTaskBinding, spec: {application: {task: {schedule: {cron: '@daily'}}}}}");
     let found = release_of(&view([]), &typed::<ScheduledTaskBindingSpec>(task), None).unwrap();

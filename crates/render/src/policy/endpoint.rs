@@ -24,10 +24,7 @@ pub fn basic_users(visibility: &Visibility) -> Option<&[BasicUser]> {
 impl Level {
     /// The levels at which an Endpoint is exposed. One that says nothing is public.
     pub fn of_endpoint(spec: &EndpointSpec) -> Vec<(Level, Visibility)> {
-        let stated = spec.network_visibilities.clone().filter(|stated| *stated != Default::default());
-        let Some(stated) = stated else {
-            return vec![(Level::Public, Visibility { enable: true, policies: Vec::new() })];
-        };
+        let stated = spec.network_visibilities.clone().unwrap_or_default();
         let levels = Level::ALL.into_iter().zip([stated.organization, stated.public]);
         levels
             .filter_map(|(level, visibility)| Some((level, visibility.filter(|visibility| visibility.enable)?)))

@@ -33,7 +33,8 @@ fn a_parameter_stays_text_in_a_variable_and_a_password_stays_a_reference() {
     let view = View::of(ORG, organization([resource_class()]));
     let resource: Resource = typed(resource("db", "parameters: {user: '{{ .password }}$(HOME)'}"));
     let connection = decode(&yaml(&connection_to("db"))["connections"]["db"]).unwrap();
-    let variables = json!(Instance::of(&view, &resource, "staging").unwrap().inject("f", "db", &connection).unwrap());
+    let variables =
+        json!(Instance::of(&view, &resource, "staging").unwrap().inject(&view, "f", "db", &connection).unwrap());
     let start = format!("db://{{{{ .password }}}}$$(HOME):$({})@", api_types::text(&variables[0]["key"]));
     assert!(api_types::text(&variables[1]["value"]).starts_with(&start), "{variables}");
     assert_eq!(variables[0]["valueFrom"]["secretRef"]["key"], "password");

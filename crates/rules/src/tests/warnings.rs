@@ -6,27 +6,15 @@ use crate::{cautions, dropped_claims, references, secrets_named};
 #[test]
 fn what_its_author_may_not_expect_is_warned_of() {
     let [_, _, artifact, _] = tracked("cart", "image");
-    let endpoint = ours("Endpoint", "e", artifact["spec"]["configuration"]["endpointTemplates"][0]["spec"].clone());
     let bound = binding("cart", "development", "i");
     let api =
         |port: i32| format!("spec: {{apis: {{a: {{rest: {{exposeLevels: [Public], backend: {{port: {port}}}}}}}}}}}");
     let probed = "spec: {configuration: {application: {probes: {livenessProbe: {tcpSocket: {port: 1}}}}}}";
     for (manifest, expected) in [
-        (with(bound.clone(), "spec: {apis: {a: {}}}"), &["spec.apis.a.rest.exposeLevels"][..]),
-        (with(bound.clone(), &api(8080)), &[]),
+        (with(bound.clone(), &api(8080)), &[][..]),
         (with(bound.clone(), &api(9090)), &["spec.apis.a.rest.backend.port"]),
         (with(with(bound, &api(9090)), "spec: {workloadSpec: null}"), &[]),
-        (ours("API", "a", json!({})), &["spec.rest.exposeLevels"]),
-        (endpoint.clone(), &["spec.networkVisibilities"]),
-        (with(endpoint.clone(), "spec: {type: TCP}"), &[]),
-        (with(endpoint, "spec: {networkVisibilities: {public: {enable: true}}}"), &[]),
-        (
-            with(artifact, probed),
-            &[
-                "spec.configuration.endpointTemplates[0].spec.networkVisibilities",
-                "spec.configuration.application.probes.livenessProbe.tcpSocket.port",
-            ],
-        ),
+        (with(artifact, probed), &["spec.configuration.application.probes.livenessProbe.tcpSocket.port"]),
         (plane("DataPlane", "p"), &[]),
         (
             with(plane("DataPlane", "p"), "spec: {kubernetesCluster: {auth: {bearerToken: {value: t}}}}"),
@@ -39,9 +27,9 @@ fn what_its_author_may_not_expect_is_warned_of() {
 }
 
 #[test]
-fn a_dropped_claim_is_warned_of_unless_it_is_kept() {
-    let kept = with(claim("kept"), "metadata: {annotations: {pavane.dev/prune: disabled}}");
-    let old = [claim("dropped"), claim("stays"), kept, config("other", "")];
+fn a_dropped_claim_is_warned_of_if_it_asks_to_be_deleted() {
+    let goes = |name| with(claim(name), "metadata: {annotations: {pavane.dev/prune: enabled}}");
+    let old = [goes("dropped"), goes("stays"), claim("kept"), config("other", "")];
     let warnings = dropped_claims(&old, &[claim("stays"), config("dropped", "")]);
     assert!(
         matches!(&warnings[..], [only] if only.starts_with("PersistentVolumeClaim dropped is deleted")),

@@ -92,6 +92,9 @@ fn git() -> Result<Layer> {
     layer.add_program(&format!("{HELPERS}/git-remote-http"), &helpers.join("git-remote-http"))?;
     layer.add(format!("{HELPERS}/git-remote-https"), Entry::Link("git-remote-http".into()));
     layer.add(format!("{HELPERS}/git"), Entry::Link("/usr/bin/git".into()));
+    for script in ["git-submodule", "git-sh-setup", "git-sh-i18n"] {
+        layer.add(format!("{HELPERS}/{script}"), Entry::Script(std::fs::read_to_string(helpers.join(script))?));
+    }
     layer.add("/usr/share/git-core/templates", Entry::Scratch);
     // A build's steps may run as different users.
     layer.add("/etc/gitconfig", Entry::Text("[safe]\n\tdirectory = *\n".into()));

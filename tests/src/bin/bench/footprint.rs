@@ -34,7 +34,7 @@ const TEN: [&str; 10] = [
 
 /// The folder of the released commit's binaries, which are built if need be.
 pub fn build_released() -> PathBuf {
-    let folder = released::export(released::COMMIT, "released");
+    let folder = released::export(released::FORMAT_1, "released");
     released::cargo(&folder, "build --locked --release --workspace --bins", &[]).ok();
     folder.join("target/release")
 }
@@ -42,7 +42,7 @@ pub fn build_released() -> PathBuf {
 pub fn measure(figures: &mut Figures, at_once: usize, released: Option<&Path>) {
     let ours = run(figures, at_once, "now", binaries());
     if let Some(released) = released {
-        let theirs = run(figures, at_once, released::COMMIT, released);
+        let theirs = run(figures, at_once, released::FORMAT_1, released);
         figures.note("footprint: share of the released commit's CPU", ours / theirs);
     }
 }

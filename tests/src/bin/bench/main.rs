@@ -9,6 +9,7 @@ mod floor;
 mod flows;
 mod footprint;
 mod gateway;
+mod neighbours;
 mod planes;
 mod releases;
 mod report;
@@ -51,6 +52,8 @@ enum Part {
     Shards,
     /// From a new image to its first answer, on a real node
     Rollout,
+    /// One project's changes beside another's slow work
+    Neighbours,
 }
 
 /// Measures Pavane against a bare client, each on fresh API servers.
@@ -59,7 +62,7 @@ struct Args {
     /// What to measure
     #[arg(
         value_delimiter = ',',
-        default_value = "releases,binding,track,planes,scale,gateway,console,footprint,tunnel,cut,shards,rollout"
+        default_value = "releases,binding,track,planes,scale,gateway,console,footprint,tunnel,cut,shards,rollout,neighbours"
     )]
     parts: Vec<Part>,
     /// The Releases or components
@@ -109,6 +112,7 @@ fn main() -> anyhow::Result<()> {
                 Part::Cut => tunnel::cut(&mut figures),
                 Part::Shards => shards::measure(&mut figures, *at_once),
                 Part::Rollout => rollout::measure(&mut figures),
+                Part::Neighbours => neighbours::measure(&mut figures),
                 Part::Console => console::measure(&mut figures, *at_once),
             }
             figures.write(&args.out)?;

@@ -7,7 +7,7 @@ mod surface;
 use std::process::ExitCode;
 
 use clap::{Parser, ValueEnum};
-use tests::released::{COMMIT, cargo, export};
+use tests::released::{FORMAT_1, cargo, export};
 
 #[derive(Clone, Copy, Debug, ValueEnum)]
 enum Part {
@@ -25,7 +25,7 @@ struct Args {
     #[arg(default_values = ["surface", "stored", "items"])]
     parts: Vec<Part>,
     /// The released commit
-    #[arg(long, default_value = COMMIT)]
+    #[arg(long, default_value = FORMAT_1)]
     commit: String,
 }
 
