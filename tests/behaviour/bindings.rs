@@ -46,7 +46,7 @@ fn the_examples_run_and_deleting_their_components_leaves_nothing_on_either_plane
 fn what_is_missing_is_named_and_everything_goes_on_when_it_appears() {
     let lab = Lab::shared();
     let [component, workload, service] = service("cart", "cart:1");
-    lab.apply([with(service, "spec: {className: big, workloadName: any, apis: {api: {type: REST, className: open}}}")]);
+    lab.apply([with(service, "spec: {className: big, workloadName: any, apis: {api: {type: REST, className: open, rest: {exposeLevels: [Public]}}}}")]);
     lab.control.reports("Service/cart", "ComponentNotFound", &["\"cart\""]);
     lab.apply([component]);
     lab.control.reports("Component/cart", "NothingDeployed", &["Workload \"any\""]);

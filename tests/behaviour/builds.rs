@@ -24,7 +24,7 @@ fn on_track(build: Value) -> Value {
 
 fn auto_deploying(name: &str) -> [Value; 2] {
     let [component, track, ..] = tracked(name, "");
-    [component, with(track, "spec: {autoDeploy: true}")]
+    [component, with(track, "spec: {autoDeploy: true, networkVisibilities: {api: {public: {enable: true}}}}")]
 }
 
 #[test]

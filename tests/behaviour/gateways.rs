@@ -13,7 +13,7 @@ fn protected(name: &str) -> Vec<Value> {
         ours("APIClass", "jwt", class),
         component,
         workload,
-        with(service, "spec: {apis: {api: {type: REST, className: jwt}}}"),
+        with(service, "spec: {apis: {api: {type: REST, className: jwt, rest: {exposeLevels: [Public]}}}}"),
     ]
 }
 

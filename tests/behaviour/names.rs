@@ -37,9 +37,9 @@ fn any_names_render_to_objects_that_a_server_accepts_and_the_same_each_time() {
         let (kind, runnable) = match seed % 3 {
             0 => (
                 "Service",
-                json!({ "application": application, "apis": { &odd: { "type": "REST" }, "rpc": { "type": "gRPC", "rest": { "backend": { "port": 1 } } } } }),
+                json!({ "application": application, "apis": { &odd: { "type": "REST", "rest": { "exposeLevels": ["Public"] } }, "rpc": { "type": "gRPC", "rest": { "backend": { "port": 1 }, "exposeLevels": ["Public"] } } } }),
             ),
-            1 => ("WebApplication", json!({ "application": application })),
+            1 => ("WebApplication", json!({ "application": application, "exposeLevel": "Public" })),
             _ => ("ScheduledTask", json!({ "application": scheduled })),
         };
         let [_, track, mut artifact, deployment] = tracked(&component, "image:1").map(|mut part| {

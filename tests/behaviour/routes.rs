@@ -8,7 +8,14 @@ fn class(name: &str, policy: &str) -> Value {
 
 fn exposed(class: &str) -> [Value; 3] {
     let [component, workload, service] = service("cart", "cart:1");
-    [component, workload, with(service, &format!("spec: {{apis: {{api: {{type: REST, className: {class}}}}}}}"))]
+    [
+        component,
+        workload,
+        with(
+            service,
+            &format!("spec: {{apis: {{api: {{type: REST, className: {class}, rest: {{exposeLevels: [Public]}}}}}}}}"),
+        ),
+    ]
 }
 
 /// The artifact of `tracked`, with these public policies.
@@ -38,7 +45,7 @@ fn every_policy_of_a_class_is_accepted_by_the_plane() {
     lab.apply(exposed("strict"));
     lab.control.patch(
         "Service/cart",
-        yaml("spec: {timeout: 0, apis: {rpc: {type: gRPC, className: keyed, rest: {backend: {port: 9090}}}}}"),
+        yaml("spec: {timeout: 0, apis: {rpc: {type: gRPC, className: keyed, rest: {backend: {port: 9090}, exposeLevels: [Public]}}}}"),
     );
     assert_eq!(
         lab.data.one("GRPCRoute", "")["spec"]["hostnames"],
@@ -153,7 +160,7 @@ fn an_api_with_a_binding_gives_what_an_entry_of_the_service_gives() {
     lab.apply([ours(
         "API",
         "api",
-        json!({ "owner": owner("cart"), "environmentName": "development", "type": "REST" }),
+        json!({ "owner": owner("cart"), "environmentName": "development", "type": "REST", "rest": { "exposeLevels": ["Public"] } }),
     )]);
     lab.apply([ours(
         "APIBinding",

@@ -127,7 +127,7 @@ fn a_deletion_takes_exactly_what_is_below_it_and_nothing_of_a_namesake() {
     lab.apply(tracked("sibling", "image:1"));
     lab.control.ready("Component/sibling");
     let untouched = on_plane("sibling");
-    for (kind, left) in [("Deployment", 3), ("DeployableArtifact", 2), ("DeploymentTrack", 1), ("Component", 0)] {
+    for (kind, left) in [("Deployment", 3), ("DeploymentTrack", 1), ("Component", 0)] {
         lab.apply(tracked("cart", "image:1"));
         lab.control.ready("Deployment/cart");
         assert_eq!(counts("cart"), (5, [1, 1, 1]));

@@ -18,6 +18,8 @@ fn certified(up: &Up, authority: &str, name: &str, host: &str) -> (Gateway, Valu
 #[test]
 fn two_domains_answer_with_their_own_certificates_and_a_rotation_drops_no_request() {
     let Some(up) = shared() else { return };
+    let allowed = "spec: {gateway: {allowedDomains: [{domain: shop.example.test}, {domain: api.books.test}]}}";
+    up.control.patch("DataPlane/default", yaml(allowed));
     let (first, first_secret) = certified(up, "first", "shop-tls", "shop.example.test");
     let (second, second_secret) = certified(up, "second", "books-tls", "*.books.test");
     up.apply([first_secret, second_secret, ISSUER.class("own")].into_iter().chain(of_class("own-api", "own")));

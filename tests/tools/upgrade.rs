@@ -78,16 +78,25 @@ fn pods(up: &Up) -> BTreeMap<String, Value> {
     all.iter().map(entry).collect()
 }
 
+/// The released commit's `pavane`, which is built unless `PAVANE_TEST_RELEASED` names it.
+fn released_program() -> std::path::PathBuf {
+    if let Some(built) = std::env::var_os("PAVANE_TEST_RELEASED") {
+        return built.into();
+    }
+    let sources = released::export(released::FORMAT_2, "released");
+    released::cargo(&sources, "build --locked --bin pavane", &[]).ok();
+    sources.join("target/debug/pavane")
+}
+
 #[test]
 fn the_released_commits_folder_opens_with_the_same_pods_and_each_address_answers() {
-    let sources = released::export(released::FORMAT_2, "sources");
-    released::cargo(&sources, "build --locked --workspace --bins", &[]).ok();
+    let released = released_program();
     let folder = Folder::open(None).unwrap();
     let flags =
         [format!("--dir={}", folder.path.join("state").display()), format!("--port={}", sandbox::free_port().unwrap())];
     let flags = ["--empty", &flags[0], &flags[1]];
 
-    let old = Up::of(&sources.join("target/debug/pavane"), &flags, &[]);
+    let old = Up::of(&released, &flags, &[]);
     old.load_fixture();
     let authority = sandbox::Authority::open(&folder.path.join("authority")).unwrap();
     let (certificate, key) = authority.issue_for("shop", "servers", &["shop.example.test"]).unwrap();
@@ -96,7 +105,7 @@ fn the_released_commits_folder_opens_with_the_same_pods_and_each_address_answers
     old.apply(manifests.clone());
     for name in ["api", "inner", "web", "track", "caller"] {
         old.control.ready(&format!("Component/{name}"));
-        let mut promote = std::process::Command::new(sources.join("target/debug/pavane"));
+        let mut promote = std::process::Command::new(&released);
         Ran::of(promote.args(["promote", name, "--to=staging"]).env("KUBECONFIG", old.kubeconfigs())).ok();
     }
     let answer = |up: &Up, all: &BTreeMap<String, Vec<String>>| {

@@ -65,7 +65,8 @@ impl World {
         if index.is_multiple_of(2) {
             let mut parts = service(&name, &format!("image:{}", random.u8(..3)));
             parts[2]["spec"]["application"] = application;
-            parts[2]["spec"]["apis"] = json!(exposed.then(|| json!({ "api": { "type": "REST" } })));
+            parts[2]["spec"]["apis"] =
+                json!(exposed.then(|| json!({ "api": { "type": "REST", "rest": { "exposeLevels": ["Public"] } } })));
             return parts.map(render::tidy).into();
         }
         let mut parts = tracked(&name, "image:1");

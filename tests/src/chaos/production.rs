@@ -48,7 +48,10 @@ impl Production {
         let mut ledger = service("ledger", "ledger:approved").map(in_bank);
         ledger[2]["spec"]["application"] = yaml("envFrom: [{configurationGroupRef: {name: rates}}]");
         let project = ours("Project", "bank", json!({ "deploymentPipelineRef": "bank" }));
-        let listed = in_bank(release("listed", &[claim("listed")]));
+        let listed = in_bank(release(
+            "listed",
+            &[with(claim("listed"), "metadata: {annotations: {pavane.dev/prune: enabled}}")],
+        ));
         let kept = with(claim("kept"), "metadata: {annotations: {pavane.dev/prune: disabled}}");
         let dropped = with(in_bank(release("dropped", &[kept])), "spec: {environmentName: staging}");
         lab.apply([
