@@ -27,6 +27,7 @@ mod gateways;
 mod generated;
 mod git_hosts;
 mod gitops;
+mod golden;
 mod health;
 mod honesty;
 mod hooks;
