@@ -53,14 +53,14 @@ bench *flags: release
 chaos *flags: release
     "${CARGO_TARGET_DIR:-target}/release/chaos" {{ flags }}
 
-# Check that objects, CRDs, flags, chart values and public items of the released commit still work
+# Check that objects, CRDs, flags and chart values of the released commit still work
 compat *flags:
     cargo build --locked --workspace --bins --test behaviour
     "${CARGO_TARGET_DIR:-target}/debug/compat" {{ flags }}
 
 # Change the decisions one at a time, and see whether their own crates' tests notice; needs cargo-mutants
 mutants *flags:
-    cargo mutants --package plan --package rules --package hierarchy --exclude '**/deprecated.rs' --output dist {{ flags }}
+    cargo mutants --package plan --package rules --package hierarchy --output dist {{ flags }}
 
 # Feed the parsers and the renderer damaged input, with overflow checks on
 fuzz *flags:

@@ -32,7 +32,6 @@ macro_rules! choice {
 
 pub mod auth_policy;
 pub mod crd;
-mod deprecated;
 pub mod duration;
 mod fields;
 mod json;
@@ -47,7 +46,6 @@ mod secret_change;
 mod specs;
 mod status;
 
-pub use deprecated::*;
 pub use fields::Fields;
 pub use json::{Json, items, merge_patch, text};
 pub use kinds::*;

@@ -109,8 +109,7 @@ impl<S: BindingSpec> Reconciler for Bindings<S> {
         binding.release_state.check_active()?;
         plan.release.iter().for_each(|release| cx.status.details.remember_hooks(&release.spec.objects()));
         cx.status.details.revision = Some(
-            cx.keep_revision_with(&plan.groups, cx.status.details.revision.clone(), binding.revision_history_limit)
-                .await?,
+            cx.store_revision(&plan.groups, cx.status.details.revision.clone(), binding.revision_history_limit).await?,
         );
         Ok(Ready::new(Reason::ResourcesActive, format!("running in {}", binding.environment)))
     }

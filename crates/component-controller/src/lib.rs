@@ -10,7 +10,6 @@
 mod api;
 mod binding;
 mod component;
-mod deprecated;
 mod runnable;
 #[cfg(test)]
 mod tests;
@@ -22,7 +21,6 @@ use api_types::{
     WebApplicationSpec,
 };
 use controller_kit::{Flags, Kit};
-pub use deprecated::*;
 
 /// Turns Components, Workloads and their Bindings into Releases.
 #[derive(Clone, Debug, clap::Parser)]

@@ -8,14 +8,12 @@
 //! ```
 
 mod census;
-mod deprecated;
 #[cfg(feature = "harness")]
 pub mod harness;
 mod kit;
 mod secrets;
 mod service;
 
-pub use deprecated::*;
 pub use kit::Kit;
 pub use kit_cache::{
     Cache, Change, Hub, Index, Mirror, Name, Reader, Store, Subscription, Topic, Versioned, Writer, describe,

@@ -7,7 +7,6 @@
 //!                                                                         └▶ Endpoint, one for each template
 //! ```
 
-mod deprecated;
 mod endpoints;
 #[cfg(test)]
 mod tests;
@@ -19,7 +18,6 @@ pub use apply_engine::profiles::DEPLOYMENTS as PROFILE;
 use apply_engine::{Engine, Request, kinds::CILIUM_POLICY, profiles::DEPLOYMENT_KINDS};
 use controller_kit::{Cx, Flags, Kit, Name, Ready, Reconciler, Service};
 use dataplane_client::Broker;
-pub use deprecated::*;
 use plan::DeploymentPlan;
 
 const ARTIFACT_RESOLVED: &str = "ArtifactResolved";
@@ -130,11 +128,7 @@ impl Reconciler for Deployments {
         state.check_active()?;
         cx.status.details.running.remember_hooks(&objects);
         let kept = cx
-            .keep_revision_with(
-                &groups,
-                cx.status.details.running.revision.clone(),
-                deployment.spec.revision_history_limit,
-            )
+            .store_revision(&groups, cx.status.details.running.revision.clone(), deployment.spec.revision_history_limit)
             .await?;
         cx.status.details.running.revision = Some(kept);
         Ok(Ready::new(Reason::DeploymentReady, format!("running in {}", cx.summary.lineage.environment)))

@@ -6,7 +6,6 @@
 //! Endpoint ─ for each visibility ─▶ policies, then the route ─▶ apply-engine
 //! ```
 
-mod deprecated;
 #[cfg(test)]
 mod tests;
 
@@ -17,7 +16,6 @@ pub use apply_engine::profiles::ENDPOINTS as PROFILE;
 use apply_engine::{Engine, Request, profiles::ENDPOINT_KINDS};
 use controller_kit::{Cx, Flags, Kit, Name, Ready, Reconciler, Service};
 use dataplane_client::Broker;
-pub use deprecated::*;
 use plan::{EndpointPlan, routes_of};
 
 /// Publishes each Endpoint through the gateways.

@@ -6,7 +6,6 @@
 //! ```
 
 mod cascade;
-mod deprecated;
 mod environments;
 mod groups;
 mod manifests;
@@ -18,7 +17,6 @@ mod tests;
 mod view;
 
 pub use cascade::{Children, children};
-pub use deprecated::*;
 pub use environments::Destination;
 pub use groups::{GroupInUse, Groups, Pins};
 pub use packed::PackedSummary;

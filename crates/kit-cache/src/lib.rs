@@ -9,7 +9,6 @@
 //! can forget to.
 
 mod cache;
-mod deprecated;
 mod entry;
 mod hub;
 mod index;

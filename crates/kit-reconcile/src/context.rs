@@ -17,8 +17,6 @@ pub struct Cx<S: Spec> {
     pub read: Reader,
     pub write: Writer,
     pub summary: Arc<Summary>,
-    #[deprecated = "use summary"]
-    pub outline: Arc<Summary>,
     /// What is written when the reconcile ends, if it differs from what is stored.
     pub status: Status<S::Details>,
     pub(crate) object: Arc<Object<S>>,
@@ -46,12 +44,10 @@ impl<S: Spec> Cx<S> {
         object: Arc<Object<S>>,
         status: Status<S::Details>,
     ) -> Self {
-        #[expect(deprecated)]
         Self {
             read,
             write,
             events,
-            outline: summary.clone(),
             summary,
             status: Status { observed_generation: object.metadata.generation, ..status },
             stored: object.status.clone(),

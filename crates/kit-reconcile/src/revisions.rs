@@ -26,12 +26,8 @@ impl<S: Spec> Cx<S> {
     }
 
     /// Stores the spec unless it is the `last` one stored, and drops those beyond `limit`. Gives the newest.
-    pub async fn keep_revision(&self, last: Option<KeptRevision>, limit: Option<i32>) -> Result<KeptRevision, Problem> {
-        self.keep_revision_with(&Groups::default(), last, limit).await
-    }
-
-    /// The same for a spec that takes values from groups. A change of those alone is a revision too.
-    pub async fn keep_revision_with(
+    /// A change of the groups' values alone is a revision too.
+    pub async fn store_revision(
         &self,
         groups: &Groups,
         last: Option<KeptRevision>,

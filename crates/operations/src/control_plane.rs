@@ -78,7 +78,7 @@ impl ControlPlane {
         Kind::ALL.iter().for_each(|kind| plane.follow(*kind, sender.clone()));
         for _ in Kind::ALL {
             match tokio::time::timeout(FIRST_LIST, listed.recv()).await.ok().flatten().context("it does not answer")? {
-                // The installation may be older than this program.
+                // `pavane migrate` reads an installation of OpenChoreo, which has only its own kinds.
                 (kind, Err(error)) if is_status(&error, 404) && !kind.is_inherited() => {}
                 (kind, Err(error)) if is_status(&error, 404) => {
                     bail!("it does not serve {kind}; is that the control plane? pavane check says more")

@@ -23,8 +23,7 @@ impl From<v1::Event> for Event {
         let series = event.series.unwrap_or_default();
         let about = event.involved_object;
         Self {
-            // A service of an earlier version posts only the last of these.
-            time: series.last_observed_time.or(event.event_time).map(|time| Time(time.0)).or(event.last_timestamp),
+            time: series.last_observed_time.or(event.event_time).map(|time| Time(time.0)),
             r#type: event.type_,
             object: [about.kind, about.name].map(Option::unwrap_or_default).join(" "),
             reason: event.reason,

@@ -10,7 +10,6 @@ mod cli;
 pub mod cluster;
 mod commands;
 pub mod defaults;
-mod deprecated;
 pub mod descriptor;
 pub mod dev;
 mod import;

@@ -6,8 +6,6 @@ use api_types::DEFAULT;
 use serde_json::Value;
 
 use crate::defaults;
-#[expect(deprecated)]
-pub use crate::deprecated::{Offline, Outcome, Rendering};
 
 /// The manifests, after the defaults of each organization that they are in.
 pub fn with_defaults(manifests: Vec<Value>) -> Vec<Value> {

@@ -129,8 +129,7 @@ fn posts(
         Some(Reason::ResourcesActive | Reason::DeploymentReady | Reason::BuildCompleted)
     );
     let finished = is_done && body["action"] == READY && (Kind::PLACEMENTS.contains(&kind) || kind == Kind::Build);
-    // A service of an earlier version posts only the last of these.
-    let times = [&body["series"]["lastObservedTime"], &body["eventTime"], &body["lastTimestamp"]];
+    let times = [&body["series"]["lastObservedTime"], &body["eventTime"]];
     let time = times.into_iter().find_map(|time| time.as_str()?.parse::<Timestamp>().ok()).map(Time);
     let read = Reader::detached(store, event.metadata.namespace.as_deref()?);
     // A Component only repeats what its parts have said, and an analysis is told by what asked for it.

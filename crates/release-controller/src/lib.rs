@@ -7,7 +7,6 @@
 //!    └─ resources ─▶ Delivery ─▶ apply-engine
 //! ```
 
-mod deprecated;
 mod peers;
 #[cfg(test)]
 mod tests;
@@ -19,7 +18,6 @@ pub use apply_engine::profiles::RELEASES as PROFILE;
 use apply_engine::{Engine, GroupKind, Request};
 use controller_kit::{Cx, Flags, Kit, Name, Ready, Reconciler, Service, jittered};
 use dataplane_client::Broker;
-pub use deprecated::*;
 use peers::Others;
 
 /// Keeps each Release's objects on its environment's plane.

@@ -63,10 +63,6 @@ impl Place {
     pub fn dialect(&self, level: Level) -> Dialect {
         let gateway = format!("Gateway {}/{}", self.plane.gateway.namespace(), self.gateway(level));
         let Some(found) = self.found_gateway(level) else {
-            // An older environment-controller looks at no Gateway, and its planes all had Envoy's policies.
-            if self.found.gateways.is_empty() && self.found.version.is_some() {
-                return Dialect::Envoy;
-            }
             let message = format!("waiting for environment-controller to look at {gateway}");
             return Dialect::Unknown(Problem::progressing(Reason::ResourceHealthProgressing, message));
         };

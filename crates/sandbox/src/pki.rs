@@ -57,9 +57,6 @@ impl Authority {
     }
 
     /// Writes a server's `tls.crt` and `tls.key` into `folder`.
-    pub fn issue_into(&self, folder: &Path) -> Result<()> {
-        self.issue_for_into(&[], folder)
-    }
 
     pub fn issue_for_into(&self, hosts: &[&str], folder: &Path) -> Result<()> {
         let (certificate, key) = self.issue_for("server", "servers", hosts)?;

@@ -15,9 +15,6 @@ pub use operations::identity;
 use serde_json::Value;
 pub use yaml::STACK_BYTES;
 
-#[expect(deprecated)]
-pub use crate::deprecated::outline;
-
 const MAX_FILE_BYTES: u64 = 16 << 20;
 
 #[derive(Clone, Debug, clap::Args)]

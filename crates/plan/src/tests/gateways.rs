@@ -46,8 +46,6 @@ fn until_a_plane_has_been_looked_at_nothing_is_published_or_withdrawn() {
     assert_eq!(routing(&on(unseen(), exposed("default", "{}"), None)), ["HTTPRoute"]);
     let running = on(data_plane(TRAEFIK), exposed("jwt", "{}"), None);
     assert_eq!(objects(&on(unseen(), exposed("jwt", "{}"), Some(&running))), objects(&running));
-    let of_an_older_controller = with(unseen(), "status: {version: v1}");
-    assert_eq!(routing(&on(of_an_older_controller, exposed("jwt", "{}"), None)), ["SecurityPolicy", "HTTPRoute"]);
 }
 
 #[test]

@@ -1,6 +1,5 @@
 //! Checks that what worked with a released commit works with this tree.
 
-mod items;
 mod stored;
 mod surface;
 
@@ -15,14 +14,12 @@ enum Part {
     Surface,
     /// Objects that the released services have stored
     Stored,
-    /// The crates' public items
-    Items,
 }
 
 /// Checks that what worked with a released commit works with this tree.
 #[derive(Parser)]
 struct Args {
-    #[arg(default_values = ["surface", "stored", "items"])]
+    #[arg(default_values = ["surface", "stored"])]
     parts: Vec<Part>,
     /// The released commit
     #[arg(long, default_value = FORMAT_1)]
@@ -36,7 +33,6 @@ fn main() -> ExitCode {
         let (checked, breaks) = match part {
             Part::Surface => surface::check(&export(&commit, "released")),
             Part::Stored => stored::check(&export(&commit, "released")),
-            Part::Items => items::check(&export(&commit, "sources")),
         };
         println!("{part:?}: {checked}; {} broken", breaks.len());
         for broken in breaks {

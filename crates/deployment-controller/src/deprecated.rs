@@ -1,4 +1,0 @@
-//! What has moved to the crate `plan`.
-
-#[deprecated = "use plan::DeploymentPlan"]
-pub type Context = plan::DeploymentPlan;

@@ -1,4 +1,0 @@
-//! What has moved to the crate `plan`.
-
-#[deprecated = "use plan::Planner"]
-pub type Planner = plan::Planner;
