@@ -6,8 +6,8 @@ use api_types::{
 };
 use k8s_openapi::{apimachinery::pkg::apis::meta::v1::ManagedFieldsEntry, jiff::Timestamp};
 use kube::api::DynamicObject;
-use rules::Expression;
 use serde_json::{Value, json};
+use templates::Expression;
 
 use crate::{GroupKind, causes::Trouble, kinds};
 

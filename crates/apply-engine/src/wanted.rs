@@ -193,7 +193,7 @@ fn clean(manifest: &Value) -> Result<(GroupKind, String, Value), String> {
         "selfLink",
     ];
     let (kind, version) = GroupKind::of(manifest).ok_or("the object needs an apiVersion and a kind")?;
-    rules::Expression::check_annotations(manifest)?;
+    templates::Expression::check_annotations(manifest)?;
     wave_of(manifest)?;
     let mut body: Map<String, Value> = manifest.as_object().cloned().unwrap_or_default();
     body.remove("status");

@@ -13,7 +13,7 @@ use render::{
 };
 use serde_json::Value;
 
-use crate::Expression;
+use templates::Expression;
 
 const MAX_RESOURCES: usize = 1000;
 const MAX_WORKLOAD_ENTRIES: usize = 100;

@@ -13,7 +13,9 @@ use render::{
 };
 use serde_json::{Value, json};
 
-use crate::{Expression, parameters, schema::suggestion, template};
+use templates::{Expression, template};
+
+use crate::{parameters, schema::suggestion};
 
 /// The longest name that leaves a StatefulSet, and an operator, room for their suffixes.
 const NAME_LIMIT: usize = 40;
@@ -166,8 +168,12 @@ impl<'a> Instance<'a> {
         if !included.map_err(|cause| Problem::invalid(format!("{field}.includeWhen"), cause))? {
             return Ok(None);
         }
-        let mut object =
-            template::fill(&format!("{field}.object"), &entry.object.value(), &self.variables, &self.room)?;
+        let mut object = render::tidy(template::fill(
+            &format!("{field}.object"),
+            &entry.object.value(),
+            &self.variables,
+            &self.room,
+        )?);
         let is_whole =
             [&object["apiVersion"], &object["kind"], &object["metadata"]["name"]].into_iter().all(Value::is_string);
         render::check::require(

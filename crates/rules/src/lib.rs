@@ -13,7 +13,6 @@ mod addresses;
 pub mod allowance;
 mod cautions;
 mod changes;
-mod expression;
 mod faults;
 pub mod freeze;
 mod instance;
@@ -24,14 +23,12 @@ pub mod promotions;
 mod references;
 mod resources;
 pub mod schema;
-mod template;
 #[cfg(test)]
 mod tests;
 
 pub use addresses::check_no_credential;
 pub use cautions::{cautions, dropped_claims, port_cautions, prune_mark};
 pub use changes::{changes, default_labels};
-pub use expression::Expression;
 pub use faults::{Checked, ReleaseLimits, faults, wave_of};
 pub use instance::{Instance, stated_parameters};
 pub use references::{Reference, references, secret_keys_named, secrets_named};

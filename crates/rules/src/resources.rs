@@ -5,10 +5,12 @@ use hierarchy::{Scope, Summary, View};
 use render::check::require;
 use serde_json::{Value, json};
 
+use templates::{Expression, template};
+
 use crate::{
-    Checked, Expression, Instance,
+    Checked, Instance,
     faults::{Findings, distinct},
-    parameters, references, template,
+    parameters, references,
 };
 
 /// Each is compiled and worked out for each instance.

@@ -100,13 +100,13 @@ fn each_string(field: &str, value: &Value, change: &impl Fn(&str) -> Result<Valu
     }
 }
 
-/// A field whose expression gives null is left out.
+/// Fills in each string below `template`, and takes what the expressions give from `room`.
 pub fn fill(field: &str, template: &Value, variables: &Value, room: &Cell<usize>) -> Result<Value, Problem> {
     let value = |text: &str| match parse(text)?.as_slice() {
         [Piece::Code(code)] => evaluate(code, variables, room),
         pieces => joined(pieces, variables, room).map(Value::from),
     };
-    each_string(field, template, &value).map(render::tidy)
+    each_string(field, template, &value)
 }
 
 /// Fails if an expression does not compile.
@@ -124,7 +124,8 @@ mod tests {
     fn a_value_keeps_its_type_and_is_never_read_as_structure_or_as_an_expression() {
         let variables = json!({ "n": 2, "evil": "x\nkind: Pod ${n}", "tags": { "a": "b" } });
         let template = json!({ "n": "${n}", "text": "${n}: ${evil}", "map": "${tags}", "gone": "${null}", "kept": "$${n} ${{'}': 'é'}['}']}" });
-        let filled = json!({ "n": 2, "text": "2: x\nkind: Pod ${n}", "map": { "a": "b" }, "kept": "${n} é" });
+        let filled =
+            json!({ "n": 2, "text": "2: x\nkind: Pod ${n}", "map": { "a": "b" }, "gone": null, "kept": "${n} é" });
         assert_eq!(fill("f", &template, &variables, &MAX_TOTAL_BYTES.into()), Ok(filled));
     }
 

@@ -1,8 +1,12 @@
 //! CEL, within limits on its size and its cost.
 
-use std::sync::{
-    Arc,
-    atomic::{AtomicUsize, Ordering},
+use std::{
+    collections::BTreeMap,
+    panic::{AssertUnwindSafe, catch_unwind},
+    sync::{
+        Arc, Mutex, PoisonError,
+        atomic::{AtomicUsize, Ordering},
+    },
 };
 
 use api_types::labels::{FAILED_WHEN, READY_WHEN};
@@ -36,18 +40,36 @@ const LOOPS: [&str; 6] = ["all", "exists", "exists_one", "existsOne", "filter", 
 /// The parser and the evaluator recurse, and the deepest expression within those bounds overflows a usual stack.
 const STACK_BYTES: usize = 64 << 20;
 
-#[derive(Debug)]
-pub struct Expression(Syntax);
+/// How many compiled expressions are cached. That is room for several classes of the largest size.
+const CACHE_SIZE: usize = 2000;
 
-fn on_a_deep_stack<T: Send>(work: impl FnOnce() -> Result<T, String> + Send) -> Result<T, String> {
-    std::thread::scope(|scope| {
-        let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work);
-        thread.ok().and_then(|thread| thread.join().ok()).unwrap_or(Err("it can't be worked out".into()))
-    })
+/// A compiled expression. It is cheap to clone.
+#[derive(Clone, Debug)]
+pub struct Expression(Arc<Syntax>);
+
+/// Runs `work` on this thread, with a stack of its own. A panic in the library becomes an error.
+fn on_a_deep_stack<T>(work: impl FnOnce() -> Result<T, String>) -> Result<T, String> {
+    stacker::grow(STACK_BYTES, || catch_unwind(AssertUnwindSafe(work))).unwrap_or(Err("it can't be worked out".into()))
 }
 
 impl Expression {
+    /// Compiles `source`, or takes it from the cache.
     pub fn parse(source: &str) -> Result<Self, String> {
+        static CACHE: Mutex<BTreeMap<String, Expression>> = Mutex::new(BTreeMap::new());
+        let lock = || CACHE.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(cached) = lock().get(source) {
+            return Ok(cached.clone());
+        }
+        let compiled = Self::compile(source)?;
+        let mut cache = lock();
+        if cache.len() >= CACHE_SIZE {
+            cache.clear();
+        }
+        cache.insert(source.into(), compiled.clone());
+        Ok(compiled)
+    }
+
+    fn compile(source: &str) -> Result<Self, String> {
         if source.len() > MAX_BYTES {
             return Err(format!("it is longer than {MAX_BYTES} bytes"));
         }
@@ -61,7 +83,7 @@ impl Expression {
                 format!("it is not CEL: {}", errors.to_string().lines().next().unwrap_or_default())
             })?;
             count_cost(&mut parsed);
-            Ok(Self(parsed))
+            Ok(Self(Arc::new(parsed)))
         })
     }
 
@@ -177,7 +199,9 @@ fn count_cost(syntax: &mut Syntax) {
         Expr::Call(call) => {
             let gathers =
                 matches!(call.args.first(), Some(Syntax { expr: Expr::Ident(name), .. }) if name == ACCUMULATOR);
-            call.target.as_deref_mut().into_iter().for_each(count_cost);
+            if let Some(target) = &mut call.target {
+                count_cost(target);
+            }
             for operand in &mut call.args {
                 match call.func_name.as_str() {
                     "_+_" if !gathers => charge(operand, BUILD),
@@ -186,7 +210,11 @@ fn count_cost(syntax: &mut Syntax) {
                 }
             }
         }
-        Expr::List(list) => list.elements.iter_mut().for_each(|element| charge(element, BUILD)),
+        Expr::List(list) => {
+            for element in &mut list.elements {
+                charge(element, BUILD);
+            }
+        }
         Expr::Select(select) => count_cost(&mut select.operand),
         Expr::Map(map) => {
             for entry in &mut map.entries {
@@ -251,6 +279,12 @@ mod tests {
         assert_eq!(holds("has(spec.size)"), Ok(false));
         assert_eq!(holds("status.phase == 'Up'"), Err("a field that it reads is missing".into()));
         assert!(holds("status.seen").is_err());
+    }
+
+    #[test]
+    fn an_expression_is_compiled_once() {
+        let [first, second] = [(); 2].map(|()| Expression::parse("1 + 1").unwrap());
+        assert!(Arc::ptr_eq(&first.0, &second.0));
     }
 
     #[test]
