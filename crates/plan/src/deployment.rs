@@ -1,4 +1,4 @@
-//! Gathers what a Deployment depends on, and lowers it into the model.
+//! The track flow's adapter: a Deployment and its artifact as a [`DeploymentInput`].
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -10,9 +10,13 @@ use api_types::{
     Kind, Owner, PlaneRef, Problem, Reason, ReleaseState, labels,
 };
 use hierarchy::{Groups, Scope, Summary, View};
-use render::{App, Group, Labels, Names, Place, Port, Shape, groups_used, image, merge_application, network};
+use render::{Labels, Names, Place, Port, Shape, image, merge_application, network};
 
-use crate::{Delivery, ProjectNamespace, connections, settings::OwnSettings};
+use crate::{
+    Delivery, ProjectNamespace,
+    settings::OwnSettings,
+    workload::{DeploymentInput, Workload, skipped_hooks},
+};
 
 pub const MANAGED_BY: &str = "choreo-deployment-controller";
 
@@ -47,17 +51,6 @@ pub fn identity_labels(view: &View, summary: &Summary) -> Labels {
         ("belong-to", "user-workloads"),
         ("managed-by", MANAGED_BY),
     ])
-}
-
-pub(crate) fn renderable(groups: &Groups) -> BTreeMap<String, Group> {
-    let all = groups.found.iter();
-    all.map(|(name, found)| (name.clone(), Group::in_use(found.name(name), found.group.as_deref(), &found.values)))
-        .collect()
-}
-
-/// A hook that has run stays only while its Job `is_there`, for its log.
-pub(crate) fn skipped_hooks(running: &api_types::Running, is_there: impl Fn(&str) -> bool) -> BTreeSet<String> {
-    running.hooks_run.iter().filter(|name| !is_there(name)).cloned().collect()
 }
 
 pub(crate) fn own_settings(view: &View, summary: &Summary, deployment: &Deployment) -> OwnSettings {
@@ -180,46 +173,46 @@ impl DeploymentPlan {
             "ManualTask" => Shape::Task { template: None, manual: true },
             _ => Shape::Server(Default::default()),
         };
-        let by_hand = view
-            .list::<EndpointSpec>(&self.scope)
-            .into_iter()
-            .filter(|found| found.controller().is_none() && !found.is_deleting());
-        let endpoints =
-            self.templates.iter().map(|template| template.spec.clone()).chain(by_hand.map(|found| found.spec.clone()));
-        let own = endpoints.filter(|spec| spec.backend_ref.r#type == BackendType::ComponentRef);
         // The track flow has no classes, and is no way round their limits.
         let class = view.named::<api_types::ServiceClassSpec>(api_types::DEFAULT).unwrap_or_default();
-        rules::allowance::check(&class.spec.templates.allows.clone().unwrap_or_default(), &self.application, place)?;
-        let env = connections::variables(
-            view,
-            &self.summary.lineage.project,
-            &place.environment,
-            &self.application.connections,
-            None,
-        )?;
-        let containers = [("main".into(), Container { image: self.image.clone(), env, ..Default::default() })].into();
         let status = &self.deployment.status.details;
-        let used = groups_used(&containers, &self.application);
-        let groups =
-            view.groups(&self.summary.lineage.project, &place.environment, used, &self.deployment.spec.pinned_groups);
-        let rendered = render::workload(&App {
+        let job_exists = |name: &str| status.inventory.resources.iter().any(|record| record.name == name);
+        let input = DeploymentInput {
             place,
+            project: &self.summary.lineage.project,
             names: self.names.clone(),
             labels: self.labels.clone(),
             shape,
-            groups: renderable(&groups),
-            containers,
-            main: "main".into(),
+            allows: class.spec.templates.allows.clone(),
+            containers: [("main".into(), Container { image: self.image.clone(), ..Default::default() })].into(),
+            main: "main",
+            connections: &BTreeMap::new(),
             application: self.application.clone(),
-            ports: own.filter_map(|spec| Some(Port::of(spec.r#type, spec.backend_ref.component_ref?.port))).collect(),
-            suspended: self.state == ReleaseState::Suspend,
+            ports: self.ports(view),
+            pinned_groups: &self.deployment.spec.pinned_groups,
+            state: self.state,
             restarted_at: self.deployment.spec.restarted_at.clone(),
-            skipped_hooks: skipped_hooks(&status.running, |name| {
-                status.inventory.resources.iter().any(|record| record.name == name)
-            }),
-        })?;
+            skipped_hooks: skipped_hooks(&status.running, job_exists),
+            preview: None,
+        };
+        let Workload { rendered, groups, .. } = input.render(view)?;
         Problem::join(rendered.missing.into_iter().map(|missing| missing.problem).collect())?;
         delivery.objects = rendered.objects;
-        Ok((delivery, [rendered.notes, self.notes.clone()].concat(), Groups { digest: rendered.values, ..groups }))
+        Ok((delivery, [rendered.notes, self.notes.clone()].concat(), groups))
+    }
+
+    /// The ports that its templates, and any Endpoints written by hand, lead to.
+    fn ports(&self, view: &View) -> BTreeSet<Port> {
+        let mut specs: Vec<EndpointSpec> = self.templates.iter().map(|template| template.spec.clone()).collect();
+        for endpoint in view.list::<EndpointSpec>(&self.scope) {
+            if endpoint.controller().is_none() && !endpoint.is_deleting() {
+                specs.push(endpoint.spec.clone());
+            }
+        }
+        specs
+            .into_iter()
+            .filter(|spec| spec.backend_ref.r#type == BackendType::ComponentRef)
+            .filter_map(|spec| Some(Port::of(spec.r#type, spec.backend_ref.component_ref?.port)))
+            .collect()
     }
 }

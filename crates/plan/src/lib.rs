@@ -1,5 +1,7 @@
 //! From a read-only view of objects to what should exist, in both flows. No I/O, no clock and no async.
 //!
+//! Both flows fill in one `DeploymentInput`, from which the workload's objects are resolved and rendered.
+//!
 //! ```text
 //! Service | WebApplication | ScheduledTask ─ binding_of ─▶ Binding ─ release_of ─▶ Release ─ Planner ─┐
 //! Resource ─ resource::release ────────────────────────────────────────────────▶ Release ─ Planner ─┤
@@ -9,6 +11,7 @@
 
 mod api;
 mod binding;
+mod binding_input;
 mod build;
 mod closing;
 mod connections;

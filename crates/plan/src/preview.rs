@@ -12,7 +12,7 @@ use api_types::{
 use hierarchy::{Scope, View};
 use rules::{Instance, ReleaseLimits};
 
-use crate::{Placement, connections, exposure::Exposure, settings::OwnSettings, workload::Workload};
+use crate::{Placement, connections, exposure::Exposure, settings::OwnSettings, workload::DeploymentInput};
 
 /// What is added to the waves of an instance's objects, so that they are healthy before any hook runs.
 const INSTANCE_WAVE: i32 = -1000;
@@ -128,8 +128,9 @@ fn render<S: BindingSpec>(
     let exposure = Exposure::under(view, &object, &view.living_destination(&stated.environment)?, &component, own);
     let routing = exposure.routing(view, &[]);
     Problem::join([routing.faults, routing.refusals].concat())?;
-    let workload = Workload::lower(view, &object, &exposure, Some(preview))?;
-    let objects = [instances, render::workload(&workload.app)?.objects, routing.objects].concat();
+    let input = DeploymentInput::from_binding(view, &object, &exposure)?;
+    let workload = DeploymentInput { preview: Some(preview), ..input }.render(view)?;
+    let objects = [instances, workload.rendered.objects, routing.objects].concat();
     check_secrets(view, &stated.owner.project_name, &stated.environment, &objects, &workload.groups)?;
     let mut running = Running::default();
     running.show(Some(workload.image), exposure.statuses(&[]));

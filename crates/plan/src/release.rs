@@ -12,11 +12,10 @@ use serde_json::json;
 use crate::{
     binding::{lineage_labels, second_binding},
     closing,
-    deployment::skipped_hooks,
     exposure::Exposure,
     rollout,
     takeover::Takeover,
-    workload::Workload,
+    workload::{DeploymentInput, Workload, skipped_hooks},
 };
 
 pub const OVERRIDES_NOTE: &str = "spec.overrides: it has no meaning; use spec.application";
@@ -69,11 +68,13 @@ pub fn release_of<S: BindingSpec>(
     });
     match whole {
         Ok((spec, Workload { rendered, image, groups, .. }, staged)) => {
-            plan.groups = Groups { digest: rendered.values, ..groups };
+            plan.groups = groups;
             plan.left_out = rendered.missing.into_iter().map(|missing| missing.problem).collect();
             plan.notes.extend(rendered.notes);
             if !staged.keeps_stable {
-                plan.running.insert(Running::default()).show(Some(image), exposure.statuses(&routing.withheld));
+                let mut running = Running::default();
+                running.show(Some(image), exposure.statuses(&routing.withheld));
+                plan.running = Some(running);
             }
             plan.is_rolling = staged.stage.is_some();
             plan.rollout = staged.rollout;
@@ -109,7 +110,7 @@ pub(crate) fn left_out<S: BindingSpec>(view: &View, object: &Object<S>) -> Resul
     let alone = Object::new(object.org(), object.name(), S::new(binding, object.spec.published()));
     let mut exposure = Exposure::of(view, &alone, &view.destination(&object.spec.common().environment)?);
     exposure.own.application.connections.clear();
-    let rendered = render::workload(&Workload::lower(view, &alone, &exposure, None)?.app)?;
+    let rendered = DeploymentInput::from_binding(view, &alone, &exposure)?.render(view)?.rendered;
     Ok(rendered.missing.into_iter().map(|missing| missing.problem).collect())
 }
 
@@ -136,16 +137,16 @@ fn check_alone<S: BindingSpec>(view: &View, object: &Object<S>) -> Result<(), Pr
 /// Fails if anything has a fault, or if a reference that does not resolve would take away a value that runs.
 fn render_whole<'a, S: BindingSpec>(
     view: &View,
-    object: &Object<S>,
+    object: &'a Object<S>,
     exposure: &'a Exposure,
     routing: &Routing,
     old: &[Resource],
 ) -> Result<Workload<'a>, Problem> {
     Problem::join(routing.faults.clone())?;
-    let mut workload = Workload::lower(view, object, exposure, None)?;
-    workload.app.skipped_hooks =
+    let mut input = DeploymentInput::from_binding(view, object, exposure)?;
+    input.skipped_hooks =
         skipped_hooks(&object.status.details, |name| old.iter().any(|(_, found)| found["metadata"]["name"] == name));
-    workload.rendered = render::workload(&workload.app)?;
+    let workload = input.render(view)?;
     let Rendered { objects, missing, .. } = &workload.rendered;
     let lost = missing.iter().filter(|missing| missing.takes_away(old, objects));
     Problem::join(lost.map(|missing| missing.problem.clone().with_reason(Reason::InvalidConfiguration)).collect())?;

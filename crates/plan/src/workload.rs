@@ -1,78 +1,95 @@
-//! Lowers a Binding into the model of what runs.
+//! What runs for one component in one environment. Both flows fill in a [`DeploymentInput`], and share the rest.
 
-use api_types::{
-    BindingSpec, Kind, Object, Preview, Problem, ReleaseState, ScheduledTaskClassSpec, ServiceClassSpec,
-    WebApplicationClassSpec,
-};
-use hierarchy::{Groups, View};
-use render::{App, Names, Rendered, Shape, groups_used, image, merge_application};
+use std::collections::{BTreeMap, BTreeSet};
 
-use crate::{connections, deployment::renderable, exposure::Exposure};
+use api_types::{Allowance, Application, Connection, Container, Preview, Problem, ReleaseState, Running};
+use hierarchy::{Groups, Pins, View};
+use render::{App, Group, Labels, Names, Place, Port, Rendered, Shape, groups_used};
 
+use crate::connections;
+
+/// What a Binding or a Deployment asks for, before anything that it refers to is looked up.
+pub struct DeploymentInput<'a> {
+    /// The environment, on its plane.
+    pub place: &'a Place,
+    /// The project, by the name that the object gives it.
+    pub project: &'a str,
+    pub names: Names,
+    pub labels: Labels,
+    pub shape: Shape,
+    /// The limits of the class.
+    pub allows: Option<Allowance>,
+    pub containers: BTreeMap<String, Container>,
+    /// The name of the main container.
+    pub main: &'a str,
+    /// A Workload's connections. Those of `application` are laid over them.
+    pub connections: &'a BTreeMap<String, Connection>,
+    /// What is promoted, with the environment's own settings merged over it.
+    pub application: Application,
+    pub ports: BTreeSet<Port>,
+    pub pinned_groups: &'a Pins,
+    pub state: ReleaseState,
+    pub restarted_at: Option<String>,
+    /// See [`skipped_hooks`].
+    pub skipped_hooks: BTreeSet<String>,
+    /// The preview that this is for. Its connections lead to its own instances.
+    pub preview: Option<&'a Preview>,
+}
+
+/// An input whose references are resolved, and its objects.
 pub struct Workload<'a> {
     pub app: App<'a>,
-    /// Empty until the caller has rendered `app`.
     pub rendered: Rendered,
-    /// The main container's.
+    /// The main container's image.
     pub image: String,
+    /// The ConfigurationGroups that were read.
     pub groups: Groups,
 }
 
-impl<'a> Workload<'a> {
-    pub fn lower<S: BindingSpec>(
-        view: &View,
-        object: &Object<S>,
-        exposure: &'a Exposure,
-        preview: Option<&Preview>,
-    ) -> Result<Self, Problem> {
-        let binding = object.spec.common();
-        let place = &exposure.place;
-        rules::Checked::check(&api_types::WorkloadSpec {
-            owner: binding.owner.clone(),
-            template: binding.workload_spec.clone(),
-        })
-        .map_err(|problem| problem.within("the Workload"))?;
-        let class = exposure.own.class_name.as_ref().unwrap_or(&binding.class_name);
-        let server =
-            |templates: &api_types::ServerTemplates| (Shape::Server(templates.clone()), templates.allows.clone());
-        let (shape, allows) = match S::KIND {
-            Kind::ServiceBinding => server(&view.named::<ServiceClassSpec>(class)?.spec.templates),
-            Kind::WebApplicationBinding => server(&view.named::<WebApplicationClassSpec>(class)?.spec.templates),
-            _ => {
-                let class = view.named::<ScheduledTaskClassSpec>(class)?.spec.clone();
-                (Shape::Task { template: class.cron_job_template, manual: false }, class.allows)
-            }
-        };
-        let application = merge_application(binding.inherited_application.as_ref(), Some(&exposure.own.application));
-        rules::allowance::check(&allows.unwrap_or_default(), &application, place)?;
-        let mut containers = binding.workload_spec.containers.clone();
-        let connections = connections::all(&binding.workload_spec.connections, &application);
-        let injected =
-            connections::variables(view, &binding.owner.project_name, &binding.environment, &connections, preview)?;
-        for container in containers.values_mut() {
+impl<'a> DeploymentInput<'a> {
+    /// Checks the class's limits, resolves connections and groups, and renders the objects.
+    pub fn render(mut self, view: &View) -> Result<Workload<'a>, Problem> {
+        let environment = &self.place.environment;
+        rules::allowance::check(&self.allows.unwrap_or_default(), &self.application, self.place)?;
+
+        let connections = connections::all(self.connections, &self.application);
+        let injected = connections::variables(view, self.project, environment, &connections, self.preview)?;
+        for container in self.containers.values_mut() {
             container.env.extend(injected.iter().cloned());
-            if image::is_built_for(&container.image, &binding.owner) {
-                container.image = image::in_registry(&container.image, &place.plane.registry.prefix);
-            }
         }
-        let used = groups_used(&containers, &application);
-        let groups = view.groups(&binding.owner.project_name, &place.environment, used, &binding.pinned_groups);
-        let main = binding.workload_spec.main().unwrap_or_default();
-        let image = containers.get(main).map(|container| container.image.clone()).unwrap_or_default();
+
+        let used = groups_used(&self.containers, &self.application);
+        let mut groups = view.groups(self.project, environment, used, self.pinned_groups);
+        let image = self.containers.get(self.main).map(|main| main.image.clone()).unwrap_or_default();
         let app = App {
-            place,
-            names: Names::of_binding(object.name()),
-            labels: place.labels(),
-            shape,
-            groups: renderable(&groups),
-            containers,
-            main: main.into(),
-            application,
-            ports: exposure.ports(),
-            suspended: binding.release_state == ReleaseState::Suspend,
-            restarted_at: binding.restarted_at.clone(),
-            skipped_hooks: Default::default(),
+            place: self.place,
+            names: self.names,
+            labels: self.labels,
+            shape: self.shape,
+            groups: groups_in_use(&groups),
+            containers: self.containers,
+            main: self.main.into(),
+            application: self.application,
+            ports: self.ports,
+            suspended: self.state == ReleaseState::Suspend,
+            restarted_at: self.restarted_at,
+            skipped_hooks: self.skipped_hooks,
         };
-        Ok(Self { app, rendered: Rendered::default(), image, groups })
+        let rendered = render::workload(&app)?;
+        groups.digest.clone_from(&rendered.values);
+        Ok(Workload { app, rendered, image, groups })
     }
+}
+
+fn groups_in_use(groups: &Groups) -> BTreeMap<String, Group> {
+    let mut in_use = BTreeMap::new();
+    for (name, read) in &groups.found {
+        in_use.insert(name.clone(), Group::in_use(read.name(name), read.group.as_deref(), &read.values));
+    }
+    in_use
+}
+
+/// The hooks that are not rendered again: those that have run, and whose Job is gone. A Job that exists stays, for its log.
+pub fn skipped_hooks(running: &Running, job_exists: impl Fn(&str) -> bool) -> BTreeSet<String> {
+    running.hooks_run.iter().filter(|name| !job_exists(name)).cloned().collect()
 }
