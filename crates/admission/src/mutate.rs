@@ -24,9 +24,10 @@ pub fn patch(review: &Review) -> Allowed {
     }
     for (key, applies) in [(CHANGED_BY, true), (APPROVED_BY, !approval::needed(review).is_empty())] {
         // Nobody writes these by hand: without a new spec they stay as they were.
-        let value = match review.old.as_ref().filter(|_| !review.changes_spec(new)) {
-            Some(old) => old.manifest["metadata"]["annotations"][key].clone(),
-            None => json!(review.user.username.as_ref().filter(|_| applies)),
+        let value = match &review.old {
+            Some(old) if !review.changes_spec(new) => old.manifest["metadata"]["annotations"][key].clone(),
+            _ if applies => json!(review.user.username),
+            _ => Value::Null,
         };
         annotations.insert(key.into(), value);
     }

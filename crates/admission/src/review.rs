@@ -71,15 +71,18 @@ impl Review {
         let of_old = request.old_object.as_ref().map(|old| &old.metadata);
         let of_old = of_old.and_then(|old| if is_organization { old.name.clone() } else { old.namespace.clone() });
         let namespace = stated.filter(|name| !name.is_empty()).or(of_old).unwrap_or_default();
-        let secrets =
-            [&request.old_object, &request.object].into_iter().flatten().filter(|_| request.kind.kind == "Secret");
-        let secret = secrets.map(|secret| secret.metadata.clone()).collect();
-        let secret_outlines = [&request.old_object, &request.object].map(|version| {
-            let secret = version.as_ref().filter(|_| request.kind.kind == "Secret")?;
+        let secrets = if request.kind.kind == "Secret" {
+            [request.old_object.as_ref(), request.object.as_ref()]
+        } else {
+            [None, None]
+        };
+        let secret = secrets.iter().flatten().map(|secret| secret.metadata.clone()).collect();
+        let secret_outlines = secrets.map(|version| {
+            let secret = version?;
             Some(json!({ "kind": "Secret", "metadata": secret.metadata, "type": secret.data["type"] }))
         });
-        let secret_keys = [&request.old_object, &request.object].map(|version| {
-            let secret = version.as_ref().filter(|_| request.kind.kind == "Secret")?;
+        let secret_keys = secrets.map(|version| {
+            let secret = version?;
             Some(secret.data["data"].as_object().into_iter().flat_map(|data| data.keys().cloned()).collect())
         });
         let version = |object: DynamicObject| {

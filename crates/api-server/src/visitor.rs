@@ -33,7 +33,7 @@ impl FromRequestParts<Arc<Server>> for Visitor {
 
     /// Another site can make a browser send its cookie, so that counts only for reading.
     async fn from_request_parts(parts: &mut Parts, server: &Arc<Server>) -> Result<Self, Failure> {
-        let session = || identity::cookie(&parts.headers, SESSION).filter(|_| parts.method == Method::GET);
+        let session = || if parts.method == Method::GET { identity::cookie(&parts.headers, SESSION) } else { None };
         Self::with(server, identity::bearer(&parts.headers).or_else(session).unwrap_or_default()).await
     }
 }

@@ -95,7 +95,8 @@ fn columns(kind: Kind) -> Vec<Value> {
         ("Ready", ".status.conditions[?(@.type=='Ready')].status"),
         ("Reason", ".status.conditions[?(@.type=='Ready')].reason"),
     ];
-    let named = ready.iter().filter(|_| kind.is_reconciled()).chain(own);
+    let ready: &[_] = if kind.is_reconciled() { &ready } else { &[] };
+    let named = ready.iter().chain(own);
     named
         .map(|(name, path)| json!({ "name": name, "type": "string", "jsonPath": path }))
         .chain([json!({ "name": "Age", "type": "date", "jsonPath": ".metadata.creationTimestamp" })])

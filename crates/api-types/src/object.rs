@@ -79,9 +79,10 @@ impl<S: Spec> Object<S> {
     }
 
     pub fn set_annotation(&mut self, key: &str, value: Option<String>) {
-        match value {
-            Some(value) => drop(self.metadata.annotations.get_or_insert_default().insert(key.into(), value)),
-            None => drop(self.metadata.annotations.as_mut().map(|annotations| annotations.remove(key))),
+        if let Some(value) = value {
+            self.metadata.annotations.get_or_insert_default().insert(key.into(), value);
+        } else if let Some(annotations) = &mut self.metadata.annotations {
+            annotations.remove(key);
         }
     }
 

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use tracing::Instrument;
 
 use crate::{
-    Live,
+    Live, ObjectKey,
     decide::Step,
     kinds,
     live::SHARED_MANAGER,
@@ -20,26 +20,59 @@ use crate::{
 
 /// Each write is conditional on what was last seen. This many lost races in a row end the attempt.
 pub const ATTEMPTS: usize = 5;
-#[derive(Default)]
-pub struct Applied {
-    /// The object, if it is there and ours.
-    pub live: Option<Arc<Live>>,
-    /// Whether `live` is as we applied it.
-    pub settled: bool,
-    /// Whether we could not even look.
-    pub unknown: bool,
-    /// Whether the write surely did not happen, and will not as things are.
-    pub refused: bool,
-    /// Whether it ran to its end, and is gone.
-    pub done: bool,
-    /// Whether it waits for an earlier wave.
-    pub held: bool,
-    pub problem: Option<Problem>,
+/// What became of one object.
+pub enum ApplyOutcome {
+    /// It is on the plane as it is wanted.
+    Applied(Option<Arc<Live>>),
+    /// It ran to its end, and is gone.
+    Finished,
+    WaitingForWave,
+    /// Its namespace can't be made, which is reported by itself.
+    NoNamespace,
+    /// The write did not happen, and will not as things are.
+    Rejected(Seen, Problem),
+    /// The write may yet succeed, or may have.
+    Failed(Seen, Problem),
 }
 
-impl Applied {
-    fn failed(live: Option<Arc<Live>>, problem: Problem) -> Self {
-        Self { live, problem: Some(problem), ..Default::default() }
+/// What is known of an object whose apply did not succeed.
+pub enum Seen {
+    Ours(Arc<Live>),
+    /// It is missing, or is another owner's.
+    Absent,
+    Unknown,
+}
+
+impl Seen {
+    fn or_absent(live: Option<Arc<Live>>) -> Self {
+        live.map_or(Self::Absent, Self::Ours)
+    }
+
+    fn or_unknown(live: Option<Arc<Live>>) -> Self {
+        live.map_or(Self::Unknown, Self::Ours)
+    }
+}
+
+impl ApplyOutcome {
+    /// After a failure to read the object.
+    fn unread(key: &ObjectKey, failure: Failure) -> Self {
+        if matches!(failure, Failure::Refused(_)) {
+            Self::Rejected(Seen::Unknown, failure.problem(Reason::ApplyFailed, key))
+        } else {
+            Self::Failed(Seen::Unknown, failure.problem(Reason::ApplyFailed, key))
+        }
+    }
+
+    pub fn problem(&self) -> Option<&Problem> {
+        match self {
+            Self::Rejected(_, problem) | Self::Failed(_, problem) => Some(problem),
+            _ => None,
+        }
+    }
+
+    /// Whether the wanted content is certainly not on the plane. A route whose policy is so gets deleted.
+    pub fn is_surely_absent(&self) -> bool {
+        matches!(self, Self::Rejected(..) | Self::Failed(Seen::Absent, _))
     }
 }
 
@@ -69,18 +102,14 @@ impl Pass<'_> {
         record: Option<&ResourceRecord>,
         all: &[Wanted],
         held: bool,
-    ) -> Applied {
+    ) -> ApplyOutcome {
         let key = &wanted.key;
-        let unknown = |failure: Failure| {
-            let refused = matches!(failure, Failure::Refused(_));
-            Applied { unknown: true, refused, ..Applied::failed(None, failure.problem(Reason::ApplyFailed, key)) }
-        };
         let mut live = match self.look(wanted).await {
             Ok((live, blind)) => {
                 self.findings.lock().unhealthy.extend(blind);
                 live
             }
-            Err(failure) => return unknown(failure),
+            Err(failure) => return ApplyOutcome::unread(key, failure),
         };
         let mut replaced = false;
         for _ in 0..ATTEMPTS {
@@ -90,13 +119,13 @@ impl Pass<'_> {
                     let contention = self.contention(wanted);
                     self.findings.lock().unhealthy.extend(contention);
                     self.note_size(wanted, live.as_deref());
-                    return Applied { live, settled: true, ..Default::default() };
+                    return ApplyOutcome::Applied(live);
                 }
-                Step::Done => return Applied { done: true, ..Default::default() },
+                Step::Done => return ApplyOutcome::Finished,
                 Step::Wait => {
                     self.note_loss(wanted, record);
-                    return Applied::failed(
-                        None,
+                    return ApplyOutcome::Failed(
+                        Seen::Absent,
                         Problem::progressing(
                             Reason::ResourceHealthProgressing,
                             format!("{key} is being deleted, and is then made again"),
@@ -104,20 +133,15 @@ impl Pass<'_> {
                     );
                 }
                 Step::Refuse(whose) => {
-                    return Applied {
-                        refused: true,
-                        ..Applied::failed(
-                            None,
-                            Problem::retry(Reason::OwnershipConflict, format!("{key} exists and {whose}")),
-                        )
-                    };
+                    let problem = Problem::retry(Reason::OwnershipConflict, format!("{key} exists and {whose}"));
+                    return ApplyOutcome::Rejected(Seen::Absent, problem);
                 }
                 _ if held && live.as_ref().is_none_or(|live| live.digest.as_ref() != Some(&wanted.digest)) => {
-                    return Applied { held, unknown: true, ..Default::default() };
+                    return ApplyOutcome::WaitingForWave;
                 }
                 Step::Replace => {
                     if let Err(problem) = self.dispose(key, record, true).await {
-                        return Applied::failed(live, problem);
+                        return ApplyOutcome::Failed(Seen::or_absent(live), problem);
                     }
                     replaced = true;
                     live = None;
@@ -130,7 +154,7 @@ impl Pass<'_> {
                 self.may_write(key).and_then(|()| if drift { self.may_repair(wanted) } else { Ok(()) })
             {
                 // Without its UID the record would forget that there is anything to repair.
-                return Applied { unknown: ours.is_none(), ..Applied::failed(ours, problem) };
+                return ApplyOutcome::Failed(Seen::or_unknown(ours), problem);
             }
             let failure = match self
                 .write(wanted, live.as_deref(), record, all)
@@ -144,7 +168,7 @@ impl Pass<'_> {
                         self.note_repair(wanted, live.as_deref());
                     }
                     self.note_size(wanted, Some(&written));
-                    return Applied { live: Some(written), settled: true, ..Default::default() };
+                    return ApplyOutcome::Applied(Some(written));
                 }
                 Err(failure) => failure,
             };
@@ -156,11 +180,11 @@ impl Pass<'_> {
                 }
             } else if let Some(old) = live.as_ref().filter(|_| immutable && wanted.asks(labels::FORCE)) {
                 if let Err(problem) = self.check_empty(key, false).await {
-                    return Applied::failed(ours, problem);
+                    return ApplyOutcome::Failed(Seen::or_absent(ours), problem);
                 }
                 match self.cluster.delete(key, old).await {
                     Err(failure) if !failure.is(409) => {
-                        return Applied::failed(ours, failure.problem(Reason::DeleteFailed, key));
+                        return ApplyOutcome::Failed(Seen::or_absent(ours), failure.problem(Reason::DeleteFailed, key));
                     }
                     _ => replaced = true,
                 }
@@ -169,31 +193,26 @@ impl Pass<'_> {
             }
             live = match self.cluster.fetch(key).await {
                 Ok(live) => live,
-                Err(failure) => return unknown(failure),
+                Err(failure) => return ApplyOutcome::unread(key, failure),
             };
         }
-        Applied {
-            unknown: true,
-            ..Applied::failed(
-                None,
-                Problem::retry(Reason::ApplyFailed, format!("{key} keeps changing while it is applied")),
-            )
-        }
+        let problem = Problem::retry(Reason::ApplyFailed, format!("{key} keeps changing while it is applied"));
+        ApplyOutcome::Failed(Seen::Unknown, problem)
     }
 
     /// Leaves a route unapplied because its policy is not in place, and deletes it if it would be `exposed`.
-    pub(crate) async fn withhold(&self, route: &Wanted, record: Option<&ResourceRecord>, exposed: bool) -> Applied {
-        let withdrawn = if exposed { self.dispose(&route.key, record, true).await } else { Ok(()) };
-        let held = || {
-            Problem::waiting(
-                Reason::RouteWithheld,
-                format!("{} is not published until its policy is applied", route.key),
-            )
-        };
-        Applied {
-            unknown: !exposed || withdrawn.is_err(),
-            ..Applied::failed(None, withdrawn.err().unwrap_or_else(held))
+    pub(crate) async fn withhold(
+        &self,
+        route: &Wanted,
+        record: Option<&ResourceRecord>,
+        exposed: bool,
+    ) -> ApplyOutcome {
+        if exposed && let Err(problem) = self.dispose(&route.key, record, true).await {
+            return ApplyOutcome::Failed(Seen::Unknown, problem);
         }
+        let seen = if exposed { Seen::Absent } else { Seen::Unknown };
+        let message = format!("{} is not published until its policy is applied", route.key);
+        ApplyOutcome::Failed(seen, Problem::waiting(Reason::RouteWithheld, message))
     }
 
     /// Applies on condition that the object is still as `live`. Version 1 fits only a missing object, so a
@@ -232,7 +251,9 @@ impl Pass<'_> {
         let manager = if wanted.shared { SHARED_MANAGER } else { cluster.profile.manager };
         let mut body = wanted.body.clone();
         if wanted.expires() && !wanted.has_ended(record) {
-            body["spec"].as_object_mut().map(|spec| spec.remove(TIME_TO_LIVE));
+            if let Some(spec) = body["spec"].as_object_mut() {
+                spec.remove(TIME_TO_LIVE);
+            }
         }
         if let Some(size) = larger_size(wanted, live) {
             body["spec"]["resources"]["requests"]["storage"] = size.into();
@@ -283,12 +304,9 @@ fn larger_size<'a>(wanted: &Wanted, live: Option<&'a Live>) -> Option<&'a str> {
     (amount(size)? > amount(wanted.body["spec"]["resources"]["requests"]["storage"].as_str()?)?).then_some(size)
 }
 
-fn rejection(wanted: &Wanted, live: Option<Arc<Live>>, failure: Failure, immutable: bool) -> Applied {
+fn rejection(wanted: &Wanted, live: Option<Arc<Live>>, failure: Failure, immutable: bool) -> ApplyOutcome {
     let Failure::Refused(status) = failure else {
-        return Applied {
-            unknown: live.is_none(),
-            ..Applied::failed(live, failure.problem(Reason::ApplyFailed, &wanted.key))
-        };
+        return ApplyOutcome::Failed(Seen::or_unknown(live), failure.problem(Reason::ApplyFailed, &wanted.key));
     };
     // The server answers a manifest that does not fit its schema with a 500.
     let invalid = [400, 422].contains(&status.code) || status.message.contains("failed to create typed patch object");
@@ -301,5 +319,9 @@ fn rejection(wanted: &Wanted, live: Option<Arc<Live>>, failure: Failure, immutab
         (true, _) => Problem::stalled(Reason::ApplyFailed, message),
         _ => Problem::retry(Reason::ApplyFailed, message),
     };
-    Applied { refused: invalid || (status.code < 500 && status.code != 429), ..Applied::failed(live, problem) }
+    if invalid || (status.code < 500 && status.code != 429) {
+        ApplyOutcome::Rejected(Seen::or_absent(live), problem)
+    } else {
+        ApplyOutcome::Failed(Seen::or_absent(live), problem)
+    }
 }

@@ -26,7 +26,10 @@ impl Trouble {
 
     /// Of a pod that was to run to its end.
     pub fn of_failed_run(status: &Value) -> Option<Self> {
-        let containers = items(&status["containerStatuses"]).iter().filter(|_| status["phase"] == "Failed");
+        if status["phase"] != "Failed" {
+            return None;
+        }
+        let containers = items(&status["containerStatuses"]).iter();
         let mut ends = containers.map(|container| (text(&container["name"]), &container["state"]["terminated"]));
         let (name, end) = ends.find(|(_, end)| end["exitCode"].as_i64().is_some_and(|code| code != 0))?;
         Some(match end["reason"] == "StartError" {

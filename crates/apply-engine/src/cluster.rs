@@ -118,11 +118,13 @@ impl Cluster {
             return Some(watch.clone());
         }
         let target = Target::new(&self.client, self.discovery().resource(kind, None)?, "");
-        let target = match shared {
+        let target = if *kind == kinds::NAMESPACE {
             // Strangers' namespaces matter too: an object may go into one, but not into another tenant's.
-            _ if *kind == kinds::NAMESPACE => target,
-            true => target.labels(&format!("{SHARED_BY}={}", self.organization)),
-            false => target.labels(&self.profile.selector(&self.organization)),
+            target
+        } else if shared {
+            target.labels(&format!("{SHARED_BY}={}", self.organization))
+        } else {
+            target.labels(&self.profile.selector(&self.organization))
         };
         let watch = Arc::new(KindWatch::start(self.profile, kind.clone(), target, self.hub.clone(), self.topics));
         Some(watches.entry((kind.clone(), shared)).or_insert(watch).clone())

@@ -12,7 +12,7 @@ use tokio::time::Instant;
 
 use crate::{
     Live, ObjectKey, ProjectNamespace,
-    apply::Applied,
+    apply::{ApplyOutcome, Seen},
     decide::Records,
     kinds,
     pass::Pass,
@@ -60,6 +60,12 @@ fn lets_pass(wanted: &Wanted, record: Option<&ResourceRecord>) -> bool {
     }
 }
 
+/// Whether the owner lists this namespace itself, and the plane has refused it. It is then not made in another way.
+fn is_refused_namespace(name: &str, wants: &Wants, records: &Records) -> bool {
+    let key = ObjectKey::new(kinds::NAMESPACE, "", name);
+    wants.objects.iter().any(|wanted| wanted.key == key) && records.get(&key).is_some_and(|record| record.absent)
+}
+
 impl Pass<'_> {
     /// Applies what is wanted, wave by wave and in each phase by phase. Says whether all of it is on the plane.
     pub async fn deliver(
@@ -79,22 +85,18 @@ impl Pass<'_> {
         for (number, wave) in waves(&wants.objects).into_iter() {
             let held = !is_clear || wants.unserved.iter().any(|wanted| wanted.wave() < number);
             for phase in Phase::ALL {
-                if phase == Phase::Configuration {
-                    let used = wave.iter().map(|wanted| &*wanted.key.name.namespace).filter(|name| !name.is_empty());
-                    let kept =
-                        namespaces.iter().filter(|_| keep_namespaces && number == 0).map(|own| own.namespace.as_str());
-                    for name in used.chain(kept).filter(|_| !held).collect::<BTreeSet<_>>() {
-                        // One that is listed, and was refused, is not made behind the list's back.
-                        let listed =
-                            wants.objects.iter().any(|w| w.key.kind == kinds::NAMESPACE && *w.key.name.name == *name);
-                        let missing = listed
-                            && records
-                                .get(&ObjectKey::new(kinds::NAMESPACE, "", name))
-                                .is_some_and(|record| record.absent);
-                        let ensured = if missing { Ok(()) } else { self.ensure_namespace(name, namespaces).await };
-                        if missing || ensured.is_err() {
+                if phase == Phase::Configuration && !held {
+                    let used = wave.iter().map(|wanted| &*wanted.key.name.namespace);
+                    let mut names: BTreeSet<&str> = used.filter(|name| !name.is_empty()).collect();
+                    if keep_namespaces && number == 0 {
+                        names.extend(namespaces.iter().map(|own| own.namespace.as_str()));
+                    }
+                    for name in names {
+                        if is_refused_namespace(name, wants, records) {
                             blocked.insert(name);
-                            failures.extend(ensured.err());
+                        } else if let Err(problem) = self.ensure_namespace(name, namespaces).await {
+                            blocked.insert(name);
+                            failures.push(problem);
                         }
                     }
                 }
@@ -102,34 +104,33 @@ impl Pass<'_> {
                 let outcomes = join_all(batch.iter().map(|wanted| async {
                     let record = records.get(&wanted.key);
                     match unguarded.get(&wanted.key) {
-                        _ if blocked.contains(&*wanted.key.name.namespace) => {
-                            Applied { refused: true, unknown: true, ..Default::default() }
-                        }
+                        _ if blocked.contains(&*wanted.key.name.namespace) => ApplyOutcome::NoNamespace,
                         Some(exposed) => self.withhold(wanted, record, *exposed).await,
                         None if let Err(problem) = self.await_turn(wanted, records).await => {
-                            Applied { unknown: true, problem: Some(problem), ..Default::default() }
+                            ApplyOutcome::Failed(Seen::Unknown, problem)
                         }
                         None => self.apply(wanted, record, &wants.objects, held).await,
                     }
                 }))
                 .await;
-                for (wanted, applied) in batch.into_iter().zip(outcomes) {
-                    if applied.problem.is_some() {
-                        note_policy(
-                            wanted,
-                            applied.refused || (applied.live.is_none() && !applied.unknown),
-                            &mut unguarded,
-                        );
+                for (wanted, outcome) in batch.into_iter().zip(outcomes) {
+                    if let Some(problem) = outcome.problem() {
+                        note_policy(wanted, outcome.is_surely_absent(), &mut unguarded);
+                        failures.push(problem.clone());
                     }
-                    if let Some(record) = records.get_mut(&wanted.key).filter(|_| !wanted.shared && !applied.held) {
+                    let is_held = matches!(outcome, ApplyOutcome::WaitingForWave);
+                    if !wanted.shared
+                        && !is_held
+                        && let Some(record) = records.get_mut(&wanted.key)
+                    {
+                        let is_refused = matches!(outcome, ApplyOutcome::Rejected(..) | ApplyOutcome::NoNamespace);
                         record.absent =
-                            record.uid.is_none() && applied.refused && (record.absent || fresh.contains(&wanted.key));
-                        self.enter(wanted, &applied, record).await;
+                            record.uid.is_none() && is_refused && (record.absent || fresh.contains(&wanted.key));
+                        self.enter(wanted, &outcome, record).await;
                     }
-                    is_any_held |= applied.held;
-                    is_clear &=
-                        applied.problem.is_none() && !applied.unknown && lets_pass(wanted, records.get(&wanted.key));
-                    failures.extend(applied.problem);
+                    is_any_held |= is_held;
+                    let succeeded = matches!(outcome, ApplyOutcome::Applied(_) | ApplyOutcome::Finished);
+                    is_clear &= succeeded && lets_pass(wanted, records.get(&wanted.key));
                 }
             }
             // A manifest that can't be read may be of any wave.
@@ -143,30 +144,41 @@ impl Pass<'_> {
     }
 
     /// Brings an object's record up to date, and notes why the object is not healthy.
-    async fn enter(&self, wanted: &Wanted, applied: &Applied, record: &mut ResourceRecord) {
-        if applied.unknown {
-            return;
-        }
-        if applied.done {
-            let failure = Problem::waiting(
-                Reason::ResourceHealthDegraded,
-                "it failed, and has been removed; change it to run it again",
-            );
-            let has_failed = record.health_status == Some(Health::Degraded);
-            return self.findings.lock().unhealthy.extend(has_failed.then(|| failure.within(&wanted.key)));
-        }
-        let Some(live) = &applied.live else {
+    async fn enter(&self, wanted: &Wanted, outcome: &ApplyOutcome, record: &mut ResourceRecord) {
+        let live = match outcome {
+            ApplyOutcome::WaitingForWave | ApplyOutcome::NoNamespace => return,
+            ApplyOutcome::Finished => {
+                if record.health_status == Some(Health::Degraded) {
+                    let message = "it failed, and has been removed; change it to run it again";
+                    let failure = Problem::waiting(Reason::ResourceHealthDegraded, message);
+                    self.findings.lock().unhealthy.push(failure.within(&wanted.key));
+                }
+                return;
+            }
+            ApplyOutcome::Applied(live) => live.as_ref(),
+            ApplyOutcome::Rejected(seen, _) | ApplyOutcome::Failed(seen, _) => match seen {
+                Seen::Ours(live) => Some(live),
+                Seen::Absent => None,
+                Seen::Unknown => return,
+            },
+        };
+        let Some(live) = live else {
             record.uid = None;
             record.fingerprint = None;
             return observe(record, None, Health::Unknown);
         };
         record.uid = Some(live.uid.clone());
-        if applied.settled {
+        if matches!(outcome, ApplyOutcome::Applied(_)) {
             record.fingerprint.clone_from(&live.fingerprint);
             let ended = live.verdict.has_ended.then(|| wanted.digest.clone());
             self.findings.lock().has_news_of_an_end |= ended.is_some() && ended != record.ended;
             record.ended = ended;
         }
+        self.note_health(wanted, live, record).await;
+    }
+
+    /// Enters the health of an object that exists, with the cause if it is not healthy.
+    async fn note_health(&self, wanted: &Wanted, live: &Live, record: &mut ResourceRecord) {
         let verdict = &live.verdict;
         let mut health = verdict.health;
         let mut reason = verdict.reason.clone();

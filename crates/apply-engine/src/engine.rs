@@ -152,7 +152,13 @@ impl Engine {
         for (delivery, cluster) in
             request.deliveries.iter().zip(join_all(request.deliveries.iter().map(|d| self.open(cx, &d.plane))).await)
         {
-            let Ok(cluster) = cluster.map_err(|problem| unreached.push(problem)) else { continue };
+            let cluster = match cluster {
+                Ok(cluster) => cluster,
+                Err(problem) => {
+                    unreached.push(problem);
+                    continue;
+                }
+            };
             let mut wants = wanted::prepare(self.profile, &name, object.uid(), delivery, &cluster.discovery());
             let narrowed = async {
                 if !delivery.isolates_inherited {
@@ -160,8 +166,13 @@ impl Engine {
                 }
                 cluster.yield_addresses(cx, &name, &mut wants, &mut taken).await
             };
-            let Ok(found) = narrowed.await.map_err(|problem| unreached.push(problem)) else { continue };
-            clashes.extend(found);
+            match narrowed.await {
+                Ok(found) => clashes.extend(found),
+                Err(problem) => {
+                    unreached.push(problem);
+                    continue;
+                }
+            }
             if !wants.unserved.is_empty() {
                 cluster.rediscover();
             }
@@ -277,7 +288,8 @@ impl Engine {
         if inventory.plane.take_if(|plane| !self.may_use(object.org(), plane)).is_some() {
             inventory.resources.clear();
         }
-        ledger::read(inventory, noted.as_ref().or(expected.filter(|_| !inventory.resources.is_empty())))
+        let assumed = if inventory.resources.is_empty() { None } else { expected };
+        ledger::read(inventory, noted.as_ref().or(assumed))
     }
 }
 

@@ -80,7 +80,8 @@ impl Verdict {
         match stated {
             Some((health, message)) => verdict = Self::new(health, message),
             None => {
-                verdict.unanswered_since = meta.creation_timestamp.as_ref().filter(|_| is_unanswered).map(|time| time.0)
+                verdict.unanswered_since =
+                    if is_unanswered { meta.creation_timestamp.as_ref().map(|time| time.0) } else { None }
             }
         }
         let filters = items(&object.data["spec"]["rules"]).iter().flat_map(|rule| items(&rule["filters"]));

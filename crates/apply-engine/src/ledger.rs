@@ -13,7 +13,10 @@ pub type Ledger = BTreeMap<PlaneRef, Records>;
 
 /// `assumed` is the plane of an inventory that names none, as one that OpenChoreo wrote.
 pub fn read(inventory: &Inventory, assumed: Option<&PlaneRef>) -> Ledger {
-    let unplaced = assumed.filter(|_| inventory.plane.is_none()).map(|plane| (plane, inventory.resources.as_slice()));
+    let unplaced = match (&inventory.plane, assumed) {
+        (None, Some(plane)) => Some((plane, inventory.resources.as_slice())),
+        _ => None,
+    };
     let records =
         |resources: &[ResourceRecord]| resources.iter().map(|record| (ObjectKey::of(record), record.clone())).collect();
     inventory.planes().chain(unplaced).map(|(plane, resources)| (plane.clone(), records(resources))).collect()

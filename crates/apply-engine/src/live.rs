@@ -132,7 +132,7 @@ impl Live {
             uid: meta.uid.clone().unwrap_or_default(),
             holder: holder.map(|(namespace, name)| Name::new(namespace, name)),
             organization: organization.map(String::from),
-            claim: meta.labels.as_ref().filter(|_| unowned).and_then(profile.claim),
+            claim: if unowned { meta.labels.as_ref().and_then(profile.claim) } else { None },
             run_of: label("uuid").map(String::from),
             id: label(&profile.label("resource-id")).map(String::from),
             digest: labels::get(&meta.annotations, DIGEST).map(String::from),
@@ -145,9 +145,10 @@ impl Live {
             keep: mark(labels::PRUNE) == Some("disabled") || project_namespace.is_some(),
             adopts: mark(labels::ADOPT) == Some("true"),
             expires: !object.data["spec"][TIME_TO_LIVE].is_null(),
-            replicas: object.data["spec"]["replicas"]
-                .as_i64()
-                .filter(|_| fields.is_some_and(|f| !f["f:spec"]["f:replicas"].is_null())),
+            replicas: match fields {
+                Some(ours) if !ours["f:spec"]["f:replicas"].is_null() => object.data["spec"]["replicas"].as_i64(),
+                _ => None,
+            },
             size: object.data["spec"]["resources"]["requests"]["storage"].as_str().map(Into::into),
             ungenerated: crate::generated::lacking(kind, &object).into(),
             status: object

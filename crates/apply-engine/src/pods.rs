@@ -49,8 +49,8 @@ impl Unready {
         let status = &pod.data["status"];
         let owner = meta.owner_references.as_ref()?.first()?;
         (status["phase"] != "Succeeded").then_some(())?;
-        let trouble =
-            Trouble::of_failed_run(status).filter(|_| owner.kind == "Job").or_else(|| Trouble::in_status(status));
+        let failed_run = if owner.kind == "Job" { Trouble::of_failed_run(status) } else { None };
+        let trouble = failed_run.or_else(|| Trouble::in_status(status));
         let is_ready =
             items(&status["conditions"]).iter().any(|found| found["type"] == "Ready" && found["status"] == "True");
         (trouble.is_some() || !is_ready).then_some(())?;

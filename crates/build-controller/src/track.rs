@@ -102,7 +102,8 @@ fn entry(cx: &Cx<BuildSpec>) -> Result<String, Problem> {
     let in_the_way = match unpromoted {
         Some(own) if cx.is_entry(&lineage.project, &environment(own))? => return Ok(environment(own)),
         Some(own) if own.annotation(labels::BUILD_ORDER).is_some() => Some(own),
-        _ => all.iter().find(is_in_first).filter(|_| all.len() > 1),
+        _ if all.len() > 1 => all.iter().find(is_in_first),
+        _ => None,
     };
     in_the_way.map_or(Ok(first.clone()), |other| {
         let message = format!(

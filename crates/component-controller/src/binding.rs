@@ -34,6 +34,28 @@ async fn upgrade<S: BindingSpec>(cx: &mut Cx<S>, binding: &Object<S>) -> Result<
     Err(Problem::retry(Reason::Superseded, "Public was written into what is published"))
 }
 
+/// Deletes the Binding's Rollout and Release. `Ok` once the Release is gone.
+async fn undeploy<S: BindingSpec>(
+    cx: &mut Cx<S>,
+    binding: &Object<S>,
+    current: Option<&api_types::Release>,
+) -> Result<(), Problem> {
+    cx.status.details.replace(Running::default());
+    if let Some(rollout) = cx.summary(Kind::Rollout, binding.name()) {
+        cx.write.delete(&rollout).await?;
+    }
+    if !current.is_some_and(|release| release.is_made_by(binding)) {
+        return Ok(());
+    }
+    let Some(release) = cx.summary(Kind::Release, binding.name()) else { return Ok(()) };
+    cx.write.delete(&release).await?;
+    let cause = match release.readiness() {
+        Err(problem) if release.deleting => problem.message,
+        _ => "removing its Release".into(),
+    };
+    Err(Problem::progressing(Reason::ResourceHealthProgressing, cause))
+}
+
 pub struct Bindings<S>(pub PhantomData<S>);
 
 impl<S: BindingSpec> Reconciler for Bindings<S> {
@@ -45,26 +67,10 @@ impl<S: BindingSpec> Reconciler for Bindings<S> {
         cx.status.details.use_resources(resources.clone(), false);
         let binding = object.spec.common();
         let current = cx.get::<ReleaseSpec>(object.name());
-        if let (ReleaseState::Undeploy, Err(undeployed)) = (binding.release_state, binding.release_state.check_active())
-        {
-            cx.status.details.replace(Running::default());
-            if let Some(rollout) = cx.summary(Kind::Rollout, object.name()) {
-                cx.write.delete(&rollout).await?;
-            }
-            let Some(release) = current
-                .filter(|release| release.is_made_by(object))
-                .and_then(|_| cx.summary(Kind::Release, object.name()))
-            else {
-                cx.status.details.use_resources(resources, true);
-                return Err(undeployed);
-            };
-            cx.write.delete(&release).await?;
-            let cause = release
-                .readiness()
-                .err()
-                .filter(|_| release.deleting)
-                .map_or("removing its Release".into(), |problem| problem.message);
-            return Err(Problem::progressing(Reason::ResourceHealthProgressing, cause));
+        if binding.release_state == ReleaseState::Undeploy {
+            undeploy(cx, object, current.as_deref()).await?;
+            cx.status.details.use_resources(resources.clone(), true);
+            binding.release_state.check_active()?;
         }
         if current.as_ref().is_some_and(|release| release.is_deleting()) {
             return Err(Problem::progressing(

@@ -19,10 +19,12 @@ impl Reconciler for Components {
         cx.status.set("Created", true, Reason::Created(Kind::Component), "the component exists");
         cx.stated().living(Kind::Project, &Scope::organization(), project)?;
         let triggered = keep_trigger(cx, component).await;
-        sum_up(&parts(cx, &cx.summary)).and_then(|ready| triggered.clone().map(|()| ready)).map_err(|problem| {
+        match (sum_up(&parts(cx, &cx.summary)), triggered) {
+            (Ok(ready), Ok(())) => Ok(ready),
             // While nothing is deployed, the trigger's trouble is the likelier cause.
-            triggered.err().filter(|own| own.remedy > problem.remedy).unwrap_or(problem)
-        })
+            (Err(of_parts), Err(of_trigger)) if of_trigger.remedy > of_parts.remedy => Err(of_trigger),
+            (Err(problem), _) | (_, Err(problem)) => Err(problem),
+        }
     }
 
     async fn finalize(&self, cx: &mut Cx<ComponentSpec>, _: &Component) -> Result<(), Problem> {

@@ -72,9 +72,9 @@ impl Triggers {
             let head = host.head(source.branch()).await?;
             if !heard.commits.contains(&head) {
                 let before = heard.commits.last().cloned();
-                let files = match before.as_ref().filter(|_| !stated.paths.is_empty()) {
-                    Some(before) => host.compare(before, &head).await?,
-                    None => None,
+                let files = match &before {
+                    Some(before) if !stated.paths.is_empty() => host.compare(before, &head).await?,
+                    _ => None,
                 };
                 let push = Push { before, after: head, files };
                 *heard = heard::change(&cx.write, &cx.object(), |heard| push.enter(heard, &stated.paths)).await?;
@@ -154,17 +154,13 @@ async fn keep_previews(cx: &mut Cx<TriggerSpec>, trigger: &Trigger, source: &Sou
     let owner = &trigger.spec.owner;
     let scope = Scope::owner(owner);
     let is_tracked = cx.any(&[Kind::DeploymentTrack], &scope) && !cx.any(&Kind::RUNNABLES, &scope);
-    cx.ignoring(
-        source
-            .trigger
-            .previews
-            .as_ref()
-            .filter(|_| is_tracked)
-            .map(|_| "spec.build.trigger.previews: they are for the binding flow"),
-    );
+    if is_tracked && source.trigger.previews.is_some() {
+        cx.ignoring(["spec.build.trigger.previews: they are for the binding flow"]);
+    }
     let running = cx.list::<PreviewSpec>(&scope);
     let open = cx.status.details.pulls.clone();
-    let (chosen, first_end) = match source.trigger.previews.as_ref().filter(|_| !is_tracked) {
+    let previews = if is_tracked { None } else { source.trigger.previews.as_ref() };
+    let (chosen, first_end) = match previews {
         Some(stated) => {
             pulls::chosen(&open, &Vec::from_iter(running.iter().map(|preview| preview.spec.number)), stated, now().0)?
         }

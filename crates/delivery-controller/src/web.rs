@@ -42,10 +42,10 @@ impl Default for Web {
 fn pause(headers: &ureq::http::HeaderMap) -> Option<Duration> {
     let number = |name: &str| headers.get(name)?.to_str().ok()?.parse::<i64>().ok();
     let until_reset = || {
-        Some(
-            number("x-ratelimit-reset").filter(|_| number("x-ratelimit-remaining") == Some(0))?
-                - api_types::now().0.as_second(),
-        )
+        if number("x-ratelimit-remaining")? != 0 {
+            return None;
+        }
+        Some(number("x-ratelimit-reset")? - api_types::now().0.as_second())
     };
     Some(Duration::from_secs(number("retry-after").or_else(until_reset)?.try_into().ok()?).min(LONGEST_PAUSE))
 }

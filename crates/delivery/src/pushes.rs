@@ -46,7 +46,8 @@ impl Push {
         // The commits of a forced push don't show what it took away.
         let is_whole =
             (1..MOST_COMMITS).contains(&commits.len()) && total <= commits.len() as u64 && payload["forced"] != true;
-        let files = commits.iter().map(files).collect::<Option<Vec<_>>>().filter(|_| is_whole).map(|all| all.concat());
+        let files =
+            if is_whole { commits.iter().map(files).collect::<Option<Vec<_>>>().map(|all| all.concat()) } else { None };
         Some(Self { before: commit(text(&payload["before"])), after: commit(text(&payload["after"]))?, files })
     }
 
@@ -56,7 +57,8 @@ impl Push {
             return Ok(());
         }
         let follows = heard.commits.last().is_none_or(|last| Some(last) == self.before.as_ref());
-        if rules::paths::touch(paths, self.files.as_deref().filter(|_| follows))? {
+        let files = if follows { self.files.as_deref() } else { None };
+        if rules::paths::touch(paths, files)? {
             heard.wanted = Some(self.after.clone());
         }
         let missed = self.before.clone().filter(|before| !heard.commits.contains(before));

@@ -72,7 +72,8 @@ impl Reconciler for Environments {
     async fn finalize(&self, cx: &mut Cx<EnvironmentSpec>, environment: &Environment) -> Result<(), Problem> {
         cx.delete_children().await?;
         let is_named = cx.names_of(&cx.summary).contains(&environment.logical_name());
-        let Some(destination) = cx.destination(environment.name()).ok().filter(|_| is_named && !orphans(cx)) else {
+        let destination = if is_named && !orphans(cx) { cx.destination(environment.name()).ok() } else { None };
+        let Some(destination) = destination else {
             return Ok(());
         };
         let plane = destination.plane_ref();

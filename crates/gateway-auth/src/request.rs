@@ -49,7 +49,10 @@ impl<'a> Request<'a> {
 /// A header that is there twice counts as missing, since a backend might read the copy that was not judged.
 fn only<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
     let mut all = headers.get_all(name).into_iter();
-    all.next().filter(|_| all.next().is_none()).and_then(|value| str::from_utf8(value.as_bytes()).ok())
+    match (all.next(), all.next()) {
+        (Some(value), None) => str::from_utf8(value.as_bytes()).ok(),
+        _ => None,
+    }
 }
 
 /// What follows the scheme in a value such as `Bearer abc`.

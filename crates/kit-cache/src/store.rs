@@ -170,9 +170,9 @@ impl Store {
     fn announce(&self, caches: &mut Caches, kind: Kind, change: Change<Entry>, wake: bool) {
         self.wake_readers(caches, kind, &change);
         let Some(cache) = caches.by_kind.get_mut(&kind).filter(|_| wake) else { return };
-        match cache.writing.get_mut(&change.name).filter(|_| !is_edit(&change)) {
-            Some(is_held) => *is_held = true,
-            None => cache.wake(change.name),
+        match cache.writing.get_mut(&change.name) {
+            Some(is_held) if !is_edit(&change) => *is_held = true,
+            _ => cache.wake(change.name),
         }
     }
 

@@ -214,7 +214,11 @@ impl Writer {
         )
         .await
         {
-            Ok(answer) => answer.left().into_iter().for_each(|going| self.store.record(target.kind, going, true)),
+            Ok(answer) => {
+                if let Some(going) = answer.left() {
+                    self.store.record(target.kind, going, true);
+                }
+            }
             Err(problem) if problem.reason == Reason::Superseded => {}
             Err(problem) => return Err(problem),
         }

@@ -296,7 +296,7 @@ impl Leases {
                 && !drained.contains(shard)
                 && leases[*shard].as_ref().is_none_or(|seen| seen.holder == self.identity)
         };
-        let mut free: Vec<usize> = (0..self.count).filter(is_free).filter(|_| !outdated).collect();
+        let mut free: Vec<usize> = if outdated { Vec::new() } else { (0..self.count).filter(is_free).collect() };
         free.sort_by_key(|shard| leases[*shard].is_none());
         // It begins when it is first awaited, which is after all these claims.
         let focus = self.focus.clone();

@@ -39,7 +39,10 @@ impl<S: Spec> Cx<S> {
         let of_spec = api_types::revision_digest(&object.spec);
         let digest = format!("{of_spec}{}", groups.digest.as_deref().unwrap_or_default());
         let has_new_values = last.as_ref().is_some_and(|last| last.digest.starts_with(&of_spec));
-        let changed = groups.latest().filter(|_| has_new_values).map_or(&object.metadata, |group| &group.metadata);
+        let changed = match groups.latest() {
+            Some(group) if has_new_values => &group.metadata,
+            _ => &object.metadata,
+        };
         let number = match last {
             Some(last) if last.digest == digest => return Ok(last),
             last => last.map_or(1, |last| last.number + 1),

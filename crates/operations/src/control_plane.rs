@@ -128,7 +128,9 @@ impl ControlPlane {
                 if [Kind::DataPlane, Kind::BuildPlane].contains(&kind) {
                     blank_credentials(&mut manifest);
                     let annotations = manifest.pointer_mut("/metadata/annotations").and_then(Value::as_object_mut);
-                    annotations.map(|all| all.remove(labels::LAST_APPLIED));
+                    if let Some(annotations) = annotations {
+                        annotations.remove(labels::LAST_APPLIED);
+                    }
                 }
                 (identity(&manifest), Json::from(manifest))
             };
@@ -152,7 +154,10 @@ impl ControlPlane {
                 })),
             };
             store.observe(kind, "", event);
-            news.map(|news| changed.send(news));
+            if let Some(news) = news {
+                // It fails only while nobody listens.
+                let _ = changed.send(news);
+            }
         }));
     }
 
@@ -214,7 +219,8 @@ impl ControlPlane {
         };
         found.ok_or_else(|| {
             let nearest = suggestion(name, all.iter().map(|found| found.name.as_str()));
-            let place = match self.project.as_ref().filter(|_| kind == Kind::Component) {
+            let project = if kind == Kind::Component { self.project.as_ref() } else { None };
+            let place = match project {
                 Some(project) => format!("project {project}"),
                 None => format!("organization {}", self.read.namespace()),
             };

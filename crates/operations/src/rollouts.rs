@@ -33,12 +33,11 @@ pub fn progress(plane: &ControlPlane, which: &Selector, environment: &str) -> Re
     Ok(Progress {
         phase: phase(&rollout),
         candidate: rollout.spec.candidate.as_ref().map(|candidate| candidate.image.clone()),
-        weight: rollout
-            .status
-            .details
-            .of_attempt(rollout.spec.attempt)
-            .weight
-            .filter(|_| rollout.spec.candidate.is_some()),
+        weight: if rollout.spec.candidate.is_some() {
+            rollout.status.details.of_attempt(rollout.spec.attempt).weight
+        } else {
+            None
+        },
         message: rollout.ready().map(|ready| ready.message.clone()),
     })
 }

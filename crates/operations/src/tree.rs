@@ -61,9 +61,15 @@ impl Node {
                 parts.iter().find(|found| found.kind == kind && found.names().any(|own| own == name))
             };
             let made = parts.iter().find(|maker| part.controller.as_ref() == Some(&maker.uid) && maker.uid != part.uid);
-            let above = || named(Kind::Deployment, &part.lineage.deployment).filter(|_| part.kind == Kind::Endpoint);
-            let track =
-                || named(Kind::DeploymentTrack, &part.lineage.track).filter(|_| part.kind != Kind::DeploymentTrack);
+            let above =
+                || if part.kind == Kind::Endpoint { named(Kind::Deployment, &part.lineage.deployment) } else { None };
+            let track = || {
+                if part.kind == Kind::DeploymentTrack {
+                    None
+                } else {
+                    named(Kind::DeploymentTrack, &part.lineage.track)
+                }
+            };
             made.or_else(above).or_else(track).map_or(component.uid.clone(), |found| found.uid.clone())
         };
         Self::grow(plane, component, &parts.iter().map(|part| (parent(part), part.clone())).collect::<Vec<_>>())
@@ -91,8 +97,9 @@ impl Node {
     /// `parts` are all of the component's, each after the UID of its parent.
     fn grow(plane: &ControlPlane, of: &Summary, parts: &[(String, Arc<Summary>)]) -> Self {
         let manifest = plane.manifest(of);
-        let inventory: Inventory = decode(&manifest["status"]).unwrap_or_default();
-        let records = inventory.planes().flat_map(|(_, records)| records).filter(|_| of.kind != Kind::Build);
+        let inventory: Inventory =
+            if of.kind == Kind::Build { Inventory::default() } else { decode(&manifest["status"]).unwrap_or_default() };
+        let records = inventory.planes().flat_map(|(_, records)| records);
         let exposing = (of.kind == Kind::API).then(|| {
             plane.read.in_namespace(&of.namespace).summaries(Kind::APIBinding, &Scope::referring("spec", &of.name))
         });

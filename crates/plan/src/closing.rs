@@ -9,9 +9,14 @@ use render::{Level, Resource, Routing, asks_gateway_auth};
 /// A route may outlive its class, but may not go on without one that it has newly named. `old` is what runs.
 pub fn lack_class(routing: &mut Routing, old: &[Resource], route: &str, class: &str, problem: Problem) {
     let running = old.iter().find(|(id, _)| id == route).map(|(_, route)| route);
-    let had = running.map(|route| route["metadata"]["annotations"][labels::API_CLASS].as_str());
-    // One that does not name its class is from OpenChoreo, and may well have had this one.
-    if had.is_none_or(|had| had.is_some_and(|had| had != class)) {
+    let names_a_new_class = match running {
+        None => true,
+        // A route that does not name its class is from OpenChoreo, and may well have had this one.
+        Some(route) => {
+            route["metadata"]["annotations"][labels::API_CLASS].as_str().is_some_and(|before| before != class)
+        }
+    };
+    if names_a_new_class {
         routing.withheld.push(route.into());
     }
     routing.faults.push(problem);

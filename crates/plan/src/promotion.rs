@@ -93,7 +93,7 @@ pub fn target_of(view: &View, source: &Summary, environment: &str) -> Result<Opt
     let is_alone = alike(&source.lineage.environment).len() == 1;
     let targets = alike(environment);
     let named = targets.iter().find(|found| found.name == name_in(source, environment));
-    Ok(named.or(targets.first().filter(|_| is_alone)).cloned())
+    Ok(if is_alone { named.or(targets.first()) } else { named }.cloned())
 }
 
 /// The rules of the project's path between two environments.

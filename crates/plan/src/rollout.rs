@@ -32,7 +32,9 @@ pub fn stage<S: BindingSpec>(
     let whole = [rendered.objects.clone(), routing.objects.clone()].concat();
     let current = view.get::<RolloutSpec>(object.name());
     let steps = app.application.rollout.as_ref().map(api_types::RolloutStrategy::steps).unwrap_or_default();
-    let Some(new) = canary::deployment(&rendered.objects).filter(|_| !steps.is_empty() || current.is_some()) else {
+    let has_a_rollout = !steps.is_empty() || current.is_some();
+    let new = if has_a_rollout { canary::deployment(&rendered.objects) } else { None };
+    let Some(new) = new else {
         return Ok(Staged { objects: whole, ..Default::default() });
     };
     let binding = object.spec.common();
@@ -46,7 +48,8 @@ pub fn stage<S: BindingSpec>(
     };
     let phase = was.status.details.of_attempt(was.spec.attempt).phase.unwrap_or_default();
     // A first version has nothing to be compared with, and nor has one whose forerunner never served.
-    let stable = canary::deployment(old).filter(|_| object.status.details.revision.is_some()).map(canary::version);
+    let stable =
+        if object.status.details.revision.is_some() { canary::deployment(old).map(canary::version) } else { None };
     let has_passed = [RolloutPhase::Replacing, RolloutPhase::Draining, RolloutPhase::Complete].contains(&phase);
     let passed = was.spec.candidate.clone().filter(|_| has_passed);
     if let Some(replaced) =
@@ -92,7 +95,8 @@ pub fn stage<S: BindingSpec>(
     if is_tried {
         objects.extend(canary::objects(app, &version, largest)?);
     }
-    canary::weigh(&mut objects, &routing.objects, &service, state.weight.filter(|_| is_tried).unwrap_or_default());
+    let weight = if is_tried { state.weight.unwrap_or_default() } else { 0 };
+    canary::weigh(&mut objects, &routing.objects, &service, weight);
     let stage = (phase != RolloutPhase::Complete && !app.suspended).then(|| state.stage());
     Ok(Staged { objects, rollout: Some(rollout), stage, keeps_stable })
 }

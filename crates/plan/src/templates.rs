@@ -34,9 +34,12 @@ impl DeploymentPlan {
 
     /// Refuses a domain that leads to none of its Endpoints. Each Endpoint reports on those that lead to it.
     pub fn check_domains(&self, view: &View) -> Result<(), Problem> {
+        if self.state == ReleaseState::Undeploy {
+            return Ok(());
+        }
         let all = own_settings(view, &self.summary, &self.deployment).application.domains;
         let unmet = domains::stated(&all).filter_map(|stated| endpoint_of(view, &self.summary, &stated).err());
-        Problem::join(unmet.filter(|_| self.state != ReleaseState::Undeploy).collect())
+        Problem::join(unmet.collect())
     }
 
     /// The Endpoints that it made for templates that are gone.

@@ -48,15 +48,14 @@ impl Enrolment {
 
     /// Why no agent is there, as far as the plane's object tells.
     pub fn absence(&self, now: Timestamp) -> &'static str {
-        match self.is_used() {
-            true if is_ahead(&self.known.expires, now) => {
-                "its agent has no tunnel to the relay; see the log of plane-agent on that cluster, and the network between"
-            }
-            true => "its agent's certificate was not renewed in time; pavane plane join gives it a new token",
-            false if self.invitation.token_digest.is_some() && is_ahead(&self.invitation.token_expires, now) => {
-                "its agent has not joined yet; run the Helm command that pavane plane join printed"
-            }
-            false => "its token has expired or was revoked; pavane plane join makes a new one",
+        if self.is_used() && is_ahead(&self.known.expires, now) {
+            "its agent has no tunnel to the relay; see the log of plane-agent on that cluster, and the network between"
+        } else if self.is_used() {
+            "its agent's certificate was not renewed in time; pavane plane join gives it a new token"
+        } else if self.invitation.token_digest.is_some() && is_ahead(&self.invitation.token_expires, now) {
+            "its agent has not joined yet; run the Helm command that pavane plane join printed"
+        } else {
+            "its token has expired or was revoked; pavane plane join makes a new one"
         }
     }
 }

@@ -62,12 +62,12 @@ pub fn weigh(objects: &mut [Resource], wanted: &[Resource], service: &str, perce
             .iter()
             .find(|(other, _)| other == id)
             .map(|(_, own)| &own["spec"]["rules"][0]["backendRefs"][0]["port"]);
-        *backends = match own.filter(|_| percent > 0) {
-            None => json!([stable]),
-            Some(port) => json!([
+        *backends = match own {
+            Some(port) if percent > 0 => json!([
                 { "name": stable["name"], "port": stable["port"], "weight": 100 - percent },
                 { "name": service, "port": port, "weight": percent },
             ]),
+            _ => json!([stable]),
         };
     }
 }

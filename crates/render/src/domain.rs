@@ -94,7 +94,7 @@ impl Route {
             });
         }
         let gateway = &place.plane.gateway;
-        let port = gateway.port.filter(|_| given(&gateway.scheme) != Some("http")).unwrap_or(443);
+        let port = if given(&gateway.scheme) == Some("http") { 443 } else { gateway.port.unwrap_or(443) };
         let is_websocket = self.address.scheme.as_ref().is_some_and(|scheme| scheme.starts_with("ws"));
         Ok(Self {
             names: RouteNames::of_domain(owner, domain),

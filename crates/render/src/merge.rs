@@ -10,7 +10,9 @@ pub fn tidy(mut value: Value) -> Value {
         match value {
             Value::Object(fields) => {
                 fields.retain(|_, field| !field.is_null());
-                fields.values_mut().for_each(strip);
+                for field in fields.values_mut() {
+                    strip(field);
+                }
             }
             Value::Array(items) => items.iter_mut().for_each(strip),
             _ => {}

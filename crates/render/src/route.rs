@@ -177,7 +177,7 @@ impl Route {
         let rule = json!({
             "matches": self.matches(),
             "filters": (!filters.is_empty()).then_some(filters),
-            "timeouts": self.timeout.as_ref().filter(|_| !self.grpc).map(|timeout| json!({ "request": timeout })),
+            "timeouts": if self.grpc { None } else { self.timeout.as_ref().map(|timeout| json!({ "request": timeout })) },
             "backendRefs": [{ "name": service, "port": port }],
         });
         let parent = match &self.domain {

@@ -39,7 +39,10 @@ pub fn workload(app: &App) -> Result<Rendered, Problem> {
     let running = HANDLERS.iter().map(|handler| handler(app, &configuration)).collect::<Result<Vec<_>, _>>()?.concat();
     let is_task = matches!(app.shape, Shape::Task { .. });
     let mut objects = [values(app, &configuration), volumes::claims(app), running].concat();
-    objects.extend(account::account(app).into_iter().chain(availability::budget(app).filter(|_| !is_task)));
+    objects.extend(account::account(app));
+    if !is_task {
+        objects.extend(availability::budget(app));
+    }
     hooks::add(app, &mut objects)?;
     let application = &app.application;
     let scaling = app.application.scaling.clone().unwrap_or_default();
@@ -153,7 +156,10 @@ fn cron_job(app: &App, configuration: &Configuration) -> Result<Vec<Resource>, P
 
 /// The autoscaler, unless the application is suspended.
 fn scaling<'a>(app: &'a App) -> Option<&'a Hpa> {
-    app.application.scaling.as_ref()?.hpa.as_ref().filter(|_| !app.suspended && matches!(app.shape, Shape::Server(_)))
+    if app.suspended || !matches!(app.shape, Shape::Server(_)) {
+        return None;
+    }
+    app.application.scaling.as_ref()?.hpa.as_ref()
 }
 
 fn deployment(app: &App, configuration: &Configuration) -> Result<Vec<Resource>, Problem> {
@@ -192,11 +198,14 @@ fn service(app: &App, _: &Configuration) -> Result<Vec<Resource>, Problem> {
 }
 
 fn aliases(app: &App, _: &Configuration) -> Result<Vec<Resource>, Problem> {
+    if !matches!(app.shape, Shape::Server(_)) {
+        return Ok(Vec::new());
+    }
     let headless = json!({ "spec": { "clusterIP": "None", "selector": app.labels } });
     let alias = |name: &String| {
         (app.names.id(&format!("{name}-alias")), manifest("v1", "Service", name, &app.labels, headless.clone()))
     };
-    Ok(app.application.aliases.iter().filter(|_| matches!(app.shape, Shape::Server(_))).map(alias).collect())
+    Ok(app.application.aliases.iter().map(alias).collect())
 }
 
 fn autoscaler(app: &App, _: &Configuration) -> Result<Vec<Resource>, Problem> {

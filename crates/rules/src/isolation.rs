@@ -89,8 +89,11 @@ pub fn check_role(view: &View, user: &UserInfo, project: &str, needed: Role) -> 
 
 /// The project of the API that an APIBinding exposes.
 pub fn project_of_api(view: &View, manifest: &Value) -> Option<String> {
-    let api = view.summary(Kind::API, text(&manifest["spec"]["apiName"]));
-    api.filter(|_| Kind::of(manifest) == Some(Kind::APIBinding)).map(|api| api.lineage.project.clone())
+    if Kind::of(manifest) != Some(Kind::APIBinding) {
+        return None;
+    }
+    let api = view.summary(Kind::API, text(&manifest["spec"]["apiName"]))?;
+    Some(api.lineage.project.clone())
 }
 
 /// Every project that a manifest says it is of, in any way that some controller may read.

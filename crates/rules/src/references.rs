@@ -120,7 +120,9 @@ pub fn secrets_named(spec: &Value) -> BTreeSet<&str> {
     let mut names = BTreeSet::new();
     walk(&mut String::new(), spec, &mut |path, value| {
         let is_pulled_with = path.contains(".imagePullSecrets[") && path.ends_with(".name");
-        names.extend(value.as_str().filter(|_| is_pulled_with || FIELDS.iter().any(|field| path.ends_with(field))));
+        if is_pulled_with || FIELDS.iter().any(|field| path.ends_with(field)) {
+            names.extend(value.as_str());
+        }
     });
     names
 }

@@ -14,7 +14,7 @@ fn branch(node: &Node) -> Markup {
         li {
             div {
                 span.help { (node.kind) } " " (node.name) " " (parts::badge(node.state, format!("{:?}", node.state)))
-                @if let Some(cause) = node.cause.as_ref().filter(|_| node.cause != node.reason) { p.cause { (cause) } }
+                @if node.cause != node.reason { @if let Some(cause) = &node.cause { p.cause { (cause) } } }
             }
             @if !node.children.is_empty() { ul { @for child in &node.children { (branch(child)) } } }
         }

@@ -77,9 +77,12 @@ impl Page {
     /// `visit` is the visitor, and the organization that they are looking at.
     pub fn show(self, visit: Option<(&Visitor, Option<&str>)>) -> Response {
         let organization = visit.and_then(|(_, organization)| organization);
-        let stream = organization
-            .filter(|_| self.refresh == Refresh::OnChange)
-            .map(|name| rest::ROOT.to_owned() + &urls::path(&["orgs", name, "changes"]));
+        let stream = match organization {
+            Some(name) if self.refresh == Refresh::OnChange => {
+                Some(rest::ROOT.to_owned() + &urls::path(&["orgs", name, "changes"]))
+            }
+            _ => None,
+        };
         let sections = [("Projects", None), ("Promotions", Some("promotions")), ("Platform", Some("platform"))];
         let whole = html! {
             (DOCTYPE)

@@ -75,7 +75,11 @@ pub async fn page(visit: Visit) -> Result<Page, Failure> {
         }
     };
     let actions = html! {
-        @for to in environments.iter().skip(1).filter(|_| !all.is_empty()) { a.button href=(at.form("request_promotion", &[("to", to)])) { "Promote all to " (to) } }
+        @if !all.is_empty() {
+                @for to in environments.iter().skip(1) {
+                    a.button href=(at.form("request_promotion", &[("to", to)])) { "Promote all to " (to) }
+                }
+            }
         a.button.primary href=(at.form("init_component", &[])) { "New component" }
     };
     Ok(Page { actions, ..Page::live("Projects", at.project, body).below(at.project("")) })

@@ -90,10 +90,8 @@ impl Binding {
             Err(problem) if problem.remedy == Remedy::Patience => Phase::InProgress,
             Err(_) => Phase::Failed,
         };
-        let ready = serde_json::json!(summary.ready);
-        let said = |field: &str| decode::<String>(&ready[field]).unwrap_or_default();
-        let since =
-            ready["lastTransitionTime"].as_str().map_or(summary.created.unwrap_or_default().to_string(), String::from);
+        let ready = summary.ready.clone().unwrap_or_default();
+        let since = ready.last_transition_time.map_or(summary.created.unwrap_or_default(), |time| time.0);
         let mut endpoints = placement.running().endpoints.clone();
         for public in endpoints.iter_mut().filter_map(|endpoint| endpoint.public.as_mut()) {
             public.base_path.get_or_insert("/".into());
@@ -106,10 +104,10 @@ impl Binding {
         Some(Self {
             r#type: summary.kind.name().trim_end_matches("Binding").into(),
             status: BindingStatus {
-                reason: said("reason"),
-                message: said("message"),
+                reason: ready.reason,
+                message: ready.message,
                 status: phase,
-                last_transitioned: since,
+                last_transitioned: since.to_string(),
             },
             running: [(field_of(summary.kind), running)].into(),
             name: summary.name,

@@ -41,13 +41,17 @@ pub fn document() -> Value {
         let fields = json!({ "success": { "const": true }, "data": (operation.output)(&mut generator) });
         let answer = json!({ "type": "object", "required": ["success", "data"], "properties": fields });
         let input = &operation.input;
-        let in_query = input["properties"].as_object().into_iter().flatten().filter(|_| !operation.writes()).map(|(name, schema)| {
-            json!({ "name": name, "in": "query", "required": items(&input["required"]).contains(&json!(name)), "schema": schema })
-        });
+        let mut parameters: Vec<Value> = operation.parameters().map(in_path).collect();
+        if !operation.writes() {
+            for (name, schema) in input["properties"].as_object().into_iter().flatten() {
+                let required = items(&input["required"]).contains(&json!(name));
+                parameters.push(json!({ "name": name, "in": "query", "required": required, "schema": schema }));
+            }
+        }
         let mut entry = json!({
             "operationId": operation.name,
             "summary": operation.about,
-            "parameters": Value::from_iter(operation.parameters().map(in_path).chain(in_query)),
+            "parameters": parameters,
             "responses": responses(operation.status.as_str(), content("Done", "application/json", &answer)),
         });
         if operation.writes() {

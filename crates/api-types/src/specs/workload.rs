@@ -127,7 +127,7 @@ impl Owner {
 impl Connection {
     /// The name of the Resource that it is to.
     pub fn resource(&self) -> Option<&str> {
-        self.params.get("name").filter(|_| self.r#type == ConnectionType::Resource).map(String::as_str)
+        if self.r#type == ConnectionType::Resource { self.params.get("name").map(String::as_str) } else { None }
     }
 }
 

@@ -175,8 +175,11 @@ fn new_namespaces(read: &Reader, survey: &Survey, is_here: impl Fn(&str) -> bool
 
 /// Each as its host and path, and its Gateway.
 fn addresses_of(route: &Value) -> Vec<String> {
+    if route["kind"] != "HTTPRoute" {
+        return Vec::new();
+    }
     let spec = &route["spec"];
-    let rules = items(&spec["rules"]).iter().filter(|_| route["kind"] == "HTTPRoute");
+    let rules = items(&spec["rules"]).iter();
     let paths =
         rules.flat_map(|rule| items(&rule["matches"])).map(|found| text(&found["path"]["value"]).trim_end_matches('/'));
     let gateway = text(&spec["parentRefs"][0]["name"]);

@@ -45,7 +45,7 @@ impl Args {
         let (kind, name) =
             self.object.split_once('/').map_or((&*self.object, None), |(kind, name)| (kind, Some(name.into())));
         let kind = kind_called(kind)?;
-        let name = name.or(self.env.clone().filter(|_| kind == Some(Kind::Environment)));
+        let name = if kind == Some(Kind::Environment) { name.or(self.env.clone()) } else { name };
         let question = Question { verb: self.verb, kind, name, project: target.project.clone(), environment: self.env };
         let cause = rights::obstacle(&target.open().await?, &question).await?.map(|problem| problem.message);
         match (self.output, &cause) {

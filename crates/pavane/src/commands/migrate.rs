@@ -88,9 +88,9 @@ impl Args {
         }
         let mut commands = migration::remaining_commands(&cluster.client, &self.system_namespace).await?;
         let is_unfinished = !commands.is_empty() || !migration::former_hosts(&control).is_empty();
-        commands.extend(
-            ["pavane check", "pavane migrate --finish"].into_iter().filter(|_| is_unfinished).map(String::from),
-        );
+        if is_unfinished {
+            commands.extend(["pavane check", "pavane migrate --finish"].map(String::from));
+        }
         let breaking = findings.iter().filter(|finding| finding.breaks).count();
         let components = control.store.summaries(api_types::Kind::Component).len();
         let mut text = format!(

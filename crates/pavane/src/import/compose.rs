@@ -490,7 +490,7 @@ impl Reader<'_> {
             (cpu.is_some() || memory.is_some()).then(|| json!({ "cpu": cpu, "memory": memory }))
         };
         let settings = json!({
-            "replicas": replicas.filter(|_| !is_one_too_many),
+            "replicas": if is_one_too_many { None } else { replicas },
             "resourceLimits": amounts("limits", service.take("cpus").text(), bytes(service.take("mem_limit"))),
             "resourceRequests": amounts("reservations", None, bytes(service.take("mem_reservation"))),
             "probes": probe.map(|probe| json!({ "readinessProbe": probe })),
