@@ -3,15 +3,21 @@ set shell := ["bash", "-euo", "pipefail", "-c"]
 helm := env("HELM", "helm")
 
 # Format, lint and test, as CI does
-check:
+check: lint test
+
+# Check the format, and run clippy on all code
+lint:
     cargo fmt --all --check
     cargo clippy --locked --workspace --all-targets --test tools -- -D warnings
+
+# Run the README's test command
+test:
     cargo test --workspace
 
 # Lint the console's script and styles, and check the script's types; needs biome and tsc
 check-web:
-    biome lint --error-on-warnings crates/api-server/assets/console.{js,css}
-    tsc --allowJs --checkJs --noEmit --strict --target es2022 --moduleDetection force crates/api-server/assets/console.js
+    biome lint --error-on-warnings crates/services/api-server/assets/console.{js,css}
+    tsc --allowJs --checkJs --noEmit --strict --target es2022 --moduleDetection force crates/services/api-server/assets/console.js
 
 # Rewrite the CRDs and the reference pages from the code
 generate:
@@ -42,7 +48,7 @@ screenshot:
 # Build every binary for release, with pavane-services as it is shipped: optimised as a whole, and stripped
 release:
     cargo build --locked --release --workspace --bins
-    cargo build --locked --profile shipped --package services
+    cargo build --locked --profile shipped --package pavane-services
     install -s "${CARGO_TARGET_DIR:-target}"/{shipped,release}/pavane-services
 
 # Measure Pavane against a bare client, and write a table, JSON and a chart into dist/bench
@@ -60,7 +66,7 @@ compat *flags:
 
 # Change the decisions one at a time, and see whether their own crates' tests notice; needs cargo-mutants
 mutants *flags:
-    cargo mutants --package plan --package rules --package hierarchy --output dist {{ flags }}
+    cargo mutants --package plan --package validation --package hierarchy --output dist {{ flags }}
 
 # Feed the parsers and the renderer damaged input, with overflow checks on
 fuzz *flags:
@@ -70,7 +76,7 @@ fuzz *flags:
 # Put an archive of all binaries, and the packaged charts, into dist/
 dist: release
     mkdir -p dist
-    tar -czf "dist/pavane-$(uname -s | tr A-Z a-z)-$(uname -m).tar.gz" -C "${CARGO_TARGET_DIR:-target}/release" pavane pavane-services admission api-server credential-broker gateway-auth plane-agent plane-relay $(cd crates && echo *-controller)
+    tar -czf "dist/pavane-$(uname -s | tr A-Z a-z)-$(uname -m).tar.gz" -C "${CARGO_TARGET_DIR:-target}/release" pavane pavane-services admission api-server credential-broker gateway-auth plane-agent plane-relay $(ls crates/controllers)
     {{ helm }} package --destination dist charts/{pavane,crds,data-plane,admission,api-server,credential-broker,plane-relay,*-controller}
 
 # Write every image, named <registry>/<name>:<tag>, as an OCI archive into dist/images

@@ -7,7 +7,13 @@ use crate::prelude::*;
 
 fn broker(lab: &Lab, token: &str) -> Broker {
     let flags = lab.platform.services.arguments("endpoint-controller");
-    let flag = |name: &str| flags.iter().find_map(|flag| flag.strip_prefix(name)).unwrap().to_owned();
+    let flag = |name: &str| {
+        flags
+            .iter()
+            .find_map(|flag| flag.strip_prefix(name))
+            .unwrap()
+            .to_owned()
+    };
     let file = lab.platform.folder.path.join(format!("{}.token", lab.org));
     std::fs::write(&file, token).unwrap();
     Broker {
@@ -35,19 +41,36 @@ fn a_caller_needs_a_token_of_the_right_audience_and_the_right_to_connect() {
     let refusal = |token: &str, plane: &PlaneRef| ask(&lab, token, plane).err();
     let token = system.token("endpoint-controller", &["pavane-broker"]);
     assert_eq!(refusal("", &plane), Some(Code::Unauthenticated));
-    assert_eq!(refusal(&system.token("endpoint-controller", &[]), &plane), Some(Code::Unauthenticated));
     assert_eq!(
-        refusal(&system.token("component-controller", &["pavane-broker"]), &plane),
+        refusal(&system.token("endpoint-controller", &[]), &plane),
+        Some(Code::Unauthenticated)
+    );
+    assert_eq!(
+        refusal(
+            &system.token("component-controller", &["pavane-broker"]),
+            &plane
+        ),
         Some(Code::PermissionDenied)
     );
-    assert_eq!(refusal(&token, &PlaneRef { build: true, ..plane.clone() }), Some(Code::PermissionDenied));
+    assert_eq!(
+        refusal(
+            &token,
+            &PlaneRef {
+                build: true,
+                ..plane.clone()
+            }
+        ),
+        Some(Code::PermissionDenied)
+    );
 
     let grant = ask(&lab, &token, &plane).unwrap();
     assert!((840..=960).contains(&(grant.expires_at - api_types::now().0.as_second())));
     let granted = lab.data.with_token(Some(&grant.token));
     granted.apply(&route("allowed"));
     assert_has(
-        granted.try_apply(&tests::objects::grant("anyone", true, "[]")[1]).unwrap_err(),
+        granted
+            .try_apply(&tests::objects::grant("anyone", true, "[]")[1])
+            .unwrap_err(),
         &["forbidden", "pavane-system:endpoint-controller"],
     );
 }
@@ -60,8 +83,9 @@ fn it_serves_health_and_reflection() {
     };
     let lab = Lab::shared();
     let broker = broker(&lab, "");
-    let tls = transport::ClientTlsConfig::new()
-        .ca_certificate(transport::Certificate::from_pem(std::fs::read(broker.broker_ca_file).unwrap()));
+    let tls = transport::ClientTlsConfig::new().ca_certificate(transport::Certificate::from_pem(
+        std::fs::read(broker.broker_ca_file).unwrap(),
+    ));
     let answers = block_on(async {
         let channel = transport::Endpoint::from_shared(broker.broker_url)
             .unwrap()
@@ -83,7 +107,11 @@ fn it_serves_health_and_reflection() {
             .await
             .unwrap()
             .into_inner();
-        format!("{:?} {:?}", health.into_inner().status(), services.message().await)
+        format!(
+            "{:?} {:?}",
+            health.into_inner().status(),
+            services.message().await
+        )
     });
     assert_has(answers, &["Serving", "pavane.broker.v1.CredentialBroker"]);
 }
@@ -94,7 +122,10 @@ fn no_rollout_is_interrupted_by_a_dead_token_a_new_credential_or_a_missing_broke
     let mut round = 0;
     let mut roll = |meanwhile: &dyn Fn()| {
         round += 1;
-        lab.apply([release("r", &[pods("Deployment", "web", &format!("web:{round}"))])]);
+        lab.apply([release(
+            "r",
+            &[pods("Deployment", "web", &format!("web:{round}"))],
+        )]);
         meanwhile();
         lab.control.ready("Release/r");
         assert_eq!(
@@ -102,14 +133,22 @@ fn no_rollout_is_interrupted_by_a_dead_token_a_new_credential_or_a_missing_broke
             format!("web:{round}")
         );
     };
-    let log = || std::fs::read_to_string(lab.platform.folder.path.join("logs/credential-broker.log")).unwrap();
+    let log = || {
+        std::fs::read_to_string(lab.platform.folder.path.join("logs/credential-broker.log"))
+            .unwrap()
+    };
     let grants = || {
         log()
             .lines()
             .filter(|line| {
-                ["granted", "release-controller", "DataPlane default/default", "expires"]
-                    .iter()
-                    .all(|part| line.contains(part))
+                [
+                    "granted",
+                    "release-controller",
+                    "DataPlane default/default",
+                    "expires",
+                ]
+                .iter()
+                .all(|part| line.contains(part))
             })
             .count()
     };
@@ -117,32 +156,62 @@ fn no_rollout_is_interrupted_by_a_dead_token_a_new_credential_or_a_missing_broke
     roll(&|| ());
     lab.platform.services.kill("credential-broker");
     roll(&|| ());
-    roll(&|| lab.platform.services.start("credential-broker", &["--renew-after=300ms"]).unwrap());
+    roll(&|| {
+        lab.platform
+            .services
+            .start("credential-broker", &["--renew-after=300ms"])
+            .unwrap()
+    });
     roll(&|| await_grants(3, grants()));
-    lab.platform.services.start("credential-broker", &[]).unwrap();
+    lab.platform
+        .services
+        .start("credential-broker", &[])
+        .unwrap();
     await_grants(1, grants());
 
     let before = grants();
-    let new = Plane::connect(&lab.kubeconfig_of(1, "successor", "system:masters"), "default");
-    roll(&|| lab.apply([new.cluster.as_plane("default", "default-plane-credential").unwrap().1]));
+    let new = Plane::connect(
+        &lab.kubeconfig_of(1, "successor", "system:masters"),
+        "default",
+    );
+    roll(&|| {
+        lab.apply([new
+            .cluster
+            .as_plane("default", "default-plane-credential")
+            .unwrap()
+            .1])
+    });
     await_grants(1, before);
     assert_eq!(
         lab.control
             .select("Event", "")
             .iter()
-            .filter(|event| event["involvedObject"]["kind"] == "Release" && event["type"] == "Warning")
+            .filter(
+                |event| event["involvedObject"]["kind"] == "Release" && event["type"] == "Warning"
+            )
             .count(),
         0
     );
 
     // Kubernetes issues no token for under ten minutes. To the plane, one whose account is gone is just as dead.
-    let doomed =
-        lab.data.with_token(Some(&lab.data.within("pavane-system").token("release-controller", &[]))).cluster.client;
-    lab.data.remove("ServiceAccount/pavane-system/release-controller");
+    let doomed = lab
+        .data
+        .with_token(Some(
+            &lab.data
+                .within("pavane-system")
+                .token("release-controller", &[]),
+        ))
+        .cluster
+        .client;
+    lab.data
+        .remove("ServiceAccount/pavane-system/release-controller");
     becomes(|| block_on(doomed.list_core_api_versions()).is_err(), true);
     roll(&|| ());
 
-    assert_eq!(ask(&lab, "forged", &PlaneRef::data("default", "default")).err(), Some(Code::Unauthenticated));
+    assert_eq!(
+        ask(&lab, "forged", &PlaneRef::data("default", "default")).err(),
+        Some(Code::Unauthenticated)
+    );
     assert_has(log(), &["refused"]);
     assert!(!log().contains("eyJ") && !log().contains("PRIVATE KEY"));
 }

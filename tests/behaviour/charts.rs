@@ -27,7 +27,11 @@ impl Bare {
             NAMESPACE,
             "metadata: {labels: {pod-security.kubernetes.io/enforce: restricted}}",
         ));
-        Self { plane, cluster, folder }
+        Self {
+            plane,
+            cluster,
+            folder,
+        }
     }
 
     fn helm(&self, arguments: &str) -> Ran {
@@ -40,31 +44,74 @@ fn each_chart_and_the_umbrella_lints_installs_upgrades_and_uninstalls() {
     let mut bare = Bare::start();
     bare.cluster.start_controllers().unwrap();
     let ours = || {
-        ["Deployment.apps", "ClusterRole", "Role", "ServiceAccount", "Secret"]
-            .iter()
-            .map(|kind| bare.plane.select(kind, "app.kubernetes.io/part-of=pavane").len())
-            .sum::<usize>()
+        [
+            "Deployment.apps",
+            "ClusterRole",
+            "Role",
+            "ServiceAccount",
+            "Secret",
+        ]
+        .iter()
+        .map(|kind| {
+            bare.plane
+                .select(kind, "app.kubernetes.io/part-of=pavane")
+                .len()
+        })
+        .sum::<usize>()
     };
     // A pod exists only if the Pod Security level has admitted it.
-    let await_pods =
-        |name: &str| becomes(|| bare.plane.select("Pod", &format!("app.kubernetes.io/name={name}")).is_empty(), false);
+    let await_pods = |name: &str| {
+        becomes(
+            || {
+                bare.plane
+                    .select("Pod", &format!("app.kubernetes.io/name={name}"))
+                    .is_empty()
+            },
+            false,
+        )
+    };
     for name in NAMES {
         bare.helm(&format!("lint --strict {name}")).ok();
         bare.helm(&format!("install {name} ./{name}")).ok();
         await_pods(name);
-        bare.helm(&format!("upgrade {name} ./{name} --set flags.concurrency=3,networkPolicy.enabled=true")).ok();
-        assert_has(bare.plane.get(&format!("Deployment.apps/{name}")), &["--concurrency=3"]);
-        assert_eq!(bare.plane.names(&["NetworkPolicy", "PodDisruptionBudget"]).len(), 2);
-        bare.helm(&format!("uninstall {name} --cascade foreground")).ok();
+        bare.helm(&format!(
+            "upgrade {name} ./{name} --set flags.concurrency=3,networkPolicy.enabled=true"
+        ))
+        .ok();
+        assert_has(
+            bare.plane.get(&format!("Deployment.apps/{name}")),
+            &["--concurrency=3"],
+        );
+        assert_eq!(
+            bare.plane
+                .names(&["NetworkPolicy", "PodDisruptionBudget"])
+                .len(),
+            2
+        );
+        bare.helm(&format!("uninstall {name} --cascade foreground"))
+            .ok();
         becomes(ours, 0);
     }
     let moved = bare.helm("template x ./admission --set port=10250").ok();
-    assert_has(moved, &["--listen=0.0.0.0:10250", "containerPort: 10250", "port: 8443, targetPort: https"]);
-    bare.helm("install typo ./admission --set replica=3").fails(&["replica"]);
+    assert_has(
+        moved,
+        &[
+            "--listen=0.0.0.0:10250",
+            "containerPort: 10250",
+            "port: 8443, targetPort: https",
+        ],
+    );
+    bare.helm("install typo ./admission --set replica=3")
+        .fails(&["replica"]);
     let optional = bare.helm("template x ./pavane --set admission.tls.certManager.enabled=true,credential-broker.tls.certManager.enabled=true,admission.serviceMonitor.enabled=true").ok();
     assert_has(
         &optional,
-        &["kind: Certificate", "kind: ServiceMonitor", "inject-ca-from: platform/admission", "admission-tls"],
+        &[
+            "kind: Certificate",
+            "kind: ServiceMonitor",
+            "inject-ca-from: platform/admission",
+            "admission-tls",
+        ],
     );
     assert!(!optional.contains("kind: Secret"));
 
@@ -78,21 +125,31 @@ fn each_chart_and_the_umbrella_lints_installs_upgrades_and_uninstalls() {
     ] {
         bare.helm(command).ok();
     }
-    NAMES.iter().for_each(|name| await_pods(name));
+    for name in NAMES {
+        await_pods(name);
+    }
     // No admission really runs here, and the defaults would have to pass it.
-    bare.helm("upgrade all ./pavane --set admission.enabled=false").ok();
-    bare.helm("upgrade all ./pavane --set admission.enabled=false,defaults.enabled=true").ok();
+    bare.helm("upgrade all ./pavane --set admission.enabled=false")
+        .ok();
+    bare.helm("upgrade all ./pavane --set admission.enabled=false,defaults.enabled=true")
+        .ok();
     let class = "ServiceClass/default/default";
-    let older =
-        bare.plane.patch(class, yaml("spec: {deploymentTemplate: {template: {spec: {containers: [{name: main}]}}}}"));
-    bare.helm("upgrade all ./pavane --set admission.enabled=false,defaults.enabled=true").ok();
+    let older = bare.plane.patch(
+        class,
+        yaml("spec: {deploymentTemplate: {template: {spec: {containers: [{name: main}]}}}}"),
+    );
+    bare.helm("upgrade all ./pavane --set admission.enabled=false,defaults.enabled=true")
+        .ok();
     assert_eq!(bare.plane.get(class)["spec"], older["spec"]);
     bare.helm("uninstall all --cascade foreground").ok();
     becomes(ours, 0);
     assert_eq!(
         (
             bare.plane.names(&["CustomResourceDefinition"]).len(),
-            bare.plane.within("default").names(&["Environment", "ServiceClass"]).len()
+            bare.plane
+                .within("default")
+                .names(&["Environment", "ServiceClass"])
+                .len()
         ),
         (api_types::Kind::ALL.len(), 4)
     );
@@ -101,50 +158,83 @@ fn each_chart_and_the_umbrella_lints_installs_upgrades_and_uninstalls() {
 #[test]
 fn the_data_planes_chart_keeps_its_own_certificate_until_the_hosts_change() {
     let bare = Bare::start();
-    block_on(sandbox::install_definitions(&bare.plane.cluster.client, sandbox::stand_in_definitions())).unwrap();
+    block_on(sandbox::install_definitions(
+        &bare.plane.cluster.client,
+        sandbox::stand_in_definitions(),
+    ))
+    .unwrap();
     let plane = bare.plane.within("openchoreo-data-plane");
     let install = |flags: &str| {
-        bare.helm(&format!("upgrade --install plane ./data-plane {flags}")).ok();
+        bare.helm(&format!("upgrade --install plane ./data-plane {flags}"))
+            .ok();
         plane.get("Secret/gateway-tls")["data"]["tls.crt"].clone()
     };
     bare.helm("lint --strict data-plane").ok();
     let first = install("--set registry.enabled=true");
     assert_eq!(
         plane.names(&["Gateway", "Deployment"]),
-        ["Gateway/gateway-external", "Gateway/gateway-internal", "Deployment/gateway-auth", "Deployment/registry"]
+        [
+            "Gateway/gateway-external",
+            "Gateway/gateway-internal",
+            "Deployment/gateway-auth",
+            "Deployment/registry"
+        ]
     );
     assert_eq!(install("--set public.port=8443"), first);
     assert_ne!(install("--set tls.hosts={*.example.com}"), first);
     assert_eq!(install("--set tls.existingSecret=own"), Value::Null);
-    assert_has(plane.get("Gateway/gateway-internal"), &[r#""certificateRefs":[{"name":"own"}]"#]);
-    bare.helm("template plane ./data-plane --set tls.key=x").fails(&["go together"]);
+    assert_has(
+        plane.get("Gateway/gateway-internal"),
+        &[r#""certificateRefs":[{"name":"own"}]"#],
+    );
+    bare.helm("template plane ./data-plane --set tls.key=x")
+        .fails(&["go together"]);
 }
 
 /// Writes the files of a service's volumes below `root`, as a node would.
 fn mount(plane: &Plane, name: &str, root: &Path) -> Value {
     let pod = plane.get(&format!("Deployment.apps/{name}"))["spec"]["template"]["spec"].clone();
     for mount in items(&pod["containers"][0]["volumeMounts"]) {
-        let volume = items(&pod["volumes"]).iter().find(|volume| volume["name"] == mount["name"]).unwrap();
+        let volume = items(&pod["volumes"])
+            .iter()
+            .find(|volume| volume["name"] == mount["name"])
+            .unwrap();
         let folder = root.join(&text(&mount["mountPath"])[1..]);
-        for source in items(&volume["projected"]["sources"]).iter().chain([volume]) {
+        for source in items(&volume["projected"]["sources"])
+            .iter()
+            .chain([volume])
+        {
             if let Some(path) = source["serviceAccountToken"]["path"].as_str() {
                 write_private(
                     &folder.join(path),
-                    plane.token(text(&pod["serviceAccountName"]), &[text(&source["serviceAccountToken"]["audience"])]),
+                    plane.token(
+                        text(&pod["serviceAccountName"]),
+                        &[text(&source["serviceAccountToken"]["audience"])],
+                    ),
                 )
                 .unwrap();
             }
             let (Some(secret), only) = (
-                source["secret"]["name"].as_str().or(source["secret"]["secretName"].as_str()),
+                source["secret"]["name"]
+                    .as_str()
+                    .or(source["secret"]["secretName"].as_str()),
                 items(&source["secret"]["items"]),
             ) else {
                 continue;
             };
-            let data = plane.get(&format!("Secret/{secret}"))["data"].as_object().unwrap().clone();
-            for (key, value) in
-                data.iter().filter(|(key, _)| only.is_empty() || only.iter().any(|item| item["key"] == **key))
+            let data = plane.get(&format!("Secret/{secret}"))["data"]
+                .as_object()
+                .unwrap()
+                .clone();
+            for (key, value) in data
+                .iter()
+                .filter(|(key, _)| only.is_empty() || only.iter().any(|item| item["key"] == **key))
             {
-                write_private(&folder.join(key), BASE64_STANDARD.decode(text(value)).unwrap()).unwrap();
+                write_private(
+                    &folder.join(key),
+                    BASE64_STANDARD.decode(text(value)).unwrap(),
+                )
+                .unwrap();
             }
         }
     }
@@ -154,13 +244,22 @@ fn mount(plane: &Plane, name: &str, root: &Path) -> Value {
 #[test]
 fn the_binaries_run_as_their_charts_say_and_each_controller_stalls_only_its_own_kinds() {
     let mut bare = Bare::start();
-    bare.helm("install all ./pavane --set admission.flags.host=localhost,plane-relay.enabled=true").ok();
-    sandbox::stand_in_definitions().iter().for_each(|definition| drop(bare.plane.apply(definition)));
+    bare.helm("install all ./pavane --set admission.flags.host=localhost,plane-relay.enabled=true")
+        .ok();
+    for definition in &sandbox::stand_in_definitions() {
+        bare.plane.apply(definition);
+    }
     bare.cluster.start_controllers().unwrap();
-    let _simulator = block_on(sandbox::Simulator::start(&bare.plane.cluster.client, &bare.cluster.authority)).unwrap();
+    let _simulator = block_on(sandbox::Simulator::start(
+        &bare.plane.cluster.client,
+        &bare.cluster.authority,
+    ))
+    .unwrap();
     let control = bare.plane.within("default");
-    let ports: BTreeMap<&str, [u16; 2]> =
-        NAMES.iter().map(|name| (*name, [(); 2].map(|()| sandbox::free_port().unwrap()))).collect();
+    let ports: BTreeMap<&str, [u16; 2]> = NAMES
+        .iter()
+        .map(|name| (*name, [(); 2].map(|()| sandbox::free_port().unwrap())))
+        .collect();
     let root = |name: &str| bare.folder.path.join(name);
     // Only what a pod would get from its node and its network is changed: paths, ports, and the way to the API server.
     let start = |name: &str| {
@@ -182,14 +281,17 @@ fn the_binaries_run_as_their_charts_say_and_each_controller_stalls_only_its_own_
                 .replace("=/var/", &format!("={}/var/", root(name).display()))
                 .replace("0.0.0.0:8080", &format!("127.0.0.1:{admin}"));
             let local = local.replace("proxy-listen=0.0.0.0:8081", "proxy-listen=127.0.0.1:0");
-            local.replace("0.0.0.0:8081", "0.0.0.0:8443").replace("0.0.0.0:8443", &format!("127.0.0.1:{own}")).replace(
-                &format!("credential-broker.{NAMESPACE}.svc:8443"),
-                &format!("localhost:{}", ports["credential-broker"][1]),
-            )
+            local
+                .replace("0.0.0.0:8081", "0.0.0.0:8443")
+                .replace("0.0.0.0:8443", &format!("127.0.0.1:{own}"))
+                .replace(
+                    &format!("credential-broker.{NAMESPACE}.svc:8443"),
+                    &format!("localhost:{}", ports["credential-broker"][1]),
+                )
         });
         let child = Child::spawn(
-            &binaries().join(name),
-            arguments,
+            &binaries().join(pavane_services::PROGRAM),
+            [name.to_owned()].into_iter().chain(arguments),
             &[("PAVANE_KUBECONFIG".into(), kubeconfig.display().to_string())],
             &root(name).join("log"),
         )
@@ -198,7 +300,10 @@ fn the_binaries_run_as_their_charts_say_and_each_controller_stalls_only_its_own_
             becomes(
                 || {
                     http(
-                        &format!("http://127.0.0.1:{admin}{}", text(&pod["containers"][0][probe]["httpGet"]["path"])),
+                        &format!(
+                            "http://127.0.0.1:{admin}{}",
+                            text(&pod["containers"][0][probe]["httpGet"]["path"])
+                        ),
                         None,
                     )
                     .map(|(status, _)| status)
@@ -208,20 +313,25 @@ fn the_binaries_run_as_their_charts_say_and_each_controller_stalls_only_its_own_
         }
         child
     };
-    for registration in ["MutatingWebhookConfiguration/pavane", "ValidatingWebhookConfiguration/pavane"] {
+    for registration in [
+        "MutatingWebhookConfiguration/pavane",
+        "ValidatingWebhookConfiguration/pavane",
+    ] {
         let mut webhooks = control.get(registration)["webhooks"].clone();
         for webhook in webhooks.as_array_mut().unwrap() {
             webhook["clientConfig"] = json!({ "url": format!("https://localhost:{}{}", ports["admission"][1], text(&webhook["clientConfig"]["service"]["path"])) });
         }
         control.patch(registration, json!({ "webhooks": webhooks }));
     }
-    let mut running: BTreeMap<&str, Child> = NAMES.iter().map(|name| (*name, start(name))).collect();
+    let mut running: BTreeMap<&str, Child> =
+        NAMES.iter().map(|name| (*name, start(name))).collect();
     let (cluster, credential) = control.cluster.as_plane("default", "credential").unwrap();
     let examples = pavane::manifests::read(&[repository("deploy/examples")], "default")
         .unwrap()
         .into_iter()
         .map(|manifest| manifest.value);
-    let planes = [false, true].map(|build| pavane::defaults::plane("default", "default", build, &cluster));
+    let planes =
+        [false, true].map(|build| pavane::defaults::plane("default", "default", build, &cluster));
     for manifest in pavane::defaults::of("default")
         .into_iter()
         .chain([credential, build("b", "stock", "argo", "hold-build")])
@@ -235,11 +345,17 @@ fn the_binaries_run_as_their_charts_say_and_each_controller_stalls_only_its_own_
     control.reports("DataPlane/default", "BrokerUnavailable", &["certificate"]);
     let values = bare.folder.path.join("renewed.yaml");
     write_private(&values, bare.helm("template credential-broker ./credential-broker --dry-run=server --take-ownership --set tls.extraNames={localhost}").ok()).unwrap();
-    let renewed =
-        pavane::manifests::read_file(&values).unwrap().into_iter().filter(|manifest| manifest.kind() == "Secret");
-    renewed.for_each(|secret| drop(bare.plane.apply(&secret.value)));
+    let renewed = pavane::manifests::read_file(&values)
+        .unwrap()
+        .into_iter()
+        .filter(|manifest| manifest.kind() == "Secret");
+    for secret in renewed {
+        bare.plane.apply(&secret.value);
+    }
     mount(&bare.plane, "credential-broker", &root("credential-broker"));
-    control.names(&["Component"]).iter().for_each(|component| drop(control.ready(component)));
+    for component in &control.names(&["Component"]) {
+        control.ready(component);
+    }
 
     control.apply(&release("r", &[]));
     let mut endpoint = tracked("catalogue", "")[3].clone();
@@ -250,32 +366,62 @@ fn the_binaries_run_as_their_charts_say_and_each_controller_stalls_only_its_own_
         "spec: {deploymentArtifactRef: null, type: TCP, backendRef: {type: componentRef, componentRef: {port: 8080}}}",
     ));
     let changes = [
-        ("project-controller", "Project/default", "{access: [{role: viewer, users: [u#]}]}"),
-        ("environment-controller", "Environment/staging", "{gateway: {dnsPrefix: s#}}"),
-        ("component-controller", "Component/stock", "{type: Service#}"),
+        (
+            "project-controller",
+            "Project/default",
+            "{access: [{role: viewer, users: [u#]}]}",
+        ),
+        (
+            "environment-controller",
+            "Environment/staging",
+            "{gateway: {dnsPrefix: s#}}",
+        ),
+        (
+            "component-controller",
+            "Component/stock",
+            "{type: Service#}",
+        ),
         ("release-controller", "Release/r", "{interval: #h}"),
         (
             "deploymenttrack-controller",
             "DeployableArtifact/reminders-1",
             "{configuration: {application: {args: [a#]}}}",
         ),
-        ("deployment-controller", "Deployment/reminders-development", "{revisionHistoryLimit: #}"),
-        ("endpoint-controller", "Endpoint/catalogue", "{backendRef: {basePath: /#}}"),
+        (
+            "deployment-controller",
+            "Deployment/reminders-development",
+            "{revisionHistoryLimit: #}",
+        ),
+        (
+            "endpoint-controller",
+            "Endpoint/catalogue",
+            "{backendRef: {basePath: /#}}",
+        ),
         ("build-controller", "GitCommitRequest/g", "{message: m#}"),
     ];
-    control.apply(&ours("GitCommitRequest", "g", json!({ "repoURL": "none", "message": "m", "files": [] })));
-    let is_seen = |found: &Value| found["status"]["observedGeneration"] == found["metadata"]["generation"];
+    control.apply(&ours(
+        "GitCommitRequest",
+        "g",
+        json!({ "repoURL": "none", "message": "m", "files": [] }),
+    ));
+    let is_seen =
+        |found: &Value| found["status"]["observedGeneration"] == found["metadata"]["generation"];
     for (round, (stopped, own, _)) in changes.iter().enumerate() {
         signal(running[stopped].id(), rustix::process::Signal::TERM);
         becomes(|| running.get_mut(stopped).unwrap().check().is_err(), true);
-        assert_eq!(control.get(&format!("Lease/{NAMESPACE}/{stopped}-1-of-1"))["spec"]["holderIdentity"], "");
-        changes.iter().for_each(|(_, object, spec)| {
-            drop(control.patch(object, json!({ "spec": yaml(&spec.replace('#', &(round + 1).to_string())) })))
-        });
-        changes
-            .iter()
-            .filter(|(_, object, _)| object != own)
-            .for_each(|(_, object, _)| drop(control.until(object, is_seen)));
+        assert_eq!(
+            control.get(&format!("Lease/{NAMESPACE}/{stopped}-1-of-1"))["spec"]["holderIdentity"],
+            ""
+        );
+        for (_, object, spec) in &changes {
+            control.patch(
+                object,
+                json!({ "spec": yaml(&spec.replace('#', &(round + 1).to_string())) }),
+            );
+        }
+        for (_, object, _) in changes.iter().filter(|(_, object, _)| object != own) {
+            control.until(object, is_seen);
+        }
         assert!(!is_seen(&control.get(own)));
         running.insert(stopped, start(stopped));
         control.until(own, is_seen);

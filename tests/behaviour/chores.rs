@@ -6,18 +6,31 @@ use crate::prelude::*;
 fn scale_restart_env_and_compare_work_in_either_flow() {
     let lab = Lab::shared();
     lab.apply(
-        service("cart", "cart:1").into_iter().chain(tracked("web", "web:1")).chain([group("db", "host", "near")]),
+        service("cart", "cart:1")
+            .into_iter()
+            .chain(tracked("web", "web:1"))
+            .chain([group("db", "host", "near")]),
     );
     for name in ["cart", "web"] {
-        let pods = || lab.data.one("Deployment", &format!("component-name={name}"))["spec"].take();
+        let pods = || {
+            lab.data
+                .one("Deployment", &format!("component-name={name}"))["spec"]
+                .take()
+        };
         lab.control.ready(&format!("Component/{name}"));
         lab.pavane(&["promote", name, "--to=staging"]).ok();
-        let compare = || lab.pavane(&["compare", name, "--from=development", "--to=staging"]).ok();
+        let compare = || {
+            lab.pavane(&["compare", name, "--from=development", "--to=staging"])
+                .ok()
+        };
         assert_eq!(compare(), "development and staging run the same.\n");
 
         let own = "application: {replicas: 2, envFrom: [{configurationGroupRef: {name: db}}], \
                    env: [{key: TOKEN, valueFrom: {secretRef: {name: api, key: token}}}]}";
-        lab.apply([secret("api", json!({ "token": "hunter2" })), settings(name, "development", own)]);
+        lab.apply([
+            secret("api", json!({ "token": "hunter2" })),
+            settings(name, "development", own),
+        ]);
         becomes(|| pods()["replicas"].take(), 2);
         let source = format!("Secret api, key token, by ComponentSettings {name}-development");
         assert_eq!(

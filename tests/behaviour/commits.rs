@@ -18,8 +18,16 @@ fn in_gitops_mode_the_workload_is_one_commit_even_after_a_lost_race_and_a_restar
     )
     .unwrap();
     std::fs::set_permissions(hook, PermissionsExt::from_mode(0o755)).unwrap();
-    let flags = ["--gitops-repository", &server.url, "--gitops-folder=apps", "--gitops-secret=gitops"];
-    lab.platform.services.start("build-controller", &flags).unwrap();
+    let flags = [
+        "--gitops-repository",
+        &server.url,
+        "--gitops-folder=apps",
+        "--gitops-secret=gitops",
+    ];
+    lab.platform
+        .services
+        .start("build-controller", &flags)
+        .unwrap();
     lab.apply([
         component("cart", "Service"),
         secret("gitops", json!({ "username": "git", "password": "s3cret" })),
@@ -27,9 +35,13 @@ fn in_gitops_mode_the_workload_is_one_commit_even_after_a_lost_race_and_a_restar
     ]);
     let image = lab.control.ready("Build/b")["status"]["imageStatus"]["image"].clone();
     let request = lab.control.one("GitCommitRequest", "");
-    assert_eq!(server.git(&["rev-list", "main"]), [text(&request["status"]["observedSHA"]), &rival, &first].join("\n"));
     assert_eq!(
-        yaml(&server.git(&["show", "main:apps/default/default/cart/workload.yaml"]))["spec"]["containers"]["main"]["image"],
+        server.git(&["rev-list", "main"]),
+        [text(&request["status"]["observedSHA"]), &rival, &first].join("\n")
+    );
+    assert_eq!(
+        yaml(&server.git(&["show", "main:apps/default/default/cart/workload.yaml"]))["spec"]["containers"]
+            ["main"]["image"],
         image
     );
     assert_eq!(lab.control.names(&["Workload"]), [""; 0]);
@@ -38,10 +50,23 @@ fn in_gitops_mode_the_workload_is_one_commit_even_after_a_lost_race_and_a_restar
     let name = format!("GitCommitRequest/{}", text(&request["metadata"]["name"]));
     lab.platform.services.kill("build-controller");
     lab.control.set_status(&name, Value::Null);
-    let later = server.git(&["commit-tree", &format!("{rival}^{{tree}}"), "-p", "main", "-m", "revert"]);
+    let later = server.git(&[
+        "commit-tree",
+        &format!("{rival}^{{tree}}"),
+        "-p",
+        "main",
+        "-m",
+        "revert",
+    ]);
     server.git(&["update-ref", "refs/heads/main", &later]);
-    lab.platform.services.start("build-controller", &flags).unwrap();
-    assert_eq!(lab.control.ready(&name)["status"]["observedSHA"], request["status"]["observedSHA"]);
+    lab.platform
+        .services
+        .start("build-controller", &flags)
+        .unwrap();
+    assert_eq!(
+        lab.control.ready(&name)["status"]["observedSHA"],
+        request["status"]["observedSHA"]
+    );
     assert_eq!(server.git(&["rev-parse", "main"]), later);
 }
 
@@ -63,12 +88,22 @@ fn a_request_patches_yaml_and_never_leaves_the_work_tree() {
         json!({ "path": "values.yaml", "patch": r#"[{"op": "replace", "path": "/image", "value": "new"}]"# }),
     ));
     assert_eq!(
-        json!([done["status"]["phase"], done["status"]["observedBranch"], server.git(&["show", "main:values.yaml"])]),
+        json!([
+            done["status"]["phase"],
+            done["status"]["observedBranch"],
+            server.git(&["show", "main:values.yaml"])
+        ]),
         json!(["Succeeded", "main", "image: new"])
     );
-    for (index, path) in ["../out", ".git/config", "link/x", "link"].iter().enumerate() {
+    for (index, path) in ["../out", ".git/config", "link/x", "link"]
+        .iter()
+        .enumerate()
+    {
         let refused = lab.control.reports(
-            &request(&format!("bad{index}"), json!({ "path": path, "content": "x" })),
+            &request(
+                &format!("bad{index}"),
+                json!({ "path": path, "content": "x" }),
+            ),
             "InvalidConfiguration",
             &["spec.files[0].path"],
         );

@@ -1,7 +1,9 @@
 use crate::prelude::*;
 
 fn reading(group: &str, key: &str) -> String {
-    format!("{{env: [{{key: SETTING, valueFrom: {{configurationGroupRef: {{name: {group}, key: {key}}}}}}}]}}")
+    format!(
+        "{{env: [{{key: SETTING, valueFrom: {{configurationGroupRef: {{name: {group}, key: {key}}}}}}}]}}"
+    )
 }
 
 #[test]
@@ -17,11 +19,23 @@ fn a_changed_value_rolls_the_pods_that_use_it_and_no_others() {
     };
     let bound = |name: &str, key: &str| {
         let [component, workload, service] = service(name, "image:1");
-        [component, workload, with(service, &format!("spec: {{application: {}}}", reading("settings", key)))]
+        [
+            component,
+            workload,
+            with(
+                service,
+                &format!("spec: {{application: {}}}", reading("settings", key)),
+            ),
+        ]
     };
     let [component, track, artifact, deployment] = tracked("tracked", "image:1");
-    let artifact =
-        with(artifact, &format!("spec: {{configuration: {{application: {}}}}}", reading("settings", "used")));
+    let artifact = with(
+        artifact,
+        &format!(
+            "spec: {{configuration: {{application: {}}}}}",
+            reading("settings", "used")
+        ),
+    );
     let all = [
         vec![settings("old"), component, track, artifact, deployment],
         bound("user", "used").into(),
@@ -31,14 +45,23 @@ fn a_changed_value_rolls_the_pods_that_use_it_and_no_others() {
     lab.apply(all.clone());
     lab.all_ready(&all);
     let generations = || {
-        ["tracked", "user", "bystander"]
-            .map(|name| lab.data.select("ReplicaSet", &format!("component-name={name}")).len())
+        ["tracked", "user", "bystander"].map(|name| {
+            lab.data
+                .select("ReplicaSet", &format!("component-name={name}"))
+                .len()
+        })
     };
     assert_eq!(generations(), [1, 1, 1]);
     lab.apply([settings("new")]);
     becomes(generations, [2, 2, 1]);
-    assert_eq!(lab.data.one("ConfigMap", "component-name=user")["data"], json!({ "used": "new" }));
-    assert_eq!(lab.control.get("Release/bystander")["metadata"]["generation"], 1);
+    assert_eq!(
+        lab.data.one("ConfigMap", "component-name=user")["data"],
+        json!({ "used": "new" })
+    );
+    assert_eq!(
+        lab.control.get("Release/bystander")["metadata"]["generation"],
+        1
+    );
 }
 
 #[test]
@@ -47,21 +70,47 @@ fn a_reference_that_never_resolved_is_left_out_and_one_that_did_keeps_its_value(
     let [component, workload, service] = service("cart", "image:1");
     lab.apply([
         component,
-        with(workload, &format!("spec: {{containers: {{main: {}}}}}", reading("db", "host"))),
+        with(
+            workload,
+            &format!("spec: {{containers: {{main: {}}}}}", reading("db", "host")),
+        ),
         service,
     ]);
-    assert_eq!(condition(&lab.control.ready("ServiceBinding/cart"), "ConfigurationResolved")["status"], "False");
+    assert_eq!(
+        condition(
+            &lab.control.ready("ServiceBinding/cart"),
+            "ConfigurationResolved"
+        )["status"],
+        "False"
+    );
     assert_eq!(lab.variable("cart", "SETTING"), Value::Null);
     lab.apply([group("db", "host", "")]);
     lab.data.one("ConfigMap", "");
-    assert_eq!(condition(&lab.control.ready("ServiceBinding/cart"), "ConfigurationResolved")["status"], "True");
+    assert_eq!(
+        condition(
+            &lab.control.ready("ServiceBinding/cart"),
+            "ConfigurationResolved"
+        )["status"],
+        "True"
+    );
     let release = lab.control.get("Release/cart")["spec"].clone();
     lab.apply([group("db", "renamed", "x")]);
-    lab.control.reports("ServiceBinding/cart", "InvalidConfiguration", &["no value of \"host\""]);
+    lab.control.reports(
+        "ServiceBinding/cart",
+        "InvalidConfiguration",
+        &["no value of \"host\""],
+    );
     lab.control.remove("ConfigurationGroup/db");
-    lab.control.reports("ServiceBinding/cart", "InvalidConfiguration", &["\"db\" does not exist"]);
+    lab.control.reports(
+        "ServiceBinding/cart",
+        "InvalidConfiguration",
+        &["\"db\" does not exist"],
+    );
     assert_eq!(
-        (lab.control.get("Release/cart")["spec"].clone(), lab.data.one("ConfigMap", "")["data"].clone()),
+        (
+            lab.control.get("Release/cart")["spec"].clone(),
+            lab.data.one("ConfigMap", "")["data"].clone()
+        ),
         (release, json!({ "host": "" }))
     );
 }
@@ -75,27 +124,50 @@ fn files_vault_and_secrets_are_accepted_by_the_plane() {
         env: [{key: _1ST_KEY, value: wins}, {key: S, valueFrom: {secretRef: {name: s, key: k}}}],
         fileMounts: [{mountPath: /etc/inline, value: text}, {mountPath: /etc/secret, valueFrom: {secretRef: {name: s, key: k}}}],
         fileMountsFrom: [{configurationGroupRef: {name: g, mountPath: /etc/g}}, {secretRef: {name: s, mountPath: /etc/s}}]}";
-    lab.control.patch("DataPlane/default", yaml("spec: {registry: {secretRef: pull}, vault: {role: reader}}"));
+    lab.control.patch(
+        "DataPlane/default",
+        yaml("spec: {registry: {secretRef: pull}, vault: {role: reader}}"),
+    );
     let [component, workload, service] = service("cart", "image:1");
     lab.apply([
-        ours("ConfigurationGroup", "g", yaml(&format!("configurations: {keys}"))),
+        ours(
+            "ConfigurationGroup",
+            "g",
+            yaml(&format!("configurations: {keys}")),
+        ),
         component,
         workload,
-        with(service, &format!("spec: {{application: {}}}", application.replace('\n', ""))),
+        with(
+            service,
+            &format!("spec: {{application: {}}}", application.replace('\n', "")),
+        ),
     ]);
     lab.control.ready("Component/cart");
     let pod = lab.data.one("Deployment", "")["spec"]["template"]["spec"].clone();
     let provider = lab.data.one("SecretProviderClass", "");
     let fields = |list: &str, field: &str| {
-        Vec::from_iter(items(&pod["containers"][0][list]).iter().map(|entry| text(&entry[field]).to_owned()))
+        Vec::from_iter(
+            items(&pod["containers"][0][list])
+                .iter()
+                .map(|entry| text(&entry[field]).to_owned()),
+        )
     };
     assert_eq!(fields("env", "name"), ["_1ST_KEY", "TOKEN", "S"]);
     assert_eq!(
         fields("volumeMounts", "mountPath")[1..],
-        ["/etc/s", "/etc/g/1st.key", "/etc/g/token", "/etc/inline", "/etc/secret"]
+        [
+            "/etc/s",
+            "/etc/g/1st.key",
+            "/etc/g/token",
+            "/etc/inline",
+            "/etc/secret"
+        ]
     );
     assert_eq!(
-        (lab.variable("cart", "_1ST_KEY")["value"].clone(), &pod["imagePullSecrets"]),
+        (
+            lab.variable("cart", "_1ST_KEY")["value"].clone(),
+            &pod["imagePullSecrets"]
+        ),
         (json!("wins"), &json!([{ "name": "pull" }]))
     );
     assert_eq!(

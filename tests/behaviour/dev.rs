@@ -11,7 +11,10 @@ use crate::prelude::*;
 /// The command lines of the processes that name `folder`.
 fn processes(folder: &Path) -> Vec<String> {
     let all = Ran::of(Command::new("ps").args(["-A", "-ww", "-o", "args="])).ok();
-    all.lines().filter(|line| line.contains(folder.to_str().unwrap())).map(String::from).collect()
+    all.lines()
+        .filter(|line| line.contains(folder.to_str().unwrap()))
+        .map(String::from)
+        .collect()
 }
 
 struct Running(Child);
@@ -24,7 +27,14 @@ impl Drop for Running {
 }
 
 fn start(folder: &Path, flags: &[&str]) -> Running {
-    let mut running = Running(pavane(&["dev", "--dir"]).arg(folder).args(flags).stdout(Stdio::null()).spawn().unwrap());
+    let mut running = Running(
+        pavane(&["dev", "--dir"])
+            .arg(folder)
+            .args(flags)
+            .stdout(Stdio::null())
+            .spawn()
+            .unwrap(),
+    );
     let id = running.0.id().to_string();
     becomes(
         || {
@@ -39,9 +49,19 @@ fn start(folder: &Path, flags: &[&str]) -> Running {
 #[test]
 fn once_brings_the_example_to_ready_and_leaves_nothing() {
     let folder = tempfile::tempdir().unwrap();
-    let ran = Ran::of(pavane(&["dev", "--once"]).current_dir(folder.path()).env("TMPDIR", folder.path()));
+    let ran = Ran::of(
+        pavane(&["dev", "--once"])
+            .current_dir(folder.path())
+            .env("TMPDIR", folder.path()),
+    );
     assert_has(&ran.err, &["simulated"]);
-    assert_has(ran.ok(), &["✓ Component storefront", "Everything is Ready: 4 components."]);
+    assert_has(
+        ran.ok(),
+        &[
+            "✓ Component storefront",
+            "Everything is Ready: 4 components.",
+        ],
+    );
     becomes(|| processes(folder.path()), [""; 0]);
     assert_eq!(folder.path().read_dir().unwrap().count(), 0);
 }
@@ -50,31 +70,70 @@ fn once_brings_the_example_to_ready_and_leaves_nothing() {
 fn state_survives_kill_9_and_ctrl_c_and_no_child_survives_either() {
     let folder = tempfile::tempdir().unwrap();
     let demo = outside("openchoreo/samples/gcp-microservices-demo").zip(outside("crds"));
-    let flags = demo
-        .as_ref()
-        .map_or(vec![], |(files, crds)| vec!["-f", files.to_str().unwrap(), "--crds", crds.to_str().unwrap()]);
+    let flags = demo.as_ref().map_or(vec![], |(files, crds)| {
+        vec![
+            "-f",
+            files.to_str().unwrap(),
+            "--crds",
+            crds.to_str().unwrap(),
+        ]
+    });
     let running = start(folder.path(), &flags);
-    let connect = |plane: &str| Plane::connect(&folder.path().join(format!("{plane}.kubeconfig")), "default");
+    let connect = |plane: &str| {
+        Plane::connect(
+            &folder.path().join(format!("{plane}.kubeconfig")),
+            "default",
+        )
+    };
     let components = connect("control").names(&["Component"]);
-    components.iter().for_each(|component| drop(connect("control").ready(component)));
+    for component in &components {
+        connect("control").ready(component);
+    }
     if demo.is_some() {
         let data = connect("data").within("dp-default-gcp-microserv-development-4b8b4fdc");
-        assert_eq!((components.len(), data.names(&["Deployment"]).len(), data.names(&["Service"]).len()), (11, 11, 11));
-        assert_has(data.get("Deployment/cart-1c42ddc0"), &[r#"{"name":"REDIS_ADDR","value":"redis-34fb46c8:6379"}"#]);
+        assert_eq!(
+            (
+                components.len(),
+                data.names(&["Deployment"]).len(),
+                data.names(&["Service"]).len()
+            ),
+            (11, 11, 11)
+        );
+        assert_has(
+            data.get("Deployment/cart-1c42ddc0"),
+            &[r#"{"name":"REDIS_ADDR","value":"redis-34fb46c8:6379"}"#],
+        );
     }
     Ran::of(pavane(&["dev", "--dir"]).arg(folder.path())).fails(&["another pavane dev is using"]);
     let uid = connect("control").uid(&components[0]);
     let mut plane = object(api_types::API_VERSION, "DataPlane", "default", "{}");
-    plane["spec"] = with(connect("control").get("DataPlane/default")["spec"].take(), "gateway: {authHost: 10.0.0.9}");
+    plane["spec"] = with(
+        connect("control").get("DataPlane/default")["spec"].take(),
+        "gateway: {authHost: 10.0.0.9}",
+    );
     connect("control").apply_as(operations::MANAGER, &plane);
     drop(running);
     becomes(|| processes(folder.path()), [""; 0]);
 
-    let mut running = start(folder.path(), &[&["--empty", "--separate"], flags.get(2..).unwrap_or_default()].concat());
+    let mut running = start(
+        folder.path(),
+        &[
+            &["--empty", "--separate"],
+            flags.get(2..).unwrap_or_default(),
+        ]
+        .concat(),
+    );
     assert_eq!(connect("control").uid(&components[0]), uid);
-    assert_eq!(connect("control").get("DataPlane/default")["spec"]["gateway"], plane["spec"]["gateway"]);
+    assert_eq!(
+        connect("control").get("DataPlane/default")["spec"]["gateway"],
+        plane["spec"]["gateway"]
+    );
     let process = || {
-        std::fs::read_to_string(folder.path().join("pids/release-controller")).unwrap().trim().parse::<u32>().unwrap()
+        std::fs::read_to_string(folder.path().join("pids/release-controller"))
+            .unwrap()
+            .trim()
+            .parse::<u32>()
+            .unwrap()
     };
     let first = process();
     signal(first, Signal::KILL);
@@ -101,9 +160,13 @@ fn bad_files_are_named_with_their_object_and_cause() {
     dev("a: [".into(), &[]).fails(&["app.yaml:1"]);
     dev(ours("Compnent", "cart", json!({})).to_string(), &[])
         .fails(&["app.yaml:1: Compnent cart", "did you mean Component?"]);
-    dev(with(config("c", ""), "colour: red").to_string(), &[]).fails(&["app.yaml:1: ConfigMap c", "colour"]);
-    dev(json!(service("cart", "fail-pull:1")).to_string(), &["--timeout=5s"])
-        .fails(&["not Ready after 5s", "Component cart"]);
+    dev(with(config("c", ""), "colour: red").to_string(), &[])
+        .fails(&["app.yaml:1: ConfigMap c", "colour"]);
+    dev(
+        json!(service("cart", "fail-pull:1")).to_string(),
+        &["--timeout=5s"],
+    )
+    .fails(&["not Ready after 5s", "Component cart"]);
     becomes(|| processes(folder.path()), [""; 0]);
 }
 
@@ -113,12 +176,23 @@ fn given_clusters_are_used_as_they_are() {
     std::fs::create_dir(folder.path().join("logs")).unwrap();
     let cluster = block_on(sandbox::Cluster::start(folder.path(), "given")).unwrap();
     let file = cluster.kubeconfig.to_str().unwrap();
-    let ran = Ran::of(&mut pavane(&["dev", "--once", "--empty", "--control", file, "--data", file]));
+    let ran = Ran::of(&mut pavane(&[
+        "dev",
+        "--once",
+        "--empty",
+        "--control",
+        file,
+        "--data",
+        file,
+    ]));
     assert!(!ran.err.contains("simulated"));
     ran.ok();
     let given = Plane::connect(&cluster.kubeconfig, "default");
     assert_eq!(
-        (given.names(&["CustomResourceDefinition"]).len(), given.names(&["Node"]).len()),
+        (
+            given.names(&["CustomResourceDefinition"]).len(),
+            given.names(&["Node"]).len()
+        ),
         (api_types::Kind::ALL.len(), 0)
     );
 }
@@ -133,25 +207,43 @@ fn missing_programs_are_downloaded_and_checked_or_one_message_says_how_to_get_th
             .into_iter()
             .find(|program| path.contains(program))
             .unwrap();
-        let script = format!("#!/bin/sh\nexec '{}' \"$@\"\n", sandbox::programs::find(program).unwrap().display());
-        let mut archive = tar::Builder::new(flate2::write::GzEncoder::new(Vec::new(), Default::default()));
+        let script = format!(
+            "#!/bin/sh\nexec '{}' \"$@\"\n",
+            sandbox::programs::find(program).unwrap().display()
+        );
+        let mut archive = tar::Builder::new(flate2::write::GzEncoder::new(
+            Vec::new(),
+            Default::default(),
+        ));
         let mut header = tar::Header::new_gnu();
         header.set_size(script.len() as u64);
-        archive.append_data(&mut header, "etcd-v3/etcd", script.as_bytes()).unwrap();
-        if program == "etcd" { archive.into_inner().unwrap().finish().unwrap() } else { script.into_bytes() }
+        archive
+            .append_data(&mut header, "etcd-v3/etcd", script.as_bytes())
+            .unwrap();
+        if program == "etcd" {
+            archive.into_inner().unwrap().finish().unwrap()
+        } else {
+            script.into_bytes()
+        }
     };
     let is_damaged = damaged.clone();
-    let mirror = serve(axum::Router::new().fallback(async move |uri: axum::http::Uri| {
-        let sum: String = Sha256::digest(content(uri.path())).iter().map(|byte| format!("{byte:02x}")).collect();
-        let listing =
-            ["linux-amd64", "linux-arm64"].map(|platform| format!("{sum}  etcd-v3.6.5-{platform}.tar.gz\n")).concat();
-        match uri.path() {
-            path if path.ends_with("SHA256SUMS") => listing.into_bytes(),
-            path if path.ends_with(".sha256") => sum.into_bytes(),
-            _ if is_damaged.load(std::sync::atomic::Ordering::SeqCst) => b"damaged".to_vec(),
-            path => content(path),
-        }
-    }));
+    let mirror = serve(
+        axum::Router::new().fallback(async move |uri: axum::http::Uri| {
+            let sum: String = Sha256::digest(content(uri.path()))
+                .iter()
+                .map(|byte| format!("{byte:02x}"))
+                .collect();
+            let listing = ["linux-amd64", "linux-arm64"]
+                .map(|platform| format!("{sum}  etcd-v3.6.5-{platform}.tar.gz\n"))
+                .concat();
+            match uri.path() {
+                path if path.ends_with("SHA256SUMS") => listing.into_bytes(),
+                path if path.ends_with(".sha256") => sum.into_bytes(),
+                _ if is_damaged.load(std::sync::atomic::Ordering::SeqCst) => b"damaged".to_vec(),
+                path => content(path),
+            }
+        }),
+    );
     let dev = || {
         let variables = [
             ("PATH", "/nowhere"),
@@ -159,12 +251,23 @@ fn missing_programs_are_downloaded_and_checked_or_one_message_says_how_to_get_th
             ("XDG_CACHE_HOME", folder.path().to_str().unwrap()),
         ];
         Ran::of(
-            pavane(&["dev", "--once", "--empty", "--dir"]).arg(folder.path().join("state")).env_clear().envs(variables),
+            pavane(&["dev", "--once", "--empty", "--dir"])
+                .arg(folder.path().join("state"))
+                .env_clear()
+                .envs(variables),
         )
     };
-    dev().fails(&["can't find or fetch etcd", "Put it on PATH", "micromamba", "does not match its published checksum"]);
+    dev().fails(&[
+        "can't find or fetch etcd",
+        "Put it on PATH",
+        "micromamba",
+        "does not match its published checksum",
+    ]);
     damaged.store(false, std::sync::atomic::Ordering::SeqCst);
     let ran = dev();
-    assert_has(&ran.err, &["downloading etcd", "downloading kube-apiserver"]);
+    assert_has(
+        &ran.err,
+        &["downloading etcd", "downloading kube-apiserver"],
+    );
     ran.ok();
 }

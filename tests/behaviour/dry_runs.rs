@@ -13,11 +13,18 @@ fn busy() -> Lab {
     let deploy = |image: &str, application: &str| {
         let [_, workload, service] = service_with("cart", image, application);
         lab.apply([service, workload]);
-        lab.control.until("ServiceBinding/cart", |found| found["status"]["image"] == image);
+        lab.control.until("ServiceBinding/cart", |found| {
+            found["status"]["image"] == image
+        });
     };
     let repository = "{url: 'https://git.example/hold-build', appPath: ., revision: {}}";
-    let built = format!("spec: {{build: {{repository: {repository}, templateRef: {{engine: job, name: docker}}}}}}");
-    lab.apply([with(component("cart", "Service"), &built), secret("cart", json!({ "token": "1", "other": "2" }))]);
+    let built = format!(
+        "spec: {{build: {{repository: {repository}, templateRef: {{engine: job, name: docker}}}}}}"
+    );
+    lab.apply([
+        with(component("cart", "Service"), &built),
+        secret("cart", json!({ "token": "1", "other": "2" })),
+    ]);
     for image in ["cart:0", "cart:1"] {
         deploy(image, "");
         lab.pavane(&["promote", "cart", "--to=staging"]).ok();
@@ -27,29 +34,46 @@ fn busy() -> Lab {
     deploy("cart:3", "");
     lab.control.ready("ServiceBinding/cart");
 
-    lab.apply([pipeline_with("requiresApproval: true", ""), role_for("asker", "pavane-admin")]);
+    lab.apply([
+        pipeline_with("requiresApproval: true", ""),
+        role_for("asker", "pavane-admin"),
+    ]);
     lab.control.ready("DeploymentPipeline/default");
     eventually(|| lab.user("asker").try_apply(&promotion("cart", "{}")));
-    lab.control.reports("Promotion/cart", "ApprovalRequired", &[]);
+    lab.control
+        .reports("Promotion/cart", "ApprovalRequired", &[]);
 
     lab.apply([build("cart", "cart", "job", "hold-build")]);
     lab.control.reports("Build/cart", "BuildInProgress", &[]);
 
-    lab.apply([settings("cart", "development", "application: {rollout: {canary: {steps: [{pause: manual}]}}}")]);
+    lab.apply([settings(
+        "cart",
+        "development",
+        "application: {rollout: {canary: {steps: [{pause: manual}]}}}",
+    )]);
     lab.control.ready("Component/cart");
     lab.apply([workload("cart", "cart:4")]);
-    lab.control.reports("Component/cart", "RolloutInProgress", &["paused until"]);
+    lab.control
+        .reports("Component/cart", "RolloutInProgress", &["paused until"]);
     lab
 }
 
 /// What a user can have written, of each object.
 fn stored(lab: &Lab) -> BTreeMap<String, Value> {
     let mut all = BTreeMap::new();
-    for kind in Kind::ALL.iter().filter(|kind| kind.is_namespaced()).map(|kind| kind.name()).chain(["Secret"]) {
+    for kind in Kind::ALL
+        .iter()
+        .filter(|kind| kind.is_namespaced())
+        .map(|kind| kind.name())
+        .chain(["Secret"])
+    {
         for found in lab.control.select(kind, "") {
-            let metadata =
-                ["uid", "generation", "deletionTimestamp", "annotations"].map(|field| &found["metadata"][field]);
-            all.insert(format!("{kind}/{}", found["metadata"]["name"]), json!([metadata, found["data"]]));
+            let metadata = ["uid", "generation", "deletionTimestamp", "annotations"]
+                .map(|field| &found["metadata"][field]);
+            all.insert(
+                format!("{kind}/{}", found["metadata"]["name"]),
+                json!([metadata, found["data"]]),
+            );
         }
     }
     all
@@ -57,9 +81,14 @@ fn stored(lab: &Lab) -> BTreeMap<String, Value> {
 
 /// The operation's own example, with each manifest in it put into the organization.
 fn example(operation: &Operation, organization: &str) -> Value {
-    let mut input = operation.input["examples"].get(0).cloned().unwrap_or(json!({}));
+    let mut input = operation.input["examples"]
+        .get(0)
+        .cloned()
+        .unwrap_or(json!({}));
     for pointer in ["/metadata", "/items/0/metadata"] {
-        input.pointer_mut(pointer).into_iter().for_each(|metadata| metadata["namespace"] = organization.into());
+        if let Some(metadata) = input.pointer_mut(pointer) {
+            metadata["namespace"] = organization.into();
+        }
     }
     input
 }
@@ -90,24 +119,41 @@ fn no_dry_run_changes_an_object_and_each_write_refuses_a_misspelt_field_by_name(
             return mcp.call(operation.name, input);
         }
         let answer = console.call(operation.method.as_str(), &path, input);
-        if answer["success"] == true { Ok(answer.to_string()) } else { Err(answer.to_string()) }
+        if answer["success"] == true {
+            Ok(answer.to_string())
+        } else {
+            Err(answer.to_string())
+        }
     };
 
     let before = stored(&lab);
     let writing = Vec::from_iter(OPERATIONS.iter().filter(|operation| operation.writes()));
     let mut surprises = Vec::new();
-    for (door, operation) in ["REST", "MCP"].into_iter().flat_map(|door| writing.iter().map(move |one| (door, one))) {
+    for (door, operation) in ["REST", "MCP"]
+        .into_iter()
+        .flat_map(|door| writing.iter().map(move |one| (door, one)))
+    {
         let input = example(operation, &lab.org);
         let environments = ["development", "staging", "production"];
-        let dry_runs = environments.map(|place| call(door, operation, place, with(input.clone(), "dryRun: true")));
+        let dry_runs = environments
+            .map(|place| call(door, operation, place, with(input.clone(), "dryRun: true")));
         // One that fails would store nothing anyway.
         if dry_runs.iter().all(Result::is_err) {
-            surprises.push(format!("{door} {}: no dry run succeeds: {dry_runs:?}", operation.name));
+            surprises.push(format!(
+                "{door} {}: no dry run succeeds: {dry_runs:?}",
+                operation.name
+            ));
         }
         for place in environments {
             let misspelt = call(door, operation, place, with(input.clone(), "dryRum: true"));
-            if !misspelt.as_ref().is_err_and(|cause| cause.contains("dryRum")) {
-                surprises.push(format!("{door} {}: a misspelt field gives {misspelt:?}", operation.name));
+            if !misspelt
+                .as_ref()
+                .is_err_and(|cause| cause.contains("dryRum"))
+            {
+                surprises.push(format!(
+                    "{door} {}: a misspelt field gives {misspelt:?}",
+                    operation.name
+                ));
             }
         }
         assert_eq!(stored(&lab), before, "after {door} {}", operation.name);
@@ -118,18 +164,26 @@ fn no_dry_run_changes_an_object_and_each_write_refuses_a_misspelt_field_by_name(
 #[test]
 fn a_secret_outlives_a_dry_run_and_each_slip_in_naming_a_key() {
     let lab = Lab::shared();
-    lab.pavane(&["secret", "set", "db", "user=u", "password=p"]).ok();
+    lab.pavane(&["secret", "set", "db", "user=u", "password=p"])
+        .ok();
     lab.apply([component("cart", "Service")]);
     let console = lab.console();
     let path = format!("/orgs/{}/projects/default/secrets/db", lab.org);
     let keys = || lab.pavane(&["secret", "list", "-ojson"]).json()[0]["keys"].take();
 
     console.data("DELETE", &path, yaml("dryRun: true"));
-    for (query, body, field) in
-        [("", "key: [user]", "key"), ("", "keys: []", "keys"), ("?keys=", "{}", "keys"), ("?key=user", "{}", "key")]
-    {
+    for (query, body, field) in [
+        ("", "key: [user]", "key"),
+        ("", "keys: []", "keys"),
+        ("?keys=", "{}", "keys"),
+        ("?key=user", "{}", "key"),
+    ] {
         let answer = console.call("DELETE", &format!("{path}{query}"), yaml(body));
-        assert_eq!((&answer["status"], &answer["field"]), (&json!(400), &json!(field)), "{query} {body}");
+        assert_eq!(
+            (&answer["status"], &answer["field"]),
+            (&json!(400), &json!(field)),
+            "{query} {body}"
+        );
     }
     assert_eq!(keys(), json!(["password", "user"]));
     console.data("DELETE", &path, yaml("keys: [user]"));
@@ -139,9 +193,13 @@ fn a_secret_outlives_a_dry_run_and_each_slip_in_naming_a_key() {
 #[test]
 fn a_component_outlives_a_dry_run_of_its_deletion() {
     let lab = Lab::shared();
-    let manifest = with(component("cart", "Service"), &format!("metadata: {{namespace: {}}}", lab.org));
+    let manifest = with(
+        component("cart", "Service"),
+        &format!("metadata: {{namespace: {}}}", lab.org),
+    );
     lab.apply([manifest.clone()]);
-    lab.console().data("DELETE", "/delete", with(manifest, "dryRun: true"));
+    lab.console()
+        .data("DELETE", "/delete", with(manifest, "dryRun: true"));
     let found = lab.control.get("Component/cart");
     assert!(found.is_object() && found["metadata"]["deletionTimestamp"].is_null());
 }
@@ -153,5 +211,8 @@ fn mcp_writes_only_into_its_own_organization() {
     mcp.call("apply", component("cart", "Service")).unwrap();
     assert!(lab.control.has("Component/cart"));
     let elsewhere = with(component("cart", "Service"), "metadata: {namespace: other}");
-    assert_has(mcp.call("apply", elsewhere).unwrap_err(), &["metadata.namespace", &lab.org]);
+    assert_has(
+        mcp.call("apply", elsewhere).unwrap_err(),
+        &["metadata.namespace", &lab.org],
+    );
 }

@@ -13,7 +13,10 @@ fn protected(name: &str) -> Vec<Value> {
         ours("APIClass", "jwt", class),
         component,
         workload,
-        with(service, "spec: {apis: {api: {type: REST, className: jwt, rest: {exposeLevels: [Public]}}}}"),
+        with(
+            service,
+            "spec: {apis: {api: {type: REST, className: jwt, rest: {exposeLevels: [Public]}}}}",
+        ),
     ]
 }
 
@@ -29,35 +32,57 @@ fn a_protected_route_is_published_only_through_a_gateway_that_will_protect_it() 
             &class,
             &format!("spec: {{controllerName: {controller}}}"),
         ));
-        let spec = format!("spec: {{gatewayClassName: {class}, listeners: [{{name: web, port: 80, protocol: HTTP}}]}}");
+        let spec = format!(
+            "spec: {{gatewayClassName: {class}, listeners: [{{name: web, port: 80, protocol: HTTP}}]}}"
+        );
         gateways.apply(&object(GATEWAY_API, "Gateway", "gateway-external", &spec));
     };
     let routed = || {
         Vec::from_iter(
-            lab.data.select("HTTPRoute", "").iter().map(|route| route["metadata"]["labels"]["component-name"].clone()),
+            lab.data
+                .select("HTTPRoute", "")
+                .iter()
+                .map(|route| route["metadata"]["labels"]["component-name"].clone()),
         )
     };
     gateways.apply(&object("v1", "Namespace", &lab.org, "{}"));
-    lab.control.patch("DataPlane/default", json!({ "spec": { "gateway": { "namespace": lab.org } } }));
-    lab.apply(protected("cart").into_iter().chain(tracked("open", "open:1")));
-    lab.control.reports("Service/cart", "GatewayUnsupported", &["gateway-external does not exist"]);
+    lab.control.patch(
+        "DataPlane/default",
+        json!({ "spec": { "gateway": { "namespace": lab.org } } }),
+    );
+    lab.apply(
+        protected("cart")
+            .into_iter()
+            .chain(tracked("open", "open:1")),
+    );
+    lab.control.reports(
+        "Service/cart",
+        "GatewayUnsupported",
+        &["gateway-external does not exist"],
+    );
     lab.control.ready("Deployment/open");
 
     use_class("envoy", ENVOY);
     lab.control.ready("Service/cart");
     assert_eq!(
-        (routed().len(), lab.data.one("SecurityPolicy", "")["spec"]["mergeType"].take()),
+        (
+            routed().len(),
+            lab.data.one("SecurityPolicy", "")["spec"]["mergeType"].take()
+        ),
         (2, json!("StrategicMerge"))
     );
 
     use_class("other", "example.com/other");
-    lab.control.reports("Service/cart", "GatewayUnsupported", &["example.com/other"]);
+    lab.control
+        .reports("Service/cart", "GatewayUnsupported", &["example.com/other"]);
     becomes(routed, ["open"]);
-    lab.pavane(&["check"]).fails(&["protected routes are not published"]);
+    lab.pavane(&["check"])
+        .fails(&["protected routes are not published"]);
 
     // The plane has neither Traefik's kinds nor gateway-auth.
     use_class("traefik", TRAEFIK);
-    lab.control.reports("Release/cart", "UnknownKind", &["AuthPolicy"]);
+    lab.control
+        .reports("Release/cart", "UnknownKind", &["AuthPolicy"]);
     assert_eq!(routed(), ["open"]);
     lab.pavane(&["check"]).fails(&["install Traefik's CRDs"]);
 }
@@ -66,21 +91,39 @@ fn a_protected_route_is_published_only_through_a_gateway_that_will_protect_it() 
 #[cfg_attr(not(outside_data), ignore = "it needs PAVANE_TEST_DATA")]
 fn what_an_older_envoy_gateway_lacks_is_told_and_left_out_where_that_is_safe() {
     let lab = Lab::alone();
-    let older = ["securitypolicies", "backendtrafficpolicies"]
-        .map(|plural| outside(&format!("openchoreo/live/crds/gateway.envoyproxy.io_{plural}.yaml")).unwrap());
-    pavane::manifests::read(&older, "").unwrap().iter().for_each(|definition| drop(lab.data.apply(&definition.value)));
+    let older = ["securitypolicies", "backendtrafficpolicies"].map(|plural| {
+        outside(&format!(
+            "openchoreo/live/crds/gateway.envoyproxy.io_{plural}.yaml"
+        ))
+        .unwrap()
+    });
+    for definition in &pavane::manifests::read(&older, "").unwrap() {
+        lab.data.apply(&definition.value);
+    }
     lab.control.until("DataPlane/default", |plane| {
-        plane["status"]["missingFields"].to_string().contains("BackendTrafficPolicy")
+        plane["status"]["missingFields"]
+            .to_string()
+            .contains("BackendTrafficPolicy")
     });
     assert_has(
         lab.pavane(&["check"]).ok(),
-        &["SecurityPolicy.spec.mergeType", "SecurityPolicy.spec.apiKeyAuth", "1.9"],
+        &[
+            "SecurityPolicy.spec.mergeType",
+            "SecurityPolicy.spec.apiKeyAuth",
+            "1.9",
+        ],
     );
     lab.apply(protected("cart"));
-    lab.control.patch("APIClass/jwt", yaml("spec: {restPolicy: {public: {rateLimit: {requests: 5, window: 1s}}}}"));
+    lab.control.patch(
+        "APIClass/jwt",
+        yaml("spec: {restPolicy: {public: {rateLimit: {requests: 5, window: 1s}}}}"),
+    );
     lab.data.one("BackendTrafficPolicy", "");
     lab.control.ready("Release/cart");
-    assert_eq!(lab.data.one("SecurityPolicy", "")["spec"]["mergeType"], Value::Null);
+    assert_eq!(
+        lab.data.one("SecurityPolicy", "")["spec"]["mergeType"],
+        Value::Null
+    );
 
     let with_policy = |name: &str, policy: &str| {
         let mut all = tracked(name, "i:1");
@@ -93,9 +136,24 @@ fn what_an_older_envoy_gateway_lacks_is_told_and_left_out_where_that_is_safe() {
         "{type: rate-limit, policySpec: {rateLimit: {apiLevel: {requestLimit: 9, timeUnit: hour}, operationLevel: {rest: [{method: post, target: /books, requestLimit: 1, timeUnit: second}]}}}}",
     );
     lab.control.ready("Deployment/limited");
-    assert_has(lab.data.one("BackendTrafficPolicy", "component-name=limited"), &[":path", ":method"]);
-    let key = "{authentication: {type: apikey, jwt: null, apikey: {header: x-key, secretRefs: [keys]}}}";
-    lab.control.patch("APIClass/jwt", yaml(&format!("spec: {{restPolicy: {{defaults: {key}}}}}")));
-    lab.control.reports("Service/cart", "GatewayUnsupported", &["an API key needs Envoy Gateway 1.3"]);
-    becomes(|| lab.data.select("HTTPRoute", "component-name=cart").len(), 0);
+    assert_has(
+        lab.data
+            .one("BackendTrafficPolicy", "component-name=limited"),
+        &[":path", ":method"],
+    );
+    let key =
+        "{authentication: {type: apikey, jwt: null, apikey: {header: x-key, secretRefs: [keys]}}}";
+    lab.control.patch(
+        "APIClass/jwt",
+        yaml(&format!("spec: {{restPolicy: {{defaults: {key}}}}}")),
+    );
+    lab.control.reports(
+        "Service/cart",
+        "GatewayUnsupported",
+        &["an API key needs Envoy Gateway 1.3"],
+    );
+    becomes(
+        || lab.data.select("HTTPRoute", "component-name=cart").len(),
+        0,
+    );
 }

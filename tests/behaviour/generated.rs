@@ -11,7 +11,10 @@ pub fn assert_current(path: &str, content: &str) {
         std::fs::create_dir_all(file.parent().unwrap()).unwrap();
         std::fs::write(&file, content).unwrap();
     }
-    assert!(std::fs::read_to_string(file).is_ok_and(|found| found == content), "{path} is stale; run just generate");
+    assert!(
+        std::fs::read_to_string(file).is_ok_and(|found| found == content),
+        "{path} is stale; run just generate"
+    );
 }
 
 #[test]
@@ -24,7 +27,10 @@ fn the_crds_are_current() {
             &format!("# Generated from the types by `just generate`.\n{text}"),
         );
     }
-    assert_eq!(repository("deploy/crds").read_dir().unwrap().count(), Kind::ALL.len());
+    assert_eq!(
+        repository("deploy/crds").read_dir().unwrap().count(),
+        Kind::ALL.len()
+    );
 }
 
 fn rows(path: &str, schema: &Value, table: &mut String) {
@@ -33,25 +39,32 @@ fn rows(path: &str, schema: &Value, table: &mut String) {
         .find(|(key, _)| schema[key].is_object())
         .map_or((schema, ""), |(key, mark)| (&schema[key], mark));
     // Kubernetes documents its own probes, and the page on status the conditions.
-    for (name, field) in inner["properties"]
-        .as_object()
-        .into_iter()
-        .flatten()
-        .filter(|_| !path.ends_with("Probe") && !path.ends_with("conditions"))
-    {
-        let options: Vec<&str> = items(&field["enum"]).iter().map(text).collect();
-        let r#type =
-            if options.is_empty() { field["type"].as_str().unwrap_or("any").into() } else { options.join(", ") };
-        let required = if items(&inner["required"]).contains(&json!(name)) { ", required" } else { "" };
-        let default =
-            if field["default"].is_null() { String::new() } else { format!(" Default: `{}`.", field["default"]) };
-        let path = format!("{path}{mark}.{name}");
-        *table += &format!(
-            "| `{}` | {type}{required} | {}{default} |\n",
-            &path[1..],
-            text(&field["description"]).replace('|', "\\|")
-        );
-        rows(&path, field, table);
+    if !path.ends_with("Probe") && !path.ends_with("conditions") {
+        for (name, field) in inner["properties"].as_object().into_iter().flatten() {
+            let options: Vec<&str> = items(&field["enum"]).iter().map(text).collect();
+            let r#type = if options.is_empty() {
+                field["type"].as_str().unwrap_or("any").into()
+            } else {
+                options.join(", ")
+            };
+            let required = if items(&inner["required"]).contains(&json!(name)) {
+                ", required"
+            } else {
+                ""
+            };
+            let default = if field["default"].is_null() {
+                String::new()
+            } else {
+                format!(" Default: `{}`.", field["default"])
+            };
+            let path = format!("{path}{mark}.{name}");
+            *table += &format!(
+                "| `{}` | {type}{required} | {}{default} |\n",
+                &path[1..],
+                text(&field["description"]).replace('|', "\\|")
+            );
+            rows(&path, field, table);
+        }
     }
 }
 
@@ -61,25 +74,42 @@ fn the_field_reference_is_current() {
     for kind in Kind::ALL {
         let mut schema = crd::schema(*kind);
         let page = format!("kinds/{}.md", kind.name().to_lowercase());
-        schema["properties"].as_object_mut().unwrap().retain(|name, _| ["spec", "status"].contains(&name.as_str()));
+        schema["properties"]
+            .as_object_mut()
+            .unwrap()
+            .retain(|name, _| ["spec", "status"].contains(&name.as_str()));
         let mut table = format!(
             "# {kind}\n\n{}\n\n| Field | Type | Meaning |\n| --- | --- | --- |\n",
             text(&schema["description"])
         );
         rows("", &schema, &mut table);
         assert_current(&format!("docs/reference/{page}"), &table);
-        index += &format!("| [{kind}]({page}) | `{}` | {} |\n", kind.api_version(), text(&schema["description"]));
+        index += &format!(
+            "| [{kind}]({page}) | `{}` | {} |\n",
+            kind.api_version(),
+            text(&schema["description"])
+        );
     }
     assert_current("docs/reference/kinds.md", &index);
 }
 
 fn help(command: &mut clap::Command) -> String {
-    let title = command.get_bin_name().unwrap_or(command.get_name()).to_owned();
+    let title = command
+        .get_bin_name()
+        .unwrap_or(command.get_name())
+        .to_owned();
     let own = format!(
         "\n## {title}\n\n```text\n{}```\n",
-        command.clone().mut_args(|argument| argument.hide_env_values(true)).render_help()
+        command
+            .clone()
+            .mut_args(|argument| argument.hide_env_values(true))
+            .render_help()
     );
-    own + &command.get_subcommands_mut().filter(|inner| inner.get_name() != "help").map(help).collect::<String>()
+    own + &command
+        .get_subcommands_mut()
+        .filter(|inner| inner.get_name() != "help")
+        .map(help)
+        .collect::<String>()
 }
 
 #[test]
@@ -89,12 +119,21 @@ fn the_command_reference_is_current() {
             command.build();
             help(&mut command)
         });
-        format!("# {title}\n\nGenerated from the programs by `just generate`.\n{}", built.collect::<String>())
+        format!(
+            "# {title}\n\nGenerated from the programs by `just generate`.\n{}",
+            built.collect::<String>()
+        )
     };
-    assert_current("docs/reference/commands.md", &page("Commands", vec![pavane::Cli::command()]));
+    assert_current(
+        "docs/reference/commands.md",
+        &page("Commands", vec![pavane::Cli::command()]),
+    );
     assert_current(
         "docs/reference/services.md",
-        &page("The services' flags", pavane::dev::Services::commands().collect()),
+        &page(
+            "The services' flags",
+            pavane::dev::Services::commands().collect(),
+        ),
     );
 }
 
@@ -111,7 +150,11 @@ fn the_table_of_reasons_is_current() {
         (Class::Fault, "Faults"),
     ] {
         page += &format!("\n## {title}\n\n| Reason | Meaning |\n| --- | --- |\n");
-        for reason in Reason::PLAIN.iter().chain(&of_a_kind).filter(|reason| reason.class() == class) {
+        for reason in Reason::PLAIN
+            .iter()
+            .chain(&of_a_kind)
+            .filter(|reason| reason.class() == class)
+        {
             let name = if of_a_kind.contains(reason) {
                 reason.as_str().replace("Project", "<Kind>")
             } else {

@@ -14,9 +14,16 @@ fn render(inputs: &[PathBuf]) -> String {
 
 #[test]
 fn the_examples_render_as_recorded() {
-    for input in ["deploy/examples/shop", "deploy/examples/library", "tests/golden/features"] {
+    for input in [
+        "deploy/examples/shop",
+        "deploy/examples/library",
+        "tests/golden/features",
+    ] {
         let name = input.rsplit('/').next().unwrap();
-        assert_current(&format!("tests/golden/{name}.rendered.yaml"), &render(&[repository(&format!("{input}.yaml"))]));
+        assert_current(
+            &format!("tests/golden/{name}.rendered.yaml"),
+            &render(&[repository(&format!("{input}.yaml"))]),
+        );
     }
 }
 

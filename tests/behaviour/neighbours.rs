@@ -16,7 +16,13 @@ fn each_of_600_names_is_checked_within_the_webhooks_deadline() {
     let [class, mut resource] = neighbours::long_list();
     lab.apply([class]);
     resource["spec"]["parameters"]["names"][599] = "no name".into();
-    eventually(|| lab.control.try_apply(&resource).err().filter(|cause| cause.contains("[599]")).ok_or("taken".into()));
+    eventually(|| {
+        lab.control
+            .try_apply(&resource)
+            .err()
+            .filter(|cause| cause.contains("[599]"))
+            .ok_or("taken".into())
+    });
     lab.apply(neighbours::long_list());
 }
 
@@ -24,7 +30,8 @@ fn each_of_600_names_is_checked_within_the_webhooks_deadline() {
 fn an_expression_is_refused_for_what_it_builds_on_the_way() {
     let lab = Lab::shared();
     let file = lab.file(&json!(neighbours::costly_expression()));
-    lab.pavane(&["validate", "-f", &file]).fails(&["templates[0].object.data.key", "its cost limit of 2 MiB"]);
+    lab.pavane(&["validate", "-f", &file])
+        .fails(&["templates[0].object.data.key", "its cost limit of 2 MiB"]);
 }
 
 #[test]
@@ -41,7 +48,10 @@ fn a_push_overtakes_webhooks_whose_bodies_come_slowly() {
     let lab = lab();
     let slow = [(); 4].map(|()| Webhook::begin(&lab, NOISY, &push(1, 2, "f")));
     lab.control.ready("Trigger/quiet");
-    assert_eq!(Webhook::begin(&lab, "default", &push(1, 2, "f")).finish(), "202");
+    assert_eq!(
+        Webhook::begin(&lab, "default", &push(1, 2, "f")).finish(),
+        "202"
+    );
     // None had to be given up on to make room.
     assert_eq!(slow.map(Webhook::finish), ["401"; 4]);
 }

@@ -17,14 +17,30 @@ fn a_new_id_or_version_deletes_nothing_and_a_new_name_deletes_the_old() {
     resources[1]["object"] = config("new", "1");
     lab.apply([wanted]);
     lab.control.ready("Release/r");
-    assert_eq!((lab.data.uid(&name_of(&thing)), lab.data.names(&["ConfigMap"])), (uid, vec!["ConfigMap/new".into()]));
+    assert_eq!(
+        (
+            lab.data.uid(&name_of(&thing)),
+            lab.data.names(&["ConfigMap"])
+        ),
+        (uid, vec!["ConfigMap/new".into()])
+    );
 }
 
 #[test]
 fn copied_labels_and_kept_objects_survive_and_a_lost_status_loses_nothing() {
     let lab = Lab::shared();
-    let kept = with(config("kept", "1"), "metadata: {annotations: {pavane.dev/prune: disabled}}");
-    lab.apply([release("r", &[config("a", "1"), kept, object("v1", "ServiceAccount", "netted", "{}")])]);
+    let kept = with(
+        config("kept", "1"),
+        "metadata: {annotations: {pavane.dev/prune: disabled}}",
+    );
+    lab.apply([release(
+        "r",
+        &[
+            config("a", "1"),
+            kept,
+            object("v1", "ServiceAccount", "netted", "{}"),
+        ],
+    )]);
     lab.control.ready("Release/r");
     let mut copy = config("copy", "1");
     copy["metadata"]["labels"] = lab.data.get("ConfigMap/a")["metadata"]["labels"].clone();
@@ -33,34 +49,66 @@ fn copied_labels_and_kept_objects_survive_and_a_lost_status_loses_nothing() {
     lab.apply([release("r", &[config("a", "1")])]);
     lab.control.reports("Release/r", "WritesSuspended", &[]);
     lab.control.set_status("Release/r", Value::Null);
-    lab.control.annotate("Release/r", labels::SUSPEND, Value::Null);
+    lab.control
+        .annotate("Release/r", labels::SUSPEND, Value::Null);
     lab.data.await_gone("ServiceAccount/netted");
     lab.control.remove("Release/r");
-    assert_eq!(lab.data.names(&["ConfigMap"]), ["ConfigMap/copy", "ConfigMap/kept"]);
+    assert_eq!(
+        lab.data.names(&["ConfigMap"]),
+        ["ConfigMap/copy", "ConfigMap/kept"]
+    );
 }
 
 #[test]
 fn a_refused_delete_stays_in_the_inventory_and_is_tried_again() {
     let lab = Lab::shared();
-    let rule = "{apiGroups: [''], apiVersions: [v1], resources: [configmaps], operations: [DELETE]}";
-    let check = format!("{{expression: \"request.namespace != '{}'\", message: not today}}", lab.home);
-    let policy =
-        |kind: &str, spec: String| lab.data.apply(&object("admissionregistration.k8s.io/v1", kind, &lab.org, &spec));
+    let rule =
+        "{apiGroups: [''], apiVersions: [v1], resources: [configmaps], operations: [DELETE]}";
+    let check = format!(
+        "{{expression: \"request.namespace != '{}'\", message: not today}}",
+        lab.home
+    );
+    let policy = |kind: &str, spec: String| {
+        lab.data.apply(&object(
+            "admissionregistration.k8s.io/v1",
+            kind,
+            &lab.org,
+            &spec,
+        ))
+    };
     policy(
         "ValidatingAdmissionPolicy",
         format!("spec: {{matchConstraints: {{resourceRules: [{rule}]}}, validations: [{check}]}}"),
     );
     let binding = policy(
         "ValidatingAdmissionPolicyBinding",
-        format!("spec: {{policyName: {}, validationActions: [Deny]}}", lab.org),
+        format!(
+            "spec: {{policyName: {}, validationActions: [Deny]}}",
+            lab.org
+        ),
     );
-    becomes(|| lab.data.try_delete(&name_of(&lab.data.apply(&config("probe", "1")))).is_err(), true);
+    becomes(
+        || {
+            lab.data
+                .try_delete(&name_of(&lab.data.apply(&config("probe", "1"))))
+                .is_err()
+        },
+        true,
+    );
     lab.apply([release("r", &[config("a", "1")])]);
     lab.control.ready("Release/r");
     lab.apply([release("r", &[])]);
-    assert_eq!(lab.control.reports("Release/r", "DeleteFailed", &["not today"])["status"]["resources"][0]["name"], "a");
+    assert_eq!(
+        lab.control
+            .reports("Release/r", "DeleteFailed", &["not today"])["status"]["resources"][0]["name"],
+        "a"
+    );
     lab.control.try_delete("Release/r").unwrap();
-    lab.control.reports("Release/r", "CleanupFailed", &["not today", "pavane.dev/deletion-policy"]);
+    lab.control.reports(
+        "Release/r",
+        "CleanupFailed",
+        &["not today", "pavane.dev/deletion-policy"],
+    );
     lab.data.remove(&name_of(&binding));
     lab.control.await_gone("Release/r");
     assert!(!lab.data.has("ConfigMap/a"));
@@ -85,21 +133,40 @@ fn a_kind_that_can_not_be_listed_blocks_only_a_release_that_has_one() {
         let rules = format!(
             "[{{apiGroups: ['', apiextensions.k8s.io], resources: [namespaces, customresourcedefinitions, {resources}], verbs: ['*']}}]"
         );
-        grant(&lab.org, true, &rules).iter().for_each(|manifest| drop(lab.data.apply(manifest)));
+        for manifest in &grant(&lab.org, true, &rules) {
+            lab.data.apply(manifest);
+        }
     };
     rights("configmaps, serviceaccounts");
     let limited = Plane::connect(&lab.kubeconfig_of(1, &lab.org, "nobody"), "default");
-    lab.add_plane("limited", &limited, |spec| spec["kubernetesCluster"]["passthrough"] = json!(true));
+    lab.add_plane("limited", &limited, |spec| {
+        spec["kubernetesCluster"]["passthrough"] = json!(true)
+    });
     let there = |name, object| with(release(name, &[object]), "spec: {environmentName: limited}");
-    lab.apply([there("plain", config("a", "1")), there("account", object("v1", "ServiceAccount", "a", "{}"))]);
+    lab.apply([
+        there("plain", config("a", "1")),
+        there("account", object("v1", "ServiceAccount", "a", "{}")),
+    ]);
     lab.control.ready("Release/plain");
     lab.control.ready("Release/account");
     rights("configmaps");
-    becomes(|| limited.try_delete("ServiceAccount/none").unwrap_err().contains("forbidden"), true);
+    becomes(
+        || {
+            limited
+                .try_delete("ServiceAccount/none")
+                .unwrap_err()
+                .contains("forbidden")
+        },
+        true,
+    );
     lab.control.remove("Release/plain");
     lab.control.try_delete("Release/account").unwrap();
-    lab.control.reports("Release/account", "CleanupFailed", &["forbidden"]);
-    assert!(lab.home_in("limited").has("ServiceAccount/a") && !lab.home_in("limited").has("ConfigMap/a"));
+    lab.control
+        .reports("Release/account", "CleanupFailed", &["forbidden"]);
+    assert!(
+        lab.home_in("limited").has("ServiceAccount/a")
+            && !lab.home_in("limited").has("ConfigMap/a")
+    );
     rights("configmaps, serviceaccounts");
     lab.control.await_gone("Release/account");
 }
@@ -114,7 +181,10 @@ fn random_histories_with_crashes_leave_exactly_what_is_wanted() {
             "v1",
             "LimitRange",
             &format!("o{slot}"),
-            &format!("spec: {{limits: [{{type: Container, max: {{cpu: {}}}}}]}}", value + 1),
+            &format!(
+                "spec: {{limits: [{{type: Container, max: {{cpu: {}}}}}]}}",
+                value + 1
+            ),
         ),
     };
     let strangers = [100, 101].map(|slot| lab.data.apply(&make(slot, 0)));
@@ -125,7 +195,9 @@ fn random_histories_with_crashes_leave_exactly_what_is_wanted() {
             // Each slot's owner, id and value: so a step adds, changes, re-ids or moves it, or removes it.
             let slot = random.usize(..8);
             world.remove(&slot);
-            world.extend((random.u8(..4) > 0).then(|| (slot, (random.usize(..2), random.u8(..2), random.u8(..3)))));
+            if random.u8(..4) > 0 {
+                world.insert(slot, (random.usize(..2), random.u8(..2), random.u8(..3)));
+            }
             for owner in 0..2 {
                 let own = world.iter().filter(|(_, (holder, ..))| *holder == owner);
                 let mut wanted = release(&format!("r{owner}"), &[]);
@@ -137,19 +209,32 @@ fn random_histories_with_crashes_leave_exactly_what_is_wanted() {
                 lab.apply([wanted]);
             }
             match random.u8(..6) {
-                0 => lab.platform.services.start("release-controller", &[]).unwrap(),
+                0 => lab
+                    .platform
+                    .services
+                    .start("release-controller", &[])
+                    .unwrap(),
                 1 | 2 => drop(lab.control.until("Release/r0", |found| {
                     found["status"]["observedGeneration"] == found["metadata"]["generation"]
                 })),
                 _ => {}
             }
         }
-        ["Release/r0", "Release/r1"].iter().for_each(|owner| drop(lab.control.ready(owner)));
-        let expected = world.iter().map(|(slot, (.., value))| make(*slot, *value)).chain(strangers.clone());
+        for owner in &["Release/r0", "Release/r1"] {
+            lab.control.ready(owner);
+        }
+        let expected = world
+            .iter()
+            .map(|(slot, (.., value))| make(*slot, *value))
+            .chain(strangers.clone());
         let essence = |found: Value| {
             (
                 found["metadata"]["name"].to_string(),
-                format!("{}{}", found["data"]["key"], found["spec"]["limits"][0]["max"]["cpu"]).replace('"', ""),
+                format!(
+                    "{}{}",
+                    found["data"]["key"], found["spec"]["limits"][0]["max"]["cpu"]
+                )
+                .replace('"', ""),
             )
         };
         let found = || {
@@ -161,5 +246,7 @@ fn random_histories_with_crashes_leave_exactly_what_is_wanted() {
         };
         becomes(found, expected.map(essence).collect::<BTreeMap<_, _>>());
     }
-    strangers.iter().for_each(|stranger| assert_eq!(lab.data.get(&name_of(stranger)), *stranger));
+    for stranger in &strangers {
+        assert_eq!(lab.data.get(&name_of(stranger)), *stranger);
+    }
 }

@@ -8,11 +8,28 @@ const NONE: Value = Value::Null;
 
 /// A ServiceAccount that has this role in a project, which is made if need be.
 pub fn member(lab: &Lab, name: &str, project: &str, role: &str) -> Console {
-    lab.apply([json!({ "apiVersion": "v1", "kind": "ServiceAccount", "metadata": { "name": name } })]);
-    let access = json!([{ "role": role, "users": [format!("system:serviceaccount:{}:{name}", lab.org)] }]);
-    lab.apply([ours("Project", project, json!({ "deploymentPipelineRef": "default", "access": access }))]);
+    lab.apply([
+        json!({ "apiVersion": "v1", "kind": "ServiceAccount", "metadata": { "name": name } }),
+    ]);
+    let access =
+        json!([{ "role": role, "users": [format!("system:serviceaccount:{}:{name}", lab.org)] }]);
+    lab.apply([ours(
+        "Project",
+        project,
+        json!({ "deploymentPipelineRef": "default", "access": access }),
+    )]);
     let member = lab.console().with_token(&lab.control.token(name, &[]));
-    becomes(|| member.call("GET", &format!("/orgs/{}/projects/{project}", lab.org), NONE)["status"].take(), 200);
+    becomes(
+        || {
+            member.call(
+                "GET",
+                &format!("/orgs/{}/projects/{project}", lab.org),
+                NONE,
+            )["status"]
+                .take()
+        },
+        200,
+    );
     member
 }
 
@@ -29,8 +46,15 @@ fn refuses(answer: Value, status: u16, code: &str, part: &str) {
 /// The paths of the fields that have a value, in an answer and in each first item.
 fn fields(path: &str, value: &Value) -> BTreeSet<String> {
     match value {
-        Value::Object(all) => all.iter().flat_map(|(name, inner)| fields(&format!("{path}.{name}"), inner)).collect(),
-        Value::Array(all) => all.iter().take(1).flat_map(|first| fields(path, first)).collect(),
+        Value::Object(all) => all
+            .iter()
+            .flat_map(|(name, inner)| fields(&format!("{path}.{name}"), inner))
+            .collect(),
+        Value::Array(all) => all
+            .iter()
+            .take(1)
+            .flat_map(|first| fields(path, first))
+            .collect(),
         _ => BTreeSet::from_iter((!value.is_null()).then(|| path.into())),
     }
 }
@@ -43,19 +67,26 @@ fn the_calls_that_openchoreo_answered_get_the_same_status_code_and_fields() {
     let console = lab.console();
     let [component, workload, greeter] = service("greeter-service", "greeter:1");
     lab.apply([component, workload, with(greeter, "spec: {apis: {api: {type: REST, rest: {backend: {port: 8080, basePath: /g}, exposeLevels: [Organization, Public]}}}}")]);
-    for (name, r#type) in
-        [("react-starter", "web"), ("github-issue-reporter", "task"), ("reading-list-service-jwt", "service")]
-    {
+    for (name, r#type) in [
+        ("react-starter", "web"),
+        ("github-issue-reporter", "task"),
+        ("reading-list-service-jwt", "service"),
+    ] {
         console.data(
             "POST",
             &format!("/orgs/{}/projects/default/init", lab.org),
             json!({ "name": name, "type": r#type, "image": "i:1", "expose": "public" }),
         );
     }
-    lab.control.names(&["Component"]).iter().for_each(|name| drop(lab.control.ready(name)));
+    for name in &lab.control.names(&["Component"]) {
+        lab.control.ready(name);
+    }
     let own = |line: &str| {
         line.replace("/orgs/default", &format!("/orgs/{}", lab.org))
-            .replace("\"namespace\": \"default\"", &format!("\"namespace\": \"{}\"", lab.org))
+            .replace(
+                "\"namespace\": \"default\"",
+                &format!("\"namespace\": \"{}\"", lab.org),
+            )
     };
     // These come from objects that the recording had and this test has not.
     let is_of_the_samples = |field: &String| {
@@ -95,10 +126,15 @@ fn the_calls_that_openchoreo_answered_get_the_same_status_code_and_fields() {
             json!([call["status"], call["answer"]["code"]])
         };
         let lacking = Vec::from_iter(
-            (&fields("", &call["answer"]) - &fields("", &answer)).into_iter().filter(|field| !is_of_the_samples(field)),
+            (&fields("", &call["answer"]) - &fields("", &answer))
+                .into_iter()
+                .filter(|field| !is_of_the_samples(field)),
         );
         if json!([status, answer["code"]]) != expected || !lacking.is_empty() {
-            surprises.push(format!("{} {}: {status} lacks {lacking:?}: {answer}", call["method"], call["path"]));
+            surprises.push(format!(
+                "{} {}: {status} lacks {lacking:?}: {answer}",
+                call["method"], call["path"]
+            ));
         }
         count += 1;
     }
@@ -113,29 +149,62 @@ fn a_change_is_the_callers_own_is_seen_first_and_is_refused_over_a_newer_one() {
     let mut changes = developer.changes(&lab.org);
     lab.apply(service("secretive", "other:1"));
     eventually(|| {
-        Some(developer.call("POST", &format!("{shop}/init"), yaml("{name: cart, image: 'cart:1'}")))
-            .filter(|made| made["status"] == 201)
-            .ok_or("refused".into())
+        Some(developer.call(
+            "POST",
+            &format!("{shop}/init"),
+            yaml("{name: cart, image: 'cart:1'}"),
+        ))
+        .filter(|made| made["status"] == 201)
+        .ok_or("refused".into())
     });
-    let heard = changes.by_ref().take_while(|change| change["kind"] != "Component" || change["ready"] != true);
-    assert_eq!(heard.filter(|change| change["project"] == "default").count(), 0);
+    let heard = changes
+        .by_ref()
+        .take_while(|change| change["kind"] != "Component" || change["ready"] != true);
+    assert_eq!(
+        heard
+            .filter(|change| change["project"] == "default")
+            .count(),
+        0
+    );
 
     let here = format!("{shop}/components/cart/environments/development");
-    let set =
-        |more: &str| developer.call("POST", &format!("{here}/variables"), with(yaml("{key: MOOD, value: calm}"), more));
+    let set = |more: &str| {
+        developer.call(
+            "POST",
+            &format!("{here}/variables"),
+            with(yaml("{key: MOOD, value: calm}"), more),
+        )
+    };
     let shown = set("dryRun: true")["data"].take();
     assert_has(&shown["effects"][0]["after"], &["MOOD"]);
-    assert_eq!(developer.data("GET", &format!("{here}/variables"), NONE), json!([]));
+    assert_eq!(
+        developer.data("GET", &format!("{here}/variables"), NONE),
+        json!([])
+    );
     developer.data("POST", &format!("{here}/scale"), yaml("replicas: 2"));
-    refuses(set(&format!("seen: {}", shown["seen"])), 409, "CONFLICT", "has changed since you saw it");
-    assert_eq!(set(&format!("seen: {}", set("dryRun: true")["data"]["seen"]))["status"], 200);
-    assert_eq!(developer.data("GET", &format!("{here}/variables"), NONE)[0]["value"], "calm");
+    refuses(
+        set(&format!("seen: {}", shown["seen"])),
+        409,
+        "CONFLICT",
+        "has changed since you saw it",
+    );
+    assert_eq!(
+        set(&format!("seen: {}", set("dryRun: true")["data"]["seen"]))["status"],
+        200
+    );
+    assert_eq!(
+        developer.data("GET", &format!("{here}/variables"), NONE)[0]["value"],
+        "calm"
+    );
     assert_has(
         &lab.control.get("ServiceBinding/shop-cart")["metadata"]["annotations"][labels::CHANGED_BY],
         &[":developer"],
     );
 
-    lab.apply([pipeline_with("requiresApproval: true", "requiresApproval: true")]);
+    lab.apply([pipeline_with(
+        "requiresApproval: true",
+        "requiresApproval: true",
+    )]);
     lab.control.ready("DeploymentPipeline/default");
     lab.control.ready("ServiceBinding/shop-cart");
     let promote = developer.call(
@@ -145,14 +214,26 @@ fn a_change_is_the_callers_own_is_seen_first_and_is_refused_over_a_newer_one() {
     );
     refuses(promote, 403, "FORBIDDEN", "approv");
     refuses(
-        developer.call("POST", &format!("/orgs/{}/environments", lab.org), yaml("name: qa")),
+        developer.call(
+            "POST",
+            &format!("/orgs/{}/environments", lab.org),
+            yaml("name: qa"),
+        ),
         403,
         "FORBIDDEN",
         "pavane-admin",
     );
-    let page = developer.data("GET", &format!("/orgs/{}/environments?page=2&pageSize=2", lab.org), NONE);
+    let page = developer.data(
+        "GET",
+        &format!("/orgs/{}/environments?page=2&pageSize=2", lab.org),
+        NONE,
+    );
     assert_eq!(
-        (&page["totalCount"], &page["items"][0]["name"], items(&page["items"]).len()),
+        (
+            &page["totalCount"],
+            &page["items"][0]["name"],
+            items(&page["items"]).len()
+        ),
         (&json!(3), &json!("staging"), 1)
     );
 }
@@ -164,13 +245,23 @@ fn no_route_answers_without_a_token_or_tells_of_another_project() {
     lab.control.ready("Component/secretive");
     lab.pavane(&["request", "secretive", "--to=staging"]).ok();
     let stranger = member(&lab, "stranger", "billing", "admin");
-    let document: Value = serde_json::from_str(&stranger.ask("GET", "/api/v1/openapi.json", "").1).unwrap();
+    let document: Value =
+        serde_json::from_str(&stranger.ask("GET", "/api/v1/openapi.json", "").1).unwrap();
     let body = yaml(
         "{name: x, type: service, image: i, key: k, to: staging, sourceEnv: development, targetEnv: staging, releaseState: Suspend, values: {k: v}}",
     );
     let mut tried = 0;
-    for (path, methods) in document["paths"].as_object().unwrap().iter().filter(|(path, _)| path.starts_with("/api/")) {
-        let name = if path.contains("/promotions/") { "secretive-staging-1" } else { "secretive" };
+    for (path, methods) in document["paths"]
+        .as_object()
+        .unwrap()
+        .iter()
+        .filter(|(path, _)| path.starts_with("/api/"))
+    {
+        let name = if path.contains("/promotions/") {
+            "secretive-staging-1"
+        } else {
+            "secretive"
+        };
         let names = [
             ("{org}", lab.org.as_str()),
             ("{project}", "default"),
@@ -178,37 +269,82 @@ fn no_route_answers_without_a_token_or_tells_of_another_project() {
             ("{environment}", "development"),
             ("{name}", name),
         ];
-        let filled =
-            names.iter().fold(path["/api/v1".len()..].to_owned(), |path, (part, name)| path.replace(part, name));
-        for method in methods.as_object().unwrap().keys().map(|method| method.to_uppercase()) {
+        let filled = names
+            .iter()
+            .fold(path["/api/v1".len()..].to_owned(), |path, (part, name)| {
+                path.replace(part, name)
+            });
+        for method in methods
+            .as_object()
+            .unwrap()
+            .keys()
+            .map(|method| method.to_uppercase())
+        {
             let body = if method == "GET" { NONE } else { body.clone() };
-            refuses(stranger.with_token("").call(&method, &filled, body.clone()), 401, "UNAUTHENTICATED", "token");
+            refuses(
+                stranger.with_token("").call(&method, &filled, body.clone()),
+                401,
+                "UNAUTHENTICATED",
+                "token",
+            );
             if path.contains("{project}") || path.contains("/promotions/") {
                 let answer = stranger.call(&method, &filled, body);
-                assert!([404, 400].contains(&answer["status"].as_u64().unwrap()), "{method} {filled}: {answer}");
+                assert!(
+                    [404, 400].contains(&answer["status"].as_u64().unwrap()),
+                    "{method} {filled}: {answer}"
+                );
                 tried += usize::from(answer["status"] == 404);
             } else if method == "GET" && !path.ends_with("/changes") && !path.contains("{name}") {
-                assert!(!stranger.call(&method, &filled, body).to_string().contains("secretive"), "{filled}");
+                assert!(
+                    !stranger
+                        .call(&method, &filled, body)
+                        .to_string()
+                        .contains("secretive"),
+                    "{filled}"
+                );
             }
         }
     }
     assert!(tried > 40, "{tried}");
     let mut theirs = workload("secretive", "mine:1");
     theirs["metadata"]["namespace"] = lab.org.as_str().into();
-    refuses(stranger.call("POST", "/apply", theirs.clone()), 403, "FORBIDDEN", "needs the role developer");
-    refuses(stranger.call("DELETE", "/delete", theirs.clone()), 403, "FORBIDDEN", "needs the role developer");
     refuses(
-        stranger.call("POST", &format!("/orgs/{}/diff", lab.org), json!({ "items": [theirs] })),
+        stranger.call("POST", "/apply", theirs.clone()),
+        403,
+        "FORBIDDEN",
+        "needs the role developer",
+    );
+    refuses(
+        stranger.call("DELETE", "/delete", theirs.clone()),
+        403,
+        "FORBIDDEN",
+        "needs the role developer",
+    );
+    refuses(
+        stranger.call(
+            "POST",
+            &format!("/orgs/{}/diff", lab.org),
+            json!({ "items": [theirs] }),
+        ),
         403,
         "FORBIDDEN",
         "needs the role",
     );
-    assert_eq!(items(&stranger.data("GET", "/orgs", NONE)["items"]).len(), 1);
+    assert_eq!(
+        items(&stranger.data("GET", "/orgs", NONE)["items"]).len(),
+        1
+    );
 
     let file = lab.platform.folder.path.join(format!("{}.login", lab.org));
     let token = file.with_extension("token");
     std::fs::write(&token, format!("\u{feff}{}\r\n", stranger.token)).unwrap();
-    Ran::of(pavane(&["login", &stranger.url, "--write"]).arg(&file).arg("--token-file").arg(token)).ok();
+    Ran::of(
+        pavane(&["login", &stranger.url, "--write"])
+            .arg(&file)
+            .arg("--token-file")
+            .arg(token),
+    )
+    .ok();
     let run = |arguments: &[&str]| Ran::of(pavane(arguments).env("KUBECONFIG", &file));
     run(&["tree", "secretive"]).fails(&["there is no Component"]);
     run(&["status", "--as=admin"]).fails(&["can't act as somebody else"]);
@@ -219,21 +355,42 @@ fn no_route_answers_without_a_token_or_tells_of_another_project() {
         "apis/apps/v1/namespaces/#/controllerrevisions",
     ] {
         let path = format!("/clusters/control/{}", path.replace('#', &lab.org));
-        becomes(|| lab.console().ask("GET", &path, "").1.contains("secretive"), true);
+        becomes(
+            || lab.console().ask("GET", &path, "").1.contains("secretive"),
+            true,
+        );
         let (status, list) = stranger.ask("GET", &path, "");
         assert_eq!((status, list.contains("secretive")), (200, false), "{list}");
     }
     let plane = api_server::plane_path(&lab.org, &lab.platform.data.server());
     let of_plane = |console: &Console, namespace: &str, rest: &str| {
-        console.ask("GET", &format!("{plane}/api/v1/namespaces/{namespace}/{rest}"), "").0
+        console
+            .ask(
+                "GET",
+                &format!("{plane}/api/v1/namespaces/{namespace}/{rest}"),
+                "",
+            )
+            .0
     };
-    assert_eq!([of_plane(&lab.console(), &lab.home, "pods"), of_plane(&stranger, &lab.home, "pods")], [200, 403]);
     assert_eq!(
-        [of_plane(&lab.console(), &lab.home, "secrets"), of_plane(&lab.console(), "kube-system", "pods")],
+        [
+            of_plane(&lab.console(), &lab.home, "pods"),
+            of_plane(&stranger, &lab.home, "pods")
+        ],
+        [200, 403]
+    );
+    assert_eq!(
+        [
+            of_plane(&lab.console(), &lab.home, "secrets"),
+            of_plane(&lab.console(), "kube-system", "pods")
+        ],
         [403, 403]
     );
     let own = |environment| names::project_namespace(&lab.org, "billing", environment);
-    assert_eq!(["development", "production"].map(|name| of_plane(&stranger, &own(name), "pods/none/exec")), [404, 403]);
+    assert_eq!(
+        ["development", "production"].map(|name| of_plane(&stranger, &own(name), "pods/none/exec")),
+        [404, 403]
+    );
 }
 
 #[test]
@@ -242,20 +399,72 @@ fn bad_input_is_named_and_no_controllers_token_or_planes_password_passes() {
     let console = lab.console();
     let org = format!("/orgs/{}", lab.org);
     let projects = format!("{org}/projects");
-    refuses(console.call("POST", &projects, json!({})), 400, "INVALID_REQUEST", "\"field\":\"name\"");
-    refuses(console.call("POST", &projects, yaml("name: ../x")), 400, "INVALID_REQUEST", "\"field\":\"name\"");
-    refuses(console.call("GET", &format!("{projects}?page=none"), NONE), 400, "INVALID_REQUEST", "\"field\":\"page\"");
-    refuses(console.call("POST", &projects, json!({ "name": "x".repeat(2 << 20) })), 413, "BODY_TOO_LARGE", "2 MiB");
-    refuses(console.call("PUT", &projects, json!({})), 405, "METHOD_NOT_ALLOWED", "method");
-    refuses(console.call("GET", "/nothing", NONE), 404, "NOT_FOUND", "route");
-    let controller = console.with_token(&lab.control.within("pavane-system").token("release-controller", &[]));
-    refuses(controller.call("GET", "/orgs", NONE), 403, "FORBIDDEN", "a controller's account");
+    refuses(
+        console.call("POST", &projects, json!({})),
+        400,
+        "INVALID_REQUEST",
+        "\"field\":\"name\"",
+    );
+    refuses(
+        console.call("POST", &projects, yaml("name: ../x")),
+        400,
+        "INVALID_REQUEST",
+        "\"field\":\"name\"",
+    );
+    refuses(
+        console.call("GET", &format!("{projects}?page=none"), NONE),
+        400,
+        "INVALID_REQUEST",
+        "\"field\":\"page\"",
+    );
+    refuses(
+        console.call("POST", &projects, json!({ "name": "x".repeat(2 << 20) })),
+        413,
+        "BODY_TOO_LARGE",
+        "2 MiB",
+    );
+    refuses(
+        console.call("PUT", &projects, json!({})),
+        405,
+        "METHOD_NOT_ALLOWED",
+        "method",
+    );
+    refuses(
+        console.call("GET", "/nothing", NONE),
+        404,
+        "NOT_FOUND",
+        "route",
+    );
+    let controller = console.with_token(
+        &lab.control
+            .within("pavane-system")
+            .token("release-controller", &[]),
+    );
+    refuses(
+        controller.call("GET", "/orgs", NONE),
+        403,
+        "FORBIDDEN",
+        "a controller's account",
+    );
 
     lab.apply(service("cart", "cart:1"));
     lab.control.patch("DataPlane/default", yaml("spec: {observer: {url: 'https://logs.test', authentication: {basicAuth: {username: u, password: hunter2}}}}"));
     let observer = || {
-        console.call("GET", &format!("{projects}/default/components/cart/environments/staging/observer-url"), NONE)["data"].take()
+        console.call(
+            "GET",
+            &format!("{projects}/default/components/cart/environments/staging/observer-url"),
+            NONE,
+        )["data"]
+            .take()
     };
-    becomes(observer, yaml("{observerUrl: 'https://logs.test', connectionMethod: {type: basic, username: u}}"));
-    assert!(!console.data("GET", &format!("{org}/dataplanes"), NONE).to_string().contains("hunter2"));
+    becomes(
+        observer,
+        yaml("{observerUrl: 'https://logs.test', connectionMethod: {type: basic, username: u}}"),
+    );
+    assert!(
+        !console
+            .data("GET", &format!("{org}/dataplanes"), NONE)
+            .to_string()
+            .contains("hunter2")
+    );
 }

@@ -9,17 +9,30 @@ use crate::prelude::*;
 
 /// The columns of the manual's table. The first three are roles in the project `shop`.
 const USERS: [&str; 5] = ["viewer", "developer", "lead", "approver", "administrator"];
-const VERBS: [&str; 7] = ["get", "list", "watch", "create", "update", "patch", "delete"];
+const VERBS: [&str; 7] = [
+    "get", "list", "watch", "create", "update", "patch", "delete",
+];
 
 fn two_teams() -> Lab {
     let lab = Lab::shared();
-    let access =
-        "[{role: viewer, users: [viewer]}, {role: developer, users: [developer]}, {role: admin, users: [lead]}]";
-    for (name, access) in [("shop", access), ("billing", "[{role: admin, users: [treasurer]}]")] {
-        lab.apply([ours("Project", name, yaml(&format!("{{deploymentPipelineRef: default, access: {access}}}")))]);
+    let access = "[{role: viewer, users: [viewer]}, {role: developer, users: [developer]}, {role: admin, users: [lead]}]";
+    for (name, access) in [
+        ("shop", access),
+        ("billing", "[{role: admin, users: [treasurer]}]"),
+    ] {
+        lab.apply([ours(
+            "Project",
+            name,
+            yaml(&format!(
+                "{{deploymentPipelineRef: default, access: {access}}}"
+            )),
+        )]);
         lab.control.ready(&format!("Project/{name}"));
     }
-    lab.apply([role_for("approver", "pavane-approver"), role_for("administrator", "pavane-admin")]);
+    lab.apply([
+        role_for("approver", "pavane-approver"),
+        role_for("administrator", "pavane-admin"),
+    ]);
     lab
 }
 
@@ -29,13 +42,20 @@ fn sample(lab: &Lab, kind: &str, project: &str, name: &str) -> Value {
     let spec = match kind {
         "Organization" => return ours(kind, &format!("{}-{name}", lab.org), json!({})),
         "Secret" => {
-            return with(secret(name, json!({})), &format!("metadata: {{labels: {{{}: {project}}}}}", labels::PROJECT));
+            return with(
+                secret(name, json!({})),
+                &format!("metadata: {{labels: {{{}: {project}}}}}", labels::PROJECT),
+            );
         }
-        "DataPlane" | "BuildPlane" => lab.control.get(&format!("{kind}/default"))["spec"].to_string(),
+        "DataPlane" | "BuildPlane" => {
+            lab.control.get(&format!("{kind}/default"))["spec"].to_string()
+        }
         "Project" => "deploymentPipelineRef: default".into(),
         "Component" => format!("{{owner: {{projectName: {project}}}, type: Service}}"),
         "Resource" => format!("{{owner: {{projectName: {project}}}, className: none}}"),
-        "Promotion" => format!("{{owner: {{projectName: {project}}}, from: development, to: staging}}"),
+        "Promotion" => {
+            format!("{{owner: {{projectName: {project}}}, from: development, to: staging}}")
+        }
         "Workload" | "Trigger" => owner,
         "Rollout" => format!("{{{owner}, environment: staging, attempt: 0}}"),
         "AnalysisRun" => format!("{{{owner}, environment: none, service: s, analysis: {{}}}}"),
@@ -46,20 +66,42 @@ fn sample(lab: &Lab, kind: &str, project: &str, name: &str) -> Value {
         "API" => format!("{{{owner}, type: REST, environmentName: staging}}"),
         "APIBinding" => "{apiName: none, apiClassName: default, environmentName: staging}".into(),
         "Build" => with(build(name, name, "job", "r")["spec"].take(), &owner).to_string(),
-        "GitCommitRequest" => "{repoURL: 'https://git.example/r', message: m, authSecretRef: none}".into(),
+        "GitCommitRequest" => {
+            "{repoURL: 'https://git.example/r', message: m, authSecretRef: none}".into()
+        }
         "DeployableArtifact" => "targetArtifact: {fromImageRef: {image: i}}".into(),
         "Deployment" => "deploymentArtifactRef: none".into(),
-        "Endpoint" => "{type: REST, backendRef: {type: componentRef, componentRef: {port: 80}}}".into(),
-        _ if kind.ends_with("Binding") => format!("{{{owner}, environment: staging, workloadSpec: {{}}}}"),
+        "Endpoint" => {
+            "{type: REST, backendRef: {type: componentRef, componentRef: {port: 80}}}".into()
+        }
+        _ if kind.ends_with("Binding") => {
+            format!("{{{owner}, environment: staging, workloadSpec: {{}}}}")
+        }
         _ => "{}".into(),
     };
     let mut manifest = ours(kind, name, yaml(&spec));
-    let parents = [labels::PROJECT, labels::COMPONENT, labels::TRACK, labels::ENVIRONMENT, labels::DEPLOYMENT];
-    let named =
-        ["DeploymentTrack", "DeployableArtifact", "Deployment", "Endpoint"].iter().position(|other| *other == kind);
+    let parents = [
+        labels::PROJECT,
+        labels::COMPONENT,
+        labels::TRACK,
+        labels::ENVIRONMENT,
+        labels::DEPLOYMENT,
+    ];
+    let named = [
+        "DeploymentTrack",
+        "DeployableArtifact",
+        "Deployment",
+        "Endpoint",
+    ]
+    .iter()
+    .position(|other| *other == kind);
     let values = [project, name, "main", "staging", "first"];
-    manifest["metadata"]["labels"] =
-        json!(labels::of(parents.into_iter().zip(values).take(named.map_or(1, |index| index + 2))));
+    manifest["metadata"]["labels"] = json!(labels::of(
+        parents
+            .into_iter()
+            .zip(values)
+            .take(named.map_or(1, |index| index + 2))
+    ));
     manifest
 }
 
@@ -67,7 +109,10 @@ fn sample(lab: &Lab, kind: &str, project: &str, name: &str) -> Value {
 fn is_allowed(lab: &Lab, user: &Plane, verb: &str, stored: &Value, new: &Value) -> bool {
     let api = user.api(text(&stored["kind"]), &lab.org);
     let name = text(&stored["metadata"]["name"]);
-    let post = PostParams { dry_run: true, field_manager: None };
+    let post = PostParams {
+        dry_run: true,
+        field_manager: None,
+    };
     let typed = |manifest: Value| serde_json::from_value::<DynamicObject>(manifest).unwrap();
     let note = "metadata: {annotations: {note: tried}}";
     eventually(|| {
@@ -76,22 +121,38 @@ fn is_allowed(lab: &Lab, user: &Plane, verb: &str, stored: &Value, new: &Value) 
             "list" => block_on(api.list(&Default::default())).map(drop),
             "watch" => block_on(async {
                 use futures::TryStreamExt;
-                std::pin::pin!(api.watch(&Default::default(), "0").await?).try_next().await.map(drop)
+                std::pin::pin!(api.watch(&Default::default(), "0").await?)
+                    .try_next()
+                    .await
+                    .map(drop)
             }),
             "create" => block_on(api.create(&post, &typed(new.clone()))).map(drop),
-            "update" => {
-                block_on(api.replace(name, &post, &typed(with(lab.control.get(&name_of(stored)), note)))).map(drop)
-            }
-            "patch" => {
-                block_on(api.patch(name, &PatchParams::default().dry_run(), &Patch::Merge(yaml(note)))).map(drop)
-            }
+            "update" => block_on(api.replace(
+                name,
+                &post,
+                &typed(with(lab.control.get(&name_of(stored)), note)),
+            ))
+            .map(drop),
+            "patch" => block_on(api.patch(
+                name,
+                &PatchParams::default().dry_run(),
+                &Patch::Merge(yaml(note)),
+            ))
+            .map(drop),
             _ => block_on(api.delete(name, &DeleteParams::default().dry_run())).map(drop),
         };
         let Err(error) = outcome else { return Ok(true) };
-        let message = controller_kit::describe(&error);
-        let is_refusal =
-            ["is forbidden: User", "needs the role", "only an administrator"].iter().any(|part| message.contains(part));
-        is_refusal.then_some(false).ok_or(format!("{verb} {}: {message}", name_of(stored)))
+        let message = controller_runtime::describe(&error);
+        let is_refusal = [
+            "is forbidden: User",
+            "needs the role",
+            "only an administrator",
+        ]
+        .iter()
+        .any(|part| message.contains(part));
+        is_refusal
+            .then_some(false)
+            .ok_or(format!("{verb} {}: {message}", name_of(stored)))
     })
 }
 
@@ -113,14 +174,20 @@ fn is_promised(cell: &str, verb: &str, is_own: bool) -> bool {
 fn each_role_may_do_to_each_kind_what_the_manual_says() {
     let lab = two_teams();
     let manual = std::fs::read_to_string(repository("docs/security.md")).unwrap();
-    let rows =
-        manual.lines().skip_while(|line| !line.starts_with("| Kind |")).skip(2).take_while(|line| !line.is_empty());
+    let rows = manual
+        .lines()
+        .skip_while(|line| !line.starts_with("| Kind |"))
+        .skip(2)
+        .take_while(|line| !line.is_empty());
     let users = USERS.map(|name| lab.user(name));
     let mut tried = BTreeSet::new();
     let mut surprises = Vec::new();
     for row in rows {
         let cells = Vec::from_iter(row.trim_matches(['|', ' ']).split(" | "));
-        for (kind, project) in cells[0].split(", ").flat_map(|kind| [(kind, "shop"), (kind, "billing")]) {
+        for (kind, project) in cells[0]
+            .split(", ")
+            .flat_map(|kind| [(kind, "shop"), (kind, "billing")])
+        {
             tried.insert(kind);
             let name = format!("{project}-{}", kind.to_lowercase());
             let stored = match kind {
@@ -134,16 +201,27 @@ fn each_role_may_do_to_each_kind_what_the_manual_says() {
             }
             for ((user, plane), cell) in USERS.iter().zip(&users).zip(&cells[1..]) {
                 let differs = |verb: &&str| {
-                    is_allowed(&lab, plane, verb, &stored, &new) != is_promised(cell, verb, project == "shop")
+                    is_allowed(&lab, plane, verb, &stored, &new)
+                        != is_promised(cell, verb, project == "shop")
                 };
                 surprises.extend(
-                    VERBS.into_iter().filter(differs).map(|verb| format!("{user}: {verb} {kind} of {project}")),
+                    VERBS
+                        .into_iter()
+                        .filter(differs)
+                        .map(|verb| format!("{user}: {verb} {kind} of {project}")),
                 );
             }
         }
     }
     assert_eq!(surprises, [""; 0]);
-    assert_eq!(tried, Kind::ALL.iter().map(|kind| kind.name()).chain(["Secret"]).collect());
+    assert_eq!(
+        tried,
+        Kind::ALL
+            .iter()
+            .map(|kind| kind.name())
+            .chain(["Secret"])
+            .collect()
+    );
 }
 
 #[test]
@@ -157,27 +235,64 @@ fn a_developer_reaches_no_other_project_and_a_refusal_says_who_can_help() {
     let adopted = json!([{ "apiVersion": theirs["apiVersion"], "kind": "API", "name": "ledger", "uid": theirs["metadata"]["uid"] }]);
     let ways = [
         with(own("Workload"), "spec: {owner: {projectName: billing}}"),
-        with(own("ConfigurationGroup"), "metadata: {labels: {core.choreo.dev/project-name: billing}}"),
+        with(
+            own("ConfigurationGroup"),
+            "metadata: {labels: {core.choreo.dev/project-name: billing}}",
+        ),
         with(own("APIBinding"), "spec: {apiName: ledger}"),
-        with(own("Workload"), &format!("metadata: {{ownerReferences: {adopted}}}")),
+        with(
+            own("Workload"),
+            &format!("metadata: {{ownerReferences: {adopted}}}"),
+        ),
     ];
     for manifest in ways {
         assert_has(
             developer.try_apply(&manifest).unwrap_err(),
-            &["needs the role developer in the project billing", "treasurer"],
+            &[
+                "needs the role developer in the project billing",
+                "treasurer",
+            ],
         );
     }
-    let mislabelled = developer.apply(&with(own("Workload"), "metadata: {labels: {openchoreo.dev/project: billing}}"));
+    let mislabelled = developer.apply(&with(
+        own("Workload"),
+        "metadata: {labels: {openchoreo.dev/project: billing}}",
+    ));
     assert_eq!(mislabelled["metadata"]["labels"][labels::PROJECT], "shop");
-    assert_has(developer.try_apply(&group("everybodys", "k", "v")).unwrap_err(), &["only an administrator"]);
-    let moved = lab.user("lead").try_patch("Project/shop", None, yaml("spec: {deploymentPipelineRef: other}"));
+    assert_has(
+        developer
+            .try_apply(&group("everybodys", "k", "v"))
+            .unwrap_err(),
+        &["only an administrator"],
+    );
+    let moved = lab.user("lead").try_patch(
+        "Project/shop",
+        None,
+        yaml("spec: {deploymentPipelineRef: other}"),
+    );
     assert_has(moved.unwrap_err(), &["only an administrator"]);
 
-    let ask = |project: &str| lab.pavane_as("developer", &["can-i", "create", "component", "--project", project]);
+    let ask = |project: &str| {
+        lab.pavane_as(
+            "developer",
+            &["can-i", "create", "component", "--project", project],
+        )
+    };
     assert_eq!(ask("shop").ok(), "yes\n");
     ask("billing").fails(&["no: developer needs the role developer in the project billing"]);
-    lab.pavane_as("developer", &["secret", "set", "db", "k=1", "--project=shop"]).ok();
-    lab.pavane_as("developer", &["secret", "set", "db", "k=2", "--project=shop"]).ok();
-    lab.pavane_as("developer", &["secret", "set", "db", "k=1", "--project=billing"])
-        .fails(&["needs the role developer"]);
+    lab.pavane_as(
+        "developer",
+        &["secret", "set", "db", "k=1", "--project=shop"],
+    )
+    .ok();
+    lab.pavane_as(
+        "developer",
+        &["secret", "set", "db", "k=2", "--project=shop"],
+    )
+    .ok();
+    lab.pavane_as(
+        "developer",
+        &["secret", "set", "db", "k=1", "--project=billing"],
+    )
+    .fails(&["needs the role developer"]);
 }

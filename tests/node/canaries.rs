@@ -13,7 +13,10 @@ const ERRORS: &str = "(sum(requests_total{service=\"{{ .service }}\",code=\"500\
 
 /// Runs Prometheus as a component, and makes it the plane's for as long as the result lives.
 fn prometheus(up: &Up, control: &Plane, home: &Plane) -> Child {
-    up.load_image("tests/prometheus:1", &Image::service(&sandbox::programs::find("prometheus").unwrap()).unwrap());
+    up.load_image(
+        "tests/prometheus:1",
+        &Image::service(&sandbox::programs::find("prometheus").unwrap()).unwrap(),
+    );
     let application = format!(
         "args: [--config.file=/p.yaml, --storage.tsdb.path=/tmp/data, '--web.listen-address=:8080'], serviceAccount: {{}}, \
          fileMounts: [{{mountPath: /p.yaml, value: {}}}]",
@@ -21,16 +24,33 @@ fn prometheus(up: &Up, control: &Plane, home: &Plane) -> Child {
     );
     control.patch(
         "ServiceClass/default",
-        yaml("spec: {deploymentTemplate: {template: {spec: {automountServiceAccountToken: true}}}}"),
+        yaml(
+            "spec: {deploymentTemplate: {template: {spec: {automountServiceAccountToken: true}}}}",
+        ),
     );
-    control.apply_all(service_with("prometheus", "tests/prometheus:1", &application));
-    let accounts = format!("subjects: [{{kind: Group, name: 'system:serviceaccounts:{}'}}]", home.cluster.namespace);
+    control.apply_all(service_with(
+        "prometheus",
+        "tests/prometheus:1",
+        &application,
+    ));
+    let accounts = format!(
+        "subjects: [{{kind: Group, name: 'system:serviceaccounts:{}'}}]",
+        home.cluster.namespace
+    );
     eventually(|| home.try_apply(&with(role_for("prometheus", "view"), &accounts)));
     control.ready("Component/prometheus");
     let port = sandbox::free_port().unwrap();
-    control
-        .patch("DataPlane/default", json!({ "spec": { "prometheus": { "url": format!("http://127.0.0.1:{port}") } } }));
-    let arguments = ["-n", ORGANIZATION, "port-forward", "prometheus", &format!("{port}:8080")];
+    control.patch(
+        "DataPlane/default",
+        json!({ "spec": { "prometheus": { "url": format!("http://127.0.0.1:{port}") } } }),
+    );
+    let arguments = [
+        "-n",
+        ORGANIZATION,
+        "port-forward",
+        "prometheus",
+        &format!("{port}:8080"),
+    ];
     Child::spawn(
         &binaries().join("pavane"),
         arguments,
@@ -44,33 +64,48 @@ fn prometheus(up: &Up, control: &Plane, home: &Plane) -> Child {
 fn a_canary_gets_its_share_a_bad_one_is_withdrawn_and_a_good_one_loses_no_request() {
     let Some(up) = shared() else { return };
     let control = up.add_plain_organization(ORGANIZATION);
-    let home = up.data.within(&names::project_namespace(ORGANIZATION, "default", "development"));
+    let home = up.data.within(&names::project_namespace(
+        ORGANIZATION,
+        "default",
+        "development",
+    ));
     let _prometheus = prometheus(up, &control, &home);
     let run = |arguments: &[&str]| up.pavane(&[&["-n", ORGANIZATION], arguments].concat());
     let deploy = |version: &str, rollout: Value| {
         let mut all = public_service("finch", FIXTURE, "/v1");
-        all[2]["spec"]["application"] = json!({ "env": [{ "key": "VERSION", "value": version }], "rollout": rollout });
+        all[2]["spec"]["application"] =
+            json!({ "env": [{ "key": "VERSION", "value": version }], "rollout": rollout });
         control.apply_all(all);
     };
-    let analysis =
-        json!({ "name": "errors", "prometheus": { "query": ERRORS, "max": 0.05, "count": 2, "interval": "5s" } });
+    let analysis = json!({ "name": "errors", "prometheus": { "query": ERRORS, "max": 0.05, "count": 2, "interval": "5s" } });
     let canary = |pause: &str| json!({ "canary": { "steps": [{ "weight": 20 }, { "pause": pause }, { "analysis": analysis }, { "weight": 60 }] } });
     deploy("one", canary("manual"));
     let address = address(&control, "ServiceBinding/finch");
     let count = |version: &str, requests: usize| {
         let mut curl = Command::new("curl");
-        curl.args(["--silent", "--noproxy", "*", "--cacert"]).arg(&up.gateway.authority);
-        Ran::of(curl.arg(format!("{address}?n=[1-{requests}]"))).ok().matches(&format!("{version} at ")).count()
+        curl.args(["--silent", "--noproxy", "*", "--cacert"])
+            .arg(&up.gateway.authority);
+        Ran::of(curl.arg(format!("{address}?n=[1-{requests}]")))
+            .ok()
+            .matches(&format!("{version} at "))
+            .count()
     };
 
     let load = up.gateway.load(&address);
     deploy("two", canary("manual"));
-    control.reports("ServiceBinding/finch", "RolloutInProgress", &["20% at step 2 of 4: paused"]);
+    control.reports(
+        "ServiceBinding/finch",
+        "RolloutInProgress",
+        &["20% at step 2 of 4: paused"],
+    );
     becomes(|| count("two", 20) > 0, true);
     let share = count("two", 1000);
     eprintln!("{share} of 1000 requests reached the canary");
     assert!((150..=250).contains(&share));
-    assert_has(run(&["rollout", "status", "finch"]).ok(), &["Progressing", "20"]);
+    assert_has(
+        run(&["rollout", "status", "finch"]).ok(),
+        &["Progressing", "20"],
+    );
     run(&["rollout", "advance", "finch"]).ok();
     control.ready("ServiceBinding/finch");
     load.assert_no_error();
@@ -85,13 +120,23 @@ fn a_canary_gets_its_share_a_bad_one_is_withdrawn_and_a_good_one_loses_no_reques
     );
     drop(load);
     becomes(|| count("two", 100), 100);
-    becomes(|| home.select("Deployment", "component-name=finch").len(), 1);
+    becomes(
+        || home.select("Deployment", "component-name=finch").len(),
+        1,
+    );
 
     // The Job sees the new version while everybody else still gets the old.
     let load = up.gateway.load(&address);
     let check = json!({ "image": BUSYBOX, "command": ["sh", "-c", "wget -qO- $PAVANE_SERVICE:8080 | grep three"] });
-    deploy("three", json!({ "blueGreen": { "analysis": { "job": check }, "pause": "manual" } }));
-    control.reports("ServiceBinding/finch", "RolloutInProgress", &["0% at step 2 of 3: paused"]);
+    deploy(
+        "three",
+        json!({ "blueGreen": { "analysis": { "job": check }, "pause": "manual" } }),
+    );
+    control.reports(
+        "ServiceBinding/finch",
+        "RolloutInProgress",
+        &["0% at step 2 of 3: paused"],
+    );
     assert_eq!(count("two", 100), 100);
     run(&["rollout", "advance", "finch"]).ok();
     control.ready("ServiceBinding/finch");

@@ -16,8 +16,13 @@ fn sign_in(browser: &Browser, console: &Console, user: &str) -> Console {
     browser.click_on("//form//button[normalize-space()='Sign In']");
     browser.click("Authorize Application");
     browser.click("Show my token, for the command line");
-    browser.shows("//main", &[&format!("oidc:{user}@example.test"), "Paste this"]);
-    let token = browser.run("return document.getElementById('own-token').innerText").unwrap();
+    browser.shows(
+        "//main",
+        &[&format!("oidc:{user}@example.test"), "Paste this"],
+    );
+    let token = browser
+        .run("return document.getElementById('own-token').innerText")
+        .unwrap();
     browser.click("Pavane");
     console.with_token(text(&token))
 }
@@ -28,25 +33,42 @@ fn a_developer_ships_breaks_and_rolls_back_an_approver_agrees_and_a_stranger_see
         return;
     }
     let [provider, port] = [(); 2].map(|()| sandbox::free_port().unwrap());
-    let gitea = Gitea::start_as("127.0.0.1", provider, &["developer", "approver", "stranger"]);
+    let gitea = Gitea::start_as(
+        "127.0.0.1",
+        provider,
+        &["developer", "approver", "stranger"],
+    );
     let application = json!({ "name": "Pavane", "confidential_client": true, "redirect_uris": [format!("http://127.0.0.1:{port}/login/callback")] });
     let client = gitea.api("approver", "POST", "user/applications/oauth2", application);
-    let issuer = http(&format!("http://127.0.0.1:{provider}/.well-known/openid-configuration"), None).unwrap().1;
+    let issuer = http(
+        &format!("http://127.0.0.1:{provider}/.well-known/openid-configuration"),
+        None,
+    )
+    .unwrap()
+    .1;
     let issuer: Value = serde_json::from_str(&issuer).unwrap();
     let variables = [
         ("ISSUER", &issuer["issuer"]),
         ("CLIENT_ID", &client["client_id"]),
         ("CLIENT_SECRET", &client["client_secret"]),
     ];
-    let variables = variables.map(|(name, value)| (format!("PAVANE_OIDC_{name}"), text(value).into()));
+    let variables =
+        variables.map(|(name, value)| (format!("PAVANE_OIDC_{name}"), text(value).into()));
     let up = Up::start_with(&["--empty", &format!("--console-port={port}")], &variables);
     up.load_fixture();
     let project = |name: &str, user: &str| {
-        let access = json!([{ "role": "developer", "users": [format!("oidc:{user}@example.test")] }]);
-        ours("Project", name, json!({ "deploymentPipelineRef": "default", "access": access }))
+        let access =
+            json!([{ "role": "developer", "users": [format!("oidc:{user}@example.test")] }]);
+        ours(
+            "Project",
+            name,
+            json!({ "deploymentPipelineRef": "default", "access": access }),
+        )
     };
-    let approver =
-        with(role_for("approver", "pavane-approver"), "subjects: [{kind: User, name: 'oidc:approver@example.test'}]");
+    let approver = with(
+        role_for("approver", "pavane-approver"),
+        "subjects: [{kind: User, name: 'oidc:approver@example.test'}]",
+    );
     up.apply([
         project("shop", "developer"),
         project("billing", "stranger"),
@@ -66,13 +88,16 @@ fn a_developer_ships_breaks_and_rolls_back_an_approver_agrees_and_a_stranger_see
     browser.click("New component");
     browser.shows("//h1", &["cart"]);
     assert_eq!(
-        browser.run("window.stays = true; return document.querySelector('.pipeline .ready')").unwrap(),
+        browser
+            .run("window.stays = true; return document.querySelector('.pipeline .ready')")
+            .unwrap(),
         Value::Null
     );
     browser.shows(&stage("development"), &["Ready"]);
     assert_eq!(browser.run("return window.stays").unwrap(), true);
     // The gateway may hear of a new pod a moment after its owner is Ready, and a browser asks only once.
-    up.gateway.curl(&address(&up.control, "ServiceBinding/shop-cart"));
+    up.gateway
+        .curl(&address(&up.control, "ServiceBinding/shop-cart"));
     browser.click_on("//a[@class='address']");
     browser.shows("//body", &[" at /"]);
 
@@ -83,7 +108,10 @@ fn a_developer_ships_breaks_and_rolls_back_an_approver_agrees_and_a_stranger_see
     browser.click("Show the difference");
     browser.shows("//ins", &["tests/missing:1"]);
     browser.click("Deploy an image");
-    browser.shows("//div[contains(@class, 'notice')]", &["tests/missing:1", "Pull"]);
+    browser.shows(
+        "//div[contains(@class, 'notice')]",
+        &["tests/missing:1", "Pull"],
+    );
     browser.click("Roll back");
     browser.shows("//ins", &[FIXTURE]);
     browser.click("Roll back");
@@ -100,51 +128,90 @@ fn a_developer_ships_breaks_and_rolls_back_an_approver_agrees_and_a_stranger_see
     let file = up.scratch.path.join("login");
     std::fs::write(up.scratch.path.join("token"), &developer.token).unwrap();
     Ran::of(
-        pavane(&["login", &console.url, "--write"]).arg(&file).arg("--token-file").arg(up.scratch.path.join("token")),
+        pavane(&["login", &console.url, "--write"])
+            .arg(&file)
+            .arg("--token-file")
+            .arg(up.scratch.path.join("token")),
     )
     .ok();
     let run = |arguments: &[&str]| Ran::of(pavane(arguments).env("KUBECONFIG", &file));
-    let [component, workload, service] =
-        scripted("talker", "echo '<b>first</b>'; until test -e /tmp/go; do sleep 1; done; echo second; sleep 9999");
+    let [component, workload, service] = scripted(
+        "talker",
+        "echo '<b>first</b>'; until test -e /tmp/go; do sleep 1; done; echo second; sleep 9999",
+    );
     up.apply([
         with(component, "spec: {owner: {projectName: shop}}"),
-        with(workload, "spec: {owner: {projectName: shop}, endpoints: null}"),
+        with(
+            workload,
+            "spec: {owner: {projectName: shop}, endpoints: null}",
+        ),
         with(service, "spec: {owner: {projectName: shop}}"),
     ]);
     up.control.ready("Component/talker");
-    browser.open(&format!("{}/orgs/default/projects/shop/components/talker/logs", console.url));
+    browser.open(&format!(
+        "{}/orgs/default/projects/shop/components/talker/logs",
+        console.url
+    ));
     browser.shows("//pre", &["<b>first</b>"]);
     run(&["exec", "talker", "--", "touch", "/tmp/go"]).ok();
     browser.shows("//pre", &["second"]);
     assert_eq!(run(&["logs", "talker", "--tail=1"]).ok(), "second\n");
     let local = sandbox::free_port().unwrap();
-    let forward =
-        ["port-forward".into(), "cart".into(), format!("{local}:8080"), format!("--kubeconfig={}", file.display())];
-    let _forward =
-        Child::spawn(&binaries().join("pavane"), forward, &[], &up.scratch.path.join("forward.log")).unwrap();
-    becomes(|| http(&format!("http://127.0.0.1:{local}/here"), None), Ok((200, " at /here".to_owned())));
+    let forward = [
+        "port-forward".into(),
+        "cart".into(),
+        format!("{local}:8080"),
+        format!("--kubeconfig={}", file.display()),
+    ];
+    let _forward = Child::spawn(
+        &binaries().join("pavane"),
+        forward,
+        &[],
+        &up.scratch.path.join("forward.log"),
+    )
+    .unwrap();
+    becomes(
+        || http(&format!("http://127.0.0.1:{local}/here"), None),
+        Ok((200, " at /here".to_owned())),
+    );
 
     let stranger = sign_in(&browser, &console, "stranger");
     browser.shows("//main", &["billing"]);
     assert!(!browser.text().contains("shop"));
-    for path in [page, "/orgs/default/do/restart?project=shop&component=cart&environment=staging"] {
+    for path in [
+        page,
+        "/orgs/default/do/restart?project=shop&component=cart&environment=staging",
+    ] {
         browser.open(&format!("{}{path}", console.url));
         browser.shows("//h1", &["Not Found"]);
     }
     for (method, path) in [
         ("GET", page),
         ("POST", &format!("{page}/environments/staging/restart")),
-        ("POST", "/orgs/default/promotions/shop-cart-production-1/approve"),
+        (
+            "POST",
+            "/orgs/default/promotions/shop-cart-production-1/approve",
+        ),
     ] {
         assert_eq!(stranger.call(method, path, Value::Null)["status"], 404);
     }
     assert!(!up.control.has("ServiceBinding/shop-cart-production"));
 
     sign_in(&browser, &console, "approver");
-    browser.shows("//main", &["Waiting for your approval", "oidc:developer@example.test"]);
+    browser.shows(
+        "//main",
+        &["Waiting for your approval", "oidc:developer@example.test"],
+    );
     browser.click("Review");
     browser.shows("//pre", &[FIXTURE]);
     browser.click("Approve");
-    browser.shows("//main", &["Succeeded", "decided by oidc:approver@example.test"]);
-    assert_has(up.gateway.curl(&address(&up.control, "ServiceBinding/shop-cart-production")), &[" at /"]);
+    browser.shows(
+        "//main",
+        &["Succeeded", "decided by oidc:approver@example.test"],
+    );
+    assert_has(
+        up.gateway
+            .curl(&address(&up.control, "ServiceBinding/shop-cart-production")),
+        &[" at /"],
+    );
 }

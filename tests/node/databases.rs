@@ -26,23 +26,43 @@ fn application(version: &str) -> Image {
     layer.add("/bin/migrate", Entry::Script(MIGRATE.into()));
     let mut image = database_images::postgres();
     image.layers.push(layer);
-    image.config["Env"].as_array_mut().unwrap().push(format!("VERSION={version}").into());
+    image.config["Env"]
+        .as_array_mut()
+        .unwrap()
+        .push(format!("VERSION={version}").into());
     image.config["Cmd"] = json!(["sh", "-c", "trap exit INT; httpd -f -p 8080 -h /www & wait"]);
     image
 }
 
 fn manifests(version: &str) -> [Value; 4] {
-    let [component, workload, service] = public_service("notes", &format!("tests/notes:{version}"), "");
-    let application =
-        format!("spec: {{application: {{{}, hooks: {{preDeploy: {{command: [migrate]}}}}}}}}", connection_to("db"));
-    [resource("db", "className: postgres"), component, workload, with(service, &application)]
+    let [component, workload, service] =
+        public_service("notes", &format!("tests/notes:{version}"), "");
+    let application = format!(
+        "spec: {{application: {{{}, hooks: {{preDeploy: {{command: [migrate]}}}}}}}}",
+        connection_to("db")
+    );
+    [
+        resource("db", "className: postgres"),
+        component,
+        workload,
+        with(service, &application),
+    ]
 }
 
 /// All that the control plane stores, the plane's events and pods, and the logs of Pavane and the API servers.
 fn assert_untold(up: &Up, encoded: &str) {
-    let kinds = Kind::ALL.iter().map(|kind| kind.name()).chain(["Secret", "Event", "ControllerRevision"]);
+    let kinds =
+        Kind::ALL
+            .iter()
+            .map(|kind| kind.name())
+            .chain(["Secret", "Event", "ControllerRevision"]);
     let stored = Vec::from_iter(kinds.flat_map(|kind| up.control.select(kind, "")));
-    let mut told = json!([stored, up.data.select("Event", ""), up.data.select("Pod", "")]).to_string();
+    let mut told = json!([
+        stored,
+        up.data.select("Event", ""),
+        up.data.select("Pod", "")
+    ])
+    .to_string();
     for log in std::fs::read_dir(up.root.join("logs")).unwrap() {
         told += &String::from_utf8_lossy(&std::fs::read(log.unwrap().path()).unwrap_or_default());
     }
@@ -64,40 +84,72 @@ fn a_row_outlives_everything_and_no_migration_runs_twice() {
         up.load_image(&format!("tests/notes:{version}"), &application(version));
     }
     let notes = |up: &Up, binding: &str| {
-        format!("{}/cgi-bin/notes", address(&up.control, &format!("ServiceBinding/{binding}")))
+        format!(
+            "{}/cgi-bin/notes",
+            address(&up.control, &format!("ServiceBinding/{binding}"))
+        )
     };
-    let answers = |up: &Up, expected: &str| becomes(|| up.gateway.curl(&notes(up, "notes")), format!("{expected}\n"));
+    let answers = |up: &Up, expected: &str| {
+        becomes(
+            || up.gateway.curl(&notes(up, "notes")),
+            format!("{expected}\n"),
+        )
+    };
     up.apply(manifests("1"));
     answers(&up, "1|0|1");
-    assert_eq!(up.gateway.ask(&notes(&up, "notes"), &["--data", "row"]).status, 200);
+    assert_eq!(
+        up.gateway
+            .ask(&notes(&up, "notes"), &["--data", "row"])
+            .status,
+        200
+    );
     up.pavane(&["promote", "notes", "--to=staging"]).ok();
     assert_eq!(up.gateway.curl(&notes(&up, "notes-staging")), "1|0|1\n");
 
-    let load = up.gateway.load(&format!("{}/index.html", address(&up.control, "ServiceBinding/notes")));
-    let pod = || up.data.one("Pod", "component-name=notes,environment-name")["metadata"]["uid"].take();
+    let load = up.gateway.load(&format!(
+        "{}/index.html",
+        address(&up.control, "ServiceBinding/notes")
+    ));
+    let pod =
+        || up.data.one("Pod", "component-name=notes,environment-name")["metadata"]["uid"].take();
     let serving = pod();
     up.apply(manifests("bad"));
     up.control.reports(
         "ServiceBinding/notes",
         "ResourceHealthDegraded",
-        &["relation \"lost\" does not exist", "using postgresql://app:***@"],
+        &[
+            "relation \"lost\" does not exist",
+            "using postgresql://app:***@",
+        ],
     );
     load.go_on_for(100);
     load.assert_no_error();
     assert_eq!(pod(), serving);
-    assert_untold(&up, text(&up.data.one("Secret", "pavane.dev/data-of=db")["data"]["password"]));
+    assert_untold(
+        &up,
+        text(&up.data.one("Secret", "pavane.dev/data-of=db")["data"]["password"]),
+    );
 
     // The controllers die at each change that the plane shows, from the Job's creation to the rollout's end.
     up.apply(manifests("2"));
     let mut seen = Value::Null;
     eventually(|| {
-        let all = ["Job", "Deployment"].map(|kind| up.data.select(kind, "component-name=notes")).concat();
-        let now = Value::from_iter(all.iter().map(|found| found["metadata"]["resourceVersion"].clone()));
+        let all = ["Job", "Deployment"]
+            .map(|kind| up.data.select(kind, "component-name=notes"))
+            .concat();
+        let now = Value::from_iter(
+            all.iter()
+                .map(|found| found["metadata"]["resourceVersion"].clone()),
+        );
         if std::mem::replace(&mut seen, now.clone()) != now {
-            ["release-controller", "component-controller"].iter().for_each(|service| up.kill(service));
+            for service in &["release-controller", "component-controller"] {
+                up.kill(service);
+            }
         }
         let binding = up.control.get("ServiceBinding/notes");
-        (items(&binding["status"]["hooksRun"]).len() == 2).then_some(()).ok_or(binding["status"].to_string())
+        (items(&binding["status"]["hooksRun"]).len() == 2)
+            .then_some(())
+            .ok_or(binding["status"].to_string())
     });
     answers(&up, "2|1|1 2");
     for command in ["rollback", "undeploy", "resume"] {
@@ -106,7 +158,9 @@ fn a_row_outlives_everything_and_no_migration_runs_twice() {
     answers(&up, "1|1|1 2");
 
     // A new Component remembers no hook.
-    ["Component/notes", "Resource/db"].iter().for_each(|object| up.control.remove(object));
+    for object in &["Component/notes", "Resource/db"] {
+        up.control.remove(object);
+    }
     becomes(|| up.data.select("Pod", "").len(), 0);
     up.apply(manifests("2"));
     answers(&up, "2|1|1 2 2");
@@ -118,18 +172,35 @@ fn a_row_outlives_everything_and_no_migration_runs_twice() {
 fn valkey_asks_for_its_password_and_keeps_a_key_when_its_pod_is_replaced() {
     let Some(up) = shared() else { return };
     up.load_image("valkey/valkey:9", &database_images::valkey());
-    let variables = "[{name: HOST, value: '{{ .host }}'}, {name: PASSWORD, value: '{{ .password }}'}]";
-    let connection =
-        format!("connections: {{cache: {{type: resource, params: {{name: cache}}, inject: {{env: {variables}}}}}}}");
+    let variables =
+        "[{name: HOST, value: '{{ .host }}'}, {name: PASSWORD, value: '{{ .password }}'}]";
+    let connection = format!(
+        "connections: {{cache: {{type: resource, params: {{name: cache}}, inject: {{env: {variables}}}}}}}"
+    );
     let [component, workload, service] = service_with("cacher", BUSYBOX, &connection);
-    up.apply([resource("cache", "className: valkey"), component, with(workload, "spec: {endpoints: null}"), service]);
+    up.apply([
+        resource("cache", "className: valkey"),
+        component,
+        with(workload, "spec: {endpoints: null}"),
+        service,
+    ]);
     up.control.ready("Component/cacher");
     let ask = |commands: &str| {
-        up.pavane(&["exec", "cacher", "--", "sh", "-c", &format!("printf \"{commands}\\nQUIT\\n\" | nc $HOST 6379")])
-            .out
+        up.pavane(&[
+            "exec",
+            "cacher",
+            "--",
+            "sh",
+            "-c",
+            &format!("printf \"{commands}\\nQUIT\\n\" | nc $HOST 6379"),
+        ])
+        .out
     };
     becomes(|| ask("GET key").contains("NOAUTH"), true);
     assert_eq!(ask("AUTH $PASSWORD\\nSET key kept"), "+OK\r\n".repeat(3));
-    up.data.remove(&format!("Pod/{}", text(&up.data.one("Pod", "resource-name=cache")["metadata"]["name"])));
+    up.data.remove(&format!(
+        "Pod/{}",
+        text(&up.data.one("Pod", "resource-name=cache")["metadata"]["name"])
+    ));
     becomes(|| ask("AUTH $PASSWORD\\nGET key").contains("kept"), true);
 }

@@ -30,10 +30,19 @@ fn a_compose_file_of_three_services_answers() {
     };
     save("middle.env", "WORD=middle\r\n");
     let imported = up.pavane(&["import", "-f", &save("compose.yaml", COMPOSE)]);
-    assert_has(&imported.err, &["pavane secret set back DB_PASSWORD", "depends_on"]);
+    assert_has(
+        &imported.err,
+        &["pavane secret set back DB_PASSWORD", "depends_on"],
+    );
     let manifests = imported.ok();
     assert!(!manifests.contains("hunter2"));
-    up.pavane(&["secret", "set", "back", "DB_PASSWORD=hunter2"]).ok();
-    up.pavane(&["apply", "-f", &save("pavane.yaml", &manifests)]).ok();
-    assert_eq!(up.gateway.curl(&address(&up.control, "WebApplicationBinding/front")), "7\nmiddle\n");
+    up.pavane(&["secret", "set", "back", "DB_PASSWORD=hunter2"])
+        .ok();
+    up.pavane(&["apply", "-f", &save("pavane.yaml", &manifests)])
+        .ok();
+    assert_eq!(
+        up.gateway
+            .curl(&address(&up.control, "WebApplicationBinding/front")),
+        "7\nmiddle\n"
+    );
 }

@@ -26,7 +26,8 @@ use tests::{
 };
 
 /// The host's ports that the shared node reaches: Gitea's, that of a registry with TLS, another Gitea's, and the relay's.
-static FORWARDED: LazyLock<[u16; 4]> = LazyLock::new(|| [(); 4].map(|()| sandbox::free_port().unwrap()));
+static FORWARDED: LazyLock<[u16; 4]> =
+    LazyLock::new(|| [(); 4].map(|()| sandbox::free_port().unwrap()));
 
 static ISSUER: LazyLock<Issuer> = LazyLock::new(Issuer::start);
 static HTTP_PORT: LazyLock<u16> = LazyLock::new(|| sandbox::free_port().unwrap());
@@ -71,7 +72,10 @@ mod prelude {
     /// Makes `development` trust an issuer.
     pub fn trust(up: &Up, issuer: &Issuer) {
         let security = json!({ "remoteJwks": { "uri": issuer.url() } });
-        up.control.patch("Environment/development", json!({ "spec": { "gateway": { "security": security } } }));
+        up.control.patch(
+            "Environment/development",
+            json!({ "spec": { "gateway": { "security": security } } }),
+        );
     }
 
     /// A Service whose container runs this script.

@@ -16,28 +16,59 @@ fn unpadded(text: &str) -> String {
 /// is saved under the name in that.
 fn follow(page: &str, up: &Up, folder: &Path) {
     let kubectl = sandbox::programs::find("kubectl").unwrap();
-    let path =
-        format!("{}:{}:{}", binaries().display(), kubectl.parent().unwrap().display(), std::env::var("PATH").unwrap());
-    let page = std::fs::read_to_string(repository(page)).unwrap().replace(":8443", &format!(":{}", up.gateway.port));
+    let path = format!(
+        "{}:{}:{}",
+        binaries().display(),
+        kubectl.parent().unwrap().display(),
+        std::env::var("PATH").unwrap()
+    );
+    let page = std::fs::read_to_string(repository(page))
+        .unwrap()
+        .replace(":8443", &format!(":{}", up.gateway.port));
     let mut steps = 0;
     for block in page.split("```").skip(1).step_by(2) {
-        if let Some((name, content)) = block.strip_prefix("yaml\n# ").and_then(|rest| rest.split_once('\n')) {
+        if let Some((name, content)) = block
+            .strip_prefix("yaml\n# ")
+            .and_then(|rest| rest.split_once('\n'))
+        {
             std::fs::write(folder.join(name), content).unwrap();
         }
-        for step in block.strip_prefix("console").unwrap_or_default().split("\n$ ").skip(1) {
+        for step in block
+            .strip_prefix("console")
+            .unwrap_or_default()
+            .split("\n$ ")
+            .skip(1)
+        {
             let (command, expected) = step.split_once('\n').unwrap_or((step, ""));
             let mut shell = Command::new("sh");
-            shell.args(["-c", &format!("exec 2>&1; {command}")]).current_dir(folder).stdin(Stdio::null());
-            shell.env("PATH", &path).env("HOME", folder).env("KUBECONFIG", up.kubeconfigs()).env("no_proxy", "*");
+            shell
+                .args(["-c", &format!("exec 2>&1; {command}")])
+                .current_dir(folder)
+                .stdin(Stdio::null());
+            shell
+                .env("PATH", &path)
+                .env("HOME", folder)
+                .env("KUBECONFIG", up.kubeconfigs())
+                .env("no_proxy", "*");
             shell
                 .env("CURL_CA_BUNDLE", &up.gateway.authority)
                 .env("EMAIL", "test@localhost")
                 .env("GIT_AUTHOR_NAME", "test");
             let ran = Ran::of(shell.env("GIT_COMMITTER_NAME", "test"));
-            let code = command.rsplit_once("# exits ").map_or(0, |(_, code)| code.parse().unwrap());
+            let code = command
+                .rsplit_once("# exits ")
+                .map_or(0, |(_, code)| code.parse().unwrap());
             assert_eq!(ran.code, Some(code), "{command}\n{}", ran.out);
             let [out, expected] = [&ran.out, expected].map(unpadded);
-            assert_has(out, &Vec::from_iter(expected.lines().flat_map(|line| line.split('…')).map(str::trim_end)));
+            assert_has(
+                out,
+                &Vec::from_iter(
+                    expected
+                        .lines()
+                        .flat_map(|line| line.split('…'))
+                        .map(str::trim_end),
+                ),
+            );
             steps += 1;
         }
     }
@@ -50,7 +81,11 @@ fn the_tutorial_does_what_it_says() {
         return;
     }
     let folder = sandbox::Folder::open(None).unwrap();
-    follow("docs/tutorial.md", &Up::start(&["--dir", folder.path.join("state").to_str().unwrap()]), &folder.path);
+    follow(
+        "docs/tutorial.md",
+        &Up::start(&["--dir", folder.path.join("state").to_str().unwrap()]),
+        &folder.path,
+    );
 }
 
 #[test]
@@ -60,12 +95,21 @@ fn the_page_on_resources_does_what_it_says() {
     up.load_image(POSTGRES, &database_images::postgres());
     follow("docs/resources.md", up, folder.path());
     for class in ["managed.yaml", "outside.yaml"] {
-        up.pavane(&["validate", "-f", folder.path().join(class).to_str().unwrap()]).ok();
+        up.pavane(&[
+            "validate",
+            "-f",
+            folder.path().join(class).to_str().unwrap(),
+        ])
+        .ok();
     }
 }
 
 #[test]
 fn the_page_on_day_to_day_work_does_what_it_says() {
     let Some(up) = shared() else { return };
-    follow("docs/day-to-day.md", up, tempfile::tempdir().unwrap().path());
+    follow(
+        "docs/day-to-day.md",
+        up,
+        tempfile::tempdir().unwrap().path(),
+    );
 }

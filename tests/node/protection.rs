@@ -8,30 +8,49 @@ use std::sync::{
 use crate::prelude::*;
 
 const JWT: &str = "{type: oauth2, policySpec: {}}";
-const KEY: &str = "{type: api-key, policySpec: {apiKeyAuth: {keySource: {header: X-Key}, secretRefs: [keys]}}}";
+const KEY: &str =
+    "{type: api-key, policySpec: {apiKeyAuth: {keySource: {header: X-Key}, secretRefs: [keys]}}}";
 
 /// Requests with no credential. One may pass only if `phase` is 0 as it starts, or is 2 as it ends.
 fn intruders(up: &Up, name: &str, phase: &Arc<AtomicUsize>) -> Load {
-    let client = up.gateway.client(&format!("https://dev.openchoreoapis.localhost/default/{name}/v1"), None);
+    let client = up.gateway.client(
+        &format!("https://dev.openchoreoapis.localhost/default/{name}/v1"),
+        None,
+    );
     let phase = phase.clone();
     Load::start(move || {
         let before = phase.load(SeqCst);
         let passed = client()? == 200;
-        if passed && before > 0 && phase.load(SeqCst) < 2 { Err("it got through".into()) } else { Ok(()) }
+        if passed && before > 0 && phase.load(SeqCst) < 2 {
+            Err("it got through".into())
+        } else {
+            Ok(())
+        }
     })
 }
 
 /// `pavane up` starts each again.
 fn kill_controllers(up: &Up) {
-    for name in ["component", "release", "deployment", "endpoint", "environment"] {
+    for name in [
+        "component",
+        "release",
+        "deployment",
+        "endpoint",
+        "environment",
+    ] {
         up.kill(&format!("{name}-controller"));
     }
 }
 
 fn change_under_traffic(up: &Up, issuer: &Issuer) {
-    let keyed =
-        yaml("restPolicy: {defaults: {authentication: {type: apikey, apikey: {header: X-Key, secretRefs: [keys]}}}}");
-    up.apply([issuer.class("jwt"), ours("APIClass", "keyed", keyed), secret("keys", json!({ "app": "opens" }))]);
+    let keyed = yaml(
+        "restPolicy: {defaults: {authentication: {type: apikey, apikey: {header: X-Key, secretRefs: [keys]}}}}",
+    );
+    up.apply([
+        issuer.class("jwt"),
+        ours("APIClass", "keyed", keyed),
+        secret("keys", json!({ "app": "opens" })),
+    ]);
     let set = |suffix: &str, class: &str, policies: &[&str]| {
         up.apply(
             of_class(&format!("bound{suffix}"), class)
@@ -41,16 +60,28 @@ fn change_under_traffic(up: &Up, issuer: &Issuer) {
     };
     // A Deployment's generation does not change with its artifact, so its Endpoint is asked.
     let ready = |suffix: &str, policies: &[&str]| {
-        let endpoint = format!("Endpoint/{}", api_types::names::name(&[&format!("tracked{suffix}"), "api"]));
-        let first = policies.first().map(|policy| yaml(policy)["type"].take()).unwrap_or_default();
-        up.control
-            .until(&endpoint, |found| found["spec"]["networkVisibilities"]["public"]["policies"][0]["type"] == first);
+        let endpoint = format!(
+            "Endpoint/{}",
+            api_types::names::name(&[&format!("tracked{suffix}"), "api"])
+        );
+        let first = policies
+            .first()
+            .map(|policy| yaml(policy)["type"].take())
+            .unwrap_or_default();
+        up.control.until(&endpoint, |found| {
+            found["spec"]["networkVisibilities"]["public"]["policies"][0]["type"] == first
+        });
         up.control.ready(&endpoint);
-        [format!("Service/bound{suffix}"), format!("Deployment/tracked{suffix}")]
-            .map(|object| address(&up.control, &object))
+        [
+            format!("Service/bound{suffix}"),
+            format!("Deployment/tracked{suffix}"),
+        ]
+        .map(|object| address(&up.control, &object))
     };
     let statuses = |addresses: &[String; 2], flags: &[&str]| {
-        addresses.each_ref().map(|address| up.gateway.ask(address, flags).status)
+        addresses
+            .each_ref()
+            .map(|address| up.gateway.ask(address, flags).status)
     };
 
     set("", "default", &[]);
@@ -58,7 +89,12 @@ fn change_under_traffic(up: &Up, issuer: &Issuer) {
     becomes(|| statuses(&addresses, &[]), [200; 2]);
     let phase = Arc::new(AtomicUsize::new(0));
     let always = Arc::new(AtomicUsize::new(1));
-    let loads = [("bound", &phase), ("tracked", &phase), ("bound-new", &always), ("tracked-new", &always)];
+    let loads = [
+        ("bound", &phase),
+        ("tracked", &phase),
+        ("bound-new", &always),
+        ("tracked-new", &always),
+    ];
     let loads = loads.map(|(name, phase)| intruders(up, name, phase));
 
     set("", "jwt", &[JWT]);
@@ -75,7 +111,10 @@ fn change_under_traffic(up: &Up, issuer: &Issuer) {
     kill_controllers(up);
     ready("", &[KEY]);
     assert_eq!(
-        [statuses(&addresses, &["-H", "X-Key: opens"]), statuses(&addresses, &["--oauth2-bearer", &token])],
+        [
+            statuses(&addresses, &["-H", "X-Key: opens"]),
+            statuses(&addresses, &["--oauth2-bearer", &token])
+        ],
         [[200; 2], [401; 2]]
     );
 
@@ -97,13 +136,21 @@ fn outages(up: &Up, issuer: &Issuer) {
 
     issuer.fail();
     assert_eq!([status(&old), status(&new)], [401, 200]);
-    up.control.reports("Deployment/tracked-new", "KeysUnavailable", &["502", "the last keys still count"]);
+    up.control.reports(
+        "Deployment/tracked-new",
+        "KeysUnavailable",
+        &["502", "the last keys still count"],
+    );
 
     let system = up.data.within("openchoreo-data-plane");
     system.patch("Deployment/gateway-auth", yaml("spec: {replicas: 0}"));
     becomes(|| status(&new), 500);
     system.patch("Deployment/gateway-auth", yaml("spec: {replicas: 1}"));
-    up.control.reports("Service/bound-new", "ResourceHealthDegraded", &["KeysUnavailable", "every request is refused"]);
+    up.control.reports(
+        "Service/bound-new",
+        "ResourceHealthDegraded",
+        &["KeysUnavailable", "every request is refused"],
+    );
     becomes(|| status(&new), 503);
     issuer.rotate();
     up.control.ready("Service/bound-new");
@@ -116,7 +163,11 @@ fn no_request_without_a_credential_passes_while_rules_change_and_programs_fail()
         return;
     }
     let issuer = Issuer::start();
-    let up = Up::start(&["--empty", "--separate", &format!("--forward={}", issuer.port)]);
+    let up = Up::start(&[
+        "--empty",
+        "--separate",
+        &format!("--forward={}", issuer.port),
+    ]);
     up.load_fixture();
     trust(&up, &issuer);
     change_under_traffic(&up, &issuer);

@@ -2,12 +2,17 @@ use std::{net::TcpStream, sync::Arc};
 
 use rustls::pki_types::{CertificateDer, pem::PemObject};
 use tonic::transport::{Certificate, Channel, ClientTlsConfig, Uri};
-use tonic_health::pb::{HealthCheckRequest, health_check_response::ServingStatus, health_client::HealthClient};
+use tonic_health::pb::{
+    HealthCheckRequest, health_check_response::ServingStatus, health_client::HealthClient,
+};
 
 use crate::prelude::*;
 
 fn at_version(workload: &Value, version: &str) -> Value {
-    with(workload.clone(), &format!("spec: {{containers: {{main: {{env: [{{key: VERSION, value: {version}}}]}}}}}}"))
+    with(
+        workload.clone(),
+        &format!("spec: {{containers: {{main: {{env: [{{key: VERSION, value: {version}}}]}}}}}}"),
+    )
 }
 
 #[test]
@@ -19,21 +24,39 @@ fn rest_is_rewritten_a_web_application_has_its_host_and_a_connection_leads_to_it
     let connection = "{type: api, params: {componentName: stock, endpoint: api}, inject: {env: [{name: PEER, value: '{{ .url }}/count'}]}}";
     let page = with(
         workload("page", FIXTURE),
-        &format!("spec: {{endpoints: {{api: {{type: HTTP}}}}, connections: {{stock: {connection}}}}}"),
+        &format!(
+            "spec: {{endpoints: {{api: {{type: HTTP}}}}, connections: {{stock: {connection}}}}}"
+        ),
     );
     let application = ours(
         "WebApplication",
         "page",
         json!({ "owner": owner("page"), "workloadName": "page", "exposeLevel": "Public" }),
     );
-    up.apply([component("page", "WebApplication"), at_version(&page, "page"), application]);
+    up.apply([
+        component("page", "WebApplication"),
+        at_version(&page, "page"),
+        application,
+    ]);
 
     let api = address(&up.control, "ServiceBinding/stock");
-    assert_eq!(api, format!("https://dev.openchoreoapis.localhost:{}/default/stock/v1", up.gateway.port));
-    assert_eq!(up.gateway.curl(&format!("{api}/items?colour=red")), "stock at /v1/items?colour=red");
+    assert_eq!(
+        api,
+        format!(
+            "https://dev.openchoreoapis.localhost:{}/default/stock/v1",
+            up.gateway.port
+        )
+    );
+    assert_eq!(
+        up.gateway.curl(&format!("{api}/items?colour=red")),
+        "stock at /v1/items?colour=red"
+    );
     let page = address(&up.control, "WebApplicationBinding/page");
     assert_eq!(up.gateway.curl(&format!("{page}/about")), "page at /about");
-    becomes(|| up.gateway.curl(&format!("{page}/call")), "stock at /v1/count");
+    becomes(
+        || up.gateway.curl(&format!("{page}/call")),
+        "stock at /v1/count",
+    );
 }
 
 /// The public address of the fixture's port for another protocol, as a track's Endpoint.
@@ -45,9 +68,17 @@ fn exposed(up: &Up, name: &str, r#type: &str, port: u16) -> Uri {
         "networkVisibilities": { "public": { "enable": true } },
     });
     up.apply(all);
-    let endpoint = up.control.one("Endpoint", &format!("{}={name}", api_types::labels::COMPONENT));
+    let endpoint = up.control.one(
+        "Endpoint",
+        &format!("{}={name}", api_types::labels::COMPONENT),
+    );
     up.control.ready(&format!("Deployment/{name}"));
-    address(&up.control, &format!("Endpoint/{}", text(&endpoint["metadata"]["name"]))).parse().unwrap()
+    address(
+        &up.control,
+        &format!("Endpoint/{}", text(&endpoint["metadata"]["name"])),
+    )
+    .parse()
+    .unwrap()
 }
 
 #[test]
@@ -55,14 +86,26 @@ fn grpc_is_served() {
     let Some(up) = shared() else { return };
     let address = exposed(up, "rpc", "gRPC", 8082);
     let authority = Certificate::from_pem(std::fs::read(&up.gateway.authority).unwrap());
-    let tls = ClientTlsConfig::new().ca_certificate(authority).domain_name(address.host().unwrap());
-    let loopback = Channel::from_shared(format!("https://127.0.0.1:{}", address.port().unwrap())).unwrap();
+    let tls = ClientTlsConfig::new()
+        .ca_certificate(authority)
+        .domain_name(address.host().unwrap());
+    let loopback =
+        Channel::from_shared(format!("https://127.0.0.1:{}", address.port().unwrap())).unwrap();
     let endpoint = loopback.origin(address).tls_config(tls).unwrap();
     let check = async || {
         let mut client = HealthClient::new(endpoint.connect().await?);
-        anyhow::Ok(client.check(HealthCheckRequest::default()).await?.into_inner().status())
+        anyhow::Ok(
+            client
+                .check(HealthCheckRequest::default())
+                .await?
+                .into_inner()
+                .status(),
+        )
     };
-    assert_eq!(eventually(|| block_on(check()).map_err(|error| format!("{error:#}"))), ServingStatus::Serving);
+    assert_eq!(
+        eventually(|| block_on(check()).map_err(|error| format!("{error:#}"))),
+        ServingStatus::Serving
+    );
 }
 
 #[test]
@@ -71,19 +114,32 @@ fn a_websocket_carries_messages_both_ways() {
     let address = exposed(up, "chat", "Websocket", 8081);
     assert_eq!(address.scheme_str(), Some("wss"));
     let mut roots = rustls::RootCertStore::empty();
-    roots.add(CertificateDer::from_pem_file(&up.gateway.authority).unwrap()).unwrap();
-    let builder = rustls::ClientConfig::builder_with_provider(controller_kit::install_crypto());
+    roots
+        .add(CertificateDer::from_pem_file(&up.gateway.authority).unwrap())
+        .unwrap();
+    let builder = rustls::ClientConfig::builder_with_provider(controller_runtime::install_crypto());
     let config = Arc::new(
-        builder.with_safe_default_protocol_versions().unwrap().with_root_certificates(roots).with_no_client_auth(),
+        builder
+            .with_safe_default_protocol_versions()
+            .unwrap()
+            .with_root_certificates(roots)
+            .with_no_client_auth(),
     );
     let (mut socket, _) = eventually(|| {
-        let tls = rustls::ClientConnection::new(config.clone(), address.host().unwrap().to_owned().try_into().unwrap());
+        let tls = rustls::ClientConnection::new(
+            config.clone(),
+            address.host().unwrap().to_owned().try_into().unwrap(),
+        );
         let stream = TcpStream::connect(("127.0.0.1", address.port_u16().unwrap())).unwrap();
-        tungstenite::client(&address, rustls::StreamOwned::new(tls.unwrap(), stream)).map_err(|error| error.to_string())
+        tungstenite::client(&address, rustls::StreamOwned::new(tls.unwrap(), stream))
+            .map_err(|error| error.to_string())
     });
     for word in ["one", "two"] {
         socket.send(word.into()).unwrap();
-        assert_eq!(socket.read().unwrap().into_text().unwrap(), format!("echo: {word}"));
+        assert_eq!(
+            socket.read().unwrap().into_text().unwrap(),
+            format!("echo: {word}")
+        );
     }
 }
 
@@ -98,7 +154,16 @@ fn a_task_runs_on_its_schedule_and_reaches_the_organizations_gateway_which_the_h
     assert_has(&address, &["dev.openchoreoapis.internal"]);
     let public = format!("dev.openchoreoapis.internal:{}:127.0.0.1", up.gateway.port);
     let mut curl = std::process::Command::new("curl");
-    curl.args(["-s", "--noproxy", "*", "--resolve", &public, &address, "--cacert"]).arg(&up.gateway.authority);
+    curl.args([
+        "-s",
+        "--noproxy",
+        "*",
+        "--resolve",
+        &public,
+        &address,
+        "--cacert",
+    ])
+    .arg(&up.gateway.authority);
     assert_eq!(Ran::of(&mut curl).ok(), "404 page not found\n");
 
     let main = json!({ "image": FIXTURE, "args": [address] });
@@ -117,7 +182,13 @@ fn a_task_runs_on_its_schedule_and_reaches_the_organizations_gateway_which_the_h
         ),
     ]);
     becomes(
-        || Ran::of(&mut up.kubectl(&["logs", "--selector=component-name=ticker"])).out.lines().next().map(String::from),
+        || {
+            Ran::of(&mut up.kubectl(&["logs", "--selector=component-name=ticker"]))
+                .out
+                .lines()
+                .next()
+                .map(String::from)
+        },
         Some("inner at /".into()),
     );
 }
@@ -152,9 +223,18 @@ fn a_route_is_not_ready_until_its_gateway_accepts_it() {
             "spec: {parentRefs: [{name: late}], hostnames: [early.test], rules: [{}]}",
         )],
     )]);
-    up.control.reports("Release/early", "ResourceHealthProgressing", &["Gateway late has not accepted it"]);
+    up.control.reports(
+        "Release/early",
+        "ResourceHealthProgressing",
+        &["Gateway late has not accepted it"],
+    );
     let listener = "spec: {gatewayClassName: traefik, listeners: [{name: http, protocol: HTTP, port: 8444, hostname: early.test}]}";
-    up.data.apply(&object("gateway.networking.k8s.io/v1", "Gateway", "late", listener));
+    up.data.apply(&object(
+        "gateway.networking.k8s.io/v1",
+        "Gateway",
+        "late",
+        listener,
+    ));
     up.control.ready("Release/early");
     up.data.remove("Gateway/late");
 }

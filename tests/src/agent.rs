@@ -18,8 +18,15 @@ pub struct Invitation {
 impl Invitation {
     /// `arguments` follow `pavane plane join`.
     pub fn of(lab: &Lab, arguments: &[&str]) -> Self {
-        let values = lab.pavane(&[&["plane", "join", "--output=json"], arguments].concat()).json()["agent"].take();
-        let folder = lab.platform.folder.path.join(format!("agent-{:x}", fastrand::u32(..)));
+        let values = lab
+            .pavane(&[&["plane", "join", "--output=json"], arguments].concat())
+            .json()["agent"]
+            .take();
+        let folder = lab
+            .platform
+            .folder
+            .path
+            .join(format!("agent-{:x}", fastrand::u32(..)));
         let authorities = [
             ("relay.crt", text(&values["relayCa"]).to_owned()),
             ("cluster.crt", lab.data.cluster.authority().unwrap()),
@@ -28,7 +35,12 @@ impl Invitation {
             write_private(&folder.join(file), BASE64_STANDARD.decode(encoded).unwrap()).unwrap();
         }
         let kubeconfig = lab.platform.kubeconfigs[1].clone();
-        Self { relay: text(&values["relay"]).into(), token: text(&values["token"]).into(), folder, kubeconfig }
+        Self {
+            relay: text(&values["relay"]).into(),
+            token: text(&values["token"]).into(),
+            folder,
+            kubeconfig,
+        }
     }
 
     pub fn authority(&self) -> PathBuf {
@@ -43,12 +55,21 @@ impl Invitation {
             "plane-agent".into(),
             format!("--relay-url={}", self.relay),
             format!("--relay-ca-file={}", self.authority().display()),
-            format!("--cluster-ca-file={}", self.folder.join("cluster.crt").display()),
+            format!(
+                "--cluster-ca-file={}",
+                self.folder.join("cluster.crt").display()
+            ),
             format!("--token-file={}", token.display()),
             format!("--secret={secret}"),
         ];
         let cluster = [("KUBECONFIG".into(), self.kubeconfig.display().to_string())];
-        Child::spawn(&binaries().join(services::PROGRAM), arguments, &cluster, &self.folder.join(secret)).unwrap()
+        Child::spawn(
+            &binaries().join(pavane_services::PROGRAM),
+            arguments,
+            &cluster,
+            &self.folder.join(secret),
+        )
+        .unwrap()
     }
 
     /// What the agents with this Secret have logged.

@@ -24,7 +24,9 @@ impl Balancer {
         let servers = Arc::new(servers);
         let serve = async move {
             for turn in 0.. {
-                let Ok((client, _)) = listener.accept().await else { continue };
+                let Ok((client, _)) = listener.accept().await else {
+                    continue;
+                };
                 let mut state = state.clone();
                 let servers = servers.clone();
                 tokio::spawn(async move {
@@ -47,7 +49,12 @@ impl Balancer {
 }
 
 async fn carry(mut client: TcpStream, servers: &[String], turn: usize) {
-    for address in servers.iter().cycle().skip(turn % servers.len()).take(servers.len()) {
+    for address in servers
+        .iter()
+        .cycle()
+        .skip(turn % servers.len())
+        .take(servers.len())
+    {
         if let Ok(mut server) = TcpStream::connect(address).await {
             let _ = (client.set_nodelay(true), server.set_nodelay(true));
             let _ = tokio::io::copy_bidirectional(&mut client, &mut server).await;

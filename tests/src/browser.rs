@@ -10,8 +10,14 @@ use crate::{eventually, text};
 
 /// Whether this machine has ChromeDriver. In CI it must.
 pub fn can_browse() -> bool {
-    let is_there = Command::new("chromedriver").arg("--version").output().is_ok();
-    assert!(is_there || std::env::var_os("CI").is_none(), "chromedriver is missing");
+    let is_there = Command::new("chromedriver")
+        .arg("--version")
+        .output()
+        .is_ok();
+    assert!(
+        is_there || std::env::var_os("CI").is_none(),
+        "chromedriver is missing"
+    );
     if !is_there {
         eprintln!("skipped: chromedriver is not on PATH");
     }
@@ -26,20 +32,39 @@ pub struct Browser {
 
 /// The error is the driver's message.
 fn post(url: &str, body: Value) -> Result<Value, String> {
-    let agent = controller_kit::tls::agent().http_status_as_error(false).proxy(None).build().new_agent();
-    let answer = agent.post(url).send(body.to_string()).and_then(|mut answer| answer.body_mut().read_to_vec());
-    let value = serde_json::from_slice::<Value>(&answer.map_err(|error| error.to_string())?).unwrap()["value"].take();
-    if value["error"].is_string() { Err(text(&value["message"]).into()) } else { Ok(value) }
+    let agent = controller_runtime::tls::agent()
+        .http_status_as_error(false)
+        .proxy(None)
+        .build()
+        .new_agent();
+    let answer = agent
+        .post(url)
+        .send(body.to_string())
+        .and_then(|mut answer| answer.body_mut().read_to_vec());
+    let value = serde_json::from_slice::<Value>(&answer.map_err(|error| error.to_string())?)
+        .unwrap()["value"]
+        .take();
+    if value["error"].is_string() {
+        Err(text(&value["message"]).into())
+    } else {
+        Ok(value)
+    }
 }
 
 impl Browser {
     pub fn start() -> Self {
         let folder = Folder::open(None).unwrap();
         let port = sandbox::free_port().unwrap();
-        let driver =
-            Child::spawn(Path::new("chromedriver"), [format!("--port={port}")], &[], &folder.path.join("log")).unwrap();
+        let driver = Child::spawn(
+            Path::new("chromedriver"),
+            [format!("--port={port}")],
+            &[],
+            &folder.path.join("log"),
+        )
+        .unwrap();
         let profile = format!("--user-data-dir={}", folder.path.join("profile").display());
-        let names = "--host-resolver-rules=MAP *.localhost 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1";
+        let names =
+            "--host-resolver-rules=MAP *.localhost 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1";
         let flags = [
             "--headless",
             "--no-sandbox",
@@ -50,10 +75,15 @@ impl Browser {
             names,
             &profile,
         ];
-        let wanted = json!({ "acceptInsecureCerts": true, "goog:chromeOptions": { "args": flags } });
+        let wanted =
+            json!({ "acceptInsecureCerts": true, "goog:chromeOptions": { "args": flags } });
         let url = format!("http://127.0.0.1:{port}/session");
         let begun = eventually(|| post(&url, json!({ "capabilities": { "alwaysMatch": wanted } })));
-        Self { session: format!("{url}/{}", text(&begun["sessionId"])), _driver: driver, _folder: folder }
+        Self {
+            session: format!("{url}/{}", text(&begun["sessionId"])),
+            _driver: driver,
+            _folder: folder,
+        }
     }
 
     fn call(&self, path: &str, body: Value) -> Result<Value, String> {
@@ -71,18 +101,22 @@ impl Browser {
 
     /// A command of Chromium's own protocol.
     pub fn command(&self, name: &str, params: Value) -> Value {
-        self.call("goog/cdp/execute", json!({ "cmd": name, "params": params })).unwrap()
+        self.call("goog/cdp/execute", json!({ "cmd": name, "params": params }))
+            .unwrap()
     }
 
     pub fn text(&self) -> String {
-        self.run("return document.body.innerText").map_or_else(|error| error, |found| text(&found).into())
+        self.run("return document.body.innerText")
+            .map_or_else(|error| error, |found| text(&found).into())
     }
 
     /// Waits until what an XPath finds has each of these.
     #[track_caller]
     pub fn shows(&self, place: &str, parts: &[&str]) {
-        let script =
-            format!("return document.evaluate({}, document, null, XPathResult.STRING_TYPE).stringValue", json!(place));
+        let script = format!(
+            "return document.evaluate({}, document, null, XPathResult.STRING_TYPE).stringValue",
+            json!(place)
+        );
         eventually(|| {
             let found = self.run(&script)?;
             parts
@@ -98,12 +132,19 @@ impl Browser {
     fn act(&self, place: &str, actions: &[(&str, Value)]) {
         let attempt = || {
             let found = self.call("element", json!({ "using": "xpath", "value": place }))?;
-            let id = found.as_object().and_then(|found| found.values().next()).map(text).unwrap_or_default();
-            actions
-                .iter()
-                .try_for_each(|(action, body)| self.call(&format!("element/{id}/{action}"), body.clone()).map(drop))
+            let id = found
+                .as_object()
+                .and_then(|found| found.values().next())
+                .map(text)
+                .unwrap_or_default();
+            actions.iter().try_for_each(|(action, body)| {
+                self.call(&format!("element/{id}/{action}"), body.clone())
+                    .map(drop)
+            })
         };
-        eventually(|| attempt().map_err(|error: String| format!("{place}: {error} in {}", self.text())));
+        eventually(|| {
+            attempt().map_err(|error: String| format!("{place}: {error} in {}", self.text()))
+        });
     }
 
     #[track_caller]
@@ -114,12 +155,17 @@ impl Browser {
     /// The first link, button or option with these words.
     #[track_caller]
     pub fn click(&self, words: &str) {
-        self.click_on(&format!("//*[self::a or self::button or self::option][normalize-space()='{words}']"));
+        self.click_on(&format!(
+            "//*[self::a or self::button or self::option][normalize-space()='{words}']"
+        ));
     }
 
     #[track_caller]
     pub fn fill(&self, name: &str, value: &str) {
-        self.act(&format!("//*[@name='{name}']"), &[("clear", json!({})), ("value", json!({ "text": value }))]);
+        self.act(
+            &format!("//*[@name='{name}']"),
+            &[("clear", json!({})), ("value", json!({ "text": value }))],
+        );
     }
 
     pub fn screenshot(&self, path: &Path) {

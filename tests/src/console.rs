@@ -17,22 +17,46 @@ pub struct Console {
 impl Console {
     /// As the administrator of the platform whose state is in `root`.
     pub fn of(root: &Path) -> Self {
-        let [url, token] = ["console.url", "console.token"]
-            .map(|file| std::fs::read_to_string(root.join(file)).unwrap().trim().to_owned());
-        crate::becomes(|| crate::http(&format!("{url}/ready"), None), Ok((200, "Ready".to_owned())));
+        let [url, token] = ["console.url", "console.token"].map(|file| {
+            std::fs::read_to_string(root.join(file))
+                .unwrap()
+                .trim()
+                .to_owned()
+        });
+        crate::becomes(
+            || crate::http(&format!("{url}/ready"), None),
+            Ok((200, "Ready".to_owned())),
+        );
         Self { url, token }
     }
 
     pub fn with_token(&self, token: &str) -> Self {
-        Self { url: self.url.clone(), token: token.into() }
+        Self {
+            url: self.url.clone(),
+            token: token.into(),
+        }
     }
 
     /// With these headers only. No redirect is followed.
-    pub fn send(&self, method: &str, path: &str, headers: &[(&str, &str)], body: &str) -> Response<ureq::Body> {
-        let agent =
-            controller_kit::tls::agent().http_status_as_error(false).max_redirects(0).proxy(None).build().new_agent();
-        let request = Request::builder().method(method).uri(format!("{}{path}", self.url));
-        let request = headers.iter().fold(request, |request, (name, value)| request.header(*name, *value));
+    pub fn send(
+        &self,
+        method: &str,
+        path: &str,
+        headers: &[(&str, &str)],
+        body: &str,
+    ) -> Response<ureq::Body> {
+        let agent = controller_runtime::tls::agent()
+            .http_status_as_error(false)
+            .max_redirects(0)
+            .proxy(None)
+            .build()
+            .new_agent();
+        let request = Request::builder()
+            .method(method)
+            .uri(format!("{}{path}", self.url));
+        let request = headers.iter().fold(request, |request, (name, value)| {
+            request.header(*name, *value)
+        });
         match body {
             "" => agent.run(request.body(()).unwrap()).unwrap(),
             _ => agent.run(request.body(body).unwrap()).unwrap(),
@@ -43,7 +67,10 @@ impl Console {
         self.send(
             method,
             path,
-            &[("authorization", &format!("Bearer {}", self.token)), ("content-type", "application/json")],
+            &[
+                ("authorization", &format!("Bearer {}", self.token)),
+                ("content-type", "application/json"),
+            ],
             body,
         )
     }
@@ -51,14 +78,25 @@ impl Console {
     /// The status and the text.
     pub fn ask(&self, method: &str, path: &str, body: &str) -> (u16, String) {
         let mut answer = self.with_bearer(method, path, body);
-        (answer.status().as_u16(), answer.body_mut().read_to_string().unwrap())
+        (
+            answer.status().as_u16(),
+            answer.body_mut().read_to_string().unwrap(),
+        )
     }
 
     /// A call below `/api/v1`. Gives the envelope, with the `status` put into it.
     pub fn call(&self, method: &str, path: &str, body: Value) -> Value {
-        let (status, text) =
-            self.ask(method, &format!("/api/v1{path}"), &if body.is_null() { String::new() } else { body.to_string() });
-        let mut envelope: Value = serde_json::from_str(&text).unwrap_or_else(|_| panic!("{status}: {text}"));
+        let (status, text) = self.ask(
+            method,
+            &format!("/api/v1{path}"),
+            &if body.is_null() {
+                String::new()
+            } else {
+                body.to_string()
+            },
+        );
+        let mut envelope: Value =
+            serde_json::from_str(&text).unwrap_or_else(|_| panic!("{status}: {text}"));
         envelope["status"] = json!(status);
         envelope
     }
@@ -73,9 +111,14 @@ impl Console {
 
     /// The data of each change from now on.
     pub fn changes(&self, organization: &str) -> impl Iterator<Item = Value> + use<> {
-        let body = self.with_bearer("GET", &format!("/api/v1/orgs/{organization}/changes"), "").into_body();
-        let lines = BufReader::new(body.into_reader()).lines().map(Result::unwrap);
-        let mut all = lines.filter_map(|line| serde_json::from_str(line.strip_prefix("data: ")?).ok());
+        let body = self
+            .with_bearer("GET", &format!("/api/v1/orgs/{organization}/changes"), "")
+            .into_body();
+        let lines = BufReader::new(body.into_reader())
+            .lines()
+            .map(Result::unwrap);
+        let mut all =
+            lines.filter_map(|line| serde_json::from_str(line.strip_prefix("data: ")?).ok());
         assert_eq!(all.next(), Some(json!({})));
         all
     }

@@ -12,9 +12,17 @@ fn with_programs(names: &[&str], add: impl FnOnce(&mut Layer, &Path)) -> Image {
     let first = find(names[0]).unwrap().canonicalize().unwrap();
     let mut layer = Layer::default();
     for name in names {
-        layer.add_program(&format!("/usr/local/bin/{name}"), &first.with_file_name(name)).unwrap();
+        layer
+            .add_program(
+                &format!("/usr/local/bin/{name}"),
+                &first.with_file_name(name),
+            )
+            .unwrap();
     }
-    layer.add("/etc/passwd", Entry::Text("root:x:0:0::/tmp:/bin/sh\nserver:x:999:999::/tmp:/bin/sh\n".into()));
+    layer.add(
+        "/etc/passwd",
+        Entry::Text("root:x:0:0::/tmp:/bin/sh\nserver:x:999:999::/tmp:/bin/sh\n".into()),
+    );
     add(&mut layer, first.ancestors().nth(2).unwrap());
     let mut image = Image::busybox().unwrap();
     image.layers.push(layer);
@@ -22,15 +30,31 @@ fn with_programs(names: &[&str], add: impl FnOnce(&mut Layer, &Path)) -> Image {
 }
 
 pub fn postgres() -> Image {
-    let mut image = with_programs(&["postgres", "initdb", "psql", "pg_isready"], |layer, prefix| {
-        // The programs look for these where they were installed.
-        let folders = ["share", "share/extension", "share/timezonesets", "share/tsearch_data", "share/zoneinfo"];
-        let shared = folders.into_iter().flat_map(|folder| std::fs::read_dir(prefix.join(folder)).unwrap());
-        let libraries = ["lib/plpgsql.so", "lib/dict_snowball.so"].map(|library| prefix.join(library));
-        for file in shared.map(|entry| entry.unwrap().path()).filter(|path| path.is_file()).chain(libraries) {
-            layer.add(&file, Entry::Copy(file.clone()));
-        }
-    });
+    let mut image = with_programs(
+        &["postgres", "initdb", "psql", "pg_isready"],
+        |layer, prefix| {
+            // The programs look for these where they were installed.
+            let folders = [
+                "share",
+                "share/extension",
+                "share/timezonesets",
+                "share/tsearch_data",
+                "share/zoneinfo",
+            ];
+            let shared = folders
+                .into_iter()
+                .flat_map(|folder| std::fs::read_dir(prefix.join(folder)).unwrap());
+            let libraries =
+                ["lib/plpgsql.so", "lib/dict_snowball.so"].map(|library| prefix.join(library));
+            for file in shared
+                .map(|entry| entry.unwrap().path())
+                .filter(|path| path.is_file())
+                .chain(libraries)
+            {
+                layer.add(&file, Entry::Copy(file.clone()));
+            }
+        },
+    );
     image.config["StopSignal"] = "SIGINT".into();
     image
 }

@@ -29,26 +29,36 @@ impl GitServer {
     pub fn start(token: Option<&str>) -> Self {
         let folder = tempfile::tempdir().unwrap();
         let root = folder.path().to_owned();
-        let expected = token.map(|token| format!("Basic {}", BASE64_STANDARD.encode(format!("git:{token}"))));
+        let expected =
+            token.map(|token| format!("Basic {}", BASE64_STANDARD.encode(format!("git:{token}"))));
         let work = root.join("work");
         let bare = root.join("repo.git");
-        git(&root, &["init", "--bare", "--initial-branch=main", "repo.git"]);
+        git(
+            &root,
+            &["init", "--bare", "--initial-branch=main", "repo.git"],
+        );
         git(&root, &["init", "--initial-branch=main", "work"]);
         let answer = async move |method: Method, uri: Uri, headers: HeaderMap, body: Bytes| {
-            if expected
-                .as_ref()
-                .is_some_and(|expected| headers.get("authorization").is_none_or(|given| given != expected))
-            {
+            if expected.as_ref().is_some_and(|expected| {
+                headers
+                    .get("authorization")
+                    .is_none_or(|given| given != expected)
+            }) {
                 return Response::builder()
                     .status(StatusCode::UNAUTHORIZED)
                     .header("www-authenticate", "Basic")
                     .body(Default::default())
                     .unwrap();
             }
-            tokio::task::spawn_blocking(move || backend(&root, &method, &uri, &headers, &body)).await.unwrap()
+            tokio::task::spawn_blocking(move || backend(&root, &method, &uri, &headers, &body))
+                .await
+                .unwrap()
         };
         Self {
-            url: format!("http://{}/repo.git", crate::serve(axum::Router::new().fallback(answer))),
+            url: format!(
+                "http://{}/repo.git",
+                crate::serve(axum::Router::new().fallback(answer))
+            ),
             work,
             bare,
             _folder: folder,
@@ -57,10 +67,15 @@ impl GitServer {
 
     /// Commits these files, with whatever else is in `work`, and pushes to `branch`. Gives the commit.
     pub fn push(&self, branch: &str, files: &[(&str, &str)]) -> String {
-        files.iter().for_each(|(path, content)| sandbox::write_private(&self.work.join(path), content).unwrap());
+        for (path, content) in files {
+            sandbox::write_private(&self.work.join(path), content).unwrap();
+        }
         git(&self.work, &["add", "--all"]);
         git(&self.work, &["commit", "--allow-empty", "--message=test"]);
-        git(&self.work, &["push", "../repo.git", &format!("HEAD:refs/heads/{branch}")]);
+        git(
+            &self.work,
+            &["push", "../repo.git", &format!("HEAD:refs/heads/{branch}")],
+        );
         git(&self.work, &["rev-parse", "HEAD"])
     }
 
@@ -73,7 +88,11 @@ impl GitServer {
 pub fn git(folder: &Path, arguments: &[&str]) -> String {
     let identity = ["-c", "user.name=test", "-c", "user.email=test@localhost"];
     Ran::of(
-        Command::new("git").current_dir(folder).env("GIT_CONFIG_GLOBAL", "/dev/null").args(identity).args(arguments),
+        Command::new("git")
+            .current_dir(folder)
+            .env("GIT_CONFIG_GLOBAL", "/dev/null")
+            .args(identity)
+            .args(arguments),
     )
     .ok()
     .trim()
@@ -81,26 +100,46 @@ pub fn git(folder: &Path, arguments: &[&str]) -> String {
 }
 
 fn backend(root: &Path, method: &Method, uri: &Uri, headers: &HeaderMap, body: &[u8]) -> Response {
-    let header = |name: &str| headers.get(name).and_then(|value| value.to_str().ok()).unwrap_or_default();
+    let header = |name: &str| {
+        headers
+            .get(name)
+            .and_then(|value| value.to_str().ok())
+            .unwrap_or_default()
+    };
     let mut command = Command::new("git");
-    command.arg("http-backend").env("GIT_PROJECT_ROOT", root).envs([
-        ("GIT_HTTP_EXPORT_ALL", "1"),
-        ("REMOTE_USER", "git"),
-        ("REQUEST_METHOD", method.as_str()),
-        ("PATH_INFO", uri.path()),
-        ("QUERY_STRING", uri.query().unwrap_or_default()),
-        ("CONTENT_TYPE", header("content-type")),
-        ("HTTP_CONTENT_ENCODING", header("content-encoding")),
-        ("GIT_PROTOCOL", header("git-protocol")),
-    ]);
-    let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+    command
+        .arg("http-backend")
+        .env("GIT_PROJECT_ROOT", root)
+        .envs([
+            ("GIT_HTTP_EXPORT_ALL", "1"),
+            ("REMOTE_USER", "git"),
+            ("REQUEST_METHOD", method.as_str()),
+            ("PATH_INFO", uri.path()),
+            ("QUERY_STRING", uri.query().unwrap_or_default()),
+            ("CONTENT_TYPE", header("content-type")),
+            ("HTTP_CONTENT_ENCODING", header("content-encoding")),
+            ("GIT_PROTOCOL", header("git-protocol")),
+        ]);
+    let mut child = command
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::null())
+        .spawn()
+        .unwrap();
     child.stdin.take().unwrap().write_all(body).unwrap();
     let output = child.wait_with_output().unwrap().stdout;
-    let end = output.windows(4).position(|window| window == b"\r\n\r\n").unwrap();
+    let end = output
+        .windows(4)
+        .position(|window| window == b"\r\n\r\n")
+        .unwrap();
     let head = String::from_utf8_lossy(&output[..end]);
     let fields = head.lines().filter_map(|line| line.split_once(": "));
     let response = fields.fold(Response::builder(), |response, (name, value)| {
-        if name == "Status" { response.status(&value[..3]) } else { response.header(name, value) }
+        if name == "Status" {
+            response.status(&value[..3])
+        } else {
+            response.header(name, value)
+        }
     });
     response.body(output[end + 4..].to_vec().into()).unwrap()
 }

@@ -46,10 +46,14 @@ impl Gitea {
                 "admin user create --username={name} --password={PASSWORD} --email={name}@example.test --must-change-password=false"
             )
         };
-        for arguments in ["migrate".into()].into_iter().chain(users.iter().copied().map(account)) {
+        for arguments in ["migrate".into()]
+            .into_iter()
+            .chain(users.iter().copied().map(account))
+        {
             Ran::of(Command::new(&gitea).arg(&place).args(arguments.split(' '))).ok();
         }
-        let mut process = Child::spawn(&gitea, [&place, "web"], &[], &folder.path.join("log")).unwrap();
+        let mut process =
+            Child::spawn(&gitea, [&place, "web"], &[], &folder.path.join("log")).unwrap();
         let status = eventually(|| {
             process.check().unwrap();
             http(&format!("http://127.0.0.1:{port}/v2/"), None)
@@ -57,9 +61,22 @@ impl Gitea {
         assert_eq!(status.0, 401);
         git(&folder.path, &["init", "--initial-branch=main", "work"]);
         let work = folder.path.join("work");
-        git(&work, &["remote", "add", "origin", &format!("http://{USER}:{PASSWORD}@127.0.0.1:{port}/{USER}/app.git")]);
+        git(
+            &work,
+            &[
+                "remote",
+                "add",
+                "origin",
+                &format!("http://{USER}:{PASSWORD}@127.0.0.1:{port}/{USER}/app.git"),
+            ],
+        );
         std::fs::copy(find("busybox").unwrap(), work.join("busybox")).unwrap();
-        Self { port, _process: process, work, _folder: folder }
+        Self {
+            port,
+            _process: process,
+            work,
+            _folder: folder,
+        }
     }
 
     /// As pods reach it.
@@ -69,10 +86,10 @@ impl Gitea {
 
     /// Commits these files and pushes the branch that is checked out. Gives the commit.
     pub fn push(&self, files: &[(&str, &str)]) -> String {
-        files.iter().for_each(|(name, content)| {
+        for (name, content) in files {
             std::fs::create_dir_all(self.work.join(name).with_file_name("")).unwrap();
             std::fs::write(self.work.join(name), content).unwrap();
-        });
+        }
         git(&self.work, &["add", "--all"]);
         git(&self.work, &["commit", "--message=test"]);
         git(&self.work, &["push", "origin", "HEAD"]);
@@ -81,8 +98,13 @@ impl Gitea {
 
     /// The example that serves its `greeting.txt`.
     pub fn push_greeter(&self) -> String {
-        let read = |file: &str| std::fs::read_to_string(repository("deploy/tour/greeter").join(file)).unwrap();
-        self.push(&[("Dockerfile", &read("Dockerfile")), ("workload.yaml", &read("workload.yaml"))])
+        let read = |file: &str| {
+            std::fs::read_to_string(repository("deploy/tour/greeter").join(file)).unwrap()
+        };
+        self.push(&[
+            ("Dockerfile", &read("Dockerfile")),
+            ("workload.yaml", &read("workload.yaml")),
+        ])
     }
 
     /// A call below `repos/`.
@@ -109,7 +131,9 @@ impl Gitea {
                 &body.to_string(),
                 &format!("http://127.0.0.1:{}/api/v1/{path}", self.port),
             ]));
-            (ran.code == Some(0)).then(|| serde_json::from_str(&ran.out).unwrap_or_default()).ok_or(ran.out)
+            (ran.code == Some(0))
+                .then(|| serde_json::from_str(&ran.out).unwrap_or_default())
+                .ok_or(ran.out)
         })
     }
 
@@ -120,20 +144,33 @@ impl Gitea {
 
     /// The state and the description of a commit's newest status.
     pub fn status_of(&self, commit: &str) -> String {
-        let newest = self.call("GET", &format!("commits/{commit}/status"), Value::Null)["statuses"][0].clone();
-        format!("{}: {}", text(&newest["status"]), text(&newest["description"]))
+        let newest = self.call("GET", &format!("commits/{commit}/status"), Value::Null)["statuses"]
+            [0]
+        .clone();
+        format!(
+            "{}: {}",
+            text(&newest["status"]),
+            text(&newest["description"])
+        )
     }
 
     /// Sends webhooks to a project on the platform whose state is in `root`. Gives the Secret `git` for it.
     pub fn hook_into(&self, root: &Path, organization: &str) -> Value {
-        let url =
-            format!("{}/{organization}/default", std::fs::read_to_string(root.join("webhooks.url")).unwrap().trim());
+        let url = format!(
+            "{}/{organization}/default",
+            std::fs::read_to_string(root.join("webhooks.url"))
+                .unwrap()
+                .trim()
+        );
         let config = json!({ "url": url, "content_type": "json", "secret": "of the hook" });
         self.call(
             "POST",
             "hooks",
             json!({ "type": "gitea", "active": true, "events": ["push", "pull_request"], "config": config }),
         );
-        objects::secret("git", json!({ "username": USER, "password": PASSWORD, "secret": "of the hook" }))
+        objects::secret(
+            "git",
+            json!({ "username": USER, "password": PASSWORD, "secret": "of the hook" }),
+        )
     }
 }

@@ -26,10 +26,17 @@ impl Issuer {
                 public
             };
             let all = Vec::from_iter(served.lock().iter().map(public));
-            if all.is_empty() { Err(StatusCode::BAD_GATEWAY) } else { Ok(Json(json!({ "keys": all }))) }
+            if all.is_empty() {
+                Err(StatusCode::BAD_GATEWAY)
+            } else {
+                Ok(Json(json!({ "keys": all })))
+            }
         };
         let address = crate::serve(Router::new().route("/keys", get(set)));
-        let issuer = Self { port: address.parse::<std::net::SocketAddr>().unwrap().port(), keys };
+        let issuer = Self {
+            port: address.parse::<std::net::SocketAddr>().unwrap().port(),
+            keys,
+        };
         issuer.rotate();
         issuer
     }
@@ -42,7 +49,9 @@ impl Issuer {
     /// Replaces its key.
     pub fn rotate(&self) {
         let key = EncodingKey::from_ec_der(
-            &rcgen::KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256).unwrap().serialize_der(),
+            &rcgen::KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256)
+                .unwrap()
+                .serialize_der(),
         );
         *self.keys.lock() = vec![(fastrand::u64(..).to_string(), key)];
     }

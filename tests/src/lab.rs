@@ -31,7 +31,13 @@ fn start(settings: Settings) -> Arc<Platform> {
 
 /// Each address has one owner on a plane, so an organization other than `default` has virtual hosts of its own.
 fn hosts(org: &str) -> Value {
-    let host = |domain: &str| if org == "default" { domain.into() } else { format!("{org}.{domain}") };
+    let host = |domain: &str| {
+        if org == "default" {
+            domain.into()
+        } else {
+            format!("{org}.{domain}")
+        }
+    };
     render::tidy(json!({ "gateway": {
         "publicVirtualHost": host(PUBLIC_HOST),
         "organizationVirtualHost": host(ORGANIZATION_HOST),
@@ -42,15 +48,27 @@ fn hosts(org: &str) -> Value {
 impl Lab {
     /// An organization on the platform that all tests share. It has the real third-party CRDs, if those are present.
     pub fn shared() -> Self {
-        static SHARED: LazyLock<Arc<Platform>> =
-            LazyLock::new(|| start(Settings { crds: outside("crds"), ..Default::default() }));
-        Self::on(SHARED.clone(), &format!("org-{:05x}", fastrand::u32(..1 << 20)), true)
+        static SHARED: LazyLock<Arc<Platform>> = LazyLock::new(|| {
+            start(Settings {
+                crds: outside("crds"),
+                ..Default::default()
+            })
+        });
+        Self::on(
+            SHARED.clone(),
+            &format!("org-{:05x}", fastrand::u32(..1 << 20)),
+            true,
+        )
     }
 
     /// A platform that the test may break, with each service as a process.
     pub fn alone() -> Self {
         Self::on(
-            start(Settings { separate: true, binaries: Some(binaries().into()), ..Default::default() }),
+            start(Settings {
+                separate: true,
+                binaries: Some(binaries().into()),
+                ..Default::default()
+            }),
             "default",
             false,
         )
@@ -78,13 +96,19 @@ impl Lab {
 
     /// Lets roles that are written by hand reach every project.
     pub fn share_projects(&self) {
-        self.control.patch(&format!("Organization/{}", self.org), json!({ "spec": { "isolateProjects": false } }));
+        self.control.patch(
+            &format!("Organization/{}", self.org),
+            json!({ "spec": { "isolateProjects": false } }),
+        );
         self.control
-            .until(&format!("Namespace/{}", self.org), |found| found["metadata"]["labels"][labels::ISOLATED] != "true");
+            .until(&format!("Namespace/{}", self.org), |found| {
+                found["metadata"]["labels"][labels::ISOLATED] != "true"
+            });
     }
 
     pub fn home_in(&self, environment: &str) -> Plane {
-        self.data.within(&names::project_namespace(&self.org, "default", environment))
+        self.data
+            .within(&names::project_namespace(&self.org, "default", environment))
     }
 
     #[track_caller]
@@ -96,14 +120,21 @@ impl Lab {
     pub fn load(&self, path: &Path) -> Vec<Value> {
         let moved = |mut manifest: Value| {
             manifest["metadata"]["namespace"] = self.org.as_str().into();
-            manifest
-                .pointer_mut("/metadata/labels/openchoreo.dev~1organization")
-                .into_iter()
-                .for_each(|label| *label = self.org.as_str().into());
+            if let Some(label) =
+                manifest.pointer_mut("/metadata/labels/openchoreo.dev~1organization")
+            {
+                *label = self.org.as_str().into();
+            }
             manifest
         };
-        let found = manifests::read(&[path.into()], &self.org).unwrap().into_iter().map(|manifest| manifest.value);
-        found.filter(|manifest| manifest["kind"] != "Organization").map(moved).collect()
+        let found = manifests::read(&[path.into()], &self.org)
+            .unwrap()
+            .into_iter()
+            .map(|manifest| manifest.value);
+        found
+            .filter(|manifest| manifest["kind"] != "Organization")
+            .map(moved)
+            .collect()
     }
 
     pub fn example(&self, name: &str) -> Vec<Value> {
@@ -112,19 +143,28 @@ impl Lab {
 
     #[track_caller]
     pub fn all_ready(&self, manifests: &[Value]) {
-        let reported = manifests
-            .iter()
-            .filter(|manifest| api_types::Kind::of(manifest).is_some_and(api_types::Kind::is_reconciled));
-        reported.for_each(|manifest| drop(self.control.ready(&objects::name_of(manifest))));
+        let reported = manifests.iter().filter(|manifest| {
+            api_types::Kind::of(manifest).is_some_and(api_types::Kind::is_reconciled)
+        });
+        for manifest in reported {
+            self.control.ready(&objects::name_of(manifest));
+        }
     }
 
     /// A kubeconfig of this user, for plane 0 (control) or 1 (data).
     pub fn kubeconfig_of(&self, plane: usize, user: &str, group: &str) -> PathBuf {
-        let path =
-            self.platform.folder.path.join(format!("users/{}-{plane}-{}", self.org, names::dns_label(&[user, group])));
+        let path = self.platform.folder.path.join(format!(
+            "users/{}-{plane}-{}",
+            self.org,
+            names::dns_label(&[user, group])
+        ));
         sandbox::write_private(
             &path,
-            self.platform.servers.lock()[plane].as_ref().unwrap().kubeconfig_of(user, group).unwrap(),
+            self.platform.servers.lock()[plane]
+                .as_ref()
+                .unwrap()
+                .kubeconfig_of(user, group)
+                .unwrap(),
         )
         .unwrap();
         path
@@ -136,21 +176,33 @@ impl Lab {
 
     /// The control plane as a caller whom the webhooks do not see, to show what the controllers do by themselves.
     pub fn unchecked(&self) -> Plane {
-        Plane::connect(&self.kubeconfig_of(0, "system:kube-controller-manager", "system:masters"), &self.org)
+        Plane::connect(
+            &self.kubeconfig_of(0, "system:kube-controller-manager", "system:masters"),
+            &self.org,
+        )
     }
 
     /// A further DataPlane and an Environment on it, both of this name.
     pub fn add_plane(&self, name: &str, through: &Plane, change: impl FnOnce(&mut Value)) {
-        let (cluster, secret) = through.cluster.as_plane(&self.org, &format!("{name}-credential")).unwrap();
+        let (cluster, secret) = through
+            .cluster
+            .as_plane(&self.org, &format!("{name}-credential"))
+            .unwrap();
         let mut plane = pavane::defaults::plane(&self.org, name, false, &cluster);
         render::overlay(&mut plane["spec"], hosts(&self.org));
         change(&mut plane["spec"]);
-        self.apply([secret, plane, objects::ours("Environment", name, json!({ "dataPlaneRef": name }))]);
+        self.apply([
+            secret,
+            plane,
+            objects::ours("Environment", name, json!({ "dataPlaneRef": name })),
+        ]);
     }
 
     /// A variable of the main container of a component's Deployment on the plane.
     pub fn variable(&self, component: &str, name: &str) -> Value {
-        let deployment = self.data.one("Deployment", &format!("component-name={component}"));
+        let deployment = self
+            .data
+            .one("Deployment", &format!("component-name={component}"));
         crate::items(&deployment["spec"]["template"]["spec"]["containers"][0]["env"])
             .iter()
             .find(|found| found["name"] == name)
@@ -165,7 +217,10 @@ impl Lab {
             .iter()
             .filter(|event| event["reason"] == reason)
             .flat_map(|event| {
-                vec![text(&event["message"]).into(); event["series"]["count"].as_u64().unwrap_or(1) as usize]
+                vec![
+                    text(&event["message"]).into();
+                    event["series"]["count"].as_u64().unwrap_or(1) as usize
+                ]
             })
             .collect()
     }
@@ -173,7 +228,11 @@ impl Lab {
     /// Runs the command line as this organization's administrator.
     pub fn pavane(&self, arguments: &[&str]) -> Ran {
         let kubeconfigs = std::env::join_paths(&self.platform.kubeconfigs).unwrap();
-        Ran::of(crate::pavane(&["-n", &self.org]).args(arguments).env("KUBECONFIG", kubeconfigs))
+        Ran::of(
+            crate::pavane(&["-n", &self.org])
+                .args(arguments)
+                .env("KUBECONFIG", kubeconfigs),
+        )
     }
 
     /// The same as another user.
@@ -199,27 +258,55 @@ impl Lab {
     /// A further process of a service, with its own metrics, once it is ready.
     pub fn spawn(&self, service: &str, flags: &[&str], variables: &[(&str, &str)]) -> Replica {
         let admin = format!("127.0.0.1:{}", sandbox::free_port().unwrap());
-        let is_replaced = |usual: &&str| flags.iter().any(|flag| flag.split('=').next() == usual.split('=').next());
-        let usual =
-            self.platform.services.arguments(service).iter().map(String::as_str).filter(|usual| !is_replaced(usual));
-        let variables: Vec<(String, String)> =
-            variables.iter().map(|(name, value)| (name.to_string(), value.to_string())).collect();
-        let log = self.platform.folder.path.join(format!("logs/{service}.log"));
+        let is_replaced = |usual: &&str| {
+            flags
+                .iter()
+                .any(|flag| flag.split('=').next() == usual.split('=').next())
+        };
+        let usual = self
+            .platform
+            .services
+            .arguments(service)
+            .iter()
+            .map(String::as_str)
+            .filter(|usual| !is_replaced(usual));
+        let variables: Vec<(String, String)> = variables
+            .iter()
+            .map(|(name, value)| (name.to_string(), value.to_string()))
+            .collect();
+        let log = self
+            .platform
+            .folder
+            .path
+            .join(format!("logs/{service}.log"));
         let child = sandbox::Child::spawn(
-            &binaries().join(services::PROGRAM),
-            [service].into_iter().chain(usual).chain(flags.iter().copied()).chain(["--admin-listen", &admin]),
+            &binaries().join(pavane_services::PROGRAM),
+            [service]
+                .into_iter()
+                .chain(usual)
+                .chain(flags.iter().copied())
+                .chain(["--admin-listen", &admin]),
             &variables,
             &log,
         )
         .unwrap();
-        crate::becomes(|| http(&format!("http://{admin}/readyz"), None).map(|(status, _)| status), Ok(200));
+        crate::becomes(
+            || http(&format!("http://{admin}/readyz"), None).map(|(status, _)| status),
+            Ok(200),
+        );
         Replica { child, admin }
     }
 
     /// The value of a flag that a service is started with.
     pub fn flag(&self, service: &str, flag: &str) -> String {
         let prefix = format!("--{flag}=");
-        self.platform.services.arguments(service).iter().find_map(|found| found.strip_prefix(&prefix)).unwrap().into()
+        self.platform
+            .services
+            .arguments(service)
+            .iter()
+            .find_map(|found| found.strip_prefix(&prefix))
+            .unwrap()
+            .into()
     }
 
     /// Ends a service as a crash would, and starts it again with these flags. It runs until the result is dropped.
@@ -244,7 +331,14 @@ impl Lab {
     pub fn render(&self, manifests: &[Value]) -> Value {
         let mut plane = pavane::defaults::plane(&self.org, "default", false, &Default::default());
         render::overlay(&mut plane["spec"], hosts(&self.org));
-        self.pavane(&["render", "-o", "json", "-f", &self.file(&json!([&[plane], manifests].concat()))]).json()
+        self.pavane(&[
+            "render",
+            "-o",
+            "json",
+            "-f",
+            &self.file(&json!([&[plane], manifests].concat())),
+        ])
+        .json()
     }
 
     /// The ways in which the plane differs from that.
@@ -263,13 +357,16 @@ impl Lab {
             "SecurityPolicy",
             "BackendTrafficPolicy",
         ] {
-            let found =
-                self.data.within("").select(kind, &format!("organization-name={},{}", self.org, labels::MANAGED_BY));
-            live.extend(
-                found.into_iter().map(|object| {
-                    (manifests::identity(&objects::with(object.clone(), &format!("kind: {kind}"))), object)
-                }),
+            let found = self.data.within("").select(
+                kind,
+                &format!("organization-name={},{}", self.org, labels::MANAGED_BY),
             );
+            live.extend(found.into_iter().map(|object| {
+                (
+                    manifests::identity(&objects::with(object.clone(), &format!("kind: {kind}"))),
+                    object,
+                )
+            }));
         }
         let mut departures = Vec::new();
         for object in crate::items(&rendered["items"]) {
@@ -284,13 +381,24 @@ impl Lab {
             // The digest is of the whole manifest that was applied, so it also shows a field that should have gone.
             marked = object.clone();
             let manager = text(&object["metadata"]["labels"][labels::MANAGED_BY]);
-            let uid = format!("openchoreo.dev/{}-uid", manager.trim_end_matches("-controller"));
+            let uid = format!(
+                "openchoreo.dev/{}-uid",
+                manager.trim_end_matches("-controller")
+            );
             marked["metadata"]["labels"][&uid] = found["metadata"]["labels"][&uid].clone();
-            if found["metadata"]["annotations"]["pavane.dev/digest"] != names::digest(&marked.to_string(), 16) {
+            if found["metadata"]["annotations"]["pavane.dev/digest"]
+                != names::digest(&marked.to_string(), 16)
+            {
                 departures.push(format!("{name} was applied otherwise"));
             }
         }
-        departures.into_iter().chain(live.keys().map(|[kind, _, name]| format!("{kind}/{name} is orphaned"))).collect()
+        departures
+            .into_iter()
+            .chain(
+                live.keys()
+                    .map(|[kind, _, name]| format!("{kind}/{name} is orphaned")),
+            )
+            .collect()
     }
 }
 
@@ -314,7 +422,9 @@ impl Replica {
 impl Drop for Lab {
     fn drop(&mut self) {
         if self.is_shared {
-            let _ = self.control.try_delete(&format!("Organization/{}", self.org));
+            let _ = self
+                .control
+                .try_delete(&format!("Organization/{}", self.org));
         }
     }
 }

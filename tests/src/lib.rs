@@ -52,7 +52,8 @@ pub use slow_status::{Pace, SlowStatus};
 const PATIENCE: Duration = Duration::from_secs(240);
 
 pub fn block_on<F: Future>(future: F) -> F::Output {
-    static RUNTIME: LazyLock<tokio::runtime::Runtime> = LazyLock::new(|| tokio::runtime::Runtime::new().unwrap());
+    static RUNTIME: LazyLock<tokio::runtime::Runtime> =
+        LazyLock::new(|| tokio::runtime::Runtime::new().unwrap());
     RUNTIME.block_on(future)
 }
 
@@ -60,32 +61,46 @@ pub fn block_on<F: Future>(future: F) -> F::Output {
 #[track_caller]
 pub fn eventually<T>(mut look: impl FnMut() -> Result<T, String>) -> T {
     let began = Instant::now();
-    let patience =
-        std::env::var("PAVANE_TEST_PATIENCE").map_or(PATIENCE, |text| api_types::duration::parse(&text).unwrap());
+    let patience = std::env::var("PAVANE_TEST_PATIENCE")
+        .map_or(PATIENCE, |text| api_types::duration::parse(&text).unwrap());
     loop {
         match look() {
             Ok(found) => return found,
-            Err(seen) => assert!(began.elapsed() < patience, "never happened; last seen: {seen}"),
+            Err(seen) => assert!(
+                began.elapsed() < patience,
+                "never happened; last seen: {seen}"
+            ),
         }
-        std::thread::sleep((began.elapsed() / 10).clamp(Duration::from_millis(20), Duration::from_millis(250)));
+        std::thread::sleep(
+            (began.elapsed() / 10).clamp(Duration::from_millis(20), Duration::from_millis(250)),
+        );
     }
 }
 
 /// Waits until a value is as expected.
 #[track_caller]
 pub fn becomes<T: PartialEq<U> + std::fmt::Debug, U>(mut look: impl FnMut() -> T, expected: U) {
-    eventually(|| Some(look()).filter(|seen| *seen != expected).map_or(Ok(()), |seen| Err(format!("{seen:?}"))));
+    eventually(|| {
+        Some(look())
+            .filter(|seen| *seen != expected)
+            .map_or(Ok(()), |seen| Err(format!("{seen:?}")))
+    });
 }
 
 #[track_caller]
 pub fn assert_has(text: impl std::fmt::Display, parts: &[&str]) {
     let text = text.to_string();
-    parts.iter().for_each(|part| assert!(text.contains(part), "{part:?} is not in: {text}"));
+    for part in parts {
+        assert!(text.contains(part), "{part:?} is not in: {text}");
+    }
 }
 
 /// A path from the repository's root.
 pub fn repository(path: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap().join(path)
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+        .parent()
+        .unwrap()
+        .join(path)
 }
 
 /// Other projects' CRDs and samples, if `build.rs` has found them.
@@ -96,15 +111,20 @@ pub fn outside(path: &str) -> Option<PathBuf> {
 /// Each field of `wanted` that `found` lacks or has otherwise. A server leaves out what is empty, and adds defaults.
 pub fn mismatches(path: &str, wanted: &Value, found: &Value) -> Vec<String> {
     match (wanted, found) {
-        (Value::Object(fields), _) => {
-            fields.iter().flat_map(|(key, field)| mismatches(&format!("{path}.{key}"), field, &found[key])).collect()
-        }
+        (Value::Object(fields), _) => fields
+            .iter()
+            .flat_map(|(key, field)| mismatches(&format!("{path}.{key}"), field, &found[key]))
+            .collect(),
         (Value::Array(wanted), Value::Array(found)) if wanted.len() == found.len() => wanted
             .iter()
             .zip(found)
             .flat_map(|(wanted, found)| mismatches(&format!("{path}[]"), wanted, found))
             .collect(),
-        (_, Value::Null) if [json!([]), json!(""), json!(false), json!(0)].contains(wanted) => Vec::new(),
-        _ => Vec::from_iter((wanted != found).then(|| format!("{path} is {found} and not {wanted}"))),
+        (_, Value::Null) if [json!([]), json!(""), json!(false), json!(0)].contains(wanted) => {
+            Vec::new()
+        }
+        _ => {
+            Vec::from_iter((wanted != found).then(|| format!("{path} is {found} and not {wanted}")))
+        }
     }
 }

@@ -32,14 +32,19 @@ impl Load {
             let state = state.clone();
             std::thread::spawn(move || {
                 let mut errors = Vec::new();
-                while !state.is_over.load(Relaxed) && state.asked.fetch_add(1, Relaxed) < MOST_REQUESTS {
+                while !state.is_over.load(Relaxed)
+                    && state.asked.fetch_add(1, Relaxed) < MOST_REQUESTS
+                {
                     errors.extend(ask().err());
                     std::thread::sleep(PACE);
                 }
                 errors
             })
         };
-        Self { clients: vec![client(), client()], state }
+        Self {
+            clients: vec![client(), client()],
+            state,
+        }
     }
 
     /// Waits until it has made this many more requests.
@@ -52,7 +57,11 @@ impl Load {
     #[track_caller]
     pub fn assert_no_error(mut self) {
         self.state.is_over.store(true, Relaxed);
-        let errors: Vec<String> = self.clients.drain(..).flat_map(|client| client.join().unwrap()).collect();
+        let errors: Vec<String> = self
+            .clients
+            .drain(..)
+            .flat_map(|client| client.join().unwrap())
+            .collect();
         let asked = self.state.asked.load(Relaxed);
         eprintln!("{} of {asked} requests failed", errors.len());
         assert!((100..MOST_REQUESTS).contains(&asked), "{asked} requests");

@@ -18,9 +18,15 @@ impl Mcp {
     /// As the organization's administrator.
     pub fn start(lab: &Lab, flags: &[&str]) -> Self {
         let mut command = crate::pavane(&[&["mcp", "-n", &lab.org], flags].concat());
-        command.env("KUBECONFIG", &lab.platform.kubeconfigs[0]).stdin(Stdio::piped()).stdout(Stdio::piped());
+        command
+            .env("KUBECONFIG", &lab.platform.kubeconfigs[0])
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped());
         let mut process = command.spawn().unwrap();
-        Self { answers: BufReader::new(process.stdout.take().unwrap()), process }
+        Self {
+            answers: BufReader::new(process.stdout.take().unwrap()),
+            process,
+        }
     }
 
     /// Sends a line, which gets no answer if it is a notification.
@@ -35,13 +41,18 @@ impl Mcp {
     }
 
     pub fn ask(&mut self, method: &str, params: Value) -> Value {
-        self.send(&json!({ "jsonrpc": "2.0", "id": 1, "method": method, "params": params }).to_string());
+        self.send(
+            &json!({ "jsonrpc": "2.0", "id": 1, "method": method, "params": params }).to_string(),
+        );
         self.answer()
     }
 
     /// The text of a tool's result, or of its failure.
     pub fn call(&mut self, tool: &str, arguments: Value) -> Result<String, String> {
-        let answer = self.ask("tools/call", json!({ "name": tool, "arguments": arguments }));
+        let answer = self.ask(
+            "tools/call",
+            json!({ "name": tool, "arguments": arguments }),
+        );
         match answer["result"]["content"][0]["text"].as_str() {
             Some(text) if answer["result"]["isError"] != true => Ok(text.into()),
             text => Err(text.map_or(answer.to_string(), String::from)),

@@ -28,10 +28,19 @@ pub fn set_up(lab: &Lab) {
 }
 
 /// A class with these parameters and one ConfigMap that holds `expression`, and a Resource of it.
-fn class_and_resource(name: &str, schema: Value, expression: &str, parameters: Value) -> [Value; 2] {
+fn class_and_resource(
+    name: &str,
+    schema: Value,
+    expression: &str,
+    parameters: Value,
+) -> [Value; 2] {
     let templates = json!([{ "id": "a", "object": config("${instance.name}", expression) }]);
     [
-        ours("ResourceClass", name, json!({ "parameters": schema, "templates": templates })),
+        ours(
+            "ResourceClass",
+            name,
+            json!({ "parameters": schema, "templates": templates }),
+        ),
         ours(
             "Resource",
             name,
@@ -44,14 +53,18 @@ fn class_and_resource(name: &str, schema: Value, expression: &str, parameters: V
 pub fn long_list() -> [Value; 2] {
     let schema = json!({ "names": { "type": "array", "items": { "type": "string", "pattern": r"^\w[\w.-]{0,62}$" } } });
     let names = Value::from_iter((0..600).map(|index| format!("topic-{index}")));
-    class_and_resource("topics", schema, "${string(size(parameters.names))}", json!({ "names": names }))
+    class_and_resource(
+        "topics",
+        schema,
+        "${string(size(parameters.names))}",
+        json!({ "names": names }),
+    )
 }
 
 /// A class whose expression builds 230 MB on the way to a number, and a Resource of 12 KB that makes it.
 pub fn costly_expression() -> [Value; 2] {
     let schema = json!({ "list": { "type": "array", "items": { "type": "integer" } }, "text": { "type": "string" } });
-    let expression =
-        "${string(size(parameters.list.map(x, parameters.list.map(y, parameters.text + parameters.text))))}";
+    let expression = "${string(size(parameters.list.map(x, parameters.list.map(y, parameters.text + parameters.text))))}";
     let parameters = json!({ "list": Vec::from_iter(0..99), "text": "x".repeat(12_000) });
     class_and_resource("squares", schema, expression, parameters)
 }
@@ -65,10 +78,21 @@ pub fn poll_a_silent_host(lab: &Lab, components: usize) -> Arc<Mutex<BTreeSet<St
         std::future::pending::<()>().await;
     }));
     for name in (0..components).map(|index| format!("polling-{index}")) {
-        let component = triggered(&name, &format!("http://{host}/noisy/{name}.git"), "{onPush: true}");
+        let component = triggered(
+            &name,
+            &format!("http://{host}/noisy/{name}.git"),
+            "{onPush: true}",
+        );
         lab.apply([with(component, "spec: {owner: {projectName: noisy}}")]);
     }
-    becomes(|| lab.control.select("Trigger", "openchoreo.dev/project=noisy").len(), components);
+    becomes(
+        || {
+            lab.control
+                .select("Trigger", "openchoreo.dev/project=noisy")
+                .len()
+        },
+        components,
+    );
     becomes(|| asked.lock().is_empty(), false);
     asked
 }
@@ -84,20 +108,37 @@ impl Webhook {
         let body = body.to_string();
         let headers = "host: hooks\r\nconnection: close\r\nx-gitlab-event: Push Hook\r\nx-gitlab-token: right";
         let start = format!("POST {}/{}/{project} HTTP/1.1", url.path(), lab.org);
-        write!(stream, "{start}\r\n{headers}\r\ncontent-length: {}\r\n\r\n{body}", body.len() + 1).unwrap();
+        write!(
+            stream,
+            "{start}\r\n{headers}\r\ncontent-length: {}\r\n\r\n{body}",
+            body.len() + 1
+        )
+        .unwrap();
         Self(stream)
     }
 
     /// Sends the last byte, and gives the status.
     pub fn finish(mut self) -> String {
         let _ = self.0.write_all(b"\n");
-        std::io::read_to_string(self.0).unwrap_or_default().split(' ').nth(1).unwrap_or("none").into()
+        std::io::read_to_string(self.0)
+            .unwrap_or_default()
+            .split(' ')
+            .nth(1)
+            .unwrap_or("none")
+            .into()
     }
 }
 
 /// Delivers a push to `quiet`, and waits until its commit has a Build.
 pub fn push_and_await_build(lab: &Lab, commit: u8) {
-    assert_eq!(Webhook::begin(lab, "default", &push(commit - 1, commit, "f")).finish(), "202");
-    let is_of_it = |build: &Value| build["spec"]["repository"]["revision"]["commit"] == hash(commit);
-    becomes(|| lab.control.select("Build", "").iter().any(is_of_it), true);
+    assert_eq!(
+        Webhook::begin(lab, "default", &push(commit - 1, commit, "f")).finish(),
+        "202"
+    );
+    let is_of_it =
+        |build: &Value| build["spec"]["repository"]["revision"]["commit"] == hash(commit);
+    becomes(
+        || lab.control.select("Build", "").iter().any(is_of_it),
+        true,
+    );
 }

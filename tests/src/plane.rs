@@ -2,7 +2,7 @@
 
 use std::{collections::HashMap, path::Path, sync::Arc};
 
-use controller_kit::{describe, watch};
+use controller_runtime::{describe, watch};
 use kube::{
     Api, Discovery,
     api::{ApiResource, DynamicObject, ListParams, Patch, PatchParams},
@@ -22,11 +22,20 @@ pub struct Plane {
 
 impl Plane {
     pub fn of(cluster: &Cluster, namespace: &str) -> Self {
-        Self { cluster: Cluster { namespace: namespace.into(), ..cluster.clone() }, kinds: Arc::default() }
+        Self {
+            cluster: Cluster {
+                namespace: namespace.into(),
+                ..cluster.clone()
+            },
+            kinds: Arc::default(),
+        }
     }
 
     pub fn connect(kubeconfig: &Path, namespace: &str) -> Self {
-        Self::of(&block_on(Target::file(kubeconfig).connect()).unwrap(), namespace)
+        Self::of(
+            &block_on(Target::file(kubeconfig).connect()).unwrap(),
+            namespace,
+        )
     }
 
     /// The same cluster with this bearer token, or with no credential.
@@ -34,30 +43,62 @@ impl Plane {
         let mut config = self.cluster.config.clone();
         config.auth_info = serde_json::from_value(json!({ "token": token })).unwrap();
         let client = block_on(async { kube::Client::try_from(config.clone()).unwrap() });
-        Self { cluster: Cluster { client, config, ..self.cluster.clone() }, kinds: self.kinds.clone() }
+        Self {
+            cluster: Cluster {
+                client,
+                config,
+                ..self.cluster.clone()
+            },
+            kinds: self.kinds.clone(),
+        }
     }
 
     pub fn within(&self, namespace: &str) -> Self {
-        Self { kinds: self.kinds.clone(), ..Self::of(&self.cluster, namespace) }
+        Self {
+            kinds: self.kinds.clone(),
+            ..Self::of(&self.cluster, namespace)
+        }
     }
 
     /// Where Pavane and Kubernetes have a kind of one name, Pavane's is meant, unless the group follows after a dot.
     pub fn api(&self, kind: &str, namespace: &str) -> Api<DynamicObject> {
-        let (resource, namespaced) = eventually(|| {
-            let mut kinds = self.kinds.lock();
-            if !kinds.contains_key(kind) {
-                let discovery = block_on(Discovery::new(self.cluster.client.clone()).run_aggregated())
-                    .map_err(|error| describe(&error))?;
-                let mut served: Vec<_> = discovery.groups().flat_map(|group| group.resources_by_stability()).collect();
-                served.sort_by_key(|(resource, _)| (resource.group == api_types::GROUP, resource.group.is_empty()));
-                for (resource, about) in served {
-                    let names = [resource.kind.clone(), format!("{}.{}", resource.kind, resource.group)];
-                    kinds.extend(names.map(|name| (name, (resource.clone(), about.scope == Scope::Namespaced))));
+        let (resource, namespaced) =
+            eventually(|| {
+                let mut kinds = self.kinds.lock();
+                if !kinds.contains_key(kind) {
+                    let discovery =
+                        block_on(Discovery::new(self.cluster.client.clone()).run_aggregated())
+                            .map_err(|error| describe(&error))?;
+                    let mut served: Vec<_> = discovery
+                        .groups()
+                        .flat_map(|group| group.resources_by_stability())
+                        .collect();
+                    served.sort_by_key(|(resource, _)| {
+                        (
+                            resource.group == api_types::GROUP,
+                            resource.group.is_empty(),
+                        )
+                    });
+                    for (resource, about) in served {
+                        let names = [
+                            resource.kind.clone(),
+                            format!("{}.{}", resource.kind, resource.group),
+                        ];
+                        kinds.extend(names.map(|name| {
+                            (name, (resource.clone(), about.scope == Scope::Namespaced))
+                        }));
+                    }
                 }
-            }
-            kinds.get(kind).cloned().ok_or(format!("{kind} is not served"))
-        });
-        watch::api(&self.cluster.client, &resource, if namespaced { namespace } else { "" })
+                kinds
+                    .get(kind)
+                    .cloned()
+                    .ok_or(format!("{kind} is not served"))
+            });
+        watch::api(
+            &self.cluster.client,
+            &resource,
+            if namespaced { namespace } else { "" },
+        )
     }
 
     fn locate<'a>(&self, object: &'a str) -> (Api<DynamicObject>, &'a str) {
@@ -71,7 +112,9 @@ impl Plane {
     /// Null if there is none.
     pub fn get(&self, object: &str) -> Value {
         let (api, name) = self.locate(object);
-        json!(eventually(|| block_on(api.get_opt(name)).map_err(|error| describe(&error))))
+        json!(eventually(
+            || block_on(api.get_opt(name)).map_err(|error| describe(&error))
+        ))
     }
 
     pub fn has(&self, object: &str) -> bool {
@@ -84,10 +127,13 @@ impl Plane {
 
     pub fn select(&self, kind: &str, labels: &str) -> Vec<Value> {
         let api = self.api(kind, &self.cluster.namespace);
-        eventually(|| block_on(api.list(&ListParams::default().labels(labels))).map_err(|error| describe(&error)))
-            .iter()
-            .map(|object| json!(object))
-            .collect()
+        eventually(|| {
+            block_on(api.list(&ListParams::default().labels(labels)))
+                .map_err(|error| describe(&error))
+        })
+        .iter()
+        .map(|object| json!(object))
+        .collect()
     }
 
     /// Each object of these kinds, as `Kind/name`.
@@ -151,14 +197,26 @@ impl Plane {
     }
 
     /// A merge patch by the manager `meddler`, of the object or of a subresource.
-    pub fn try_patch(&self, object: &str, subresource: Option<&str>, patch: Value) -> Result<Value, String> {
+    pub fn try_patch(
+        &self,
+        object: &str,
+        subresource: Option<&str>,
+        patch: Value,
+    ) -> Result<Value, String> {
         let (api, name) = self.locate(object);
-        let params = PatchParams { field_manager: Some("meddler".into()), ..Default::default() };
+        let params = PatchParams {
+            field_manager: Some("meddler".into()),
+            ..Default::default()
+        };
         let patched = match subresource {
-            Some(subresource) => block_on(api.patch_subresource(subresource, name, &params, &Patch::Merge(patch))),
+            Some(subresource) => {
+                block_on(api.patch_subresource(subresource, name, &params, &Patch::Merge(patch)))
+            }
             None => block_on(api.patch(name, &params, &Patch::Merge(patch))),
         };
-        patched.map(|object| json!(object)).map_err(|error| describe(&error))
+        patched
+            .map(|object| json!(object))
+            .map_err(|error| describe(&error))
     }
 
     #[track_caller]
@@ -168,17 +226,23 @@ impl Plane {
 
     #[track_caller]
     pub fn set_status(&self, object: &str, status: Value) {
-        self.try_patch(object, Some("status"), json!({ "status": status })).unwrap();
+        self.try_patch(object, Some("status"), json!({ "status": status }))
+            .unwrap();
     }
 
     #[track_caller]
     pub fn annotate(&self, object: &str, key: &str, value: impl Into<Value>) {
-        self.patch(object, json!({ "metadata": { "annotations": { key: value.into() } } }));
+        self.patch(
+            object,
+            json!({ "metadata": { "annotations": { key: value.into() } } }),
+        );
     }
 
     pub fn try_delete(&self, object: &str) -> Result<(), String> {
         let (api, name) = self.locate(object);
-        block_on(api.delete(name, &kube::api::DeleteParams::background())).map(drop).map_err(|error| describe(&error))
+        block_on(api.delete(name, &kube::api::DeleteParams::background()))
+            .map(drop)
+            .map_err(|error| describe(&error))
     }
 
     /// Deletes an object, and waits until it is gone.
@@ -196,7 +260,10 @@ impl Plane {
             if holds(&found) {
                 Ok(found)
             } else {
-                Err(format!("{object}: {}", json!([found["spec"], found["data"], found["status"]])))
+                Err(format!(
+                    "{object}: {}",
+                    json!([found["spec"], found["data"], found["status"]])
+                ))
             }
         })
     }
@@ -215,7 +282,8 @@ impl Plane {
     #[track_caller]
     pub fn ready(&self, object: &str) -> Value {
         self.until(object, |found| {
-            hierarchy::Summary::of_manifest(found).is_some_and(|summary| summary.readiness().is_ok())
+            hierarchy::Summary::of_manifest(found)
+                .is_some_and(|summary| summary.readiness().is_ok())
         })
     }
 
@@ -226,31 +294,59 @@ impl Plane {
             ready.reason == reason && parts.iter().all(|part| ready.message.contains(part))
         };
         self.until(object, |found| {
-            hierarchy::Summary::of_manifest(found).and_then(|summary| summary.ready).is_some_and(fits)
+            hierarchy::Summary::of_manifest(found)
+                .and_then(|summary| summary.ready)
+                .is_some_and(fits)
         })
     }
 
     /// A token of a ServiceAccount, which is made if need be.
     pub fn token(&self, account: &str, audiences: &[&str]) -> String {
-        self.apply_as("tests", &crate::objects::object("v1", "ServiceAccount", account, "{}"));
+        self.apply_as(
+            "tests",
+            &crate::objects::object("v1", "ServiceAccount", account, "{}"),
+        );
         let api = self.api("ServiceAccount", &self.cluster.namespace);
         let request = json!({ "spec": { "audiences": audiences } });
-        text(&block_on(api.create_subresource::<_, Value>("token", account, &Default::default(), &request)).unwrap()["status"]["token"]).into()
+        text(
+            &block_on(api.create_subresource::<_, Value>(
+                "token",
+                account,
+                &Default::default(),
+                &request,
+            ))
+            .unwrap()["status"]["token"],
+        )
+        .into()
     }
 
     pub fn raw(&self, path: &str) -> String {
-        block_on(self.cluster.client.request_text(axum::http::Request::get(path).body(Vec::new()).unwrap())).unwrap()
+        block_on(
+            self.cluster
+                .client
+                .request_text(axum::http::Request::get(path).body(Vec::new()).unwrap()),
+        )
+        .unwrap()
     }
 
     /// The server's own count of requests for objects, by verb and resource. Watches and Leases are left out.
     pub fn requests(&self) -> std::collections::BTreeMap<String, u64> {
         let mut counts = std::collections::BTreeMap::new();
-        for line in self.raw("/metrics").lines().filter(|line| line.starts_with("apiserver_request_total{")) {
+        for line in self
+            .raw("/metrics")
+            .lines()
+            .filter(|line| line.starts_with("apiserver_request_total{"))
+        {
             let label = |name: &str| {
-                line.split(&format!(",{name}=\"")).nth(1).and_then(|rest| rest.split('"').next()).unwrap_or_default()
+                line.split(&format!(",{name}=\""))
+                    .nth(1)
+                    .and_then(|rest| rest.split('"').next())
+                    .unwrap_or_default()
             };
             if label("verb") != "WATCH" && !["", "leases"].contains(&label("resource")) {
-                *counts.entry(format!("{} {}", label("verb"), label("resource"))).or_default() +=
+                *counts
+                    .entry(format!("{} {}", label("verb"), label("resource")))
+                    .or_default() +=
                     line.rsplit(' ').next().unwrap().parse::<f64>().unwrap() as u64;
             }
         }
@@ -263,7 +359,9 @@ impl Plane {
         before: &std::collections::BTreeMap<String, u64>,
     ) -> std::collections::BTreeMap<String, u64> {
         let growth = |(key, count): (String, u64)| {
-            Some(count - before.get(&key).unwrap_or(&0)).filter(|growth| *growth > 0).map(|growth| (key, growth))
+            Some(count - before.get(&key).unwrap_or(&0))
+                .filter(|growth| *growth > 0)
+                .map(|growth| (key, growth))
         };
         self.requests().into_iter().filter_map(growth).collect()
     }

@@ -13,7 +13,11 @@ pub fn cargo() -> Command {
     // Without it, rustup would follow the `rust-toolchain.toml` that a dependency ships.
     cargo.envs(option_env!("RUSTUP_TOOLCHAIN").map(|toolchain| ("RUSTUP_TOOLCHAIN", toolchain)));
     // Cargo's variables for this package would make build scripts look stale.
-    let is_own = |name: &str| ["CARGO_PKG_", "CARGO_MANIFEST_", "OUT_DIR"].iter().any(|start| name.starts_with(start));
+    let is_own = |name: &str| {
+        ["CARGO_PKG_", "CARGO_MANIFEST_", "OUT_DIR"]
+            .iter()
+            .any(|start| name.starts_with(start))
+    };
     for (name, _) in std::env::vars().filter(|(name, _)| is_own(name)) {
         cargo.env_remove(name);
     }
@@ -30,28 +34,40 @@ pub fn binaries() -> &'static Path {
         }
         let mut cargo = cargo();
         // Naming a test gives the features of `cargo test`, so that no library is built again.
-        cargo.args(["build", "--quiet", "--workspace", "--bins"]).args(if cfg!(debug_assertions) {
-            &["--test", "behaviour"][..]
-        } else {
-            &["--release"]
-        });
+        let programs = ["--bin=pavane", "--bin=pavane-services", "--bin=fixture"];
+        cargo
+            .args(["build", "--quiet", "--workspace"])
+            .args(programs)
+            .args(if cfg!(debug_assertions) {
+                &["--test", "behaviour"][..]
+            } else {
+                &["--release"]
+            });
         Ran::of(cargo.current_dir(crate::repository(""))).ok();
-        own.ancestors().find(|folder| folder.join("pavane").is_file()).unwrap().into()
+        own.ancestors()
+            .find(|folder| folder.join("pavane").is_file())
+            .unwrap()
+            .into()
     });
     &FOLDER
 }
 
 pub fn pavane(arguments: &[&str]) -> Command {
     let mut command = Command::new(binaries().join("pavane"));
-    command.args(arguments).stdin(Stdio::null()).env("KUBECONFIG", "/dev/null");
+    command
+        .args(arguments)
+        .stdin(Stdio::null())
+        .env("KUBECONFIG", "/dev/null");
     command
 }
 
 /// Runs Helm in `charts`, with its own files beside the kubeconfig.
 pub fn helm(kubeconfig: &Path, namespace: &str, arguments: &str) -> Ran {
     let mut helm = Command::new(sandbox::programs::find("helm").unwrap());
-    helm.args(arguments.split(' ')).args(["--namespace", namespace]);
-    helm.env("KUBECONFIG", kubeconfig).env("HOME", kubeconfig.with_file_name("helm"));
+    helm.args(arguments.split(' '))
+        .args(["--namespace", namespace]);
+    helm.env("KUBECONFIG", kubeconfig)
+        .env("HOME", kubeconfig.with_file_name("helm"));
     Ran::of(helm.current_dir(crate::repository("charts")))
 }
 
@@ -99,10 +115,22 @@ pub fn signal(process: u32, signal: Signal) {
 
 /// The status and body of a GET.
 pub fn http(url: &str, host: Option<&str>) -> Result<(u16, String), String> {
-    let agent = controller_kit::tls::agent().http_status_as_error(false).proxy(None).build().new_agent();
-    let request = host.into_iter().fold(agent.get(url), |request, host| request.header("host", host));
+    let agent = controller_runtime::tls::agent()
+        .http_status_as_error(false)
+        .proxy(None)
+        .build()
+        .new_agent();
+    let request = host
+        .into_iter()
+        .fold(agent.get(url), |request, host| request.header("host", host));
     let mut response = request.call().map_err(|error| error.to_string())?;
-    Ok((response.status().as_u16(), response.body_mut().read_to_string().map_err(|error| error.to_string())?))
+    Ok((
+        response.status().as_u16(),
+        response
+            .body_mut()
+            .read_to_string()
+            .map_err(|error| error.to_string())?,
+    ))
 }
 
 /// Serves on a free port of loopback for the rest of the run. Gives the host and port.

@@ -15,15 +15,28 @@ pub const FORMAT_2: &str = "49c97d4";
 pub fn export(commit: &str, name: &str) -> PathBuf {
     let folder = binaries().join("releases").join(commit).join(name);
     std::fs::create_dir_all(&folder).unwrap();
-    let archive = Command::new("git").args(["archive", commit]).current_dir(repository("")).output().unwrap();
-    assert!(archive.status.success(), "{}", String::from_utf8_lossy(&archive.stderr));
-    tar::Archive::new(archive.stdout.as_slice()).unpack(&folder).unwrap();
+    let archive = Command::new("git")
+        .args(["archive", commit])
+        .current_dir(repository(""))
+        .output()
+        .unwrap();
+    assert!(
+        archive.status.success(),
+        "{}",
+        String::from_utf8_lossy(&archive.stderr)
+    );
+    tar::Archive::new(archive.stdout.as_slice())
+        .unpack(&folder)
+        .unwrap();
     folder
 }
 
 /// Runs Cargo in an export.
 pub fn cargo(folder: &Path, arguments: &str, variables: &[(&str, &str)]) -> Ran {
     let mut cargo = crate::cargo();
-    cargo.args(arguments.split(' ')).env("CARGO_TARGET_DIR", folder.join("target")).envs(variables.iter().copied());
+    cargo
+        .args(arguments.split(' '))
+        .env("CARGO_TARGET_DIR", folder.join("target"))
+        .envs(variables.iter().copied());
     Ran::of(cargo.current_dir(folder))
 }

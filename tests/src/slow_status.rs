@@ -30,33 +30,52 @@ pub struct SlowStatus {
 impl SlowStatus {
     /// For the status of `resource`, which may be `*`.
     pub fn start(lab: &Lab, resource: &str) -> Self {
-        let authority = sandbox::Authority::open(&lab.platform.folder.path.join("slow-status")).unwrap();
+        let authority =
+            sandbox::Authority::open(&lab.platform.folder.path.join("slow-status")).unwrap();
         let (certificate, key) = authority.issue("webhook", "servers").unwrap();
-        let identity = Arc::<controller_kit::tls::Identity>::default();
-        identity.replace(certificate.as_bytes(), key.as_bytes()).unwrap();
-        let slow = Self { pace: watch::Sender::new(Pace::Prompt), waiting: Arc::default() };
+        let identity = Arc::<controller_runtime::tls::Identity>::default();
+        identity
+            .replace(certificate.as_bytes(), key.as_bytes())
+            .unwrap();
+        let slow = Self {
+            pace: watch::Sender::new(Pace::Prompt),
+            waiting: Arc::default(),
+        };
         let pace = slow.pace.clone();
         let waiting = slow.waiting.clone();
         let answer = async move |Json(review): Json<Value>| {
             waiting.fetch_add(1, SeqCst);
-            let is_slow =
-                pace.subscribe().wait_for(|pace| *pace != Pace::Held).await.is_ok_and(|pace| *pace == Pace::Slow);
+            let is_slow = pace
+                .subscribe()
+                .wait_for(|pace| *pace != Pace::Held)
+                .await
+                .is_ok_and(|pace| *pace == Pace::Slow);
             if is_slow {
                 tokio::time::sleep(Duration::from_millis(300)).await;
             }
             waiting.fetch_sub(1, SeqCst);
             let response = json!({ "uid": review["request"]["uid"], "allowed": true });
-            Json(json!({ "apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "response": response }))
+            Json(
+                json!({ "apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "response": response }),
+            )
         };
         let url = block_on(async {
             let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
             let url = format!("https://{}/", listener.local_addr().unwrap());
-            tokio::spawn(controller_kit::tls::serve(listener, identity, axum::Router::new().fallback(answer)));
+            tokio::spawn(controller_runtime::tls::serve(
+                listener,
+                identity,
+                axum::Router::new().fallback(answer),
+            ));
             url
         });
         let name = api_types::names::dns_label(&["slow-status", resource]);
-        let mut registration =
-            objects::object("admissionregistration.k8s.io/v1", "ValidatingWebhookConfiguration", &name, "{}");
+        let mut registration = objects::object(
+            "admissionregistration.k8s.io/v1",
+            "ValidatingWebhookConfiguration",
+            &name,
+            "{}",
+        );
         registration["webhooks"] = json!([{
             "name": "slow.tests.example",
             "clientConfig": { "url": url, "caBundle": BASE64_STANDARD.encode(&authority.pem) },

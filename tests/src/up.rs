@@ -17,7 +17,9 @@ pub const POSTGRES: &str = "library/postgres:17";
 
 /// Whether this machine can run a node. In CI it must.
 pub fn can_run() -> bool {
-    let Err(cause) = Machine::examine() else { return true };
+    let Err(cause) = Machine::examine() else {
+        return true;
+    };
     assert!(std::env::var_os("CI").is_none(), "{cause:#}");
     eprintln!("skipped: {cause:#}");
     false
@@ -48,32 +50,58 @@ impl Up {
     pub fn of(program: &Path, flags: &[&str], variables: &[(String, String)]) -> Self {
         let scratch = Folder::open(None).unwrap();
         let log = scratch.path.join("up.log");
-        let port = flags.iter().all(|flag| !flag.starts_with("--port=")).then_some("--port=0");
+        let port = flags
+            .iter()
+            .all(|flag| !flag.starts_with("--port="))
+            .then_some("--port=0");
         let arguments = [&["up", "--offline", "--timeout=4m"], port.as_slice(), flags].concat();
         let mut process = Child::spawn(program, arguments, variables, &log).unwrap();
         let root = eventually(|| {
             process.check().unwrap();
             let said = std::fs::read_to_string(&log).unwrap();
-            let logs = said.split_once("Logs are in ").and_then(|(_, rest)| rest.split_once("/logs. Ctrl-C"));
-            logs.map(|(root, _)| PathBuf::from(root)).ok_or(said.clone())
+            let logs = said
+                .split_once("Logs are in ")
+                .and_then(|(_, rest)| rest.split_once("/logs. Ctrl-C"));
+            logs.map(|(root, _)| PathBuf::from(root))
+                .ok_or(said.clone())
         });
-        crate::assert_has(std::fs::read_to_string(&log).unwrap(), &["Everything is Ready"]);
+        crate::assert_has(
+            std::fs::read_to_string(&log).unwrap(),
+            &["Everything is Ready"],
+        );
         let control = Plane::connect(&root.join("control.kubeconfig"), DEFAULT);
         let home = names::project_namespace(DEFAULT, DEFAULT, "development");
-        let port = control.get("DataPlane/default")["spec"]["gateway"]["port"].as_u64().unwrap();
-        let gateway = Gateway { authority: root.join("ca.crt"), port: port.try_into().unwrap() };
-        Self { process, data: Plane::connect(&root.join("data.kubeconfig"), &home), root, control, gateway, scratch }
+        let port = control.get("DataPlane/default")["spec"]["gateway"]["port"]
+            .as_u64()
+            .unwrap();
+        let gateway = Gateway {
+            authority: root.join("ca.crt"),
+            port: port.try_into().unwrap(),
+        };
+        Self {
+            process,
+            data: Plane::connect(&root.join("data.kubeconfig"), &home),
+            root,
+            control,
+            gateway,
+            scratch,
+        }
     }
 
     /// A further organization on the node, whose planes have these registries.
     pub fn add_organization(&self, name: &str, pull: Value, push: Value) -> Plane {
         let control = self.control.within(name);
         let (cluster, credential) = self.data.cluster.as_plane(name, "credential").unwrap();
-        let mut planes = [false, true].map(|build| pavane::defaults::plane(name, DEFAULT, build, &cluster));
+        let mut planes =
+            [false, true].map(|build| pavane::defaults::plane(name, DEFAULT, build, &cluster));
         planes[0]["spec"]["gateway"]["port"] = json!(self.gateway.port);
         planes[0]["spec"]["registry"] = pull;
         planes[1]["spec"]["registry"] = push;
-        for manifest in pavane::defaults::of(name).iter().chain([&credential]).chain(&planes) {
+        for manifest in pavane::defaults::of(name)
+            .iter()
+            .chain([&credential])
+            .chain(&planes)
+        {
             eventually(|| control.try_apply(manifest));
         }
         control
@@ -81,13 +109,16 @@ impl Up {
 
     /// The same with the node's own registry.
     pub fn add_plain_organization(&self, name: &str) -> Plane {
-        let [pull, push] =
-            ["DataPlane/default", "BuildPlane/default"].map(|plane| self.control.get(plane)["spec"]["registry"].take());
+        let [pull, push] = ["DataPlane/default", "BuildPlane/default"]
+            .map(|plane| self.control.get(plane)["spec"]["registry"].take());
         self.add_organization(name, pull, push)
     }
 
     pub fn kubeconfigs(&self) -> String {
-        format!("{0}/control.kubeconfig:{0}/data.kubeconfig", self.root.display())
+        format!(
+            "{0}/control.kubeconfig:{0}/data.kubeconfig",
+            self.root.display()
+        )
     }
 
     pub fn pavane(&self, arguments: &[&str]) -> Ran {
@@ -97,23 +128,37 @@ impl Up {
     /// For the data plane, in the namespace that `data` looks into.
     pub fn kubectl(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new(sandbox::programs::find("kubectl").unwrap());
-        command.env("KUBECONFIG", self.root.join("data.kubeconfig")).env("HOME", &self.scratch.path);
-        command.args(["-n", &self.data.cluster.namespace]).args(arguments);
+        command
+            .env("KUBECONFIG", self.root.join("data.kubeconfig"))
+            .env("HOME", &self.scratch.path);
+        command
+            .args(["-n", &self.data.cluster.namespace])
+            .args(arguments);
         command
     }
 
     pub fn load(&self, archive: &Path) -> Ran {
-        Ran::of(crate::pavane(&["image", "load", "--dir"]).arg(&self.root).arg(archive))
+        Ran::of(
+            crate::pavane(&["image", "load", "--dir"])
+                .arg(&self.root)
+                .arg(archive),
+        )
     }
 
     pub fn load_image(&self, name: &str, image: &Image) {
         let archive = tempfile::NamedTempFile::new().unwrap();
         image.write(name, archive.path()).unwrap();
-        assert_eq!(self.load(archive.path()).ok(), format!("docker.io/{name} is loaded.\n"));
+        assert_eq!(
+            self.load(archive.path()).ok(),
+            format!("docker.io/{name} is loaded.\n")
+        );
     }
 
     pub fn load_fixture(&self) {
-        self.load_image(FIXTURE, &Image::service(&binaries().join("fixture")).unwrap());
+        self.load_image(
+            FIXTURE,
+            &Image::service(&binaries().join("fixture")).unwrap(),
+        );
     }
 
     /// Ends a service as a crash would. With `--separate`, it is then started again.
@@ -129,7 +174,12 @@ impl Up {
         self.load_fixture();
         let mut guarded = public_service("guarded", FIXTURE, "");
         guarded[2]["spec"]["apis"]["api"]["className"] = "jwt".into();
-        self.apply([issuer.class("jwt")].into_iter().chain(guarded).chain(public_service("plain", FIXTURE, "")));
+        self.apply(
+            [issuer.class("jwt")]
+                .into_iter()
+                .chain(guarded)
+                .chain(public_service("plain", FIXTURE, "")),
+        );
         ["Service/plain", "Service/guarded"].map(|service| address(&self.control, service))
     }
 
@@ -141,7 +191,11 @@ impl Up {
 
 /// The id of a service's process, in a sandbox that runs with `--separate` in this folder.
 pub fn process_of(root: &Path, service: &str) -> Option<u32> {
-    std::fs::read_to_string(root.join("pids").join(service)).ok()?.trim().parse().ok()
+    std::fs::read_to_string(root.join("pids").join(service))
+        .ok()?
+        .trim()
+        .parse()
+        .ok()
 }
 
 /// The address of a Binding, once it is Ready.
@@ -153,7 +207,8 @@ pub fn address(control: &Plane, binding: &str) -> String {
 /// A Component, its Workload and its Service, whose API on port 8080 is public.
 pub fn public_service(name: &str, image: &str, base_path: &str) -> [Value; 3] {
     let mut all = objects::service(name, image);
-    let rest = json!({ "backend": { "port": 8080, "basePath": base_path }, "exposeLevels": ["Public"] });
+    let rest =
+        json!({ "backend": { "port": 8080, "basePath": base_path }, "exposeLevels": ["Public"] });
     all[2]["spec"]["apis"] = json!({ "api": { "type": "REST", "rest": rest } });
     all
 }
@@ -170,9 +225,21 @@ impl Gateway {
     pub fn curl(&self, address: &str) -> String {
         eventually(|| {
             let mut curl = Command::new("curl");
-            curl.args(["--silent", "--show-error", "--fail", "--noproxy", "*", "--cacert"]).arg(&self.authority);
+            curl.args([
+                "--silent",
+                "--show-error",
+                "--fail",
+                "--noproxy",
+                "*",
+                "--cacert",
+            ])
+            .arg(&self.authority);
             let ran = Ran::of(curl.arg(address));
-            if ran.code == Some(0) { Ok(ran.out) } else { Err(ran.err) }
+            if ran.code == Some(0) {
+                Ok(ran.out)
+            } else {
+                Err(ran.err)
+            }
         })
     }
 
@@ -189,9 +256,17 @@ impl Gateway {
             "--connect-to",
             "::127.0.0.1:",
         ]);
-        let ran = Ran::of(curl.arg("--cacert").arg(&self.authority).args(flags).arg(url));
+        let ran = Ran::of(
+            curl.arg("--cacert")
+                .arg(&self.authority)
+                .args(flags)
+                .arg(url),
+        );
         let status = ran.out.split(' ').nth(1).and_then(|code| code.parse().ok());
-        Answer { status: status.unwrap_or_default(), text: ran.out + &ran.err }
+        Answer {
+            status: status.unwrap_or_default(),
+            text: ran.out + &ran.err,
+        }
     }
 
     /// Something that asks an address with this token, over connections that stay open, and gives the status.
@@ -211,17 +286,27 @@ impl Gateway {
         token: Option<&str>,
     ) -> impl Fn() -> Result<(u16, String), String> + Clone + Send + use<> {
         let address: ureq::http::Uri = address.parse().unwrap();
-        let config = controller_kit::tls::agent_trusting(&std::fs::read(&self.authority).unwrap()).unwrap();
-        let config = config.proxy(None).http_status_as_error(false).timeout_global(Some(Duration::from_secs(30)));
+        let config =
+            controller_runtime::tls::agent_trusting(&std::fs::read(&self.authority).unwrap())
+                .unwrap();
+        let config = config
+            .proxy(None)
+            .http_status_as_error(false)
+            .timeout_global(Some(Duration::from_secs(30)));
         let agent = config.build().new_agent();
         let url = format!("https://localhost:{}{}", self.port, address.path());
         let token = token.map(|token| format!("Bearer {token}"));
         move || {
             let request = agent.get(&url).header("host", address.host().unwrap());
-            let request = token.iter().fold(request, |request, token| request.header("authorization", token));
-            let answer = request
-                .call()
-                .and_then(|mut answer| Ok((answer.status().as_u16(), answer.body_mut().read_to_string()?)));
+            let request = token.iter().fold(request, |request, token| {
+                request.header("authorization", token)
+            });
+            let answer = request.call().and_then(|mut answer| {
+                Ok((
+                    answer.status().as_u16(),
+                    answer.body_mut().read_to_string()?,
+                ))
+            });
             answer.map_err(|error| error.to_string())
         }
     }
@@ -235,7 +320,15 @@ impl Gateway {
     /// The same for a host that the gateway's certificate need not name.
     pub fn steady(&self, address: &str) -> Load {
         let client = self.client(address, None);
-        Load::start(move || client().and_then(|status| if status == 200 { Ok(()) } else { Err(status.to_string()) }))
+        Load::start(move || {
+            client().and_then(|status| {
+                if status == 200 {
+                    Ok(())
+                } else {
+                    Err(status.to_string())
+                }
+            })
+        })
     }
 }
 

@@ -21,28 +21,47 @@ fn template(file: &str) -> Vec<Value> {
 
 /// The steps of the job engine's template, which must also be those of the other two.
 fn steps() -> Vec<Value> {
-    let commands =
-        |steps: &[Value]| Vec::from_iter(steps.iter().map(|step| step["command"].clone()).filter(Value::is_array));
+    let commands = |steps: &[Value]| {
+        Vec::from_iter(
+            steps
+                .iter()
+                .map(|step| step["command"].clone())
+                .filter(Value::is_array),
+        )
+    };
     let pod = template("job-docker")[0]["template"]["spec"].clone();
     let steps = commands(&[items(&pod["initContainers"]), items(&pod["containers"])].concat());
     assert_eq!(
         commands(&Vec::from_iter(
-            items(&template("argo")[0]["spec"]["templates"]).iter().map(|step| step["container"].clone())
+            items(&template("argo")[0]["spec"]["templates"])
+                .iter()
+                .map(|step| step["container"].clone())
         )),
         steps
     );
-    assert_eq!(commands(items(&template("tekton")[0]["spec"]["tasks"][0]["taskSpec"]["steps"])), steps);
+    assert_eq!(
+        commands(items(
+            &template("tekton")[0]["spec"]["tasks"][0]["taskSpec"]["steps"]
+        )),
+        steps
+    );
     steps
 }
 
 /// Runs the steps in order, until one fails.
 fn build(registry: &str, token: Option<&str>, parameters: &[(&str, &str)]) -> Ran {
     let folder = Folder::open(None).unwrap();
-    token.iter().for_each(|token| write_private(&folder.path.join("git/token"), token).unwrap());
+    for token in token.iter() {
+        write_private(&folder.path.join("git/token"), token).unwrap();
+    }
     // As in the image, buildah must find this, and never runs it.
     std::os::unix::fs::symlink("/bin/false", folder.path.join("netavark")).unwrap();
     let policy = json!({ "default": [{ "type": "insecureAcceptAnything" }] });
-    write_private(&folder.path.join(".config/containers/policy.json"), policy.to_string()).unwrap();
+    write_private(
+        &folder.path.join(".config/containers/policy.json"),
+        policy.to_string(),
+    )
+    .unwrap();
     let path = format!(
         "{}:{}:{}:{}",
         find("buildah").unwrap().parent().unwrap().display(),
@@ -74,13 +93,26 @@ fn build(registry: &str, token: Option<&str>, parameters: &[(&str, &str)]) -> Ra
             ("GIT_CONFIG_GLOBAL", "/dev/null"),
         ]);
         let ran = last.insert(Ran::of(
-            command.envs(defaults.iter().chain(parameters).map(|(name, value)| (format!("PARAM_{name}"), value))),
+            command.envs(
+                defaults
+                    .iter()
+                    .chain(parameters)
+                    .map(|(name, value)| (format!("PARAM_{name}"), value)),
+            ),
         ));
         if ran.code != Some(0) {
             break;
         }
     }
-    assert_eq!(Ran::of(Command::new("find").arg(&folder.path).args(["-name", "owned"])).ok(), "");
+    assert_eq!(
+        Ran::of(
+            Command::new("find")
+                .arg(&folder.path)
+                .args(["-name", "owned"])
+        )
+        .ok(),
+        ""
+    );
     last.unwrap()
 }
 
@@ -89,38 +121,80 @@ fn clone(url: &str, token: &str) -> (Ran, Folder) {
     let folder = Folder::open(None).unwrap();
     write_private(&folder.path.join("git/token"), token).unwrap();
     let mut step = Command::new(repository("deploy/build-templates/pavane-step"));
-    step.arg(text(&steps()[0][1])).env("HOME", &folder.path).env("GIT_CONFIG_GLOBAL", "/dev/null");
-    step.env("WORKSPACE", &folder.path).env("GIT_CREDENTIALS", folder.path.join("git"));
-    step.envs([("PARAM_GIT_REPO", url), ("PARAM_BRANCH", "main"), ("PARAM_APP_PATH", "app")]);
-    (Ran::of(step.envs([("PARAM_IMAGE_NAME", "i"), ("PARAM_IMAGE_TAG", "t")])), folder)
+    step.arg(text(&steps()[0][1]))
+        .env("HOME", &folder.path)
+        .env("GIT_CONFIG_GLOBAL", "/dev/null");
+    step.env("WORKSPACE", &folder.path)
+        .env("GIT_CREDENTIALS", folder.path.join("git"));
+    step.envs([
+        ("PARAM_GIT_REPO", url),
+        ("PARAM_BRANCH", "main"),
+        ("PARAM_APP_PATH", "app"),
+    ]);
+    (
+        Ran::of(step.envs([("PARAM_IMAGE_NAME", "i"), ("PARAM_IMAGE_TAG", "t")])),
+        folder,
+    )
 }
 
 /// Commits a submodule at `app/library`.
 fn add_submodule(server: &GitServer, url: &str, commit: &str) {
     std::fs::create_dir_all(server.work.join("app/library")).unwrap();
-    git(&server.work, &["update-index", "--add", "--cacheinfo", &format!("160000,{commit},app/library")]);
-    server.push("main", &[(".gitmodules", &format!("[submodule \"l\"]\npath = app/library\nurl = {url}\n"))]);
+    git(
+        &server.work,
+        &[
+            "update-index",
+            "--add",
+            "--cacheinfo",
+            &format!("160000,{commit},app/library"),
+        ],
+    );
+    server.push(
+        "main",
+        &[(
+            ".gitmodules",
+            &format!("[submodule \"l\"]\npath = app/library\nurl = {url}\n"),
+        )],
+    );
 }
 
 #[test]
 fn a_submodule_is_checked_out_and_only_its_own_host_gets_the_token() {
     let [server, other] = [(); 2].map(|()| GitServer::start(Some("s3cret")));
-    add_submodule(&server, "../repo.git", &server.push("main", &[("inner", "text")]));
+    add_submodule(
+        &server,
+        "../repo.git",
+        &server.push("main", &[("inner", "text")]),
+    );
     let (ran, folder) = clone(&server.url, "s3cret");
     ran.ok();
-    assert_eq!(std::fs::read_to_string(folder.path.join("source/app/library/inner")).unwrap(), "text");
+    assert_eq!(
+        std::fs::read_to_string(folder.path.join("source/app/library/inner")).unwrap(),
+        "text"
+    );
 
     add_submodule(&server, &other.url, &other.push("main", &[]));
-    clone(&server.url, "s3cret").0.fails(&["could not read Username"]);
+    clone(&server.url, "s3cret")
+        .0
+        .fails(&["could not read Username"]);
 }
 
 #[test]
 fn a_file_in_git_lfs_fails_the_build_if_the_image_could_get_it() {
     let server = GitServer::start(None);
-    server.push("main", &[(".gitattributes", "*.bin filter=lfs\n"), ("docs/a.bin", "pointer"), ("app/a", "")]);
+    server.push(
+        "main",
+        &[
+            (".gitattributes", "*.bin filter=lfs\n"),
+            ("docs/a.bin", "pointer"),
+            ("app/a", ""),
+        ],
+    );
     clone(&server.url, "").0.ok();
     server.push("main", &[("app/model.bin", "pointer")]);
-    clone(&server.url, "").0.fails(&["app/model.bin is stored in Git LFS"]);
+    clone(&server.url, "")
+        .0
+        .fails(&["app/model.bin is stored in Git LFS"]);
 }
 
 #[test]
@@ -129,7 +203,10 @@ fn a_sha_256_repository_is_cloned() {
     for (folder, flags) in [(&server.bare, &["--bare"][..]), (&server.work, &[])] {
         std::fs::remove_dir_all(folder).unwrap();
         std::fs::create_dir(folder).unwrap();
-        git(folder, &[&["init", "--object-format=sha256"], flags].concat());
+        git(
+            folder,
+            &[&["init", "--object-format=sha256"], flags].concat(),
+        );
     }
     assert_eq!(server.push("main", &[("app/a", "")]).len(), 64);
     clone(&server.url, "").0.ok();
@@ -142,9 +219,13 @@ fn a_public_and_a_private_repository_become_an_image_in_a_registry_and_a_workloa
     let config = folder.path.join("registry.yaml");
     let settings = json!({ "version": 0.1, "http": { "addr": registry }, "storage": { "filesystem": { "rootdirectory": folder.path } } });
     write_private(&config, settings.to_string()).unwrap();
-    let _registry =
-        Child::spawn(&find("registry").unwrap(), ["serve".as_ref(), config.as_os_str()], &[], &folder.path.join("log"))
-            .unwrap();
+    let _registry = Child::spawn(
+        &find("registry").unwrap(),
+        ["serve".as_ref(), config.as_os_str()],
+        &[],
+        &folder.path.join("log"),
+    )
+    .unwrap();
     eventually(|| http(&format!("http://{registry}/v2/"), None));
     let schema = "x".repeat(100_000);
     for (tag, token) in [("public", None), ("private", Some("s3cret"))] {
@@ -152,10 +233,18 @@ fn a_public_and_a_private_repository_become_an_image_in_a_registry_and_a_workloa
         let files = [
             ("Dockerfile", "FROM scratch\nCOPY api.yaml /\n"),
             ("api.yaml", &schema),
-            ("workload.yaml", "endpoints: [{name: api, port: 80, type: REST, schemaFile: api.yaml}]"),
+            (
+                "workload.yaml",
+                "endpoints: [{name: api, port: 80, type: REST, schemaFile: api.yaml}]",
+            ),
         ];
         let files = files.map(|(name, content)| (format!("{APP}/{name}"), content));
-        let commit = server.push(BRANCH, &files.each_ref().map(|(path, content)| (path.as_str(), *content)));
+        let commit = server.push(
+            BRANCH,
+            &files
+                .each_ref()
+                .map(|(path, content)| (path.as_str(), *content)),
+        );
         let parameters = [
             ("GIT_REPO", &*server.url),
             ("IMAGE_TAG", tag),
@@ -166,7 +255,10 @@ fn a_public_and_a_private_repository_become_an_image_in_a_registry_and_a_workloa
             String::from_utf8(
                 BASE64_STANDARD
                     .decode(
-                        printed.lines().find_map(|line| line.strip_prefix(&format!("pavane-result {name}="))).unwrap(),
+                        printed
+                            .lines()
+                            .find_map(|line| line.strip_prefix(&format!("pavane-result {name}=")))
+                            .unwrap(),
                     )
                     .unwrap(),
             )
@@ -174,12 +266,27 @@ fn a_public_and_a_private_repository_become_an_image_in_a_registry_and_a_workloa
         };
         let workload = yaml(&result("workload-cr"));
         assert!(result("image").starts_with(&format!("shop-cart:{tag}@sha256:")));
-        assert_eq!(workload["spec"]["containers"]["main"]["image"], result("image"));
-        assert_eq!(workload["spec"]["endpoints"]["api"]["schema"]["content"], schema);
-        assert_has(http(&format!("http://{registry}/v2/shop-cart/tags/list"), None).unwrap().1, &[tag]);
+        assert_eq!(
+            workload["spec"]["containers"]["main"]["image"],
+            result("image")
+        );
+        assert_eq!(
+            workload["spec"]["endpoints"]["api"]["schema"]["content"],
+            schema
+        );
+        assert_has(
+            http(&format!("http://{registry}/v2/shop-cart/tags/list"), None)
+                .unwrap()
+                .1,
+            &[tag],
+        );
 
-        build(&registry, token, &[&parameters[..], &[("DOCKER_CONTEXT", "..")]].concat())
-            .fails(&["leads out of the repository"]);
+        build(
+            &registry,
+            token,
+            &[&parameters[..], &[("DOCKER_CONTEXT", "..")]].concat(),
+        )
+        .fails(&["leads out of the repository"]);
         if token.is_some() {
             let refused = build(&registry, Some("wr0ng"), &parameters);
             assert!(

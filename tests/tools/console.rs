@@ -22,11 +22,15 @@ fn busy_platform() -> Lab {
     lab.apply(service_with(
         "ledger",
         "shop/ledger:2.4.1",
-        &format!("{}, env: [{{key: MODE, value: strict}}]", connection_to("db")),
+        &format!(
+            "{}, env: [{{key: MODE, value: strict}}]",
+            connection_to("db")
+        ),
     ));
     lab.control.ready("Component/ledger");
     lab.pavane(&["request", "--to=staging"]).ok();
-    lab.pavane(&["request", "orders", "stock", "--to=production"]).ok();
+    lab.pavane(&["request", "orders", "stock", "--to=production"])
+        .ok();
     let console = lab.console();
     console.data(
         "POST",
@@ -43,7 +47,8 @@ fn busy_platform() -> Lab {
         "/orgs/default/projects/search/init",
         yaml("{name: indexer, repo: 'https://git.test/indexer.git'}"),
     );
-    lab.control.reports("Component/mailer", "ResourceHealthDegraded", &[]);
+    lab.control
+        .reports("Component/mailer", "ResourceHealthDegraded", &[]);
     lab
 }
 
@@ -89,22 +94,38 @@ fn axe_finds_no_fault_on_any_page_and_none_is_wider_than_a_phone() {
         ("build", format!("{indexer}/builds/search-indexer-build-1")),
         ("promotions", "/orgs/default/promotions".into()),
         ("platform", "/orgs/default/platform".into()),
-        ("new", "/orgs/default/do/init_component?project=default".into()),
-        ("approve", "/orgs/default/do/approve?name=default-production-1".into()),
+        (
+            "new",
+            "/orgs/default/do/init_component?project=default".into(),
+        ),
+        (
+            "approve",
+            "/orgs/default/do/approve?name=default-production-1".into(),
+        ),
     ];
     let check = format!(
         "{axe}; return axe.run().then(found => found.violations.map(fault => `${{fault.impact}} ${{fault.id}} ${{fault.nodes[0].html}}`)
             .concat(document.documentElement.scrollWidth > innerWidth ? ['too wide'] : []))"
     );
     let mut faults = Vec::new();
-    for (scheme, size) in [("light", [1280, 900]), ("dark", [1280, 900]), ("light", [390, 844])] {
+    for (scheme, size) in [
+        ("light", [1280, 900]),
+        ("dark", [1280, 900]),
+        ("light", [390, 844]),
+    ] {
         look(&browser, scheme, size);
         for (name, path) in &pages {
             browser.open(&format!("{}{path}", lab.console().url));
-            assert_eq!(browser.text().contains("Not Found"), *name == "missing", "{name}");
+            assert_eq!(
+                browser.text().contains("Not Found"),
+                *name == "missing",
+                "{name}"
+            );
             browser.screenshot(&pictures.join(format!("{name}-{scheme}-{}.png", size[0])));
             faults.extend(
-                items(&browser.run(&check).unwrap()).iter().map(|fault| format!("{name}, {scheme}, {size:?}: {fault}")),
+                items(&browser.run(&check).unwrap())
+                    .iter()
+                    .map(|fault| format!("{name}, {scheme}, {size:?}: {fault}")),
             );
         }
     }
@@ -117,8 +138,7 @@ fn schemathesis_finds_no_failure_of_the_server_and_no_answer_outside_the_documen
     let console = lab.console();
     let names = "[parameters]\n'path.org' = 'default'\n'path.project' = 'default'\n'path.component' = 'orders'\n'path.environment' = 'development'\n";
     std::fs::write(lab.platform.folder.path.join("schemathesis.toml"), names).unwrap();
-    let checks =
-        "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance,ignored_auth";
+    let checks = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance,ignored_auth";
     let mut run = Command::new("schemathesis");
     run.args([
         "run",
@@ -134,8 +154,15 @@ fn schemathesis_finds_no_failure_of_the_server_and_no_answer_outside_the_documen
         "--exclude-operation-id=follow_changes",
         "--exclude-operation-id=create_data_plane",
     ]);
-    run.args(["--header", &format!("Authorization: Bearer {}", console.token)]).env("no_proxy", "*");
-    println!("{}", Ran::of(run.current_dir(&lab.platform.folder.path)).ok());
+    run.args([
+        "--header",
+        &format!("Authorization: Bearer {}", console.token),
+    ])
+    .env("no_proxy", "*");
+    println!(
+        "{}",
+        Ran::of(run.current_dir(&lab.platform.folder.path)).ok()
+    );
     assert_eq!(console.call("GET", "/orgs", Value::Null)["status"], 200);
 }
 

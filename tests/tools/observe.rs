@@ -23,10 +23,17 @@ fn prometheus_scrapes_every_metric_that_the_dashboard_and_the_rules_use() {
     let server = address();
     let rules = repository("deploy/dashboards/alerts.yaml");
     assert_has(
-        Ran::of(Command::new(find("promtool").unwrap()).args(["check", "rules"]).arg(&rules)).ok(),
+        Ran::of(
+            Command::new(find("promtool").unwrap())
+                .args(["check", "rules"])
+                .arg(&rules),
+        )
+        .ok(),
         &["SUCCESS: 6 rules"],
     );
-    NAMES.iter().for_each(|name| lab.platform.services.kill(name));
+    for name in NAMES.iter() {
+        lab.platform.services.kill(name);
+    }
     let services = Vec::from_iter(NAMES.iter().map(|name| lab.spawn(name, &[], &[])));
     let jobs = NAMES
         .iter()
@@ -45,26 +52,45 @@ fn prometheus_scrapes_every_metric_that_the_dashboard_and_the_rules_use() {
         format!("--web.listen-address={server}"),
         format!("--storage.tsdb.path={}/series", folder.display()),
     ];
-    let _prometheus =
-        Child::spawn(&find("prometheus").unwrap(), flags, &[], &folder.join("logs/prometheus.log")).unwrap();
-    eventually(|| lab.control.try_apply(&release("r", &[objects::config("a", "1")])));
+    let _prometheus = Child::spawn(
+        &find("prometheus").unwrap(),
+        flags,
+        &[],
+        &folder.join("logs/prometheus.log"),
+    )
+    .unwrap();
+    eventually(|| {
+        lab.control
+            .try_apply(&release("r", &[objects::config("a", "1")]))
+    });
     lab.apply([release("odd", &[object("x.example/v1", "Odd", "o", "{}")])]);
     lab.control.ready("Release/r");
     lab.data.remove("ConfigMap/a");
 
     let query = |expression: &str| {
-        let encoded: String = expression.bytes().map(|byte| format!("%{byte:02X}")).collect();
+        let encoded: String = expression
+            .bytes()
+            .map(|byte| format!("%{byte:02X}"))
+            .collect();
         fetch(&format!("http://{server}/api/v1/query?query={encoded}"))["data"]["result"].clone()
     };
-    becomes(|| query("sum(up)")[0]["value"][1].clone(), NAMES.len().to_string());
-    let [dashboard, rules] =
-        [repository("deploy/dashboards/pavane.json"), rules].map(|file| std::fs::read_to_string(file).unwrap());
+    becomes(
+        || query("sum(up)")[0]["value"][1].clone(),
+        NAMES.len().to_string(),
+    );
+    let [dashboard, rules] = [repository("deploy/dashboards/pavane.json"), rules]
+        .map(|file| std::fs::read_to_string(file).unwrap());
     for panel in items(&yaml(&dashboard)["panels"]) {
         eventually(|| {
-            items(&query(text(&panel["targets"][0]["expr"]))).first().map(drop).ok_or(panel["title"].to_string())
+            items(&query(text(&panel["targets"][0]["expr"])))
+                .first()
+                .map(drop)
+                .ok_or(panel["title"].to_string())
         });
     }
-    for metric in rules.split(|c: char| !c.is_ascii_lowercase() && c != '_').filter(|word| word.starts_with("pavane_"))
+    for metric in rules
+        .split(|c: char| !c.is_ascii_lowercase() && c != '_')
+        .filter(|word| word.starts_with("pavane_"))
     {
         assert!(!items(&query(metric)).is_empty(), "{metric}");
     }
@@ -73,10 +99,19 @@ fn prometheus_scrapes_every_metric_that_the_dashboard_and_the_rules_use() {
 /// The Jaeger on conda-forge is older than its OTLP receiver, so the spans are handed to it in Zipkin's form.
 fn as_zipkin(otlp: &[u8]) -> Value {
     let hex = |bytes: &[u8]| {
-        Some(bytes.iter().map(|byte| format!("{byte:02x}")).collect::<String>()).filter(|hex| !hex.is_empty())
+        Some(
+            bytes
+                .iter()
+                .map(|byte| format!("{byte:02x}"))
+                .collect::<String>(),
+        )
+        .filter(|hex| !hex.is_empty())
     };
     let mut spans = Vec::new();
-    for batch in ExportTraceServiceRequest::decode(otlp).unwrap().resource_spans {
+    for batch in ExportTraceServiceRequest::decode(otlp)
+        .unwrap()
+        .resource_spans
+    {
         let service = batch
             .resource
             .unwrap()
@@ -111,37 +146,60 @@ fn jaeger_shows_one_trace_from_a_workloads_change_to_the_apply() {
         "processor.jaeger-compact.server-host-port",
         "processor.zipkin-compact.server-host-port",
     ];
-    let flags = unused
-        .map(|flag| (flag, address()))
-        .into_iter()
-        .chain([("collector.zipkin.host-port", zipkin.clone()), ("query.http-server.host-port", query.clone())]);
+    let flags = unused.map(|flag| (flag, address())).into_iter().chain([
+        ("collector.zipkin.host-port", zipkin.clone()),
+        ("query.http-server.host-port", query.clone()),
+    ]);
     let flags = flags.map(|(flag, address)| format!("--{flag}={address}"));
     let log = lab.platform.folder.path.join("logs/jaeger.log");
-    let _jaeger =
-        Child::spawn(&find("jaeger-all-in-one").unwrap(), flags, &[("JAEGER_DISABLED".into(), "true".into())], &log)
-            .unwrap();
+    let _jaeger = Child::spawn(
+        &find("jaeger-all-in-one").unwrap(),
+        flags,
+        &[("JAEGER_DISABLED".into(), "true".into())],
+        &log,
+    )
+    .unwrap();
     fetch(&format!("http://{query}/api/services"));
     let relay = serve(axum::Router::new().route(
         "/v1/traces",
         axum::routing::post(async move |body: axum::body::Bytes| {
-            let agent = controller_kit::tls::agent().proxy(None).build().new_agent();
+            let agent = controller_runtime::tls::agent()
+                .proxy(None)
+                .build()
+                .new_agent();
             let _ = agent
                 .post(format!("http://{zipkin}/api/v2/spans"))
                 .content_type("application/json")
                 .send(as_zipkin(&body).to_string());
         }),
     ));
-    let traced = ["credential-broker", "component-controller", "release-controller"];
+    let traced = [
+        "credential-broker",
+        "component-controller",
+        "release-controller",
+    ];
     let endpoint = format!("http://{relay}");
-    traced.iter().for_each(|name| lab.platform.services.kill(name));
+    for name in traced.iter() {
+        lab.platform.services.kill(name);
+    }
     let _services = traced.map(|name| {
-        lab.spawn(name, &[], &[("OTEL_EXPORTER_OTLP_ENDPOINT", &endpoint), ("OTEL_BSP_SCHEDULE_DELAY", "100")])
+        lab.spawn(
+            name,
+            &[],
+            &[
+                ("OTEL_EXPORTER_OTLP_ENDPOINT", &endpoint),
+                ("OTEL_BSP_SCHEDULE_DELAY", "100"),
+            ],
+        )
     });
     let trace_of = |object: &str| {
-        let carried = lab.control.get(object)["metadata"]["annotations"]["pavane.dev/trace"].clone();
-        let trace = fetch(&format!("http://{query}/api/traces/{}", text(&carried).split('-').nth(1).unwrap()))["data"]
-            [0]
-        .clone();
+        let carried =
+            lab.control.get(object)["metadata"]["annotations"]["pavane.dev/trace"].clone();
+        let trace = fetch(&format!(
+            "http://{query}/api/traces/{}",
+            text(&carried).split('-').nth(1).unwrap()
+        ))["data"][0]
+            .clone();
         let name = |span: &Value| {
             format!(
                 "{}: {}",
@@ -149,7 +207,10 @@ fn jaeger_shows_one_trace_from_a_workloads_change_to_the_apply() {
                 text(&span["operationName"])
             )
         };
-        items(&trace["spans"]).iter().map(name).collect::<BTreeSet<_>>()
+        items(&trace["spans"])
+            .iter()
+            .map(name)
+            .collect::<BTreeSet<_>>()
     };
     let await_spans = |expected: &[&str]| {
         eventually(|| {
@@ -160,10 +221,14 @@ fn jaeger_shows_one_trace_from_a_workloads_change_to_the_apply() {
     };
     lab.apply(service("cart", "cart:1"));
     lab.control.ready("Component/cart");
-    await_spans(&["release-controller: apply", "credential-broker: check the caller"]);
+    await_spans(&[
+        "release-controller: apply",
+        "credential-broker: check the caller",
+    ]);
 
     lab.apply([workload("cart", "cart:2")]);
-    lab.control.until("Service/cart", |found| found["status"]["image"] == "cart:2");
+    lab.control
+        .until("Service/cart", |found| found["status"]["image"] == "cart:2");
     lab.control.ready("Service/cart");
 
     await_spans(&[
@@ -174,12 +239,18 @@ fn jaeger_shows_one_trace_from_a_workloads_change_to_the_apply() {
     ]);
     // The trace rides on the one write of each spec, each followed by status alone, and never reaches the plane.
     assert_eq!(
-        [lab.control.get("Release/cart"), lab.control.get("ServiceBinding/cart")]
-            .map(|found| found["metadata"]["generation"].clone()),
+        [
+            lab.control.get("Release/cart"),
+            lab.control.get("ServiceBinding/cart")
+        ]
+        .map(|found| found["metadata"]["generation"].clone()),
         [2, 2]
     );
     assert!(
-        !lab.data.one("Deployment", "").to_string().contains("pavane.dev/trace")
+        !lab.data
+            .one("Deployment", "")
+            .to_string()
+            .contains("pavane.dev/trace")
             && lab.data.names(&["ReplicaSet"]).len() == 2
     );
 }

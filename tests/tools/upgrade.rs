@@ -12,11 +12,21 @@ fn manifests(domain: &Value) -> Vec<Value> {
     let [component_of_api, workload_of_api, api] = service("api", FIXTURE);
     let api = with(api, "spec: {apis: {api: {type: REST}}}");
     let [inner, workload_of_inner, internal] = public_service("inner", FIXTURE, "");
-    let internal = with(internal, "spec: {apis: {api: {rest: {exposeLevels: [Organization]}}}}");
+    let internal = with(
+        internal,
+        "spec: {apis: {api: {rest: {exposeLevels: [Organization]}}}}",
+    );
     let web = [
         component("web", "WebApplication"),
-        with(workload("web", FIXTURE), "spec: {endpoints: {api: {type: HTTP}}}"),
-        ours("WebApplication", "web", json!({ "owner": owner("web"), "workloadName": "web" })),
+        with(
+            workload("web", FIXTURE),
+            "spec: {endpoints: {api: {type: HTTP}}}",
+        ),
+        ours(
+            "WebApplication",
+            "web",
+            json!({ "owner": owner("web"), "workloadName": "web" }),
+        ),
         ours(
             "ComponentSettings",
             "web",
@@ -29,10 +39,13 @@ fn manifests(domain: &Value) -> Vec<Value> {
         .unwrap()
         .remove("networkVisibilities");
 
-    let outputs =
-        "outputs: {password: {secretRef: {name: db, key: password}}, url: {value: 'db://a:{{ .password }}@h/d'}}";
-    let [caller, workload_of_caller, calling] = service_with("caller", BUSYBOX, &connection_to("db"));
-    let workload_of_caller = with(workload_of_caller, "spec: {containers: {main: {command: [httpd, -f, -p, '8080']}}}");
+    let outputs = "outputs: {password: {secretRef: {name: db, key: password}}, url: {value: 'db://a:{{ .password }}@h/d'}}";
+    let [caller, workload_of_caller, calling] =
+        service_with("caller", BUSYBOX, &connection_to("db"));
+    let workload_of_caller = with(
+        workload_of_caller,
+        "spec: {containers: {main: {command: [httpd, -f, -p, '8080']}}}",
+    );
     let database = [
         secret("db", json!({ "password": "p%40ss" })),
         ours("ResourceClass", "store", yaml(outputs)),
@@ -60,10 +73,21 @@ fn addresses(up: &Up) -> BTreeMap<String, Vec<String>> {
             let name = format!("{kind}/{}", text(&found["metadata"]["name"]));
             let endpoints = up.control.ready(&name)["status"]["endpoints"].take();
             let on_a_gateway = |endpoint: &Value| {
-                [&endpoint["public"], &endpoint["organization"], &endpoint["domains"][0]]
-                    .map(|address| address["uri"].as_str().map(String::from))
+                [
+                    &endpoint["public"],
+                    &endpoint["organization"],
+                    &endpoint["domains"][0],
+                ]
+                .map(|address| address["uri"].as_str().map(String::from))
             };
-            all.insert(name, items(&endpoints).iter().flat_map(on_a_gateway).flatten().collect());
+            all.insert(
+                name,
+                items(&endpoints)
+                    .iter()
+                    .flat_map(on_a_gateway)
+                    .flatten()
+                    .collect(),
+            );
         }
     }
     all
@@ -71,9 +95,18 @@ fn addresses(up: &Up) -> BTreeMap<String, Vec<String>> {
 
 /// The UID of each pod of a component, by its namespace and name.
 fn pods(up: &Up) -> BTreeMap<String, Value> {
-    let all = up.data.within("").select("Pod", "component-name,environment-name");
+    let all = up
+        .data
+        .within("")
+        .select("Pod", "component-name,environment-name");
     let entry = |pod: &Value| {
-        (format!("{}/{}", pod["metadata"]["namespace"], pod["metadata"]["name"]), pod["metadata"]["uid"].clone())
+        (
+            format!(
+                "{}/{}",
+                pod["metadata"]["namespace"], pod["metadata"]["name"]
+            ),
+            pod["metadata"]["uid"].clone(),
+        )
     };
     all.iter().map(entry).collect()
 }
@@ -92,48 +125,86 @@ fn released_program() -> std::path::PathBuf {
 fn the_released_commits_folder_opens_with_the_same_pods_and_each_address_answers() {
     let released = released_program();
     let folder = Folder::open(None).unwrap();
-    let flags =
-        [format!("--dir={}", folder.path.join("state").display()), format!("--port={}", sandbox::free_port().unwrap())];
+    let flags = [
+        format!("--dir={}", folder.path.join("state").display()),
+        format!("--port={}", sandbox::free_port().unwrap()),
+    ];
     let flags = ["--empty", &flags[0], &flags[1]];
 
     let old = Up::of(&released, &flags, &[]);
     old.load_fixture();
     let authority = sandbox::Authority::open(&folder.path.join("authority")).unwrap();
-    let (certificate, key) = authority.issue_for("shop", "servers", &["shop.example.test"]).unwrap();
-    old.apply([secret("tls", json!({ "tls.crt": certificate, "tls.key": key }))]);
+    let (certificate, key) = authority
+        .issue_for("shop", "servers", &["shop.example.test"])
+        .unwrap();
+    old.apply([secret(
+        "tls",
+        json!({ "tls.crt": certificate, "tls.key": key }),
+    )]);
     let manifests = manifests(&yaml("{host: shop.example.test, tls: {secretRef: tls}}"));
     old.apply(manifests.clone());
     for name in ["api", "inner", "web", "track", "caller"] {
         old.control.ready(&format!("Component/{name}"));
         let mut promote = std::process::Command::new(&released);
-        Ran::of(promote.args(["promote", name, "--to=staging"]).env("KUBECONFIG", old.kubeconfigs())).ok();
+        Ran::of(
+            promote
+                .args(["promote", name, "--to=staging"])
+                .env("KUBECONFIG", old.kubeconfigs()),
+        )
+        .ok();
     }
     let answer = |up: &Up, all: &BTreeMap<String, Vec<String>>| {
-        all.values().flatten().for_each(|address| becomes(|| up.gateway.ask(address, &["--insecure"]).status, 200));
+        for address in all.values().flatten() {
+            becomes(|| up.gateway.ask(address, &["--insecure"]).status, 200);
+        }
     };
     let (addresses_before, pods_before) = (addresses(&old), pods(&old));
-    assert_eq!((addresses_before.values().flatten().count(), pods_before.len()), (9, 10));
+    assert_eq!(
+        (
+            addresses_before.values().flatten().count(),
+            pods_before.len()
+        ),
+        (9, 10)
+    );
     answer(&old, &addresses_before);
     drop(old);
 
     let up = Up::start(&flags);
     let assert_as_before = || {
         for name in addresses_before.keys() {
-            up.control.until(name, |found| found["status"]["format"] == api_types::FORMAT);
+            up.control
+                .until(name, |found| found["status"]["format"] == api_types::FORMAT);
         }
         up.pavane(&["wait", "--project", DEFAULT]).ok();
-        assert_eq!((&addresses(&up), &pods(&up)), (&addresses_before, &pods_before));
+        assert_eq!(
+            (&addresses(&up), &pods(&up)),
+            (&addresses_before, &pods_before)
+        );
         answer(&up, &addresses_before);
     };
     assert_as_before();
-    assert_eq!(up.control.get("Service/api")["spec"]["apis"]["api"]["rest"]["exposeLevels"], json!(["Public"]));
+    assert_eq!(
+        up.control.get("Service/api")["spec"]["apis"]["api"]["rest"]["exposeLevels"],
+        json!(["Public"])
+    );
     let allowed = &up.control.get("DataPlane/default")["spec"]["gateway"]["allowedDomains"];
-    assert_eq!(*allowed, yaml("[{domain: shop.example.test, projects: [default]}]"));
-    assert_eq!(items(&up.pavane(&["history", "api", "--env=staging", "-ojson"]).json()).len(), 1);
+    assert_eq!(
+        *allowed,
+        yaml("[{domain: shop.example.test, projects: [default]}]")
+    );
+    assert_eq!(
+        items(
+            &up.pavane(&["history", "api", "--env=staging", "-ojson"])
+                .json()
+        )
+        .len(),
+        1
+    );
 
     // The files in git still name no level.
     let file = folder.path.join("all.json");
     std::fs::write(&file, json!(manifests).to_string()).unwrap();
-    up.pavane(&["apply", "--prune", "-f", file.to_str().unwrap()]).ok();
+    up.pavane(&["apply", "--prune", "-f", file.to_str().unwrap()])
+        .ok();
     assert_as_before();
 }

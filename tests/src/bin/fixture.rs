@@ -23,8 +23,16 @@ fn echo(stream: std::net::TcpStream) -> anyhow::Result<()> {
 
 /// What the component at `PEER` answers.
 async fn call() -> String {
-    let asked = tokio::task::spawn_blocking(|| Ok(ureq::get(env::var("PEER")?).call()?.body_mut().read_to_string()?));
-    asked.await.expect("it does not panic").unwrap_or_else(|error: anyhow::Error| error.to_string())
+    let asked = tokio::task::spawn_blocking(|| {
+        Ok(ureq::get(env::var("PEER")?)
+            .call()?
+            .body_mut()
+            .read_to_string()?)
+    });
+    asked
+        .await
+        .expect("it does not panic")
+        .unwrap_or_else(|error: anyhow::Error| error.to_string())
 }
 
 static ANSWERED: AtomicU64 = AtomicU64::new(0);
@@ -40,25 +48,41 @@ fn status() -> StatusCode {
 
 async fn answer(uri: Uri) -> (StatusCode, String) {
     ANSWERED.fetch_add(1, Relaxed);
-    (status(), format!("{} at {uri}", env::var("VERSION").unwrap_or_default()))
+    (
+        status(),
+        format!("{} at {uri}", env::var("VERSION").unwrap_or_default()),
+    )
 }
 
 async fn metrics() -> String {
-    format!("requests_total{{code=\"{}\"}} {}\n", status().as_u16(), ANSWERED.load(Relaxed))
+    format!(
+        "requests_total{{code=\"{}\"}} {}\n",
+        status().as_u16(),
+        ANSWERED.load(Relaxed)
+    )
 }
 
 async fn serve() -> anyhow::Result<()> {
     tokio::time::sleep(Duration::from_secs(2)).await;
     let sockets = std::net::TcpListener::bind("0.0.0.0:8081")?;
     std::thread::spawn(move || {
-        sockets.incoming().flatten().for_each(|stream| drop(std::thread::spawn(|| echo(stream))))
+        sockets
+            .incoming()
+            .flatten()
+            .for_each(|stream| drop(std::thread::spawn(|| echo(stream))))
     });
     let (_reporter, health) = tonic_health::server::health_reporter();
-    tokio::spawn(tonic::transport::Server::builder().add_service(health).serve("0.0.0.0:8082".parse()?));
+    tokio::spawn(
+        tonic::transport::Server::builder()
+            .add_service(health)
+            .serve("0.0.0.0:8082".parse()?),
+    );
     let headers = async |headers: HeaderMap| format!("{headers:?}");
     let hold = async || tokio::time::sleep(Duration::from_secs(5)).await;
-    let router =
-        Router::new().route("/call", get(call)).route("/v1/headers", get(headers)).route("/v1/hold", get(hold));
+    let router = Router::new()
+        .route("/call", get(call))
+        .route("/v1/headers", get(headers))
+        .route("/v1/hold", get(hold));
     let router = router.route("/metrics", get(metrics)).fallback(answer);
     Ok(axum::serve(tokio::net::TcpListener::bind("0.0.0.0:8080").await?, router).await?)
 }
@@ -67,8 +91,13 @@ async fn serve() -> anyhow::Result<()> {
 async fn main() -> anyhow::Result<()> {
     // As a task, it prints what the address in its argument answers.
     if let Some(address) = env::args().nth(1) {
-        let agent = controller_kit::tls::agent_trusting(env::var("SSL_CERT_PEM")?.as_bytes())?.build().new_agent();
-        println!("{}", agent.get(address).call()?.body_mut().read_to_string()?);
+        let agent = controller_runtime::tls::agent_trusting(env::var("SSL_CERT_PEM")?.as_bytes())?
+            .build()
+            .new_agent();
+        println!(
+            "{}",
+            agent.get(address).call()?.body_mut().read_to_string()?
+        );
         return Ok(());
     }
     let mut told = tokio::signal::unix::signal(tokio::signal::unix::SignalKind::terminate())?;

@@ -21,17 +21,25 @@ struct Args {
 }
 
 fn main() -> anyhow::Result<()> {
-    let Args { from, cases, target: only } = Args::parse();
-    for (name, target) in TARGETS.into_iter().filter(|(name, _)| only.as_ref().is_none_or(|only| only == name)) {
+    let Args {
+        from,
+        cases,
+        target: only,
+    } = Args::parse();
+    for (name, target) in TARGETS
+        .into_iter()
+        .filter(|(name, _)| only.as_ref().is_none_or(|only| only == name))
+    {
         let (sender, outcomes) = mpsc::channel();
-        fuzz::spawn(move || (from..from + cases).try_for_each(|case| sender.send(fuzz::case(target, case))));
+        fuzz::spawn(move || {
+            (from..from + cases).try_for_each(|case| sender.send(fuzz::case(target, case)))
+        });
         let mut accepted = 0;
         for case in from..from + cases {
             let outcome = outcomes.recv_timeout(HANG);
-            accepted += u64::from(
-                outcome
-                    .map_err(|_| anyhow::anyhow!("{name} panics or hangs: --target {name} --from {case} --cases 1"))?,
-            );
+            accepted += u64::from(outcome.map_err(|_| {
+                anyhow::anyhow!("{name} panics or hangs: --target {name} --from {case} --cases 1")
+            })?);
         }
         println!("{name}: {cases} cases, of which {accepted} were accepted; no panic, no hang");
     }

@@ -25,7 +25,11 @@ const PLANES: [&str; 2] = ["DataPlane/default", "BuildPlane/default"];
 
 /// A second replica of each of these comes and goes.
 const SHARDED: [&str; 2] = ["release-controller", "component-controller"];
-const SHARDS: [&str; 3] = ["--shards=4", "--shard-by=organization", "--lease-duration=6s"];
+const SHARDS: [&str; 3] = [
+    "--shards=4",
+    "--shard-by=organization",
+    "--lease-duration=6s",
+];
 
 const PIPELINE_EDITED: &str = "pipeline edited";
 
@@ -58,23 +62,30 @@ impl World {
         let is_kept = index < NEVER_DELETED;
         let mut application = json!({ "args": [random.u8(..3).to_string()] });
         application["envFrom"] = json!(Vec::from_iter(
-            (random.bool() || is_kept).then(|| json!({ "configurationGroupRef": { "name": "settings" } }))
+            (random.bool() || is_kept)
+                .then(|| json!({ "configurationGroupRef": { "name": "settings" } }))
         ));
-        application["scaling"] = json!(random.bool().then(|| json!({ "hpa": { "maxReplicas": 2 } })));
+        application["scaling"] = json!(
+            random
+                .bool()
+                .then(|| json!({ "hpa": { "maxReplicas": 2 } }))
+        );
         let exposed = random.bool() || is_kept;
         if index.is_multiple_of(2) {
             let mut parts = service(&name, &format!("image:{}", random.u8(..3)));
             parts[2]["spec"]["application"] = application;
-            parts[2]["spec"]["apis"] =
-                json!(exposed.then(|| json!({ "api": { "type": "REST", "rest": { "exposeLevels": ["Public"] } } })));
+            parts[2]["spec"]["apis"] = json!(exposed.then(
+                || json!({ "api": { "type": "REST", "rest": { "exposeLevels": ["Public"] } } })
+            ));
             return parts.map(render::tidy).into();
         }
         let mut parts = tracked(&name, "image:1");
         parts[2]["spec"]["configuration"]["application"] = application;
-        parts[2]["spec"]["configuration"]["endpointTemplates"]
-            .as_array_mut()
-            .into_iter()
-            .for_each(|templates| templates.retain(|_| exposed));
+        if let Some(templates) =
+            parts[2]["spec"]["configuration"]["endpointTemplates"].as_array_mut()
+        {
+            templates.retain(|_| exposed);
+        }
         parts.map(render::tidy).into()
     }
 
@@ -98,7 +109,9 @@ impl World {
             // What is applied under a Component that is being deleted goes with it.
             _ if !self.wanted.contains_key(&index) && self.lab.control.has(&component) => {}
             _ => {
-                version.iter().for_each(|manifest| self.apply(manifest));
+                for manifest in &version {
+                    self.apply(manifest);
+                }
                 self.wanted.insert(index, version);
             }
         }
@@ -130,9 +143,12 @@ impl World {
             16..=18 => ("500", Link::Refusing(500)),
             19..=23 => ("500 after the write", Link::Forgetful),
             24..=28 => {
-                let controllers = Vec::from_iter(NAMES.iter().filter(|name| name.ends_with("-controller")));
+                let controllers =
+                    Vec::from_iter(NAMES.iter().filter(|name| name.ends_with("-controller")));
                 signal(
-                    *self.paused.insert(lab.process(controllers[self.random.usize(..controllers.len())])),
+                    *self
+                        .paused
+                        .insert(lab.process(controllers[self.random.usize(..controllers.len())])),
                     Signal::STOP,
                 );
                 ("controller paused", Link::Sound)
@@ -157,7 +173,11 @@ impl World {
                 let index = self.random.usize(..SHARDED.len());
                 let second = &mut self.second_replicas[index];
                 if second.take().is_none() {
-                    *second = Some(lab.spawn(SHARDED[index], &[&SHARDS[..], &["--identity=second"]].concat(), &[]));
+                    *second = Some(lab.spawn(
+                        SHARDED[index],
+                        &[&SHARDS[..], &["--identity=second"]].concat(),
+                        &[],
+                    ));
                 }
                 ("shards handed over", Link::Sound)
             }
@@ -179,7 +199,11 @@ impl World {
             for object in self.lab.data.within("").select(kind, labels) {
                 let name = format!("{kind}/{}", text(&object["metadata"]["name"]));
                 let uid = text(&object["metadata"]["uid"]);
-                assert_eq!(self.identities.entry(name.clone()).or_insert(uid.into()), uid, "{name} was made again");
+                assert_eq!(
+                    self.identities.entry(name.clone()).or_insert(uid.into()),
+                    uid,
+                    "{name} was made again"
+                );
             }
         }
     }
@@ -200,20 +224,33 @@ fn compact(lab: &Lab, plane: usize) {
     let revision =
         yaml(&[&lab.control, &lab.data][plane].raw("/api/v1/namespaces?limit=1"))["metadata"]["resourceVersion"]
             .clone();
-    let mut storage = UnixStream::connect(&lab.platform.servers.lock()[plane].as_ref().unwrap().storage).unwrap();
+    let mut storage =
+        UnixStream::connect(&lab.platform.servers.lock()[plane].as_ref().unwrap().storage).unwrap();
     let body = json!({ "revision": revision }).to_string();
-    write!(storage, "POST /v3/kv/compaction HTTP/1.0\r\nContent-Length: {}\r\n\r\n{body}", body.len()).unwrap();
+    write!(
+        storage,
+        "POST /v3/kv/compaction HTTP/1.0\r\nContent-Length: {}\r\n\r\n{body}",
+        body.len()
+    )
+    .unwrap();
     let answer = std::io::read_to_string(storage).unwrap();
-    assert!(answer.contains("200 OK") || answer.contains("compacted"), "{answer}");
+    assert!(
+        answer.contains("200 OK") || answer.contains("compacted"),
+        "{answer}"
+    );
 }
 
 /// Gives how many faults of each kind there were. Panics if anything was lost.
 pub fn run(seed: u64, faults: u64, progress: &ProgressBar) -> BTreeMap<&'static str, u32> {
     let lab = Lab::alone();
-    SHARDED.into_iter().chain(["build-controller"]).for_each(|service| restart(&lab, service));
+    for service in SHARDED.into_iter().chain(["build-controller"]) {
+        restart(&lab, service);
+    }
     let proxy = Proxy::start(&lab);
     let settings = group("settings", "key", "first");
-    PLANES.iter().for_each(|plane| proxy.carry(&lab, plane));
+    for plane in &PLANES {
+        proxy.carry(&lab, plane);
+    }
     let mut world = World {
         status: SlowStatus::start(&lab, "*"),
         production: Production::set_up(&lab),
@@ -228,14 +265,26 @@ pub fn run(seed: u64, faults: u64, progress: &ProgressBar) -> BTreeMap<&'static 
         builds: 0,
         identities: BTreeMap::new(),
     };
-    world.wanted = (0..COMPONENTS).map(|index| (index, world.version(index))).collect();
-    let first = [vec![world.settings.clone()], world.wanted.values().flatten().cloned().collect()].concat();
-    world.lab.apply(first.iter().cloned().chain([component("built", "Service")]));
+    world.wanted = (0..COMPONENTS)
+        .map(|index| (index, world.version(index)))
+        .collect();
+    let first = [
+        vec![world.settings.clone()],
+        world.wanted.values().flatten().cloned().collect(),
+    ]
+    .concat();
+    world
+        .lab
+        .apply(first.iter().cloned().chain([component("built", "Service")]));
     world.lab.all_ready(&first);
     let mut copy = config("copied-labels", "1");
-    copy["metadata"]["labels"] = world.lab.data.one("Deployment", "component-name=c0")["metadata"]["labels"].clone();
-    let strangers = [config("stranger", "1"), with(copy, "metadata: {labels: {organization-name: null}}")]
-        .map(|stranger| world.lab.data.apply(&stranger));
+    copy["metadata"]["labels"] =
+        world.lab.data.one("Deployment", "component-name=c0")["metadata"]["labels"].clone();
+    let strangers = [
+        config("stranger", "1"),
+        with(copy, "metadata: {labels: {organization-name: null}}"),
+    ]
+    .map(|stranger| world.lab.data.apply(&stranger));
 
     world.check_identities();
     let mut counts = BTreeMap::new();
@@ -251,7 +300,9 @@ pub fn run(seed: u64, faults: u64, progress: &ProgressBar) -> BTreeMap<&'static 
         world.check_identities();
         // This is how long the fault lasts, and no wait for anything.
         std::thread::sleep(Duration::from_millis(world.random.u64(..400)));
-        world.paused.take().into_iter().for_each(|process| signal(process, Signal::CONT));
+        if let Some(process) = world.paused.take() {
+            signal(process, Signal::CONT);
+        }
         world.status.set(Pace::Prompt);
         if fault == PIPELINE_EDITED {
             world.production.mend_pipeline(&world.lab);
@@ -263,23 +314,47 @@ pub fn run(seed: u64, faults: u64, progress: &ProgressBar) -> BTreeMap<&'static 
     world.shop.check_at_the_end();
 
     let lab = &world.lab;
-    let wanted = [vec![world.settings.clone()], world.wanted.values().flatten().cloned().collect()].concat();
-    (0..COMPONENTS)
-        .filter(|index| !world.wanted.contains_key(index))
-        .for_each(|index| lab.control.await_gone(&format!("Component/c{index}")));
+    let wanted = [
+        vec![world.settings.clone()],
+        world.wanted.values().flatten().cloned().collect(),
+    ]
+    .concat();
+    for index in (0..COMPONENTS).filter(|index| !world.wanted.contains_key(index)) {
+        lab.control.await_gone(&format!("Component/c{index}"));
+    }
     lab.all_ready(&wanted);
-    (1..=world.builds).for_each(|build| drop(lab.control.ready(&format!("Build/b{build}"))));
-    let others =
-        || Vec::from_iter(lab.departures(&wanted).into_iter().filter(|departure| !departure.contains("/ledger-")));
+    for build in 1..=world.builds {
+        lab.control.ready(&format!("Build/b{build}"));
+    }
+    let others = || {
+        Vec::from_iter(
+            lab.departures(&wanted)
+                .into_iter()
+                .filter(|departure| !departure.contains("/ledger-")),
+        )
+    };
     becomes(others, [""; 0]);
     lab.control.ready("Service/ledger");
     let is_going = |object: &Value| object["metadata"]["deletionTimestamp"].is_string();
     becomes(
-        || api_types::Kind::ALL.iter().flat_map(|kind| lab.control.select(kind.name(), "")).filter(is_going).count(),
+        || {
+            api_types::Kind::ALL
+                .iter()
+                .flat_map(|kind| lab.control.select(kind.name(), ""))
+                .filter(is_going)
+                .count()
+        },
         0,
     );
-    strangers.iter().for_each(|stranger| assert_eq!(lab.data.get(&name_of(stranger)), *stranger));
+    for stranger in &strangers {
+        assert_eq!(lab.data.get(&name_of(stranger)), *stranger);
+    }
     world.check_identities();
-    assert_eq!(world.identities.len(), NEVER_DELETED * KEPT.len() + world.builds, "{:?}", world.identities);
+    assert_eq!(
+        world.identities.len(),
+        NEVER_DELETED * KEPT.len() + world.builds,
+        "{:?}",
+        world.identities
+    );
     counts
 }

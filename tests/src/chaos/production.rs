@@ -35,25 +35,48 @@ fn guarded(paths: &[(&str, &str)]) -> Value {
 }
 
 fn home(lab: &Lab, environment: &str) -> Plane {
-    lab.data.within(&api_types::names::project_namespace(&lab.org, "bank", environment))
+    lab.data.within(&api_types::names::project_namespace(
+        &lab.org,
+        "bank",
+        environment,
+    ))
 }
 
 fn rates(production: &str, elsewhere: &str) -> Value {
-    let values = json!([{ "environment": "production", "value": production }, { "value": elsewhere }]);
-    ours("ConfigurationGroup", "rates", json!({ "configurations": [{ "key": "rate", "values": values }] }))
+    let values =
+        json!([{ "environment": "production", "value": production }, { "value": elsewhere }]);
+    ours(
+        "ConfigurationGroup",
+        "rates",
+        json!({ "configurations": [{ "key": "rate", "values": values }] }),
+    )
 }
 
 impl Production {
     pub fn set_up(lab: &Lab) -> Self {
         let mut ledger = service("ledger", "ledger:approved").map(in_bank);
-        ledger[2]["spec"]["application"] = yaml("envFrom: [{configurationGroupRef: {name: rates}}]");
-        let project = ours("Project", "bank", json!({ "deploymentPipelineRef": "bank" }));
+        ledger[2]["spec"]["application"] =
+            yaml("envFrom: [{configurationGroupRef: {name: rates}}]");
+        let project = ours(
+            "Project",
+            "bank",
+            json!({ "deploymentPipelineRef": "bank" }),
+        );
         let listed = in_bank(release(
             "listed",
-            &[with(claim("listed"), "metadata: {annotations: {pavane.dev/prune: enabled}}")],
+            &[with(
+                claim("listed"),
+                "metadata: {annotations: {pavane.dev/prune: enabled}}",
+            )],
         ));
-        let kept = with(claim("kept"), "metadata: {annotations: {pavane.dev/prune: disabled}}");
-        let dropped = with(in_bank(release("dropped", &[kept])), "spec: {environmentName: staging}");
+        let kept = with(
+            claim("kept"),
+            "metadata: {annotations: {pavane.dev/prune: disabled}}",
+        );
+        let dropped = with(
+            in_bank(release("dropped", &[kept])),
+            "spec: {environmentName: staging}",
+        );
         lab.apply([
             ours("Environment", "hotfix", json!({})),
             guarded(&USUAL),
@@ -64,10 +87,14 @@ impl Production {
         ]);
         lab.apply(ledger);
         lab.control.ready("Component/ledger");
-        ["staging", "production"].iter().for_each(|to| drop(lab.pavane(&["promote", "ledger", "--to", to]).ok()));
+        for to in &["staging", "production"] {
+            lab.pavane(&["promote", "ledger", "--to", to]).ok();
+        }
         // Staging then holds only a kept claim.
         home(lab, "staging").await_object("PersistentVolumeClaim/kept");
-        ["Release/dropped", "ServiceBinding/ledger-staging"].iter().for_each(|object| lab.control.remove(object));
+        for object in &["Release/dropped", "ServiceBinding/ledger-staging"] {
+            lab.control.remove(object);
+        }
         lab.share_projects();
         lab.apply(grant(
             "developer",
@@ -83,19 +110,35 @@ impl Production {
     fn state(lab: &Lab) -> Value {
         let claims = [("development", "listed"), ("staging", "kept")].map(|(environment, name)| {
             let claim = home(lab, environment).get(&format!("PersistentVolumeClaim/{name}"));
-            json!([claim["metadata"]["uid"], claim["metadata"]["deletionTimestamp"]])
+            json!([
+                claim["metadata"]["uid"],
+                claim["metadata"]["deletionTimestamp"]
+            ])
         });
         let running = |kind: &str| {
             let all = home(lab, "production").select(kind, "");
-            Vec::from_iter(
-                all.iter().map(|found| json!([found["metadata"]["uid"], found["spec"]["template"], found["data"]])),
-            )
+            Vec::from_iter(all.iter().map(|found| {
+                json!([
+                    found["metadata"]["uid"],
+                    found["spec"]["template"],
+                    found["data"]
+                ])
+            }))
         };
-        json!([claims, running("Deployment"), running("ConfigMap"), home(lab, "development").names(&["Deployment"])])
+        json!([
+            claims,
+            running("Deployment"),
+            running("ConfigMap"),
+            home(lab, "development").names(&["Deployment"])
+        ])
     }
 
     pub fn check(&self, lab: &Lab) {
-        assert_eq!(Self::state(lab), self.before, "a claim is lost, or production has changed");
+        assert_eq!(
+            Self::state(lab),
+            self.before,
+            "a claim is lost, or production has changed"
+        );
     }
 
     /// An administrator writes a pipeline that is wrong.
@@ -107,11 +150,17 @@ impl Production {
     pub fn mend_pipeline(&self, lab: &Lab) {
         eventually(|| lab.control.try_apply(&guarded(&USUAL)));
         // Admission reads a cache, so the guard is back once it refuses this probe, which changes nothing that runs.
-        let probe = with(in_bank(release("probe", &[])), "spec: {environmentName: production}");
+        let probe = with(
+            in_bank(release("probe", &[])),
+            "spec: {environmentName: production}",
+        );
         becomes(
             || {
                 self.developer
-                    .try_apply(&with(probe.clone(), &format!("spec: {{interval: {}h}}", fastrand::u16(1..))))
+                    .try_apply(&with(
+                        probe.clone(),
+                        &format!("spec: {{interval: {}h}}", fastrand::u16(1..)),
+                    ))
                     .is_err_and(|error| error.contains("approve"))
             },
             true,
@@ -130,12 +179,20 @@ impl Production {
         let outcome = match random.u8(..5) {
             0 => developer.try_apply(&rates("unapproved", &value)).map(drop),
             1 => developer
-                .try_patch("ServiceBinding/ledger-production", None, yaml("spec: {releaseState: Undeploy}"))
+                .try_patch(
+                    "ServiceBinding/ledger-production",
+                    None,
+                    yaml("spec: {releaseState: Undeploy}"),
+                )
                 .map(drop),
             2 => developer.try_delete("ServiceBinding/ledger-production"),
             3 => developer.try_delete("Component/ledger"),
             _ => developer
-                .try_patch("ServiceClass/default", None, yaml("spec: {deploymentTemplate: {replicas: 0}}"))
+                .try_patch(
+                    "ServiceClass/default",
+                    None,
+                    yaml("spec: {deploymentTemplate: {replicas: 0}}"),
+                )
                 .map(drop),
         };
         assert!(outcome.is_err(), "the developer changed production");

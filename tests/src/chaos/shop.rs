@@ -34,11 +34,17 @@ fn follow_jobs(lab: &Lab) -> Jobs {
     let jobs = Jobs::default();
     let seen = jobs.clone();
     let own = watcher::Config::default().labels(&format!("organization-name={}", lab.org));
-    let following = watcher(lab.data.api("Job", ""), own).default_backoff().touched_objects().for_each(move |job| {
-        let entry = |meta: kube::api::ObjectMeta| Some((format!("{}/{}", meta.namespace?, meta.name?), meta.uid?));
-        seen.lock().extend(job.ok().and_then(|job| entry(job.metadata)));
-        std::future::ready(())
-    });
+    let following = watcher(lab.data.api("Job", ""), own)
+        .default_backoff()
+        .touched_objects()
+        .for_each(move |job| {
+            let entry = |meta: kube::api::ObjectMeta| {
+                Some((format!("{}/{}", meta.namespace?, meta.name?), meta.uid?))
+            };
+            seen.lock()
+                .extend(job.ok().and_then(|job| entry(job.metadata)));
+            std::future::ready(())
+        });
     block_on(async { drop(tokio::spawn(following)) });
     jobs
 }
@@ -52,12 +58,33 @@ impl Shop {
         let agent = invitation.start("agent");
         lab.control.ready("DataPlane/default");
         let jobs = follow_jobs(&lab);
-        let [component, workload, service] =
-            service_with("shop", "shop:0", &format!("{APPLICATION}, {}", connection_to("db")));
-        let service = with(service, "spec: {apis: {api: {type: REST, rest: {exposeLevels: [Public]}}}}");
-        lab.apply([resource_class(), resource("db", "{}"), component, workload, service]);
+        let [component, workload, service] = service_with(
+            "shop",
+            "shop:0",
+            &format!("{APPLICATION}, {}", connection_to("db")),
+        );
+        let service = with(
+            service,
+            "spec: {apis: {api: {type: REST, rest: {exposeLevels: [Public]}}}}",
+        );
+        lab.apply([
+            resource_class(),
+            resource("db", "{}"),
+            component,
+            workload,
+            service,
+        ]);
         lab.control.ready("Component/shop");
-        Self { data: lab.data.data_of("db"), lab, invitation, agent, tunnel, jobs, version: 0, promotions: 0 }
+        Self {
+            data: lab.data.data_of("db"),
+            lab,
+            invitation,
+            agent,
+            tunnel,
+            jobs,
+            version: 0,
+            promotions: 0,
+        }
     }
 
     fn image(&self) -> String {
@@ -66,7 +93,11 @@ impl Shop {
 
     fn promote(&mut self) {
         self.promotions += 1;
-        eventually(|| self.lab.control.try_apply(&promotion(&format!("p{}", self.promotions), "{}")));
+        eventually(|| {
+            self.lab
+                .control
+                .try_apply(&promotion(&format!("p{}", self.promotions), "{}"))
+        });
     }
 
     /// Seldom, so that some versions get through their steps and others are overtaken.
@@ -88,27 +119,45 @@ impl Shop {
     }
 
     pub fn check(&self) {
-        assert_eq!(self.lab.data.data_of("db"), self.data, "the Resource's data is lost");
+        assert_eq!(
+            self.lab.data.data_of("db"),
+            self.data,
+            "the Resource's data is lost"
+        );
         let jobs = Vec::from_iter(self.jobs.lock().iter().map(|(name, _)| name.clone()));
-        jobs.windows(2).for_each(|pair| assert_ne!(pair[0], pair[1], "a hook ran twice"));
+        for pair in jobs.windows(2) {
+            assert_ne!(pair[0], pair[1], "a hook ran twice");
+        }
     }
 
     /// Once the faults have stopped, the last version runs alone in both environments.
     pub fn check_at_the_end(&mut self) {
         let image = self.image();
         let await_running = |lab: &Lab, binding: &str, environment: &str| {
-            lab.control.until(binding, |found| found["status"]["image"] == image);
+            lab.control
+                .until(binding, |found| found["status"]["image"] == image);
             lab.control.ready(binding);
             let home = lab.home_in(environment);
-            let image_of = |found: &Value| found["spec"]["template"]["spec"]["containers"][0]["image"].clone();
-            becomes(|| Value::from_iter(home.select("Deployment", "").iter().map(image_of)), json!([image]));
-            becomes(|| items(&home.one("HTTPRoute", "")["spec"]["rules"][0]["backendRefs"]).len(), 1);
+            let image_of =
+                |found: &Value| found["spec"]["template"]["spec"]["containers"][0]["image"].clone();
+            becomes(
+                || Value::from_iter(home.select("Deployment", "").iter().map(image_of)),
+                json!([image]),
+            );
+            becomes(
+                || items(&home.one("HTTPRoute", "")["spec"]["rules"][0]["backendRefs"]).len(),
+                1,
+            );
         };
         let outcome = |lab: &Lab, number: usize| {
-            lab.control.until(&format!("Promotion/p{number}"), |found| found["status"]["outcome"].is_string())
+            lab.control.until(&format!("Promotion/p{number}"), |found| {
+                found["status"]["outcome"].is_string()
+            })
         };
         await_running(&self.lab, "ServiceBinding/shop", "development");
-        (1..=self.promotions).for_each(|number| drop(outcome(&self.lab, number)));
+        for number in 1..=self.promotions {
+            outcome(&self.lab, number);
+        }
         self.promote();
         let last = outcome(&self.lab, self.promotions)["status"].take();
         assert_eq!(last["phase"], "Succeeded", "{last}");

@@ -15,10 +15,11 @@ const STREAMS: usize = 200;
 /// By the control plane's own count.
 fn watches(lab: &Lab) -> f64 {
     let metrics = lab.control.raw("/metrics");
-    let open = metrics
-        .lines()
-        .filter(|line| line.starts_with("apiserver_longrunning_requests{") && line.contains("verb=\"WATCH\""));
-    open.map(|line| line.rsplit(' ').next().unwrap().parse::<f64>().unwrap()).sum()
+    let open = metrics.lines().filter(|line| {
+        line.starts_with("apiserver_longrunning_requests{") && line.contains("verb=\"WATCH\"")
+    });
+    open.map(|line| line.rsplit(' ').next().unwrap().parse::<f64>().unwrap())
+        .sum()
 }
 
 pub fn measure(figures: &mut Figures, at_once: usize) {
@@ -26,17 +27,29 @@ pub fn measure(figures: &mut Figures, at_once: usize) {
     let rig = Rig::start("Component", at_once);
     let lab = &rig.lab;
     lab.apply([tests::objects::group("common", "key", "first")]);
-    rig.install(&Vec::from_iter((0..count).map(|index| work::bound(&work::name(index), "common"))), count);
+    rig.install(
+        &Vec::from_iter((0..count).map(|index| work::bound(&work::name(index), "common"))),
+        count,
+    );
     rig::settle(lab);
     let console = lab.console();
     let bindings = lab.control.api("ServiceBinding", &lab.org);
-    let list = kube::core::Request::new(bindings.resource_url()).list(&ListParams::default()).unwrap();
+    let list = kube::core::Request::new(bindings.resource_url())
+        .list(&ListParams::default())
+        .unwrap();
     let mut times = [Vec::new(), Vec::new()];
     for _ in 0..TURNS {
         // The list is read and not parsed.
-        times[0].push(seconds(|| drop(block_on(lab.control.cluster.client.request_text(list.clone())).unwrap())));
+        times[0].push(seconds(|| {
+            drop(block_on(lab.control.cluster.client.request_text(list.clone())).unwrap())
+        }));
         times[1].push(seconds(|| {
-            assert!(console.ask("GET", "/orgs/default/projects/default", "").1.contains(&work::name(0)))
+            assert!(
+                console
+                    .ask("GET", "/orgs/default/projects/default", "")
+                    .1
+                    .contains(&work::name(0))
+            )
         }));
     }
     let [list, page] = times.map(|mut all| {
@@ -51,6 +64,14 @@ pub fn measure(figures: &mut Figures, at_once: usize) {
     let streams = Vec::from_iter((0..STREAMS).map(|_| console.changes(&lab.org)));
     lab.control.annotate("Project/default", "note", "changed");
     let added = watches(lab) - before;
-    assert!(before > 0.0 && streams.into_iter().all(|mut stream| stream.any(|change| change["kind"] == "Project")));
-    figures.note(&format!("console: watches that {STREAMS} streams add"), added);
+    assert!(
+        before > 0.0
+            && streams
+                .into_iter()
+                .all(|mut stream| stream.any(|change| change["kind"] == "Project"))
+    );
+    figures.note(
+        &format!("console: watches that {STREAMS} streams add"),
+        added,
+    );
 }

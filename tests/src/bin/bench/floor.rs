@@ -29,22 +29,40 @@ impl Stored {
     /// What Pavane made of the sample, which came from these manifests.
     pub fn of_sample(lab: &Lab, manifests: &[Value]) -> Self {
         let mut control = Vec::new();
-        for kind in Kind::ALL.iter().map(|kind| kind.name()).chain(["ControllerRevision"]) {
-            for mut found in lab.control.select(kind, "").into_iter().filter(|found| name(found).starts_with(SAMPLE)) {
+        for kind in Kind::ALL
+            .iter()
+            .map(|kind| kind.name())
+            .chain(["ControllerRevision"])
+        {
+            for mut found in lab
+                .control
+                .select(kind, "")
+                .into_iter()
+                .filter(|found| name(found).starts_with(SAMPLE))
+            {
                 let kept = ["name", "labels", "annotations", "finalizers"];
-                found["metadata"].as_object_mut().unwrap().retain(|key, _| kept.contains(&key.as_str()));
-                found["apiVersion"] = json!(Kind::from_name(kind).map_or("apps/v1", Kind::api_version));
+                found["metadata"]
+                    .as_object_mut()
+                    .unwrap()
+                    .retain(|key, _| kept.contains(&key.as_str()));
+                found["apiVersion"] =
+                    json!(Kind::from_name(kind).map_or("apps/v1", Kind::api_version));
                 found["kind"] = kind.into();
                 control.push(found);
             }
         }
-        Self { control, data: items(&lab.render(manifests)["items"]).into(), home: None }
+        Self {
+            control,
+            data: items(&lab.render(manifests)["items"]).into(),
+            home: None,
+        }
     }
 
     /// The writes of one install.
     pub fn writes(&self) -> usize {
         let further = |object: &Value| {
-            [&object["metadata"]["finalizers"], &object["status"]].map(|part| usize::from(!part.is_null()))
+            [&object["metadata"]["finalizers"], &object["status"]]
+                .map(|part| usize::from(!part.is_null()))
         };
         self.control.len() + self.control.iter().flat_map(further).sum::<usize>() + self.data.len()
     }
@@ -52,12 +70,15 @@ impl Stored {
     fn copies(&self, count: usize) -> Vec<Self> {
         let texts = [&self.control, &self.data].map(|objects| json!(objects).to_string());
         let copy = |index| {
-            let [control, data] =
-                texts.each_ref().map(|text| serde_json::from_str(&text.replace(SAMPLE, &work::name(index))).unwrap());
+            let [control, data] = texts.each_ref().map(|text| {
+                serde_json::from_str(&text.replace(SAMPLE, &work::name(index))).unwrap()
+            });
             Self {
                 control,
                 data,
-                home: Some(index / 1000).filter(|thousand| *thousand > 0).map(|thousand| format!("project{thousand}")),
+                home: Some(index / 1000)
+                    .filter(|thousand| *thousand > 0)
+                    .map(|thousand| format!("project{thousand}")),
             }
         };
         (0..count).map(copy).collect()
@@ -75,14 +96,30 @@ impl Floor {
     /// Takes Pavane and its webhooks off fresh servers, and stores the sample.
     pub fn start(sample: &Stored, at_once: usize) -> Self {
         let lab = Lab::alone();
-        pavane::dev::NAMES.iter().for_each(|name| lab.platform.services.kill(name));
-        for kind in ["Mutating", "Validating"] {
-            lab.control.remove(&format!("{kind}WebhookConfiguration/pavane"));
+        for name in pavane::dev::NAMES {
+            lab.platform.services.kill(name);
         }
-        let control =
-            sample.control.iter().map(|object| ((0, kind(object).into()), lab.control.api(kind(object), &lab.org)));
-        let data = sample.data.iter().map(|object| ((1, kind(object).into()), lab.data.api(kind(object), &lab.home)));
-        let floor = Self { apis: control.chain(data).collect(), lab, at_once };
+        for kind in ["Mutating", "Validating"] {
+            lab.control
+                .remove(&format!("{kind}WebhookConfiguration/pavane"));
+        }
+        let control = sample.control.iter().map(|object| {
+            (
+                (0, kind(object).into()),
+                lab.control.api(kind(object), &lab.org),
+            )
+        });
+        let data = sample.data.iter().map(|object| {
+            (
+                (1, kind(object).into()),
+                lab.data.api(kind(object), &lab.home),
+            )
+        });
+        let floor = Self {
+            apis: control.chain(data).collect(),
+            lab,
+            at_once,
+        };
         floor.store(std::slice::from_ref(sample), true);
         floor
     }
@@ -93,50 +130,97 @@ impl Floor {
 
     async fn hold(&self, object: &Value, finalizers: &Value) {
         let patch = Patch::Merge(json!({ "metadata": { "finalizers": finalizers } }));
-        self.api(0, object).patch(name(object), &PatchParams::default(), &patch).await.unwrap();
+        self.api(0, object)
+            .patch(name(object), &PatchParams::default(), &patch)
+            .await
+            .unwrap();
     }
 
     /// The seconds that the writes take, and those until Kubernetes has also rolled out what they describe.
     fn store(&self, all: &[Stored], is_new: bool) -> [f64; 2] {
         let apply = PatchParams::apply("floor").force();
         let mut elsewhere = BTreeMap::new();
-        for (home, data) in all.iter().step_by(1000).filter_map(|stored| Some((stored.home.as_ref()?, &stored.data))) {
-            self.lab.data.apply(&tests::objects::object("v1", "Namespace", home, "{}"));
-            elsewhere.extend(data.iter().map(|object| ((home, kind(object)), self.lab.data.api(kind(object), home))));
+        for (home, data) in all
+            .iter()
+            .step_by(1000)
+            .filter_map(|stored| Some((stored.home.as_ref()?, &stored.data)))
+        {
+            self.lab
+                .data
+                .apply(&tests::objects::object("v1", "Namespace", home, "{}"));
+            elsewhere.extend(
+                data.iter()
+                    .map(|object| ((home, kind(object)), self.lab.data.api(kind(object), home))),
+            );
         }
         let writes = seconds(|| {
-            each(all, self.at_once, async |Stored { control, data, home }| {
-                for object in control {
-                    let mut stated = object.clone();
-                    stated.as_object_mut().unwrap().remove("status");
-                    let finalizers = stated["metadata"].as_object_mut().unwrap().remove("finalizers");
-                    self.api(0, object).patch(name(object), &apply, &Patch::Apply(stated)).await.unwrap();
-                    if let Some(finalizers) = finalizers.filter(|_| is_new) {
-                        self.hold(object, &finalizers).await;
+            each(
+                all,
+                self.at_once,
+                async |Stored {
+                           control,
+                           data,
+                           home,
+                       }| {
+                    for object in control {
+                        let mut stated = object.clone();
+                        stated.as_object_mut().unwrap().remove("status");
+                        let finalizers = stated["metadata"]
+                            .as_object_mut()
+                            .unwrap()
+                            .remove("finalizers");
+                        self.api(0, object)
+                            .patch(name(object), &apply, &Patch::Apply(stated))
+                            .await
+                            .unwrap();
+                        if let Some(finalizers) = finalizers
+                            && is_new
+                        {
+                            self.hold(object, &finalizers).await;
+                        }
                     }
-                }
-                for object in data {
-                    let api = home.as_ref().map_or(self.api(1, object), |home| &elsewhere[&(home, kind(object))]);
-                    let mut object = object.clone();
-                    object["metadata"]["namespace"] = json!(api.namespace());
-                    api.patch(name(&object), &apply, &Patch::Apply(&object)).await.unwrap();
-                }
-                for object in control.iter().filter(|object| object["status"].is_object()) {
-                    let status = Patch::Merge(json!({ "status": object["status"] }));
-                    self.api(0, object).patch_status(name(object), &PatchParams::default(), &status).await.unwrap();
-                }
-            });
+                    for object in data {
+                        let api = home.as_ref().map_or(self.api(1, object), |home| {
+                            &elsewhere[&(home, kind(object))]
+                        });
+                        let mut object = object.clone();
+                        object["metadata"]["namespace"] = json!(api.namespace());
+                        api.patch(name(&object), &apply, &Patch::Apply(&object))
+                            .await
+                            .unwrap();
+                    }
+                    for object in control.iter().filter(|object| object["status"].is_object()) {
+                        let status = Patch::Merge(json!({ "status": object["status"] }));
+                        self.api(0, object)
+                            .patch_status(name(object), &PatchParams::default(), &status)
+                            .await
+                            .unwrap();
+                    }
+                },
+            );
         });
         // Kubernetes works in order, so it is enough to ask after the last ones.
-        let last = all.iter().rev().take(self.at_once).flat_map(|stored| &stored.data);
-        let home = all.last().and_then(|stored| stored.home.as_deref()).unwrap_or(&self.lab.home);
+        let last = all
+            .iter()
+            .rev()
+            .take(self.at_once)
+            .flat_map(|stored| &stored.data);
+        let home = all
+            .last()
+            .and_then(|stored| stored.home.as_deref())
+            .unwrap_or(&self.lab.home);
         let rollout = seconds(|| {
             for deployment in last.filter(|object| kind(object) == "Deployment") {
-                self.lab.data.within(home).until(&name_of(deployment), |found| {
-                    found["status"]["observedGeneration"] == found["metadata"]["generation"]
-                        && found["spec"]["replicas"]
-                            == found["status"]["availableReplicas"].as_u64().unwrap_or_default()
-                });
+                self.lab
+                    .data
+                    .within(home)
+                    .until(&name_of(deployment), |found| {
+                        found["status"]["observedGeneration"] == found["metadata"]["generation"]
+                            && found["spec"]["replicas"]
+                                == found["status"]["availableReplicas"]
+                                    .as_u64()
+                                    .unwrap_or_default()
+                    });
             }
         });
         [writes, writes + rollout]
@@ -153,16 +237,25 @@ impl Floor {
     pub fn delete(&self, sample: &Stored, count: usize) -> f64 {
         let all = sample.copies(count);
         seconds(|| {
-            each(&all, self.at_once, async |Stored { control, data, .. }| {
-                for (plane, object) in
-                    control.iter().map(|object| (0, object)).chain(data.iter().map(|object| (1, object)))
-                {
-                    self.api(plane, object).delete(name(object), &DeleteParams::background()).await.unwrap();
-                }
-                for object in control {
-                    self.hold(object, &Value::Null).await;
-                }
-            });
+            each(
+                &all,
+                self.at_once,
+                async |Stored { control, data, .. }| {
+                    for (plane, object) in control
+                        .iter()
+                        .map(|object| (0, object))
+                        .chain(data.iter().map(|object| (1, object)))
+                    {
+                        self.api(plane, object)
+                            .delete(name(object), &DeleteParams::background())
+                            .await
+                            .unwrap();
+                    }
+                    for object in control {
+                        self.hold(object, &Value::Null).await;
+                    }
+                },
+            );
         })
     }
 

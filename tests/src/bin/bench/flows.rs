@@ -17,7 +17,12 @@ use crate::{
 /// The first so many components use the group that is changed, and the others another.
 const USERS: usize = 10;
 
-pub fn measure(figures: &mut Figures, at_once: usize, flow: &str, component: fn(&str, &str) -> Item) {
+pub fn measure(
+    figures: &mut Figures,
+    at_once: usize,
+    flow: &str,
+    component: fn(&str, &str) -> Item,
+) {
     let count = figures.count;
     let rig = Rig::start("Component", at_once);
     let groups = ["rare", "common"].map(|name| group(name, "key", "first"));
@@ -26,38 +31,62 @@ pub fn measure(figures: &mut Figures, at_once: usize, flow: &str, component: fn(
     rig.install(std::slice::from_ref(&first), 1);
     rig::settle(&rig.lab);
     let sample = Stored::of_sample(&rig.lab, &[&groups[..], &first].concat());
-    let all = Vec::from_iter(
-        (0..count).map(|index| component(&work::name(index), if index < USERS { "rare" } else { "common" })),
-    );
+    let all = Vec::from_iter((0..count).map(|index| {
+        component(
+            &work::name(index),
+            if index < USERS { "rare" } else { "common" },
+        )
+    }));
 
     let requests = rig::requests(&rig.lab);
     // Not in turns: `--progress-delay` runs on while a controller is stopped, so it would write more statuses.
-    let ours = figures.alone(Side::new(format!("{flow}: Pavane"), &rig.lab, || rig.install(&all, count + 1)));
+    let ours = figures.alone(Side::new(format!("{flow}: Pavane"), &rig.lab, || {
+        rig.install(&all, count + 1)
+    }));
     rig::settle(&rig.lab);
     figures.writes(flow, rig.writes_since(&requests));
-    figures.note(&format!("{flow}: the floor's writes for each"), sample.writes() as f64);
+    figures.note(
+        &format!("{flow}: the floor's writes for each"),
+        sample.writes() as f64,
+    );
     figures.memory(&format!("after the {flow}"), &Usage::of(&rig.lab));
     let reconciled = reconciled_by_a_change(rig);
-    assert!((0..USERS).all(|index| reconciled.contains(&work::name(index))), "only {reconciled:?} got the change");
-    figures.note(&format!("{flow}: components reconciled when a group of {USERS} changes"), reconciled.len() as f64);
+    assert!(
+        (0..USERS).all(|index| reconciled.contains(&work::name(index))),
+        "only {reconciled:?} got the change"
+    );
+    figures.note(
+        &format!("{flow}: components reconciled when a group of {USERS} changes"),
+        reconciled.len() as f64,
+    );
 
     let floor = Floor::start(&sample, at_once);
-    let bare = figures.alone(Side::new(format!("{flow}: floor"), &floor.lab, || floor.install(&sample, count)[1]));
+    let bare = figures.alone(Side::new(format!("{flow}: floor"), &floor.lab, || {
+        floor.install(&sample, count)[1]
+    }));
     figures.note(&format!("{flow}: share of the floor's rate"), bare / ours);
 }
 
 /// The components of which any service reconciled any object, by the services' debug logs.
 fn reconciled_by_a_change(Rig { counter, lab, .. }: Rig) -> BTreeSet<String> {
     drop(counter);
-    let services = Vec::from_iter(pavane::dev::NAMES.iter().filter(|name| name.ends_with("-controller")));
-    let _replicas =
-        Vec::from_iter(services.iter().map(|name| lab.restart(name, &["--log=warn,kit_reconcile::reconciler=debug"])));
-    let logs =
-        || {
-            Vec::from_iter(services.iter().map(|name| {
-                std::fs::read_to_string(lab.platform.folder.path.join(format!("logs/{name}.log"))).unwrap()
-            }))
-        };
+    let services = Vec::from_iter(
+        pavane::dev::NAMES
+            .iter()
+            .filter(|name| name.ends_with("-controller")),
+    );
+    let _replicas = Vec::from_iter(services.iter().map(|name| {
+        lab.restart(
+            name,
+            &["--log=warn,controller_runtime::reconcile::reconciler=debug"],
+        )
+    }));
+    let logs = || {
+        Vec::from_iter(services.iter().map(|name| {
+            std::fs::read_to_string(lab.platform.folder.path.join(format!("logs/{name}.log")))
+                .unwrap()
+        }))
+    };
     let quiet = || {
         let length = || logs().iter().map(String::len).sum::<usize>();
         count_down("bytes of log", || {
@@ -80,9 +109,15 @@ fn reconciled_by_a_change(Rig { counter, lab, .. }: Rig) -> BTreeSet<String> {
     );
     let component = |line: &str| {
         let line: Value = serde_json::from_str(line).ok()?;
-        let object = items(&line["spans"]).iter().find_map(|span| span["object"].as_str())?;
+        let object = items(&line["spans"])
+            .iter()
+            .find_map(|span| span["object"].as_str())?;
         let name = object.split('/').nth(1)?.split('-').next()?;
         (name.starts_with("app") || name == SAMPLE).then(|| name.to_owned())
     };
-    quiet().iter().zip(before).flat_map(|(log, before)| log[before.len()..].lines().filter_map(component)).collect()
+    quiet()
+        .iter()
+        .zip(before)
+        .flat_map(|(log, before)| log[before.len()..].lines().filter_map(component))
+        .collect()
 }

@@ -43,7 +43,10 @@ pub fn measure(figures: &mut Figures, at_once: usize, released: Option<&Path>) {
     let ours = run(figures, at_once, "now", binaries());
     if let Some(released) = released {
         let theirs = run(figures, at_once, released::FORMAT_1, released);
-        figures.note("footprint: share of the released commit's CPU", ours / theirs);
+        figures.note(
+            "footprint: share of the released commit's CPU",
+            ours / theirs,
+        );
     }
 }
 
@@ -52,20 +55,33 @@ fn run(figures: &mut Figures, at_once: usize, side: &str, programs: &Path) -> f6
     let folder = Folder::open(None).unwrap();
     let root = folder.path.join("dev");
     let log = folder.path.join("dev.log");
-    let arguments = ["dev", "--separate", "--empty", "--dir", root.to_str().unwrap()];
+    let arguments = [
+        "dev",
+        "--separate",
+        "--empty",
+        "--dir",
+        root.to_str().unwrap(),
+    ];
     let mut dev = Child::spawn(&programs.join("pavane"), arguments, &[], &log).unwrap();
     eventually(|| {
         dev.check().unwrap();
-        Some(std::fs::read_to_string(&log).unwrap()).filter(|said| !said.contains("Ctrl-C")).map_or(Ok(()), Err)
+        Some(std::fs::read_to_string(&log).unwrap())
+            .filter(|said| !said.contains("Ctrl-C"))
+            .map_or(Ok(()), Err)
     });
-    let planes = ["control", "data"].map(|plane| Plane::connect(&root.join(format!("{plane}.kubeconfig")), "default"));
+    let planes = ["control", "data"]
+        .map(|plane| Plane::connect(&root.join(format!("{plane}.kubeconfig")), "default"));
     let control = &planes[0];
     let process = |name: &str| process_of(&root, name).map(Process::with_id);
     let count = figures.count;
     let mut look = |when: &str| {
         rig::settle_planes(&planes.each_ref());
         let ten = TEN.map(|name| process(name).expect("it runs"));
-        let all = Vec::from_iter(pavane::dev::NAMES.iter().filter_map(|name| Some((name, process(name)?))));
+        let all = Vec::from_iter(
+            pavane::dev::NAMES
+                .iter()
+                .filter_map(|name| Some((name, process(name)?))),
+        );
         figures.note(
             &format!("footprint, {side}: the ten's Pss {when}, MiB"),
             ten.iter().map(|own| own.proportional).sum(),
@@ -75,8 +91,14 @@ fn run(figures: &mut Figures, at_once: usize, side: &str, programs: &Path) -> f6
             all.iter().map(|(_, own)| own.proportional).sum(),
         );
         for (name, own) in &all {
-            figures.note(&format!("MiB, footprint, {side}, {when}, {name}, heap"), own.heap);
-            figures.note(&format!("MiB, footprint, {side}, {when}, {name}, peak"), own.peak);
+            figures.note(
+                &format!("MiB, footprint, {side}, {when}, {name}, heap"),
+                own.heap,
+            );
+            figures.note(
+                &format!("MiB, footprint, {side}, {when}, {name}, peak"),
+                own.peak,
+            );
         }
         ten
     };
@@ -91,18 +113,30 @@ fn run(figures: &mut Figures, at_once: usize, side: &str, programs: &Path) -> f6
     });
     let after = look("when all are Ready");
     figures.note(&format!("footprint, {side}: until all are Ready, s"), took);
-    let spent = Vec::from_iter(before.iter().zip(after).map(|(before, after)| after.seconds - before.seconds));
-    TEN.iter().zip(&spent).for_each(|(name, spent)| figures.note(&format!("CPU s, footprint, {side}, {name}"), *spent));
-    figures.note(&format!("footprint, {side}: the ten's CPU, s"), spent.iter().sum());
+    let spent = Vec::from_iter(
+        before
+            .iter()
+            .zip(after)
+            .map(|(before, after)| after.seconds - before.seconds),
+    );
+    for (name, spent) in TEN.iter().zip(&spent) {
+        figures.note(&format!("CPU s, footprint, {side}, {name}"), *spent);
+    }
+    figures.note(
+        &format!("footprint, {side}: the ten's CPU, s"),
+        spent.iter().sum(),
+    );
     spent.iter().sum()
 }
 
 /// By a watch of its own, so that no service is asked.
 fn await_components(control: &Plane, count: usize) {
-    let mut events = watcher::watcher(control.api("Component", "default"), Default::default()).boxed();
+    let mut events =
+        watcher::watcher(control.api("Component", "default"), Default::default()).boxed();
     let mut ready = BTreeSet::new();
     while ready.len() < count {
-        let event = block_on(async { tokio::time::timeout(rig::STALL, events.next()).await }).expect("no news");
+        let event = block_on(async { tokio::time::timeout(rig::STALL, events.next()).await })
+            .expect("no news");
         if let Some(Ok(Event::Apply(found) | Event::InitApply(found))) = event
             && objects::condition(&json!(found), "Ready")["status"] == "True"
         {

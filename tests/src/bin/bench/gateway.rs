@@ -23,7 +23,10 @@ fn turn(up: &Up, address: &str, tokens: &[String]) -> usize {
     };
     std::thread::scope(|scope| {
         let clients = Vec::from_iter(tokens.iter().map(|token| scope.spawn(move || work(token))));
-        clients.into_iter().map(|client| client.join().unwrap()).sum()
+        clients
+            .into_iter()
+            .map(|client| client.join().unwrap())
+            .sum()
     })
 }
 
@@ -31,8 +34,11 @@ pub fn measure(figures: &mut Figures) {
     let issuer = Issuer::start();
     let up = Up::start(&["--empty", &format!("--forward={}", issuer.port)]);
     let addresses = up.plain_and_guarded(&issuer);
-    let tokens = Vec::from_iter((0..CLIENTS).map(|client| issuer.token(&format!("sub: u{client}"))));
-    addresses.iter().for_each(|address| becomes(up.gateway.client(address, Some(&tokens[0])), Ok(200)));
+    let tokens =
+        Vec::from_iter((0..CLIENTS).map(|client| issuer.token(&format!("sub: u{client}"))));
+    for address in &addresses {
+        becomes(up.gateway.client(address, Some(&tokens[0])), Ok(200));
+    }
     assert_eq!(up.gateway.client(&addresses[1], None)(), Ok(401));
 
     let mut answered = [0; 2];

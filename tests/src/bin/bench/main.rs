@@ -93,16 +93,34 @@ struct Args {
 
 fn main() -> anyhow::Result<()> {
     let args = Args::parse();
-    let mut figures = if args.add { Figures::read(&args.out, args.count)? } else { Figures::new(args.count) };
-    let at_once = LazyCell::new(|| args.at_once.unwrap_or_else(|| releases::best_concurrency(args.count.min(100))));
-    let released =
-        LazyCell::new(|| (!args.alone).then(|| args.released.clone().unwrap_or_else(footprint::build_released)));
+    let mut figures = if args.add {
+        Figures::read(&args.out, args.count)?
+    } else {
+        Figures::new(args.count)
+    };
+    let at_once = LazyCell::new(|| {
+        args.at_once
+            .unwrap_or_else(|| releases::best_concurrency(args.count.min(100)))
+    });
+    let released = LazyCell::new(|| {
+        (!args.alone).then(|| {
+            args.released
+                .clone()
+                .unwrap_or_else(footprint::build_released)
+        })
+    });
     for run in 1..=args.runs {
-        for part in args.parts.iter().filter(|part| ![Part::Scale, Part::Cut].contains(part) || run == args.runs) {
+        for part in args
+            .parts
+            .iter()
+            .filter(|part| ![Part::Scale, Part::Cut].contains(part) || run == args.runs)
+        {
             eprintln!("run {run} of {}: {part:?}", args.runs);
             match part {
                 Part::Releases => releases::measure(&mut figures, *at_once, args.idle),
-                Part::Binding => flows::measure(&mut figures, *at_once, "binding flow", work::bound),
+                Part::Binding => {
+                    flows::measure(&mut figures, *at_once, "binding flow", work::bound)
+                }
                 Part::Track => flows::measure(&mut figures, *at_once, "track flow", work::tracked),
                 Part::Planes => planes::measure(&mut figures, *at_once),
                 Part::Scale => releases::scale(&mut figures, *at_once),

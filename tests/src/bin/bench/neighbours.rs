@@ -20,17 +20,30 @@ fn time_changes(figures: &mut Figures, lab: &Lab, beside: &str) {
         let image = format!("cart:{}", number + 1);
         slowest[0] = slowest[0].max(seconds(|| {
             lab.apply([workload("cart", &image)]);
-            lab.control.until("ServiceBinding/cart", |found| found["status"]["image"] == image);
+            lab.control.until("ServiceBinding/cart", |found| {
+                found["status"]["image"] == image
+            });
             lab.control.ready("ServiceBinding/cart");
         }));
         slowest[1] = slowest[1].max(seconds(|| neighbours::push_and_await_build(lab, number)));
     }
-    figures.note(&format!("beside {beside}: the slowest image until Ready, s"), slowest[0]);
-    figures.note(&format!("beside {beside}: the slowest push until its Build, s"), slowest[1]);
+    figures.note(
+        &format!("beside {beside}: the slowest image until Ready, s"),
+        slowest[0],
+    );
+    figures.note(
+        &format!("beside {beside}: the slowest push until its Build, s"),
+        slowest[1],
+    );
 }
 
 /// The same while four clients keep writing a Resource.
-fn time_beside_writes(figures: &mut Figures, lab: &Lab, beside: &str, [class, resource]: [Value; 2]) {
+fn time_beside_writes(
+    figures: &mut Figures,
+    lab: &Lab,
+    beside: &str,
+    [class, resource]: [Value; 2],
+) {
     lab.apply([class]);
     let is_over = AtomicBool::new(false);
     std::thread::scope(|scope| {
@@ -38,7 +51,8 @@ fn time_beside_writes(figures: &mut Figures, lab: &Lab, beside: &str, [class, re
             let (is_over, resource) = (&is_over, resource.clone());
             scope.spawn(move || {
                 for round in (0..100_000).take_while(|_| !is_over.load(Relaxed)) {
-                    let patch = format!("metadata: {{name: r{client}, annotations: {{round: '{round}'}}}}");
+                    let patch =
+                        format!("metadata: {{name: r{client}, annotations: {{round: '{round}'}}}}");
                     // A refusal is as good: the work is done before it.
                     let _ = lab.control.try_apply(&with(resource.clone(), &patch));
                 }
@@ -47,8 +61,16 @@ fn time_beside_writes(figures: &mut Figures, lab: &Lab, beside: &str, [class, re
         time_changes(figures, lab, beside);
         is_over.store(true, Relaxed);
     });
-    let admission = crate::usage::Usage::of(lab).services().find(|(name, _)| *name == "admission").unwrap().1.peak;
-    figures.note(&format!("beside {beside}: admission's peak, MiB"), admission);
+    let admission = crate::usage::Usage::of(lab)
+        .services()
+        .find(|(name, _)| *name == "admission")
+        .unwrap()
+        .1
+        .peak;
+    figures.note(
+        &format!("beside {beside}: admission's peak, MiB"),
+        admission,
+    );
 }
 
 fn fresh() -> Lab {
@@ -62,7 +84,12 @@ fn fresh() -> Lab {
 pub fn measure(figures: &mut Figures) {
     time_changes(figures, &fresh(), "nothing");
     time_beside_writes(figures, &fresh(), "a long list", neighbours::long_list());
-    time_beside_writes(figures, &fresh(), "a costly expression", neighbours::costly_expression());
+    time_beside_writes(
+        figures,
+        &fresh(),
+        "a costly expression",
+        neighbours::costly_expression(),
+    );
 
     let lab = fresh();
     neighbours::poll_a_silent_host(&lab, 16);

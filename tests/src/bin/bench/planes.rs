@@ -17,21 +17,30 @@ fn releases(planes: std::ops::Range<usize>, batch: &str, each: usize) -> Vec<Ite
         item[0]["spec"]["environmentName"] = format!("plane{plane}").into();
         item
     };
-    (0..each).flat_map(|index| planes.clone().map(move |plane| release(index, plane))).collect()
+    (0..each)
+        .flat_map(|index| planes.clone().map(move |plane| release(index, plane)))
+        .collect()
 }
 
 pub fn measure(figures: &mut Figures, at_once: usize) {
     let each = figures.count / 100 + 1;
     let rig = Rig::start("Release", at_once);
     let proxy = Proxy::start(&rig.lab);
-    (0..PLANES).for_each(|plane| rig.lab.add_plane(&format!("plane{plane}"), &rig.lab.data, |_| ()));
+    for plane in 0..PLANES {
+        rig.lab
+            .add_plane(&format!("plane{plane}"), &rig.lab.data, |_| ());
+    }
     proxy.carry(&rig.lab, "DataPlane/plane0");
     rig.install(&releases(0..1, "first", 1), 1);
     let before = Usage::of(&rig.lab);
     rig.install(&releases(1..PLANES, "first", 1), PLANES);
     rig::settle(&rig.lab);
-    let growth = Usage::of(&rig.lab).0["release-controller"].heap - before.0["release-controller"].heap;
-    figures.note("planes: release-controller's heap for each, MiB", growth / (PLANES - 1) as f64);
+    let growth =
+        Usage::of(&rig.lab).0["release-controller"].heap - before.0["release-controller"].heap;
+    figures.note(
+        "planes: release-controller's heap for each, MiB",
+        growth / (PLANES - 1) as f64,
+    );
 
     // Sound, hung, hung, sound: so neither side gains from going first.
     let mut took = [0.0; 2];

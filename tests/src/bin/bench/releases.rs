@@ -37,12 +37,18 @@ pub fn best_concurrency(count: usize) -> usize {
     let mut floor = Floor::start(&first, 16);
     let mut trial = |at_once| {
         floor.at_once = at_once;
-        let took = floor.install(&first, count)[1] + floor.upgrade(&second, count)[1] + floor.delete(&second, count);
+        let took = floor.install(&first, count)[1]
+            + floor.upgrade(&second, count)[1]
+            + floor.delete(&second, count);
         eprintln!("the bare client with {count} Releases, {at_once} at once: {took:.1} s");
         floor.settle();
         (took, at_once)
     };
-    [4, 16, 64].map(&mut trial).into_iter().min_by(|a, b| a.0.total_cmp(&b.0)).map_or(1, |(_, at_once)| at_once)
+    [4, 16, 64]
+        .map(&mut trial)
+        .into_iter()
+        .min_by(|a, b| a.0.total_cmp(&b.0))
+        .map_or(1, |(_, at_once)| at_once)
 }
 
 pub fn measure(figures: &mut Figures, at_once: usize, idle: u64) {
@@ -83,20 +89,41 @@ pub fn measure(figures: &mut Figures, at_once: usize, idle: u64) {
     let requests = rig::requests(&rig.lab);
 
     rig = rig.restart();
-    becomes(|| rig.counter.metric("pavane_reconcile_duration_seconds_count") >= count as f64, true);
+    becomes(
+        || {
+            rig.counter
+                .metric("pavane_reconcile_duration_seconds_count")
+                >= count as f64
+        },
+        true,
+    );
     rig::settle(&rig.lab);
-    figures.note("writes after a restart", rig.writes_since(&requests).iter().sum());
+    figures.note(
+        "writes after a restart",
+        rig.writes_since(&requests).iter().sum(),
+    );
     let api = rig.lab.control.api("Release", &rig.lab.org);
     let delete = || {
         seconds(|| {
             each(&all[1], at_once, async |item| {
-                drop(api.delete(rig::name(&item[0]), &Default::default()).await.unwrap())
+                drop(
+                    api.delete(rig::name(&item[0]), &Default::default())
+                        .await
+                        .unwrap(),
+                )
             });
             count_down("Releases", || rig.count(None) - 1);
         })
     };
-    figures.beside_floor("delete", (&rig, delete), (&floor, || [floor.delete(&second, count); 2]));
-    figures.note("release-controller's peak in all, MiB", peak.max(Usage::of(&rig.lab).0[CONTROLLER].peak));
+    figures.beside_floor(
+        "delete",
+        (&rig, delete),
+        (&floor, || [floor.delete(&second, count); 2]),
+    );
+    figures.note(
+        "release-controller's peak in all, MiB",
+        peak.max(Usage::of(&rig.lab).0[CONTROLLER].peak),
+    );
 }
 
 /// A repair is timed from the edit's answer to the watch's news of the repair.
@@ -113,17 +140,31 @@ fn drift(figures: &mut Figures, lab: &Lab) {
         let spare = spare(index + 1);
         // Neither is timed against what the other left to do.
         std::thread::sleep(Duration::from_millis(25));
-        bare.push(seconds(|| drop(block_on(api.patch("spare", &params, &Patch::Apply(spare))).unwrap())));
-        lab.data.patch(&format!("ServiceAccount/{name}"), json!({ "metadata": { "labels": { "version": "edited" } } }));
-        let is_repair = |object: Value| rig::name(&object) == name && object["metadata"]["labels"]["version"] == "v2";
+        bare.push(seconds(|| {
+            drop(block_on(api.patch("spare", &params, &Patch::Apply(spare))).unwrap())
+        }));
+        lab.data.patch(
+            &format!("ServiceAccount/{name}"),
+            json!({ "metadata": { "labels": { "version": "edited" } } }),
+        );
+        let is_repair = |object: Value| {
+            rig::name(&object) == name && object["metadata"]["labels"]["version"] == "v2"
+        };
         let mut next = || block_on(events.next()).unwrap().unwrap();
-        repairs.push(seconds(|| while !matches!(next(), WatchEvent::Modified(object) if is_repair(json!(object))) {}));
+        repairs.push(seconds(|| {
+            while !matches!(next(), WatchEvent::Modified(object) if is_repair(json!(object))) {}
+        }));
     }
-    [&mut bare, &mut repairs].into_iter().for_each(|times| times.sort_by(f64::total_cmp));
+    for times in [&mut bare, &mut repairs] {
+        times.sort_by(f64::total_cmp);
+    }
     let bare = bare[bare.len() / 2];
     figures.note("drift: one bare apply, ms", bare * 1000.0);
     for (name, percent) in [("median", 50), ("p99", 99)] {
-        figures.note(&format!("drift: {name}, in bare applies"), repairs[repairs.len() * percent / 100] / bare);
+        figures.note(
+            &format!("drift: {name}, in bare applies"),
+            repairs[repairs.len() * percent / 100] / bare,
+        );
     }
 }
 
@@ -139,8 +180,14 @@ pub fn scale(figures: &mut Figures, at_once: usize) {
     );
     let usage = Usage::of(&rig.lab);
     figures.memory(&format!("after the {TENFOLD}"), &usage);
-    figures.note(&format!("{TENFOLD}: release-controller's peak, MiB"), usage.0[CONTROLLER].peak);
-    for (name, value, base) in [("time", took, INSTALL), ("memory", usage.0[CONTROLLER].peak, INSTALL_PEAK)] {
+    figures.note(
+        &format!("{TENFOLD}: release-controller's peak, MiB"),
+        usage.0[CONTROLLER].peak,
+    );
+    for (name, value, base) in [
+        ("time", took, INSTALL),
+        ("memory", usage.0[CONTROLLER].peak, INSTALL_PEAK),
+    ] {
         if let Some(base) = figures.median(base) {
             figures.note(&format!("{TENFOLD}: {name}, as a multiple"), value / base);
         }

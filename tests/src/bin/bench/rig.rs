@@ -31,7 +31,10 @@ fn progress_bar(length: usize) -> ProgressBar {
 /// Does `work` for each item, so many at once.
 pub fn each<T>(items: &[T], at_once: usize, work: impl AsyncFn(&T)) {
     let progress = progress_bar(items.len());
-    block_on(futures::stream::iter(progress.wrap_iter(items.iter())).for_each_concurrent(at_once, |item| work(item)));
+    block_on(
+        futures::stream::iter(progress.wrap_iter(items.iter()))
+            .for_each_concurrent(at_once, |item| work(item)),
+    );
     progress.finish_and_clear();
 }
 
@@ -45,7 +48,11 @@ pub fn count_down(what: &str, left: impl Fn() -> usize) {
         // Looking costs the measured processes time, so it is rare while the end is far.
         std::thread::sleep(Duration::from_millis((last as u64 * 3).clamp(50, 2000)));
         let before = std::mem::replace(&mut last, left());
-        moved = if before == last { moved } else { Instant::now() };
+        moved = if before == last {
+            moved
+        } else {
+            Instant::now()
+        };
         assert!(moved.elapsed() < STALL, "stuck with {last} {what} to go");
         progress.set_position(all.saturating_sub(last) as u64);
     }
@@ -83,10 +90,20 @@ pub fn settle_planes(planes: &[&Plane; 2]) {
 
 /// Applies the items, and waits for nothing.
 pub fn send(control: &Plane, items: &[Item], at_once: usize) {
-    let apis = Vec::from_iter(items[0].iter().map(|first| control.api(kind(first), &control.cluster.namespace)));
+    let apis = Vec::from_iter(
+        items[0]
+            .iter()
+            .map(|first| control.api(kind(first), &control.cluster.namespace)),
+    );
     each(items, at_once, async |item| {
         for (api, manifest) in apis.iter().zip(item) {
-            api.patch(name(manifest), &PatchParams::apply("bench"), &Patch::Apply(manifest)).await.unwrap();
+            api.patch(
+                name(manifest),
+                &PatchParams::apply("bench"),
+                &Patch::Apply(manifest),
+            )
+            .await
+            .unwrap();
         }
     });
 }
@@ -106,7 +123,12 @@ impl Rig {
     }
 
     fn on(lab: Lab, kind: &'static str, at_once: usize) -> Self {
-        Self { counter: lab.restart(&format!("{}-controller", kind.to_lowercase()), &[]), lab, at_once, kind }
+        Self {
+            counter: lab.restart(&format!("{}-controller", kind.to_lowercase()), &[]),
+            lab,
+            at_once,
+            kind,
+        }
     }
 
     /// Kills the controller that counts, and starts it again.
@@ -117,8 +139,11 @@ impl Rig {
 
     /// How many there are, in one state or in any.
     pub fn count(&self, state: Option<&str>) -> usize {
-        let state = state.map(|state| format!(",state=\"{state}\"")).unwrap_or_default();
-        self.counter.metric(&format!("pavane_objects{{kind=\"{}\"{state}", self.kind)) as usize
+        let state = state
+            .map(|state| format!(",state=\"{state}\""))
+            .unwrap_or_default();
+        self.counter
+            .metric(&format!("pavane_objects{{kind=\"{}\"{state}", self.kind)) as usize
     }
 
     pub fn send(&self, items: &[Item]) {
@@ -129,7 +154,11 @@ impl Rig {
     pub fn install(&self, items: &[Item], ready: usize) -> f64 {
         seconds(|| {
             self.send(items);
-            let wait = || count_down(self.kind, || ready.saturating_sub(self.count(Some("ready"))));
+            let wait = || {
+                count_down(self.kind, || {
+                    ready.saturating_sub(self.count(Some("ready")))
+                })
+            };
             wait();
             // Until the controller has heard of the last change, its count is of the versions before.
             self.lab.control.ready(&name_of(&items[items.len() - 1][0]));
@@ -138,7 +167,10 @@ impl Rig {
     }
 
     pub fn requests_since(&self, [control, data]: &Requests) -> Requests {
-        [self.lab.control.requests_since(control), self.lab.data.requests_since(data)]
+        [
+            self.lab.control.requests_since(control),
+            self.lab.data.requests_since(data),
+        ]
     }
 
     /// Pavane's and its user's writes since `before`, and the events. Kubernetes' own controllers never apply.
@@ -146,9 +178,14 @@ impl Rig {
         let [mut control, data] = self.requests_since(before);
         let events = control.remove("POST events").unwrap_or_default();
         control.retain(|request, _| {
-            !request.starts_with("GET") && !request.starts_with("LIST") && !request.ends_with("reviews")
+            !request.starts_with("GET")
+                && !request.starts_with("LIST")
+                && !request.ends_with("reviews")
         });
-        let applies = data.iter().filter(|(request, _)| request.starts_with("APPLY")).map(|(_, count)| count);
+        let applies = data
+            .iter()
+            .filter(|(request, _)| request.starts_with("APPLY"))
+            .map(|(_, count)| count);
         [control.values().chain(applies).sum(), events].map(|count| count as f64)
     }
 }

@@ -27,7 +27,10 @@ pub fn measure(figures: &mut Figures) {
     let up = Up::start(&["--empty"]);
     for version in 0..=TURNS {
         let fixture = Image::service(&binaries().join("fixture")).unwrap();
-        up.load_image(&image(version), &fixture.with_variable("VERSION", &format!("version-{version}")));
+        up.load_image(
+            &image(version),
+            &fixture.with_variable("VERSION", &format!("version-{version}")),
+        );
     }
     let [direct, ours] = ["direct", "ours"].map(|name| {
         up.apply(public_service(name, &image(0), ""));
@@ -35,25 +38,32 @@ pub fn measure(figures: &mut Figures) {
         up.gateway.curl(&address);
         up.gateway.reader(&address, None)
     });
-    up.control.annotate("Release/direct", labels::SUSPEND, "true");
-    let deployment = name_of(&with(up.data.one("Deployment", "component-name=direct"), "kind: Deployment"));
+    up.control
+        .annotate("Release/direct", labels::SUSPEND, "true");
+    let deployment = name_of(&with(
+        up.data.one("Deployment", "component-name=direct"),
+        "kind: Deployment",
+    ));
     let mut containers = up.data.get(&deployment)["spec"]["template"]["spec"]["containers"].take();
     let mut times = [Vec::new(), Vec::new()];
     for version in 1..=TURNS {
         containers[0]["image"] = json!(image(version));
         let patch = || {
-            drop(
-                up.data.patch(&deployment, json!({ "spec": { "template": { "spec": { "containers": containers } } } })),
-            )
+            drop(up.data.patch(
+                &deployment,
+                json!({ "spec": { "template": { "spec": { "containers": containers } } } }),
+            ))
         };
         let apply = || up.apply([workload("ours", &image(version))]);
-        let ways: [(&str, &dyn Fn(), _); 2] = [("direct", &patch, &direct), ("ours", &apply, &ours)];
+        let ways: [(&str, &dyn Fn(), _); 2] =
+            [("direct", &patch, &direct), ("ours", &apply, &ours)];
         for ((name, change, ask), times) in ways.into_iter().zip(&mut times) {
             times.push(seconds(|| {
                 change();
                 let pace = Duration::from_millis(10);
-                let mut answers =
-                    (0..STALL.as_millis() / pace.as_millis()).inspect(|_| std::thread::sleep(pace)).flat_map(|_| ask());
+                let mut answers = (0..STALL.as_millis() / pace.as_millis())
+                    .inspect(|_| std::thread::sleep(pace))
+                    .flat_map(|_| ask());
                 assert!(answers.any(|(_, said)| said.contains(&format!("version-{version}"))));
             }));
             up.data.one("Pod", &format!("component-name={name}"));

@@ -23,15 +23,27 @@ pub struct Side<'a> {
 }
 
 impl<'a> Side<'a> {
-    pub fn new(name: impl Into<String>, lab: &'a Lab, work: impl FnOnce() -> f64 + Send + 'a) -> Self {
-        Self { name: name.into(), lab, work: Box::new(work) }
+    pub fn new(
+        name: impl Into<String>,
+        lab: &'a Lab,
+        work: impl FnOnce() -> f64 + Send + 'a,
+    ) -> Self {
+        Self {
+            name: name.into(),
+            lab,
+            work: Box::new(work),
+        }
     }
 }
 
 /// Does both sides' work, with the processes of one or the other stopped. Gives the seconds that each had for it.
 pub fn take(sides: [Side; 2]) -> [f64; 2] {
     let processes = sides.each_ref().map(|side| usage::process_ids(side.lab));
-    let tell = |side: usize, what| processes[side].iter().for_each(|process| signal(*process, what));
+    let tell = |side: usize, what| {
+        processes[side]
+            .iter()
+            .for_each(|process| signal(*process, what))
+    };
     thread::scope(|scope| {
         let threads = sides.map(|side| scope.spawn(side.work));
         // The one that ends first keeps its turns, so each has half of the clock's time.

@@ -24,7 +24,13 @@ pub struct Usage(pub BTreeMap<String, Process>);
 /// A number in one of a process's files of `Key: value` lines.
 fn number(folder: &Path, file: &str, key: &str) -> Option<f64> {
     let text = std::fs::read_to_string(folder.join(file)).ok()?;
-    text.lines().find_map(|line| line.strip_prefix(key)?.split_whitespace().next()?.parse().ok())
+    text.lines().find_map(|line| {
+        line.strip_prefix(key)?
+            .split_whitespace()
+            .next()?
+            .parse()
+            .ok()
+    })
 }
 
 impl Process {
@@ -35,8 +41,14 @@ impl Process {
     fn read(folder: &Path) -> Option<Self> {
         let stat = std::fs::read_to_string(folder.join("stat")).ok()?;
         // The time in the program and in the kernel are the 12th and 13th fields after the name.
-        let ticks: f64 =
-            stat.rsplit_once(") ")?.1.split(' ').skip(11).take(2).filter_map(|field| field.parse::<f64>().ok()).sum();
+        let ticks: f64 = stat
+            .rsplit_once(") ")?
+            .1
+            .split(' ')
+            .skip(11)
+            .take(2)
+            .filter_map(|field| field.parse::<f64>().ok())
+            .sum();
         let size = |file, key| number(folder, file, key).map(|kibibytes| kibibytes / 1024.0);
         Some(Self {
             seconds: ticks / TICKS,
@@ -50,19 +62,37 @@ impl Process {
 /// A process's name, if it is a lab's: its arguments then lead into the lab's folder.
 fn name_in(lab: &Lab, id: u32) -> Option<String> {
     let folder = Path::new("/proc").join(id.to_string());
-    let link = |name: &str| Some(std::fs::read_link(folder.join(name)).ok()?.file_name()?.to_str()?.to_owned());
+    let link = |name: &str| {
+        Some(
+            std::fs::read_link(folder.join(name))
+                .ok()?
+                .file_name()?
+                .to_str()?
+                .to_owned(),
+        )
+    };
     let arguments = std::fs::read_to_string(folder.join("cmdline")).ok()?;
     let is_child = number(&folder, "status", "PPid:")? == f64::from(std::process::id());
     match (link("cwd")?, link("exe")?) {
-        _ if !is_child || !arguments.contains(&format!("{}/", lab.platform.folder.path.display())) => None,
-        (_, program) if program == services::PROGRAM => arguments.split('\0').nth(1).map(String::from),
-        (plane, program) => ["control", "data"].contains(&plane.as_str()).then(|| format!("{plane} {program}")),
+        _ if !is_child
+            || !arguments.contains(&format!("{}/", lab.platform.folder.path.display())) =>
+        {
+            None
+        }
+        (_, program) if program == pavane_services::PROGRAM => {
+            arguments.split('\0').nth(1).map(String::from)
+        }
+        (plane, program) => ["control", "data"]
+            .contains(&plane.as_str())
+            .then(|| format!("{plane} {program}")),
     }
 }
 
 /// A lab's servers and services, by id and name.
 fn processes(lab: &Lab) -> impl Iterator<Item = (u32, String)> {
-    let ids = std::fs::read_dir("/proc").unwrap().filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok());
+    let ids = std::fs::read_dir("/proc")
+        .unwrap()
+        .filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok());
     ids.filter_map(|id| Some((id, name_in(lab, id)?)))
 }
 
@@ -72,7 +102,11 @@ pub fn process_ids(lab: &Lab) -> Vec<u32> {
 
 impl Usage {
     pub fn of(lab: &Lab) -> Self {
-        Self(processes(lab).map(|(id, name)| (name, Process::with_id(id))).collect())
+        Self(
+            processes(lab)
+                .map(|(id, name)| (name, Process::with_id(id)))
+                .collect(),
+        )
     }
 
     /// The services of Pavane.
@@ -82,6 +116,8 @@ impl Usage {
 
     /// The CPU seconds of each program since `before`.
     pub fn spent_since(&self, before: &Self) -> impl Iterator<Item = (&str, f64)> {
-        self.0.iter().map(|(name, now)| (name.as_str(), now.seconds - before.0[name].seconds))
+        self.0
+            .iter()
+            .map(|(name, now)| (name.as_str(), now.seconds - before.0[name].seconds))
     }
 }

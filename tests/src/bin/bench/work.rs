@@ -15,19 +15,36 @@ pub fn name(index: usize) -> String {
 
 /// A Deployment scaled to zero, a ServiceAccount, a Service and an Ingress. A new version changes all four.
 pub fn application(name: &str, version: usize) -> [Value; 4] {
-    let backend = format!("spec: {{defaultBackend: {{service: {{name: {name}, port: {{number: 80}}}}}}}}");
+    let backend =
+        format!("spec: {{defaultBackend: {{service: {{name: {name}, port: {{number: 80}}}}}}}}");
     let objects = [
-        with(pods("Deployment", name, &format!("app:{version}")), "spec: {replicas: 0}"),
+        with(
+            pods("Deployment", name, &format!("app:{version}")),
+            "spec: {replicas: 0}",
+        ),
         object("v1", "ServiceAccount", name, "{}"),
-        object("v1", "Service", name, &format!("spec: {{selector: {{app: {name}}}, ports: [{{port: 80}}]}}")),
+        object(
+            "v1",
+            "Service",
+            name,
+            &format!("spec: {{selector: {{app: {name}}}, ports: [{{port: 80}}]}}"),
+        ),
         object("networking.k8s.io/v1", "Ingress", name, &backend),
     ];
-    objects.map(|object| with(object, &format!("metadata: {{labels: {{version: v{version}}}}}")))
+    objects.map(|object| {
+        with(
+            object,
+            &format!("metadata: {{labels: {{version: v{version}}}}}"),
+        )
+    })
 }
 
 /// With the default intervals.
 pub fn release(name: &str, version: usize) -> Item {
-    vec![with(objects::release(name, &application(name, version)), "spec: {interval: null, progressingInterval: null}")]
+    vec![with(
+        objects::release(name, &application(name, version)),
+        "spec: {interval: null, progressingInterval: null}",
+    )]
 }
 
 /// Each thousand are in a project, and so a namespace, of their own.

@@ -6,7 +6,14 @@ use api_types::{DEFAULT, Kind, labels};
 use rustix::process::Signal;
 use tests::{GitServer, Plane, becomes, binaries, mismatches, objects::*};
 
-const ON_THE_PLANE: [&str; 6] = ["Deployment", "CronJob", "Service", "ConfigMap", "HTTPRoute", "Workflow"];
+const ON_THE_PLANE: [&str; 6] = [
+    "Deployment",
+    "CronJob",
+    "Service",
+    "ConfigMap",
+    "HTTPRoute",
+    "Workflow",
+];
 
 /// `pavane dev` of one version or the other.
 struct Sandbox {
@@ -18,22 +25,43 @@ struct Sandbox {
 impl Sandbox {
     fn start(program: &Path, folder: &Path) -> Self {
         let mut command = std::process::Command::new(program);
-        let mut process =
-            command.args(["dev", "--empty", "--dir"]).arg(folder).stdout(std::process::Stdio::null()).spawn().unwrap();
-        becomes(|| folder.join("ready").exists() || process.try_wait().unwrap().is_some(), true);
-        let connect = |plane: &str, namespace| Plane::connect(&folder.join(format!("{plane}.kubeconfig")), namespace);
-        Self { process, control: connect("control", DEFAULT), data: connect("data", "") }
+        let mut process = command
+            .args(["dev", "--empty", "--dir"])
+            .arg(folder)
+            .stdout(std::process::Stdio::null())
+            .spawn()
+            .unwrap();
+        becomes(
+            || folder.join("ready").exists() || process.try_wait().unwrap().is_some(),
+            true,
+        );
+        let connect = |plane: &str, namespace| {
+            Plane::connect(&folder.join(format!("{plane}.kubeconfig")), namespace)
+        };
+        Self {
+            process,
+            control: connect("control", DEFAULT),
+            data: connect("data", ""),
+        }
     }
 
     /// By `Kind/name`.
     fn ours(&self) -> BTreeMap<String, Value> {
         let of = |kind: &Kind| {
             let found = self.control.select(kind.name(), "").into_iter();
-            let whole =
-                found.map(|object| with(object, &format!("{{apiVersion: {}, kind: {kind}}}", kind.api_version())));
+            let whole = found.map(|object| {
+                with(
+                    object,
+                    &format!("{{apiVersion: {}, kind: {kind}}}", kind.api_version()),
+                )
+            });
             Vec::from_iter(whole.map(|object| (name_of(&object), object)))
         };
-        Kind::ALL.iter().filter(|kind| kind.is_inherited()).flat_map(of).collect()
+        Kind::ALL
+            .iter()
+            .filter(|kind| kind.is_inherited())
+            .flat_map(of)
+            .collect()
     }
 
     /// Each object's UID and pod template, by its kind, namespace and name.
@@ -42,8 +70,11 @@ impl Sandbox {
         for kind in ON_THE_PLANE {
             for object in self.data.select(kind, labels::MANAGED_BY) {
                 let [_, namespace, name] = operations::identity(&object);
-                let kept =
-                    json!([object["metadata"]["uid"], object["spec"]["template"], object["spec"]["jobTemplate"]]);
+                let kept = json!([
+                    object["metadata"]["uid"],
+                    object["spec"]["template"],
+                    object["spec"]["jobTemplate"]
+                ]);
                 all.insert(format!("{kind} {namespace}/{name}"), kept);
             }
         }
@@ -55,13 +86,17 @@ impl Sandbox {
         let mut reported = self.ours();
         reported.retain(|_, object| Kind::of(object).is_some_and(Kind::is_reconciled));
         for name in reported.keys() {
-            self.control.set_status(name, json!({ "observedGeneration": 0 }));
+            self.control
+                .set_status(name, json!({ "observedGeneration": 0 }));
         }
         let cause = |name: &String| {
-            let object = self
-                .control
-                .until(name, |found| found["status"]["observedGeneration"] == found["metadata"]["generation"]);
-            hierarchy::Summary::of_manifest(&object)?.readiness().err().map(|problem| format!("not Ready: {problem}"))
+            let object = self.control.until(name, |found| {
+                found["status"]["observedGeneration"] == found["metadata"]["generation"]
+            });
+            hierarchy::Summary::of_manifest(&object)?
+                .readiness()
+                .err()
+                .map(|problem| format!("not Ready: {problem}"))
         };
         reported.keys().filter_map(cause).collect()
     }
@@ -78,9 +113,9 @@ impl Drop for Sandbox {
 fn manifests(released: &Path, git: &GitServer) -> Vec<Value> {
     let examples = pavane::manifests::read(&[released.join("deploy/examples")], DEFAULT).unwrap();
     let [component, workload, runnable] = service("compat", "compat:1");
-    let configured =
-        "spec: {application: {envFrom: [{configurationGroupRef: {name: compat}}, {secretRef: {name: compat}}]}}";
-    let commit = json!({ "repoURL": git.url, "message": "m", "files": [{ "path": "a", "content": "b" }] });
+    let configured = "spec: {application: {envFrom: [{configurationGroupRef: {name: compat}}, {secretRef: {name: compat}}]}}";
+    let commit =
+        json!({ "repoURL": git.url, "message": "m", "files": [{ "path": "a", "content": "b" }] });
     let own = [
         group("compat", "KEY", "value"),
         secret("compat", json!({ "TOKEN": "value" })),
@@ -88,15 +123,37 @@ fn manifests(released: &Path, git: &GitServer) -> Vec<Value> {
         workload,
         with(runnable, configured),
         binding("compat", "staging", "compat:0"),
-        ours("API", "api", json!({ "owner": owner("compat"), "environmentName": "development", "type": "REST" })),
-        ours("APIBinding", "api", yaml("{apiName: api, apiClassName: default, environmentName: development}")),
-        release("by-hand", &[config("by-hand", "1"), pods("Deployment", "by-hand", "image:1")]),
+        ours(
+            "API",
+            "api",
+            json!({ "owner": owner("compat"), "environmentName": "development", "type": "REST" }),
+        ),
+        ours(
+            "APIBinding",
+            "api",
+            yaml("{apiName: api, apiClassName: default, environmentName: development}"),
+        ),
+        release(
+            "by-hand",
+            &[
+                config("by-hand", "1"),
+                pods("Deployment", "by-hand", "image:1"),
+            ],
+        ),
         tests::objects::component("built", "Service"),
-        ours("Service", "built", json!({ "owner": owner("built"), "workloadName": "built" })),
+        ours(
+            "Service",
+            "built",
+            json!({ "owner": owner("built"), "workloadName": "built" }),
+        ),
         build("built", "built", "argo", "app"),
         ours("GitCommitRequest", "commit", commit),
     ];
-    examples.into_iter().map(|manifest| manifest.value).chain(own).collect()
+    examples
+        .into_iter()
+        .map(|manifest| manifest.value)
+        .chain(own)
+        .collect()
 }
 
 pub fn check(released: &Path) -> (String, Vec<String>) {
@@ -104,18 +161,25 @@ pub fn check(released: &Path) -> (String, Vec<String>) {
     let folder = tempfile::tempdir().unwrap();
     let git = GitServer::start(None);
     let old = Sandbox::start(&released.join("target/debug/pavane"), folder.path());
-    manifests(released, &git).iter().for_each(|manifest| drop(old.control.apply(manifest)));
+    for manifest in &manifests(released, &git) {
+        old.control.apply(manifest);
+    }
     becomes(|| old.settle(), [""; 0]);
     let stored = old.ours();
     let running = old.on_the_plane();
     for kind in Kind::ALL.iter().filter(|kind| kind.is_inherited()) {
-        assert!(stored.values().any(|object| object["kind"] == kind.name()), "there is no {kind}");
+        assert!(
+            stored.values().any(|object| object["kind"] == kind.name()),
+            "there is no {kind}"
+        );
     }
     drop(old);
 
     let new = Sandbox::start(&binaries().join("pavane"), folder.path());
     // The planes have new addresses, which the services must first learn.
-    ["DataPlane/default", "BuildPlane/default"].iter().for_each(|plane| drop(new.control.ready(plane)));
+    for plane in &["DataPlane/default", "BuildPlane/default"] {
+        new.control.ready(plane);
+    }
     // The first round lets a parent change its children, and the second lets those change the plane.
     new.settle();
     let mut breaks = new.settle();
@@ -123,18 +187,32 @@ pub fn check(released: &Path) -> (String, Vec<String>) {
     for (name, object) in &stored {
         let body = json!({ "spec": object["spec"], "status": object["status"] });
         match Kind::of(object).unwrap().round_trip(object) {
-            Ok(read) => breaks.extend(mismatches(&format!("as it is read, {name}"), &render::tidy(body), &read)),
+            Ok(read) => breaks.extend(mismatches(
+                &format!("as it is read, {name}"),
+                &render::tidy(body),
+                &read,
+            )),
             Err(cause) => breaks.push(format!("{name} can't be read: {cause}")),
         }
-        let spec = |object: &Value| with(object["spec"].clone(), "kubernetesCluster: {server: null}");
+        let spec =
+            |object: &Value| with(object["spec"].clone(), "kubernetesCluster: {server: null}");
         if opened.get(name).map(spec) != Some(spec(object)) {
             breaks.push(format!("{name} is gone, or has another spec"));
         }
     }
     let now = new.on_the_plane();
-    let changed = running.iter().filter(|(name, was)| now.get(*name) != Some(was));
-    breaks.extend(changed.map(|(name, _)| format!("{name} is gone, was made again or has another pod template")));
-    breaks.extend(now.keys().filter(|name| !running.contains_key(*name)).map(|name| format!("{name} is new")));
+    let changed = running
+        .iter()
+        .filter(|(name, was)| now.get(*name) != Some(was));
+    breaks
+        .extend(changed.map(|(name, _)| {
+            format!("{name} is gone, was made again or has another pod template")
+        }));
+    breaks.extend(
+        now.keys()
+            .filter(|name| !running.contains_key(*name))
+            .map(|name| format!("{name} is new")),
+    );
     (
         format!(
             "{} objects of {} kinds, and {} on the plane",

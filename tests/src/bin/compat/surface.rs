@@ -16,26 +16,47 @@ fn narrowed(path: &str, old: &Value, new: &Value) -> Vec<String> {
         return vec![format!("{path} is gone")];
     }
     let mut breaks = Vec::new();
-    for key in
-        ["type", "default", "pattern", "format", "minimum", "maximum", "minLength", "maxLength", "maxItems", "$ref"]
-    {
+    for key in [
+        "type",
+        "default",
+        "pattern",
+        "format",
+        "minimum",
+        "maximum",
+        "minLength",
+        "maxLength",
+        "maxItems",
+        "$ref",
+    ] {
         if old[key] != new[key] && (!new[key].is_null() || key == "default") {
             breaks.push(format!("{path}: its {key} is now {}", new[key]));
         }
     }
-    let required = items(&new["required"]).iter().filter(|field| !items(&old["required"]).contains(field));
+    let required = items(&new["required"])
+        .iter()
+        .filter(|field| !items(&old["required"]).contains(field));
     breaks.extend(required.map(|field| format!("{path}: {field} is now required")));
     if new["enum"].is_array()
-        && (old["enum"].is_null() || items(&old["enum"]).iter().any(|value| !items(&new["enum"]).contains(value)))
+        && (old["enum"].is_null()
+            || items(&old["enum"])
+                .iter()
+                .any(|value| !items(&new["enum"]).contains(value)))
     {
         breaks.push(format!("{path}: it takes only {}", new["enum"]));
     }
     for group in ["properties", "definitions", "$defs"] {
         for (name, field) in old[group].as_object().into_iter().flatten() {
-            breaks.extend(narrowed(&format!("{path}.{name}"), field, &new[group][name]));
+            breaks.extend(narrowed(
+                &format!("{path}.{name}"),
+                field,
+                &new[group][name],
+            ));
         }
     }
-    for inner in ["items", "additionalProperties"].into_iter().filter(|inner| old[inner].is_object()) {
+    for inner in ["items", "additionalProperties"]
+        .into_iter()
+        .filter(|inner| old[inner].is_object())
+    {
         breaks.extend(narrowed(&format!("{path}[]"), &old[inner], &new[inner]));
     }
     breaks
@@ -47,7 +68,9 @@ fn flags(page: &str) -> BTreeSet<String> {
     for section in page.split("\n## ").skip(1) {
         let command = section.lines().next().unwrap_or_default();
         let words = section.split([' ', ',', '\n', '[', ']', '=', ';', '.']);
-        let flags = words.filter(|word| word.starts_with("PAVANE_") || (word.starts_with('-') && word.len() > 1));
+        let flags = words.filter(|word| {
+            word.starts_with("PAVANE_") || (word.starts_with('-') && word.len() > 1)
+        });
         found.extend(flags.chain([""]).map(|flag| format!("{command} {flag}")));
     }
     found
@@ -55,7 +78,10 @@ fn flags(page: &str) -> BTreeSet<String> {
 
 fn keys(path: &str, values: &Value) -> Vec<String> {
     let fields = values.as_object().into_iter().flatten();
-    fields.flat_map(|(key, value)| keys(&format!("{path}.{key}"), value)).chain([path.into()]).collect()
+    fields
+        .flat_map(|(key, value)| keys(&format!("{path}.{key}"), value))
+        .chain([path.into()])
+        .collect()
 }
 
 pub fn check(released: &Path) -> (String, Vec<String>) {
@@ -63,22 +89,35 @@ pub fn check(released: &Path) -> (String, Vec<String>) {
     for file in released.join("deploy/crds").read_dir().unwrap() {
         let old = yaml(&read(&file.unwrap().path()));
         let name = api_types::text(&old["spec"]["names"]["kind"]);
-        let new = Kind::from_name(name).map(crd::definition).unwrap_or_default();
-        let [old_schema, new_schema] =
-            [&old, &new].map(|definition| &definition["spec"]["versions"][0]["schema"]["openAPIV3Schema"]);
+        let new = Kind::from_name(name)
+            .map(crd::definition)
+            .unwrap_or_default();
+        let [old_schema, new_schema] = [&old, &new]
+            .map(|definition| &definition["spec"]["versions"][0]["schema"]["openAPIV3Schema"]);
         breaks.extend(narrowed(name, old_schema, new_schema));
-        breaks.extend(tests::mismatches(name, &old["spec"]["names"], &new["spec"]["names"]));
+        breaks.extend(tests::mismatches(
+            name,
+            &old["spec"]["names"],
+            &new["spec"]["names"],
+        ));
     }
     let mut count = 0;
     let mut compare = |file: &str, names: &dyn Fn(&str) -> BTreeSet<String>| {
         let old = names(&read(&released.join(file)));
         count += old.len();
-        breaks.extend(old.difference(&names(&read(&repository(file)))).map(|name| format!("{file}: {name} is gone")));
+        breaks.extend(
+            old.difference(&names(&read(&repository(file))))
+                .map(|name| format!("{file}: {name} is gone")),
+        );
     };
     compare("docs/reference/commands.md", &flags);
     compare("docs/reference/services.md", &flags);
     compare("proto/pavane/broker/v1/broker.proto", &|text| {
-        text.lines().map(str::trim).filter(|line| !line.starts_with("//")).map(String::from).collect()
+        text.lines()
+            .map(str::trim)
+            .filter(|line| !line.starts_with("//"))
+            .map(String::from)
+            .collect()
     });
     let charts = Vec::from_iter(
         released
@@ -88,14 +127,25 @@ pub fn check(released: &Path) -> (String, Vec<String>) {
             .map(|chart| format!("charts/{}", chart.unwrap().file_name().display())),
     );
     for chart in &charts {
-        compare(&format!("{chart}/values.yaml"), &|text| keys("", &yaml(text)).into_iter().collect());
+        compare(&format!("{chart}/values.yaml"), &|text| {
+            keys("", &yaml(text)).into_iter().collect()
+        });
     }
     for schema in charts
         .iter()
         .map(|chart| format!("{chart}/values.schema.json"))
         .filter(|schema| released.join(schema).is_file())
     {
-        breaks.extend(narrowed(&schema, &yaml(&read(&released.join(&schema))), &yaml(&read(&repository(&schema)))));
+        breaks.extend(narrowed(
+            &schema,
+            &yaml(&read(&released.join(&schema))),
+            &yaml(&read(&repository(&schema))),
+        ));
     }
-    (format!("the CRDs, the charts' schemas, and {count} flags, values and lines of the broker's interface"), breaks)
+    (
+        format!(
+            "the CRDs, the charts' schemas, and {count} flags, values and lines of the broker's interface"
+        ),
+        breaks,
+    )
 }

@@ -1,0 +1,255 @@
+//! The table of kinds: each one's names, spec, status and finalizer.
+
+use std::{any::Any, sync::Arc};
+
+use k8s_openapi::{ClusterResourceScope, NamespaceResourceScope};
+use kube_core::ApiResource;
+use schemars::{Schema, SchemaGenerator};
+use serde_json::Value;
+
+use crate::{
+    API_VERSION, GROUP, Inventory, NoDetails, OWN_API_VERSION, OWN_GROUP, Object, Spec, Status,
+    VERSION, decode, specs::*,
+};
+
+/// An [`Object`] of whichever kind.
+pub type AnyObject = Arc<dyn Any + Send + Sync>;
+
+macro_rules! kinds {
+    ($($kind:ident: $plural:literal $short:tt, $scope:ty, $spec:ty, $details:ty;)*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        pub enum Kind { $($kind),* }
+
+        impl Kind {
+            pub const ALL: &[Kind] = &[$(Kind::$kind),*];
+
+            pub const fn name(self) -> &'static str {
+                match self { $(Kind::$kind => stringify!($kind)),* }
+            }
+
+            pub const fn plural(self) -> &'static str {
+                match self { $(Kind::$kind => $plural),* }
+            }
+
+            pub const fn short_names(self) -> &'static [&'static str] {
+                match self { $(Kind::$kind => &$short),* }
+            }
+
+            /// How the reasons `NotFound`, `Finalizing` and `Created` of this kind are spelt.
+            pub(crate) const fn reasons(self) -> [&'static str; 3] {
+                match self {$(
+                    Kind::$kind => [
+                        concat!(stringify!($kind), "NotFound"),
+                        concat!(stringify!($kind), "Finalizing"),
+                        concat!(stringify!($kind), "Created"),
+                    ],
+                )*}
+            }
+
+            pub fn decode(self, value: &Value) -> Result<AnyObject, String> {
+                match self { $(Kind::$kind => Ok(Arc::new(decode::<$kind>(value)?))),* }
+            }
+
+            /// The manifest of what [`Kind::decode`] gave.
+            pub fn encode(self, object: &AnyObject) -> Option<Value> {
+                match self { $(Kind::$kind => object.downcast_ref().map($kind::to_value)),* }
+            }
+
+            /// What is left of `value` after reading and writing it as this kind.
+            pub fn round_trip(self, value: &Value) -> Result<Value, String> {
+                match self { $(Kind::$kind => Ok(decode::<$kind>(value)?.to_value())),* }
+            }
+
+            /// The schemas of `spec` and `status`.
+            pub(crate) fn schemas(self, generator: &mut SchemaGenerator) -> [Schema; 2] {
+                match self {
+                    $(Kind::$kind => [generator.subschema_for::<$spec>(), generator.subschema_for::<Status<$details>>()]),*
+                }
+            }
+        }
+
+        $(
+            pub type $kind = Object<$spec>;
+
+            impl Spec for $spec {
+                const KIND: Kind = Kind::$kind;
+                type Details = $details;
+                type Scope = $scope;
+            }
+        )*
+    };
+}
+
+type Namespaced = NamespaceResourceScope;
+
+kinds! {
+    Organization: "organizations" ["org", "orgs"], ClusterResourceScope, OrganizationSpec, OrganizationDetails;
+    DataPlane: "dataplanes" ["dp", "dps"], Namespaced, DataPlaneSpec, PlaneDetails;
+    BuildPlane: "buildplanes" [], Namespaced, BuildPlaneSpec, PlaneDetails;
+    Environment: "environments" ["env", "envs"], Namespaced, EnvironmentSpec, NoDetails;
+    DeploymentPipeline: "deploymentpipelines" ["deppipe", "deppipes"], Namespaced, DeploymentPipelineSpec, NoDetails;
+    ServiceClass: "serviceclasses" [], Namespaced, ServiceClassSpec, NoDetails;
+    WebApplicationClass: "webapplicationclasses" [], Namespaced, WebApplicationClassSpec, NoDetails;
+    ScheduledTaskClass: "scheduledtaskclasses" [], Namespaced, ScheduledTaskClassSpec, NoDetails;
+    APIClass: "apiclasses" [], Namespaced, ApiClassSpec, NoDetails;
+    ConfigurationGroup: "configurationgroups" ["configgrp"], Namespaced, ConfigurationGroupSpec, NoDetails;
+    ResourceClass: "resourceclasses" [], Namespaced, ResourceClassSpec, NoDetails;
+    Project: "projects" ["proj", "projs"], Namespaced, ProjectSpec, ProjectDetails;
+    Component: "components" ["comp", "comps"], Namespaced, ComponentSpec, NoDetails;
+    ComponentSettings: "componentsettings" [], Namespaced, ComponentSettingsSpec, NoDetails;
+    Resource: "resources" [], Namespaced, ResourceSpec, ResourceDetails;
+    Workload: "workloads" [], Namespaced, WorkloadSpec, NoDetails;
+    Service: "services" [], Namespaced, ServiceSpec, Running;
+    WebApplication: "webapplications" [], Namespaced, WebApplicationSpec, Running;
+    ScheduledTask: "scheduledtasks" [], Namespaced, ScheduledTaskSpec, Running;
+    ServiceBinding: "servicebindings" [], Namespaced, ServiceBindingSpec, Running;
+    WebApplicationBinding: "webapplicationbindings" [], Namespaced, WebApplicationBindingSpec, Running;
+    ScheduledTaskBinding: "scheduledtaskbindings" [], Namespaced, ScheduledTaskBindingSpec, Running;
+    API: "apis" [], Namespaced, ApiSpec, Addressed;
+    APIBinding: "apibindings" [], Namespaced, ApiBindingSpec, Addressed;
+    Release: "releases" [], Namespaced, ReleaseSpec, Inventory;
+    Promotion: "promotions" [], Namespaced, PromotionSpec, PromotionDetails;
+    Rollout: "rollouts" [], Namespaced, RolloutSpec, RolloutDetails;
+    AnalysisRun: "analysisruns" [], Namespaced, AnalysisRunSpec, AnalysisRunDetails;
+    Trigger: "triggers" [], Namespaced, TriggerSpec, TriggerDetails;
+    Preview: "previews" [], Namespaced, PreviewSpec, PreviewDetails;
+    DeploymentTrack: "deploymenttracks" ["deptrack", "deptracks"], Namespaced, DeploymentTrackSpec, NoDetails;
+    Build: "builds" [], Namespaced, BuildSpec, BuildDetails;
+    GitCommitRequest: "gitcommitrequests" [], Namespaced, GitCommitRequestSpec, GitCommitDetails;
+    DeployableArtifact: "deployableartifacts" [], Namespaced, DeployableArtifactSpec, ArtifactDetails;
+    Deployment: "deployments" [], Namespaced, DeploymentSpec, Deployed;
+    Endpoint: "endpoints" [], Namespaced, EndpointSpec, Deployed;
+}
+
+impl Kind {
+    pub const RUNNABLES: [Kind; 3] = [Kind::Service, Kind::WebApplication, Kind::ScheduledTask];
+    pub const BINDINGS: [Kind; 3] = [
+        Kind::ServiceBinding,
+        Kind::WebApplicationBinding,
+        Kind::ScheduledTaskBinding,
+    ];
+
+    /// The kinds that place a component in an environment.
+    pub const PLACEMENTS: [Kind; 4] = [
+        Kind::ServiceBinding,
+        Kind::WebApplicationBinding,
+        Kind::ScheduledTaskBinding,
+        Kind::Deployment,
+    ];
+
+    pub fn from_name(name: &str) -> Option<Kind> {
+        Self::ALL.iter().copied().find(|kind| kind.name() == name)
+    }
+
+    /// The kind of a manifest, if it is one of ours.
+    pub fn of(manifest: &Value) -> Option<Kind> {
+        Kind::from_name(manifest["kind"].as_str()?)
+            .filter(|kind| manifest["apiVersion"] == kind.api_version())
+    }
+
+    /// Whether OpenChoreo has this kind too.
+    pub const fn is_inherited(self) -> bool {
+        use Kind::*;
+        !matches!(
+            self,
+            ComponentSettings
+                | Resource
+                | ResourceClass
+                | Promotion
+                | Rollout
+                | AnalysisRun
+                | Trigger
+                | Preview
+        )
+    }
+
+    pub const fn group(self) -> &'static str {
+        if self.is_inherited() {
+            GROUP
+        } else {
+            OWN_GROUP
+        }
+    }
+
+    pub const fn api_version(self) -> &'static str {
+        if self.is_inherited() {
+            API_VERSION
+        } else {
+            OWN_API_VERSION
+        }
+    }
+
+    pub fn is_namespaced(self) -> bool {
+        self != Kind::Organization
+    }
+
+    /// Whether this kind has `spec.owner.componentName`.
+    pub fn names_its_component(self) -> bool {
+        matches!(
+            self,
+            Kind::Workload | Kind::API | Kind::Release | Kind::Build | Kind::ComponentSettings
+        ) || matches!(
+            self,
+            Kind::Rollout | Kind::AnalysisRun | Kind::Trigger | Kind::Preview
+        ) || Self::RUNNABLES.contains(&self)
+            || Self::BINDINGS.contains(&self)
+    }
+
+    /// Whether this kind says what and where an organization's tenants are. Its number does not grow with the components.
+    pub fn is_of_tenancy(self) -> bool {
+        use Kind::*;
+        matches!(
+            self,
+            Organization | DataPlane | BuildPlane | Environment | DeploymentPipeline | Project
+        )
+    }
+
+    /// Whether a controller reports on this kind. The others are only read.
+    pub fn is_reconciled(self) -> bool {
+        use Kind::*;
+        !matches!(
+            self,
+            ServiceClass
+                | WebApplicationClass
+                | ScheduledTaskClass
+                | APIClass
+                | ResourceClass
+                | ConfigurationGroup
+                | ComponentSettings
+        )
+    }
+
+    /// The finalizer's name, without its domain.
+    pub fn finalizer(self) -> Option<&'static str> {
+        Some(match self {
+            Kind::Organization => "delete-namespace",
+            Kind::Project => "project-cleanup",
+            Kind::Component => "component-cleanup",
+            Kind::DeploymentTrack => "deploymenttrack-cleanup",
+            Kind::DeployableArtifact => "deployableartifact-cleanup",
+            Kind::Deployment | Kind::Endpoint => "data-plane-cleanup",
+            Kind::Release | Kind::DataPlane => "dataplane-cleanup",
+            Kind::BuildPlane => "buildplane-cleanup",
+            Kind::Build => "build-cleanup",
+            Kind::Resource => "resource-in-use",
+            Kind::Environment => "environment-cleanup",
+            _ => return None,
+        })
+    }
+
+    pub fn resource(self) -> ApiResource {
+        ApiResource {
+            group: self.group().into(),
+            version: VERSION.into(),
+            api_version: self.api_version().into(),
+            kind: self.name().into(),
+            plural: self.plural().into(),
+        }
+    }
+}
+
+impl std::fmt::Display for Kind {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.pad(self.name())
+    }
+}

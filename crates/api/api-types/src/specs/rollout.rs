@@ -1,0 +1,216 @@
+//! How a new version takes over from the one that serves, and the measurements that decide it.
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
+
+use super::{Hook, Owner};
+use crate::duration;
+
+/// The `pause` that ends only by `pavane rollout advance`.
+pub const MANUAL: &str = "manual";
+
+choice! {
+    pub enum RolloutPhase {
+        #[default]
+        Progressing,
+        Replacing,
+        Draining,
+        Complete,
+        Aborted,
+    }
+
+    pub enum RolloutAction {
+        #[default]
+        Advance,
+        SkipSteps,
+        Abort,
+    }
+}
+
+model! {
+    pub struct RolloutStrategy {
+        /// Moves the gateways' traffic to the new version step by step.
+        pub canary: Option<Canary>,
+        /// Starts the new version beside the old, and then moves all traffic at once.
+        pub blue_green: Option<BlueGreen>,
+    }
+
+    pub struct Canary {
+        /// After the last, the new version replaces the old. With none, it does so at once.
+        pub steps: Vec<RolloutStep>,
+    }
+
+    pub struct BlueGreen {
+        /// What must pass before the switch.
+        pub analysis: Option<Analysis>,
+        /// How long to wait before the switch, or `manual`.
+        pub pause: Option<String>,
+    }
+
+    pub struct RolloutStep {
+        /// The percent of the gateways' requests that the new version gets from now on.
+        #[schemars(range(min = 0, max = 100))]
+        pub weight: Option<i32>,
+        /// How long to wait, such as `10m`, or `manual`.
+        pub pause: Option<String>,
+        /// What must pass.
+        pub analysis: Option<Analysis>,
+    }
+
+    pub struct Analysis {
+        /// What messages call it.
+        pub name: Option<String>,
+        /// A query to the DataPlane's `prometheus`.
+        pub prometheus: Option<PrometheusAnalysis>,
+        /// A command in the project's namespace, which passes by exiting with 0.
+        pub job: Option<JobAnalysis>,
+    }
+
+    pub struct PrometheusAnalysis {
+        /// PromQL, which may hold `{{ .namespace }}`, `.service`, `.project`, `.component` and `.environment`.
+        pub query: String,
+        /// The lowest value that passes.
+        pub min: Option<f64>,
+        /// The highest value that passes.
+        pub max: Option<f64>,
+        /// How many measurements must pass. Default: 3.
+        #[schemars(range(min = 1))]
+        pub count: Option<i32>,
+        /// The time before each. Default: `30s`.
+        #[schemars(regex(pattern = duration::PATTERN))]
+        pub interval: Option<String>,
+    }
+
+    pub struct JobAnalysis {
+        /// The image. It gets the query's placeholders as `PAVANE_NAMESPACE`, `PAVANE_SERVICE` and so on.
+        #[schemars(length(min = 1))]
+        pub image: String,
+        #[serde(flatten)]
+        pub run: Hook,
+    }
+
+    /// The change of version of one Binding that has `application.rollout`. Pavane makes it, and writes all but `command`.
+    pub struct RolloutSpec {
+        /// The component.
+        pub owner: Owner,
+        /// The environment.
+        pub environment: String,
+        /// Counts up with each new candidate, and each change of the steps.
+        pub attempt: i64,
+        /// The version that is being tried.
+        pub candidate: Option<Candidate>,
+        /// The steps.
+        pub steps: Vec<RolloutStep>,
+        /// The versions that served before the stable one, the latest last. A way back to one takes no steps.
+        pub earlier: Vec<String>,
+        /// Whether the candidate was let through a freeze.
+        pub overrides_freeze: bool,
+        /// What a person has asked for.
+        pub command: Option<RolloutCommand>,
+    }
+
+    pub struct Candidate {
+        /// A hash of its pods.
+        pub version: String,
+        /// The same of the version that it would replace.
+        pub replaces: String,
+        /// Its main image.
+        pub image: String,
+        /// The Service that leads to it alone.
+        pub service: String,
+    }
+
+    pub struct RolloutCommand {
+        /// `Advance` ends a pause; `SkipSteps` skips all that are left, analyses too.
+        pub action: RolloutAction,
+        /// The attempt that it is for.
+        pub attempt: i64,
+        /// The step that `Advance` is for.
+        pub step: Option<u32>,
+    }
+
+    pub struct RolloutDetails {
+        /// The attempt that the rest speaks of.
+        pub attempt: Option<i64>,
+        /// The steps are `Progressing`. Then the stable pods are replaced, and the candidate's own are drained.
+        pub phase: Option<RolloutPhase>,
+        /// The step that is under way, from 0.
+        pub step: Option<u32>,
+        /// The candidate's percent of the requests.
+        pub weight: Option<i32>,
+        /// When the pause began.
+        pub since: Option<Time>,
+        /// Why it was aborted.
+        pub cause: Option<String>,
+    }
+
+    /// One analysis, for a step of a Rollout or for a Promotion. Pavane makes it.
+    pub struct AnalysisRunSpec {
+        /// The component.
+        pub owner: Owner,
+        /// The environment.
+        pub environment: String,
+        /// The Service of the version that is judged.
+        pub service: String,
+        /// What is measured.
+        pub analysis: Analysis,
+    }
+
+    pub struct AnalysisRunDetails {
+        /// The measurements that have passed.
+        pub measured: Option<i32>,
+        /// The queries in a row that gave no data.
+        pub missed: Option<i32>,
+        /// When the last was made.
+        pub measured_at: Option<Time>,
+        /// Set once it has ended.
+        pub passed: Option<bool>,
+        /// What was last seen.
+        pub finding: Option<String>,
+    }
+}
+
+impl RolloutStrategy {
+    pub fn steps(&self) -> Vec<RolloutStep> {
+        let Some(BlueGreen { analysis, pause }) = self.blue_green.clone() else {
+            return self.canary.clone().unwrap_or_default().steps;
+        };
+        let none = RolloutStep::default;
+        let all = [
+            RolloutStep { analysis, ..none() },
+            RolloutStep { pause, ..none() },
+            RolloutStep {
+                weight: Some(100),
+                ..none()
+            },
+        ];
+        all.into_iter().filter(|step| *step != none()).collect()
+    }
+}
+
+impl RolloutDetails {
+    /// Where an attempt stands. One that has not been taken up is at its start.
+    pub fn of_attempt(&self, attempt: i64) -> Self {
+        let start = || Self {
+            attempt: Some(attempt),
+            phase: Some(RolloutPhase::Progressing),
+            step: Some(0),
+            weight: Some(0),
+            ..Self::default()
+        };
+        if self.attempt == Some(attempt) {
+            self.clone()
+        } else {
+            start()
+        }
+    }
+
+    /// All of it that shapes the Release, which says by `pavane.dev/rollout-stage` what it was rendered for.
+    pub fn stage(&self) -> String {
+        format!(
+            "{}/{:?}/{}",
+            self.attempt.unwrap_or_default(),
+            self.phase.unwrap_or_default(),
+            self.weight.unwrap_or_default()
+        )
+    }
+}

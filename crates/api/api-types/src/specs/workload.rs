@@ -1,0 +1,165 @@
+use std::collections::BTreeMap;
+
+use super::{ComponentBuild, EnvVar};
+
+choice! {
+    pub enum EndpointType {
+        #[default]
+        HTTP,
+        REST,
+        #[serde(rename = "gRPC")]
+        Grpc,
+        GraphQL,
+        Websocket,
+        TCP,
+        UDP,
+    }
+
+    #[serde(rename_all = "lowercase")]
+    pub enum ConnectionType {
+        #[default]
+        Api,
+        Resource,
+    }
+}
+
+model! {
+    /// One deployable unit of a project.
+    pub struct ComponentSpec {
+        /// The project.
+        pub owner: ProjectOwner,
+        /// Service, WebApplication, ScheduledTask, ManualTask, APIProxy, or another type that runs as a service.
+        pub r#type: String,
+        /// How to build it from source.
+        pub build: Option<ComponentBuild>,
+    }
+
+    pub struct ProjectOwner {
+        /// The project's name.
+        #[schemars(length(min = 1))]
+        pub project_name: String,
+    }
+
+    pub struct Owner {
+        /// The project's name.
+        #[schemars(length(min = 1))]
+        pub project_name: String,
+        /// The component's name.
+        #[schemars(length(min = 1))]
+        pub component_name: String,
+    }
+
+    /// What a component runs: containers, the endpoints that they serve, and those that they call.
+    pub struct WorkloadSpec {
+        /// The component.
+        pub owner: Owner,
+        #[serde(flatten)]
+        pub template: WorkloadTemplate,
+    }
+
+    pub struct WorkloadTemplate {
+        /// The containers, by name. Ports go on `main`, else on the first by name.
+        pub containers: BTreeMap<String, Container>,
+        /// What the containers serve, by name.
+        pub endpoints: BTreeMap<String, WorkloadEndpoint>,
+        /// Other components' endpoints, and Resources, that the containers use, by name.
+        pub connections: BTreeMap<String, Connection>,
+    }
+
+    pub struct Container {
+        /// The image.
+        #[schemars(length(min = 1))]
+        pub image: String,
+        /// Replaces the image's entry point.
+        pub command: Vec<String>,
+        /// Replaces the image's arguments.
+        pub args: Vec<String>,
+        /// Environment variables.
+        pub env: Vec<EnvVar>,
+    }
+
+    pub struct WorkloadEndpoint {
+        /// The protocol.
+        pub r#type: EndpointType,
+        /// The port that the container listens on.
+        #[schemars(range(min = 1, max = 65535))]
+        pub port: i32,
+        /// The interface's description, kept for catalogues.
+        pub schema: Option<EndpointSchema>,
+    }
+
+    pub struct EndpointSchema {
+        /// Its language, such as REST or gRPC.
+        pub r#type: Option<String>,
+        /// Its text.
+        pub content: Option<String>,
+    }
+
+    pub struct Connection {
+        /// What is connected to.
+        pub r#type: ConnectionType,
+        /// For an `api`: `componentName`, `endpoint`, and `projectName` (default: this project). For a `resource`: `name`.
+        pub params: BTreeMap<String, String>,
+        /// How the containers learn the address.
+        pub inject: Injection,
+    }
+
+    pub struct Injection {
+        /// Variables, whose values may use `{{ .host }}`, `.port`, `.scheme`, `.basePath`, `.uri` and `.url`, or a
+        /// Resource's outputs.
+        pub env: Vec<NamedValue>,
+    }
+
+    pub struct NamedValue {
+        /// The name.
+        pub name: String,
+        /// The value.
+        pub value: String,
+    }
+}
+
+impl Owner {
+    pub fn new(project: &str, component: &str) -> Self {
+        Self {
+            project_name: project.into(),
+            component_name: component.into(),
+        }
+    }
+}
+
+impl Connection {
+    /// The name of the Resource that it is to.
+    pub fn resource(&self) -> Option<&str> {
+        if self.r#type == ConnectionType::Resource {
+            self.params.get("name").map(String::as_str)
+        } else {
+            None
+        }
+    }
+}
+
+impl WorkloadTemplate {
+    /// The name of the container that gets the ports.
+    pub fn main(&self) -> Option<&str> {
+        self.containers
+            .get_key_value("main")
+            .or(self.containers.first_key_value())
+            .map(|(name, _)| name.as_str())
+    }
+
+    /// What `pavane.dev/pinned` holds for a Binding that does not follow this Workload.
+    pub fn digest(&self) -> String {
+        crate::names::digest(&serde_json::json!(self).to_string(), 16)
+    }
+
+    pub fn image(&self) -> Option<&str> {
+        Some(&self.containers[self.main()?].image)
+    }
+}
+
+impl EndpointType {
+    /// Whether a gateway can route it.
+    pub fn is_routable(self) -> bool {
+        !matches!(self, Self::TCP | Self::UDP)
+    }
+}

@@ -1,0 +1,258 @@
+//! Plain Jobs, which need nothing installed on the plane.
+
+use api_types::{Problem, Reason, decode};
+use apply_engine::{GroupKind, kinds};
+use base64::{Engine, prelude::BASE64_STANDARD};
+use futures::{FutureExt, future::BoxFuture};
+use k8s_openapi::api::core::v1::{Pod, PodTemplateSpec};
+use kube::{
+    Api,
+    api::{ListParams, LogParams},
+};
+use render::manifest;
+use serde_json::{Value, json};
+
+use super::{
+    ACCOUNT, BuildEngine, Ended, Outcome, QUOTED_BYTES, Surroundings, condition, items, text,
+};
+use crate::parameters::{Run, variable};
+
+const DOCKER: &str = include_str!("../../../../../deploy/build-templates/job-docker.yaml");
+/// Starts a line of the log that holds a result. A termination message would hold only 4 KiB.
+const RESULT: &str = "pavane-result ";
+const MAX_LOG_BYTES: i64 = 8 << 20;
+const DEADLINE_SECONDS: u32 = 3600;
+
+pub struct Job;
+
+fn containers(spec: &mut Value) -> impl Iterator<Item = &mut Value> {
+    let lists = spec
+        .as_object_mut()
+        .into_iter()
+        .flatten()
+        .filter(|(name, _)| ["initContainers", "containers"].contains(&name.as_str()));
+    lists.filter_map(|(_, list)| list.as_array_mut()).flatten()
+}
+
+impl BuildEngine for Job {
+    fn name(&self) -> &'static str {
+        "job"
+    }
+
+    fn kind(&self) -> GroupKind {
+        kinds::JOB
+    }
+
+    fn start(&self, run: &Run, with: &Surroundings) -> Result<Value, Problem> {
+        let mut pod = match &with.pod_template {
+            Some(template) => template.clone(),
+            None if run.template == "docker" => {
+                let mut pod = serde_saphyr::from_str::<Value>(DOCKER)
+                    .map_err(|error| Problem::invalid("the built-in template", error))?["template"]
+                    .take();
+                for step in containers(&mut pod["spec"]) {
+                    step["image"] = json!(with.options.step_image);
+                }
+                pod
+            }
+            None => {
+                return Err(Problem::waiting(
+                    Reason::TemplateNotFound,
+                    format!(
+                        "PodTemplate {:?} does not exist; create it, or use docker",
+                        run.template
+                    ),
+                ));
+            }
+        };
+        decode::<PodTemplateSpec>(&pod)
+            .map_err(|cause| Problem::invalid(format!("PodTemplate {}", run.template), cause))?;
+        let parameters = run
+            .parameters
+            .iter()
+            .map(|(name, value)| (variable(name), render::expansion::escape(value)));
+        let registry = run.registry.as_ref().unwrap_or(&with.options.registry);
+        let variables: Vec<Value> = parameters
+            .chain([("REGISTRY".into(), registry.clone())])
+            .map(|(name, value)| json!({ "name": name, "value": value }))
+            .collect();
+        for step in containers(&mut pod["spec"]) {
+            let is_set = |own: &Value| variables.iter().any(|ours| ours["name"] == own["name"]);
+            let keeps_registry = items(&step["env"])
+                .iter()
+                .any(|own| own["name"] == "REGISTRY");
+            let ours = variables
+                .iter()
+                .filter(|ours| !keeps_registry || ours["name"] != "REGISTRY");
+            step["env"] = ours
+                .chain(
+                    items(&step["env"])
+                        .iter()
+                        .filter(|own| !is_set(own) || own["name"] == "REGISTRY"),
+                )
+                .cloned()
+                .collect();
+        }
+        for (volume, secret) in [
+            ("git", &run.secret),
+            ("registry-secret", &run.registry_secret),
+        ] {
+            let ours = match secret {
+                Some(name) => json!({ "name": volume, "secret": { "secretName": name } }),
+                None => json!({ "name": volume, "emptyDir": {} }),
+            };
+            let others = items(&pod["spec"]["volumes"])
+                .iter()
+                .filter(|other| other["name"] != volume);
+            pod["spec"]["volumes"] = others.chain([&ours]).cloned().collect();
+        }
+        pod["spec"]["restartPolicy"] = json!("Never");
+        pod["spec"]["serviceAccountName"] = json!(ACCOUNT);
+        // All projects' builds share the account, so its token would let one reach into another's.
+        if pod["spec"]["automountServiceAccountToken"].is_null() {
+            pod["spec"]["automountServiceAccountToken"] = false.into();
+        }
+        for (key, value) in &run.labels {
+            pod["metadata"]["labels"][key] = json!(value);
+        }
+        let spec = json!({ "backoffLimit": 0, "activeDeadlineSeconds": DEADLINE_SECONDS, "template": pod });
+        Ok(manifest(
+            "batch/v1",
+            "Job",
+            &run.name,
+            &run.labels,
+            json!({ "spec": spec }),
+        ))
+    }
+
+    fn status(&self, status: &Value) -> Option<bool> {
+        [("Complete", true), ("Failed", false)]
+            .into_iter()
+            .find(|(end, _)| condition(status, end)["status"] == "True")
+            .map(|(_, succeeded)| succeeded)
+    }
+
+    fn results<'a>(
+        &'a self,
+        Ended {
+            cluster,
+            key,
+            uid,
+            status,
+            succeeded,
+        }: Ended<'a>,
+    ) -> BoxFuture<'a, Result<Outcome, Problem>> {
+        async move {
+            let api = Api::<Pod>::namespaced(cluster.client().clone(), &key.name.namespace);
+            let pods = cluster
+                .ask(
+                    "list the run's pods",
+                    api.list(
+                        &ListParams::default()
+                            .labels(&format!("batch.kubernetes.io/controller-uid={uid}")),
+                    ),
+                )
+                .await?;
+            let pods: Vec<Value> = pods.iter().map(|pod| json!(pod)).collect();
+            if !succeeded {
+                let Some((pod, (step, said))) =
+                    pods.iter().find_map(|pod| Some((pod, failed_step(pod)?)))
+                else {
+                    return Ok(Outcome::Failed(
+                        text(&condition(status, "Failed")["message"]).into(),
+                    ));
+                };
+                let said = cluster.quotable(pod, said, QUOTED_BYTES).await?;
+                return Ok(Outcome::Failed(format!(
+                    "{step}: {}",
+                    said.as_deref().unwrap_or("see its log")
+                )));
+            }
+            let Some(pod) = pods
+                .iter()
+                .find(|pod| pod["status"]["phase"] == "Succeeded")
+            else {
+                return Ok(Outcome::Failed(
+                    "its pod was deleted before its results were read".into(),
+                ));
+            };
+            let last = items(&pod["spec"]["containers"])
+                .last()
+                .map(|container| text(&container["name"]).into());
+            let params = LogParams {
+                container: last,
+                limit_bytes: Some(MAX_LOG_BYTES),
+                ..Default::default()
+            };
+            Ok(printed(
+                &cluster
+                    .ask(
+                        "read the run's log",
+                        api.logs(text(&pod["metadata"]["name"]), &params),
+                    )
+                    .await?,
+            ))
+        }
+        .boxed()
+    }
+}
+
+/// Its name and exit code, and what it said last.
+fn failed_step(pod: &Value) -> Option<(String, &str)> {
+    items(&pod["status"]["initContainerStatuses"])
+        .iter()
+        .chain(items(&pod["status"]["containerStatuses"]))
+        .find_map(|step| {
+            let end = &step["state"]["terminated"];
+            let code = end["exitCode"].as_i64().filter(|code| *code != 0)?;
+            let said = end["message"].as_str().unwrap_or(text(&end["reason"]));
+            Some((
+                format!("step {}: exit code {code}", text(&step["name"])),
+                said,
+            ))
+        })
+}
+
+fn printed(log: &str) -> Outcome {
+    let result = |name: &str| {
+        let encoded = log.lines().rev().find_map(|line| {
+            line.strip_prefix(RESULT)?
+                .strip_prefix(name)?
+                .strip_prefix('=')
+        })?;
+        // What is not base64 is passed on, to be refused with its cause.
+        Some(
+            BASE64_STANDARD
+                .decode(encoded.trim())
+                .map_or(encoded.into(), |bytes| {
+                    String::from_utf8_lossy(&bytes).into()
+                }),
+        )
+    };
+    Outcome::Made {
+        image: result("image"),
+        workload: result("workload-cr"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_large_result_is_read_from_the_log() {
+        let workload = "x".repeat(200_000);
+        let log = format!(
+            "noise\n{RESULT}image={}\n{RESULT}workload-cr={}\n",
+            BASE64_STANDARD.encode("a:1"),
+            BASE64_STANDARD.encode(&workload)
+        );
+        assert_eq!(
+            printed(&log),
+            Outcome::Made {
+                image: Some("a:1".into()),
+                workload: Some(workload)
+            }
+        );
+    }
+}

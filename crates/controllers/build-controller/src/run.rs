@@ -1,0 +1,383 @@
+//! One Build's run: started once, followed to its end, and deleted with the Build.
+
+use std::time::Duration;
+
+use api_types::{
+    BUILD_COMPLETED, Build, BuildPlaneSpec, BuildSpec, DEFAULT, ImageStatus, Kind, PlaneRef,
+    Problem, PushRegistry, Reason, given, labels, names,
+};
+use apply_engine::{
+    Cluster, DesiredState, GroupKind, ObjectKey, ProjectNamespace, Request, kinds, orphans, stuck,
+};
+use controller_runtime::{Cx, Name, RegistrySecrets};
+use hierarchy::Scope;
+use k8s_openapi::ByteString;
+use render::{Labels, manifest};
+use serde_json::{Value, json};
+
+use crate::{
+    Builds,
+    engines::{self, ACCOUNT, BuildEngine, Ended, Outcome, Surroundings},
+    parameters::{Run, run_name},
+};
+
+const TRIGGERED: &str = "BuildTriggered";
+
+const MAX_PRINTED_BYTES: usize = 512 << 10;
+
+fn plane(cx: &Cx<BuildSpec>, build: &Build) -> Result<PlaneRef, Problem> {
+    // Whoever may write a status could name any plane there.
+    if let Some(plane) = cx
+        .status
+        .details
+        .inventory
+        .plane
+        .as_ref()
+        .filter(|plane| plane.build && plane.namespace == build.org())
+    {
+        return Ok(plane.clone());
+    }
+    let all = Scope::organization();
+    let stated = build.label(labels::BUILD_PLANE);
+    let found = cx
+        .resolve(Kind::BuildPlane, &all, stated.unwrap_or(DEFAULT))
+        .or_else(
+            |missing| match cx.summaries(Kind::BuildPlane, &all).as_slice() {
+                [only] if stated.is_none() => Ok(only.clone()),
+                _ => Err(missing),
+            },
+        )?;
+    Ok(PlaneRef {
+        build: true,
+        ..PlaneRef::data(build.org(), &found.name)
+    })
+}
+
+fn key(build: &Build, kind: GroupKind, name: &str) -> ObjectKey {
+    ObjectKey::new(kind, &names::build_namespace(build.org()), name)
+}
+
+impl Builds {
+    /// `Ok` once `BuildCompleted` says how the run ended.
+    pub(crate) async fn run(&self, cx: &mut Cx<BuildSpec>, build: &Build) -> Result<(), Problem> {
+        cx.status.set(
+            "BuildInitiated",
+            true,
+            Reason::BuildInitiated,
+            "the build is accepted",
+        );
+        let engine = engines::find(&build.spec.template_ref)?;
+        let plane = plane(cx, build)?;
+        let key = key(build, engine.kind(), &run_name(build));
+        let cluster = self.engine.open(cx, &plane).await?;
+        cx.recheck_after(self.options.recheck.max(Duration::from_secs(1)));
+        if !cx
+            .status
+            .condition(TRIGGERED)
+            .is_some_and(api_types::Condition::is_true)
+        {
+            self.start(cx, build, engine, &cluster, plane, &key).await?;
+            cx.status.set(
+                TRIGGERED,
+                true,
+                Reason::BuildTriggered,
+                &format!("{key} is created"),
+            );
+        }
+        let live = match self.engine.look(cx, &cluster, &key, false).await? {
+            Some(live) if live.run_of.as_deref() == Some(build.uid()) => Some(live),
+            _ => self
+                .engine
+                .look(cx, &cluster, &key, true)
+                .await?
+                .filter(|live| live.run_of.as_deref() == Some(build.uid())),
+        };
+        let outcome = match &live {
+            None => Outcome::Failed(format!(
+                "{key} was deleted before it ended; create a new Build"
+            )),
+            Some(live) => {
+                let status = live.status.clone().unwrap_or_default().value();
+                let Some(succeeded) = engine.status(&status) else {
+                    cx.status.set(
+                        BUILD_COMPLETED,
+                        false,
+                        Reason::BuildInProgress,
+                        &format!("{key} is running"),
+                    );
+                    return Err(Problem::progressing(
+                        Reason::BuildInProgress,
+                        format!("{key} is running"),
+                    ));
+                };
+                engine
+                    .results(Ended {
+                        cluster: &cluster,
+                        key: &key,
+                        uid: &live.uid,
+                        status: &status,
+                        succeeded,
+                    })
+                    .await?
+            }
+        };
+        match checked(outcome) {
+            Ok((image, workload)) => {
+                cx.status.set(
+                    BUILD_COMPLETED,
+                    true,
+                    Reason::BuildCompleted,
+                    &format!("built {image}"),
+                );
+                cx.status.details.image_status = Some(ImageStatus { image });
+                cx.status.details.printed_workload = workload;
+            }
+            Err(cause) => cx
+                .status
+                .set(BUILD_COMPLETED, false, Reason::BuildFailed, &cause),
+        }
+        Ok(())
+    }
+
+    /// `Ok` once this Build's run exists.
+    async fn start(
+        &self,
+        cx: &mut Cx<BuildSpec>,
+        build: &Build,
+        engine: &dyn BuildEngine,
+        cluster: &Cluster,
+        plane: PlaneRef,
+        key: &ObjectKey,
+    ) -> Result<(), Problem> {
+        if !cluster.serves(&key.kind) {
+            let message = format!(
+                "{plane} does not serve {}; install {}, or set spec.templateRef.engine to job",
+                key.kind,
+                engine.name()
+            );
+            return Err(Problem::waiting(Reason::EngineNotInstalled, message));
+        }
+        match self.engine.look(cx, cluster, key, true).await? {
+            Some(live) if live.run_of.as_deref() == Some(build.uid()) => return Ok(()),
+            Some(older) if older.run_of.is_some() => {
+                cluster.remove(key, &older).await?;
+                cx.recheck_after(Duration::from_secs(1));
+                return Err(Problem::progressing(
+                    Reason::BuildInProgress,
+                    format!("{key}, of an earlier Build of this name, is being deleted"),
+                ));
+            }
+            _ => {}
+        }
+        let owner = &build.spec.owner;
+        let registry = cx
+            .get::<BuildPlaneSpec>(&plane.name)
+            .and_then(|found| found.spec.registry.clone());
+        let run = Run::of(build, registry.as_ref())?;
+        cx.living_component(&owner.project_name, &owner.component_name)?;
+        cx.living(Kind::BuildPlane, &Scope::organization(), &plane.name)?;
+        let pod_template = self
+            .templates
+            .get(cx, &Name::new(build.org(), &run.template))
+            .map(|found| found.data["template"].clone());
+        let manifest_of_run = engine.start(
+            &run,
+            &Surroundings {
+                options: &self.options,
+                pod_template,
+            },
+        )?;
+        let mut objects = Vec::new();
+        if let Some((stated, name)) =
+            given(&build.spec.repository.secret_ref).zip(run.secret.as_ref())
+        {
+            let mut data = self
+                .secrets
+                .git_credential(cx, &owner.project_name, stated)?
+                .data;
+            data.retain(|key, _| {
+                [
+                    "token",
+                    "username",
+                    "password",
+                    "ssh-privatekey",
+                    "known_hosts",
+                ]
+                .contains(&key.as_str())
+            });
+            objects.push((
+                "git".into(),
+                manifest("v1", "Secret", name, &run.labels, json!({ "data": data })),
+            ));
+        }
+        if let Some((registry, name)) = registry.zip(run.registry_secret.as_ref()) {
+            let data = self
+                .registry_files(cx, &registry)
+                .map_err(|problem| problem.within(&plane))?;
+            objects.push((
+                "registry".into(),
+                manifest("v1", "Secret", name, &run.labels, json!({ "data": data })),
+            ));
+        }
+        let shared = [
+            vec![manifest(
+                "v1",
+                "ServiceAccount",
+                ACCOUNT,
+                &Labels::new(),
+                json!({}),
+            )],
+            engine.prerequisites(),
+        ]
+        .concat();
+        let mut desired_state = DesiredState {
+            plane,
+            frozen: vec![key.name.namespace.to_string()],
+            own_namespaces: vec![ProjectNamespace {
+                namespace: key.name.namespace.to_string(),
+                ..Default::default()
+            }],
+            objects,
+            shared,
+            ..Default::default()
+        };
+        // A run is started only once, so not before everything that it needs is there.
+        self.engine
+            .sync(
+                cx,
+                Request {
+                    desired_states: vec![desired_state.clone()],
+                    ..Default::default()
+                },
+            )
+            .await?;
+        desired_state.objects.push(("run".into(), manifest_of_run));
+        let synced = self
+            .engine
+            .sync(
+                cx,
+                Request {
+                    desired_states: vec![desired_state],
+                    ..Default::default()
+                },
+            )
+            .await;
+        // The engine also judges the run's health, which is not yet the question.
+        let exists = cx
+            .status
+            .details
+            .inventory
+            .resources
+            .iter()
+            .any(|record| record.id == "run" && record.uid.is_some());
+        if exists {
+            Ok(())
+        } else {
+            synced.and(Err(Problem::retry(
+                Reason::ApplyFailed,
+                format!("{key} was not created"),
+            )))
+        }
+    }
+
+    /// What the step that pushes finds in `/secrets/registry`.
+    fn registry_files(
+        &self,
+        cx: &Cx<BuildSpec>,
+        registry: &PushRegistry,
+    ) -> Result<Value, Problem> {
+        let credential = |name: &str| {
+            self.registries.get(cx, name).ok_or_else(|| {
+                let cause = format!(
+                    "spec.registry.secretRef: there is no Secret {name:?} of type {} without a project's label; \
+                     kubectl create secret docker-registry makes one",
+                    RegistrySecrets::TYPE
+                );
+                Problem::waiting(Reason::SecretNotFound, cause)
+            })
+        };
+        let authority = given(&registry.ca).map(|pem| ByteString(pem.into()));
+        Ok(render::tidy(
+            json!({ "config.json": given(&registry.secret_ref).map(credential).transpose()?, "ca.crt": authority }),
+        ))
+    }
+
+    /// Takes the credentials off the plane once the run has ended.
+    pub(crate) async fn withdraw_secrets(
+        &self,
+        cx: &mut Cx<BuildSpec>,
+        build: &Build,
+    ) -> Result<(), Problem> {
+        while let Some(index) = cx
+            .status
+            .details
+            .inventory
+            .resources
+            .iter()
+            .position(|record| record.kind == "Secret")
+        {
+            let cluster = self.engine.open(cx, &plane(cx, build)?).await?;
+            let key = key(
+                build,
+                kinds::SECRET,
+                &cx.status.details.inventory.resources[index].name,
+            );
+            if let Some(live) = self.engine.look(cx, &cluster, &key, true).await? {
+                cluster.remove(&key, &live).await?;
+            }
+            cx.status.details.inventory.resources.remove(index);
+        }
+        // A Build that has ended keeps no watch open.
+        self.engine
+            .forget(Kind::Build, &Name::new(build.org(), build.name()));
+        Ok(())
+    }
+
+    pub(crate) async fn remove(
+        &self,
+        cx: &mut Cx<BuildSpec>,
+        build: &Build,
+    ) -> Result<(), Problem> {
+        let plane = plane(cx, build).ok();
+        let engine = engines::find(&build.spec.template_ref).ok();
+        // A run that OpenChoreo started is in no inventory, and is known by its label.
+        if let Some((plane, engine)) = plane.as_ref().zip(engine)
+            && !orphans(cx)
+            && let Ok(cluster) = self.engine.open(cx, plane).await
+            && let key = key(build, engine.kind(), &run_name(build))
+            && let Ok(Some(live)) = self.engine.look(cx, &cluster, &key, true).await
+            && live.run_of.as_deref() == Some(build.uid())
+        {
+            cluster.remove(&key, &live).await.map_err(stuck)?;
+        }
+        self.engine.remove(cx, plane, &[], Request::default()).await
+    }
+}
+
+/// The image and the printed Workload, or why the Build has failed.
+fn checked(outcome: Outcome) -> Result<(String, Option<String>), String> {
+    let (image, workload) = match outcome {
+        Outcome::Failed(cause) => return Err(cause),
+        Outcome::Made { image, workload } => (
+            image.unwrap_or_default().trim().to_owned(),
+            workload.filter(|text| !text.trim().is_empty()),
+        ),
+    };
+    match image.len() {
+        0 => Err(
+            "the run succeeded but gave no image; its template must have a result named image"
+                .into(),
+        ),
+        1025.. => Err("the run's result named image is too long to be one".into()),
+        _ if image.contains(char::is_whitespace) => {
+            Err(format!("the run's result {image:?} is not an image"))
+        }
+        _ if workload
+            .as_ref()
+            .is_some_and(|text| text.len() > MAX_PRINTED_BYTES) =>
+        {
+            Err("the printed Workload is above 512 KiB".into())
+        }
+        _ => Ok((image, workload)),
+    }
+}

@@ -1,0 +1,63 @@
+//! Services, WebApplications and ScheduledTasks: each keeps a Binding where it first ran.
+
+use std::marker::PhantomData;
+
+use api_types::{BindingSpec, Object, Problem, Reason, RunnableSpec, Running, Spec, labels};
+use controller_runtime::{Cx, Reader, Ready, Reconciler, telemetry::Origin};
+use plan::{binding_of, workload_of};
+
+pub struct Runnables<S>(pub PhantomData<S>);
+
+impl<S: RunnableSpec> Reconciler for Runnables<S> {
+    type Spec = S;
+
+    fn cause(&self, read: &Reader, object: &Object<S>) -> Option<Origin> {
+        let workload = workload_of(&read.stated(), object.spec.common()).ok()?;
+        let binding = read.get::<S::Binding>(object.name());
+        let is_new = |binding: &Object<S::Binding>| {
+            binding.spec.common().workload_spec != workload.spec.template
+                && binding.annotation(labels::PINNED).is_none()
+        };
+        binding
+            .is_none_or(|binding| is_new(&binding))
+            .then(|| Origin::of(&workload.metadata))
+    }
+
+    async fn reconcile(&self, cx: &mut Cx<S>, object: &Object<S>) -> Result<Ready, Problem> {
+        cx.ignoring((!object.spec.common().overrides.is_empty()).then_some(plan::OVERRIDES_NOTE));
+        // Read first, so that a change after it fails the write and is not undone by it.
+        let current = cx.get::<S::Binding>(object.name());
+        let mut wanted = binding_of(cx, object)?;
+        if current
+            .as_ref()
+            .is_none_or(|current| current.spec != wanted.spec)
+        {
+            if let Err(frozen) =
+                validation::freeze::check(cx, &wanted.spec.common().environment, api_types::now().0)
+            {
+                cx.recheck_after(frozen.left);
+                return Err(frozen.problem);
+            }
+            wanted.set_annotation(labels::FREEZE_OVERRIDE, None);
+        }
+        cx.ensure_child(current.as_deref(), &wanted).await?;
+        let missing = || Problem::not_found(S::Binding::KIND, object.name());
+        let binding = cx.get::<S::Binding>(object.name()).ok_or_else(missing)?;
+        cx.status.details = Running {
+            revision: None,
+            ..binding.status.details.clone()
+        };
+        cx.summary(S::Binding::KIND, object.name())
+            .ok_or_else(missing)?
+            .readiness()?;
+        let pinned = if binding.annotation(labels::PINNED).is_some() {
+            ", rolled back until the Workload next changes"
+        } else {
+            ""
+        };
+        Ok(Ready::new(
+            Reason::ResourcesActive,
+            format!("running in {}{pinned}", binding.spec.common().environment),
+        ))
+    }
+}

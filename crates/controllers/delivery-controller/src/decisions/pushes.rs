@@ -1,0 +1,152 @@
+//! Which pushes are built.
+
+use api_types::{Build, Heard, Problem, Provider, Remedy, items, text};
+use hierarchy::Summary;
+use serde_json::Value;
+
+const REMEMBERED: usize = 100;
+/// GitHub lists no more commits of a push, and no more files of a commit.
+const MOST_COMMITS: usize = 2048;
+const MOST_FILES: usize = 3000;
+
+#[derive(Debug, PartialEq)]
+pub struct Push {
+    pub before: Option<String>,
+    pub after: String,
+    /// `None` where the list may be incomplete.
+    pub files: Option<Vec<String>>,
+}
+
+/// `text` if it is a commit's whole hash. Zeros stand for a branch that is not there.
+pub fn commit(text: &str) -> Option<String> {
+    let is_a_hash =
+        [40, 64].contains(&text.len()) && text.chars().all(|sign| sign.is_ascii_hexdigit());
+    (is_a_hash && text.chars().any(|sign| sign != '0')).then(|| text.to_lowercase())
+}
+
+/// The repository that a webhook's payload is about.
+pub fn repository(provider: Provider, payload: &Value) -> &str {
+    text(if provider == Provider::GitLab {
+        &payload["project"]["path_with_namespace"]
+    } else {
+        &payload["repository"]["full_name"]
+    })
+}
+
+impl Push {
+    /// `None` for another branch, a tag or a deletion.
+    pub fn of(payload: &Value, branch: &str) -> Option<Self> {
+        (text(&payload["ref"]).strip_prefix("refs/heads/")? == branch).then_some(())?;
+        let commits = items(&payload["commits"]);
+        let files = |commit: &Value| {
+            let lists = ["added", "modified", "removed"].map(|list| items(&commit[list]));
+            let all = Vec::from_iter(lists.concat().iter().map(|file| text(file).to_owned()));
+            (commit.get("modified").is_some() && all.len() < MOST_FILES).then_some(all)
+        };
+        let total = payload["total_commits"]
+            .as_u64()
+            .or(payload["total_commits_count"].as_u64())
+            .unwrap_or_default();
+        // The commits of a forced push don't show what it took away.
+        let is_whole = (1..MOST_COMMITS).contains(&commits.len())
+            && total <= commits.len() as u64
+            && payload["forced"] != true;
+        let files = if is_whole {
+            commits
+                .iter()
+                .map(files)
+                .collect::<Option<Vec<_>>>()
+                .map(|all| all.concat())
+        } else {
+            None
+        };
+        Some(Self {
+            before: commit(text(&payload["before"])),
+            after: commit(text(&payload["after"]))?,
+            files,
+        })
+    }
+
+    /// Takes it in, unless it has been heard of. After a push that was missed, nothing is known of the files.
+    pub fn enter(&self, heard: &mut Heard, paths: &[String]) -> Result<(), Problem> {
+        if heard.commits.contains(&self.after) {
+            return Ok(());
+        }
+        let follows = heard
+            .commits
+            .last()
+            .is_none_or(|last| Some(last) == self.before.as_ref());
+        let files = if follows { self.files.as_deref() } else { None };
+        if validation::paths::touch(paths, files)? {
+            heard.wanted = Some(self.after.clone());
+        }
+        let missed = self
+            .before
+            .clone()
+            .filter(|before| !heard.commits.contains(before));
+        heard
+            .commits
+            .extend(missed.into_iter().chain([self.after.clone()]));
+        heard
+            .commits
+            .drain(..heard.commits.len().saturating_sub(REMEMBERED));
+        Ok(())
+    }
+}
+
+/// A branch's commit, in what a git server says of its references.
+pub fn head(advertised: &str, branch: &str) -> Option<String> {
+    let mut references = advertised
+        .lines()
+        .filter_map(|line| line.split('\0').next()?.split_once(' '));
+    let (start, _) =
+        references.find(|(_, name)| name.strip_prefix("refs/heads/") == Some(branch))?;
+    // Before the hash come four digits of length, and in the first line four more.
+    [4, 8]
+        .into_iter()
+        .find_map(|length| commit(start.get(length..)?))
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum CommitState {
+    Pending,
+    Succeeded,
+    Failed,
+    Cancelled,
+}
+
+impl CommitState {
+    pub fn of(build: &Summary) -> Self {
+        match build.readiness() {
+            Ok(()) => Self::Succeeded,
+            Err(problem) if problem.remedy == Remedy::Edit => Self::Failed,
+            Err(_) => Self::Pending,
+        }
+    }
+
+    pub fn word(self, provider: Provider) -> &'static str {
+        match (self, provider) {
+            (Self::Pending, _) => "pending",
+            (Self::Succeeded, _) => "success",
+            (Self::Failed, Provider::GitLab) => "failed",
+            (Self::Failed, _) => "failure",
+            (Self::Cancelled, Provider::GitLab) => "canceled",
+            (Self::Cancelled, _) => "error",
+        }
+    }
+}
+
+/// The name of the one Build of a commit, for a component or a preview.
+pub fn build_name(of: &str, commit: &str) -> String {
+    api_types::names::as_name(&format!("{of}-{}", commit.get(..12).unwrap_or(commit)))
+}
+
+pub fn commit_of(build: &Build) -> &str {
+    build
+        .spec
+        .repository
+        .revision
+        .commit
+        .as_deref()
+        .unwrap_or_default()
+}

@@ -1,0 +1,262 @@
+//! A Rollout's steps.
+//!
+//! ```text
+//! Progressing ─▶ Replacing ─▶ Draining ─▶ Complete       each waits until the Release has the stage before
+//!      └▶ Aborted
+//! ```
+
+use std::time::Duration;
+
+use api_types::{
+    AnalysisRun, AnalysisRunSpec, Candidate, Problem, Reason, ReleaseSpec, Rollout, RolloutAction,
+    RolloutDetails, RolloutPhase::*, RolloutStep, duration, labels, names,
+};
+use hierarchy::View;
+use jiff::Timestamp;
+
+#[derive(Debug, PartialEq)]
+pub enum Next {
+    /// The state to store. Nothing may follow from it before that is done.
+    Record(RolloutDetails),
+    Start(Box<AnalysisRun>),
+    /// With the time after which to look again.
+    Wait(Problem, Option<Duration>),
+    Done,
+}
+
+fn waiting(message: impl std::fmt::Display, delay: Option<Duration>) -> Next {
+    Next::Wait(
+        Problem::progressing(Reason::RolloutInProgress, message),
+        delay,
+    )
+}
+
+/// What the names of one attempt's AnalysisRuns start with.
+pub fn runs_of(rollout: &Rollout) -> String {
+    names::limited(
+        50,
+        &[
+            rollout.name(),
+            &names::digest(&format!("{}{}", rollout.uid(), rollout.spec.attempt), 6),
+        ],
+    )
+}
+
+pub fn next(view: &View, rollout: &Rollout, stored: &RolloutDetails, now: Timestamp) -> Next {
+    let spec = &rollout.spec;
+    let Some(candidate) = &spec.candidate else {
+        return if *stored == RolloutDetails::default() {
+            Next::Done
+        } else {
+            Next::Record(RolloutDetails::default())
+        };
+    };
+    let state = stored.of_attempt(spec.attempt);
+    if state != *stored {
+        return Next::Record(state);
+    }
+    let release = view.get::<ReleaseSpec>(rollout.name());
+    let release =
+        release.filter(|release| release.annotation(labels::ROLLOUT_STAGE) == Some(&state.stage()));
+    let applied = match release
+        .as_ref()
+        .and_then(|release| view.summary(api_types::Kind::Release, release.name()))
+    {
+        Some(summary) => summary.readiness().map_err(|problem| problem.message),
+        None => Err("waiting for its Release".into()),
+    };
+    let entering = |phase, weight| {
+        Next::Record(RolloutDetails {
+            phase: Some(phase),
+            weight,
+            since: None,
+            ..state.clone()
+        })
+    };
+    match (state.phase.unwrap_or_default(), applied) {
+        (Complete, _) => Next::Done,
+        (Aborted, _) => {
+            let cause = state.cause.as_deref().unwrap_or_default();
+            Next::Wait(
+                Problem::stalled(
+                    Reason::RolloutAborted,
+                    format!("{} is withdrawn, since {cause}", candidate.image),
+                ),
+                None,
+            )
+        }
+        (Replacing, Ok(())) => entering(Draining, Some(0)),
+        (Draining, Ok(())) => entering(Complete, None),
+        (Replacing | Draining, Err(cause)) => waiting(
+            format!(
+                "{} is replacing the stable version: {cause}",
+                candidate.image
+            ),
+            None,
+        ),
+        (Progressing, applied) => {
+            // The stable version's trouble is no reason to withdraw what may mend it. A Job is the candidate's hook.
+            let current = release.iter().filter(|release| release.ready().is_some());
+            let records = current.flat_map(|release| &release.status.details.resources);
+            let failure =
+                crate::decisions::first_failure(records.filter(|record| {
+                    record.id.contains(&candidate.version) || record.kind == "Job"
+                }));
+            Steps {
+                view,
+                rollout,
+                candidate,
+                state: &state,
+                now,
+            }
+            .next(applied, failure)
+        }
+    }
+}
+
+struct Steps<'a> {
+    view: &'a View,
+    rollout: &'a Rollout,
+    candidate: &'a Candidate,
+    state: &'a RolloutDetails,
+    now: Timestamp,
+}
+
+impl Steps<'_> {
+    fn index(&self) -> u32 {
+        self.state.step.unwrap_or_default()
+    }
+
+    fn abort(&self, cause: String) -> Next {
+        Next::Record(RolloutDetails {
+            phase: Some(Aborted),
+            weight: Some(0),
+            since: None,
+            cause: Some(cause),
+            ..self.state.clone()
+        })
+    }
+
+    fn after(&self) -> RolloutDetails {
+        RolloutDetails {
+            step: Some(self.index() + 1),
+            since: None,
+            ..self.state.clone()
+        }
+    }
+
+    fn wait(&self, what: impl std::fmt::Display, delay: Option<Duration>) -> Next {
+        let all = self.rollout.spec.steps.len();
+        let step = all.min(self.index() as usize + 1);
+        waiting(
+            format!(
+                "{} has {}% at step {step} of {all}: {what}",
+                self.candidate.image,
+                self.state.weight.unwrap_or_default()
+            ),
+            delay,
+        )
+    }
+
+    /// For a step that changes who serves.
+    fn unless_frozen(&self, state: RolloutDetails) -> Next {
+        match validation::freeze::check(self.view, &self.rollout.spec.environment, self.now) {
+            Err(frozen) if !self.rollout.spec.overrides_freeze => {
+                Next::Wait(frozen.problem, Some(frozen.left))
+            }
+            _ => Next::Record(state),
+        }
+    }
+
+    fn next(&self, applied: Result<(), String>, failure: Option<String>) -> Next {
+        let spec = &self.rollout.spec;
+        let command = spec
+            .command
+            .as_ref()
+            .filter(|command| command.attempt == spec.attempt);
+        let finish = || {
+            self.unless_frozen(RolloutDetails {
+                phase: Some(Replacing),
+                since: None,
+                ..self.state.clone()
+            })
+        };
+        let name = format!("{}-{}", runs_of(self.rollout), self.index() + 1);
+        let run = self.view.get::<AnalysisRunSpec>(&name);
+        let verdict = run.as_deref().and_then(crate::decisions::analysis::verdict);
+        if let Some(cause) = failure.or(verdict.clone().and_then(Result::err)) {
+            return self.abort(cause);
+        }
+        match command.map(|command| command.action) {
+            Some(RolloutAction::Abort) => {
+                return self.abort(format!(
+                    "{} aborted it",
+                    self.rollout
+                        .annotation(labels::CHANGED_BY)
+                        .unwrap_or("somebody")
+                ));
+            }
+            Some(RolloutAction::SkipSteps) => return finish(),
+            _ => {}
+        }
+        if let Err(cause) = applied {
+            return self.wait(cause, None);
+        }
+        match spec.steps.get(self.index() as usize) {
+            None => finish(),
+            Some(RolloutStep {
+                analysis: Some(_), ..
+            }) if verdict.is_some() => Next::Record(self.after()),
+            Some(RolloutStep {
+                analysis: Some(analysis),
+                ..
+            }) => match self.view.summary(api_types::Kind::AnalysisRun, &name) {
+                Some(run) => run.readiness().map_or_else(
+                    |problem| self.wait(problem, None),
+                    |()| self.wait("its analysis is ending", None),
+                ),
+                None => {
+                    let owner = spec.owner.clone();
+                    let environment = spec.environment.clone();
+                    let run = AnalysisRunSpec {
+                        owner,
+                        environment,
+                        service: self.candidate.service.clone(),
+                        analysis: analysis.clone(),
+                    };
+                    Next::Start(AnalysisRun::made_by(self.rollout, None, &name, run).into())
+                }
+            },
+            Some(RolloutStep { pause: Some(_), .. })
+                if command.is_some_and(|command| command.step == Some(self.index())) =>
+            {
+                Next::Record(self.after())
+            }
+            Some(RolloutStep {
+                pause: Some(length),
+                ..
+            }) => self.pause(length),
+            Some(RolloutStep { weight, .. }) => self.unless_frozen(RolloutDetails {
+                weight: *weight,
+                ..self.after()
+            }),
+        }
+    }
+
+    fn pause(&self, length: &str) -> Next {
+        let Some(since) = &self.state.since else {
+            return Next::Record(RolloutDetails {
+                since: Some(self.now.into()),
+                ..self.state.clone()
+            });
+        };
+        match duration::parse(length)
+            .ok()
+            .map(|length| crate::decisions::left(since.0, length, self.now))
+        {
+            None => self.wait("paused until pavane rollout advance", None),
+            Some(None) => Next::Record(self.after()),
+            Some(left) => self.wait(format!("paused for {length}"), left),
+        }
+    }
+}

@@ -1,0 +1,129 @@
+//! Builds pushes, runs previews and canaries, and promotes by rule. It decides by `delivery`, and reaches no plane.
+//!
+//! ```text
+//! a git host ◀─▶ Trigger ─┬▶ Build                        Rollout ───┬▶ AnalysisRun ─▶ Prometheus, or a Release
+//!                         └▶ Preview ─▶ Build, Release    Promotion ─┴▶ Binding | Deployment
+//! ```
+
+mod analysis;
+mod automatic;
+mod bodies;
+mod builds;
+mod decisions;
+mod git_host;
+mod heard;
+mod preview;
+mod promotion;
+mod rollout;
+#[cfg(test)]
+mod tests;
+mod trigger;
+mod web;
+mod webhooks;
+
+use std::net::SocketAddr;
+
+use api_types::{
+    Kind::{self, *},
+    items,
+};
+use controller_runtime::{Flags, Kit, ProjectSecrets};
+use serde_json::{Value, json};
+
+/// Builds pushes, runs previews and canaries, and promotes by rule.
+#[derive(Clone, Debug, clap::Parser)]
+#[command(name = "delivery-controller", version)]
+pub struct Options {
+    #[command(flatten)]
+    flags: Flags,
+    /// Where to take webhooks, over plain HTTP [default: nowhere]
+    #[arg(long, env = "PAVANE_LISTEN")]
+    listen: Option<SocketAddr>,
+    /// The git hosts that may be called, each as host, host:port or *.domain
+    #[arg(
+        long,
+        env = "PAVANE_GIT_HOSTS",
+        value_delimiter = ',',
+        default_value = "github.com,gitlab.com"
+    )]
+    git_hosts: Vec<String>,
+    /// A git host's name that means this machine, as one does for the pods of pavane up
+    #[arg(long, env = "PAVANE_LOOPBACK_HOST")]
+    loopback_host: Option<String>,
+}
+
+impl controller_runtime::Service for Options {
+    const NAME: &'static str = "delivery-controller";
+
+    fn flags(&self) -> &Flags {
+        &self.flags
+    }
+
+    async fn set_up(self, kit: &mut Kit) -> anyhow::Result<()> {
+        let secrets = ProjectSecrets::watch(kit);
+        let web = web::Web::default();
+        let hosts = git_host::GitHosts {
+            secrets: secrets.clone(),
+            web: web.clone(),
+            allowed: self.git_hosts,
+            loopback: self.loopback_host,
+        };
+        kit.watch(&[
+            Project,
+            DeploymentPipeline,
+            Environment,
+            Component,
+            Build,
+            Release,
+            DeployableArtifact,
+        ])
+        // What a Binding is rendered from.
+        .watch(&[
+            ServiceClass,
+            WebApplicationClass,
+            ScheduledTaskClass,
+            APIClass,
+            ConfigurationGroup,
+            ComponentSettings,
+        ])
+        .watch(&[Resource, ResourceClass, API, APIBinding, Endpoint])
+        .watch_summaries(&[DeploymentTrack, Service, WebApplication, ScheduledTask])
+        .trim(Release, trim)
+        .control(trigger::Triggers::new(hosts.clone()))
+        .control(preview::Previews { hosts })
+        .control(rollout::Rollouts)
+        .control(analysis::Analyses { web })
+        .control(promotion::Promotions);
+        for kind in Kind::PLACEMENTS {
+            kit.observe(kind, automatic::Rules);
+        }
+        if let Some(address) = self.listen {
+            let listener = controller_runtime::listen(address).await?;
+            let serving =
+                axum::serve(listener, webhooks::router(kit.write.clone(), secrets)).into_future();
+            let shutdown = kit.shutdown.clone();
+            kit.spawn(async move {
+                Ok(shutdown
+                    .run_until_cancelled(serving)
+                    .await
+                    .unwrap_or(Ok(()))?)
+            });
+        }
+        Ok(())
+    }
+}
+
+/// Keeps a Release's spec only if a Preview made it, and of its inventory only what is Degraded.
+fn trim(release: &mut Value) {
+    let status = &release["status"];
+    let degraded = Vec::from_iter(
+        items(&status["resources"])
+            .iter()
+            .filter(|record| record["healthStatus"] == "Degraded"),
+    );
+    let mut kept = json!({ "metadata": release["metadata"], "status": { "conditions": items(&status["conditions"]), "resources": degraded, "takenAddresses": items(&status["takenAddresses"]) } });
+    if release["metadata"]["ownerReferences"][0]["kind"] == Preview.name() {
+        kept["spec"] = release["spec"].take();
+    }
+    *release = kept;
+}

@@ -1,0 +1,54 @@
+//! Promotions.
+
+use crate::decisions::promotion::{self, Next};
+use api_types::{Problem, Promotion, PromotionSpec, Reason, now};
+use controller_runtime::{Cx, Ready, Reconciler, Writer};
+use plan::Placement;
+
+/// Creates `wanted`, or changes `current` into it unless that has changed meanwhile.
+pub async fn store(
+    write: &Writer,
+    current: Option<&Placement>,
+    wanted: &Placement,
+) -> Result<bool, Problem> {
+    macro_rules! by_kind {
+        ($($kind:ident),*) => {
+            match (current, wanted) {$(
+                (Some(Placement::$kind(current)), Placement::$kind(wanted)) => write.ensure(Some(current), wanted).await,
+                (_, Placement::$kind(wanted)) => write.ensure(None, wanted).await,
+            )*}
+        };
+    }
+    by_kind!(Service, WebApplication, ScheduledTask, Deployment)
+}
+
+pub struct Promotions;
+
+impl Reconciler for Promotions {
+    type Spec = PromotionSpec;
+    const ACTS_ONCE: bool = true;
+
+    async fn reconcile(
+        &self,
+        cx: &mut Cx<PromotionSpec>,
+        asked: &Promotion,
+    ) -> Result<Ready, Problem> {
+        loop {
+            match promotion::next(cx, asked, &cx.status.details, now().0) {
+                Next::Record(state) => {
+                    cx.status.details = state;
+                    cx.checkpoint().await?;
+                }
+                Next::Start(run) => drop(cx.write.ensure(None, &run).await?),
+                Next::Write(change) => drop(store(&cx.write, change.0.as_ref(), &change.1).await?),
+                Next::Wait(problem, delay) => {
+                    if let Some(delay) = delay {
+                        cx.recheck_after(delay);
+                    }
+                    return Err(problem);
+                }
+                Next::Done(message) => return Ok(Ready::new(Reason::Promoted, message)),
+            }
+        }
+    }
+}

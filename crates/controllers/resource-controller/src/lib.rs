@@ -1,0 +1,158 @@
+//! Gives each Resource an instance in the environments that use it. It never reaches a plane, nor sees a password.
+//!
+//! Watches Resources, their classes and Releases, and whatever may connect to one.
+//!
+//! ```text
+//! a connection in an environment ─▶ Resource + ResourceClass ─▶ a Release for that environment
+//! ```
+
+#[cfg(test)]
+mod tests;
+
+use api_types::{
+    Cause, Kind, Problem, Reason, ReleaseSpec, Resource, ResourceClassSpec, ResourceInstance,
+    ResourceSpec,
+};
+use controller_runtime::{Cx, Flags, Kit, Ready, Reconciler, Service};
+use hierarchy::Scope;
+use serde_json::{Value, json};
+
+/// Gives each Resource an instance in the environments that use it.
+#[derive(Clone, Debug, clap::Parser)]
+#[command(name = "resource-controller", version)]
+pub struct Options {
+    #[command(flatten)]
+    flags: Flags,
+}
+
+impl Service for Options {
+    const NAME: &'static str = "resource-controller";
+
+    fn flags(&self) -> &Flags {
+        &self.flags
+    }
+
+    fn set_up(self, kit: &mut Kit) -> impl Future<Output = anyhow::Result<()>> {
+        for kind in Kind::PLACEMENTS {
+            kit.watch(&[kind]).trim(kind, |placement| {
+                placement["status"] =
+                    json!({ "resourcesInUse": api_types::items(&placement["status"]["resourcesInUse"]) });
+            });
+        }
+        kit.watch(&[
+            Kind::ResourceClass,
+            Kind::ComponentSettings,
+            Kind::DeployableArtifact,
+            Kind::Release,
+        ])
+        .watch_summaries(&[Kind::Project, Kind::Component, Kind::Environment])
+        .trim(Kind::Release, trim)
+        .control(Resources);
+        std::future::ready(Ok(()))
+    }
+}
+
+/// Keeps the spec of a Resource's Release, and of any other only the name.
+fn trim(release: &mut Value) {
+    let meta = &release["metadata"];
+    *release = if meta["ownerReferences"][0]["kind"] == Kind::Resource.name() {
+        json!({ "metadata": meta, "spec": release["spec"] })
+    } else {
+        json!({ "metadata": { "name": meta["name"], "namespace": meta["namespace"] } })
+    };
+}
+
+struct Resources;
+
+/// `Ok` once the instance in this environment is healthy.
+async fn keep(
+    cx: &Cx<ResourceSpec>,
+    resource: &Resource,
+    environment: &str,
+) -> Result<(), Problem> {
+    let name = plan::resource::release_name(resource, environment);
+    let current = cx.get::<ReleaseSpec>(&name);
+    let waiting = |what: &str| {
+        Problem::progressing(
+            Reason::ResourceHealthProgressing,
+            format!("Release {name} {what}"),
+        )
+    };
+    if current
+        .as_ref()
+        .is_some_and(|release| release.is_deleting())
+    {
+        return Err(waiting("is being deleted, and is then made again"));
+    }
+    let Some(release) = plan::resource::release(cx, resource, environment, current.as_deref())?
+    else {
+        return Ok(());
+    };
+    cx.write.ensure(current.as_deref(), &release).await?;
+    cx.summary(Kind::Release, &name)
+        .ok_or_else(|| waiting("is being made"))?
+        .readiness()
+}
+
+impl Reconciler for Resources {
+    type Spec = ResourceSpec;
+
+    async fn reconcile(
+        &self,
+        cx: &mut Cx<ResourceSpec>,
+        resource: &Resource,
+    ) -> Result<Ready, Problem> {
+        cx.living(
+            Kind::Project,
+            &Scope::organization(),
+            &resource.spec.owner.project_name,
+        )?;
+        cx.named::<ResourceClassSpec>(&resource.spec.class_name)?;
+        let environments = plan::resource::environments(cx, resource);
+        let mut instances = Vec::new();
+        let mut problems = Vec::new();
+        for environment in &environments {
+            let problem = keep(cx, resource, environment).await.err();
+            let was_provisioned = cx
+                .status
+                .details
+                .instances
+                .iter()
+                .any(|was| was.environment == *environment && was.provisioned);
+            instances.push(ResourceInstance {
+                environment: environment.clone(),
+                provisioned: was_provisioned || problem.is_none(),
+                cause: problem.clone().map(|problem| Cause {
+                    reason: problem.reason,
+                    message: problem.message,
+                }),
+            });
+            problems.extend(problem.map(|problem| problem.within(format!("in {environment}"))));
+        }
+        cx.status.details.instances = instances;
+        Problem::join(problems)?;
+        let message = if environments.is_empty() {
+            "nothing connects to it yet".into()
+        } else {
+            format!(
+                "it has an instance in {}",
+                Vec::from_iter(environments).join(", ")
+            )
+        };
+        Ok(Ready::new(Reason::ResourceReady, message))
+    }
+
+    /// A deleted Resource serves on for as long as something uses it. Its instances then go with their Releases.
+    async fn finalize(
+        &self,
+        cx: &mut Cx<ResourceSpec>,
+        resource: &Resource,
+    ) -> Result<(), Problem> {
+        let users = plan::resource::users(cx, &cx.summary);
+        if users.iter().any(|user| !user.deleting) {
+            // Each instance's trouble is in the status.
+            let _ = self.reconcile(cx, resource).await;
+        }
+        cx.await_users(&users)
+    }
+}

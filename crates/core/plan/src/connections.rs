@@ -1,0 +1,201 @@
+//! The variables that tell a workload where its connections are.
+
+use std::collections::BTreeMap;
+
+use api_types::{
+    Address, Application, BindingSpec, Connection, EndpointSpec, EndpointStatus, EnvVar, Preview,
+    PreviewSpec, Problem, Reason, ResourceSpec, ServiceBindingSpec, WebApplicationBindingSpec,
+    labels,
+};
+use hierarchy::{Destination, Scope, View};
+use render::placeholder;
+use validation::Instance;
+
+use crate::{exposure::Exposure, settings::component_scopes};
+
+type Connections = BTreeMap<String, Connection>;
+
+pub fn all(of_workload: &Connections, application: &Application) -> Connections {
+    of_workload
+        .clone()
+        .into_iter()
+        .chain(application.connections.clone())
+        .collect()
+}
+
+/// For a component of the project `own`, or for a `preview` of one.
+pub fn variables(
+    view: &View,
+    own: &str,
+    environment: &str,
+    connections: &Connections,
+    preview: Option<&Preview>,
+) -> Result<Vec<EnvVar>, Problem> {
+    let mut variables = Vec::new();
+    for (name, connection) in connections {
+        let field = format!("connections.{name}");
+        let within = |problem: Problem| problem.within(&field);
+        if let Some(target) = connection.resource() {
+            let resource = view
+                .find::<ResourceSpec>(&Scope::project(own), target)
+                .map_err(within)?;
+            let instance = Instance::new(view, &resource, environment, preview.map(Preview::name))
+                .map_err(|problem| within(problem.within(format!("Resource {target}"))))?;
+            variables.extend(instance.inject(view, &field, name, connection)?);
+            // A preview's instance is in the preview's own Release, ahead of its hooks.
+            if preview.is_none() {
+                check_provisioned(&resource, &view.environment_name(environment))
+                    .map_err(within)?;
+            }
+            continue;
+        }
+        let address = address(
+            view,
+            own,
+            environment,
+            connection,
+            preview.map(|preview| &preview.spec),
+        )
+        .map_err(within)?;
+        for variable in &connection.inject.env {
+            variables.push(EnvVar {
+                key: variable.name.clone(),
+                value: Some(placeholder::fill(&field, &variable.value, &address)?),
+                value_from: None,
+            });
+        }
+    }
+    Ok(variables)
+}
+
+/// A consumer waits for an instance's first health only, so that it can still be changed while that is down.
+fn check_provisioned(resource: &api_types::Resource, environment: &str) -> Result<(), Problem> {
+    let instance = resource
+        .status
+        .details
+        .instances
+        .iter()
+        .find(|found| found.environment == environment);
+    if instance.is_some_and(|instance| instance.provisioned) {
+        return Ok(());
+    }
+    let cause = instance
+        .and_then(|instance| instance.cause.as_ref())
+        .map(|cause| format!(": {}", cause.message))
+        .unwrap_or_default();
+    Err(Problem::progressing(
+        Reason::ResourceNotReady,
+        format!(
+            "waiting for Resource {} in {environment}{cause}",
+            resource.name()
+        ),
+    ))
+}
+
+/// From the target's spec and not its status, so that two components may call each other.
+/// For a caller in another project, an address that somebody else has is left out.
+fn offered<S: BindingSpec>(
+    view: &View,
+    target: &Scope,
+    destination: &Destination,
+    is_foreign: bool,
+) -> Vec<EndpointStatus> {
+    let mut offers = Vec::new();
+    for binding in view.list::<S>(target) {
+        if !view.is_same_environment(
+            destination.environment.logical_name(),
+            &binding.spec.common().environment,
+        ) {
+            continue;
+        }
+        let mut endpoints = Exposure::of(view, &binding, destination).statuses(&[]);
+        if is_foreign && let Some(release) = view.get::<api_types::ReleaseSpec>(binding.name()) {
+            for endpoint in &mut endpoints {
+                endpoint.hide_addresses(&release.status.details.taken_addresses);
+            }
+        }
+        offers.extend(endpoints);
+    }
+    offers
+}
+
+fn address(
+    view: &View,
+    own: &str,
+    environment: &str,
+    connection: &Connection,
+    preview: Option<&PreviewSpec>,
+) -> Result<Address, Problem> {
+    let parameter = |key: &str| {
+        connection
+            .params
+            .get(key)
+            .map(String::as_str)
+            .filter(|value| !value.is_empty())
+    };
+    let project = parameter("projectName").unwrap_or(own);
+    let component = parameter("componentName").unwrap_or_default();
+    let endpoint = parameter("endpoint").unwrap_or_default();
+    let destination = view.destination(environment)?;
+    let targets = component_scopes(view, project, component);
+    let is_foreign = view.project_name(project) != view.project_name(own);
+    if preview.is_some() && view.is_protected(project, environment) {
+        let cause = format!(
+            "{environment} is production or needs approval in the project {project}, so no preview may call it"
+        );
+        return Err(Problem::waiting(Reason::PreviewNotIsolated, cause));
+    }
+    let bound = |target| {
+        [
+            offered::<ServiceBindingSpec>(view, target, &destination, is_foreign),
+            offered::<WebApplicationBindingSpec>(view, target, &destination, is_foreign),
+        ]
+        .concat()
+    };
+    let mut offers = Vec::from_iter(
+        preview
+            .iter()
+            .flat_map(|own| crate::preview::offers(view, own, &targets)),
+    );
+    offers.extend(targets.iter().flat_map(bound));
+    let tracked = targets
+        .iter()
+        .flat_map(|target| view.list::<EndpointSpec>(target))
+        .filter(|found| {
+            found.label(labels::ENVIRONMENT).is_some_and(|name| {
+                view.is_same_environment(destination.environment.logical_name(), name)
+            })
+        });
+    offers.extend(tracked.flat_map(|found| found.status.details.running.endpoints.clone()));
+
+    let unresolved = |cause: String| {
+        Problem::waiting(
+            Reason::InvalidConfiguration,
+            format!("{project}/{component} {cause}"),
+        )
+    };
+    let known = offers
+        .iter()
+        .map(|offer| offer.name.clone())
+        .collect::<Vec<_>>()
+        .join(", ");
+    let offer = offers
+        .into_iter()
+        .find(|offer| offer.name == endpoint)
+        .ok_or_else(|| {
+            if known.is_empty() {
+                unresolved(format!("has no endpoint in {environment}; deploy it there"))
+            } else {
+                unresolved(format!("has no endpoint {endpoint:?}, only {known}"))
+            }
+        })?;
+    let inside = if is_foreign { None } else { offer.project };
+    inside
+        .or(offer.organization)
+        .or(offer.public)
+        .ok_or_else(|| {
+            unresolved(format!(
+                "keeps {endpoint:?} to its own project; expose it to the Organization"
+            ))
+        })
+}

@@ -1,0 +1,85 @@
+//! Which of an environment's own domains are served, in both flows.
+
+use api_types::{Domain, Problem, ProjectSpec, Reason, given, names};
+use hierarchy::View;
+use render::{Place, Route};
+
+/// A domain with the field that states it.
+pub struct Stated<'a> {
+    pub field: String,
+    pub domain: &'a Domain,
+}
+
+pub fn stated(domains: &[Domain]) -> impl Iterator<Item = Stated<'_>> {
+    domains.iter().enumerate().map(|(index, domain)| Stated {
+        field: format!("application.domains[{index}]"),
+        domain,
+    })
+}
+
+impl Stated<'_> {
+    /// The endpoint that it means, of those that are `public`.
+    pub fn endpoint<'a>(&self, public: &[&'a str]) -> Result<&'a str, Problem> {
+        let cause = match (given(&self.domain.endpoint), public) {
+            (None, [only]) => return Ok(only),
+            (Some(name), _) if let Some(found) = public.iter().find(|found| **found == name) => {
+                return Ok(found);
+            }
+            (_, []) => "the component has no public endpoint; expose one".into(),
+            _ => format!("name one of the public endpoints: {}", public.join(", ")),
+        };
+        Err(Problem::invalid(format!("{}.endpoint", self.field), cause))
+    }
+
+    /// `public` is the endpoint's route at its generated address.
+    pub fn route(
+        &self,
+        view: &View,
+        place: &Place,
+        owner: &str,
+        public: &Route,
+    ) -> Result<Route, Problem> {
+        let route = public.on_domain(place, owner, &self.field, self.domain)?;
+        given(&self.domain.tls.secret_ref)
+            .map(|secret| self.check_certificate(view, place, secret))
+            .transpose()?;
+        Ok(route)
+    }
+
+    fn check_certificate(&self, view: &View, place: &Place, secret: &str) -> Result<(), Problem> {
+        let project = view.named::<ProjectSpec>(&place.project)?;
+        // One that comes from a file has no status to ask.
+        if project.ready().is_none() {
+            return Ok(());
+        }
+        let host = &self.domain.host;
+        let mut records = project.status.details.certificates.iter();
+        let (reason, cause) = match records
+            .find(|record| record.name == secret && record.environment == place.environment)
+        {
+            None => (
+                Reason::SecretNotFound,
+                "does not exist, or lacks the project's label or the key tls.crt".into(),
+            ),
+            Some(record) if let Some(fault) = &record.fault => {
+                (Reason::CertificateUnfit, format!("is unfit: {fault}"))
+            }
+            Some(record)
+                if record
+                    .hosts
+                    .iter()
+                    .any(|name| names::is_certified_by(host, name)) =>
+            {
+                return Ok(());
+            }
+            Some(record) => (
+                Reason::CertificateUnfit,
+                format!("is for [{}], and not for {host}", record.hosts.join(", ")),
+            ),
+        };
+        Err(Problem::waiting(
+            reason,
+            format!("{}.tls.secretRef: Secret {secret:?} {cause}", self.field),
+        ))
+    }
+}

@@ -1,0 +1,75 @@
+//! What a Release asks of which plane.
+
+use api_types::{EnvironmentSpec, PlaneRef, Problem, Release, labels};
+use hierarchy::{Destination, View};
+use validation::ReleaseLimits;
+
+use crate::{DesiredState, ProjectNamespace};
+
+#[derive(Clone, Debug, Default)]
+pub struct Planner {
+    /// Where to look for an Environment that a Release's own namespace lacks.
+    pub fallback: Option<String>,
+}
+
+impl Planner {
+    pub fn destination(
+        &self,
+        view: &View,
+        release: &Release,
+    ) -> Result<(Destination, ProjectNamespace), Problem> {
+        let name = &release.spec.environment_name;
+        let fallback = if view.named::<EnvironmentSpec>(name).is_err() {
+            self.fallback.as_ref()
+        } else {
+            None
+        };
+        let destination = fallback
+            .map_or(view.clone(), |namespace| view.in_namespace(namespace))
+            .destination(name)?;
+        let namespace = ProjectNamespace::new(
+            release.org(),
+            &view.project_name(&release.spec.owner.project_name),
+            destination.environment.logical_name(),
+        );
+        Ok((destination, namespace))
+    }
+
+    pub fn plane(&self, view: &View, release: &Release) -> Option<PlaneRef> {
+        self.destination(view, release)
+            .ok()
+            .map(|(destination, _)| destination.plane_ref())
+    }
+
+    pub fn desired_state(&self, view: &View, release: &Release) -> Result<DesiredState, Problem> {
+        release.spec.check_limits()?;
+        let (destination, namespace) = self.destination(view, release)?;
+        let mut objects = release.spec.objects();
+        // A controller marks the claims that it renders by their `deletionPolicy`.
+        if release.controller().is_none() {
+            for (_, object) in &mut objects {
+                let is_a_claim =
+                    object["kind"] == "PersistentVolumeClaim" && object["metadata"].is_object();
+                if is_a_claim && validation::prune_mark(object) != Some("enabled") {
+                    render::overlay(
+                        &mut object["metadata"],
+                        serde_json::json!({ "annotations": { labels::PRUNE: "disabled" } }),
+                    );
+                }
+            }
+        }
+        Ok(DesiredState {
+            plane: destination.plane_ref(),
+            own_namespaces: vec![namespace],
+            confined: destination
+                .plane
+                .spec
+                .policy
+                .as_ref()
+                .is_some_and(|policy| policy.confine_to_project),
+            objects,
+            withheld: crate::closing::withheld_by(release),
+            ..Default::default()
+        })
+    }
+}

@@ -1,0 +1,212 @@
+//! What a promotion copies, and where it may lead.
+
+use std::sync::Arc;
+
+use api_types::{
+    Binding, BindingSpec, Deployment, DeploymentPipelineSpec, Object, Problem, PromotionTarget,
+    labels, names,
+};
+use hierarchy::{Summary, View};
+
+use crate::{Placement, placement::by_kind};
+
+/// The environments from which the pipeline promotes to `target`, each with that one as the path spells it.
+pub fn paths_to<'a>(
+    view: &View,
+    pipeline: &'a DeploymentPipelineSpec,
+    target: &str,
+) -> Vec<(&'a str, &'a str)> {
+    let paths = pipeline.edges().map(|(from, to)| (from, to.name.as_str()));
+    paths
+        .filter(|(_, to)| view.is_same_environment(to, target))
+        .collect()
+}
+
+/// A Binding or Deployment goes only where its project's pipeline leads.
+pub fn check_on_pipeline(
+    view: &View,
+    pipeline: &DeploymentPipelineSpec,
+    target: &str,
+) -> Result<(), Problem> {
+    if pipeline
+        .environments()
+        .any(|name| view.is_same_environment(name, target))
+    {
+        Ok(())
+    } else {
+        Err(Problem::invalid(
+            "its environment",
+            format!("{target:?} is not on the project's pipeline; add a path to it"),
+        ))
+    }
+}
+
+/// A promotion goes only along a path.
+pub fn check_path(
+    view: &View,
+    pipeline: &DeploymentPipelineSpec,
+    from: &str,
+    to: &str,
+) -> Result<(), Problem> {
+    if paths_to(view, pipeline, to)
+        .iter()
+        .any(|(source, _)| view.is_same_environment(source, from))
+    {
+        Ok(())
+    } else {
+        Err(Problem::invalid(
+            labels::PROMOTED_FROM,
+            format!("the project's pipeline has no path from {from} to {to}"),
+        ))
+    }
+}
+
+/// The name of what the first promotion of `source` to an environment makes.
+pub fn name_in(source: &Summary, environment: &str) -> String {
+    let stem = source
+        .name
+        .strip_suffix(&format!("-{}", source.lineage.environment))
+        .unwrap_or(&source.name);
+    names::as_name(&format!("{stem}-{environment}"))
+}
+
+/// `target` with what `source` runs. With no target, or one of another kind, it is a new object in `environment`.
+pub fn promoted(
+    summary: &Summary,
+    source: &Placement,
+    target: Option<&Placement>,
+    environment: &str,
+) -> Placement {
+    let is_alike =
+        |target: &&Placement| std::mem::discriminant(*target) == std::mem::discriminant(source);
+    let mut target = target
+        .filter(is_alike)
+        .cloned()
+        .unwrap_or_else(|| empty(summary, source, environment));
+    carry(source, &mut target);
+    target.annotate(labels::PROMOTED_FROM, summary.lineage.environment.clone());
+    target
+}
+
+/// Gives `target` what travels of `source`, if the two are of one kind.
+pub fn carry(source: &Placement, target: &mut Placement) {
+    target.set_annotation(labels::ROLLED_BACK, None);
+    match (source, target) {
+        (Placement::Service(from), Placement::Service(to)) => copy(from, to),
+        (Placement::WebApplication(from), Placement::WebApplication(to)) => copy(from, to),
+        (Placement::ScheduledTask(from), Placement::ScheduledTask(to)) => copy(from, to),
+        (Placement::Deployment(from), Placement::Deployment(to)) => {
+            to.spec
+                .deployment_artifact_ref
+                .clone_from(&from.spec.deployment_artifact_ref);
+        }
+        _ => {}
+    }
+}
+
+/// The references that a Binding would run without.
+pub fn left_out(view: &View, placement: &Placement) -> Vec<Problem> {
+    by_kind!(placement, _binding => crate::release::left_out(view, _binding).unwrap_or_default(), Vec::new())
+}
+
+/// A hash of what travels.
+pub fn content(placement: &Placement) -> String {
+    let mut bare = placement.clone();
+    by_kind!(&mut bare, object => *object = Default::default());
+    carry(placement, &mut bare);
+    names::digest(&bare.as_revision().to_string(), 16)
+}
+
+/// What an earlier promotion has made. Where the source has siblings, each has its own target, known by its name.
+pub fn target_of(
+    view: &View,
+    source: &Summary,
+    environment: &str,
+) -> Result<Option<Arc<Summary>>, Problem> {
+    let component = view.living_component(&source.lineage.project, &source.lineage.component)?;
+    let alike = |environment: &str| {
+        let mut all = view.parts_of(&component, &[source.kind]);
+        all.retain(|found| {
+            found.lineage.track == source.lineage.track
+                && view.is_same_environment(&found.lineage.environment, environment)
+        });
+        all
+    };
+    let is_alone = alike(&source.lineage.environment).len() == 1;
+    let targets = alike(environment);
+    let named = targets
+        .iter()
+        .find(|found| found.name == name_in(source, environment));
+    Ok(if is_alone {
+        named.or(targets.first())
+    } else {
+        named
+    }
+    .cloned())
+}
+
+/// The rules of the project's path between two environments.
+pub fn path(view: &View, project: &str, from: &str, to: &str) -> Result<PromotionTarget, Problem> {
+    let pipeline = view.pipeline_of(project)?;
+    let is_it = |(source, target): &(&str, &PromotionTarget)| {
+        view.is_same_environment(source, from) && view.is_same_environment(&target.name, to)
+    };
+    let found = pipeline
+        .spec
+        .edges()
+        .find(is_it)
+        .map(|(_, target)| target.clone());
+    let target = found.ok_or_else(|| {
+        Problem::invalid(
+            "spec.to",
+            format!("the project's pipeline has no path from {from} to {to}"),
+        )
+    })?;
+    // A guard on any way into an environment is one on every way.
+    let requires_approval = view
+        .environment_names(to)
+        .iter()
+        .any(|name| pipeline.spec.requires_approval(name));
+    Ok(PromotionTarget {
+        requires_approval,
+        ..target
+    })
+}
+
+fn empty(summary: &Summary, source: &Placement, environment: &str) -> Placement {
+    let name = name_in(summary, environment);
+    let mut empty = source.clone();
+    by_kind!(
+        &mut empty,
+        object => {
+            let owner = object.spec.common.owner.clone();
+            *object = Object::new(&summary.namespace, &name, Default::default());
+            object.spec.common = Binding { owner, environment: environment.into(), ..Default::default() };
+        },
+        *object = Deployment::new(&summary.namespace, &name, Default::default())
+    );
+    by_kind!(&mut empty, object => object.add_labels(summary.lineage.labels().chain([(labels::ENVIRONMENT, environment)])));
+    empty
+}
+
+/// Each field is named, so that a new one does not compile until it is decided whether it travels.
+fn copy<S: BindingSpec>(from: &Object<S>, to: &mut Object<S>) {
+    let source = from.spec.common().clone();
+    let own = to.spec.common().clone();
+    let common = Binding {
+        class_name: source.class_name,
+        workload_spec: source.workload_spec,
+        inherited_application: source.inherited_application,
+        timeout: source.timeout,
+
+        owner: own.owner,
+        environment: own.environment,
+        release_state: own.release_state,
+        overrides: own.overrides,
+        application: own.application,
+        revision_history_limit: own.revision_history_limit,
+        pinned_groups: own.pinned_groups,
+        restarted_at: own.restarted_at,
+    };
+    to.spec = S::new(common, from.spec.published());
+}

@@ -1,0 +1,123 @@
+//! The model of something that runs.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use api_types::{Application, Container, EndpointType, Json, ServerTemplates, names};
+
+use crate::{Group, Labels, Place};
+
+#[derive(Clone, Debug)]
+pub struct App<'a> {
+    pub place: &'a Place,
+    pub names: Names,
+    /// On every object, and exactly the selector.
+    pub labels: Labels,
+    pub shape: Shape,
+    pub containers: BTreeMap<String, Container>,
+    /// The container that gets the ports and `application`.
+    pub main: String,
+    pub application: Application,
+    pub ports: BTreeSet<Port>,
+    /// The groups that exist, by the name that refers to them.
+    pub groups: BTreeMap<String, Group>,
+    pub suspended: bool,
+    pub restarted_at: Option<String>,
+    /// The hooks that are not to run, by their Jobs' names.
+    pub skipped_hooks: BTreeSet<String>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Shape {
+    Server(ServerTemplates),
+    /// A manual task needs no schedule, and never starts by itself.
+    Task {
+        template: Option<Json>,
+        manual: bool,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Port {
+    pub number: i32,
+    pub udp: bool,
+}
+
+impl Port {
+    pub fn of(r#type: EndpointType, number: i32) -> Self {
+        Self {
+            number,
+            udp: r#type == EndpointType::UDP,
+        }
+    }
+
+    pub(crate) fn protocol(self) -> &'static str {
+        if self.udp { "UDP" } else { "TCP" }
+    }
+
+    pub(crate) fn name(self) -> String {
+        format!("ep-{}-{}", self.number, self.protocol().to_lowercase())
+    }
+}
+
+/// What an application's objects are named after.
+#[derive(Clone, Debug)]
+pub struct Names {
+    parts: Vec<String>,
+    /// The two flows cut a Service's and a CronJob's name differently.
+    limits: (usize, usize),
+}
+
+impl Names {
+    pub fn of_binding(binding: &str) -> Self {
+        Self {
+            parts: vec![binding.into()],
+            limits: (253, 253),
+        }
+    }
+
+    pub fn of_track(component: &str, track: &str) -> Self {
+        Self {
+            parts: vec![component.into(), track.into()],
+            limits: (63, 52),
+        }
+    }
+
+    fn parts(&self) -> Vec<&str> {
+        self.parts.iter().map(String::as_str).collect()
+    }
+
+    pub fn deployment(&self) -> String {
+        // Its ReplicaSets' names are longer by a hash.
+        Some(names::name(&self.parts()))
+            .filter(|name| name.len() <= 240)
+            .unwrap_or_else(|| names::limited(240, &self.parts()))
+    }
+
+    pub fn service(&self) -> String {
+        names::service(self.limits.0, &self.parts())
+    }
+
+    pub fn cron_job(&self) -> String {
+        names::cron_job(self.limits.1, &self.parts())
+    }
+
+    pub(crate) fn group(&self, group: &str) -> String {
+        names::name(&[self.parts(), vec![group]].concat())
+    }
+
+    /// For objects that are the application's, and yet apart from its own.
+    pub(crate) fn below(&self, part: &str) -> Self {
+        Self {
+            parts: [self.parts.clone(), vec![part.into()]].concat(),
+            ..self.clone()
+        }
+    }
+
+    pub(crate) fn job(&self, version: &str) -> String {
+        names::dns_label(&[self.parts(), vec![version]].concat())
+    }
+
+    pub(crate) fn id(&self, what: &str) -> String {
+        format!("{}-{what}", self.parts.join("-"))
+    }
+}

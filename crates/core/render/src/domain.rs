@@ -1,0 +1,213 @@
+//! A component's own domain: a Gateway of the public one's class that holds its certificate, and a redirect from HTTP.
+
+use api_types::{Domain, DomainTls, Problem, Reason, given, names};
+use serde_json::{Value, json};
+
+use crate::{
+    BasePath, Labels, Level, Place, Resource, Route, RouteNames, address::address,
+    gateway::Dialect, manifest, route::GATEWAY_API,
+};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct OwnDomain {
+    gateway: String,
+    tls: DomainTls,
+}
+
+impl OwnDomain {
+    pub(crate) fn listener(&self, name: &str) -> Value {
+        json!({ "name": self.gateway, "sectionName": name })
+    }
+}
+
+fn path_of(field: &str, domain: &Domain) -> Result<BasePath, Problem> {
+    BasePath::parse(
+        &format!("{field}.path"),
+        domain.path.as_deref().unwrap_or_default(),
+    )
+}
+
+/// What can never work among the domains of the application in `field`.
+pub(crate) fn check(field: &str, domains: &[Domain]) -> Result<(), Problem> {
+    for (index, domain) in domains.iter().enumerate() {
+        let field = format!("{field}.domains[{index}]");
+        let Domain { host, tls, .. } = domain;
+        if !names::is_subdomain(host)
+            || !host.contains('.')
+            || host.parse::<std::net::IpAddr>().is_ok()
+        {
+            let cause = format!(
+                "{host:?} is not a host; write one such as shop.example.com, in lower case"
+            );
+            return Err(Problem::invalid(format!("{field}.host"), cause));
+        }
+        if given(&tls.secret_ref).is_some() == tls.issuer_ref.is_some() {
+            return Err(Problem::invalid(
+                format!("{field}.tls"),
+                "give one of secretRef and issuerRef",
+            ));
+        }
+        let path = path_of(&field, domain)?;
+        for earlier in domains[..index]
+            .iter()
+            .filter(|earlier| earlier.host == *host)
+        {
+            if path_of(&field, earlier)? == path {
+                return Err(Problem::invalid(
+                    field,
+                    format!("{host}{} is listed twice; remove one", path.as_str()),
+                ));
+            }
+            if earlier.tls != *tls {
+                return Err(Problem::invalid(
+                    format!("{field}.tls"),
+                    format!("{host} can have only one certificate"),
+                ));
+            }
+        }
+    }
+    Ok(())
+}
+
+impl Place {
+    fn check_allowed(&self, field: &str, host: &str) -> Result<(), Problem> {
+        let is_below = |domain: &str| host.ends_with(&format!(".{}", domain.to_ascii_lowercase()));
+        let allowed = &self.plane.gateway.allowed_domains;
+        let is_granted = allowed.iter().any(|entry| {
+            entry
+                .domain
+                .strip_prefix("*.")
+                .map_or(entry.domain == host, is_below)
+                && (entry.projects.is_empty() || entry.projects.contains(&self.project))
+        });
+        // A longer path on a generated host would take another component's requests.
+        let is_open = allowed.is_empty() && !self.found.domains_restricted;
+        if is_granted || (is_open && !self.generated_domains().into_iter().any(is_below)) {
+            return Ok(());
+        }
+        let message = format!(
+            "{field}.host: the project {} may not use {host}; ask for it in the DataPlane's spec.gateway.allowedDomains",
+            self.project
+        );
+        Err(Problem::waiting(Reason::DomainNotAllowed, message))
+    }
+}
+
+impl RouteNames {
+    /// `owner` is the Binding or Endpoint.
+    pub fn of_domain(owner: &str, domain: &Domain) -> Self {
+        let path = path_of("", domain).unwrap_or_default();
+        Self::alike(names::limited(
+            63,
+            &[owner, &domain.host, &names::digest(path.as_str(), 6)],
+        ))
+    }
+}
+
+impl Route {
+    /// The same backend at one of `owner`'s own domains.
+    pub fn on_domain(
+        &self,
+        place: &Place,
+        owner: &str,
+        field: &str,
+        domain: &Domain,
+    ) -> Result<Self, Problem> {
+        place.check_allowed(field, &domain.host)?;
+        let prefix = path_of(field, domain)?;
+        if self.grpc && prefix != BasePath::default() {
+            return Err(Problem::invalid(
+                format!("{field}.path"),
+                "gRPC needs a whole host",
+            ));
+        }
+        if place
+            .found_gateway(Level::Public)
+            .is_none_or(|found| found.class_name.is_none())
+        {
+            return Err(match place.dialect(Level::Public) {
+                Dialect::Unknown(problem) => problem,
+                Dialect::Neither(cause) => Problem::waiting(Reason::GatewayUnsupported, cause),
+                _ => Problem::waiting(
+                    Reason::GatewayUnsupported,
+                    "own domains need a newer environment-controller",
+                ),
+            });
+        }
+        let gateway = &place.plane.gateway;
+        let port = if given(&gateway.scheme) == Some("http") {
+            443
+        } else {
+            gateway.port.unwrap_or(443)
+        };
+        let is_websocket = self
+            .address
+            .scheme
+            .as_ref()
+            .is_some_and(|scheme| scheme.starts_with("ws"));
+        Ok(Self {
+            names: RouteNames::of_domain(owner, domain),
+            address: address(
+                Some(if is_websocket { "wss" } else { "https" }),
+                &domain.host,
+                port,
+                &prefix,
+            ),
+            domain: Some(OwnDomain {
+                gateway: names::limited(63, &[owner, &domain.host]),
+                tls: domain.tls.clone(),
+            }),
+            prefix,
+            ..self.clone()
+        })
+    }
+
+    pub(crate) fn domain_objects(&self, place: &Place, labels: &Labels) -> Vec<Resource> {
+        let Some((domain, public)) = self.domain.as_ref().zip(place.found_gateway(Level::Public))
+        else {
+            return Vec::new();
+        };
+        let host = &self.address.host;
+        let secret = given(&domain.tls.secret_ref).unwrap_or(&domain.gateway);
+        let gateway = json!({ "gatewayClassName": public.class_name, "listeners": [
+            {
+                "name": "https",
+                "protocol": "HTTPS",
+                "hostname": host,
+                "port": public.https_port.unwrap_or(443),
+                "tls": { "certificateRefs": [{ "name": secret }] },
+            },
+            { "name": "http", "protocol": "HTTP", "hostname": host, "port": public.http_port.unwrap_or(80) },
+        ] });
+        let certificate = domain.tls.issuer_ref.as_ref().map(|issuer| {
+            let issuer = json!({ "name": issuer.name, "kind": given(&issuer.kind).unwrap_or("ClusterIssuer") });
+            json!({ "secretName": secret, "dnsNames": [host], "issuerRef": issuer })
+        });
+        let to_https = json!({ "scheme": "https", "port": Some(self.address.port).filter(|port| *port != 443), "statusCode": 301 });
+        let redirect = json!({
+            "parentRefs": [domain.listener("http")],
+            "hostnames": [host],
+            "rules": [{ "matches": self.matches(), "filters": [{ "type": "RequestRedirect", "requestRedirect": to_https }] }],
+        });
+        let objects = [
+            (
+                "cert-manager.io/v1",
+                "Certificate",
+                &domain.gateway,
+                certificate,
+            ),
+            (GATEWAY_API, "Gateway", &domain.gateway, Some(gateway)),
+            (
+                GATEWAY_API,
+                "HTTPRoute",
+                &names::limited(63, &[&self.names.route, "redirect"]),
+                (!self.grpc).then_some(redirect),
+            ),
+        ];
+        let resource = |(api_version, kind, name, spec): (&str, &str, &String, Option<Value>)| {
+            let object = manifest(api_version, kind, name, labels, json!({ "spec": spec? }));
+            Some((format!("{name}-{}", kind.to_lowercase()), object))
+        };
+        objects.into_iter().filter_map(resource).collect()
+    }
+}

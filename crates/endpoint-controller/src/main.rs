@@ -1,3 +1,0 @@
-fn main() -> std::process::ExitCode {
-    controller_kit::main::<endpoint_controller::Options>()
-}

@@ -1,3 +1,0 @@
-fn main() -> std::process::ExitCode {
-    controller_kit::main::<plane_relay::Options>()
-}

@@ -1,0 +1,412 @@
+//! Brings one object to what is wanted.
+
+use std::sync::Arc;
+
+use api_types::{Problem, Reason, ResourceRecord, labels};
+use kube::api::{DynamicObject, Patch, PatchParams, PostParams};
+use serde_json::{Value, json};
+use tracing::Instrument;
+
+use crate::{
+    Live, ObjectKey,
+    decide::Step,
+    kinds,
+    live::SHARED_MANAGER,
+    pass::Pass,
+    requests::Failure,
+    strategy,
+    wanted::{TIME_TO_LIVE, Wanted},
+};
+
+/// Each write is conditional on what was last seen. This many lost races in a row end the attempt.
+pub const ATTEMPTS: usize = 5;
+/// What became of one object.
+pub enum ApplyOutcome {
+    /// It is on the plane as it is wanted.
+    Applied(Option<Arc<Live>>),
+    /// It ran to its end, and is gone.
+    Finished,
+    WaitingForWave,
+    /// Its namespace can't be made, which is reported by itself.
+    NoNamespace,
+    /// The write did not happen, and will not as things are.
+    Rejected(Seen, Problem),
+    /// The write may yet succeed, or may have.
+    Failed(Seen, Problem),
+}
+
+/// What is known of an object whose apply did not succeed.
+pub enum Seen {
+    Ours(Arc<Live>),
+    /// It is missing, or is another owner's.
+    Absent,
+    Unknown,
+}
+
+impl Seen {
+    fn or_absent(live: Option<Arc<Live>>) -> Self {
+        live.map_or(Self::Absent, Self::Ours)
+    }
+
+    fn or_unknown(live: Option<Arc<Live>>) -> Self {
+        live.map_or(Self::Unknown, Self::Ours)
+    }
+}
+
+impl ApplyOutcome {
+    /// After a failure to read the object.
+    fn unread(key: &ObjectKey, failure: Failure) -> Self {
+        if matches!(failure, Failure::Refused(_)) {
+            Self::Rejected(Seen::Unknown, failure.problem(Reason::ApplyFailed, key))
+        } else {
+            Self::Failed(Seen::Unknown, failure.problem(Reason::ApplyFailed, key))
+        }
+    }
+
+    pub fn problem(&self) -> Option<&Problem> {
+        match self {
+            Self::Rejected(_, problem) | Self::Failed(_, problem) => Some(problem),
+            _ => None,
+        }
+    }
+
+    /// Whether the wanted content is certainly not on the plane. A route whose policy is so gets deleted.
+    pub fn is_surely_absent(&self) -> bool {
+        matches!(self, Self::Rejected(..) | Self::Failed(Seen::Absent, _))
+    }
+}
+
+impl Pass<'_> {
+    /// The object as last seen, and what is wrong with its kind's watch.
+    async fn look(&self, wanted: &Wanted) -> Result<(Option<Arc<Live>>, Option<Problem>), Failure> {
+        self.read.follow(self.cluster.topics.object(&wanted.key));
+        let Some(watch) = self.cluster.watch(&wanted.key.kind, wanted.shared) else {
+            return Ok((self.cluster.fetch(&wanted.key).await?, None));
+        };
+        match watch.progress.listed().await {
+            Ok(()) => Ok((watch.get(&wanted.key.name), None)),
+            Err(failure) => {
+                let blind = Problem::retry(
+                    Reason::WatchFailed,
+                    format!(
+                        "can't watch {} for changes: {}",
+                        wanted.key.kind, failure.cause
+                    ),
+                );
+                Ok((self.cluster.fetch(&wanted.key).await?, Some(blind)))
+            }
+        }
+    }
+
+    /// While it is `held`, it is repaired if it has this content already, and else left as it is.
+    pub(crate) async fn apply(
+        &self,
+        wanted: &Wanted,
+        record: Option<&ResourceRecord>,
+        all: &[Wanted],
+        held: bool,
+    ) -> ApplyOutcome {
+        let key = &wanted.key;
+        let mut live = match self.look(wanted).await {
+            Ok((live, blind)) => {
+                self.findings.lock().unhealthy.extend(blind);
+                live
+            }
+            Err(failure) => return ApplyOutcome::unread(key, failure),
+        };
+        let mut replaced = false;
+        for _ in 0..ATTEMPTS {
+            let drift = match self.owner.step(wanted, live.as_deref(), record, self.full) {
+                Step::Keep => {
+                    // Not inside the lock, which it takes too.
+                    let contention = self.contention(wanted);
+                    self.findings.lock().unhealthy.extend(contention);
+                    self.note_size(wanted, live.as_deref());
+                    return ApplyOutcome::Applied(live);
+                }
+                Step::Done => return ApplyOutcome::Finished,
+                Step::Wait => {
+                    self.note_loss(wanted, record);
+                    return ApplyOutcome::Failed(
+                        Seen::Absent,
+                        Problem::progressing(
+                            Reason::ResourceHealthProgressing,
+                            format!("{key} is being deleted, and is then made again"),
+                        ),
+                    );
+                }
+                Step::Refuse(whose) => {
+                    let problem = Problem::retry(
+                        Reason::OwnershipConflict,
+                        format!("{key} exists and {whose}"),
+                    );
+                    return ApplyOutcome::Rejected(Seen::Absent, problem);
+                }
+                _ if held
+                    && live
+                        .as_ref()
+                        .is_none_or(|live| live.digest.as_ref() != Some(&wanted.digest)) =>
+                {
+                    return ApplyOutcome::WaitingForWave;
+                }
+                Step::Replace => {
+                    if let Err(problem) = self.dispose(key, record, true).await {
+                        return ApplyOutcome::Failed(Seen::or_absent(live), problem);
+                    }
+                    replaced = true;
+                    live = None;
+                    continue;
+                }
+                Step::Apply { drift } => drift && !replaced,
+            };
+            let ours = live
+                .clone()
+                .filter(|live| record.is_some_and(|record| record.uid.as_ref() == Some(&live.uid)));
+            if let Err(problem) = self.may_write(key).and_then(|()| {
+                if drift {
+                    self.may_repair(wanted)
+                } else {
+                    Ok(())
+                }
+            }) {
+                // Without its UID the record would forget that there is anything to repair.
+                return ApplyOutcome::Failed(Seen::or_unknown(ours), problem);
+            }
+            let failure = match self
+                .write(wanted, live.as_deref(), record, all)
+                .instrument(tracing::info_span!("apply", object = %key))
+                .await
+            {
+                Ok(written) => {
+                    let is_new =
+                        record.is_none_or(|record| record.uid.as_ref() != Some(&written.uid));
+                    let is_lost = is_new && self.note_loss(wanted, record);
+                    if drift && !is_lost {
+                        self.note_repair(wanted, live.as_deref());
+                    }
+                    self.note_size(wanted, Some(&written));
+                    return ApplyOutcome::Applied(Some(written));
+                }
+                Err(failure) => failure,
+            };
+            let immutable = failure.is(422) && live.is_some() && self.is_valid_as_new(wanted).await;
+            if let Some((old, field)) = live.as_ref().zip(strategy::obstacle(wanted, &failure)) {
+                match self.cluster.change_strategy(wanted, field, old).await {
+                    Err(failure) if !failure.is(409) => {
+                        return rejection(wanted, ours, failure, false);
+                    }
+                    _ => replaced = true,
+                }
+            } else if let Some(old) = live.as_ref()
+                && immutable
+                && wanted.asks(labels::FORCE)
+            {
+                if let Err(problem) = self.check_empty(key, false).await {
+                    return ApplyOutcome::Failed(Seen::or_absent(ours), problem);
+                }
+                match self.cluster.delete(key, old).await {
+                    Err(failure) if !failure.is(409) => {
+                        return ApplyOutcome::Failed(
+                            Seen::or_absent(ours),
+                            failure.problem(Reason::DeleteFailed, key),
+                        );
+                    }
+                    _ => replaced = true,
+                }
+            } else if !failure.is(409) {
+                return rejection(wanted, ours, failure, immutable);
+            }
+            live = match self.cluster.fetch(key).await {
+                Ok(live) => live,
+                Err(failure) => return ApplyOutcome::unread(key, failure),
+            };
+        }
+        let problem = Problem::retry(
+            Reason::ApplyFailed,
+            format!("{key} keeps changing while it is applied"),
+        );
+        ApplyOutcome::Failed(Seen::Unknown, problem)
+    }
+
+    /// Leaves a route unapplied because its policy is not in place, and deletes it if it would be `exposed`.
+    pub(crate) async fn withhold(
+        &self,
+        route: &Wanted,
+        record: Option<&ResourceRecord>,
+        exposed: bool,
+    ) -> ApplyOutcome {
+        if exposed && let Err(problem) = self.dispose(&route.key, record, true).await {
+            return ApplyOutcome::Failed(Seen::Unknown, problem);
+        }
+        let seen = if exposed { Seen::Absent } else { Seen::Unknown };
+        let message = format!("{} is not published until its policy is applied", route.key);
+        ApplyOutcome::Failed(seen, Problem::waiting(Reason::RouteWithheld, message))
+    }
+
+    /// Applies on condition that the object is still as `live`. Version 1 fits only a missing object, so a
+    /// stranger that our watch does not select is never taken over.
+    async fn write(
+        &self,
+        wanted: &Wanted,
+        live: Option<&Live>,
+        record: Option<&ResourceRecord>,
+        all: &[Wanted],
+    ) -> Result<Arc<Live>, Failure> {
+        let cluster = &self.cluster;
+        let key = &wanted.key;
+        let api = cluster.api(key, Some(&wanted.version))?;
+        let send = async |mut body: Value, version: String, params: PatchParams| {
+            body["metadata"]["resourceVersion"] = json!(version);
+            cluster
+                .call(api.patch(&key.name.name, &params, &Patch::Apply(body)))
+                .await
+        };
+        let mut version = live.map_or(1, |live| live.version).to_string();
+        // If we merely stopped setting the count, it would fall to 1 before the autoscaler first wrote it.
+        if let Some(replicas) = live
+            .and_then(|live| live.replicas)
+            .filter(|replicas| *replicas > 0)
+            && wanted.body["spec"]["replicas"].is_null()
+            && all.iter().any(|other| {
+                other.key.kind == kinds::AUTOSCALER && other.targets().any(|target| target == *key)
+            })
+        {
+            let api_version = &wanted.body["apiVersion"];
+            let kind = &wanted.body["kind"];
+            let count = json!({ "apiVersion": api_version, "kind": kind, "metadata": { "name": &*key.name.name }, "spec": { "replicas": replicas } });
+            version = send(count, version, PatchParams::apply("pavane-handover"))
+                .await?
+                .metadata
+                .resource_version
+                .unwrap_or_default();
+        }
+        let manager = if wanted.shared {
+            SHARED_MANAGER
+        } else {
+            cluster.profile.manager
+        };
+        let mut body = wanted.body.clone();
+        if wanted.expires()
+            && !wanted.has_ended(record)
+            && let Some(spec) = body["spec"].as_object_mut()
+        {
+            spec.remove(TIME_TO_LIVE);
+        }
+        if let Some(size) = larger_size(wanted, live) {
+            body["spec"]["resources"]["requests"]["storage"] = size.into();
+        }
+        let mut written = Live::of(
+            cluster.profile,
+            &key.kind,
+            send(body, version, PatchParams::apply(manager).force()).await?,
+        );
+        if !written.ungenerated.is_empty() {
+            written = Live::of(
+                cluster.profile,
+                &key.kind,
+                cluster.generate(key, &written).await?,
+            );
+        }
+        let written = Arc::new(written);
+        if let Some(watch) = cluster.watch(&key.kind, wanted.shared) {
+            watch.record(&key.name, written.clone());
+        }
+        Ok(written)
+    }
+
+    /// Whether only the existing object stands in the way. The server validates before it notices a name is taken.
+    async fn is_valid_as_new(&self, wanted: &Wanted) -> bool {
+        let (Ok(api), Ok(object)) = (
+            self.cluster.api(&wanted.key, Some(&wanted.version)),
+            serde_json::from_value::<DynamicObject>(wanted.body.clone()),
+        ) else {
+            return false;
+        };
+        self.cluster
+            .call(api.create(
+                &PostParams {
+                    dry_run: true,
+                    field_manager: None,
+                },
+                &object,
+            ))
+            .await
+            .is_err_and(|failure| failure.is(409))
+    }
+
+    fn note_size(&self, wanted: &Wanted, live: Option<&Live>) {
+        let note = |size| {
+            format!(
+                "{}: a volume can't shrink, so it stays at {size}",
+                wanted.key
+            )
+        };
+        self.findings
+            .lock()
+            .ignored
+            .extend(larger_size(wanted, live).map(note));
+    }
+
+    /// Says whether the object that was recorded is a claim or holds passwords, which its successor does not have.
+    fn note_loss(&self, wanted: &Wanted, record: Option<&ResourceRecord>) -> bool {
+        let is_data = wanted.key.kind == kinds::CLAIM
+            || wanted.body["metadata"]["annotations"][labels::GENERATED_KEYS].is_string();
+        let is_lost = is_data && record.is_some_and(|record| record.uid.is_some());
+        if is_lost {
+            self.findings.lock().losses.push(wanted.key.to_string());
+        }
+        is_lost
+    }
+}
+
+/// The size of a claim that is larger than is wanted.
+fn larger_size<'a>(wanted: &Wanted, live: Option<&'a Live>) -> Option<&'a str> {
+    if wanted.key.kind != kinds::CLAIM {
+        return None;
+    }
+    let size = live?.size.as_deref()?;
+    let amount = |text: &str| render::check::quantity("", text).ok();
+    (amount(size)? > amount(wanted.body["spec"]["resources"]["requests"]["storage"].as_str()?)?)
+        .then_some(size)
+}
+
+fn rejection(
+    wanted: &Wanted,
+    live: Option<Arc<Live>>,
+    failure: Failure,
+    immutable: bool,
+) -> ApplyOutcome {
+    let Failure::Refused(status) = failure else {
+        return ApplyOutcome::Failed(
+            Seen::or_unknown(live),
+            failure.problem(Reason::ApplyFailed, &wanted.key),
+        );
+    };
+    // The server answers a manifest that does not fit its schema with a 500.
+    let invalid = [400, 422].contains(&status.code)
+        || status
+            .message
+            .contains("failed to create typed patch object");
+    let message = format!(
+        "resource {:?} ({}): {}",
+        wanted.id,
+        wanted.key,
+        wanted.redact(status.message.clone())
+    );
+    let problem = match (invalid, immutable) {
+        (_, true) => Problem::stalled(
+            Reason::ImmutableField,
+            format!(
+                "{message}; to recreate it, annotate it with {}: \"true\"",
+                labels::FORCE
+            ),
+        ),
+        (true, _) => Problem::stalled(Reason::ApplyFailed, message),
+        _ => Problem::retry(Reason::ApplyFailed, message),
+    };
+    if invalid || (status.code < 500 && status.code != 429) {
+        ApplyOutcome::Rejected(Seen::or_absent(live), problem)
+    } else {
+        ApplyOutcome::Failed(Seen::or_absent(live), problem)
+    }
+}

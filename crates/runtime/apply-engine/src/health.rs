@@ -1,0 +1,572 @@
+//! Judges an object by its own status. Pure.
+
+use api_types::{
+    Health::{self, Degraded, Healthy, Progressing, Suspended},
+    items, labels, text,
+};
+use k8s_openapi::{apimachinery::pkg::apis::meta::v1::ManagedFieldsEntry, jiff::Timestamp};
+use kube::api::DynamicObject;
+use serde_json::{Value, json};
+use templates::Expression;
+
+use crate::{GroupKind, causes::Trouble, kinds};
+
+/// Picks out the pods of a workload's current generation.
+#[derive(Clone, Debug, PartialEq)]
+pub struct PodOwner {
+    /// The name of their controller, or its start if `exact` is false.
+    pub name: String,
+    pub exact: bool,
+    pub revision: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Verdict {
+    pub health: Health,
+    /// One word for the cause, where the object gives one.
+    pub reason: String,
+    pub message: String,
+    /// The pods that may know more, for a workload that is not healthy.
+    pub pods: Option<Box<PodOwner>>,
+    /// Whether it is something that runs once, and has ended.
+    pub has_ended: bool,
+    /// When it was made, if it counts as healthy only because no controller has said anything of it.
+    pub unanswered_since: Option<Timestamp>,
+    /// When it last changed, if it is healthy and yet a rule in it may not be in force.
+    pub settling_since: Option<Timestamp>,
+    /// When its spec was last written, if it is a route whose gateway has not found its backend.
+    pub unresolved_since: Option<Timestamp>,
+}
+
+fn count(value: &Value) -> i64 {
+    value.as_i64().unwrap_or_default()
+}
+
+fn last_of<'a>(writes: impl Iterator<Item = &'a ManagedFieldsEntry>) -> Option<Timestamp> {
+    writes
+        .filter_map(|entry| Some(entry.time.as_ref()?.0))
+        .max()
+}
+
+fn condition<'a>(status: &'a Value, r#type: &str, truth: &str) -> Option<&'a Value> {
+    items(&status["conditions"])
+        .iter()
+        .find(|found| found["type"] == r#type && found["status"] == truth)
+}
+
+impl Verdict {
+    fn new(health: Health, message: impl Into<String>) -> Self {
+        Self {
+            health,
+            message: message.into(),
+            ..Default::default()
+        }
+    }
+
+    /// Quotes a condition, or a status that has a reason and a message.
+    fn citing(health: Health, source: &Value) -> Self {
+        Self {
+            reason: text(&source["reason"]).into(),
+            ..Self::new(health, text(&source["message"]))
+        }
+    }
+
+    /// The object's own expressions decide where it has them, and its kind's rule decides the rest.
+    pub fn of_object(kind: &GroupKind, object: &DynamicObject) -> Self {
+        let meta = &object.metadata;
+        let status = &object.data["status"];
+        let mut verdict = Self::of(
+            kind,
+            meta.generation,
+            meta.name.as_deref().unwrap_or_default(),
+            &object.data,
+        );
+        let says = |key: &str| {
+            labels::get(&meta.annotations, key)
+                .map(|source| Expression::parse(source)?.holds(&json!(object)))
+        };
+        let stated = match (says(labels::FAILED_WHEN), says(labels::READY_WHEN)) {
+            (Some(Ok(true)), _) => Some((Degraded, format!("{} holds", labels::FAILED_WHEN))),
+            (_, Some(Ok(true))) => Some((Healthy, String::new())),
+            (_, Some(Ok(false))) => Some((
+                Progressing,
+                format!("{} does not hold yet", labels::READY_WHEN),
+            )),
+            (_, Some(Err(cause))) => Some((
+                Progressing,
+                format!("{} does not hold yet: {cause}", labels::READY_WHEN),
+            )),
+            (_, None) => None,
+        };
+        let is_unanswered = verdict.health == Healthy
+            && items(&status["conditions"]).is_empty()
+            && !kind.group.starts_with("gateway.");
+        match stated {
+            Some((health, message)) => verdict = Self::new(health, message),
+            None => {
+                verdict.unanswered_since = if is_unanswered {
+                    meta.creation_timestamp.as_ref().map(|time| time.0)
+                } else {
+                    None
+                }
+            }
+        }
+        let filters = items(&object.data["spec"]["rules"])
+            .iter()
+            .flat_map(|rule| items(&rule["filters"]));
+        let is_for_traefik = *kind == kinds::MIDDLEWARE || { filters }
+            .any(|filter| filter["extensionRef"]["group"] == "traefik.io");
+        let writes = || meta.managed_fields.iter().flatten();
+        if is_for_traefik && verdict.health == Healthy {
+            verdict.settling_since = last_of(writes());
+        }
+        if verdict.health == Degraded && verdict.reason == "BackendNotFound" {
+            verdict.unresolved_since =
+                last_of(writes().filter(|entry| entry.subresource.is_none()));
+        }
+        if labels::get(&meta.annotations, labels::ONCE) == Some("true") && verdict.health != Healthy
+        {
+            verdict.pods = meta.name.clone().map(|name| {
+                Box::new(PodOwner {
+                    name,
+                    exact: true,
+                    revision: None,
+                })
+            });
+        }
+        Self {
+            has_ended: has_ended(kind, status),
+            ..verdict
+        }
+    }
+
+    pub fn of(kind: &GroupKind, generation: Option<i64>, name: &str, body: &Value) -> Self {
+        let spec = &body["spec"];
+        let status = &body["status"];
+        let healthy = Self::new(Healthy, "");
+        let is_current = |source: &Value| {
+            source["observedGeneration"]
+                .as_i64()
+                .is_none_or(|seen| Some(seen) >= generation)
+        };
+        match (&*kind.group, &*kind.kind) {
+            ("apps", "Deployment" | "StatefulSet" | "DaemonSet") => rollout(
+                &kind.kind,
+                name,
+                spec,
+                status,
+                status["observedGeneration"].as_i64() >= generation,
+            ),
+            ("batch", "Job") => match (
+                condition(status, "Complete", "True"),
+                condition(status, "Failed", "True"),
+            ) {
+                (Some(_), _) => healthy,
+                (_, Some(failed)) => Self::citing(Degraded, failed),
+                _ if spec["suspend"] == true => Self::new(Suspended, ""),
+                _ => Self::new(Progressing, "it has not finished"),
+            },
+            ("batch", "CronJob") if spec["suspend"] == true => Self::new(Suspended, ""),
+            ("", "Pod") => match (text(&status["phase"]), Trouble::in_status(status)) {
+                ("Succeeded", _) => healthy,
+                ("Failed", _) => Self {
+                    message: format!("it failed. {}", text(&status["message"])),
+                    ..Self::citing(Degraded, status)
+                },
+                (
+                    _,
+                    Some(Trouble {
+                        reason, message, ..
+                    }),
+                ) => Self {
+                    reason,
+                    ..Self::new(Degraded, message)
+                },
+                _ if condition(status, "Ready", "True").is_some() => healthy,
+                _ => Self::new(Progressing, "it is not ready"),
+            },
+            ("", "PersistentVolumeClaim") => match text(&status["phase"]) {
+                "Bound" => healthy,
+                "Lost" => Self::new(Degraded, "its volume is lost"),
+                _ => Self::new(Progressing, "it has no volume yet"),
+            },
+            ("", "Service")
+                if spec["type"] == "LoadBalancer"
+                    && items(&status["loadBalancer"]["ingress"]).is_empty() =>
+            {
+                Self::new(Progressing, "it has no address yet")
+            }
+            ("apiextensions.k8s.io", _) => match condition(status, "NamesAccepted", "False") {
+                Some(refused) => Self::citing(Degraded, refused),
+                None if condition(status, "Established", "True").is_some() => healthy,
+                None => Self::new(Progressing, "it is not established yet"),
+            },
+            ("gateway.networking.k8s.io" | "gateway.envoyproxy.io", _) => {
+                let answers = items(&status["parents"])
+                    .iter()
+                    .chain(items(&status["ancestors"]))
+                    .chain([status]);
+                let rejects = |found: &&Value| {
+                    ["Accepted", "ResolvedRefs"].contains(&text(&found["type"]))
+                        && found["status"] == "False"
+                        && is_current(found)
+                };
+                let rejection = answers
+                    .flat_map(|answer| items(&answer["conditions"]))
+                    .find(rejects);
+                let accepts =
+                    |answer: &Value| condition(answer, "Accepted", "True").is_some_and(is_current);
+                let is_answered = |parent: &&Value| {
+                    let is_from_it = |answer: &&Value| {
+                        ["name", "sectionName"]
+                            .iter()
+                            .all(|key| answer["parentRef"][key] == parent[key])
+                    };
+                    items(&status["parents"])
+                        .iter()
+                        .filter(is_from_it)
+                        .any(accepts)
+                };
+                // A route whose parent is a Service belongs to a mesh, which need not answer.
+                let is_gateway =
+                    |parent: &&Value| parent["kind"].as_str().is_none_or(|kind| kind == "Gateway");
+                let silent = items(&spec["parentRefs"])
+                    .iter()
+                    .filter(is_gateway)
+                    .find(|parent| !is_answered(parent));
+                match (rejection, silent) {
+                    (Some(rejection), _) => Self::citing(Degraded, rejection),
+                    (None, Some(parent)) => Self::new(
+                        Progressing,
+                        format!(
+                            "Gateway {} has not accepted it yet; it must exist, and a controller must serve its class",
+                            text(&parent["name"])
+                        ),
+                    ),
+                    (None, None) => healthy,
+                }
+            }
+            ("pavane.dev", "AuthPolicy") => {
+                let answer =
+                    |truth| condition(status, "Ready", truth).filter(|ready| is_current(ready));
+                match (answer("True"), answer("False")) {
+                    (Some(_), _) => healthy,
+                    (_, Some(unready)) => Self::citing(Degraded, unready),
+                    _ => Self::new(
+                        Progressing,
+                        "gateway-auth has not read it yet; the chart data-plane runs that",
+                    ),
+                }
+            }
+            // An autoscaler's `observedGeneration` is never moved on by some versions of its controller.
+            ("batch" | "autoscaling", _) => healthy,
+            _ => {
+                let unready =
+                    condition(status, "Ready", "False").or(condition(status, "Ready", "Unknown"));
+                let ready = unready.or(condition(status, "Ready", "True"));
+                match condition(status, "Stalled", "True") {
+                    _ if !is_current(status) || !ready.is_none_or(is_current) => {
+                        Self::new(Progressing, UNSEEN)
+                    }
+                    Some(stalled) => Self::citing(Degraded, stalled),
+                    None => unready.map_or(healthy, |unready| Self::citing(Progressing, unready)),
+                }
+            }
+        }
+    }
+}
+
+fn has_ended(kind: &GroupKind, status: &Value) -> bool {
+    let has = |r#type: &str, truth: &str| condition(status, r#type, truth).is_some();
+    match (&*kind.group, &*kind.kind) {
+        ("batch", "Job") => has("Complete", "True") || has("Failed", "True"),
+        ("", "Pod") | ("argoproj.io", "Workflow") => {
+            ["Succeeded", "Failed", "Error"].contains(&text(&status["phase"]))
+        }
+        ("tekton.dev", _) => has("Succeeded", "True") || has("Succeeded", "False"),
+        _ => false,
+    }
+}
+
+const UNSEEN: &str = "its controller has not seen this generation";
+
+fn rollout(kind: &str, name: &str, spec: &Value, status: &Value, seen: bool) -> Verdict {
+    if !seen {
+        return Verdict::new(Progressing, UNSEEN);
+    }
+    if spec["replicas"] == 0 || spec["paused"] == true {
+        return Verdict::new(Suspended, "");
+    }
+    let replicas = spec["replicas"].as_i64().unwrap_or(1);
+    let mut pods = PodOwner {
+        name: name.into(),
+        exact: true,
+        revision: None,
+    };
+    let (wanted, updated, available, total) = match kind {
+        "DaemonSet" => {
+            let wanted = count(&status["desiredNumberScheduled"]);
+            (
+                wanted,
+                count(&status["updatedNumberScheduled"]),
+                count(&status["numberAvailable"]),
+                wanted,
+            )
+        }
+        _ => (
+            replicas,
+            count(&status["updatedReplicas"]),
+            count(&status["availableReplicas"]),
+            count(&status["replicas"]),
+        ),
+    };
+    // With these, some pods are meant to stay as they are.
+    let strategy = &spec["updateStrategy"];
+    let held_back = if strategy["type"] == "OnDelete" {
+        wanted
+    } else {
+        count(&strategy["rollingUpdate"]["partition"])
+    };
+    if updated >= wanted - held_back && available >= wanted && total <= wanted {
+        return Verdict::new(Healthy, "");
+    }
+    match kind {
+        "Deployment" => {
+            // The condition's message quotes the current ReplicaSet's name, which the status has nowhere else.
+            let progress = items(&status["conditions"])
+                .iter()
+                .find(|found| found["type"] == "Progressing");
+            match progress.and_then(|progress| text(&progress["message"]).split('"').nth(1)) {
+                Some(replica_set) => pods.name = replica_set.into(),
+                None => pods.exact = false,
+            }
+        }
+        "StatefulSet" => pods.revision = status["updateRevision"].as_str().map(String::from),
+        _ => {}
+    }
+    let failure =
+        condition(status, "ReplicaFailure", "True").or(condition(status, "Progressing", "False"));
+    let verdict = failure.map_or_else(
+        || Verdict::new(Progressing, "it is rolling out"),
+        |failure| Verdict::citing(Degraded, failure),
+    );
+    Verdict {
+        pods: Some(Box::new(pods)),
+        ..verdict
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn judge(kind: &str, spec: Value, status: Value) -> Verdict {
+        let (kind, group) = kind.split_once('.').unwrap_or((kind, ""));
+        Verdict::of(
+            &GroupKind::new(group, kind),
+            Some(2),
+            "app",
+            &json!({ "spec": spec, "status": status }),
+        )
+    }
+
+    fn with(r#type: &str, status: &str) -> Value {
+        json!({ "conditions": [{ "type": r#type, "status": status, "reason": "Why", "message": "ReplicaSet \"app-1\" said" }] })
+    }
+
+    fn rolled(seen: i64, updated: i64, available: i64, total: i64) -> Value {
+        json!({ "observedGeneration": seen, "updatedReplicas": updated, "availableReplicas": available, "replicas": total })
+    }
+
+    #[test]
+    fn each_kind_is_judged_by_its_own_rule() {
+        let two = || json!({ "replicas": 2 });
+        let none = || json!({});
+        let seen = |mut status: Value| {
+            status["observedGeneration"] = json!(2);
+            status
+        };
+        let daemons = |available| json!({ "desiredNumberScheduled": 2, "updatedNumberScheduled": 2, "numberAvailable": available });
+        let partitioned =
+            json!({ "replicas": 2, "updateStrategy": { "rollingUpdate": { "partition": 1 } } });
+        let stale_rejection = json!({ "conditions": [{ "type": "Accepted", "status": "False", "observedGeneration": 1 }] });
+        let route = "HTTPRoute.gateway.networking.k8s.io";
+        let attached = || json!({ "parentRefs": [{ "name": "public" }] });
+        let accepted = |by: &str, generation: i64| {
+            let answer =
+                json!({ "type": "Accepted", "status": "True", "observedGeneration": generation });
+            json!({ "parents": [{ "parentRef": { "name": by }, "conditions": [answer] }] })
+        };
+        for (kind, spec, status, health) in [
+            ("Deployment.apps", two(), rolled(2, 2, 2, 2), Healthy),
+            ("Deployment.apps", two(), rolled(1, 2, 2, 2), Progressing),
+            ("Deployment.apps", two(), rolled(2, 2, 2, 3), Progressing),
+            ("Deployment.apps", two(), rolled(2, 1, 2, 2), Progressing),
+            ("Deployment.apps", two(), none(), Progressing),
+            (
+                "Deployment.apps",
+                json!({ "replicas": 0 }),
+                seen(none()),
+                Suspended,
+            ),
+            (
+                "Deployment.apps",
+                json!({ "replicas": 0 }),
+                rolled(1, 2, 2, 2),
+                Progressing,
+            ),
+            (
+                "Deployment.apps",
+                json!({ "paused": true }),
+                seen(none()),
+                Suspended,
+            ),
+            (
+                "Deployment.apps",
+                two(),
+                seen(with("Progressing", "False")),
+                Degraded,
+            ),
+            (
+                "Deployment.apps",
+                two(),
+                seen(with("ReplicaFailure", "True")),
+                Degraded,
+            ),
+            ("StatefulSet.apps", two(), rolled(2, 1, 2, 2), Progressing),
+            ("StatefulSet.apps", partitioned, rolled(2, 1, 2, 2), Healthy),
+            ("DaemonSet.apps", none(), seen(daemons(1)), Progressing),
+            ("DaemonSet.apps", none(), seen(daemons(2)), Healthy),
+            ("Job.batch", none(), none(), Progressing),
+            ("Job.batch", none(), with("Complete", "True"), Healthy),
+            ("Job.batch", none(), with("Failed", "True"), Degraded),
+            ("CronJob.batch", none(), none(), Healthy),
+            (
+                "CronJob.batch",
+                json!({ "suspend": true }),
+                none(),
+                Suspended,
+            ),
+            ("Pod", none(), json!({ "phase": "Pending" }), Progressing),
+            ("Pod", none(), json!({ "phase": "Failed" }), Degraded),
+            ("Pod", none(), with("Ready", "True"), Healthy),
+            (
+                "PersistentVolumeClaim",
+                none(),
+                json!({ "phase": "Pending" }),
+                Progressing,
+            ),
+            (
+                "PersistentVolumeClaim",
+                none(),
+                json!({ "phase": "Bound" }),
+                Healthy,
+            ),
+            (
+                "Service",
+                json!({ "type": "LoadBalancer" }),
+                none(),
+                Progressing,
+            ),
+            (
+                "Service",
+                json!({ "type": "LoadBalancer" }),
+                json!({ "loadBalancer": { "ingress": [{}] } }),
+                Healthy,
+            ),
+            (route, none(), none(), Healthy),
+            (route, attached(), none(), Progressing),
+            (route, attached(), accepted("public", 2), Healthy),
+            (route, attached(), accepted("public", 1), Progressing),
+            (route, attached(), accepted("another", 2), Progressing),
+            (
+                route,
+                none(),
+                json!({ "parents": [with("Accepted", "False")] }),
+                Degraded,
+            ),
+            (
+                route,
+                none(),
+                json!({ "parents": [stale_rejection] }),
+                Healthy,
+            ),
+            (
+                "SecurityPolicy.gateway.envoyproxy.io",
+                none(),
+                json!({ "ancestors": [with("Accepted", "False")] }),
+                Degraded,
+            ),
+            ("AuthPolicy.pavane.dev", none(), none(), Progressing),
+            (
+                "AuthPolicy.pavane.dev",
+                none(),
+                with("Ready", "False"),
+                Degraded,
+            ),
+            (
+                "AuthPolicy.pavane.dev",
+                none(),
+                with("Ready", "True"),
+                Healthy,
+            ),
+            ("Widget.example.com", none(), none(), Healthy),
+            (
+                "Widget.example.com",
+                none(),
+                json!({ "observedGeneration": 1 }),
+                Progressing,
+            ),
+            (
+                "Widget.example.com",
+                none(),
+                with("Ready", "False"),
+                Progressing,
+            ),
+            (
+                "Widget.example.com",
+                none(),
+                with("Stalled", "True"),
+                Degraded,
+            ),
+        ] {
+            assert_eq!(
+                judge(kind, spec.clone(), status.clone()).health,
+                health,
+                "{kind} {spec} {status}"
+            );
+        }
+    }
+
+    #[test]
+    fn only_a_missing_backend_is_waited_for_and_only_from_the_last_write_of_the_spec() {
+        let written = "2026-01-01T00:00:00Z";
+        let rejected = |reason: &str| {
+            let writes = json!([{ "time": written }, { "time": "2026-01-02T00:00:00Z", "subresource": "status" }]);
+            let conditions =
+                json!([{ "type": "ResolvedRefs", "status": "False", "reason": reason }]);
+            let route = json!({ "metadata": { "managedFields": writes }, "status": { "parents": [{ "conditions": conditions }] } });
+            let kind = GroupKind::new("gateway.networking.k8s.io", "HTTPRoute");
+            let verdict = Verdict::of_object(&kind, &serde_json::from_value(route).unwrap());
+            (verdict.health, verdict.unresolved_since)
+        };
+        assert_eq!(
+            rejected("BackendNotFound"),
+            (Degraded, written.parse().ok())
+        );
+        assert_eq!(rejected("RefNotPermitted"), (Degraded, None));
+    }
+
+    #[test]
+    fn a_rollout_points_at_its_newest_pods() {
+        let mut status = with("Progressing", "True");
+        status["observedGeneration"] = json!(2);
+        assert_eq!(
+            judge("Deployment.apps", json!({}), status)
+                .pods
+                .unwrap()
+                .name,
+            "app-1"
+        );
+    }
+}

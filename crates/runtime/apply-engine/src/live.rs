@@ -1,0 +1,210 @@
+//! What is kept of an object on a plane, and the marks by which we know it.
+
+use std::collections::BTreeMap;
+
+use api_types::{Json, labels, names};
+use controller_runtime::{Name, Topic, Versioned, version_of};
+use kube::api::DynamicObject;
+use serde_json::json;
+
+use crate::{GroupKind, ProjectNamespace, health::Verdict, kinds, wanted::TIME_TO_LIVE};
+
+pub type Labels = BTreeMap<String, String>;
+
+/// The annotation that holds a hash of what was applied. It is on the object so that it changes in the same write.
+pub const DIGEST: &str = "pavane.dev/digest";
+/// The label, with the organization as its value, of an object that several owners ensure.
+pub const SHARED_BY: &str = "pavane.dev/shared-by";
+/// The field manager of shared objects, the same in every controller.
+pub const SHARED_MANAGER: &str = "pavane";
+
+/// How one controller marks and finds its objects.
+pub struct Profile {
+    /// The controller's name, which is its field manager.
+    pub manager: &'static str,
+    /// The word in its labels, as in `openchoreo.dev/release-name`.
+    pub owner: &'static str,
+    /// The kinds that are always searched for an owner's objects, in case its status was lost.
+    pub net: &'static [GroupKind],
+    /// Selects an organization's objects, where the owner's labels would select too few.
+    pub selector: Option<fn(&str) -> String>,
+    /// Says which labels make an object an owner's whoever made it: those with an equal result.
+    pub claim: fn(&Labels) -> Option<Topic>,
+}
+
+impl Profile {
+    pub const fn new(
+        manager: &'static str,
+        owner: &'static str,
+        net: &'static [GroupKind],
+    ) -> Self {
+        Self {
+            manager,
+            owner,
+            net,
+            selector: None,
+            claim: |_| None,
+        }
+    }
+
+    pub(crate) fn searched_kinds(&self) -> &'static [GroupKind] {
+        self.net
+    }
+
+    pub(crate) fn label(&self, suffix: &str) -> String {
+        format!("openchoreo.dev/{}-{suffix}", self.owner)
+    }
+
+    pub(crate) fn selector(&self, organization: &str) -> String {
+        let ours = || {
+            format!(
+                "{}={},{}={organization}",
+                labels::MANAGED_BY,
+                self.manager,
+                self.label("namespace")
+            )
+        };
+        self.selector
+            .map_or_else(ours, |selector| selector(organization))
+    }
+
+    /// The labels that name an owner.
+    pub(crate) fn marks(&self, owner: &Name, uid: &str) -> Labels {
+        let marks = [
+            ("name", &*owner.name),
+            ("namespace", &owner.namespace),
+            ("uid", uid),
+        ];
+        marks
+            .into_iter()
+            .map(|(suffix, value)| (self.label(suffix), value.into()))
+            .collect()
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Live {
+    pub(crate) version: u64,
+    pub uid: String,
+    /// The owner that its labels name, with the name as a label value.
+    pub(crate) holder: Option<Name>,
+    /// The organization that its labels name, whichever controller put them there.
+    pub(crate) organization: Option<String>,
+    pub(crate) claim: Option<Topic>,
+    /// For a build's run: the UID of its Build.
+    pub run_of: Option<String>,
+    pub(crate) id: Option<String>,
+    pub(crate) digest: Option<String>,
+    /// A hash of the fields that our manager owns. `None` if it never applied this object.
+    pub(crate) fingerprint: Option<String>,
+    /// Whoever else wrote to it last.
+    pub(crate) rival: Option<String>,
+    pub(crate) terminating: bool,
+    /// Whether it stays when it is not wanted any more.
+    pub(crate) keep: bool,
+    pub(crate) adopts: bool,
+    /// Whether it has a time to live.
+    pub(crate) expires: bool,
+    /// Its replica count, if our manager sets that.
+    pub(crate) replicas: Option<i64>,
+    /// For a claim: the size that it asks for.
+    pub(crate) size: Option<Box<str>>,
+    /// For a Secret: the keys that are to be generated, and have no value yet.
+    pub(crate) ungenerated: Box<[String]>,
+    pub status: Option<Json>,
+    pub(crate) verdict: Verdict,
+    /// For a namespace that a controller made: what for.
+    pub(crate) project_namespace: Option<Box<ProjectNamespace>>,
+    /// Whether it is a namespace that OpenChoreo made. Ours name their organization.
+    pub(crate) is_inherited: bool,
+    /// For a shared object: all of it.
+    pub(crate) body: Option<Json>,
+}
+
+impl Versioned for Live {
+    fn version(&self) -> u64 {
+        self.version
+    }
+}
+
+impl Live {
+    pub(crate) fn of(profile: &Profile, kind: &GroupKind, object: DynamicObject) -> Self {
+        let meta = &object.metadata;
+        let label = |key: &str| labels::get(&meta.labels, key);
+        let mark = |key: &str| labels::get(&meta.annotations, key).or(label(key));
+        let managers = || meta.managed_fields.iter().flatten();
+        let applied = managers().find(|entry| {
+            entry.manager.as_deref() == Some(profile.manager)
+                && entry.operation.as_deref() == Some("Apply")
+                && entry.subresource.as_deref().unwrap_or_default().is_empty()
+        });
+        let fields = applied
+            .and_then(|entry| entry.fields_v1.as_ref())
+            .map(|fields| &fields.0);
+        let rivals = managers().filter(|entry| {
+            entry.manager.as_deref() != Some(profile.manager)
+                && entry.subresource.as_deref() != Some("status")
+        });
+        let holder = label(&profile.label("namespace")).zip(label(&profile.label("name")));
+        let owners = ["release", "deployment", "endpoint", "project", "build"]
+            .map(|owner| format!("openchoreo.dev/{owner}-namespace"));
+        let organization = owners
+            .iter()
+            .map(String::as_str)
+            .chain([SHARED_BY, labels::ORGANIZATION, "organization-name"])
+            .find_map(label);
+        let project_namespace = if *kind == kinds::NAMESPACE {
+            ProjectNamespace::of(meta)
+        } else {
+            None
+        };
+        let unowned = holder.is_none() && meta.owner_references.as_ref().is_none_or(Vec::is_empty);
+        Self {
+            version: version_of(meta),
+            uid: meta.uid.clone().unwrap_or_default(),
+            holder: holder.map(|(namespace, name)| Name::new(namespace, name)),
+            organization: organization.map(String::from),
+            claim: if unowned {
+                meta.labels.as_ref().and_then(profile.claim)
+            } else {
+                None
+            },
+            run_of: label("uuid").map(String::from),
+            id: label(&profile.label("resource-id")).map(String::from),
+            digest: labels::get(&meta.annotations, DIGEST).map(String::from),
+            fingerprint: fields.map(|fields| names::digest(&fields.to_string(), 12)),
+            // A write through `scale` leaves no time, and is likelier to be the recent one.
+            rival: rivals
+                .max_by_key(|entry| (entry.time.is_none(), entry.time.clone()))
+                .and_then(|entry| entry.manager.clone()),
+            terminating: meta.deletion_timestamp.is_some(),
+            keep: mark(labels::PRUNE) == Some("disabled") || project_namespace.is_some(),
+            adopts: mark(labels::ADOPT) == Some("true"),
+            expires: !object.data["spec"][TIME_TO_LIVE].is_null(),
+            replicas: match fields {
+                Some(ours) if !ours["f:spec"]["f:replicas"].is_null() => {
+                    object.data["spec"]["replicas"].as_i64()
+                }
+                _ => None,
+            },
+            size: object.data["spec"]["resources"]["requests"]["storage"]
+                .as_str()
+                .map(Into::into),
+            ungenerated: crate::generated::lacking(kind, &object).into(),
+            status: object
+                .data
+                .get("status")
+                .filter(|status| status.as_object().is_some_and(|map| !map.is_empty()))
+                .map(Json::from),
+            verdict: Verdict::of_object(kind, &object),
+            is_inherited: project_namespace.is_some() && label(labels::ORGANIZATION).is_none(),
+            project_namespace: project_namespace.map(Box::new),
+            body: label(SHARED_BY).map(|_| {
+                let mut body = object.data.clone();
+                body["metadata"] =
+                    json!({ "labels": meta.labels, "annotations": meta.annotations });
+                body.into()
+            }),
+        }
+    }
+}

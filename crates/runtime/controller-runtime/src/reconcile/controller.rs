@@ -1,0 +1,128 @@
+//! A reconciler of whichever kind, with its queue.
+
+use std::sync::Arc;
+
+use crate::leases::Shards;
+use api_types::{Kind, Name, Spec};
+use futures::FutureExt;
+use kube_cache::{Store, Topic, Writer};
+use service_runtime::Flags;
+use tokio::sync::mpsc::{self, UnboundedReceiver};
+use tokio_util::sync::CancellationToken;
+use tracing::Instrument;
+
+use crate::reconcile::{
+    Events, Next, Observer, Reconciler, drafts::Drafts, observer::Watcher, queue::Queue,
+    reconciler::Runner,
+};
+
+pub struct Controller {
+    queue: Queue,
+    woken: UnboundedReceiver<Name>,
+}
+
+impl Controller {
+    pub fn new<R: Reconciler>(
+        reconciler: R,
+        write: &Writer,
+        events: &Events,
+        shards: &Shards,
+        flags: &Flags,
+    ) -> Self {
+        let runner = Arc::new(Runner {
+            reconciler,
+            write: write.clone(),
+            events: events.clone(),
+            shards: shards.clone(),
+            drafts: Drafts::new(flags.progress_delay).into(),
+            races: Default::default(),
+        });
+        let work = move |name, subscription| {
+            let runner = runner.clone();
+            async move { runner.run(name, subscription).await }
+                .in_current_span()
+                .boxed()
+        };
+        Self::of(
+            R::Spec::KIND,
+            Box::new(work),
+            write.store.clone(),
+            flags.concurrency.into(),
+        )
+    }
+
+    pub fn observing(
+        kind: Kind,
+        observer: impl Observer,
+        write: &Writer,
+        events: &Events,
+        shards: &Shards,
+        flags: &Flags,
+    ) -> Self {
+        let watcher = Arc::new(Watcher {
+            observer,
+            kind,
+            write: write.clone(),
+            events: events.clone(),
+            shards: shards.clone(),
+        });
+        let work = move |name, subscription| {
+            let watcher = watcher.clone();
+            async move { watcher.run(name, subscription).await }
+                .in_current_span()
+                .boxed()
+        };
+        Self::of(
+            kind,
+            Box::new(work),
+            write.store.clone(),
+            flags.concurrency.into(),
+        )
+    }
+
+    fn of(
+        kind: Kind,
+        work: crate::reconcile::queue::Work,
+        store: Store,
+        concurrency: usize,
+    ) -> Self {
+        let (sender, woken) = mpsc::unbounded_channel();
+        store.keep(kind, |cache_options| cache_options.whole = true);
+        store.feed(kind, sender.clone());
+        let hub = store.hub.clone();
+        // An environment is on one plane, so a plane that hangs blocks only its own lanes. What is in no environment may
+        // call a host of its project's choice, and has a lane for each project.
+        let lane_of = Box::new(move |name: &Name| {
+            let summary = store.entry(kind, name).map(|entry| entry.summary());
+            Topic::of(summary.as_ref().map(|summary| {
+                let lineage = &summary.lineage;
+                let project = lineage.environment.is_empty().then_some(&lineage.project);
+                (&summary.namespace, &lineage.environment, project)
+            }))
+        });
+        Self {
+            queue: Queue {
+                kind,
+                work,
+                lane_of,
+                concurrency,
+                hub,
+                sender,
+            },
+            woken,
+        }
+    }
+
+    pub fn kind(&self) -> Kind {
+        self.queue.kind
+    }
+
+    pub async fn run(self, shutdown: CancellationToken) {
+        self.queue.run(self.woken, shutdown).await;
+    }
+
+    /// Reconciles one object now, outside the queue.
+    pub async fn once(&self, name: Name) -> Next {
+        (self.queue.work)(name, Arc::new(self.queue.hub.subscribe(|| ()))).await
+    }
+}

@@ -1,0 +1,129 @@
+//! Keeps each spec that became Ready, with the values that it ran with, as a ControllerRevision, for rollbacks.
+
+use api_types::{KeptRevision, Problem, Spec, labels, merge_patch, names, revision_of};
+use hierarchy::{Groups, Pins, Summary};
+use k8s_openapi::api::apps::v1::ControllerRevision;
+use kube::{
+    Api,
+    api::{DeleteParams, ListParams, Patch},
+};
+use kube_cache::Writer;
+use serde_json::json;
+
+use crate::reconcile::Cx;
+
+impl<S: Spec> Cx<S> {
+    /// Removes from `spec.pinnedGroups` what holds no more, so that it can't come back with the group's old values.
+    pub async fn drop_stale_pins(&self, pins: &Pins) -> Result<(), Problem> {
+        let Summary {
+            lineage,
+            namespace,
+            name,
+            ..
+        } = &*self.summary;
+        if pins.is_empty() {
+            return Ok(());
+        }
+        let holding = self.holding_pins(
+            &lineage.project,
+            &self.environment_name(&lineage.environment),
+            pins,
+        );
+        let Some(stale) = merge_patch(&json!(pins), &json!(holding)) else {
+            return Ok(());
+        };
+        let patch = json!({ "metadata": { "resourceVersion": self.object.metadata.resource_version }, "spec": { "pinnedGroups": stale } });
+        self.write
+            .merge(S::KIND, namespace, name, &patch, true)
+            .await
+    }
+
+    /// Stores the spec unless it is the `last` one stored, and drops those beyond `limit`. Gives the newest.
+    /// A change of the groups' values alone is a revision too.
+    pub async fn store_revision(
+        &self,
+        groups: &Groups,
+        last: Option<KeptRevision>,
+        limit: Option<i32>,
+    ) -> Result<KeptRevision, Problem> {
+        let object = &self.object;
+        let limit = i64::from(limit.unwrap_or(10).max(0));
+        let spec = revision_of(&object.spec);
+        let of_spec = api_types::revision_digest(&object.spec);
+        let digest = format!("{of_spec}{}", groups.digest.as_deref().unwrap_or_default());
+        let has_new_values = last
+            .as_ref()
+            .is_some_and(|last| last.digest.starts_with(&of_spec));
+        let changed = match groups.latest() {
+            Some(group) if has_new_values => &group.metadata,
+            _ => &object.metadata,
+        };
+        let number = match last {
+            Some(last) if last.digest == digest => return Ok(last),
+            last => last.map_or(1, |last| last.number + 1),
+        };
+        let api = Api::<ControllerRevision>::namespaced(self.write.client.clone(), object.org());
+        // A revision's data can't change, so a spec that follows a crash gets a name of its own.
+        let name = names::limited(
+            100,
+            &[
+                object.name(),
+                &number.to_string(),
+                &names::digest(&format!("{}{digest}", object.uid()), 8),
+            ],
+        );
+        let people = [labels::CHANGED_BY, labels::APPROVED_BY]
+            .into_iter()
+            .filter_map(|key| {
+                Some((
+                    key.to_owned(),
+                    json!(labels::get(&changed.annotations, key)?),
+                ))
+            });
+        let revision = json!({
+            "apiVersion": "apps/v1",
+            "kind": "ControllerRevision",
+            "metadata": {
+                "name": name,
+                "labels": { labels::REVISION_OF: object.uid(), labels::REVISION: number.to_string() },
+                "annotations": serde_json::Map::from_iter(people),
+                "ownerReferences": [object.as_owner()],
+            },
+            "revision": number,
+            "data": { "spec": spec, "values": groups.values(), "format": api_types::FORMAT },
+        });
+        if limit > 0 {
+            Writer::call(
+                "keep a revision",
+                api.patch(
+                    &name,
+                    &self.write.patch_params().force(),
+                    &Patch::Apply(revision),
+                ),
+            )
+            .await?;
+        }
+        if number > 1 {
+            let old = format!(
+                "{}={},{}<{}",
+                labels::REVISION_OF,
+                object.uid(),
+                labels::REVISION,
+                (number - limit + 1).max(0)
+            );
+            Writer::call(
+                "drop old revisions",
+                api.delete_collection(
+                    &DeleteParams::default(),
+                    &ListParams::default().labels(&old),
+                ),
+            )
+            .await?;
+        }
+        Ok(KeptRevision {
+            number,
+            digest,
+            since: Some(api_types::now()),
+        })
+    }
+}

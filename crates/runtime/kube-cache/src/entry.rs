@@ -1,0 +1,205 @@
+//! What a cache keeps of one object.
+
+use std::{collections::VecDeque, sync::Arc};
+
+use api_types::{AnyObject, Kind, labels};
+use hierarchy::{PackedSummary, Scope, Summary};
+use kube::api::{DynamicObject, ObjectMeta};
+use parking_lot::Mutex;
+use serde_json::{Value, json};
+
+use crate::{Topic, Versioned, store::scope_topic, version_of, watch::Detail};
+
+/// A reconcile reads the same few objects many times, and so does the one that it wakes.
+const RECENTLY_READ: usize = 96;
+
+/// Further scopes that an object is found under, worked out from its `spec` and `status`, and its `metadata` if it is kept whole.
+pub type Indexer = fn(&Value) -> Vec<Scope>;
+
+/// How much of each object of a kind is kept.
+#[derive(Clone, Copy, Default)]
+pub struct CacheOptions {
+    pub whole: bool,
+    /// For a kind of which there are many: each is kept compressed, and read anew when it is needed.
+    pub packed: bool,
+    pub credentials: bool,
+    pub indexer: Option<Indexer>,
+    pub trim: Option<fn(&mut Value)>,
+}
+
+impl CacheOptions {
+    pub fn detail(&self) -> Detail {
+        if self.whole || self.indexer.is_some() {
+            Detail::Unmanaged
+        } else {
+            Detail::Summary
+        }
+    }
+}
+
+enum Content {
+    Plain(Arc<Summary>, Option<Box<Result<AnyObject, String>>>),
+    /// The manifest is JSON, compressed.
+    Packed(PackedSummary, Option<Arc<[u8]>>),
+}
+
+pub struct Entry {
+    content: Content,
+    pub generation: Option<i64>,
+    /// A hash of what someone other than its own reconcile may have changed.
+    pub(crate) edits: Topic,
+    /// A hash of what a reader may go by. A new version with the same wakes only those of a scope that it joins or leaves.
+    pub(crate) shown: Topic,
+    pub(crate) scopes: Box<[Topic]>,
+    version: u64,
+}
+
+/// The packed objects that were last read, the newest first.
+#[derive(Default)]
+pub(crate) struct Recent(Mutex<VecDeque<(Arc<[u8]>, AnyObject)>>);
+
+impl Versioned for Entry {
+    fn version(&self) -> u64 {
+        self.version
+    }
+}
+
+impl Entry {
+    pub(crate) fn of(kind: Kind, cache_options: CacheOptions, mut object: DynamicObject) -> Self {
+        object.metadata.managed_fields = None;
+        // It repeats the spec, with any credential in it.
+        object
+            .metadata
+            .annotations
+            .as_mut()
+            .map(|annotations| annotations.remove(labels::LAST_APPLIED));
+        if !cache_options.credentials && matches!(kind, Kind::DataPlane | Kind::BuildPlane) {
+            blank_credentials(&mut object.data);
+        }
+        let summary = Summary::of(kind, &object.metadata, &object.data);
+        if cache_options.whole {
+            object.data["metadata"] = json!(object.metadata);
+        }
+        let extra = cache_options
+            .indexer
+            .map(|indexer| indexer(&object.data))
+            .unwrap_or_default();
+        let scopes = summary.scopes().into_iter().chain(
+            extra
+                .into_iter()
+                .map(|scope| (summary.namespace.as_str(), scope)),
+        );
+        let scopes: Box<[Topic]> = scopes
+            .map(|(namespace, scope)| scope_topic(kind, namespace, &scope))
+            .collect();
+        let edits = edits(&object.metadata);
+        if let Some(trim) = cache_options.trim {
+            trim(&mut object.data);
+        }
+        let manifest = if cache_options.whole {
+            Some(&object.data)
+        } else {
+            None
+        };
+        let packed = PackedSummary::of(&summary);
+        let plain = summary
+            .without_first_plane()
+            .as_ref()
+            .map(PackedSummary::of);
+        let body = manifest.map(|manifest| (edits, &manifest["status"], &manifest["spec"]));
+        let shown = Topic::of((plain.as_ref().unwrap_or(&packed), body));
+        let content = if cache_options.packed {
+            Content::Packed(packed, manifest.map(pack))
+        } else {
+            Content::Plain(
+                Arc::new(summary),
+                manifest.map(|manifest| kind.decode(manifest).into()),
+            )
+        };
+        Self {
+            content,
+            generation: object.metadata.generation,
+            edits,
+            shown,
+            scopes,
+            version: version_of(&object.metadata),
+        }
+    }
+
+    pub fn summary(&self) -> Arc<Summary> {
+        match &self.content {
+            Content::Plain(summary, _) => summary.clone(),
+            Content::Packed(summary, _) => Arc::new(summary.unpack()),
+        }
+    }
+
+    /// `None` where only summaries are kept; `Err` for an object that can't be read as its kind.
+    pub(crate) fn object(&self, kind: Kind, recent: &Recent) -> Option<Result<AnyObject, String>> {
+        match &self.content {
+            Content::Plain(_, object) => object.as_deref().cloned(),
+            Content::Packed(_, manifest) => manifest
+                .as_ref()
+                .map(|manifest| recent.read(kind, manifest)),
+        }
+    }
+}
+
+fn pack(manifest: &Value) -> Arc<[u8]> {
+    lz4_flex::compress_prepend_size(&serde_json::to_vec(manifest).unwrap_or_default()).into()
+}
+
+impl Recent {
+    fn read(&self, kind: Kind, packed: &Arc<[u8]>) -> Result<AnyObject, String> {
+        let mut recent = self.0.lock();
+        let known = recent
+            .iter()
+            .position(|(other, _)| Arc::ptr_eq(other, packed))
+            .and_then(|index| recent.remove(index));
+        let object = match known {
+            Some((_, object)) => object,
+            None => {
+                let text = lz4_flex::decompress_size_prepended(packed)
+                    .map_err(|error| error.to_string())?;
+                kind.decode(&serde_json::from_slice(&text).map_err(|error| error.to_string())?)?
+            }
+        };
+        recent.truncate(RECENTLY_READ);
+        recent.push_front((packed.clone(), object.clone()));
+        Ok(object)
+    }
+}
+
+fn edits(meta: &ObjectMeta) -> Topic {
+    // These two arrive with the finalizer.
+    let is_stated = |(key, _): &(&String, &String)| {
+        ![labels::FIRST_PLANE, labels::BUILD_ORDER].contains(&key.as_str())
+    };
+    let annotations = Vec::from_iter(meta.annotations.iter().flatten().filter(is_stated));
+    let owners = Vec::from_iter(
+        meta.owner_references
+            .iter()
+            .flatten()
+            .map(|owner| &owner.uid),
+    );
+    Topic::of((
+        &meta.uid,
+        meta.generation,
+        meta.deletion_timestamp.is_some(),
+        &meta.labels,
+        annotations,
+        owners,
+    ))
+}
+
+/// Replaces a plane's inline secrets by a mark that says that there was one.
+pub fn blank_credentials(body: &mut Value) {
+    for path in [
+        "/spec/kubernetesCluster/auth/mtls/clientKey/value",
+        "/spec/kubernetesCluster/auth/bearerToken/value",
+        "/spec/observer/authentication/basicAuth/password",
+    ] {
+        if let Some(secret) = body.pointer_mut(path).filter(|secret| **secret != "") {
+            *secret = json!("(dropped)");
+        }
+    }
+}

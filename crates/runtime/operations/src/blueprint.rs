@@ -1,0 +1,144 @@
+//! The manifests of a new component.
+
+use anyhow::{Result, ensure};
+use api_types::names;
+use serde_json::{Value, json};
+
+use crate::Naming;
+
+const PORT: u16 = 8080;
+const SCHEDULE: &str = "0 * * * *";
+
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    clap::ValueEnum,
+    serde::Serialize,
+    serde::Deserialize,
+    schemars::JsonSchema,
+)]
+#[serde(rename_all = "lowercase")]
+enum Type {
+    #[default]
+    Service,
+    Web,
+    /// Runs all the time, and has no port
+    Worker,
+    Task,
+}
+
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    clap::ValueEnum,
+    serde::Serialize,
+    serde::Deserialize,
+    schemars::JsonSchema,
+)]
+#[serde(rename_all = "lowercase")]
+enum Reach {
+    Project,
+    #[default]
+    Organization,
+    Public,
+}
+
+#[derive(Debug, clap::Args, serde::Deserialize, schemars::JsonSchema)]
+#[command(group = clap::ArgGroup::new("source").required(true))]
+#[schemars(example = json!({ "name": "basket", "image": "shop/basket:1" }))]
+pub struct Blueprint {
+    /// The component
+    name: String,
+    /// What it is
+    #[arg(long, default_value = "service")]
+    #[serde(default)]
+    r#type: Type,
+    /// Run this image
+    #[arg(long, group = "source", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    image: Option<String>,
+    /// Build from this git repository, with pavane build
+    #[arg(long, group = "source", value_name = "URL")]
+    repo: Option<String>,
+    /// The port that a service or web application listens on
+    #[arg(long, default_value_t = PORT, value_parser = clap::value_parser!(u16).range(1..))]
+    #[serde(default = "port")]
+    port: u16,
+    /// Who may reach a service or a web application
+    #[arg(long, default_value = "organization")]
+    #[serde(default)]
+    expose: Reach,
+    /// When a task runs
+    #[arg(long, default_value = SCHEDULE, value_name = "CRON")]
+    #[serde(default = "schedule")]
+    schedule: String,
+}
+
+fn port() -> u16 {
+    PORT
+}
+
+fn schedule() -> String {
+    SCHEDULE.into()
+}
+
+impl Blueprint {
+    /// The Component first.
+    pub fn manifests(&self, namespace: Option<&str>, project: &str) -> Result<Vec<Value>> {
+        ensure!(
+            self.image.is_some() != self.repo.is_some(),
+            "image: give either an image or a repo"
+        );
+        let name = &self.name;
+        ensure!(
+            names::is_subdomain(name),
+            "name: {name:?} is not a name; use lower-case letters, digits, - and ."
+        );
+        render::check::cron("schedule", &self.schedule)?;
+        validation::check_no_credential("repo", self.repo.as_deref().unwrap_or_default())?;
+        let naming = Naming {
+            namespace,
+            project,
+            name,
+            is_web: self.r#type == Type::Web,
+        };
+        let owner = naming.owner();
+        let mut runnable = json!({ "owner": owner, "workloadName": naming.object_name() });
+        let kind = match self.r#type {
+            Type::Service => {
+                runnable["apis"]["http"] = json!({ "type": "HTTP", "rest": { "backend": { "port": self.port }, "exposeLevels": [format!("{:?}", self.expose)] } });
+                "Service"
+            }
+            Type::Worker => "Service",
+            Type::Web => {
+                runnable["exposeLevel"] = format!("{:?}", self.expose).into();
+                "WebApplication"
+            }
+            Type::Task => {
+                runnable["application"]["task"]["schedule"]["cron"] = self.schedule.as_str().into();
+                "ScheduledTask"
+            }
+        };
+        let build = self.repo.as_ref().map(|url| {
+            json!({ "repository": { "url": url, "revision": { "branch": "main" }, "appPath": "." }, "templateRef": { "engine": "job", "name": "docker" } })
+        });
+        let endpoints = matches!(self.r#type, Type::Service | Type::Web)
+            .then(|| json!({ "http": { "type": "HTTP", "port": self.port } }));
+        let workload = self.image.as_ref().map(|image| {
+            naming.object(
+                "Workload",
+                json!({ "owner": owner, "containers": { "main": { "image": image } }, "endpoints": endpoints }),
+            )
+        });
+        let objects = [
+            Some(naming.component(kind, build)),
+            workload,
+            Some(naming.object(kind, runnable)),
+        ];
+        Ok(objects.into_iter().flatten().collect())
+    }
+}

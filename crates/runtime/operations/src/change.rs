@@ -1,0 +1,320 @@
+//! A change to one object, which can be shown before it is written, and followed afterwards.
+
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use api_types::{
+    EnvVar, Kind, Problem, Reason, ReleaseState, Remedy, WorkloadSpec, labels, merge_patch,
+};
+use hierarchy::Summary;
+use kube::api::{DynamicObject, Patch, PatchParams, PostParams};
+use kube_cache::watch;
+use plan::Placement;
+use serde_json::{Value, json};
+use tokio::time::Instant;
+
+use crate::{
+    Consent, ControlPlane, Selector,
+    errors::call,
+    rights::{self, Question},
+};
+
+/// The field manager of a person's writes.
+pub const MANAGER: &str = "pavane";
+
+#[derive(Debug)]
+pub struct Change {
+    pub about: Summary,
+    /// `None` for a new object.
+    old: Option<Value>,
+    new: Value,
+    /// The reason that it ends with, if it is not meant to run.
+    rest: Option<String>,
+    /// The generation to wait for.
+    generation: Option<i64>,
+    /// The object as the server has stored it, or in a dry run would have.
+    pub written: Option<Value>,
+    /// What the user must name for it to go ahead.
+    pub consent: Consent,
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Outcome {
+    /// With the message of `Ready`.
+    Done(String),
+    /// Only an edit can help.
+    Stalled(Problem),
+    /// With the last message.
+    TimedOut(String),
+}
+
+/// Suspends, resumes or undeploys.
+pub fn set_state(
+    plane: &ControlPlane,
+    which: &Selector,
+    environment: &str,
+    state: ReleaseState,
+) -> Result<Change> {
+    let placed = which.get(plane, environment)?;
+    let mut new = plane.placement(&placed)?;
+    new.set_release_state(state);
+    Change::of(plane, Some(&placed), &new)
+}
+
+/// Replaces a component's pods, and tries a failed hook again.
+pub fn restart(plane: &ControlPlane, which: &Selector, environment: &str) -> Result<Change> {
+    let placed = which.get(plane, environment)?;
+    let mut new = plane.placement(&placed)?;
+    new.restart(k8s_openapi::jiff::Timestamp::now().to_string());
+    Change::of(plane, Some(&placed), &new)
+}
+
+/// Sets the number of pods in one environment's own settings. `None` removes it there.
+pub fn scale(
+    plane: &ControlPlane,
+    which: &Selector,
+    environment: &str,
+    replicas: Option<i32>,
+) -> Result<Change> {
+    let placed = which.get(plane, environment)?;
+    let mut new = plane.placement(&placed)?;
+    let is_autoscaled = plan::Effective::of(&plane.read, &placed, &new)
+        .application()
+        .scaling
+        .is_some_and(|scaling| scaling.hpa.is_some());
+    anyhow::ensure!(
+        !is_autoscaled || replicas.is_none(),
+        "{placed} has an autoscaler, which decides; change application.scaling.hpa"
+    );
+    new.change_own_application(|own| own.replicas = replicas);
+    Change::of(plane, Some(&placed), &new)
+}
+
+/// Sets a variable in one environment's own settings, so that the pods get exactly this text. `None` removes it there.
+pub fn set_variable(
+    plane: &ControlPlane,
+    which: &Selector,
+    environment: &str,
+    key: &str,
+    value: Option<String>,
+) -> Result<Change> {
+    let placed = which.get(plane, environment)?;
+    let mut new = plane.placement(&placed)?;
+    new.change_own_application(|own| {
+        let place = own
+            .env
+            .iter()
+            .position(|variable| variable.key == key)
+            .unwrap_or(own.env.len());
+        own.env.retain(|variable| variable.key != key);
+        if let Some(value) = value {
+            own.env.insert(
+                place,
+                EnvVar {
+                    key: key.into(),
+                    value: Some(render::expansion::escape(&value)),
+                    value_from: None,
+                },
+            );
+        }
+    });
+    Change::of(plane, Some(&placed), &new)
+}
+
+/// Gives the main container of a component's Workload another image, which its first environment then runs.
+pub fn set_image(plane: &ControlPlane, component: &str, image: &str) -> Result<Change> {
+    let component = plane.named(Kind::Component, component)?;
+    let [workload] = &plane.parts(&component, &[Kind::Workload])[..] else {
+        anyhow::bail!(
+            "{component} does not have exactly one Workload; build it, or apply its manifests"
+        );
+    };
+    let stored = plane
+        .read
+        .whole::<WorkloadSpec>(workload)
+        .with_context(|| format!("{workload} can't be read"))?;
+    let main = stored.spec.template.main().unwrap_or("main");
+    Change::patching(
+        plane,
+        workload,
+        json!({ "containers": { main: { "image": image } } }),
+        None,
+    )
+}
+
+/// Lets a manifest through a freeze. The time keeps the reason apart from an earlier change's.
+pub fn override_freeze(manifest: &mut Value, reason: &str) {
+    manifest["metadata"]["annotations"][labels::FREEZE_OVERRIDE] =
+        format!("{reason} ({})", api_types::now().0).into();
+}
+
+impl Change {
+    pub fn creating(new: Value) -> Result<Self> {
+        let about = Summary::of_manifest(&new).context("the object can't be read")?;
+        Ok(Self {
+            about,
+            old: None,
+            new,
+            rest: None,
+            generation: None,
+            written: None,
+            consent: Consent::default(),
+        })
+    }
+
+    /// A field of the `current` object that this version does not know stays as it is.
+    pub(crate) fn of(
+        plane: &ControlPlane,
+        current: Option<&Summary>,
+        wanted: &Placement,
+    ) -> Result<Self> {
+        let mut change = Self::creating(wanted.to_value())?;
+        change.rest = wanted
+            .release_state()
+            .check_active()
+            .err()
+            .map(|problem| problem.reason);
+        if let Some(current) = current {
+            let stored = plane.placement(current)?;
+            change.consent = Consent::for_change(&plane.read, current, &stored, wanted);
+            let patch = merge_patch(&stored.to_value(), &change.new);
+            change.new = plane.manifest(current);
+            change.old = Some(change.new.clone());
+            change.generation = wanted.metadata().generation;
+            json_patch::merge(&mut change.new, &patch.unwrap_or(json!({})));
+        }
+        Ok(change)
+    }
+
+    /// A merge patch of the spec of an object that is stored. It may end with the reason `rest` in place of being Ready.
+    pub fn patching(
+        plane: &ControlPlane,
+        current: &Summary,
+        patch: Value,
+        rest: Option<Reason>,
+    ) -> Result<Self> {
+        let old = plane.manifest(current);
+        let mut change = Self::creating(old.clone())?;
+        json_patch::merge(&mut change.new["spec"], &patch);
+        Ok(Self {
+            generation: old["metadata"]["generation"].as_i64(),
+            old: Some(old),
+            ..change.ending_with(rest)
+        })
+    }
+
+    pub(crate) fn ending_with(self, rest: Option<Reason>) -> Self {
+        Self {
+            rest: rest.map(|reason| reason.to_string()),
+            ..self
+        }
+    }
+
+    pub fn override_freeze(&mut self, reason: &str) {
+        override_freeze(&mut self.new, reason);
+    }
+
+    /// The spec before and after, each as an object with that one field.
+    pub fn specs(&self) -> [Option<Value>; 2] {
+        [self.old.as_ref(), Some(&self.new)]
+            .map(|manifest| Some(json!({ "spec": manifest?["spec"] })))
+    }
+
+    /// Writes over any newer status, but not over a spec that has changed since this was worked out.
+    pub async fn write(&mut self, plane: &ControlPlane, dry_run: bool) -> Result<()> {
+        let question = Question::about(
+            if self.old.is_none() {
+                "create"
+            } else {
+                "patch"
+            },
+            &self.new,
+        );
+        match self.send(plane, dry_run).await {
+            Err(error) => Err(rights::explain(plane, &question, error).await),
+            done => done,
+        }
+    }
+
+    async fn send(&mut self, plane: &ControlPlane, dry_run: bool) -> Result<()> {
+        let about = &self.about;
+        let api = watch::api(&plane.client, &about.kind.resource(), &about.namespace);
+        let field_manager = Some(MANAGER.into());
+        let new: DynamicObject = serde_json::from_value(self.new.clone())?;
+        let written = if self.old.is_none() {
+            call(
+                format!("create {about}"),
+                api.create(
+                    &PostParams {
+                        dry_run,
+                        field_manager,
+                    },
+                    &new,
+                ),
+            )
+            .await?
+        } else {
+            let patch = Patch::Json::<()>(serde_json::from_value(json!([
+                { "op": "test", "path": "/metadata/generation", "value": self.generation },
+                { "op": "add", "path": "/spec", "value": new.data["spec"] },
+                { "op": "add", "path": "/metadata/annotations", "value": new.metadata.annotations.unwrap_or_default() },
+            ]))?);
+            let params = PatchParams {
+                dry_run,
+                field_manager,
+                ..Default::default()
+            };
+            call(
+                format!("update {about}"),
+                api.patch(&about.name, &params, &patch),
+            )
+            .await?
+        };
+        self.generation = written.metadata.generation;
+        self.written = Some(json!(written));
+        Ok(())
+    }
+
+    /// Waits until the object is as asked. `progress` hears each new message on the way.
+    pub async fn follow(
+        &self,
+        plane: &ControlPlane,
+        timeout: Duration,
+        mut progress: impl FnMut(&str),
+    ) -> Outcome {
+        let deadline = Instant::now() + timeout;
+        let mut last = String::new();
+        loop {
+            let seen = plane.manifest(&self.about);
+            if let Some(now) = Summary::of_manifest(&seen)
+                && seen["metadata"]["generation"].as_i64() >= self.generation
+            {
+                match now.readiness() {
+                    Err(problem)
+                        if problem.remedy == Remedy::Edit
+                            && Some(&problem.reason) != self.rest.as_ref() =>
+                    {
+                        return Outcome::Stalled(problem);
+                    }
+                    Err(problem) if Some(&problem.reason) != self.rest.as_ref() => {
+                        if problem.message != last {
+                            progress(&problem.message);
+                        }
+                        last = problem.message;
+                    }
+                    _ => {
+                        return Outcome::Done(
+                            now.ready.map(|ready| ready.message).unwrap_or_default(),
+                        );
+                    }
+                }
+            }
+            if tokio::time::timeout_at(deadline, plane.change())
+                .await
+                .is_err()
+            {
+                return Outcome::TimedOut(last);
+            }
+        }
+    }
+}

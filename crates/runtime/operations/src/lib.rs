@@ -1,0 +1,64 @@
+//! What a person does with Pavane. Each function acts through the caller's own client, returns data and prints nothing.
+//!
+//! ```text
+//! the caller's client ──▶ ControlPlane (watches) ─┬▶ status, tree, events, history, logs, check, wait, rights
+//!                                                 └▶ promote, rollback, set_state, build ──▶ Change ──▶ write, follow
+//! manifests ──▶ Offline (plan, with no cluster) ──▶ a Rendering, a Diff
+//! ```
+
+mod access_filter;
+mod blueprint;
+mod build;
+mod caveats;
+mod change;
+pub mod check;
+mod consent;
+mod control_plane;
+mod diff;
+mod errors;
+mod events;
+mod history;
+pub mod logs;
+mod masks;
+pub mod migration;
+mod naming;
+mod offline;
+pub mod pods;
+mod promote;
+pub mod promotions;
+mod prune;
+mod purge;
+pub mod rights;
+pub mod rollouts;
+pub mod secrets;
+mod selector;
+mod status;
+#[cfg(test)]
+mod tests;
+pub mod tree;
+mod variables;
+mod wait;
+
+pub use access_filter::AccessFilter;
+pub use blueprint::Blueprint;
+pub use build::{build, builds, is_running};
+pub use change::{
+    Change, MANAGER, Outcome, override_freeze, restart, scale, set_image, set_state, set_variable,
+};
+pub use consent::Consent;
+pub use control_plane::{Changed, ControlPlane, identity};
+pub use diff::{Diff, Difference, diff, foresee};
+pub use errors::{Refused, Unknown, call, refused};
+pub use events::{Event, events};
+pub use history::{Revision, history, rollback};
+pub use masks::Masks;
+pub use naming::Naming;
+pub use offline::{Delivered, Offline, Rendering};
+pub use promote::{Promotion, promote};
+pub use prune::{Bounds, Removal, Spared};
+pub use purge::{Kept, Purge, purge};
+pub use selector::Selector;
+pub use status::{Row, rows, status};
+pub use validation::schema::suggestion;
+pub use variables::{Variable, outline, variables};
+pub use wait::wait;

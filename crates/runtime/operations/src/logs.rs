@@ -1,0 +1,219 @@
+//! A component's logs, and its Builds'. They are read with whichever client for the plane the caller brings.
+
+use anyhow::{Context, Result, ensure};
+use api_types::{Build, BuildPlaneSpec, Kind, ReleaseSpec, ResourceRecord, labels, names};
+use futures::AsyncBufReadExt;
+use k8s_openapi::api::core::v1::Pod;
+use kube::{
+    Api, Client,
+    api::{ListParams, LogParams},
+};
+
+use crate::{ControlPlane, Masks, refused};
+
+/// Where some pods are.
+#[derive(Debug)]
+pub struct Pods {
+    /// The address of their plane.
+    pub server: String,
+    pub namespace: String,
+    pub selector: String,
+    component: String,
+    /// The objects of hand-written Releases, whose pods have labels of their own.
+    records: Vec<ResourceRecord>,
+    /// The Build that they are the run of.
+    build: Option<Box<Build>>,
+}
+
+pub fn of_newest_build(plane: &ControlPlane, component: &str) -> Result<Pods> {
+    let found = plane.named(Kind::Component, component)?;
+    let build = crate::builds(plane, &found)
+        .pop()
+        .with_context(|| format!("{found} has no Build; pavane build starts one"))?;
+    of_build(plane, &build)
+}
+
+pub fn of_build(plane: &ControlPlane, build: &Build) -> Result<Pods> {
+    let ran_on = build
+        .status
+        .details
+        .inventory
+        .plane
+        .as_ref()
+        .and_then(|ran_on| plane.read.get::<BuildPlaneSpec>(&ran_on.name));
+    let ran_on = ran_on.with_context(|| {
+        format!(
+            "Build {} has not reached a plane; pavane tree says why",
+            build.name()
+        )
+    })?;
+    Ok(Pods {
+        server: ran_on.spec.kubernetes_cluster.server.clone(),
+        namespace: names::build_namespace(build.org()),
+        selector: format!("uuid={}", build.uid()),
+        component: build.spec.owner.component_name.clone(),
+        records: Vec::new(),
+        build: Some(build.clone().into()),
+    })
+}
+
+/// With no `environment`, in the pipeline's first.
+pub fn in_environment(
+    plane: &ControlPlane,
+    component: &str,
+    environment: Option<&str>,
+) -> Result<Pods> {
+    let read = &plane.read;
+    let found = plane.named(Kind::Component, component)?;
+    let project = &found.lineage.project;
+    let environment =
+        environment.map_or_else(|| read.first_environment(project), |name| Ok(name.into()))?;
+    let logical = plane
+        .named(Kind::Environment, &environment)?
+        .logical_name
+        .clone();
+    let namespace =
+        names::project_namespace(read.namespace(), &read.project_name(project), &logical);
+    let releases = plane
+        .own_releases(&found)
+        .into_iter()
+        .filter_map(|release| read.whole::<ReleaseSpec>(&release));
+    let records = releases.flat_map(|release| release.status.details.resources.clone());
+    Ok(Pods {
+        server: read
+            .destination(&environment)?
+            .plane
+            .spec
+            .kubernetes_cluster
+            .server
+            .clone(),
+        selector: format!(
+            "component-name in ({})",
+            Vec::from_iter(found.names().map(names::label_value)).join(",")
+        ),
+        component: component.into(),
+        build: None,
+        records: records
+            .filter(|record| record.namespace == namespace)
+            .collect(),
+        namespace,
+    })
+}
+
+pub struct Container {
+    pub(crate) api: Api<Pod>,
+    pub pod: String,
+    pub name: String,
+    pub(crate) masks: Option<Masks>,
+}
+
+impl Pods {
+    fn is_of_a_record(&self, pod: &Pod) -> bool {
+        let owner = pod.metadata.owner_references.iter().flatten().next();
+        // A ReplicaSet is named after its Deployment, and a Job after its CronJob.
+        let stem = owner
+            .and_then(|owner| owner.name.rsplit_once('-'))
+            .map(|(stem, _)| stem);
+        self.records
+            .iter()
+            .any(|record| match record.kind.as_str() {
+                "Deployment" | "CronJob" => Some(record.name.as_str()) == stem,
+                _ => {
+                    record.uid.as_ref()
+                        == owner.map(|owner| &owner.uid).or(pod.metadata.uid.as_ref())
+                }
+            })
+    }
+
+    /// Those of the oldest pod first. `client` leads to [`Pods::server`]. `control` reads a Build's credentials, to mask them.
+    pub async fn containers(
+        &self,
+        plane: &ControlPlane,
+        client: Client,
+        control: &Client,
+    ) -> Result<Vec<Container>> {
+        let api = Api::<Pod>::namespaced(client.clone(), &self.namespace);
+        let mut pods = api
+            .list(&ListParams::default().labels(&self.selector))
+            .await
+            .map_err(refused)?
+            .items;
+        if !self.records.is_empty() {
+            let all = api.list(&ListParams::default()).await.map_err(refused)?;
+            pods.extend(all.into_iter().filter(|pod| self.is_of_a_record(pod)));
+        }
+        pods.sort_by_key(|pod| {
+            (
+                pod.metadata.creation_timestamp.clone(),
+                pod.metadata.uid.clone(),
+            )
+        });
+        pods.dedup_by_key(|pod| pod.metadata.uid.clone());
+        ensure!(
+            !pods.is_empty(),
+            "{} has no pod in {}; pavane tree says why",
+            self.component,
+            self.namespace
+        );
+        let masks = match &self.build {
+            Some(build) => {
+                Some(Masks::of_build(&plane.read, build, &pods, control, &client).await?)
+            }
+            None => None,
+        };
+        let mut containers = Vec::new();
+        for Pod { metadata, spec, .. } in pods {
+            let spec = spec.unwrap_or_default();
+            let pod = metadata.name.unwrap_or_default();
+            let is_argos = labels::get(&metadata.labels, labels::ARGO_WORKFLOW).is_some();
+            let all = spec
+                .init_containers
+                .into_iter()
+                .flatten()
+                .chain(spec.containers);
+            let all = all.filter(|container| {
+                !is_argos || !["init", "wait"].contains(&container.name.as_str())
+            });
+            containers.extend(all.map(|container| Container {
+                api: api.clone(),
+                pod: pod.clone(),
+                name: container.name,
+                masks: masks.clone(),
+            }));
+        }
+        Ok(containers)
+    }
+}
+
+impl Container {
+    /// Hands each line to `on`.
+    pub async fn read(
+        &self,
+        follow: bool,
+        tail: Option<u32>,
+        mut on: impl FnMut(&str),
+    ) -> Result<()> {
+        let params = LogParams {
+            container: Some(self.name.clone()),
+            follow,
+            tail_lines: tail.map(i64::from),
+            ..Default::default()
+        };
+        let mut log = Box::pin(
+            self.api
+                .log_stream(&self.pod, &params)
+                .await
+                .map_err(refused)?,
+        );
+        let mut line = Vec::new();
+        while log.read_until(b'\n', &mut line).await? > 0 {
+            let text = String::from_utf8_lossy(&line);
+            match &self.masks {
+                Some(masks) => on(&masks.apply(&text)),
+                None => on(&text),
+            }
+            line.clear();
+        }
+        Ok(())
+    }
+}

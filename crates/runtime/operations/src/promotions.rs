@@ -1,0 +1,179 @@
+//! Asking for a Promotion, deciding on one, and their history.
+
+use anyhow::{Context, Result, bail, ensure};
+use api_types::{
+    Decision, Kind, ProjectOwner, Promotion, PromotionPhase, PromotionSpec, Reason, Verdict,
+    labels, names,
+};
+use hierarchy::Scope;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
+use plan::{Placement, promotion};
+use serde_json::{Value, json};
+
+use crate::{Change, ControlPlane};
+
+#[derive(Debug, serde::Serialize, schemars::JsonSchema)]
+pub struct Record {
+    pub name: String,
+    pub time: Option<Time>,
+    pub project: String,
+    pub from: String,
+    pub to: String,
+    /// Each component with its image or artifact.
+    pub moves: Vec<String>,
+    pub asker: Option<String>,
+    /// Who approved or rejected it.
+    pub decider: Option<String>,
+    pub phase: Option<PromotionPhase>,
+    pub outcome: Option<String>,
+}
+
+/// With no `components`, the whole of `project`. It counts as done once it waits for approval.
+pub fn request(
+    plane: &ControlPlane,
+    project: &str,
+    components: &[String],
+    from: Option<&str>,
+    to: &str,
+) -> Result<Change> {
+    let found = components
+        .iter()
+        .map(|name| plane.named(Kind::Component, name))
+        .collect::<Result<Vec<_>>>()?;
+    let project = found
+        .first()
+        .map_or(project, |first| &first.lineage.project);
+    ensure!(
+        found.iter().all(|other| other.lineage.project == project),
+        "a Promotion is of one project; ask for each by itself"
+    );
+    plane.named(Kind::Project, project)?;
+    plane.named(Kind::Environment, to)?;
+    let pipeline = plane.read.pipeline_of(project)?;
+    let mut ways = promotion::paths_to(&plane.read, &pipeline.spec, to);
+    ways.retain(|(source, _)| from.is_none_or(|only| plane.read.is_same_environment(only, source)));
+    let (from, to) = match ways[..] {
+        [only] => only,
+        [] => bail!("the project's pipeline has no such path to {to}"),
+        _ => bail!("{to} can be reached from several environments; choose with --from"),
+    };
+    let stem = if let [only] = &found[..] {
+        &only.name
+    } else {
+        project
+    };
+    let name = |number: usize| names::as_name(&format!("{stem}-{to}-{number}"));
+    let name = (1..)
+        .map(name)
+        .find(|name| plane.read.summary(Kind::Promotion, name).is_none())
+        .unwrap_or_default();
+    let components = found
+        .iter()
+        .map(|component| component.logical_name.clone())
+        .collect();
+    let spec = PromotionSpec {
+        owner: ProjectOwner {
+            project_name: project.into(),
+        },
+        components,
+        from: from.into(),
+        to: to.into(),
+        decision: None,
+    };
+    Ok(
+        Change::creating(Promotion::new(plane.read.namespace(), &name, spec).to_value())?
+            .ending_with(Some(Reason::ApprovalRequired)),
+    )
+}
+
+/// A target's name, and its spec before and after.
+pub type Effect = (String, Option<Value>, Value);
+
+/// The decision, and what the Promotion would change. An approval is of exactly that.
+pub fn decide(
+    plane: &ControlPlane,
+    name: &str,
+    verdict: Verdict,
+    reason: Option<String>,
+) -> Result<(Change, Vec<Effect>)> {
+    let summary = plane.named(Kind::Promotion, name)?;
+    let asked = plane
+        .read
+        .whole::<PromotionSpec>(&summary)
+        .with_context(|| format!("{summary} can't be read"))?;
+    let state = &asked.status.details;
+    ensure!(
+        state.outcome.is_none(),
+        "{summary} has ended: {}",
+        state.outcome.as_deref().unwrap_or_default()
+    );
+    ensure!(
+        state.digest.is_some() || verdict == Verdict::Rejected,
+        "{summary} has not been taken up; pavane check says more"
+    );
+    let effect = |item: &api_types::PromotionItem| {
+        let fixed = Placement::read(&item.manifest.as_ref()?.value())?;
+        let current = plane
+            .read
+            .summary(Kind::from_name(&item.kind)?, &item.target)
+            .and_then(|found| Placement::of(&plane.read, &found));
+        let mut wanted = current.clone().unwrap_or_else(|| fixed.clone());
+        promotion::carry(&fixed, &mut wanted);
+        Some((
+            format!("{} {}", item.kind, item.target),
+            current.map(|current| current.as_revision()),
+            wanted.as_revision(),
+        ))
+    };
+    let decision =
+        json!({ "decision": Decision { verdict, digest: state.digest.clone(), reason } });
+    let rest = if verdict == Verdict::Rejected {
+        Reason::PromotionDropped
+    } else {
+        Reason::Frozen
+    };
+    Ok((
+        Change::patching(plane, &summary, decision, Some(rest))?,
+        state.items.iter().filter_map(effect).collect(),
+    ))
+}
+
+/// The oldest first.
+pub fn list(plane: &ControlPlane) -> Result<Vec<Record>> {
+    let project = plane
+        .project
+        .as_ref()
+        .map(|name| plane.named(Kind::Project, name))
+        .transpose()?;
+    let mut all = plane.read.list::<PromotionSpec>(&Scope::organization());
+    all.retain(|found| {
+        project.as_ref().is_none_or(|project| {
+            plane.read.project_name(&found.spec.owner.project_name) == project.logical_name
+        })
+    });
+    all.sort_by_key(|found| found.metadata.creation_timestamp.clone());
+    let record = |found: &std::sync::Arc<Promotion>| Record {
+        name: found.name().into(),
+        time: found.metadata.creation_timestamp.clone(),
+        project: found.spec.owner.project_name.clone(),
+        from: found.spec.from.clone(),
+        to: found.spec.to.clone(),
+        moves: found
+            .status
+            .details
+            .items
+            .iter()
+            .map(|item| format!("{}={}", item.component, item.runs))
+            .collect(),
+        asker: found.annotation(labels::REQUESTED_BY).map(String::from),
+        decider: found
+            .spec
+            .decision
+            .as_ref()
+            .and(found.annotation(labels::CHANGED_BY))
+            .map(String::from),
+        phase: found.status.details.phase,
+        outcome: found.status.details.outcome.clone(),
+    };
+    Ok(all.iter().map(record).collect())
+}

@@ -1,0 +1,119 @@
+//! Each component in each environment.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use api_types::Kind;
+use hierarchy::Summary;
+
+use crate::{ControlPlane, caveats};
+
+#[derive(Clone, Debug, PartialEq, serde::Serialize, schemars::JsonSchema)]
+pub struct Row {
+    pub project: String,
+    pub component: String,
+    /// Of the Binding, Deployment or Release, or of the Component if it runs nowhere.
+    pub kind: &'static str,
+    pub name: String,
+    pub environment: Option<String>,
+    pub ready: bool,
+    /// `Ready`, or the reason why all is not well.
+    pub health: String,
+    pub message: Option<String>,
+    pub image: Option<String>,
+    pub address: Option<String>,
+    pub note: Option<String>,
+}
+
+/// The rows of one component, or of all, each in the order of its pipeline.
+pub fn status(plane: &ControlPlane, component: Option<&str>) -> Result<Vec<Row>> {
+    let components = match component {
+        Some(name) => vec![plane.named(Kind::Component, name)?],
+        None => plane.components()?,
+    };
+    Ok(components
+        .iter()
+        .flat_map(|component| rows(plane, component))
+        .collect())
+}
+
+/// One component's.
+pub fn rows(plane: &ControlPlane, component: &Arc<Summary>) -> Vec<Row> {
+    let read = &plane.read;
+    let is_beside = |one: &Summary, other: &Summary| {
+        read.is_same_environment(&one.lineage.environment, &other.lineage.environment)
+    };
+    let mut placed = plane.parts(component, &Kind::PLACEMENTS);
+    // A hand-written Release has a row only where nothing else speaks for the component.
+    let releases = plane.own_releases(component);
+    for release in &releases {
+        if !placed.iter().any(|other| is_beside(release, other)) {
+            placed.push(release.clone());
+        }
+    }
+    let pipeline = read
+        .pipeline_of(&component.lineage.project)
+        .unwrap_or_default();
+    let order = pipeline.spec.ordered().unwrap_or_default();
+    placed.sort_by_key(|found| {
+        order
+            .iter()
+            .position(|name| read.is_same_environment(name, &found.lineage.environment))
+            .unwrap_or(usize::MAX)
+    });
+    if placed.is_empty() {
+        placed.push(component.clone());
+    }
+    let row = |of: &Arc<Summary>| {
+        row(
+            plane,
+            component,
+            of,
+            &Vec::from_iter(releases.iter().filter(|release| is_beside(release, of))),
+        )
+    };
+    placed.iter().map(row).collect()
+}
+
+/// `releases` are the hand-written ones in the same environment.
+fn row(plane: &ControlPlane, component: &Summary, of: &Summary, releases: &[&Arc<Summary>]) -> Row {
+    let problem = of.readiness().err().or_else(|| {
+        releases
+            .iter()
+            .find_map(|release| release.readiness().err())
+    });
+    let mut caveats = caveats::of(&plane.manifest(of));
+    for release in releases.iter().filter(|release| release.uid != of.uid) {
+        caveats.extend(caveats::of(&plane.manifest(release)));
+    }
+    let fault = caveats
+        .iter()
+        .find(|caveat| caveat.is_fault)
+        .map(|caveat| caveat.reason.clone());
+    let notes = caveats.into_iter().map(|caveat| caveat.message);
+    let notes = notes.chain(
+        releases
+            .iter()
+            .map(|release| format!("hand-written {release}")),
+    );
+    let running = plane
+        .placement(of)
+        .map(|placement| placement.running().clone())
+        .unwrap_or_default();
+    Row {
+        project: component.lineage.project.clone(),
+        component: component.logical_name.clone(),
+        kind: of.kind.name(),
+        name: of.name.clone(),
+        environment: Some(of.lineage.environment.clone()).filter(|name| !name.is_empty()),
+        ready: problem.is_none(),
+        health: problem
+            .map(|problem| problem.reason)
+            .or(fault)
+            .unwrap_or("Ready".into()),
+        message: of.ready.as_ref().map(|ready| ready.message.clone()),
+        image: running.image,
+        address: running.address,
+        note: notes.reduce(|all, next| format!("{all}; {next}")),
+    }
+}

@@ -1,0 +1,280 @@
+//! The variables that a component's main container gets in an environment, and where each comes from.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Context, Result};
+use api_types::{EnvVar, ProjectSpec, items, names, text};
+use hierarchy::Summary;
+use plan::Effective;
+use serde_json::{Value, json};
+
+use crate::{ControlPlane, Offline, Selector, offline::key};
+
+const HIDDEN: &str = "***";
+
+#[derive(Clone, Debug, PartialEq, serde::Serialize, schemars::JsonSchema)]
+pub struct Variable {
+    pub name: String,
+    /// As the pod gets it. A secret is `***`, and is never read.
+    pub value: String,
+    pub source: String,
+}
+
+impl Variable {
+    /// Whether its value, or a part of that, is masked.
+    pub fn is_secret(&self) -> bool {
+        self.value.contains(HIDDEN)
+    }
+}
+
+/// A component as it is asked to run in one environment.
+pub(crate) struct Rendered {
+    pub placed: std::sync::Arc<Summary>,
+    pub effective: Effective,
+    /// What its plane must hold.
+    pub objects: Vec<Value>,
+}
+
+impl Rendered {
+    pub fn of(plane: &ControlPlane, which: &Selector, environment: &str) -> Result<Self> {
+        let placed = which.get(plane, environment)?;
+        let effective = Effective::of(&plane.read, &placed, &plane.placement(&placed)?);
+        let mut rendering = Offline::new(plane.manifests()).render();
+        if let Some((_, problem)) = rendering
+            .problems
+            .iter()
+            .find(|(about, _)| *about == key(&placed))
+        {
+            anyhow::bail!("{placed} can't be rendered: {problem}");
+        }
+        let mut owner = key(&placed);
+        if placed.kind != api_types::Kind::Deployment {
+            owner[0] = api_types::Kind::Release.name().into();
+        }
+        let objects = rendering
+            .outcomes
+            .remove(&owner)
+            .unwrap_or_default()
+            .objects;
+        Ok(Self {
+            placed,
+            effective,
+            objects,
+        })
+    }
+
+    /// Its Deployment or CronJob on the plane.
+    pub fn workload(&self) -> Result<&Value> {
+        let found = self
+            .objects
+            .iter()
+            .find(|object| object["kind"] == "Deployment" || object["kind"] == "CronJob");
+        found.with_context(|| format!("{} runs no container; it may be undeployed", self.placed))
+    }
+
+    pub fn main(&self) -> String {
+        names::as_dns_label(self.effective.workload.main().unwrap_or_default())
+    }
+
+    fn container(&self) -> Result<&Value> {
+        let containers = items(&pod_template(self.workload()?)["spec"]["containers"]);
+        containers
+            .iter()
+            .find(|container| container["name"] == self.main())
+            .context("it has no main container")
+    }
+
+    /// The strongest object that sets a variable.
+    fn source(&self, name: &str) -> Option<String> {
+        let effective = &self.effective;
+        let among = |source: &str, variables: &[EnvVar]| {
+            let from = variables
+                .iter()
+                .rfind(|variable| variable.key == name)?
+                .value_from
+                .clone()
+                .unwrap_or_default();
+            let group = from
+                .configuration_group_ref
+                .map(|to| format!("ConfigurationGroup {}, key {}, by ", to.name, to.key));
+            Some(format!("{}{source}", group.unwrap_or_default()))
+        };
+        let injected = || {
+            let mut all = effective.connections().into_iter();
+            let (connection, _) = all.rfind(|(_, connection)| {
+                connection
+                    .inject
+                    .env
+                    .iter()
+                    .any(|variable| variable.name == name)
+            })?;
+            Some(format!("connection {connection}"))
+        };
+        let stated = effective
+            .layers
+            .iter()
+            .rev()
+            .find_map(|(source, application)| among(source, &application.env));
+        stated.or_else(injected).or_else(|| {
+            among(
+                "the Workload",
+                &effective.workload.containers[effective.workload.main()?].env,
+            )
+        })
+    }
+
+    fn variable(&self, plane: &ControlPlane, entry: &Value) -> Variable {
+        let name = text(&entry["name"]);
+        let lineage = &self.placed.lineage;
+        let of_a_group = || {
+            let groups = self
+                .effective
+                .application()
+                .env_from
+                .into_iter()
+                .filter_map(|from| from.configuration_group_ref);
+            let environment = plane.read.environment_name(&lineage.environment);
+            let has_it = |group: &api_types::NameRef| {
+                plane
+                    .read
+                    .group_values(&lineage.project, &environment, &group.name)
+                    .iter()
+                    .any(|entry| render::variable_name(&entry.key) == name)
+            };
+            groups
+                .rev()
+                .find(has_it)
+                .map(|group| format!("ConfigurationGroup {}", group.name))
+        };
+        let source = self
+            .source(name)
+            .or_else(of_a_group)
+            .unwrap_or("the class".into());
+        let from = &entry["valueFrom"];
+        let (value, source) = match (&from["secretKeyRef"], &from["configMapKeyRef"]) {
+            (secret @ Value::Object(_), _) => (
+                HIDDEN.into(),
+                format!(
+                    "Secret {}, key {}, by {source}",
+                    text(&secret["name"]),
+                    text(&secret["key"])
+                ),
+            ),
+            (_, to @ Value::Object(_)) => {
+                let map = self.objects.iter().find(|object| {
+                    object["kind"] == "ConfigMap" && object["metadata"]["name"] == to["name"]
+                });
+                (
+                    map.map_or("(on the plane)", |map| text(&map["data"][text(&to["key"])]))
+                        .into(),
+                    source,
+                )
+            }
+            _ if from.is_object() => ("(on the plane)".into(), source),
+            _ => (text(&entry["value"]).into(), source),
+        };
+        Variable {
+            name: name.into(),
+            value,
+            source,
+        }
+    }
+
+    fn variables(&self, plane: &ControlPlane) -> Result<Vec<Variable>> {
+        let container = self.container()?;
+        let lineage = &self.placed.lineage;
+        let mut secrets = plane
+            .read
+            .named::<ProjectSpec>(&lineage.project)?
+            .status
+            .details
+            .secrets
+            .clone();
+        secrets.retain(|secret| {
+            secret
+                .environment
+                .as_ref()
+                .is_none_or(|name| plane.read.is_same_environment(name, &lineage.environment))
+        });
+        secrets.sort_by_key(|secret| secret.environment.is_none());
+        let mut all = BTreeMap::new();
+        for from in items(&container["envFrom"]) {
+            let name = text(&from["secretRef"]["name"]);
+            for key in secrets
+                .iter()
+                .find(|secret| secret.name == name)
+                .iter()
+                .flat_map(|secret| &secret.keys)
+            {
+                all.insert(
+                    key.clone(),
+                    Variable {
+                        name: key.clone(),
+                        value: HIDDEN.into(),
+                        source: format!("Secret {name}"),
+                    },
+                );
+            }
+        }
+        for entry in items(&container["env"]) {
+            let mut variable = self.variable(plane, entry);
+            if entry["value"].is_string() {
+                variable.value = render::expansion::expand(&variable.value, |name| {
+                    all.get(name)
+                        .map(|earlier: &Variable| earlier.value.clone())
+                });
+            }
+            all.insert(variable.name.clone(), variable);
+        }
+        Ok(all
+            .into_values()
+            .filter(|variable| !variable.name.starts_with(render::SECRET_PART))
+            .collect())
+    }
+}
+
+/// Of a Deployment or a CronJob.
+pub(crate) fn pod_template(workload: &Value) -> &Value {
+    workload
+        .pointer("/spec/jobTemplate/spec/template")
+        .unwrap_or(&workload["spec"]["template"])
+}
+
+/// By name.
+pub fn variables(
+    plane: &ControlPlane,
+    which: &Selector,
+    environment: &str,
+) -> Result<Vec<Variable>> {
+    Rendered::of(plane, which, environment)?.variables(plane)
+}
+
+/// All that may differ between a component's environments, without what always does, such as its objects' names.
+/// `None` where it runs no container.
+pub fn outline(plane: &ControlPlane, which: &Selector, environment: &str) -> Result<Option<Value>> {
+    let rendered = which
+        .find(plane, environment)?
+        .map(|_| Rendered::of(plane, which, environment))
+        .transpose()?;
+    let Some(rendered) = rendered.filter(|rendered| rendered.workload().is_ok()) else {
+        return Ok(None);
+    };
+    let containers = items(&pod_template(rendered.workload()?)["spec"]["containers"]).iter();
+    let images = Value::from_iter(
+        containers.map(|container| (text(&container["name"]), container["image"].clone())),
+    );
+    let variables = Value::from_iter(
+        rendered
+            .variables(plane)?
+            .into_iter()
+            .map(|variable| (variable.name, variable.value)),
+    );
+    let application = api_types::Application {
+        env: Vec::new(),
+        ..rendered.effective.application()
+    };
+    let state = plane.placement(&rendered.placed)?.release_state();
+    Ok(Some(render::tidy(
+        json!({ "images": images, "className": rendered.effective.class_name, "releaseState": state, "variables": variables, "application": application }),
+    )))
+}

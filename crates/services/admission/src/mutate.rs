@@ -1,0 +1,113 @@
+//! What is filled in.
+
+use api_types::{
+    Kind,
+    labels::{APPROVED_BY, CHANGED_BY, FREEZE_OVERRIDE, PROJECT, REQUESTED_BY},
+};
+use json_patch::{AddOperation, Patch, PatchOperation, jsonptr::PointerBuf};
+use serde_json::{Map, Value, json};
+
+use crate::{
+    approval,
+    review::{Allowed, Review},
+};
+
+pub fn patch(review: &Review) -> Allowed {
+    let Some(new) = &review.new else {
+        return Allowed::default();
+    };
+    let stated = |place: &str| {
+        new.manifest["metadata"][place]
+            .as_object()
+            .cloned()
+            .unwrap_or_default()
+    };
+    let mut labels = stated("labels");
+    let mut annotations = stated("annotations");
+    labels.extend(
+        validation::default_labels(&new.summary, &new.manifest)
+            .into_iter()
+            .map(|(key, value)| (key, json!(value))),
+    );
+    if let Some(project) = validation::isolation::project_of_api(&review.read, &new.manifest) {
+        labels
+            .entry(PROJECT)
+            .or_insert(json!(api_types::names::label_value(&project)));
+    }
+    for (key, applies) in [
+        (CHANGED_BY, true),
+        (APPROVED_BY, !approval::needed(review).is_empty()),
+    ] {
+        // Nobody writes these by hand: without a new spec they stay as they were.
+        let value = match &review.old {
+            Some(old) if !review.changes_spec(new) => {
+                old.manifest["metadata"]["annotations"][key].clone()
+            }
+            _ if applies => json!(review.user.username),
+            _ => Value::Null,
+        };
+        annotations.insert(key.into(), value);
+    }
+    let before = |key| review.old.as_ref().and_then(|old| old.annotation(key));
+    if new.summary.kind == Kind::Promotion {
+        let asker = if review.old.is_some() {
+            before(REQUESTED_BY)
+        } else {
+            Some(review.user_name())
+        };
+        annotations.insert(REQUESTED_BY.into(), json!(asker));
+    } else if review.changes_spec(new) && new.annotation(FREEZE_OVERRIDE) == before(FREEZE_OVERRIDE)
+    {
+        // A reason is for one change.
+        annotations.remove(FREEZE_OVERRIDE);
+    }
+    annotations.retain(|_, value| !value.is_null());
+    let set = |(place, map): (&str, Map<String, Value>)| {
+        PatchOperation::Add(AddOperation {
+            path: PointerBuf::from_tokens(["metadata", place]),
+            value: map.into(),
+        })
+    };
+    // Even a patch that changes nothing makes the server encode and decode the whole object again.
+    let changes = [("labels", labels), ("annotations", annotations)]
+        .into_iter()
+        .filter(|(place, map)| review.keeps_levels || *map != stated(place));
+    let levels = review.keeps_levels.then(|| {
+        PatchOperation::Add(AddOperation {
+            path: PointerBuf::from_tokens(["spec"]),
+            value: new.manifest["spec"].clone(),
+        })
+    });
+    let old_spec = review
+        .old
+        .as_ref()
+        .map_or(&Value::Null, |old| &old.manifest["spec"]);
+    let emptied = emptied(
+        PointerBuf::from_tokens(["spec"]),
+        old_spec,
+        new.manifest.get("spec"),
+    );
+    let patch = Patch(changes.map(set).chain(levels).chain(emptied).collect());
+    Allowed {
+        patch: Some(patch).filter(|patch| !patch.is_empty()),
+        warnings: Vec::new(),
+    }
+}
+
+/// A server-side apply of `{}` over a map with fields leaves a null, which the schema would refuse.
+fn emptied(path: PointerBuf, old: &Value, new: Option<&Value>) -> Vec<PatchOperation> {
+    let Some(fields) = old.as_object() else {
+        return Vec::new();
+    };
+    match new {
+        Some(Value::Null) => vec![PatchOperation::Add(AddOperation {
+            path,
+            value: json!({}),
+        })],
+        Some(new) => fields
+            .iter()
+            .flat_map(|(key, old)| emptied(path.with_trailing_token(key), old, new.get(key)))
+            .collect(),
+        None => Vec::new(),
+    }
+}

@@ -1,0 +1,149 @@
+//! What is around every page.
+
+use axum::{
+    http::StatusCode,
+    response::{Html, IntoResponse, Response},
+};
+use maud::{DOCTYPE, Markup, html};
+
+use super::{
+    login,
+    urls::{self, At},
+};
+use crate::{Failure, principal::Principal, rest};
+
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Refresh {
+    #[default]
+    Never,
+    OnChange,
+    /// For logs, whose changes no stream tells of.
+    Often,
+}
+
+#[derive(Default)]
+pub struct Page {
+    pub status: StatusCode,
+    pub title: String,
+    /// The entry of the navigation that it is under.
+    pub section: &'static str,
+    /// The pages above it, each after its name.
+    pub trail: Vec<(String, String)>,
+    pub actions: Markup,
+    pub body: Markup,
+    pub refresh: Refresh,
+}
+
+impl Page {
+    /// One that follows changes.
+    pub fn live(section: &'static str, title: &str, body: Markup) -> Self {
+        Self {
+            title: title.into(),
+            section,
+            body,
+            refresh: Refresh::OnChange,
+            ..Default::default()
+        }
+    }
+
+    pub fn below(self, at: At) -> Self {
+        let steps = [
+            ("Projects", at.project("")),
+            (at.project, at.component("")),
+            (at.component, at),
+        ];
+        let trail = steps
+            .into_iter()
+            .filter(|(name, _)| !name.is_empty())
+            .map(|(name, at)| (name.into(), at.url(&[])));
+        Self {
+            trail: trail.collect(),
+            ..self
+        }
+    }
+
+    /// One of a component's pages.
+    pub fn of_component(at: At, tab: &str, body: Markup) -> Self {
+        let tabs = [
+            ("Overview", None),
+            ("Logs", Some("logs")),
+            ("Builds", Some("builds")),
+            ("Configuration", Some("configuration")),
+        ];
+        let body = html! {
+            nav.tabs aria-label="Component" {
+                @for (name, below) in tabs { a href=(at.url(below.as_slice())) aria-current=[(name == tab).then_some("page")] { (name) } }
+            }
+            (body)
+        };
+        Self::live("Projects", at.component, body).below(at.component(""))
+    }
+
+    pub fn of(failure: Failure) -> Self {
+        let body = html! { p.notice.failing role="alert" { (failure.error) } p { a href="/" { "Go to the first page" } } };
+        Self {
+            status: failure.status,
+            title: failure.status.canonical_reason().unwrap_or_default().into(),
+            body,
+            ..Default::default()
+        }
+    }
+
+    /// `visit` is the visitor, and the organization that they are looking at.
+    pub fn show(self, visit: Option<(&Principal, Option<&str>)>) -> Response {
+        let organization = visit.and_then(|(_, organization)| organization);
+        let stream = match organization {
+            Some(name) if self.refresh == Refresh::OnChange => {
+                Some(rest::ROOT.to_owned() + &urls::path(&["orgs", name, "changes"]))
+            }
+            _ => None,
+        };
+        let sections = [
+            ("Projects", None),
+            ("Promotions", Some("promotions")),
+            ("Platform", Some("platform")),
+        ];
+        let whole = html! {
+            (DOCTYPE)
+            html lang="en" {
+                head {
+                    meta charset="utf-8";
+                    meta name="viewport" content="width=device-width, initial-scale=1";
+                    title { (self.title) " · Pavane" }
+                    link rel="stylesheet" href="/console.css";
+                    link rel="icon" href="/icon.svg";
+                    script type="module" src="/console.js" {}
+                }
+                body {
+                    a.skip href="#content" { "Skip to the content" }
+                    header.bar {
+                        a.brand href="/" { img src="/icon.svg" alt="" width="22" height="22"; "Pavane" }
+                        @if let Some(name) = organization {
+                            a.organization href="/?all=true" title="Organizations" { (name) }
+                            nav aria-label="Main" {
+                                @for (section, below) in sections {
+                                    a href=(At { org: name, project: "", component: "" }.url(below.as_slice())) aria-current=[(section == self.section).then_some("true")] { (section) }
+                                }
+                            }
+                        }
+                        @if let Some((principal, _)) = visit {
+                            form.account method="post" action="/logout" {
+                                (login::csrf_field(principal))
+                                a href="/token" title=(principal.name()) { (principal.name().rsplit(':').next().unwrap_or_default()) }
+                                button.small { "Sign out" }
+                            }
+                        }
+                    }
+                    main id="content" data-stream=[stream] data-poll[self.refresh == Refresh::Often] {
+                        @if !self.trail.is_empty() {
+                            nav.trail aria-label="Breadcrumb" { @for (name, url) in &self.trail { a href=(url) { (name) } } }
+                        }
+                        div.heading { h1 { (self.title) } div.actions { (self.actions) } }
+                        (self.body)
+                    }
+                }
+            }
+        };
+        (self.status, Html(whole.into_string())).into_response()
+    }
+}

@@ -1,0 +1,186 @@
+//! The web console. Every page is rendered here; the script only fetches it again when something has changed.
+
+mod builds;
+mod component;
+mod configuration;
+mod forms;
+mod graph;
+mod home;
+mod layout;
+mod login;
+mod logs;
+mod parts;
+mod platform;
+mod project;
+mod promotions;
+mod urls;
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use axum::{
+    Router,
+    extract::{Request, State},
+    http::{Method, StatusCode, header},
+    response::{IntoResponse, Redirect, Response},
+    routing::{MethodRouter, get},
+};
+use layout::Page;
+
+use crate::{
+    Failure,
+    identity::{self, SESSION},
+    principal::Principal,
+    rest::{
+        Call,
+        http::{Names, call},
+    },
+    server::{Server, read_body},
+};
+
+const ASSETS: [(&str, &str, &str); 3] = [
+    (
+        "/console.css",
+        "text/css; charset=utf-8",
+        include_str!("../../assets/console.css"),
+    ),
+    (
+        "/console.js",
+        "text/javascript; charset=utf-8",
+        include_str!("../../assets/console.js"),
+    ),
+    (
+        "/icon.svg",
+        "image/svg+xml",
+        include_str!("../../assets/icon.svg"),
+    ),
+];
+
+type Pairs = BTreeMap<String, String>;
+
+fn pairs(encoded: &[u8]) -> Pairs {
+    url::form_urlencoded::parse(encoded).into_owned().collect()
+}
+
+/// A request for a page, by somebody who has signed in.
+struct Visit {
+    principal: Principal,
+    call: Call,
+    query: Pairs,
+    /// What was posted, with a CSRF token that has been checked.
+    form: Option<Pairs>,
+}
+
+impl Visit {
+    fn asked(&self, name: &str) -> Option<&str> {
+        self.query
+            .get(name)
+            .map(String::as_str)
+            .filter(|value| !value.is_empty())
+    }
+}
+
+enum Answer {
+    Page(Page),
+    Go(String),
+}
+
+impl From<Page> for Answer {
+    fn from(page: Page) -> Self {
+        Self::Page(page)
+    }
+}
+
+async fn visit(principal: &Principal, names: Names, request: Request) -> Result<Visit, Failure> {
+    let query = pairs(request.uri().query().unwrap_or_default().as_bytes());
+    let form = if request.method() == Method::POST {
+        Some(pairs(&read_body(request.into_body()).await?))
+    } else {
+        None
+    };
+    if form
+        .as_ref()
+        .is_some_and(|form| form.get(login::CSRF) != Some(&login::csrf(principal)))
+    {
+        return Err(Failure::forbidden(
+            "the form lacks its CSRF token; load its page again",
+        ));
+    }
+    Ok(Visit {
+        call: call(principal, names)?,
+        principal: principal.clone(),
+        query,
+        form,
+    })
+}
+
+/// Serves a page to a visitor, and sends anybody else to sign in.
+fn page<F, A>(render: fn(Visit) -> F) -> MethodRouter<Arc<Server>>
+where
+    F: Future<Output = Result<A, Failure>> + Send + 'static,
+    A: Into<Answer>,
+{
+    let serve = move |State(server): State<Arc<Server>>, names: Names, request: Request| async move {
+        let token =
+            identity::cookie(request.headers(), SESSION).or(identity::bearer(request.headers()));
+        let principal = match Principal::with(&server, token.unwrap_or_default()).await {
+            Ok(principal) => principal,
+            Err(failure) if failure.status.is_server_error() => {
+                return Page::of(failure).show(None);
+            }
+            Err(_) => {
+                return Redirect::to(&urls::with_query(
+                    "/login",
+                    [("next", &*request.uri().to_string())],
+                ))
+                .into_response();
+            }
+        };
+        let organization = names
+            .as_ref()
+            .ok()
+            .and_then(|names| names.get("org").cloned());
+        let answer = match visit(&principal, names, request).await {
+            Ok(visit) => render(visit).await.map(Into::into),
+            Err(failure) => Err(failure),
+        };
+        match answer.unwrap_or_else(|failure| Page::of(failure).into()) {
+            Answer::Page(page) => page.show(Some((&principal, organization.as_deref()))),
+            Answer::Go(url) => Redirect::to(&url).into_response(),
+        }
+    };
+    get(serve).post(serve)
+}
+
+async fn missing() -> Response {
+    Page::of(Failure::new(
+        StatusCode::NOT_FOUND,
+        "NOT_FOUND",
+        "there is no such page",
+    ))
+    .show(None)
+}
+
+pub fn routes() -> Router<Arc<Server>> {
+    let of_component =
+        |page: &str| format!("/orgs/{{org}}/projects/{{project}}/components/{{component}}{page}");
+    let router = Router::new()
+        .route("/", page(home::organizations))
+        .route("/token", page(login::token))
+        .route("/orgs/{org}", page(home::page))
+        .route("/orgs/{org}/promotions", page(promotions::page))
+        .route("/orgs/{org}/platform", page(platform::page))
+        .route("/orgs/{org}/do/{operation}", page(forms::page))
+        .route("/orgs/{org}/projects/{project}", page(project::page))
+        .route(&of_component(""), page(component::page))
+        .route(&of_component("/logs"), page(logs::page))
+        .route(&of_component("/builds"), page(builds::list))
+        .route(&of_component("/builds/{name}"), page(builds::one))
+        .route(&of_component("/configuration"), page(configuration::page))
+        .merge(login::routes())
+        .fallback(missing);
+    ASSETS
+        .into_iter()
+        .fold(router, |router, (path, r#type, text)| {
+            router.route(path, get(([(header::CONTENT_TYPE, r#type)], text)))
+        })
+}

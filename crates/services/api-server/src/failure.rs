@@ -1,0 +1,155 @@
+//! An error as the API and the pages show it.
+
+use api_types::{Kind, Problem, Reason};
+use axum::{
+    Json,
+    http::{HeaderValue, StatusCode, header},
+    response::{IntoResponse, Response},
+};
+use operations::{Refused, Unknown};
+
+#[derive(Clone, Debug, serde::Serialize, schemars::JsonSchema)]
+pub struct Failure {
+    #[serde(skip)]
+    pub status: StatusCode,
+    /// Always false.
+    success: bool,
+    /// The cause, for people.
+    pub error: String,
+    /// The cause, for programs.
+    pub code: String,
+    /// The field that is at fault.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub field: Option<String>,
+}
+
+impl Failure {
+    pub fn new(status: StatusCode, code: &str, error: impl ToString) -> Self {
+        Self {
+            status,
+            success: false,
+            error: error.to_string(),
+            code: code.into(),
+            field: None,
+        }
+    }
+
+    pub fn invalid(field: &str, cause: impl std::fmt::Display) -> Self {
+        Self::new(
+            StatusCode::BAD_REQUEST,
+            "INVALID_REQUEST",
+            format!("{field}: {cause}"),
+        )
+        .in_field(field)
+    }
+
+    pub fn unknown(kind: &str, error: impl ToString) -> Self {
+        Self::new(
+            StatusCode::NOT_FOUND,
+            &format!("{}_NOT_FOUND", kind.to_uppercase()),
+            error,
+        )
+    }
+
+    pub fn forbidden(error: impl ToString) -> Self {
+        Self::new(StatusCode::FORBIDDEN, "FORBIDDEN", error)
+    }
+
+    pub fn unauthenticated(error: impl ToString) -> Self {
+        Self::new(StatusCode::UNAUTHORIZED, "UNAUTHENTICATED", error)
+    }
+
+    pub fn unavailable(error: impl ToString) -> Self {
+        Self::new(StatusCode::SERVICE_UNAVAILABLE, "UNAVAILABLE", error)
+    }
+
+    pub fn with_code(self, code: &str) -> Self {
+        Self {
+            code: code.into(),
+            ..self
+        }
+    }
+
+    pub fn in_field(self, field: &str) -> Self {
+        Self {
+            field: Some(field.into()),
+            ..self
+        }
+    }
+
+    fn of_request(request: &kube::Error, message: String) -> Self {
+        let kube::Error::Api(status) = request else {
+            return Self::unavailable(message);
+        };
+        let details = status.details.as_ref();
+        let kind = Kind::ALL
+            .iter()
+            .find(|kind| details.is_some_and(|details| details.kind == kind.plural()))
+            .map_or("object", |kind| kind.name());
+        let failure = match status.code {
+            401 | 403 => Self::forbidden(message),
+            404 => Self::unknown(kind, message),
+            409 if status.reason == "AlreadyExists" => Self::new(
+                StatusCode::CONFLICT,
+                &format!("{}_EXISTS", kind.to_uppercase()),
+                message,
+            ),
+            409 => Self::new(StatusCode::CONFLICT, "CONFLICT", message),
+            429 => Self::unavailable(message),
+            // The server blames itself for a manifest that does not fit its schema.
+            500.. if !status.message.starts_with("failed to create typed") => {
+                Self::unavailable(message)
+            }
+            _ => Self::new(StatusCode::BAD_REQUEST, "INVALID_REQUEST", message),
+        };
+        Self {
+            field: details
+                .iter()
+                .flat_map(|details| &details.causes)
+                .map(|cause| cause.field.clone())
+                .find(|field| !field.is_empty()),
+            ..failure
+        }
+    }
+}
+
+impl From<anyhow::Error> for Failure {
+    fn from(error: anyhow::Error) -> Self {
+        let message = format!("{error:#}");
+        if let Some(Refused { request }) = error.downcast_ref() {
+            return Self::of_request(request, message);
+        }
+        if let Some(Unknown { kind, .. }) = error.downcast_ref() {
+            return Self::unknown(kind.name(), message);
+        }
+        match error.downcast_ref::<Problem>() {
+            Some(problem) if problem.reason == Reason::RoleRequired => Self::forbidden(message),
+            _ if error.is::<tokio::time::error::Elapsed>() => Self::unavailable(message),
+            _ => Self::new(StatusCode::BAD_REQUEST, "INVALID_REQUEST", message),
+        }
+    }
+}
+
+impl From<Problem> for Failure {
+    fn from(problem: Problem) -> Self {
+        anyhow::Error::new(problem).into()
+    }
+}
+
+impl From<kube::Error> for Failure {
+    fn from(error: kube::Error) -> Self {
+        operations::refused(error).into()
+    }
+}
+
+impl IntoResponse for Failure {
+    fn into_response(self) -> Response {
+        let mut response = (self.status, Json(&self)).into_response();
+        if self.status == StatusCode::UNAUTHORIZED {
+            response
+                .headers_mut()
+                .insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
+        }
+        response
+    }
+}

@@ -1,0 +1,89 @@
+//! The REST API and the web console. It watches every kind once, for all readers, and writes only as the caller.
+//!
+//! ```text
+//! a token or a cookie ─▶ identity ─▶ Principal ─┬▶ rest (one table: routes, OpenAPI, MCP tools) ─▶ operations
+//!                                             ├▶ console (pages, and forms from that table)
+//!                                             └▶ proxy (the command line's way to the planes)
+//! ```
+
+mod console;
+mod failure;
+mod identity;
+mod oidc;
+mod principal;
+mod proxy;
+pub mod rest;
+mod server;
+mod stream;
+
+use std::{net::SocketAddr, sync::Arc};
+
+use anyhow::Context;
+use axum::serve::ListenerExt;
+use controller_runtime::{Flags, Kit, Service};
+use dataplane_client::Broker;
+pub use failure::Failure;
+use futures::FutureExt;
+use operations::ControlPlane;
+pub use proxy::{CONTROL_PATH, plane_path};
+
+/// Serves the REST API and the web console.
+#[derive(Clone, Debug, clap::Parser)]
+#[command(name = "api-server", version)]
+pub struct Options {
+    #[command(flatten)]
+    flags: Flags,
+    #[command(flatten)]
+    broker: Broker,
+    /// Where to serve plain HTTP; put a gateway with TLS in front of it
+    #[arg(long, env = "PAVANE_LISTEN", default_value = "0.0.0.0:8081")]
+    listen: SocketAddr,
+    /// Its address as browsers reach it, with no path; needed with --oidc-issuer
+    #[arg(long, env = "PAVANE_PUBLIC_URL", value_name = "URL")]
+    public_url: Option<url::Url>,
+    #[command(flatten)]
+    oidc: oidc::Settings,
+}
+
+impl Service for Options {
+    const NAME: &'static str = "api-server";
+    const IS_PARALLEL: bool = true;
+
+    fn flags(&self) -> &Flags {
+        &self.flags
+    }
+
+    fn set_up(self, kit: &mut Kit) -> impl Future<Output = anyhow::Result<()>> {
+        async move {
+            let provider = oidc::Provider::new(&self.oidc, self.public_url.as_ref())?;
+            let listener = controller_runtime::listen(self.listen).await?;
+            let all = ControlPlane::watch(kit.write.client.clone(), "")
+                .await
+                .context("the control plane")?;
+            let mut without_credentials = kit.config.clone();
+            without_credentials.auth_info = Default::default();
+            let anonymous = kube::Client::try_from(without_credentials)?;
+            let router = server::router(Arc::new(server::Server {
+                options: self,
+                all,
+                anonymous,
+                provider,
+                planes: Default::default(),
+            }));
+            let shutdown = kit.shutdown.clone();
+            kit.spawn(async move {
+                let serving = axum::serve(
+                    listener.tap_io(|stream| drop(stream.set_nodelay(true))),
+                    router,
+                );
+                // Streams never end, so they are not waited for; their readers call again.
+                Ok(shutdown
+                    .run_until_cancelled(serving.into_future())
+                    .await
+                    .unwrap_or(Ok(()))?)
+            });
+            Ok(())
+        }
+        .boxed_local()
+    }
+}

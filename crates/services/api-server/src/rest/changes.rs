@@ -1,0 +1,462 @@
+//! What the command line changes. Each change can be seen first, and then made only if it is still the same.
+
+use std::collections::BTreeMap;
+
+use api_types::{ReleaseState, RolloutAction, Verdict, names};
+use axum::http::{Method, StatusCode};
+use operations::{Change, ControlPlane, Promotion, promotions, rollouts, secrets};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::{COMPONENT, Call, Nothing, ORG, Operation, PLACED, PROJECT, objects};
+use crate::Failure;
+
+pub fn all() -> Vec<Operation> {
+    const POST: Method = Method::POST;
+    vec![
+        Operation::new(
+            POST,
+            [COMPONENT, "/image"],
+            "set_image",
+            "Deploy an image",
+            set_image,
+        ),
+        Operation::new(POST, [PLACED, "/promote"], "promote", "Promote", promote),
+        Operation::new(
+            POST,
+            [PLACED, "/rollback"],
+            "rollback",
+            "Roll back",
+            rollback,
+        ),
+        Operation::new(
+            POST,
+            [PLACED, "/suspend"],
+            "suspend",
+            "Suspend",
+            |call, asked| set_state(call, asked, ReleaseState::Suspend),
+        ),
+        Operation::new(
+            POST,
+            [PLACED, "/resume"],
+            "resume",
+            "Resume",
+            |call, asked| set_state(call, asked, ReleaseState::Active),
+        ),
+        Operation::new(
+            POST,
+            [PLACED, "/undeploy"],
+            "undeploy",
+            "Undeploy",
+            |call, asked| set_state(call, asked, ReleaseState::Undeploy),
+        ),
+        Operation::new(POST, [PLACED, "/restart"], "restart", "Restart", restart),
+        Operation::new(POST, [PLACED, "/scale"], "scale", "Scale", scale),
+        Operation::new(
+            POST,
+            [PLACED, "/variables"],
+            "set_variable",
+            "Set a variable",
+            set_variable,
+        ),
+        Operation::new(
+            POST,
+            [PLACED, "/rollout/advance"],
+            "advance_rollout",
+            "Advance the canary",
+            |call, asked| command(call, asked, RolloutAction::Advance),
+        ),
+        Operation::new(
+            POST,
+            [PLACED, "/rollout/abort"],
+            "abort_rollout",
+            "Abort the canary",
+            |call, asked| command(call, asked, RolloutAction::Abort),
+        ),
+        Operation::new(
+            POST,
+            [PROJECT, "/promotions"],
+            "request_promotion",
+            "Ask for a promotion",
+            request,
+        )
+        .creating(),
+        Operation::new(
+            POST,
+            [ORG, "/promotions/{name}/approve"],
+            "approve",
+            "Approve",
+            |call, asked| decide(call, asked, Verdict::Approved),
+        ),
+        Operation::new(
+            POST,
+            [ORG, "/promotions/{name}/reject"],
+            "reject",
+            "Reject",
+            |call, asked| decide(call, asked, Verdict::Rejected),
+        ),
+        Operation::new(
+            POST,
+            [PROJECT, "/secrets/{name}"],
+            "set_secret",
+            "Set keys of a Secret",
+            set_secret,
+        ),
+        Operation::new(
+            Method::DELETE,
+            [PROJECT, "/secrets/{name}"],
+            "delete_secret",
+            "Delete a Secret, or keys of it",
+            delete_secret,
+        ),
+    ]
+}
+
+/// What every change takes, beside its `own` fields.
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct Asked<T> {
+    #[serde(flatten)]
+    own: T,
+    /// The track, Binding or Deployment, where the component has several in one environment
+    track: Option<String>,
+    /// The component's name, to let a volume with deletionPolicy Delete go
+    drop_data: Option<String>,
+    /// The `seen` of a dry run; the change is refused if its starting point has moved since
+    seen: Option<String>,
+    /// Go through a freeze, for this reason; it takes the verb override on the Environment
+    override_freeze: Option<String>,
+}
+
+#[derive(Deserialize, Serialize, JsonSchema)]
+pub struct Changed {
+    pub kind: String,
+    pub name: String,
+    /// For an approval, what the Promotion would do.
+    pub effects: Vec<Effect>,
+    /// Stands for the object as it is, and after the dot for what is copied into it.
+    pub seen: String,
+}
+
+#[derive(Deserialize, Serialize, JsonSchema)]
+pub struct Effect {
+    pub object: String,
+    pub before: Option<Value>,
+    pub after: Option<Value>,
+}
+
+impl<T> Asked<T> {
+    /// `source` is whatever else than the changed object the outcome depends on.
+    async fn make(
+        &self,
+        call: &Call,
+        plane: &ControlPlane,
+        mut change: Change,
+        source: Value,
+    ) -> Result<Changed, Failure> {
+        let about = change.about.clone();
+        let [before, after] = change.specs();
+        let seen = [json!(before), source]
+            .map(|part| names::digest(&part.to_string(), 16))
+            .join(".");
+        if self
+            .seen
+            .as_ref()
+            .is_some_and(|earlier| !seen.starts_with(earlier))
+        {
+            let message =
+                format!("{about} has changed since you saw it, so nothing was done; look again");
+            return Err(Failure::new(StatusCode::CONFLICT, "CONFLICT", message).in_field("seen"));
+        }
+        if let Some(reason) = &self.override_freeze {
+            change.override_freeze(reason);
+        }
+        change.consent.give_up_data(self.drop_data.as_deref());
+        if before != after {
+            objects::write(call, plane, change).await?;
+        }
+        let effects = vec![Effect {
+            object: about.to_string(),
+            before,
+            after,
+        }];
+        Ok(Changed {
+            kind: about.kind.name().into(),
+            name: about.name,
+            effects,
+            seen,
+        })
+    }
+
+    /// For a change that copies from elsewhere, so that what was seen is also what is written.
+    async fn copy(
+        &self,
+        call: &Call,
+        plane: &ControlPlane,
+        change: Change,
+    ) -> Result<Changed, Failure> {
+        let [_, after] = change.specs();
+        self.make(call, plane, change, json!(after)).await
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[schemars(example = json!({ "image": "shop/cart:2" }))]
+struct Image {
+    /// The main container's new image, which the first environment then runs
+    image: String,
+}
+
+async fn set_image(call: Call, asked: Asked<Image>) -> Result<Changed, Failure> {
+    let plane = call.open().await?;
+    asked
+        .make(
+            &call,
+            &plane,
+            operations::set_image(&plane, call.name("component"), &asked.own.image)?,
+            Value::Null,
+        )
+        .await
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Source {
+    /// The environment to promote from, where the pipeline has several ways
+    from: Option<String>,
+    /// Promote even what is not Ready
+    force: Option<bool>,
+}
+
+async fn promote(call: Call, asked: Asked<Source>) -> Result<Changed, Failure> {
+    let plane = call.open().await?;
+    let promotion = Promotion {
+        which: call.which(asked.track.clone()),
+        to: call.name("environment").into(),
+        from: asked.own.from.clone(),
+        force: asked.own.force == Some(true),
+    };
+    asked
+        .copy(&call, &plane, operations::promote(&plane, &promotion)?)
+        .await
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct RollbackRequest {
+    /// Without it, the newest that differs from what is there now
+    revision: Option<i64>,
+}
+
+async fn rollback(call: Call, asked: Asked<RollbackRequest>) -> Result<Changed, Failure> {
+    let plane = call.open().await?;
+    let change = operations::rollback(
+        &plane,
+        &call.which(asked.track.clone()),
+        call.name("environment"),
+        asked.own.revision,
+    )
+    .await?;
+    asked.copy(&call, &plane, change).await
+}
+
+async fn set_state(
+    call: Call,
+    asked: Asked<Nothing>,
+    state: ReleaseState,
+) -> Result<Changed, Failure> {
+    let plane = call.open().await?;
+    let change = operations::set_state(
+        &plane,
+        &call.which(asked.track.clone()),
+        call.name("environment"),
+        state,
+    )?;
+    asked.make(&call, &plane, change, Value::Null).await
+}
+
+async fn restart(call: Call, asked: Asked<Nothing>) -> Result<Changed, Failure> {
+    let plane = call.open().await?;
+    let change = operations::restart(
+        &plane,
+        &call.which(asked.track.clone()),
+        call.name("environment"),
+    )?;
+    asked.make(&call, &plane, change, Value::Null).await
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[schemars(example = json!({ "replicas": 3 }))]
+struct Replicas {
+    /// The number of pods in this environment; without it, the component's own
+    replicas: Option<u16>,
+}
+
+async fn scale(call: Call, asked: Asked<Replicas>) -> Result<Changed, Failure> {
+    let plane = call.open().await?;
+    let change = operations::scale(
+        &plane,
+        &call.which(asked.track.clone()),
+        call.name("environment"),
+        asked.own.replicas.map(i32::from),
+    )?;
+    asked.make(&call, &plane, change, Value::Null).await
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[schemars(example = json!({ "key": "MODE", "value": "fast" }))]
+struct NewValue {
+    /// The variable's name
+    key: String,
+    /// Its value in this environment, which the pods get as it is; without one, this environment's own is removed
+    value: Option<String>,
+}
+
+async fn set_variable(call: Call, asked: Asked<NewValue>) -> Result<Changed, Failure> {
+    let plane = call.open().await?;
+    let NewValue { key, value } = &asked.own;
+    let change = operations::set_variable(
+        &plane,
+        &call.which(asked.track.clone()),
+        call.name("environment"),
+        key,
+        value.clone(),
+    )?;
+    asked.make(&call, &plane, change, Value::Null).await
+}
+
+async fn command(
+    call: Call,
+    asked: Asked<Nothing>,
+    action: RolloutAction,
+) -> Result<Changed, Failure> {
+    let plane = call.open().await?;
+    asked
+        .copy(
+            &call,
+            &plane,
+            rollouts::command(
+                &plane,
+                &call.which(asked.track.clone()),
+                call.name("environment"),
+                action,
+            )?,
+        )
+        .await
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[schemars(example = json!({ "to": "staging" }))]
+struct Request {
+    /// The environment to promote to
+    to: String,
+    /// Their names, with commas; without any, the whole project
+    components: Option<String>,
+    /// The environment to promote from, where the pipeline has several ways
+    from: Option<String>,
+}
+
+async fn request(call: Call, asked: Asked<Request>) -> Result<Changed, Failure> {
+    let plane = call.open().await?;
+    let Request {
+        to,
+        components,
+        from,
+    } = &asked.own;
+    let components = Vec::from_iter(
+        components
+            .iter()
+            .flat_map(|list| list.split(','))
+            .map(|name| name.trim().to_owned()),
+    );
+    asked
+        .make(
+            &call,
+            &plane,
+            promotions::request(
+                &plane,
+                call.name("project"),
+                &components,
+                from.as_deref(),
+                to,
+            )?,
+            Value::Null,
+        )
+        .await
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Why {
+    /// Why, for the record
+    reason: Option<String>,
+}
+
+async fn decide(call: Call, asked: Asked<Why>, verdict: Verdict) -> Result<Changed, Failure> {
+    let plane = call.open().await?;
+    let (change, effects) =
+        promotions::decide(&plane, call.name("name"), verdict, asked.own.reason.clone())?;
+    let changed = asked.make(&call, &plane, change, json!(effects)).await?;
+    let effects = effects.into_iter().map(|(object, before, after)| Effect {
+        object,
+        before,
+        after: Some(after),
+    });
+    Ok(Changed {
+        effects: effects.collect(),
+        ..changed
+    })
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[schemars(example = json!({ "values": { "token": "s3cret" } }))]
+struct Values {
+    /// Without it, for all environments
+    environment: Option<String>,
+    /// Other keys stay as they are
+    values: BTreeMap<String, String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Keys {
+    /// Without it, the one for all environments
+    environment: Option<String>,
+    /// Without it, the whole Secret
+    #[schemars(length(min = 1))]
+    keys: Option<Vec<String>>,
+}
+
+fn secret<'a>(call: &'a Call, environment: Option<&'a str>) -> secrets::Which<'a> {
+    secrets::Which {
+        project: call.name("project"),
+        name: call.name("name"),
+        environment,
+        dry_run: call.dry_run,
+    }
+}
+
+async fn set_secret(
+    call: Call,
+    Values {
+        environment,
+        values,
+    }: Values,
+) -> Result<(), Failure> {
+    let data = values
+        .into_iter()
+        .map(|(key, value)| (key, k8s_openapi::ByteString(value.into())))
+        .collect();
+    Ok(secret(&call, environment.as_deref())
+        .set(&call.open().await?, data)
+        .await?)
+}
+
+async fn delete_secret(call: Call, Keys { environment, keys }: Keys) -> Result<(), Failure> {
+    if keys.as_ref().is_some_and(Vec::is_empty) {
+        return Err(Failure::invalid(
+            "keys",
+            "it is empty; leave it out to delete the whole Secret",
+        ));
+    }
+    Ok(secret(&call, environment.as_deref())
+        .delete(&call.open().await?, &keys.unwrap_or_default())
+        .await?)
+}

@@ -1,0 +1,406 @@
+//! `pavane apply`: everything is checked, then written, then followed, and only then is the rest pruned.
+
+use std::{collections::BTreeMap, io::IsTerminal};
+
+use anyhow::{Result, anyhow, ensure};
+use api_types::{Kind, Problem, Remedy};
+use controller_runtime::{is_status, watch};
+use futures::StreamExt;
+use hierarchy::Summary;
+use kube::api::{DeleteParams, Preconditions};
+use operations::{
+    Consent, ControlPlane, Diff, Refused,
+    rights::{self, Question},
+};
+use serde_json::{Value, json};
+
+use super::{change::Options, diff, wait};
+use crate::{
+    cluster::{Cluster, Target},
+    manifests::{self, Files, Manifest, identity},
+    output::{note, printable, say},
+};
+
+/// How many objects the server is asked to check at a time.
+const CHECKS_AT_ONCE: usize = 8;
+/// What a version runs with. It is pruned only once the new version is Ready, so that a way back stays open.
+const PRUNED_LAST: [Kind; 3] = [
+    Kind::DeployableArtifact,
+    Kind::ConfigurationGroup,
+    Kind::Resource,
+];
+/// The kinds by which admission judges other objects. Only administrators change them.
+const JUDGED_BY: [Kind; 5] = [
+    Kind::DeploymentPipeline,
+    Kind::Project,
+    Kind::Environment,
+    Kind::ResourceClass,
+    Kind::Organization,
+];
+
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    files: Files,
+    /// Also delete what the files' projects have and the files don't, unless something that runs uses it
+    #[arg(long)]
+    prune: bool,
+    /// Let the prune remove things from this environment, which is production or needs approval; repeatable
+    #[arg(long, value_name = "E", requires = "prune")]
+    remove_from: Vec<String>,
+    #[command(flatten)]
+    change: Options,
+}
+
+/// One run of the command.
+struct Run<'a> {
+    change: &'a Options,
+    cluster: &'a Cluster,
+    files: &'a [Manifest],
+    /// By namespace.
+    planes: BTreeMap<&'a str, ControlPlane>,
+    stored: BTreeMap<[String; 3], Value>,
+}
+
+fn check_faults(files: &[Manifest]) -> Result<()> {
+    let faults = |file: &Manifest| {
+        let found = Summary::of_manifest(&file.value)
+            .map(|summary| validation::faults(&summary, &file.value));
+        Vec::from_iter(
+            found
+                .into_iter()
+                .flatten()
+                .map(|fault| format!("{}: {fault}", file.locate(&fault.message))),
+        )
+    };
+    let faults = Vec::from_iter(files.iter().flat_map(faults));
+    ensure!(faults.is_empty(), "{}", faults.join("\n"));
+    Ok(())
+}
+
+/// What became of an object. Of another kind than ours, the earlier state is not known.
+fn outcome(before: Option<&Value>, after: &Value) -> &'static str {
+    let stated = |manifest: &Value| {
+        [
+            manifest["spec"].clone(),
+            manifest["metadata"]["labels"].clone(),
+        ]
+    };
+    match before {
+        _ if Kind::of(after).is_none() => "applied",
+        None => "created",
+        Some(before) if stated(before) == stated(after) => "unchanged",
+        Some(_) => "changed",
+    }
+}
+
+impl Args {
+    pub async fn run(self, target: &Target) -> Result<bool> {
+        let cluster = target.connect().await?;
+        let (files, prune) = diff::read(&self.files, &cluster, target, self.prune)?;
+        check_faults(&files)?;
+        let mut planes = BTreeMap::new();
+        for namespace in diff::namespaces(&files) {
+            planes.insert(namespace, cluster.watch(namespace).await?);
+        }
+        let stored = planes
+            .values()
+            .flat_map(ControlPlane::manifests)
+            .map(|found| (identity(&found), found))
+            .collect();
+        let run = Run {
+            change: &self.change,
+            cluster: &cluster,
+            files: &files,
+            planes,
+            stored,
+        };
+        let diff = diff::foresee(run.stored.values().cloned(), &files, prune.as_ref());
+        diff.check(|problem| problem.remedy == Remedy::Edit)?;
+        for problem in &diff.problems {
+            note(format!("warning: {}", printable(&problem.message)));
+        }
+        if self.change.output.is_none() {
+            diff::show(&diff)?;
+        }
+        // While its Component is being deleted, nothing is rendered anew without a part that has gone.
+        let mut dropped = Vec::from_iter(
+            diff.removals
+                .iter()
+                .filter(|removal| removal.with.is_none())
+                .map(|removal| &removal.summary),
+        );
+        dropped.sort_by_key(|found| found.kind != Kind::Component);
+        let mut objects = run.check(&dropped).await?;
+        let mut problems = Vec::new();
+        if self.change.dry_run {
+            for told in &objects {
+                run.tell(told);
+            }
+            diff::mention(&diff.consent.lacking(&self.consent()));
+        } else {
+            self.confirm(&diff)?;
+            objects = run.write().await?;
+            let (last, first): (Vec<_>, Vec<_>) = dropped
+                .iter()
+                .partition(|found| PRUNED_LAST.contains(&found.kind));
+            objects.extend(run.remove(&first).await?);
+            problems = run.follow(&diff).await;
+            if problems.is_empty() && !last.is_empty() {
+                objects.extend(run.remove(&last).await?);
+                problems = run.follow(&diff).await;
+            }
+        }
+        if let Some(format) = self.change.output {
+            let problems = wait::records(&problems);
+            format.print(&json!({ "objects": objects, "changes": diff.changes, "removals": diff.removals, "kept": diff.spared, "problems": problems }))?;
+        }
+        wait::conclude(&problems)?;
+        if self.change.dry_run {
+            note("Nothing was changed: this is a dry run.");
+        } else if self.change.follows() {
+            note("All of it is Ready.");
+        }
+        Ok(true)
+    }
+
+    fn consent(&self) -> Consent {
+        Consent {
+            remove_from: self.remove_from.iter().cloned().collect(),
+            ..self.change.consent()
+        }
+    }
+
+    fn confirm(&self, diff: &Diff) -> Result<()> {
+        diff.consent.check(&self.consent())?;
+        let can_agree = self.change.yes || std::io::stdin().is_terminal();
+        ensure!(
+            diff.removals.is_empty() || can_agree,
+            "nothing was changed; pass --yes to remove those objects"
+        );
+        if diff.changes.is_empty() && diff.removals.is_empty() {
+            Ok(())
+        } else {
+            self.change.confirm()
+        }
+    }
+}
+
+/// What became of one object, or in a dry run would.
+#[derive(serde::Serialize)]
+struct Told {
+    kind: String,
+    name: String,
+    outcome: &'static str,
+}
+
+impl Told {
+    fn of(file: &Manifest, outcome: &'static str) -> Self {
+        Self {
+            kind: file.kind().into(),
+            name: file.name().into(),
+            outcome,
+        }
+    }
+}
+
+impl Run<'_> {
+    fn tell(
+        &self,
+        Told {
+            kind,
+            name,
+            outcome,
+        }: &Told,
+    ) {
+        if self.change.output.is_none() {
+            say(printable(&format!("{kind} {name}: {outcome}")));
+        }
+    }
+
+    fn plane_of(&self, file: &Manifest) -> Option<&ControlPlane> {
+        self.planes.get(
+            file.value["metadata"]["namespace"]
+                .as_str()
+                .unwrap_or(&self.cluster.namespace),
+        )
+    }
+
+    async fn send(&self, file: &Manifest, dry_run: bool) -> Result<Value> {
+        let mut manifest = file.value.clone();
+        if let Some(reason) = &self.change.override_freeze {
+            operations::override_freeze(&mut manifest, reason);
+        }
+        self.cluster.apply_patiently(&manifest, dry_run).await
+    }
+
+    /// Names the file, and the role that is lacking.
+    async fn explain(&self, file: &Manifest, mut error: anyhow::Error) -> anyhow::Error {
+        if let Some(plane) = self.plane_of(file) {
+            error = rights::explain(plane, &Question::about("patch", &file.value), error).await;
+        }
+        anyhow!("{}: {error:#}", file.locate(&error.to_string()))
+    }
+
+    /// Whether the server may refuse an object only for the lack of another that the files bring.
+    fn awaits_another(&self, file: &Manifest, error: &anyhow::Error) -> bool {
+        let brings = |kinds: &[&str]| self.files.iter().any(|other| kinds.contains(&other.kind()));
+        let Some(Refused {
+            request: kube::Error::Api(status),
+        }) = error.downcast_ref()
+        else {
+            return Kind::of(&file.value).is_none() && brings(&["CustomResourceDefinition"]);
+        };
+        if status
+            .details
+            .as_ref()
+            .is_some_and(|details| details.kind == "namespaces")
+        {
+            let namespace = file.value["metadata"]["namespace"]
+                .as_str()
+                .unwrap_or(&self.cluster.namespace);
+            let makes_it = |other: &Manifest| {
+                ["Namespace", "Organization"].contains(&other.kind()) && other.name() == namespace
+            };
+            return self.files.iter().any(makes_it);
+        }
+        let changes_the_rules = |other: &Manifest| {
+            Kind::of(&other.value).is_some_and(|kind| JUDGED_BY.contains(&kind))
+                && self
+                    .stored
+                    .get(&identity(&other.value))
+                    .is_none_or(|stored| stored["spec"] != other.value["spec"])
+        };
+        status.reason == api_types::Reason::InvalidConfiguration
+            && Kind::of(&file.value).is_some_and(|kind| !JUDGED_BY.contains(&kind))
+            && self.files.iter().any(changes_the_rules)
+    }
+
+    /// Has the server check every write and deletion, rights included, and store none. Fails with all that it refuses.
+    async fn check(&self, dropped: &[&Summary]) -> Result<Vec<Told>> {
+        let check = async |file: &Manifest| match self.send(file, true).await {
+            Ok(written) => Ok(Told::of(
+                file,
+                outcome(self.stored.get(&identity(&written)), &written),
+            )),
+            Err(error) if self.awaits_another(file, &error) => Ok(Told::of(file, "applied")),
+            Err(error) => Err(self.explain(file, error).await),
+        };
+        let mut checked: Vec<_> = futures::stream::iter(manifests::in_order(self.files))
+            .map(check)
+            .buffered(CHECKS_AT_ONCE)
+            .collect()
+            .await;
+        for found in dropped {
+            checked.push(self.delete(found, true).await);
+        }
+        let refusals = Vec::from_iter(
+            checked
+                .iter()
+                .filter_map(|told| Some(format!("{:#}", told.as_ref().err()?))),
+        );
+        ensure!(
+            refusals.is_empty(),
+            "{}\nNothing was changed.",
+            refusals.join("\n")
+        );
+        checked.into_iter().collect()
+    }
+
+    async fn write(&self) -> Result<Vec<Told>> {
+        let mut told = Vec::new();
+        let mut all_written = Vec::new();
+        for file in manifests::in_order(self.files) {
+            let written = match self.send(file, false).await {
+                Ok(written) => written,
+                Err(error) => return Err(self.explain(file, error).await),
+            };
+            self.tell(told.push_mut(Told::of(
+                file,
+                outcome(self.stored.get(&identity(&written)), &written),
+            )));
+            if Kind::of(&written).is_some_and(Kind::is_namespaced) && self.change.follows() {
+                all_written.extend(self.plane_of(file).zip(Some(written)));
+            }
+        }
+        for (plane, written) in all_written {
+            plane.catch_up(&written).await;
+        }
+        Ok(told)
+    }
+
+    async fn delete(&self, found: &Summary, dry_run: bool) -> Result<Told> {
+        let seen = Preconditions {
+            uid: Some(found.uid.clone()),
+            resource_version: None,
+        };
+        let params = DeleteParams {
+            dry_run,
+            ..DeleteParams::background().preconditions(seen)
+        };
+        let api = watch::api(
+            &self.cluster.client,
+            &found.kind.resource(),
+            &found.namespace,
+        );
+        let deleted = async {
+            match api.delete(&found.name, &params).await {
+                Err(error) if !is_status(&error, 404) => Err(error),
+                _ => Ok(()),
+            }
+        };
+        operations::call(format!("delete {found}"), deleted).await?;
+        Ok(Told {
+            kind: found.kind.name().into(),
+            name: found.name.clone(),
+            outcome: "deleted",
+        })
+    }
+
+    async fn remove(&self, dropped: &[&Summary]) -> Result<Vec<Told>> {
+        let mut told = Vec::new();
+        for found in dropped {
+            self.tell(told.push_mut(self.delete(found, false).await?));
+            let plane = &self.planes[found.namespace.as_str()];
+            let stays = || {
+                plane
+                    .read
+                    .summary(found.kind, &found.name)
+                    .is_some_and(|now| now.uid == found.uid && !now.deleting)
+            };
+            while self.change.follows() && stays() {
+                plane.change().await;
+            }
+        }
+        Ok(told)
+    }
+
+    /// Waits for what the files change, and for what is being deleted. Gives what is still wrong.
+    async fn follow(&self, diff: &Diff) -> Vec<Problem> {
+        let mut problems = Vec::new();
+        if self.change.follows() {
+            for plane in self.planes.values() {
+                let is_meant = |found: &Summary| {
+                    if diff
+                        .removals
+                        .iter()
+                        .any(|removal| removal.summary.uid == found.uid)
+                    {
+                        return found.deleting;
+                    }
+                    let is_listed = self
+                        .files
+                        .iter()
+                        .any(|file| (file.kind(), file.name()) == (found.kind.name(), &found.name));
+                    let component = (found.namespace.clone(), found.lineage.component_scope());
+                    let is_touched = !found.lineage.component.is_empty()
+                        && found.kind != Kind::Build
+                        && diff.components.contains(&component);
+                    (is_listed || is_touched) && !wait::awaits_a_build(plane, found)
+                };
+                problems.extend(wait::follow(plane, is_meant, self.change.timeout()).await);
+            }
+        }
+        problems
+    }
+}

@@ -1,0 +1,193 @@
+//! A change to one object: shown, confirmed, written, and followed.
+
+use std::{io::IsTerminal, time::Duration};
+
+use anyhow::{Result, bail, ensure};
+use api_types::{Kind, duration};
+use operations::{Change, Consent, ControlPlane, Outcome, Selector};
+use serde_json::json;
+
+use crate::output::{Format, difference, note, printable, say};
+
+#[derive(Debug, clap::Args)]
+pub struct Which {
+    /// The component
+    name: String,
+    /// The track, Binding or Deployment, where the component has several in one environment
+    #[arg(long)]
+    track: Option<String>,
+}
+
+impl From<Which> for Selector {
+    fn from(which: Which) -> Self {
+        Self {
+            component: which.name,
+            track: which.track,
+        }
+    }
+}
+
+/// A component in an environment that need not be named.
+#[derive(Debug, clap::Args)]
+pub struct Placed {
+    #[command(flatten)]
+    which: Which,
+    /// The environment [default: the pipeline's first]
+    #[arg(long, value_name = "E")]
+    env: Option<String>,
+}
+
+impl Placed {
+    pub fn resolve(self, plane: &ControlPlane) -> Result<(Selector, String)> {
+        let which = Selector::from(self.which);
+        let environment = which.environment(plane, self.env.as_deref())?;
+        Ok((which, environment))
+    }
+
+    /// What runs it, and the caller's own client for its plane.
+    pub async fn reach(
+        self,
+        target: &crate::cluster::Target,
+    ) -> Result<(operations::pods::Workload, kube::Client)> {
+        let plane = target.open().await?;
+        let (which, environment) = self.resolve(&plane)?;
+        let workload = operations::pods::workload(&plane, &which, &environment).await?;
+        let client = target.connect_to(&workload.server).await?.client;
+        Ok((workload, client))
+    }
+}
+
+pub fn ask() -> Result<()> {
+    note("Go ahead? [y/N]");
+    let mut answer = String::new();
+    std::io::stdin().read_line(&mut answer)?;
+    ensure!(
+        ["y", "yes"].contains(&answer.trim().to_lowercase().as_str()),
+        "nothing was changed"
+    );
+    Ok(())
+}
+
+#[derive(Debug, clap::Args)]
+pub struct Options {
+    /// Show the change and have the server check it, but do not make it
+    #[arg(long)]
+    pub dry_run: bool,
+    /// Do not ask first; without a terminal nothing is asked anyway
+    #[arg(short, long)]
+    pub yes: bool,
+    /// Go through a freeze, for this reason; it takes the verb override on the Environment
+    #[arg(long, value_name = "REASON", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    pub override_freeze: Option<String>,
+    /// Let the data of this Resource or component go; --yes alone never does. Repeatable
+    #[arg(long, value_name = "NAME")]
+    drop_data: Vec<String>,
+    /// Do not follow the change
+    #[arg(long)]
+    no_wait: bool,
+    /// How long to follow it; exits 1 after that [default: 5m, or 1h for a build]
+    #[arg(long, value_parser = duration::parse)]
+    timeout: Option<Duration>,
+    /// Print the change and its outcome as data
+    #[arg(short, long)]
+    pub output: Option<Format>,
+}
+
+impl Options {
+    pub fn follows(&self) -> bool {
+        !self.dry_run && !self.no_wait
+    }
+
+    pub fn timeout(&self) -> Duration {
+        self.timeout.unwrap_or(Duration::from_secs(300))
+    }
+
+    /// What the user has named.
+    pub fn consent(&self) -> Consent {
+        Consent {
+            drop_data: self.drop_data.iter().cloned().collect(),
+            ..Default::default()
+        }
+    }
+
+    /// Prints for people, out of the way of any data.
+    pub fn tell(&self, text: String) {
+        if self.output.is_none() {
+            say(text)
+        } else {
+            note(text)
+        }
+    }
+
+    /// Fails if the user, when asked, does not agree.
+    pub fn confirm(&self) -> Result<()> {
+        if self.yes || self.dry_run || !std::io::stdin().is_terminal() {
+            Ok(())
+        } else {
+            ask()
+        }
+    }
+
+    pub async fn make(&self, plane: &ControlPlane, mut change: Change) -> Result<bool> {
+        if let Some(reason) = &self.override_freeze {
+            change.override_freeze(reason);
+        }
+        let about = change.about.clone();
+        let [before, after] = change.specs();
+        let tell = |text: String| self.tell(text);
+        let shown = difference(&about.to_string(), before.as_ref(), after.as_ref())?;
+        if shown.is_empty() {
+            tell(format!("{about} is as asked already."));
+        } else {
+            tell(shown);
+            change.consent.check(&self.consent())?;
+            self.confirm()?;
+            change.write(plane, self.dry_run).await?;
+        }
+        if self.dry_run {
+            note("Nothing was changed: this is a dry run.");
+        }
+        let outcome = if self.follows() {
+            Some(self.follow(plane, &change).await)
+        } else {
+            None
+        };
+        if let Some(format) = self.output {
+            let ready = outcome.as_ref().map(Result::is_ok);
+            let message = outcome.as_ref().map(|outcome| {
+                outcome
+                    .as_ref()
+                    .map_or_else(ToString::to_string, Clone::clone)
+            });
+            let kind = about.kind.name();
+            format.print(&json!({ "kind": kind, "name": about.name, "before": before, "after": after, "ready": ready, "message": message }))?;
+        }
+        if let Some(message) = outcome.transpose()? {
+            tell(format!("{about}: {}", printable(&message)));
+        }
+        Ok(true)
+    }
+
+    /// Gives the message of `Ready`.
+    async fn follow(&self, plane: &ControlPlane, change: &Change) -> Result<String> {
+        let of_a_build = (change.about.kind == Kind::Build).then_some(Duration::from_secs(3600));
+        let timeout = self.timeout.or(of_a_build).unwrap_or(self.timeout());
+        match change
+            .follow(plane, timeout, |message| {
+                note(format!("… {}", printable(message)))
+            })
+            .await
+        {
+            Outcome::Done(message) => Ok(message),
+            // It may quote a program's output.
+            Outcome::Stalled(problem) => {
+                bail!(
+                    "{}: {}",
+                    problem.reason,
+                    Vec::from_iter(problem.message.lines().map(printable)).join("\n  ")
+                )
+            }
+            Outcome::TimedOut(last) => bail!("not done after {timeout:?}: {}", printable(&last)),
+        }
+    }
+}

@@ -1,0 +1,163 @@
+//! `pavane diff`.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+use operations::{Bounds, Diff, Difference, Removal, Spared};
+use serde_json::{Value, json};
+
+use crate::{
+    cluster::{Cluster, Target},
+    manifests::{self, Files, Manifest, identity},
+    output::{Format, difference, note, printable, say},
+};
+
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    files: Files,
+    /// Also what would be removed, from every environment, because the files' projects have it and the files don't
+    #[arg(long)]
+    prune: bool,
+    /// Only what changes in this environment
+    #[arg(long, value_name = "E")]
+    env: Option<String>,
+    /// Print each changed object before and after, in place of a diff
+    #[arg(short, long)]
+    output: Option<Format>,
+}
+
+/// The organizations that these objects are in.
+pub fn namespaces(files: &[Manifest]) -> BTreeSet<&str> {
+    let ours = files
+        .iter()
+        .filter(|file| api_types::Kind::of(&file.value).is_some());
+    ours.filter_map(|file| file.value["metadata"]["namespace"].as_str())
+        .collect()
+}
+
+/// The files' objects, and with `prune` how far that may reach.
+pub fn read(
+    files: &Files,
+    cluster: &Cluster,
+    target: &Target,
+    prune: bool,
+) -> Result<(Vec<Manifest>, Option<Bounds>)> {
+    if !prune {
+        return Ok((manifests::read(&files.paths, &cluster.namespace)?, None));
+    }
+    let bounds = Bounds {
+        organization: target.namespace.clone(),
+        project: target.project.clone(),
+    };
+    Ok((
+        manifests::read_whole(&files.paths, &cluster.namespace)?,
+        Some(bounds),
+    ))
+}
+
+pub fn foresee(
+    stored: impl IntoIterator<Item = Value>,
+    files: &[Manifest],
+    prune: Option<&Bounds>,
+) -> Diff {
+    let mut stored = Vec::from_iter(stored);
+    // Each namespace's watch shows the Organizations.
+    stored.sort_by_key(identity);
+    stored.dedup_by_key(|manifest| identity(manifest));
+    let diff = operations::foresee(
+        stored,
+        files.iter().map(|file| file.value.clone()).collect(),
+        prune,
+    );
+    for pin in &diff.pins {
+        note(format!("{}.", printable(pin)));
+    }
+    for Spared {
+        kind, name, why, ..
+    } in &diff.spared
+    {
+        note(printable(&format!(
+            "keeps {kind} {name}, which is not in the files: {why}"
+        )));
+    }
+    diff
+}
+
+/// Says which flags applying it takes.
+pub fn mention(flags: &[String]) {
+    if !flags.is_empty() {
+        note(printable(&format!(
+            "warning: this removes something from production or gives up data, which takes {}",
+            flags.join(" ")
+        )));
+    }
+}
+
+pub fn show(diff: &Diff) -> Result<()> {
+    for Difference {
+        object,
+        before,
+        after,
+        ..
+    } in &diff.changes
+    {
+        say(difference(object, before.as_ref(), after.as_ref())?);
+    }
+    for Removal {
+        kind,
+        name,
+        environment,
+        with,
+        ..
+    } in &diff.removals
+    {
+        let place = environment
+            .as_ref()
+            .map(|name| format!(" from {name}"))
+            .unwrap_or_default();
+        let cause = with
+            .as_ref()
+            .map_or("it is not in the files".into(), |parent| {
+                format!("it goes with {parent}")
+            });
+        say(printable(&format!("removes {kind} {name}{place}: {cause}")));
+    }
+    Ok(())
+}
+
+impl Args {
+    async fn narrow(&self, cluster: &Cluster, diff: &mut Diff) -> Result<()> {
+        let Some(environment) = &self.env else {
+            return Ok(());
+        };
+        let plane = cluster.watch(&cluster.namespace).await?;
+        plane.named(api_types::Kind::Environment, environment)?;
+        let is_here = |name: &String| plane.read.is_same_environment(name, environment);
+        diff.changes.retain(|change| is_here(&change.environment));
+        diff.removals
+            .retain(|removal| removal.environment.as_ref().is_some_and(is_here));
+        Ok(())
+    }
+
+    pub async fn run(self, target: &Target) -> Result<bool> {
+        let cluster = target.connect().await?;
+        let (files, prune) = read(&self.files, &cluster, target, self.prune)?;
+        let mut stored = Vec::new();
+        for namespace in namespaces(&files) {
+            stored.extend(cluster.watch(namespace).await?.manifests());
+        }
+        let mut diff = foresee(stored, &files, prune.as_ref());
+        mention(&diff.consent.lacking(&Default::default()));
+        diff.check(|_| true)?;
+        self.narrow(&cluster, &mut diff).await?;
+        match self.output {
+            Some(format) if self.prune => {
+                format.print(&json!({ "changes": diff.changes, "removals": diff.removals, "kept": diff.spared }))?;
+            }
+            Some(format) => _ = format.print(&json!(diff.changes))?,
+            None => show(&diff)?,
+        }
+        Ok(diff.changes.is_empty() && diff.removals.is_empty())
+    }
+}

@@ -1,0 +1,102 @@
+//! `pavane image`.
+
+use std::{collections::BTreeMap, path::PathBuf};
+
+use anyhow::{Context, Result};
+use sandbox::{image::Image, node::load_image};
+
+use crate::{
+    dev::Services,
+    output::{Format, either, printable, say},
+};
+
+#[derive(Debug, clap::Subcommand)]
+pub enum Command {
+    /// Load an image into the node of a running pavane up
+    Load {
+        /// A Docker or OCI archive, as docker save or buildah push writes it
+        file: PathBuf,
+        /// The --dir of pavane up
+        #[arg(long, value_name = "D")]
+        dir: PathBuf,
+        /// Print the images' names as data
+        #[arg(short, long)]
+        output: Option<Format>,
+    },
+    /// Write Pavane's own images as OCI archives, from this program and pavane-services beside it
+    Build {
+        /// The folder that gets one NAME.tar for each
+        #[arg(short, long, value_name = "DIR")]
+        output: PathBuf,
+        /// The images are named REGISTRY/NAME:TAG
+        #[arg(long, default_value = "pavane")]
+        registry: String,
+        /// Their tag
+        #[arg(long, default_value = env!("CARGO_PKG_VERSION"))]
+        tag: String,
+        /// Write one archive, services.tar, for all but build-steps; it holds their common layers once
+        #[arg(long)]
+        together: bool,
+    },
+}
+
+impl Command {
+    pub fn run(self) -> Result<bool> {
+        match self {
+            Self::Load { file, dir, output } => {
+                let names = load_image(&dir, &file)?;
+                let lines = String::from_iter(
+                    names
+                        .iter()
+                        .map(|name| format!("{} is loaded.\n", printable(name))),
+                );
+                either(output, &serde_json::json!(names), lines)?;
+            }
+            Self::Build {
+                output,
+                registry,
+                tag,
+                together,
+            } => {
+                let common = Image::service(
+                    &Services::binaries("pavane image build")?.join(pavane_services::PROGRAM),
+                )?;
+                std::fs::create_dir_all(&output)
+                    .with_context(|| format!("can't write to {}", output.display()))?;
+                let mut archives = BTreeMap::<&str, Vec<(String, Image)>>::new();
+                let mut add = |archive, name: &str, image| {
+                    archives
+                        .entry(archive)
+                        .or_default()
+                        .push((format!("{registry}/{name}:{tag}"), image));
+                };
+                for name in pavane_services::images() {
+                    // Only it makes commits.
+                    let image = if name == "build-controller" {
+                        common.clone().with_git()?
+                    } else {
+                        common.clone()
+                    };
+                    add(
+                        if together { "services" } else { name },
+                        name,
+                        image.with_variable(pavane_services::VARIABLE, name),
+                    );
+                }
+                add(
+                    "build-steps",
+                    "build-steps",
+                    Image::build_steps(&std::env::current_exe()?)?,
+                );
+                for (archive, images) in archives {
+                    let path = output.join(format!("{archive}.tar"));
+                    Image::write_all(&images, &path)?;
+                    for (name, _) in &images {
+                        say(format!("{} holds {name}", path.display()));
+                    }
+                }
+            }
+        }
+        Ok(true)
+    }
+}

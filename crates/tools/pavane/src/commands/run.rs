@@ -1,0 +1,67 @@
+//! `pavane run`.
+
+use std::time::Duration;
+
+use anyhow::{Result, anyhow};
+use api_types::{Hook, duration};
+use serde_json::json;
+
+use super::change::Placed;
+use crate::{
+    Exit,
+    cluster::Target,
+    output::{Format, note, say},
+};
+
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    placed: Placed,
+    /// How long it may take
+    #[arg(long, default_value = "1h", value_parser = duration::parse)]
+    timeout: Duration,
+    /// Print its output and exit code as data, once it has ended
+    #[arg(short, long)]
+    output: Option<Format>,
+    /// The command [default: the task's own]
+    #[arg(last = true)]
+    command: Vec<String>,
+}
+
+impl Args {
+    pub async fn run(self, target: &Target) -> Result<bool> {
+        let (workload, client) = self.placed.reach(target).await?;
+        let command = self
+            .command
+            .iter()
+            .map(|word| render::expansion::escape(word))
+            .collect();
+        let timeout = Some(format!("{}s", self.timeout.as_secs()));
+        let run = workload
+            .start(
+                &client,
+                &Hook {
+                    command,
+                    args: Vec::new(),
+                    timeout,
+                },
+            )
+            .await?;
+        note(format!("… Job {}", run.name));
+        let mut output = String::new();
+        let ended = tokio::select! {
+            ended = run.follow(|line| if self.output.is_some() { output += line } else { say(line) }) => ended,
+            _ = tokio::signal::ctrl_c() => Err(anyhow!("it was interrupted")),
+        };
+        if ended.is_err() {
+            run.cancel().await?;
+        }
+        let code = ended?;
+        self.output
+            .map(|format| {
+                format.print(&json!({ "job": run.name, "exitCode": code, "output": output }))
+            })
+            .transpose()?;
+        Exit::with(code)
+    }
+}

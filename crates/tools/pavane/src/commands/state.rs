@@ -1,0 +1,40 @@
+//! `pavane suspend`, `resume`, `undeploy` and `restart`.
+
+use anyhow::Result;
+use api_types::ReleaseState;
+
+use super::change::{Options, Which};
+use crate::cluster::Target;
+
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    which: Which,
+    /// The environment
+    #[arg(long, value_name = "E")]
+    env: String,
+    #[command(flatten)]
+    change: Options,
+}
+
+impl Args {
+    pub async fn restart(self, target: &Target) -> Result<bool> {
+        let plane = target.open().await?;
+        self.change
+            .make(
+                &plane,
+                operations::restart(&plane, &self.which.into(), &self.env)?,
+            )
+            .await
+    }
+
+    pub async fn run(self, target: &Target, state: ReleaseState) -> Result<bool> {
+        let plane = target.open().await?;
+        self.change
+            .make(
+                &plane,
+                operations::set_state(&plane, &self.which.into(), &self.env, state)?,
+            )
+            .await
+    }
+}

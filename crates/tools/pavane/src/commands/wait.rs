@@ -1,0 +1,157 @@
+//! `pavane wait`.
+
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use api_types::{ComponentSpec, Kind, Problem, duration};
+use hierarchy::{Scope, Summary};
+use operations::ControlPlane;
+use serde_json::{Value, json};
+
+use crate::{
+    cluster::Target,
+    output::{Format, note, printable, say},
+};
+
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    /// The components [default: all, or those of --project]
+    names: Vec<String>,
+    /// Only in this environment
+    #[arg(long, value_name = "E")]
+    env: Option<String>,
+    /// How long to wait; exits 1 after that
+    #[arg(long, default_value = "5m", value_parser = duration::parse)]
+    timeout: Duration,
+    /// Print the outcome as data
+    #[arg(short, long)]
+    output: Option<Format>,
+}
+
+pub async fn follow(
+    plane: &ControlPlane,
+    is_meant: impl Fn(&Summary) -> bool,
+    timeout: Duration,
+) -> Vec<Problem> {
+    operations::wait(plane, is_meant, timeout, |problem| {
+        note(format!("… {}", printable(&problem.message)))
+    })
+    .await
+}
+
+/// Whether it is, or is part of, a component that has nothing to run until somebody starts its first Build.
+pub fn awaits_a_build(plane: &ControlPlane, found: &Summary) -> bool {
+    let name = if found.kind == Kind::Component {
+        &found.name
+    } else {
+        &found.lineage.component
+    };
+    let Ok(component) = plane.read.resolve(
+        Kind::Component,
+        &Scope::project(&found.lineage.project),
+        name,
+    ) else {
+        return false;
+    };
+    plane
+        .read
+        .whole::<ComponentSpec>(&component)
+        .is_some_and(|whole| whole.spec.build.is_some())
+        && plane
+            .read
+            .parts_of(
+                &component,
+                &[Kind::Workload, Kind::Build, Kind::DeployableArtifact],
+            )
+            .is_empty()
+}
+
+pub fn records(problems: &[Problem]) -> Value {
+    problems
+        .iter()
+        .map(|problem| json!({ "reason": problem.reason, "message": problem.message }))
+        .collect()
+}
+
+/// Fails with the causes, if there are any.
+pub fn conclude(problems: &[Problem]) -> Result<()> {
+    // One may quote a program's output.
+    let lines =
+        |problem: &Problem| Vec::from_iter(problem.message.lines().map(printable)).join("\n    ");
+    let causes = String::from_iter(
+        problems
+            .iter()
+            .map(|problem| format!("\n  {}: {}", problem.reason, lines(problem))),
+    );
+    ensure!(problems.is_empty(), "it is not Ready:{causes}");
+    Ok(())
+}
+
+impl Args {
+    pub async fn run(self, target: &Target) -> Result<bool> {
+        let plane = target.open().await?;
+        let named = self
+            .names
+            .iter()
+            .map(|name| plane.named(Kind::Component, name))
+            .collect::<Result<Vec<_>>>()?;
+        let is_here = |found: &Summary| {
+            self.env.as_ref().is_none_or(|environment| {
+                plane
+                    .read
+                    .is_same_environment(&found.lineage.environment, environment)
+            })
+        };
+        if let Some(environment) = &self.env {
+            plane.named(Kind::Environment, environment)?;
+            for component in &named {
+                let placed = plane.read.parts_of(
+                    component,
+                    &[&Kind::PLACEMENTS[..], &[Kind::Release]].concat(),
+                );
+                let is_coming = plane
+                    .read
+                    .is_entry(&component.lineage.project, environment)?;
+                ensure!(
+                    is_coming || placed.iter().any(|found| is_here(found)),
+                    "{component} is not deployed in {environment}"
+                );
+            }
+        }
+        let components = if named.is_empty() {
+            plane.components()?
+        } else {
+            named
+        };
+        let is_of = |found: &Summary, component: &Summary| {
+            found.uid == component.uid
+                || (found.lineage.project == component.lineage.project
+                    && component
+                        .names()
+                        .any(|name| name == found.lineage.component))
+        };
+        // With no Binding yet, only its maker can say why.
+        let is_unbound = |found: &Summary| {
+            Kind::RUNNABLES.contains(&found.kind)
+                && !plane
+                    .read
+                    .any(&Kind::BINDINGS, &found.lineage.component_scope())
+        };
+        let is_meant = |found: &Summary| {
+            found.kind != Kind::Build
+                && (is_here(found) || is_unbound(found))
+                && components.iter().any(|component| is_of(found, component))
+        };
+        let problems = follow(&plane, is_meant, self.timeout).await;
+        match self.output {
+            Some(format) => {
+                format.print(
+                    &json!({ "ready": problems.is_empty(), "problems": records(&problems) }),
+                )?;
+            }
+            None if problems.is_empty() => say("All of it is Ready."),
+            None => {}
+        }
+        conclude(&problems).map(|()| true)
+    }
+}

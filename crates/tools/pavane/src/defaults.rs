@@ -1,0 +1,60 @@
+//! The defaults and the example that are built in.
+
+use serde_json::{Value, json};
+
+use crate::manifests::{self, Manifest};
+
+const DEFAULTS: [&str; 3] = [
+    include_str!("../../../../deploy/defaults/tenancy.yaml"),
+    include_str!("../../../../deploy/defaults/classes.yaml"),
+    include_str!("../../../../deploy/defaults/resources.yaml"),
+];
+const EXAMPLE: &str = include_str!("../../../../deploy/examples/shop.yaml");
+
+pub(crate) fn built_in(name: &str, text: &str, organization: &str) -> Vec<Manifest> {
+    manifests::parse(name, text)
+        .expect("a test reads the built-in files")
+        .into_iter()
+        .map(|manifest| manifest.settle(organization))
+        .collect()
+}
+
+pub fn example(organization: &str) -> Vec<Manifest> {
+    built_in("the example", EXAMPLE, organization)
+}
+
+/// An organization with its project, pipeline, environments and classes, but no plane.
+pub fn of(organization: &str) -> Vec<Value> {
+    let mut objects: Vec<Value> = DEFAULTS
+        .iter()
+        .flat_map(|text| built_in("the defaults", text, organization))
+        .map(|manifest| manifest.value)
+        .collect();
+    for object in objects
+        .iter_mut()
+        .filter(|object| object["kind"] == "Organization")
+    {
+        object["metadata"]["name"] = organization.into();
+    }
+    objects
+}
+
+pub const PUBLIC_HOST: &str = "openchoreoapis.localhost";
+pub const ORGANIZATION_HOST: &str = "openchoreoapis.internal";
+pub const REGISTRY: &str = "registry.localhost";
+
+/// A DataPlane, or a BuildPlane, for a cluster.
+pub fn plane(
+    organization: &str,
+    name: &str,
+    build: bool,
+    cluster: &api_types::KubernetesCluster,
+) -> Value {
+    let mut spec = json!({ "kubernetesCluster": cluster });
+    if !build {
+        spec["gateway"] = json!({ "publicVirtualHost": PUBLIC_HOST, "organizationVirtualHost": ORGANIZATION_HOST });
+        spec["registry"] = json!({ "prefix": REGISTRY });
+    }
+    let kind = if build { "BuildPlane" } else { "DataPlane" };
+    json!({ "apiVersion": api_types::API_VERSION, "kind": kind, "metadata": { "name": name, "namespace": organization }, "spec": spec })
+}
