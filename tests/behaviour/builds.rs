@@ -38,7 +38,7 @@ fn auto_deploying(name: &str) -> [Value; 2] {
         component,
         with(
             track,
-            "spec: {autoDeploy: true, networkVisibilities: {api: {public: {enable: true}}}}",
+            "spec: {autoDeploy: true, networkVisibilities: {http: {public: {enable: true}}}}",
         ),
     ]
 }

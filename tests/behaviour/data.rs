@@ -129,7 +129,10 @@ fn dropping_a_claim_is_warned_of_and_one_that_is_made_again_is_lost_data() {
 
     let file = lab.file(&release("r", &[]));
     let warning = ["PersistentVolumeClaim data is deleted, with its data"];
-    lab.pavane(&["diff", "-f", &file]).fails(&warning);
+    lab.pavane(&["diff", "-f", &file])
+        .fails(&["gives up data, which takes --drop-data r"]);
+    lab.pavane(&["apply", "--yes", "-f", &file])
+        .fails(&["--drop-data r"]);
     assert_has(
         lab.kubectl(&["apply", "--server-side", "--force-conflicts", "-f", &file])
             .err,

@@ -13,7 +13,7 @@ use parking_lot::Mutex;
 use crate::{prelude::*, triggers::deliver};
 
 fn follow(lab: &Lab, host: &str, trigger: &str) {
-    let [.., service] = service("cart", "");
+    let [_, workload, service] = service("cart", "cart:1");
     let credentials = secret(
         "git",
         json!({ "token": "t", "secret": format!("whsec_{}", BASE64_STANDARD.encode("key")) }),
@@ -21,6 +21,7 @@ fn follow(lab: &Lab, host: &str, trigger: &str) {
     lab.apply([
         credentials,
         triggered("cart", &format!("http://{host}/shop/cart.git"), trigger),
+        workload,
         service,
     ]);
 }

@@ -87,6 +87,8 @@ fn one_folder_bootstraps_a_platform_and_applying_it_again_undoes_no_promotion() 
 
     // A rename would take production along, and says so.
     write(folder.path(), "web.yaml", &service("site", "web:2"));
+    run(&["diff", "--prune", "-f", path]).fails(&["keeps Component web", "ComponentSettings"]);
+    std::fs::remove_file(folder.path().join("settings.yaml")).unwrap();
     run(&["diff", "--prune", "-f", path]).fails(&["Component web", "production"]);
     run(&["apply", "--prune", "--dry-run", "-f", path]).ok();
     assert_eq!(generations(), before);
@@ -96,8 +98,10 @@ fn one_folder_bootstraps_a_platform_and_applying_it_again_undoes_no_promotion() 
 fn apply_follows_a_change_to_its_cause() {
     let lab = Lab::shared();
     let file = lab.file(&json!(service("cart", "fail-pull")));
-    lab.pavane(&["apply", "-f", &file])
-        .fails(&["can't pull", "fail-pull"]);
+    // The image may yet appear, so the command waits for as long as it may.
+    let apply = || lab.pavane(&["apply", "--timeout=2s", "-f", &file]);
+    becomes(|| apply().err.contains("can't pull"), true);
+    apply().fails(&["can't pull", "fail-pull"]);
     lab.pavane(&["wait", "cart", "--timeout=1s"])
         .fails(&["fail-pull"]);
 }

@@ -44,7 +44,7 @@ fn an_endpoint_that_names_no_level_is_for_its_project() {
     let mut all = tracked("cart", "cart:1");
     all[2]["spec"]["configuration"]["endpointTemplates"][0]["spec"]["networkVisibilities"] =
         Value::Null;
-    lab.apply(all);
+    lab.apply(all.map(render::tidy));
     lab.control.ready("Deployment/cart");
     assert_eq!(
         (gateways(&lab).len(), lab.control.names(&["Endpoint"]).len()),
@@ -80,7 +80,7 @@ fn a_tracks_built_endpoints_have_the_levels_that_the_track_names() {
     );
     lab.control.patch(
         "DeploymentTrack/cart",
-        yaml("spec: {networkVisibilities: {api: {organization: {enable: true}}}}"),
+        yaml("spec: {networkVisibilities: {http: {organization: {enable: true}}}}"),
     );
     deploy("second");
     becomes(|| gateways(&lab), ["gateway-internal"]);

@@ -136,11 +136,16 @@ fn a_resource_that_only_development_has_dropped_is_not_pruned() {
 #[test]
 fn a_deleted_resource_serves_on_until_no_version_that_runs_connects_to_it() {
     let lab = Lab::shared();
-    lab.apply(
-        [resource_class()]
-            .into_iter()
-            .chain(with_database("db", "deletionPolicy: Delete")),
-    );
+    let [component, connected, service] =
+        service_with("cart", "cart:1", "hooks: {preDeploy: {command: [migrate]}}");
+    let connected = with(connected, &format!("spec: {{{}}}", connection_to("db")));
+    lab.apply([
+        resource_class(),
+        resource("db", "deletionPolicy: Delete"),
+        component,
+        connected,
+        service,
+    ]);
     lab.control.ready("Component/cart");
     let claim = || lab.data.one("PersistentVolumeClaim", "")["metadata"].take();
     let is_held = || {
@@ -164,19 +169,13 @@ fn a_deleted_resource_serves_on_until_no_version_that_runs_connects_to_it() {
     is_held();
 
     // Behind a failed hook, and beside a canary, the old version still runs.
-    lab.apply(service_with(
-        "cart",
-        "fail-crash",
-        "hooks: {preDeploy: {command: [migrate]}}",
-    ));
+    lab.apply([workload("cart", "fail-crash")]);
     lab.control
         .reports("ServiceBinding/cart", "ResourceHealthDegraded", &[]);
     is_held();
-    lab.apply(service_with(
-        "cart",
-        "cart:2",
-        "rollout: {canary: {steps: [{pause: manual}]}}",
-    ));
+    let canary = "spec: {application: {rollout: {canary: {steps: [{pause: manual}]}}}}";
+    lab.control.patch("Service/cart", yaml(canary));
+    lab.apply([workload("cart", "cart:2")]);
     lab.control
         .reports("Component/cart", "RolloutInProgress", &["paused until"]);
     is_held();

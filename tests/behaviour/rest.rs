@@ -247,9 +247,6 @@ fn no_route_answers_without_a_token_or_tells_of_another_project() {
     let stranger = member(&lab, "stranger", "billing", "admin");
     let document: Value =
         serde_json::from_str(&stranger.ask("GET", "/api/v1/openapi.json", "").1).unwrap();
-    let body = yaml(
-        "{name: x, type: service, image: i, key: k, to: staging, sourceEnv: development, targetEnv: staging, releaseState: Suspend, values: {k: v}}",
-    );
     let mut tried = 0;
     for (path, methods) in document["paths"]
         .as_object()
@@ -274,13 +271,11 @@ fn no_route_answers_without_a_token_or_tells_of_another_project() {
             .fold(path["/api/v1".len()..].to_owned(), |path, (part, name)| {
                 path.replace(part, name)
             });
-        for method in methods
-            .as_object()
-            .unwrap()
-            .keys()
-            .map(|method| method.to_uppercase())
-        {
-            let body = if method == "GET" { NONE } else { body.clone() };
+        for (method, operation) in methods.as_object().unwrap() {
+            let method = method.to_uppercase();
+            let body =
+                operation["requestBody"]["content"]["application/json"]["schema"]["examples"][0]
+                    .clone();
             refuses(
                 stranger.with_token("").call(&method, &filled, body.clone()),
                 401,

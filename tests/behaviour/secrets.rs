@@ -82,7 +82,7 @@ fn productions_secret_is_sent_to_no_git_host() {
         .ok();
     let private = with(
         build("b", "cart", "job", "app"),
-        "spec: {repository: {secretRef: git}}",
+        "spec: {repository: {secretRef: default.git.production}}",
     );
     lab.apply([component("cart", "Service"), private]);
     lab.control

@@ -64,6 +64,7 @@ fn a_changed_secret_rolls_the_pods_that_use_it_and_no_others() {
     );
     assert_eq!(lab.events("DriftRepaired"), [""; 0]);
 
+    lab.control.annotate("Secret/db", labels::CASCADE, "true");
     lab.control.remove("Secret/db");
     lab.control.until("Project/default", |found| {
         !found["status"].to_string().contains("secret-db")

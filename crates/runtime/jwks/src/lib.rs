@@ -1,5 +1,8 @@
 //! An issuer's public keys: fetched, refreshed, and kept while their server is down.
 
+#[cfg(test)]
+mod tests;
+
 use std::{sync::Arc, time::Duration};
 
 use api_types::{decode, items};

@@ -196,8 +196,10 @@ pub fn check(released: &Path) -> (String, Vec<String>) {
         }
         let spec =
             |object: &Value| with(object["spec"].clone(), "kubernetesCluster: {server: null}");
-        if opened.get(name).map(spec) != Some(spec(object)) {
-            breaks.push(format!("{name} is gone, or has another spec"));
+        // A migration may add to a spec, and takes nothing from it.
+        match opened.get(name) {
+            Some(now) => breaks.extend(mismatches(name, &spec(object), &spec(now))),
+            None => breaks.push(format!("{name} is gone")),
         }
     }
     let now = new.on_the_plane();
