@@ -141,10 +141,13 @@ impl Production {
         );
     }
 
-    /// An administrator writes a pipeline that is wrong.
+    /// An administrator writes a pipeline that is wrong, and prunes with a file that lacks the ledger.
     pub fn edit_pipeline(&self, lab: &Lab, random: &mut Rng) {
         let edited = guarded(EDITS[random.usize(..EDITS.len())]);
         eventually(|| lab.control.try_apply(&edited));
+        let file = lab.file(&in_bank(component("other", "Service")));
+        let pruned = lab.pavane(&["apply", "--prune", "--yes", "-f", &file]);
+        assert_eq!(pruned.code, Some(1), "the prune went ahead: {}", pruned.out);
     }
 
     pub fn mend_pipeline(&self, lab: &Lab) {

@@ -174,8 +174,8 @@ impl Builds {
             .get::<BuildPlaneSpec>(&plane.name)
             .and_then(|found| found.spec.registry.clone());
         let run = Run::of(build, registry.as_ref())?;
-        cx.living_component(&owner.project_name, &owner.component_name)?;
-        cx.living(Kind::BuildPlane, &Scope::organization(), &plane.name)?;
+        cx.require_component(&owner.project_name, &owner.component_name)?;
+        cx.require_not_deleting(Kind::BuildPlane, &Scope::organization(), &plane.name)?;
         let pod_template = self
             .templates
             .get(cx, &Name::new(build.org(), &run.template))

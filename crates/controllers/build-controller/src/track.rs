@@ -50,7 +50,7 @@ pub async fn hand_on(cx: &mut Cx<BuildSpec>, build: &Build) -> Result<(), Proble
     if lineage.track.is_empty() || cx.status.condition(CREATED).is_some() {
         return Ok(());
     }
-    cx.living(
+    cx.require_not_deleting(
         Kind::DeploymentTrack,
         &lineage.component_scope(),
         &lineage.track,
@@ -166,7 +166,7 @@ fn entry(cx: &Cx<BuildSpec>) -> Result<String, Problem> {
 async fn deploy(cx: &mut Cx<BuildSpec>, build: &Build) -> Result<(), Problem> {
     let mut lineage = cx.summary.lineage.clone();
     lineage.environment = entry(cx)?;
-    cx.living(
+    cx.require_not_deleting(
         Kind::Environment,
         &Scope::organization(),
         &lineage.environment,

@@ -80,7 +80,7 @@ async fn update(
     let owner = &build.spec.owner;
     let order = build.order();
     let text = cx.status.details.printed_workload.as_deref();
-    cx.living_component(&owner.project_name, &owner.component_name)?;
+    cx.require_component(&owner.project_name, &owner.component_name)?;
     let mut wanted = match (text, existing(cx, build)) {
         (Some(text), _) => printed(build, text)?,
         (None, Some(current)) => {

@@ -11,7 +11,7 @@ impl Reconciler for Apis {
 
     async fn reconcile(&self, cx: &mut Cx<ApiSpec>, api: &API) -> Result<Ready, Problem> {
         api.spec.check()?;
-        cx.living_component(&api.spec.owner.project_name, &api.spec.owner.component_name)?;
+        cx.require_component(&api.spec.owner.project_name, &api.spec.owner.component_name)?;
         cx.status.details.address = plan::address_of_api(cx, api);
         Ok(Ready::new(
             Reason::APIAccepted,

@@ -27,8 +27,8 @@ impl Reconciler for Components {
             Reason::Created(Kind::Component),
             "the component exists",
         );
-        cx.stated()
-            .living(Kind::Project, &Scope::organization(), project)?;
+        cx.spec_only()
+            .require_not_deleting(Kind::Project, &Scope::organization(), project)?;
         let triggered = keep_trigger(cx, component).await;
         match (sum_up(&parts(cx, &cx.summary)), triggered) {
             (Ok(ready), Ok(())) => Ok(ready),
@@ -94,7 +94,7 @@ pub(crate) fn parts(view: &View, component: &Summary) -> Vec<Arc<Summary>> {
         &[Kind::Deployment, Kind::Release, Kind::Build],
     ]
     .concat();
-    let all = view.stated().parts_of(component, &kinds);
+    let all = view.spec_only().parts_of(component, &kinds);
     let followed = |part: &Arc<Summary>| {
         if part.kind == Kind::Build || is_top(part, &all) {
             view.summary(part.kind, &part.name)
@@ -150,7 +150,7 @@ impl Reconciler for Workloads {
         workload: &Workload,
     ) -> Result<Ready, Problem> {
         workload.spec.check()?;
-        cx.living_component(
+        cx.require_component(
             &workload.spec.owner.project_name,
             &workload.spec.owner.component_name,
         )?;

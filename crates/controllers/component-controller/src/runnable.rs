@@ -12,7 +12,7 @@ impl<S: RunnableSpec> Reconciler for Runnables<S> {
     type Spec = S;
 
     fn cause(&self, read: &Reader, object: &Object<S>) -> Option<Origin> {
-        let workload = workload_of(&read.stated(), object.spec.common()).ok()?;
+        let workload = workload_of(&read.spec_only(), object.spec.common()).ok()?;
         let binding = read.get::<S::Binding>(object.name());
         let is_new = |binding: &Object<S::Binding>| {
             binding.spec.common().workload_spec != workload.spec.template

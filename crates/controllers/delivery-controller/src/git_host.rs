@@ -37,7 +37,7 @@ pub struct Source {
 
 impl Source {
     pub fn of(read: &Reader, owner: &Owner) -> Result<Self, Problem> {
-        read.living_component(&owner.project_name, &owner.component_name)?;
+        read.require_component(&owner.project_name, &owner.component_name)?;
         let component = read
             .find::<ComponentSpec>(&Scope::project(&owner.project_name), &owner.component_name)?;
         let build = component.spec.build.clone().unwrap_or_default();

@@ -59,7 +59,7 @@ impl Reconciler for Tracks {
                 .as_ref()
                 .map(|_| "spec.buildTemplateSpec: each Build names its own source"),
         );
-        cx.living_component(&cx.summary.lineage.project, &cx.summary.lineage.component)?;
+        cx.require_component(&cx.summary.lineage.project, &cx.summary.lineage.component)?;
         let ready = Ready::new(
             Reason::DeploymentTrackAvailable,
             "it takes Builds, artifacts and Deployments",
@@ -82,7 +82,7 @@ impl Reconciler for Artifacts {
     ) -> Result<Ready, Problem> {
         let lineage = cx.summary.lineage.clone();
         let target = &artifact.spec.target_artifact;
-        cx.living(
+        cx.require_not_deleting(
             Kind::DeploymentTrack,
             &lineage.component_scope(),
             &lineage.track,

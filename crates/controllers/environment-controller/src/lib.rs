@@ -78,7 +78,7 @@ impl Reconciler for Environments {
         environment: &Environment,
     ) -> Result<Ready, Problem> {
         environment.spec.check()?;
-        let plane = cx.living(
+        let plane = cx.require_not_deleting(
             Kind::DataPlane,
             &Scope::organization(),
             environment.spec.data_plane(),

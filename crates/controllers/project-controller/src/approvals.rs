@@ -31,9 +31,11 @@ impl Observer for Approvals {
             return Ok(None);
         };
         let project = read
-            .stated()
+            .spec_only()
             .named::<ProjectSpec>(&summary.lineage.project)?;
-        let promotion = read.whole::<PromotionSpec>(summary).unwrap_or_default();
+        let promotion = read
+            .full_object::<PromotionSpec>(summary)
+            .unwrap_or_default();
         let noted = promotion.annotation(labels::NOTIFIED).unwrap_or_default();
         let mut told = BTreeSet::from_iter(noted.split(',').filter(|name| !name.is_empty()));
         let news = News {

@@ -320,7 +320,7 @@ impl Reconciler for Projects {
         };
         cx.status.details.certificates = environments.iter().flat_map(certificates).collect();
         for name in &environments {
-            let destination = match cx.living_destination(name) {
+            let destination = match cx.require_destination(name) {
                 Ok(destination) => destination,
                 Err(problem) => {
                     let all = Scope::organization();

@@ -62,7 +62,7 @@ pub fn percent_encoded(
 ) -> Vec<ProjectSecret> {
     let mut used = BTreeSet::new();
     for name in BTreeSet::from([project.name(), project.logical_name()]) {
-        for resource in view.stated().list::<ResourceSpec>(&Scope::project(name)) {
+        for resource in view.spec_only().list::<ResourceSpec>(&Scope::project(name)) {
             used.extend(
                 Instance::of(view, &resource, environment)
                     .iter()

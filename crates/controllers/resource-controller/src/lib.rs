@@ -102,7 +102,7 @@ impl Reconciler for Resources {
         cx: &mut Cx<ResourceSpec>,
         resource: &Resource,
     ) -> Result<Ready, Problem> {
-        cx.living(
+        cx.require_not_deleting(
             Kind::Project,
             &Scope::organization(),
             &resource.spec.owner.project_name,

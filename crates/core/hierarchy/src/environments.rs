@@ -58,8 +58,8 @@ impl View {
     }
 
     /// A destination whose Environment stays, so that things may be put there.
-    pub fn living_destination(&self, environment: &str) -> Result<Destination, Problem> {
-        self.living(Kind::Environment, &Scope::organization(), environment)?;
+    pub fn require_destination(&self, environment: &str) -> Result<Destination, Problem> {
+        self.require_not_deleting(Kind::Environment, &Scope::organization(), environment)?;
         self.destination(environment)
     }
 

@@ -315,7 +315,7 @@ impl Summary {
         Err(problem.within(self))
     }
 
-    /// The same without the note of its first plane, which only puts it into a scope. `None` if it has no such note.
+    /// A copy without the note of its first plane, which only puts it into a scope. `None` if it has no such note.
     pub fn without_first_plane(&self) -> Option<Self> {
         self.first_plane.is_some().then(|| Self {
             first_plane: None,

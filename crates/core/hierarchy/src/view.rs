@@ -13,8 +13,13 @@ pub trait Source: Send + Sync {
     /// By name.
     fn summaries(&self, kind: Kind, namespace: &str, scope: &Scope) -> Vec<Arc<Summary>>;
 
-    /// The same, for a reader that goes by no status.
-    fn stated(&self, kind: Kind, namespace: &str, scope: &Scope) -> Vec<Arc<Summary>> {
+    /// Like `summaries`, but a change of status does not requeue the caller.
+    fn summaries_ignoring_status(
+        &self,
+        kind: Kind,
+        namespace: &str,
+        scope: &Scope,
+    ) -> Vec<Arc<Summary>> {
         self.summaries(kind, namespace, scope)
     }
 
@@ -54,8 +59,8 @@ impl View {
         }
     }
 
-    /// For lookups in a scope that go only by metadata and spec, so that a new status of what they find wakes nobody.
-    pub fn stated(&self) -> Self {
+    /// A view for callers that read only metadata and spec. A change of status then does not requeue them.
+    pub fn spec_only(&self) -> Self {
         Self {
             reads_statuses: false,
             ..self.clone()
@@ -79,16 +84,16 @@ impl View {
 
     /// The object with this `metadata.name`.
     pub fn get<S: Spec>(&self, name: &str) -> Option<Arc<Object<S>>> {
-        self.whole(&*self.summary(S::KIND, name)?)
+        self.full_object(&*self.summary(S::KIND, name)?)
     }
 
-    /// The same as a manifest, for a caller that serves several kinds alike.
+    /// The object with this `metadata.name` as JSON, for a caller that treats several kinds alike.
     pub fn manifest(&self, kind: Kind, name: &str) -> Option<serde_json::Value> {
         kind.encode(&self.source.object(&*self.summary(kind, name)?)?)
     }
 
     /// The object of a summary that this view has given.
-    pub fn whole<S: Spec>(&self, of: &Summary) -> Option<Arc<Object<S>>> {
+    pub fn full_object<S: Spec>(&self, of: &Summary) -> Option<Arc<Object<S>>> {
         self.source.object(of)?.downcast().ok()
     }
 
@@ -97,7 +102,8 @@ impl View {
         if self.reads_statuses {
             self.source.summaries(kind, &self.namespace, scope)
         } else {
-            self.source.stated(kind, &self.namespace, scope)
+            self.source
+                .summaries_ignoring_status(kind, &self.namespace, scope)
         }
     }
 
@@ -112,7 +118,7 @@ impl View {
     pub fn list<S: Spec>(&self, scope: &Scope) -> Vec<Arc<Object<S>>> {
         self.summaries(S::KIND, scope)
             .iter()
-            .filter_map(|found| self.whole(found))
+            .filter_map(|found| self.full_object(found))
             .collect()
     }
 
@@ -143,7 +149,7 @@ impl View {
                 format!("{found} can't be read; its own status says why"),
             )
         };
-        self.whole(&found).ok_or_else(unreadable)
+        self.full_object(&found).ok_or_else(unreadable)
     }
 
     /// The object that a reference to something of the whole organization means.
@@ -151,8 +157,8 @@ impl View {
         self.find(&Scope::organization(), name)
     }
 
-    /// A parent that exists and stays, so that children may be made under it.
-    pub fn living(
+    /// The parent with this name. Fails if it is missing or being deleted, since no child may then be made.
+    pub fn require_not_deleting(
         &self,
         kind: Kind,
         siblings: &Scope,
@@ -168,21 +174,21 @@ impl View {
     }
 
     /// The Component that an object names, if both it and its Project exist and stay. Its status is not followed.
-    pub fn living_component(
+    pub fn require_component(
         &self,
         project: &str,
         component: &str,
     ) -> Result<Arc<Summary>, Problem> {
-        let stated = self.stated();
-        stated.living(Kind::Project, &Scope::organization(), project)?;
-        stated.living(Kind::Component, &Scope::project(project), component)
+        let stated = self.spec_only();
+        stated.require_not_deleting(Kind::Project, &Scope::organization(), project)?;
+        stated.require_not_deleting(Kind::Component, &Scope::project(project), component)
     }
 
     /// The names by which references reach this object and no other.
     pub fn names_of<'a>(&self, summary: &'a Summary) -> Vec<&'a str> {
         let is_ours = |name: &&str| {
             let found = self
-                .stated()
+                .spec_only()
                 .resolve(summary.kind, &summary.siblings(), name);
             !summary.kind.is_namespaced() || found.map_or(true, |found| found.uid == summary.uid)
         };
@@ -191,7 +197,7 @@ impl View {
 
     /// The name that a project's namespaces are made from, whichever of its names a reference uses.
     pub fn project_name(&self, reference: &str) -> String {
-        self.stated()
+        self.spec_only()
             .resolve(Kind::Project, &Scope::organization(), reference)
             .map_or(reference.into(), |project| project.logical_name.clone())
     }

@@ -49,10 +49,10 @@ pub fn binding_of<S: RunnableSpec>(
 ) -> Result<Object<S::Binding>, Problem> {
     let runnable = object.spec.common();
     let owner = &object.spec.common().owner;
-    view.living_component(&owner.project_name, &owner.component_name)?;
+    view.require_component(&owner.project_name, &owner.component_name)?;
     let current = view.get::<S::Binding>(object.name());
     let environment = environment_of(view, object, current.as_deref())?;
-    view.living(Kind::Environment, &Scope::organization(), &environment)?;
+    view.require_not_deleting(Kind::Environment, &Scope::organization(), &environment)?;
     if current.is_none() {
         other_binding(view, owner, &environment, (S::Binding::KIND, object.name()))?;
     }
@@ -74,7 +74,7 @@ pub fn binding_of<S: RunnableSpec>(
         );
         return Err(Problem::waiting(Reason::BindingConflict, message));
     }
-    let workload = workload_of(&view.stated(), runnable)?;
+    let workload = workload_of(&view.spec_only(), runnable)?;
     if let Some(current) = current.as_ref().filter(|current| {
         current.annotation(labels::PINNED) == Some(&workload.spec.template.digest())
     }) {
@@ -117,7 +117,7 @@ pub fn other_binding(
 ) -> Result<(), Problem> {
     let is_other = |other: &Arc<Summary>| (other.kind, other.name.as_str()) != (kind, name);
     let other = view
-        .stated()
+        .spec_only()
         .bindings_in(owner, environment)
         .into_iter()
         .find(is_other);

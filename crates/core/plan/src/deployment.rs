@@ -90,15 +90,15 @@ fn image_of(artifact: &DeployableArtifact, place: &Place) -> Result<String, Prob
 impl DeploymentPlan {
     pub fn of(view: &View, summary: &Summary, deployment: &Deployment) -> Result<Self, Problem> {
         let lineage = &summary.lineage;
-        view.living_component(&lineage.project, &lineage.component)?;
+        view.require_component(&lineage.project, &lineage.component)?;
         let component: Arc<Component> =
             view.find(&Scope::project(&lineage.project), &lineage.component)?;
-        let track = view.living(
+        let track = view.require_not_deleting(
             Kind::DeploymentTrack,
             &lineage.component_scope(),
             &lineage.track,
         )?;
-        let destination = view.living_destination(&lineage.environment)?;
+        let destination = view.require_destination(&lineage.environment)?;
         // Two of one track in one environment would want the same objects.
         let first = view
             .summaries(Kind::Deployment, &lineage.environment_scope())
@@ -207,7 +207,7 @@ impl DeploymentPlan {
             .map(|(desired_state, notes, _)| (desired_state, notes))
     }
 
-    /// The same, with the groups that were read.
+    /// What the plane must hold, the fields that are not acted on, and the groups that were read.
     pub fn render(
         &self,
         view: &View,

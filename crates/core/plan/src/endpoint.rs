@@ -67,12 +67,12 @@ pub fn routes_of(
         &lineage.component_scope(),
         &lineage.track,
     )?;
-    let deployment = view.living(
+    let deployment = view.require_not_deleting(
         Kind::Deployment,
         &lineage.environment_scope(),
         &lineage.deployment,
     )?;
-    let destination = view.living_destination(&lineage.environment)?;
+    let destination = view.require_destination(&lineage.environment)?;
     let place = Place::new(
         &view.project_name(&lineage.project),
         &lineage.component,
@@ -100,7 +100,7 @@ pub fn routes_of(
         )
     });
     let all_domains = view
-        .whole(&deployment)
+        .full_object(&deployment)
         .map(|whole| own_settings(view, &deployment, &whole).application.domains)
         .unwrap_or_default();
     let is_ours = |stated: &Stated| {

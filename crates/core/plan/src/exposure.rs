@@ -64,7 +64,7 @@ impl Exposure {
         )
     }
 
-    /// The same with these settings, at the addresses of a `component` of this name.
+    /// The exposure that a Binding would have with these settings, and if its component had this name.
     pub fn under<S: BindingSpec>(
         view: &View,
         object: &Object<S>,

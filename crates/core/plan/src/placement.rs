@@ -36,7 +36,7 @@ impl Placement {
     /// `None` for an object of another kind, or one that can't be read.
     pub fn of(view: &View, summary: &Summary) -> Option<Self> {
         fn whole<S: Spec>(view: &View, summary: &Summary) -> Option<Object<S>> {
-            view.whole(summary).as_deref().cloned()
+            view.full_object(summary).as_deref().cloned()
         }
         match summary.kind {
             Kind::ServiceBinding => whole(view, summary).map(Self::Service),

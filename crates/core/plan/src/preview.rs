@@ -163,7 +163,7 @@ fn render<S: BindingSpec>(
     let exposure = Exposure::under(
         view,
         &object,
-        &view.living_destination(&stated.environment)?,
+        &view.require_destination(&stated.environment)?,
         &component,
         own,
     );

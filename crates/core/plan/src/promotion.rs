@@ -123,7 +123,7 @@ pub fn target_of(
     source: &Summary,
     environment: &str,
 ) -> Result<Option<Arc<Summary>>, Problem> {
-    let component = view.living_component(&source.lineage.project, &source.lineage.component)?;
+    let component = view.require_component(&source.lineage.project, &source.lineage.component)?;
     let alike = |environment: &str| {
         let mut all = view.parts_of(&component, &[source.kind]);
         all.retain(|found| {

@@ -46,12 +46,12 @@ pub fn release_of<S: BindingSpec>(
 ) -> Result<ReleasePlan, Problem> {
     let binding = object.spec.common();
     check_name(object, current)?;
-    view.living_component(&binding.owner.project_name, &binding.owner.component_name)?;
+    view.require_component(&binding.owner.project_name, &binding.owner.component_name)?;
     check_alone(view, object)?;
     let mut exposure = Exposure::of(
         view,
         object,
-        &view.living_destination(&binding.environment)?,
+        &view.require_destination(&binding.environment)?,
     );
     let old = current
         .map(|release| release.spec.objects())
@@ -188,7 +188,7 @@ fn check_name<S: BindingSpec>(
 fn check_alone<S: BindingSpec>(view: &View, object: &Object<S>) -> Result<(), Problem> {
     let binding = object.spec.common();
     let all = view
-        .stated()
+        .spec_only()
         .bindings_in(&binding.owner, &binding.environment);
     let running = all
         .iter()

@@ -66,7 +66,7 @@ pub fn environments(view: &View, resource: &Resource) -> BTreeSet<String> {
             .cloned(),
     );
     found.retain(|name| {
-        view.living(Kind::Environment, &Scope::organization(), name)
+        view.require_not_deleting(Kind::Environment, &Scope::organization(), name)
             .is_ok()
     });
     found

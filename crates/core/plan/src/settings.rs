@@ -16,7 +16,7 @@ pub struct OwnSettings {
 /// A component's scope under each name that it answers to.
 pub fn component_scopes(view: &View, project: &str, component: &str) -> Vec<Scope> {
     match view
-        .stated()
+        .spec_only()
         .resolve(Kind::Component, &Scope::project(project), component)
     {
         Ok(found) => view

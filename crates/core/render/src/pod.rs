@@ -134,13 +134,10 @@ fn size(container: &mut Value, stated: &Sidecar) {
         ("limits", &stated.resource_limits),
         ("requests", &stated.resource_requests),
     ] {
-        let amounts = amounts
-            .as_ref()
-            .map(|amounts| json!({ "cpu": given(&amounts.cpu), "memory": given(&amounts.memory) }));
-        overlay(
-            container,
-            json!(amounts.map(|amounts| json!({ "resources": { side: amounts } }))),
-        );
+        if let Some(amounts) = amounts {
+            let amounts = json!({ "cpu": given(&amounts.cpu), "memory": given(&amounts.memory) });
+            overlay(container, json!({ "resources": { side: amounts } }));
+        }
     }
     for resource in ["cpu", "memory"] {
         let [request, limit] =

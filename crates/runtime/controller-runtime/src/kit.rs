@@ -152,7 +152,7 @@ impl Kit {
         self.cache_where(resource, namespaces, label, "")
     }
 
-    /// The same, but only objects that a field selector matches.
+    /// Caches only the objects that a field selector matches.
     pub(crate) fn cache_where(
         &mut self,
         resource: &ApiResource,

@@ -53,7 +53,7 @@ pub fn main<S: Service>() -> ExitCode {
     main_with::<S>(std::env::args_os().collect())
 }
 
-/// The same with this command line.
+/// Runs a service with this command line.
 pub fn main_with<S: Service>(arguments: Vec<OsString>) -> ExitCode {
     let service = S::parse_from(arguments);
     let run = if S::IS_PARALLEL {

@@ -68,7 +68,12 @@ impl Source for Subscribed {
         self.members(kind, topic)
     }
 
-    fn stated(&self, kind: Kind, namespace: &str, scope: &Scope) -> Vec<Arc<Summary>> {
+    fn summaries_ignoring_status(
+        &self,
+        kind: Kind,
+        namespace: &str,
+        scope: &Scope,
+    ) -> Vec<Arc<Summary>> {
         let topic = scope_topic(kind, namespace, scope);
         self.subscription.follow(edits_topic(topic));
         self.members(kind, topic)
@@ -184,7 +189,7 @@ impl Reader {
             .store
             .summaries(S::KIND)
             .iter()
-            .filter_map(|found| self.whole(found))
+            .filter_map(|found| self.full_object(found))
             .collect()
     }
 }
@@ -229,7 +234,7 @@ mod tests {
             changed.notified().now_or_never().is_some()
         };
         assert!(
-            read.stated()
+            read.spec_only()
                 .summaries(Kind::Component, &Scope::project("default"))
                 .is_empty()
         );

@@ -49,7 +49,7 @@ pub fn api(client: &Client, resource: &ApiResource, namespace: &str) -> Api<Dyna
     api_of(client, resource, namespace)
 }
 
-/// The same, with objects read as `K`.
+/// The API of a resource in a namespace, with objects read as `K`.
 pub fn api_of<K>(client: &Client, resource: &ApiResource, namespace: &str) -> Api<K>
 where
     K: Resource<DynamicType = ApiResource, Scope = DynamicResourceScope>,

@@ -52,7 +52,7 @@ pub fn builds(plane: &ControlPlane, component: &hierarchy::Summary) -> Vec<Arc<B
     let mut all: Vec<Arc<Build>> = plane
         .parts(component, &[Kind::Build])
         .iter()
-        .filter_map(|build| plane.read.whole(build))
+        .filter_map(|build| plane.read.full_object(build))
         .collect();
     all.sort_by_key(|build| build.order());
     all

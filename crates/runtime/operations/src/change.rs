@@ -131,7 +131,7 @@ pub fn set_image(plane: &ControlPlane, component: &str, image: &str) -> Result<C
     };
     let stored = plane
         .read
-        .whole::<WorkloadSpec>(workload)
+        .full_object::<WorkloadSpec>(workload)
         .with_context(|| format!("{workload} can't be read"))?;
     let main = stored.spec.template.main().unwrap_or("main");
     Change::patching(

@@ -82,10 +82,10 @@ impl Report {
         for plane in read.summaries_of(&[Kind::DataPlane, Kind::BuildPlane], &all) {
             let version = match plane.kind {
                 Kind::DataPlane => read
-                    .whole::<DataPlaneSpec>(&plane)
+                    .full_object::<DataPlaneSpec>(&plane)
                     .and_then(|found| found.status.details.version.clone()),
                 _ => read
-                    .whole::<BuildPlaneSpec>(&plane)
+                    .full_object::<BuildPlaneSpec>(&plane)
                     .and_then(|found| found.status.details.version.clone()),
             };
             let reached = |()| {

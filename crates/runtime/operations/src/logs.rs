@@ -77,7 +77,7 @@ pub fn in_environment(
     let releases = plane
         .own_releases(&found)
         .into_iter()
-        .filter_map(|release| read.whole::<ReleaseSpec>(&release));
+        .filter_map(|release| read.full_object::<ReleaseSpec>(&release));
     let records = releases.flat_map(|release| release.status.details.resources.clone());
     Ok(Pods {
         server: read

@@ -99,7 +99,7 @@ impl Offline {
         for summary in self.store.summaries(S::KIND) {
             let read = Reader::detached(&self.store, &summary.namespace);
             let needed = read
-                .whole::<S>(&summary)
+                .full_object::<S>(&summary)
                 .map(|object| edits(&read, &summary, &object));
             for edit in needed.into_iter().flatten() {
                 self.put(edit.wanted);

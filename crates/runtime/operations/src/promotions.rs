@@ -99,7 +99,7 @@ pub fn decide(
     let summary = plane.named(Kind::Promotion, name)?;
     let asked = plane
         .read
-        .whole::<PromotionSpec>(&summary)
+        .full_object::<PromotionSpec>(&summary)
         .with_context(|| format!("{summary} can't be read"))?;
     let state = &asked.status.details;
     ensure!(

@@ -32,7 +32,7 @@ pub fn list(plane: &ControlPlane, project: &str) -> Result<Vec<SecretRecord>> {
     let project = plane.named(Kind::Project, project)?;
     Ok(plane
         .read
-        .whole::<ProjectSpec>(&project)
+        .full_object::<ProjectSpec>(&project)
         .map(|found| found.status.details.secrets.clone())
         .unwrap_or_default())
 }

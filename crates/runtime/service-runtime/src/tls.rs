@@ -86,7 +86,7 @@ pub fn accept(
     accept_clients(listener, identity, protocol, Arc::new(NoClientAuth))
 }
 
-/// The same, with a say on the clients' certificates.
+/// Accepts TLS connections, and lets the caller choose how clients' certificates are verified.
 pub fn accept_clients(
     listener: TcpListener,
     identity: Arc<Identity>,
@@ -167,7 +167,7 @@ pub fn agent() -> ureq::config::ConfigBuilder<ureq::typestate::AgentScope> {
     )
 }
 
-/// The same, but it trusts only this authority, in PEM.
+/// An HTTP client that trusts only this authority, in PEM.
 pub fn agent_trusting(
     authority: &[u8],
 ) -> Result<ureq::config::ConfigBuilder<ureq::typestate::AgentScope>, ureq::Error> {

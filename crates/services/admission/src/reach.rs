@@ -256,7 +256,7 @@ fn depending(read: &Reader, Version { summary, manifest }: &Version) -> Vec<Arc<
         Kind::ResourceClass => {
             let mut resources = read.summaries(Kind::Resource, &Scope::organization());
             resources.retain(|found| {
-                read.whole::<ResourceSpec>(found)
+                read.full_object::<ResourceSpec>(found)
                     .is_some_and(|found| summary.names().any(|name| name == found.spec.class_name))
             });
             return resources

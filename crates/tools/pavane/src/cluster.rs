@@ -267,7 +267,7 @@ impl Cluster {
         self.send(manifest, false).await
     }
 
-    /// The same, or with `dry_run` only the server's checks.
+    /// Applies a manifest, or with `dry_run` only has the server check it.
     pub(crate) async fn send(&self, manifest: &Value, dry_run: bool) -> Result<Value> {
         let api = self.api_for(manifest).await?;
         let name = manifest["metadata"]["name"]

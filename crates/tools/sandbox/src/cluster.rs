@@ -94,7 +94,7 @@ impl Cluster {
         .await
     }
 
-    /// The same, with further names in the API server's certificate, and further flags for it.
+    /// Starts a cluster, with further names in the API server's certificate, and further flags for it.
     pub(crate) async fn start_on(
         root: &Path,
         name: &str,

@@ -52,7 +52,7 @@ impl Authority {
         self.issue_for(name, group, &[])
     }
 
-    /// The same, for a server that also has these names or addresses.
+    /// Issues a certificate and its key, for a server with these further names or addresses.
     pub fn issue_for(&self, name: &str, group: &str, hosts: &[&str]) -> Result<(String, String)> {
         let hosts: Vec<String> = ["localhost", "127.0.0.1"]
             .iter()

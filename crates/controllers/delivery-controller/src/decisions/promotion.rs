@@ -343,7 +343,7 @@ impl Course<'_> {
             .zip(Placement::read(&manifest))
             .ok_or_else(|| failure(item, "it can't be read"))?;
         self.view
-            .living_component(&summary.lineage.project, &summary.lineage.component)?;
+            .require_component(&summary.lineage.project, &summary.lineage.component)?;
         let current = self.find(item, &item.target).map(|(_, current)| current);
         if current.as_ref().map(request::state_of) != item.previous
             || request::artifact_of(self.view, &summary, &fixed) != item.artifact

@@ -64,7 +64,7 @@ fn sources(view: &View, asked: &Promotion) -> Result<Vec<Arc<Summary>>, Problem>
     }
     let mut all = Vec::new();
     for name in BTreeSet::from_iter(&spec.components) {
-        let own = in_source(&*view.living(Kind::Component, &project, name)?);
+        let own = in_source(&*view.require_not_deleting(Kind::Component, &project, name)?);
         render::check::require(
             !own.is_empty(),
             "spec.components",

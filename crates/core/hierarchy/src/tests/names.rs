@@ -85,7 +85,7 @@ fn children_go_only_under_parents_that_stay_and_can_be_read() {
     let project = ours("Project", "default", json!({}));
     let reason = |own: Vec<Value>| {
         view(own)
-            .living_component("default", "cart")
+            .require_component("default", "cart")
             .err()
             .map(|problem| problem.reason)
     };
@@ -137,7 +137,10 @@ fn an_environment_leads_to_its_plane() {
         deleting(environment("going", "going")),
     ]);
     assert_eq!(
-        view.living_destination("staging").ok().unwrap().plane_ref(),
+        view.require_destination("staging")
+            .ok()
+            .unwrap()
+            .plane_ref(),
         PlaneRef::data(ORG, "default")
     );
     assert!(
@@ -147,7 +150,7 @@ fn an_environment_leads_to_its_plane() {
             .message
             .starts_with("Environment lost: DataPlane \"gone\"")
     );
-    assert!(view.destination("going").is_ok() && view.living_destination("going").is_err());
+    assert!(view.destination("going").is_ok() && view.require_destination("going").is_err());
 }
 
 #[test]

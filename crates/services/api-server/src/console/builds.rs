@@ -51,7 +51,7 @@ pub async fn one(visit: Visit) -> Result<Page, Failure> {
     let found = visit.call.part(&plane, "Build", &[Kind::Build])?;
     let is_running = plane
         .read
-        .whole::<BuildSpec>(&found)
+        .full_object::<BuildSpec>(&found)
         .is_some_and(|build| operations::is_running(&build));
     let steps = logs::show(visit.call.clone(), None).await;
     let body = html! {

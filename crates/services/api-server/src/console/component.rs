@@ -113,7 +113,7 @@ pub async fn page(visit: Visit) -> Result<Page, Failure> {
         plane
             .parts(&component, &[Kind::Preview])
             .into_iter()
-            .filter_map(|found| Some((plane.read.whole::<PreviewSpec>(&found)?, found))),
+            .filter_map(|found| Some((plane.read.full_object::<PreviewSpec>(&found)?, found))),
     );
     let events = operations::events(&plane, at.component, None).await;
     let body = html! {

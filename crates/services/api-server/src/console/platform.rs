@@ -77,7 +77,7 @@ pub async fn page(visit: Visit) -> Result<Page, Failure> {
         h2 { "Environments" }
         (parts::table("Environments", &["Environment", "Plane", "Health", "Freezes"], html! {
             @for found in plane.read.summaries(Kind::Environment, &all) {
-                @let whole = plane.read.whole::<EnvironmentSpec>(&found).unwrap_or_default();
+                @let whole = plane.read.full_object::<EnvironmentSpec>(&found).unwrap_or_default();
                 tr {
                     th scope="row" { (found.name) @if whole.spec.is_production { span.count { "production" } } }
                     td { (whole.spec.data_plane()) }

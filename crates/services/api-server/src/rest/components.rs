@@ -400,7 +400,7 @@ async fn cancel(call: Call, _: Nothing) -> Result<Build, Failure> {
     let found = call.part(&plane, "Build", &[Kind::Build])?;
     let build = plane
         .read
-        .whole::<BuildSpec>(&found)
+        .full_object::<BuildSpec>(&found)
         .filter(|build| operations::is_running(build));
     let build = build.ok_or_else(|| Failure::invalid("name", format!("{found} has ended")))?;
     let api = controller_runtime::watch::api(&plane.client, &Kind::Build.resource(), build.org());

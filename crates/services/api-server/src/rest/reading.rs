@@ -288,7 +288,7 @@ fn pods(call: &Call, plane: &ControlPlane) -> Result<Pods, Failure> {
     }
     let build = plane
         .read
-        .whole::<BuildSpec>(&*call.part(plane, "Build", &[Kind::Build])?);
+        .full_object::<BuildSpec>(&*call.part(plane, "Build", &[Kind::Build])?);
     Ok(logs::of_build(plane, &build.unwrap_or_default())?)
 }
 

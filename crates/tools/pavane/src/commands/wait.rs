@@ -55,7 +55,7 @@ pub fn awaits_a_build(plane: &ControlPlane, found: &Summary) -> bool {
     };
     plane
         .read
-        .whole::<ComponentSpec>(&component)
+        .full_object::<ComponentSpec>(&component)
         .is_some_and(|whole| whole.spec.build.is_some())
         && plane
             .read

@@ -193,7 +193,7 @@ impl Platform {
             .await
     }
 
-    /// The same, with these laid over the specs of the DataPlane and the BuildPlane.
+    /// Adds an organization, with these values laid over the specs of its DataPlane and BuildPlane.
     pub async fn add_organization_with(
         &self,
         name: &str,
