@@ -111,6 +111,24 @@ fn pods(up: &Up) -> BTreeMap<String, Value> {
     all.iter().map(entry).collect()
 }
 
+/// Waits until an address of the organization's gateway, which the host can't reach, has answered a pod.
+fn ask_from_a_pod(up: &Up, address: &str) {
+    let authority = std::fs::read_to_string(&up.gateway.authority).unwrap();
+    let env = json!([{ "name": "SSL_CERT_PEM", "value": authority }]);
+    let mut pod = object(
+        "v1",
+        "Pod",
+        &format!("asker-{}", fastrand::u32(..)),
+        "spec: {restartPolicy: OnFailure}",
+    );
+    pod["spec"]["containers"] =
+        json!([{ "name": "main", "image": FIXTURE, "args": [address], "env": env }]);
+    up.data.apply(&pod);
+    up.data.until(&name_of(&pod), |found| {
+        found["status"]["phase"] == "Succeeded"
+    });
+}
+
 /// The released commit's `pavane`, which is built unless `PAVANE_TEST_RELEASED` names it.
 fn released_program() -> std::path::PathBuf {
     if let Some(built) = std::env::var_os("PAVANE_TEST_RELEASED") {
@@ -155,7 +173,11 @@ fn the_released_commits_folder_opens_with_the_same_pods_and_each_address_answers
     }
     let answer = |up: &Up, all: &BTreeMap<String, Vec<String>>| {
         for address in all.values().flatten() {
-            becomes(|| up.gateway.ask(address, &["--insecure"]).status, 200);
+            if address.contains(".internal:") {
+                ask_from_a_pod(up, address);
+            } else {
+                becomes(|| up.gateway.ask(address, &["--insecure"]).status, 200);
+            }
         }
     };
     let (addresses_before, pods_before) = (addresses(&old), pods(&old));
