@@ -10,12 +10,13 @@ use crate::prelude::*;
 /// An organization in which every operation has something to change, and every object is called `cart`.
 fn busy() -> Lab {
     let lab = Lab::shared();
-    let deploy = |image: &str, application: &str| {
-        let [_, workload, service] = service_with("cart", image, application);
+    let deploy = |image: &str| {
+        let [_, workload, service] = service("cart", image);
         lab.apply([service, workload]);
         lab.control.until("ServiceBinding/cart", |found| {
             found["status"]["image"] == image
         });
+        lab.control.ready("ServiceBinding/cart");
     };
     let repository = "{url: 'https://git.example/hold-build', appPath: ., revision: {}}";
     let built = format!(
@@ -26,13 +27,12 @@ fn busy() -> Lab {
         secret("cart", json!({ "token": "1", "other": "2" })),
     ]);
     for image in ["cart:0", "cart:1"] {
-        deploy(image, "");
+        deploy(image);
         lab.pavane(&["promote", "cart", "--to=staging"]).ok();
     }
     lab.pavane(&["promote", "cart", "--to=production"]).ok();
     lab.pavane(&["suspend", "cart", "--env=production"]).ok();
-    deploy("cart:3", "");
-    lab.control.ready("ServiceBinding/cart");
+    deploy("cart:3");
 
     lab.apply([
         pipeline_with("requiresApproval: true", ""),

@@ -136,8 +136,11 @@ fn a_resource_that_only_development_has_dropped_is_not_pruned() {
 #[test]
 fn a_deleted_resource_serves_on_until_no_version_that_runs_connects_to_it() {
     let lab = Lab::shared();
-    let [component, connected, service] =
-        service_with("cart", "cart:1", "hooks: {preDeploy: {command: [migrate]}}");
+    let [component, connected, service] = service_with(
+        "cart",
+        "cart:1",
+        "hooks: {preDeploy: {command: [migrate]}}, rollout: {canary: {steps: [{pause: manual}]}}",
+    );
     let connected = with(connected, &format!("spec: {{{}}}", connection_to("db")));
     lab.apply([
         resource_class(),
@@ -171,10 +174,8 @@ fn a_deleted_resource_serves_on_until_no_version_that_runs_connects_to_it() {
     // Behind a failed hook, and beside a canary, the old version still runs.
     lab.apply([workload("cart", "fail-crash")]);
     lab.control
-        .reports("ServiceBinding/cart", "ResourceHealthDegraded", &[]);
+        .reports("ServiceBinding/cart", "RolloutAborted", &["HookFailed"]);
     is_held();
-    let canary = "spec: {application: {rollout: {canary: {steps: [{pause: manual}]}}}}";
-    lab.control.patch("Service/cart", yaml(canary));
     lab.apply([workload("cart", "cart:2")]);
     lab.control
         .reports("Component/cart", "RolloutInProgress", &["paused until"]);

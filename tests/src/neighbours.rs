@@ -97,7 +97,7 @@ pub fn poll_a_silent_host(lab: &Lab, components: usize) -> Arc<Mutex<BTreeSet<St
     asked
 }
 
-/// A GitLab webhook of which all but the last byte has been sent.
+/// A GitLab webhook whose body has no stated length, and has not ended yet.
 pub struct Webhook(TcpStream);
 
 impl Webhook {
@@ -110,16 +110,16 @@ impl Webhook {
         let start = format!("POST {}/{}/{project} HTTP/1.1", url.path(), lab.org);
         write!(
             stream,
-            "{start}\r\n{headers}\r\ncontent-length: {}\r\n\r\n{body}",
-            body.len() + 1
+            "{start}\r\n{headers}\r\ntransfer-encoding: chunked\r\n\r\n{:x}\r\n{body}\r\n",
+            body.len()
         )
         .unwrap();
         Self(stream)
     }
 
-    /// Sends the last byte, and gives the status.
+    /// Ends the body, and gives the status.
     pub fn finish(mut self) -> String {
-        let _ = self.0.write_all(b"\n");
+        let _ = self.0.write_all(b"0\r\n\r\n");
         std::io::read_to_string(self.0)
             .unwrap_or_default()
             .split(' ')

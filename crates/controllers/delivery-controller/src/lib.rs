@@ -114,12 +114,21 @@ impl controller_runtime::Service for Options {
 }
 
 /// Keeps a Release's spec only if a Preview made it, and of its inventory only what is Degraded.
+///
+/// An object that the Release has dropped does not count. The failed hook of the version before stays in the inventory
+/// for a while, and must not abort the canary that mends it.
 fn trim(release: &mut Value) {
     let status = &release["status"];
+    let is_listed = |record: &Value| {
+        items(&release["spec"]["resources"]).iter().any(|entry| {
+            entry["object"]["kind"] == record["kind"]
+                && entry["object"]["metadata"]["name"] == record["name"]
+        })
+    };
     let degraded = Vec::from_iter(
         items(&status["resources"])
             .iter()
-            .filter(|record| record["healthStatus"] == "Degraded"),
+            .filter(|record| record["healthStatus"] == "Degraded" && is_listed(record)),
     );
     let mut kept = json!({ "metadata": release["metadata"], "status": { "conditions": items(&status["conditions"]), "resources": degraded, "takenAddresses": items(&status["takenAddresses"]) } });
     if release["metadata"]["ownerReferences"][0]["kind"] == Preview.name() {

@@ -148,3 +148,12 @@ fn each_hosts_proof_is_checked() {
         );
     }
 }
+
+#[test]
+fn a_failed_job_counts_only_while_the_release_lists_it() {
+    let mut release = release("cart", &[object("batch/v1", "Job", "new", "{}")]);
+    let failed = |name| json!({ "kind": "Job", "name": name, "healthStatus": "Degraded" });
+    release["status"] = json!({ "resources": [failed("old"), failed("new")] });
+    crate::trim(&mut release);
+    assert_eq!(release["status"]["resources"], json!([failed("new")]));
+}
