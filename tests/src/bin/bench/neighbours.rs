@@ -37,17 +37,18 @@ fn time_changes(figures: &mut Figures, lab: &Lab, beside: &str) {
     );
 }
 
-/// The same while four clients keep writing a Resource.
+/// Times the changes while so many clients keep writing a Resource.
 fn time_beside_writes(
     figures: &mut Figures,
     lab: &Lab,
     beside: &str,
+    clients: usize,
     [class, resource]: [Value; 2],
 ) {
     lab.apply([class]);
     let is_over = AtomicBool::new(false);
     std::thread::scope(|scope| {
-        for client in 0..4 {
+        for client in 0..clients {
             let (is_over, resource) = (&is_over, resource.clone());
             scope.spawn(move || {
                 for round in (0..100_000).take_while(|_| !is_over.load(Relaxed)) {
@@ -83,11 +84,14 @@ fn fresh() -> Lab {
 
 pub fn measure(figures: &mut Figures) {
     time_changes(figures, &fresh(), "nothing");
-    time_beside_writes(figures, &fresh(), "a long list", neighbours::long_list());
+    for (beside, clients) in [("a long list", 1), ("four long lists", 4)] {
+        time_beside_writes(figures, &fresh(), beside, clients, neighbours::long_list());
+    }
     time_beside_writes(
         figures,
         &fresh(),
-        "a costly expression",
+        "four costly expressions",
+        4,
         neighbours::costly_expression(),
     );
 
