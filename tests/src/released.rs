@@ -40,3 +40,9 @@ pub fn cargo(folder: &Path, arguments: &str, variables: &[(&str, &str)]) -> Ran 
         .envs(variables.iter().copied());
     Ran::of(cargo.current_dir(folder))
 }
+
+/// Builds the `pavane` of an export, and gives its path.
+pub fn build_pavane(folder: &Path) -> PathBuf {
+    cargo(folder, "build --locked --bin pavane", &[]).ok();
+    folder.join("target/debug/pavane")
+}

@@ -134,9 +134,7 @@ fn released_program() -> std::path::PathBuf {
     if let Some(built) = std::env::var_os("PAVANE_TEST_RELEASED") {
         return built.into();
     }
-    let sources = released::export(released::FORMAT_2, "released");
-    released::cargo(&sources, "build --locked --bin pavane", &[]).ok();
-    sources.join("target/debug/pavane")
+    released::build_pavane(&released::export(released::FORMAT_2, "released"))
 }
 
 #[test]

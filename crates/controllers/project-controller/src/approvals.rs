@@ -5,9 +5,8 @@
 
 use std::{collections::BTreeSet, time::Duration};
 
-use api_types::{Kind, Problem, ProjectSpec, PromotionSpec, Reason, labels};
+use api_types::{Problem, ProjectSpec, PromotionSpec, Reason, labels};
 use controller_runtime::{Observed, Observer};
-use serde_json::json;
 
 use crate::notifications::{News, Receivers, post};
 
@@ -64,18 +63,9 @@ impl Observer for Approvals {
             {
                 Ok(()) => {
                     told.insert(&entry.secret_ref);
-                    let annotations =
-                        json!({ labels::NOTIFIED: Vec::from_iter(told.iter().copied()).join(",") });
-                    let patch =
-                        json!({ "metadata": { "uid": summary.uid, "annotations": annotations } });
+                    let names = Vec::from_iter(told.iter().copied()).join(",");
                     write
-                        .merge(
-                            Kind::Promotion,
-                            &summary.namespace,
-                            &summary.name,
-                            &patch,
-                            false,
-                        )
+                        .annotate(summary, labels::NOTIFIED, Some(&names))
                         .await?;
                 }
                 Err(problem) => problems.push(problem),

@@ -202,6 +202,18 @@ impl Writer {
             .map(|()| true)
     }
 
+    /// Sets an annotation, or with `None` removes it. Fails if the object has been made anew meanwhile.
+    pub async fn annotate(
+        &self,
+        object: &Summary,
+        key: &str,
+        value: Option<&str>,
+    ) -> Result<(), Problem> {
+        let patch = json!({ "metadata": { "uid": object.uid, "annotations": { key: value } } });
+        self.merge(object.kind, &object.namespace, &object.name, &patch, false)
+            .await
+    }
+
     /// Changes a stored manifest into `wanted`, unless it has changed meanwhile.
     pub async fn edit(&self, stored: &Value, wanted: &Value) -> Result<(), Problem> {
         let Some((kind, mut patch)) = Kind::of(stored).zip(merge_patch(stored, wanted)) else {

@@ -6,7 +6,7 @@ mod surface;
 use std::process::ExitCode;
 
 use clap::{Parser, ValueEnum};
-use tests::released::{FORMAT_1, cargo, export};
+use tests::released::{FORMAT_1, export};
 
 #[derive(Clone, Copy, Debug, ValueEnum)]
 enum Part {

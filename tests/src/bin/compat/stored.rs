@@ -157,10 +157,10 @@ fn manifests(released: &Path, git: &GitServer) -> Vec<Value> {
 }
 
 pub fn check(released: &Path) -> (String, Vec<String>) {
-    crate::cargo(released, "build --locked --bin pavane", &[]).ok();
+    let program = tests::released::build_pavane(released);
     let folder = tempfile::tempdir().unwrap();
     let git = GitServer::start(None);
-    let old = Sandbox::start(&released.join("target/debug/pavane"), folder.path());
+    let old = Sandbox::start(&program, folder.path());
     for manifest in &manifests(released, &git) {
         old.control.apply(manifest);
     }

@@ -69,17 +69,7 @@ impl<S: Spec> Cx<S> {
     /// Stores an annotation on the object now.
     pub async fn annotate(&mut self, key: &str, value: Option<&str>) -> Result<(), Problem> {
         if self.object.annotation(key) != value {
-            let patch =
-                json!({ "metadata": { "uid": self.summary.uid, "annotations": { key: value } } });
-            self.write
-                .merge(
-                    S::KIND,
-                    &self.summary.namespace,
-                    &self.summary.name,
-                    &patch,
-                    false,
-                )
-                .await?;
+            self.write.annotate(&self.summary, key, value).await?;
             self.refresh();
         }
         Ok(())
