@@ -8,7 +8,7 @@ check: lint test
 # Check the format, and run clippy on all code
 lint:
     cargo fmt --all --check
-    cargo clippy --locked --workspace --all-targets --test tools -- -D warnings
+    cargo clippy --locked --workspace --all-targets --test tools --features tests/programs -- -D warnings
 
 # Run the README's test command
 test:
@@ -47,7 +47,7 @@ screenshot:
 
 # Build every binary for release, with pavane-services as it is shipped: optimised as a whole, and stripped
 release:
-    cargo build --locked --release --workspace --bins
+    cargo build --locked --release --workspace --bins --features tests/programs
     cargo build --locked --profile shipped --package pavane-services
     install -s "${CARGO_TARGET_DIR:-target}"/{shipped,release}/pavane-services
 
@@ -61,7 +61,7 @@ chaos *flags: release
 
 # Check that objects, CRDs, flags and chart values of the released commit still work
 compat *flags:
-    cargo build --locked --workspace --bins --test behaviour
+    cargo build --locked --workspace --bins --features tests/programs --test behaviour
     "${CARGO_TARGET_DIR:-target}/debug/compat" {{ flags }}
 
 # Change the decisions one at a time, and see whether their own crates' tests notice; needs cargo-mutants
@@ -70,7 +70,7 @@ mutants *flags:
 
 # Feed the parsers and the renderer damaged input, with overflow checks on
 fuzz *flags:
-    cargo build --locked --workspace --bins
+    cargo build --locked --workspace --bins --features tests/programs
     "${CARGO_TARGET_DIR:-target}/debug/fuzz" {{ flags }}
 
 # Put an archive of all binaries, and the packaged charts, into dist/

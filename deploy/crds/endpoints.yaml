@@ -774,6 +774,25 @@ spec:
               address:
                 description: The widest address of the first endpoint that has one.
                 type: string
+              applied:
+                description: >-
+                  The objects that were last sent to the plane, unless they take more than 512
+                  KiB. They are kept in repair while the spec has a fault, and are the stable version
+                  during a rollout.
+                items:
+                  properties:
+                    id:
+                      description: A name for this entry, different from the others'.
+                      minLength: 1
+                      type: string
+                    object:
+                      description: The whole object.
+                      x-kubernetes-preserve-unknown-fields: true
+                  required:
+                  - id
+                  - object
+                  type: object
+                type: array
               conditions:
                 description: "`Ready`, `Stalled` when only an edit can help, and those of the kind."
                 items:
@@ -1177,6 +1196,38 @@ spec:
                 items:
                   type: string
                 type: array
+              trial:
+                description: The stage of its Rollout, while a new version is tried.
+                properties:
+                  pending:
+                    description: Why this stage is not healthy yet.
+                    type: string
+                  ports:
+                    additionalProperties:
+                      format: int32
+                      type: integer
+                    description: >-
+                      The port on which the candidate serves each Endpoint, by the Endpoint's
+                      `metadata.name`.
+                    type: object
+                  sent:
+                    description: Whether the plane has been sent this stage.
+                    type: boolean
+                  service:
+                    description: The Service that leads to the candidate alone.
+                    type: string
+                  stage:
+                    description: The Rollout's attempt, phase and weight.
+                    type: string
+                  weight:
+                    description: The candidate's percent of the requests.
+                    format: int32
+                    type: integer
+                required:
+                - stage
+                - service
+                - weight
+                type: object
             type: object
         type: object
     selectableFields: []

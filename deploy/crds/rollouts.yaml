@@ -37,8 +37,8 @@ spec:
     schema:
       openAPIV3Schema:
         description: >-
-          The change of version of one Binding that has `application.rollout`. Pavane
-          makes it, and writes all but `command`.
+          The change of version of one Binding or Deployment that has
+          `application.rollout`. Pavane makes it, and writes all but `command`.
         properties:
           apiVersion:
             type: string
@@ -48,8 +48,8 @@ spec:
             type: object
           spec:
             description: >-
-              The change of version of one Binding that has `application.rollout`. Pavane
-              makes it, and writes all but `command`.
+              The change of version of one Binding or Deployment that has
+              `application.rollout`. Pavane makes it, and writes all but `command`.
             properties:
               attempt:
                 description: Counts up with each new candidate, and each change of the steps.

@@ -60,6 +60,7 @@ deployment-controller:
   - *revisions
   - { apiGroups: [openchoreo.dev], resources: [deployments, deployments/status], verbs: [list, watch, patch] }
   - { apiGroups: [openchoreo.dev], resources: [endpoints], verbs: [list, watch, create, patch, delete] }
+  - { apiGroups: [pavane.dev], resources: [rollouts], verbs: [list, watch, create, patch, delete] }
   # To write `Public` into what an earlier format published by default.
   - { apiGroups: [openchoreo.dev], resources: [deploymenttracks, deployableartifacts], verbs: [patch] }
 

@@ -1,5 +1,7 @@
 //! One module for each behaviour.
 
+#![allow(clippy::too_many_lines, reason = "a scenario reads best in one piece")]
+
 mod addresses;
 mod admission;
 mod agents;
@@ -54,6 +56,7 @@ mod rollouts;
 mod routes;
 mod samples;
 mod secrets;
+mod stored;
 mod takeover;
 mod tenancy;
 mod tracks;

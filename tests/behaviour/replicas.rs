@@ -144,7 +144,7 @@ fn a_selector_or_namespaces_split_the_work_and_the_debug_pages_show_it() {
             "tokenExpires",
         ],
     );
-    controller_runtime::tls::agent()
+    sandbox::http::agent()
         .proxy(None)
         .build()
         .new_agent()

@@ -81,6 +81,12 @@ fn the_calls_that_openchoreo_answered_get_the_same_status_code_and_fields() {
     for name in &lab.control.names(&["Component"]) {
         lab.control.ready(name);
     }
+    let components = format!("/orgs/{}/projects/default/components", lab.org);
+    console.data(
+        "POST",
+        &components,
+        json!({ "name": "unbuilt", "type": "Service" }),
+    );
     let own = |line: &str| {
         line.replace("/orgs/default", &format!("/orgs/{}", lab.org))
             .replace(
@@ -117,7 +123,12 @@ fn the_calls_that_openchoreo_answered_get_the_same_status_code_and_fields() {
         if call["body"]["sourceEnv"] == "staging" {
             lab.control.ready("ServiceBinding/greeter-service-staging");
         }
-        let (status, answer) = console.ask(text(&call["method"]), text(&call["path"]), &body);
+        // It asks for the Workload of a component whose Build was still running. A simulated one may have ended.
+        let mut path = text(&call["path"]).to_owned();
+        if call["status"] == 500 {
+            path = path.replace("/cart-api/", "/unbuilt/");
+        }
+        let (status, answer) = console.ask(text(&call["method"]), &path, &body);
         let answer = serde_json::from_str(&answer).unwrap_or(json!(answer));
         // There, a component with no Workload is a failure of the server.
         let expected = if call["status"] == 500 {

@@ -86,16 +86,8 @@ fn a_canary_waits_for_prometheus_and_can_be_aborted_and_a_crashing_one_is_withdr
 }
 
 #[test]
-fn the_track_flow_reports_a_rollout_and_a_step_that_can_never_work_is_refused() {
+fn a_step_that_can_never_work_is_refused() {
     let lab = Lab::shared();
-    lab.apply(tracked("web", "web:1").into_iter().chain([settings(
-        "web",
-        "development",
-        "application: {rollout: {blueGreen: {}}}",
-    )]));
-    lab.control.until("Deployment/web", |found| {
-        text(&condition(found, "FieldsHonoured")["message"]).contains("application.rollout")
-    });
     let [.., service] = service_with(
         "cart",
         "cart:1",
@@ -105,4 +97,133 @@ fn the_track_flow_reports_a_rollout_and_a_step_that_can_never_work_is_refused() 
         lab.control.try_apply(&service).unwrap_err(),
         &["spec.application.rollout.canary.steps[1].pause"],
     );
+}
+
+/// The track `web`, whose artifact has this image, a hook, and a canary that pauses at 10%.
+fn on_a_track(image: &str) -> [Value; 4] {
+    let mut all = tracked("web", image);
+    all[2]["spec"]["configuration"]["application"] = yaml(
+        "{hooks: {preDeploy: {command: [migrate]}}, rollout: {canary: {steps: [{weight: 10}, {pause: manual}]}}}",
+    );
+    all
+}
+
+fn images(lab: &Lab) -> Vec<String> {
+    let all = lab.data.select("Deployment", "");
+    let mut images = Vec::from_iter(all.iter().map(|found| {
+        text(&found["spec"]["template"]["spec"]["containers"][0]["image"]).to_owned()
+    }));
+    images.sort();
+    images
+}
+
+fn weights(lab: &Lab) -> Value {
+    let route = lab.data.one("HTTPRoute", "");
+    Value::from_iter(
+        items(&route["spec"]["rules"][0]["backendRefs"])
+            .iter()
+            .map(|to| to["weight"].clone()),
+    )
+}
+
+#[test]
+fn a_deployments_canary_is_aborted_withdrawn_or_advanced_as_a_bindings_is() {
+    let lab = Lab::shared();
+    let pauses_with = |image: &str| {
+        lab.apply(on_a_track(image));
+        lab.control.reports(
+            "Component/web",
+            "RolloutInProgress",
+            &[&format!("{image} has 10%"), "paused until"],
+        );
+    };
+    lab.apply(on_a_track("web:1"));
+    lab.control.ready("Component/web");
+
+    pauses_with("web:2");
+    assert_eq!(
+        (images(&lab), weights(&lab)),
+        (vec!["web:1".into(), "web:2".into()], json!([90, 10]))
+    );
+    assert_eq!(
+        lab.control.get("Deployment/web")["status"]["image"],
+        "web:1"
+    );
+    assert_has(
+        lab.pavane(&["rollout", "abort", "web"]).ok(),
+        &["web:2 is withdrawn, since admin aborted it"],
+    );
+    becomes(|| images(&lab), ["web:1"]);
+    assert_eq!(weights(&lab), json!([null]));
+
+    lab.apply(on_a_track("fail-crash"));
+    lab.control.reports(
+        "Component/web",
+        "RolloutAborted",
+        &["fail-crash is withdrawn"],
+    );
+
+    pauses_with("web:3");
+    lab.pavane(&["rollout", "advance", "web"]).ok();
+    lab.control.ready("Component/web");
+    assert_eq!(
+        (images(&lab), weights(&lab)),
+        (vec!["web:3".into()], json!([null]))
+    );
+
+    // A way back takes no steps.
+    lab.apply(on_a_track("web:1"));
+    becomes(|| images(&lab), ["web:1"]);
+    lab.control.ready("Deployment/web");
+}
+
+#[test]
+fn a_deployments_canary_gets_no_requests_while_its_plan_fails_and_goes_on_afterwards() {
+    let lab = Lab::shared();
+    lab.apply(on_a_track("web:1"));
+    lab.control.ready("Component/web");
+    lab.apply(on_a_track("web:2"));
+    becomes(|| weights(&lab), json!([90, 10]));
+
+    let point_at = |artifact: &str| {
+        lab.control.patch(
+            "Deployment/web",
+            json!({ "spec": { "deploymentArtifactRef": artifact } }),
+        )
+    };
+    point_at("absent");
+    becomes(|| weights(&lab), json!([null]));
+    point_at("web");
+    becomes(|| weights(&lab), json!([90, 10]));
+
+    lab.pavane(&["undeploy", "web", "--env=development"]).ok();
+    becomes(
+        || (images(&lab).len(), lab.control.names(&["Rollout"]).len()),
+        (0, 0),
+    );
+}
+
+#[test]
+fn a_deployment_whose_plan_fails_still_repairs_drift() {
+    let lab = Lab::shared();
+    lab.apply(tracked("web", "web:1"));
+    lab.control.ready("Component/web");
+    lab.control.patch(
+        "Deployment/web",
+        json!({ "spec": { "deploymentArtifactRef": "absent" } }),
+    );
+    lab.control
+        .reports("Deployment/web", "ArtifactNotFound", &[]);
+    for kind in ["Deployment", "Service"] {
+        let before = lab.data.one(kind, "");
+        lab.data
+            .remove(&format!("{kind}/{}", text(&before["metadata"]["name"])));
+        becomes(
+            || lab.data.one(kind, "")["metadata"]["uid"] != before["metadata"]["uid"],
+            true,
+        );
+    }
+    assert_eq!(images(&lab), ["web:1"]);
+    lab.control
+        .reports("Deployment/web", "ArtifactNotFound", &[]);
 }

@@ -143,3 +143,39 @@ fn a_canary_gets_its_share_a_bad_one_is_withdrawn_and_a_good_one_loses_no_reques
     load.assert_no_error();
     assert_eq!(count("three", 100), 100);
 }
+
+#[test]
+fn a_deployments_canary_gets_its_share_and_loses_no_request_when_it_is_aborted_or_wins() {
+    let Some(up) = shared() else { return };
+    let deploy = |version: &str| {
+        let mut all = tracked("wren", FIXTURE);
+        all[2]["spec"]["configuration"]["application"] = json!({
+            "env": [{ "key": "VERSION", "value": version }],
+            "rollout": yaml("canary: {steps: [{weight: 50}, {pause: manual}]}"),
+        });
+        up.apply(all);
+    };
+    deploy("one");
+    let address = address(&up.control, "Deployment/wren");
+    let answers_as = |version: &str| {
+        up.gateway
+            .ask(&address, &[])
+            .text
+            .contains(&format!("{version} at "))
+    };
+    let load = up.gateway.load(&address);
+    for (version, command) in [("two", "abort"), ("three", "advance")] {
+        deploy(version);
+        up.control.reports(
+            "Deployment/wren",
+            "RolloutInProgress",
+            &["50% at step 2 of 2: paused"],
+        );
+        becomes(|| answers_as(version), true);
+        becomes(|| answers_as("one"), true);
+        up.pavane(&["rollout", command, "wren"]).ok();
+    }
+    up.control.ready("Deployment/wren");
+    load.assert_no_error();
+    assert!((0..20).all(|_| answers_as("three")));
+}

@@ -1,5 +1,7 @@
 //! Real pods and real requests, on `pavane up`. A machine that can't run a node skips them, unless it is CI.
 
+#![allow(clippy::too_many_lines, reason = "a scenario reads best in one piece")]
+
 mod agents;
 mod builds;
 mod canaries;

@@ -32,7 +32,7 @@ pub struct Browser {
 
 /// The error is the driver's message.
 fn post(url: &str, body: Value) -> Result<Value, String> {
-    let agent = controller_runtime::tls::agent()
+    let agent = sandbox::http::agent()
         .http_status_as_error(false)
         .proxy(None)
         .build()

@@ -45,7 +45,7 @@ impl Console {
         headers: &[(&str, &str)],
         body: &str,
     ) -> Response<ureq::Body> {
-        let agent = controller_runtime::tls::agent()
+        let agent = sandbox::http::agent()
             .http_status_as_error(false)
             .max_redirects(0)
             .proxy(None)

@@ -4,6 +4,8 @@
 //! Lab (one organization) ─▶ Platform (pavane dev's own) ─▶ control and data Plane
 //! ```
 
+#![allow(clippy::too_many_lines, reason = "a scenario reads best in one piece")]
+
 mod agent;
 mod balancer;
 pub mod browser;

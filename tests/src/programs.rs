@@ -38,7 +38,7 @@ pub fn binaries() -> &'static Path {
         cargo
             .args(["build", "--quiet", "--workspace"])
             .args(programs)
-            .args(if cfg!(debug_assertions) {
+            .args(if own.ancestors().any(|folder| folder.ends_with("debug")) {
                 &["--test", "behaviour"][..]
             } else {
                 &["--release"]
@@ -115,7 +115,7 @@ pub fn signal(process: u32, signal: Signal) {
 
 /// The status and body of a GET.
 pub fn http(url: &str, host: Option<&str>) -> Result<(u16, String), String> {
-    let agent = controller_runtime::tls::agent()
+    let agent = sandbox::http::agent()
         .http_status_as_error(false)
         .proxy(None)
         .build()

@@ -287,8 +287,7 @@ impl Gateway {
     ) -> impl Fn() -> Result<(u16, String), String> + Clone + Send + use<> {
         let address: ureq::http::Uri = address.parse().unwrap();
         let config =
-            controller_runtime::tls::agent_trusting(&std::fs::read(&self.authority).unwrap())
-                .unwrap();
+            sandbox::http::agent_trusting(&std::fs::read(&self.authority).unwrap()).unwrap();
         let config = config
             .proxy(None)
             .http_status_as_error(false)

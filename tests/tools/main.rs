@@ -1,5 +1,7 @@
 //! Tests that need programs which `cargo test` can't fetch, or root. `just` runs them.
 
+#![allow(clippy::too_many_lines, reason = "a scenario reads best in one piece")]
+
 mod build_steps;
 mod console;
 mod machines;

@@ -163,10 +163,7 @@ fn jaeger_shows_one_trace_from_a_workloads_change_to_the_apply() {
     let relay = serve(axum::Router::new().route(
         "/v1/traces",
         axum::routing::post(async move |body: axum::body::Bytes| {
-            let agent = controller_runtime::tls::agent()
-                .proxy(None)
-                .build()
-                .new_agent();
+            let agent = sandbox::http::agent().proxy(None).build().new_agent();
             let _ = agent
                 .post(format!("http://{zipkin}/api/v2/spans"))
                 .content_type("application/json")

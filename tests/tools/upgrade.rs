@@ -129,17 +129,9 @@ fn ask_from_a_pod(up: &Up, address: &str) {
     });
 }
 
-/// The released commit's `pavane`, which is built unless `PAVANE_TEST_RELEASED` names it.
-fn released_program() -> std::path::PathBuf {
-    if let Some(built) = std::env::var_os("PAVANE_TEST_RELEASED") {
-        return built.into();
-    }
-    released::build_pavane(&released::export(released::FORMAT_2, "released"))
-}
-
 #[test]
 fn the_released_commits_folder_opens_with_the_same_pods_and_each_address_answers() {
-    let released = released_program();
+    let released = released::build_pavane(&released::export(released::FORMAT_2, "released"));
     let folder = Folder::open(None).unwrap();
     let flags = [
         format!("--dir={}", folder.path.join("state").display()),

@@ -91,7 +91,7 @@ async fn serve() -> anyhow::Result<()> {
 async fn main() -> anyhow::Result<()> {
     // As a task, it prints what the address in its argument answers.
     if let Some(address) = env::args().nth(1) {
-        let agent = controller_runtime::tls::agent_trusting(env::var("SSL_CERT_PEM")?.as_bytes())?
+        let agent = sandbox::http::agent_trusting(env::var("SSL_CERT_PEM")?.as_bytes())?
             .build()
             .new_agent();
         println!(

@@ -67,12 +67,13 @@ pub fn definition(kind: Kind) -> Value {
     })
 }
 
-fn columns(kind: Kind) -> Vec<Value> {
+/// The columns of `kubectl get` that are particular to a kind: each one's name and path.
+fn own_columns(kind: Kind) -> &'static [(&'static str, &'static str)] {
     use Kind::*;
     const IMAGE: (&str, &str) = ("Image", ".status.image");
     const ADDRESS: (&str, &str) = ("Address", ".status.address");
     const ENVIRONMENT: (&str, &str) = ("Environment", ".spec.environment");
-    let own: &[(&str, &str)] = match kind {
+    match kind {
         DataPlane | BuildPlane => &[("Version", ".status.version")],
         Environment => &[
             ("Plane", ".spec.dataPlaneRef"),
@@ -126,7 +127,11 @@ fn columns(kind: Kind) -> Vec<Value> {
         ],
         Endpoint => &[("Environment", ".status.environment"), ADDRESS],
         _ => &[],
-    };
+    }
+}
+
+fn columns(kind: Kind) -> Vec<Value> {
+    let own = own_columns(kind);
     let ready = [
         ("Ready", ".status.conditions[?(@.type=='Ready')].status"),
         ("Reason", ".status.conditions[?(@.type=='Ready')].reason"),

@@ -1,22 +1,62 @@
 //! The table of kinds: each one's names, spec, status and finalizer.
 
-use std::{any::Any, sync::Arc};
-
-use k8s_openapi::{ClusterResourceScope, NamespaceResourceScope};
 use kube_core::ApiResource;
-use schemars::{Schema, SchemaGenerator};
 use serde_json::Value;
 
-use crate::{
-    API_VERSION, GROUP, Inventory, NoDetails, OWN_API_VERSION, OWN_GROUP, Object, Spec, Status,
-    VERSION, decode, specs::*,
-};
+/// OpenChoreo's API group.
+pub const GROUP: &str = "openchoreo.dev";
+pub const VERSION: &str = "v1alpha1";
+pub const API_VERSION: &str = "openchoreo.dev/v1alpha1";
+/// The group of the kinds that OpenChoreo does not have.
+pub const OWN_GROUP: &str = "pavane.dev";
+pub const OWN_API_VERSION: &str = "pavane.dev/v1alpha1";
 
-/// An [`Object`] of whichever kind.
-pub type AnyObject = Arc<dyn Any + Send + Sync>;
+/// Passes the table to a macro. A row has a kind, its plural, short names, scope, spec, and what its status adds.
+macro_rules! with_kinds {
+    ($declare:ident) => { $declare! {
+        Organization: "organizations" ["org", "orgs"], ClusterResourceScope, OrganizationSpec, OrganizationDetails;
+        DataPlane: "dataplanes" ["dp", "dps"], Namespaced, DataPlaneSpec, PlaneDetails;
+        BuildPlane: "buildplanes" [], Namespaced, BuildPlaneSpec, PlaneDetails;
+        Environment: "environments" ["env", "envs"], Namespaced, EnvironmentSpec, NoDetails;
+        DeploymentPipeline: "deploymentpipelines" ["deppipe", "deppipes"], Namespaced, DeploymentPipelineSpec, NoDetails;
+        ServiceClass: "serviceclasses" [], Namespaced, ServiceClassSpec, NoDetails;
+        WebApplicationClass: "webapplicationclasses" [], Namespaced, WebApplicationClassSpec, NoDetails;
+        ScheduledTaskClass: "scheduledtaskclasses" [], Namespaced, ScheduledTaskClassSpec, NoDetails;
+        APIClass: "apiclasses" [], Namespaced, ApiClassSpec, NoDetails;
+        ConfigurationGroup: "configurationgroups" ["configgrp"], Namespaced, ConfigurationGroupSpec, NoDetails;
+        ResourceClass: "resourceclasses" [], Namespaced, ResourceClassSpec, NoDetails;
+        Project: "projects" ["proj", "projs"], Namespaced, ProjectSpec, ProjectDetails;
+        Component: "components" ["comp", "comps"], Namespaced, ComponentSpec, NoDetails;
+        ComponentSettings: "componentsettings" [], Namespaced, ComponentSettingsSpec, NoDetails;
+        Resource: "resources" [], Namespaced, ResourceSpec, ResourceDetails;
+        Workload: "workloads" [], Namespaced, WorkloadSpec, NoDetails;
+        Service: "services" [], Namespaced, ServiceSpec, Running;
+        WebApplication: "webapplications" [], Namespaced, WebApplicationSpec, Running;
+        ScheduledTask: "scheduledtasks" [], Namespaced, ScheduledTaskSpec, Running;
+        ServiceBinding: "servicebindings" [], Namespaced, ServiceBindingSpec, Running;
+        WebApplicationBinding: "webapplicationbindings" [], Namespaced, WebApplicationBindingSpec, Running;
+        ScheduledTaskBinding: "scheduledtaskbindings" [], Namespaced, ScheduledTaskBindingSpec, Running;
+        API: "apis" [], Namespaced, ApiSpec, Addressed;
+        APIBinding: "apibindings" [], Namespaced, ApiBindingSpec, Addressed;
+        Release: "releases" [], Namespaced, ReleaseSpec, Inventory;
+        Promotion: "promotions" [], Namespaced, PromotionSpec, PromotionDetails;
+        Rollout: "rollouts" [], Namespaced, RolloutSpec, RolloutDetails;
+        AnalysisRun: "analysisruns" [], Namespaced, AnalysisRunSpec, AnalysisRunDetails;
+        Trigger: "triggers" [], Namespaced, TriggerSpec, TriggerDetails;
+        Preview: "previews" [], Namespaced, PreviewSpec, PreviewDetails;
+        DeploymentTrack: "deploymenttracks" ["deptrack", "deptracks"], Namespaced, DeploymentTrackSpec, NoDetails;
+        Build: "builds" [], Namespaced, BuildSpec, BuildDetails;
+        GitCommitRequest: "gitcommitrequests" [], Namespaced, GitCommitRequestSpec, GitCommitDetails;
+        DeployableArtifact: "deployableartifacts" [], Namespaced, DeployableArtifactSpec, ArtifactDetails;
+        Deployment: "deployments" [], Namespaced, DeploymentSpec, Deployed;
+        Endpoint: "endpoints" [], Namespaced, EndpointSpec, Deployed;
+    } };
+}
+pub(crate) use with_kinds;
 
-macro_rules! kinds {
+macro_rules! declare_names {
     ($($kind:ident: $plural:literal $short:tt, $scope:ty, $spec:ty, $details:ty;)*) => {
+        /// One of the kinds that Pavane serves.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
         pub enum Kind { $($kind),* }
 
@@ -45,81 +85,10 @@ macro_rules! kinds {
                     ],
                 )*}
             }
-
-            pub fn decode(self, value: &Value) -> Result<AnyObject, String> {
-                match self { $(Kind::$kind => Ok(Arc::new(decode::<$kind>(value)?))),* }
-            }
-
-            /// The manifest of what [`Kind::decode`] gave.
-            pub fn encode(self, object: &AnyObject) -> Option<Value> {
-                match self { $(Kind::$kind => object.downcast_ref().map($kind::to_value)),* }
-            }
-
-            /// What is left of `value` after reading and writing it as this kind.
-            pub fn round_trip(self, value: &Value) -> Result<Value, String> {
-                match self { $(Kind::$kind => Ok(decode::<$kind>(value)?.to_value())),* }
-            }
-
-            /// The schemas of `spec` and `status`.
-            pub(crate) fn schemas(self, generator: &mut SchemaGenerator) -> [Schema; 2] {
-                match self {
-                    $(Kind::$kind => [generator.subschema_for::<$spec>(), generator.subschema_for::<Status<$details>>()]),*
-                }
-            }
         }
-
-        $(
-            pub type $kind = Object<$spec>;
-
-            impl Spec for $spec {
-                const KIND: Kind = Kind::$kind;
-                type Details = $details;
-                type Scope = $scope;
-            }
-        )*
     };
 }
-
-type Namespaced = NamespaceResourceScope;
-
-kinds! {
-    Organization: "organizations" ["org", "orgs"], ClusterResourceScope, OrganizationSpec, OrganizationDetails;
-    DataPlane: "dataplanes" ["dp", "dps"], Namespaced, DataPlaneSpec, PlaneDetails;
-    BuildPlane: "buildplanes" [], Namespaced, BuildPlaneSpec, PlaneDetails;
-    Environment: "environments" ["env", "envs"], Namespaced, EnvironmentSpec, NoDetails;
-    DeploymentPipeline: "deploymentpipelines" ["deppipe", "deppipes"], Namespaced, DeploymentPipelineSpec, NoDetails;
-    ServiceClass: "serviceclasses" [], Namespaced, ServiceClassSpec, NoDetails;
-    WebApplicationClass: "webapplicationclasses" [], Namespaced, WebApplicationClassSpec, NoDetails;
-    ScheduledTaskClass: "scheduledtaskclasses" [], Namespaced, ScheduledTaskClassSpec, NoDetails;
-    APIClass: "apiclasses" [], Namespaced, ApiClassSpec, NoDetails;
-    ConfigurationGroup: "configurationgroups" ["configgrp"], Namespaced, ConfigurationGroupSpec, NoDetails;
-    ResourceClass: "resourceclasses" [], Namespaced, ResourceClassSpec, NoDetails;
-    Project: "projects" ["proj", "projs"], Namespaced, ProjectSpec, ProjectDetails;
-    Component: "components" ["comp", "comps"], Namespaced, ComponentSpec, NoDetails;
-    ComponentSettings: "componentsettings" [], Namespaced, ComponentSettingsSpec, NoDetails;
-    Resource: "resources" [], Namespaced, ResourceSpec, ResourceDetails;
-    Workload: "workloads" [], Namespaced, WorkloadSpec, NoDetails;
-    Service: "services" [], Namespaced, ServiceSpec, Running;
-    WebApplication: "webapplications" [], Namespaced, WebApplicationSpec, Running;
-    ScheduledTask: "scheduledtasks" [], Namespaced, ScheduledTaskSpec, Running;
-    ServiceBinding: "servicebindings" [], Namespaced, ServiceBindingSpec, Running;
-    WebApplicationBinding: "webapplicationbindings" [], Namespaced, WebApplicationBindingSpec, Running;
-    ScheduledTaskBinding: "scheduledtaskbindings" [], Namespaced, ScheduledTaskBindingSpec, Running;
-    API: "apis" [], Namespaced, ApiSpec, Addressed;
-    APIBinding: "apibindings" [], Namespaced, ApiBindingSpec, Addressed;
-    Release: "releases" [], Namespaced, ReleaseSpec, Inventory;
-    Promotion: "promotions" [], Namespaced, PromotionSpec, PromotionDetails;
-    Rollout: "rollouts" [], Namespaced, RolloutSpec, RolloutDetails;
-    AnalysisRun: "analysisruns" [], Namespaced, AnalysisRunSpec, AnalysisRunDetails;
-    Trigger: "triggers" [], Namespaced, TriggerSpec, TriggerDetails;
-    Preview: "previews" [], Namespaced, PreviewSpec, PreviewDetails;
-    DeploymentTrack: "deploymenttracks" ["deptrack", "deptracks"], Namespaced, DeploymentTrackSpec, NoDetails;
-    Build: "builds" [], Namespaced, BuildSpec, BuildDetails;
-    GitCommitRequest: "gitcommitrequests" [], Namespaced, GitCommitRequestSpec, GitCommitDetails;
-    DeployableArtifact: "deployableartifacts" [], Namespaced, DeployableArtifactSpec, ArtifactDetails;
-    Deployment: "deployments" [], Namespaced, DeploymentSpec, Deployed;
-    Endpoint: "endpoints" [], Namespaced, EndpointSpec, Deployed;
-}
+with_kinds!(declare_names);
 
 impl Kind {
     pub const RUNNABLES: [Kind; 3] = [Kind::Service, Kind::WebApplication, Kind::ScheduledTask];

@@ -133,6 +133,15 @@ pub fn get<'a>(map: &'a Option<BTreeMap<String, String>>, key: &str) -> Option<&
         .filter(|value| !value.is_empty())
 }
 
+/// Sets a label or annotation, or with `None` removes it.
+pub fn set(map: &mut Option<BTreeMap<String, String>>, key: &str, value: Option<String>) {
+    if let Some(value) = value {
+        map.get_or_insert_default().insert(key.into(), value);
+    } else if let Some(map) = map {
+        map.remove(key);
+    }
+}
+
 /// A label map in which every value is made valid.
 pub fn of<'a>(pairs: impl IntoIterator<Item = (&'a str, &'a str)>) -> BTreeMap<String, String> {
     pairs

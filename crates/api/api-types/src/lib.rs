@@ -45,17 +45,19 @@ mod reason;
 mod secret_change;
 mod specs;
 mod status;
+mod typed;
 
 pub use fields::Fields;
 pub use json::{Json, items, merge_patch, text};
 pub use kinds::*;
 pub use name::{Name, version_of};
-pub use object::{API_VERSION, GROUP, OWN_API_VERSION, OWN_GROUP, Object, Spec, VERSION, decode};
+pub use object::{Object, Spec, decode};
 pub use problem::{Problem, Remedy};
 pub use reason::{Class, Reason};
 pub use secret_change::SecretChange;
 pub use specs::*;
 pub use status::*;
+pub use typed::*;
 
 /// The format of the objects that this version stores. Those of earlier formats do not state theirs.
 pub const FORMAT: i32 = 3;

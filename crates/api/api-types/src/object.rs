@@ -6,14 +6,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ObjectMeta, OwnerReference}
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize, de::DeserializeOwned, ser::SerializeMap};
 
-use crate::{Kind, Status};
-
-pub const GROUP: &str = "openchoreo.dev";
-pub const VERSION: &str = "v1alpha1";
-pub const API_VERSION: &str = "openchoreo.dev/v1alpha1";
-/// The group of the kinds that OpenChoreo does not have.
-pub const OWN_GROUP: &str = "pavane.dev";
-pub const OWN_API_VERSION: &str = "pavane.dev/v1alpha1";
+use crate::{Kind, Status, VERSION};
 
 /// The `spec` of one kind, which also says what the kind is and what its status adds to the common one.
 pub trait Spec:
@@ -123,14 +116,7 @@ impl<S: Spec> Object<S> {
     }
 
     pub fn set_annotation(&mut self, key: &str, value: Option<String>) {
-        if let Some(value) = value {
-            self.metadata
-                .annotations
-                .get_or_insert_default()
-                .insert(key.into(), value);
-        } else if let Some(annotations) = &mut self.metadata.annotations {
-            annotations.remove(key);
-        }
+        crate::labels::set(&mut self.metadata.annotations, key, value);
     }
 
     pub fn uid(&self) -> &str {

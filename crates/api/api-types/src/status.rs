@@ -197,18 +197,6 @@ impl AsMut<Inventory> for Inventory {
     }
 }
 
-impl AsMut<Inventory> for crate::Deployed {
-    fn as_mut(&mut self) -> &mut Inventory {
-        &mut self.inventory
-    }
-}
-
-impl AsMut<Inventory> for crate::BuildDetails {
-    fn as_mut(&mut self) -> &mut Inventory {
-        &mut self.inventory
-    }
-}
-
 impl Inventory {
     /// Every plane with its objects, the main one first.
     pub fn planes(&self) -> impl Iterator<Item = (&PlaneRef, &[ResourceRecord])> {

@@ -11,6 +11,7 @@ mod pipe;
 pub use call::{authorized, bearer_token, dial, https};
 pub use generated::broker::v1::*;
 
+#[expect(clippy::too_many_lines, reason = "tonic writes it")]
 mod generated {
     pub mod broker {
         pub mod v1 {

@@ -81,42 +81,12 @@ impl Repository {
         let mut variables: Vec<_> = fixed.map(|(name, value)| (name, value.to_owned())).into();
         #[cfg(test)]
         variables.extend(crate::tests::local_remotes());
-        if let Some(secret) = secret.filter(|secret| secret.data.contains_key("ssh-privatekey")) {
-            for (file, key) in [("key", "ssh-privatekey"), ("known_hosts", "known_hosts")] {
-                let mut file = tokio::fs::OpenOptions::new()
-                    .create_new(true)
-                    .write(true)
-                    .mode(0o600)
-                    .open(folder.path().join(file))
-                    .await
-                    .map_err(failed)?;
-                file.write_all((secret.require(key)? + "\n").as_bytes())
-                    .await
-                    .map_err(failed)?;
-                file.flush().await.map_err(failed)?;
+        match secret {
+            Some(secret) if secret.data.contains_key("ssh-privatekey") => {
+                write_ssh_files(folder.path(), secret).await?
             }
-        } else if let Some(secret) = secret {
-            let password = secret
-                .text("token")
-                .map_or_else(|| secret.require("password"), Ok)?;
-            let pair = format!(
-                "{}:{}",
-                secret.text("username").unwrap_or("git".into()).trim(),
-                password.trim()
-            );
-            let header = format!("Authorization: Basic {}", BASE64_STANDARD.encode(pair));
-            // A redirect would take the header to another host.
-            let settings = [
-                ("GIT_CONFIG_KEY_0", "http.extraHeader"),
-                ("GIT_CONFIG_VALUE_0", &header),
-                ("GIT_CONFIG_KEY_1", "http.followRedirects"),
-            ];
-            variables.extend(
-                settings
-                    .into_iter()
-                    .chain([("GIT_CONFIG_VALUE_1", "false"), ("GIT_CONFIG_COUNT", "2")])
-                    .map(|(name, value)| (name, value.to_owned())),
-            );
+            Some(secret) => variables.extend(password_settings(secret)?),
+            None => {}
         }
         let repository = Self {
             folder,
@@ -311,6 +281,40 @@ impl Repository {
         .await
         .map(drop)
     }
+}
+
+async fn write_ssh_files(folder: &std::path::Path, secret: &ProjectSecret) -> Result<(), Problem> {
+    for (name, key) in [("key", "ssh-privatekey"), ("known_hosts", "known_hosts")] {
+        let mut file = tokio::fs::OpenOptions::new()
+            .create_new(true)
+            .write(true)
+            .mode(0o600)
+            .open(folder.join(name))
+            .await
+            .map_err(failed)?;
+        file.write_all((secret.require(key)? + "\n").as_bytes())
+            .await
+            .map_err(failed)?;
+        file.flush().await.map_err(failed)?;
+    }
+    Ok(())
+}
+
+/// The variables that make git send a token or a password.
+fn password_settings(secret: &ProjectSecret) -> Result<[(&'static str, String); 5], Problem> {
+    let password = secret
+        .text("token")
+        .map_or_else(|| secret.require("password"), Ok)?;
+    let user = secret.text("username").unwrap_or("git".into());
+    let pair = BASE64_STANDARD.encode(format!("{}:{}", user.trim(), password.trim()));
+    Ok([
+        ("GIT_CONFIG_KEY_0", "http.extraHeader".into()),
+        ("GIT_CONFIG_VALUE_0", format!("Authorization: Basic {pair}")),
+        // A redirect would take the header to another host.
+        ("GIT_CONFIG_KEY_1", "http.followRedirects".into()),
+        ("GIT_CONFIG_VALUE_1", "false".into()),
+        ("GIT_CONFIG_COUNT", "2".into()),
+    ])
 }
 
 #[cfg(test)]

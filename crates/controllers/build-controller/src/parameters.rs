@@ -34,28 +34,8 @@ impl Run {
         let repository = &build.spec.repository;
         let name = run_name(build);
         crate::git::check_url("spec.repository.url", &repository.url)?;
-        let commit = given(&repository.revision.commit).unwrap_or_default();
-        let branch = if commit.is_empty() {
-            given(&repository.revision.branch).unwrap_or("main")
-        } else {
-            ""
-        };
         let secret = given(&repository.secret_ref).map(|_| format!("{name}-git"));
-        let fixed = [
-            ("project-name", owner.project_name.clone()),
-            ("component-name", owner.component_name.clone()),
-            ("git-repo", repository.url.clone()),
-            ("app-path", repository.app_path.clone()),
-            ("image-name", image::built_name(owner)),
-            (
-                "image-tag",
-                names::limited(63, &[build.name(), &names::digest(build.uid(), 8)]),
-            ),
-            ("commit", commit.into()),
-            ("branch", branch.into()),
-        ];
-        let mut parameters: Vec<(String, String)> =
-            fixed.map(|(name, value)| (name.into(), value)).into();
+        let mut parameters = fixed_parameters(build);
         let prefix = registry.map(|registry| registry.prefix.trim_end_matches('/').to_owned());
         parameters.extend(prefix.clone().map(|prefix| (REGISTRY.into(), prefix)));
         for (index, own) in build.spec.template_ref.parameters.iter().enumerate() {
@@ -134,6 +114,28 @@ pub fn variable(parameter: &str) -> String {
             .to_ascii_uppercase()
             .replace(|c: char| !c.is_ascii_alphanumeric(), "_")
     )
+}
+
+/// The parameters that every run gets.
+fn fixed_parameters(build: &Build) -> Vec<(String, String)> {
+    let owner = &build.spec.owner;
+    let repository = &build.spec.repository;
+    let (commit, branch) = match given(&repository.revision.commit) {
+        Some(commit) => (commit, ""),
+        None => ("", given(&repository.revision.branch).unwrap_or("main")),
+    };
+    let tag = names::limited(63, &[build.name(), &names::digest(build.uid(), 8)]);
+    let fixed = [
+        ("project-name", owner.project_name.clone()),
+        ("component-name", owner.component_name.clone()),
+        ("git-repo", repository.url.clone()),
+        ("app-path", repository.app_path.clone()),
+        ("image-name", image::built_name(owner)),
+        ("image-tag", tag),
+        ("commit", commit.into()),
+        ("branch", branch.into()),
+    ];
+    fixed.map(|(name, value)| (name.into(), value)).into()
 }
 
 #[cfg(test)]

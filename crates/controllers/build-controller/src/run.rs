@@ -84,14 +84,7 @@ impl Builds {
                 &format!("{key} is created"),
             );
         }
-        let live = match self.engine.look(cx, &cluster, &key, false).await? {
-            Some(live) if live.run_of.as_deref() == Some(build.uid()) => Some(live),
-            _ => self
-                .engine
-                .look(cx, &cluster, &key, true)
-                .await?
-                .filter(|live| live.run_of.as_deref() == Some(build.uid())),
-        };
+        let live = self.find_run(cx, build, &cluster, &key).await?;
         let outcome = match &live {
             None => Outcome::Failed(format!(
                 "{key} was deleted before it ended; create a new Build"
@@ -99,16 +92,10 @@ impl Builds {
             Some(live) => {
                 let status = live.status.clone().unwrap_or_default().value();
                 let Some(succeeded) = engine.status(&status) else {
-                    cx.status.set(
-                        BUILD_COMPLETED,
-                        false,
-                        Reason::BuildInProgress,
-                        &format!("{key} is running"),
-                    );
-                    return Err(Problem::progressing(
-                        Reason::BuildInProgress,
-                        format!("{key} is running"),
-                    ));
+                    let message = format!("{key} is running");
+                    cx.status
+                        .set(BUILD_COMPLETED, false, Reason::BuildInProgress, &message);
+                    return Err(Problem::progressing(Reason::BuildInProgress, message));
                 };
                 engine
                     .results(Ended {
@@ -121,22 +108,26 @@ impl Builds {
                     .await?
             }
         };
-        match checked(outcome) {
-            Ok((image, workload)) => {
-                cx.status.set(
-                    BUILD_COMPLETED,
-                    true,
-                    Reason::BuildCompleted,
-                    &format!("built {image}"),
-                );
-                cx.status.details.image_status = Some(ImageStatus { image });
-                cx.status.details.printed_workload = workload;
-            }
-            Err(cause) => cx
-                .status
-                .set(BUILD_COMPLETED, false, Reason::BuildFailed, &cause),
-        }
+        record(cx, outcome);
         Ok(())
+    }
+
+    /// This Build's run. If the watch does not show it, the server is asked.
+    async fn find_run(
+        &self,
+        cx: &Cx<BuildSpec>,
+        build: &Build,
+        cluster: &Cluster,
+        key: &ObjectKey,
+    ) -> Result<Option<std::sync::Arc<apply_engine::Live>>, Problem> {
+        for certain in [false, true] {
+            if let Some(live) = self.engine.look(cx, cluster, key, certain).await?
+                && live.run_of.as_deref() == Some(build.uid())
+            {
+                return Ok(Some(live));
+            }
+        }
+        Ok(None)
     }
 
     /// `Ok` once this Build's run exists.
@@ -187,38 +178,56 @@ impl Builds {
                 pod_template,
             },
         )?;
+        let objects = self.credentials(cx, build, &run, registry.as_ref(), &plane)?;
+        self.create_run(cx, engine, plane, key, objects, manifest_of_run)
+            .await
+    }
+
+    /// The Secrets with which a run reads the repository and pushes its image.
+    fn credentials(
+        &self,
+        cx: &Cx<BuildSpec>,
+        build: &Build,
+        run: &Run,
+        registry: Option<&api_types::PushRegistry>,
+        plane: &PlaneRef,
+    ) -> Result<Vec<render::Manifest>, Problem> {
+        const GIT_KEYS: [&str; 5] = [
+            "token",
+            "username",
+            "password",
+            "ssh-privatekey",
+            "known_hosts",
+        ];
+        let secret =
+            |name: &str, data| manifest("v1", "Secret", name, &run.labels, json!({ "data": data }));
         let mut objects = Vec::new();
-        if let Some((stated, name)) =
-            given(&build.spec.repository.secret_ref).zip(run.secret.as_ref())
+        if let (Some(source), Some(name)) = (given(&build.spec.repository.secret_ref), &run.secret)
         {
-            let mut data = self
-                .secrets
-                .git_credential(cx, &owner.project_name, stated)?
-                .data;
-            data.retain(|key, _| {
-                [
-                    "token",
-                    "username",
-                    "password",
-                    "ssh-privatekey",
-                    "known_hosts",
-                ]
-                .contains(&key.as_str())
-            });
-            objects.push((
-                "git".into(),
-                manifest("v1", "Secret", name, &run.labels, json!({ "data": data })),
-            ));
+            let project = &build.spec.owner.project_name;
+            let mut data = self.secrets.git_credential(cx, project, source)?.data;
+            data.retain(|key, _| GIT_KEYS.contains(&key.as_str()));
+            objects.push(("git".into(), secret(name, json!(data))));
         }
-        if let Some((registry, name)) = registry.zip(run.registry_secret.as_ref()) {
+        if let (Some(registry), Some(name)) = (registry, &run.registry_secret) {
             let data = self
-                .registry_files(cx, &registry)
-                .map_err(|problem| problem.within(&plane))?;
-            objects.push((
-                "registry".into(),
-                manifest("v1", "Secret", name, &run.labels, json!({ "data": data })),
-            ));
+                .registry_files(cx, registry)
+                .map_err(|problem| problem.within(plane))?;
+            objects.push(("registry".into(), secret(name, json!(data))));
         }
+        Ok(objects)
+    }
+
+    /// Sends the `objects` that a run needs, and then the run.
+    async fn create_run(
+        &self,
+        cx: &mut Cx<BuildSpec>,
+        engine: &dyn BuildEngine,
+        plane: PlaneRef,
+        key: &ObjectKey,
+        objects: Vec<render::Manifest>,
+        manifest_of_run: serde_json::Value,
+    ) -> Result<(), Problem> {
         let shared = [
             vec![manifest(
                 "v1",
@@ -243,25 +252,10 @@ impl Builds {
         };
         // A run is started only once, so not before everything that it needs is there.
         self.engine
-            .sync(
-                cx,
-                Request {
-                    desired_states: vec![desired_state.clone()],
-                    ..Default::default()
-                },
-            )
+            .sync(cx, Request::of(desired_state.clone()))
             .await?;
         desired_state.objects.push(("run".into(), manifest_of_run));
-        let synced = self
-            .engine
-            .sync(
-                cx,
-                Request {
-                    desired_states: vec![desired_state],
-                    ..Default::default()
-                },
-            )
-            .await;
+        let synced = self.engine.sync(cx, Request::of(desired_state)).await;
         // The engine also judges the run's health, which is not yet the question.
         let exists = cx
             .status
@@ -379,5 +373,23 @@ fn checked(outcome: Outcome) -> Result<(String, Option<String>), String> {
             Err("the printed Workload is above 512 KiB".into())
         }
         _ => Ok((image, workload)),
+    }
+}
+
+fn record(cx: &mut Cx<BuildSpec>, outcome: Outcome) {
+    match checked(outcome) {
+        Ok((image, workload)) => {
+            cx.status.set(
+                BUILD_COMPLETED,
+                true,
+                Reason::BuildCompleted,
+                &format!("built {image}"),
+            );
+            cx.status.details.image_status = Some(ImageStatus { image });
+            cx.status.details.printed_workload = workload;
+        }
+        Err(cause) => cx
+            .status
+            .set(BUILD_COMPLETED, false, Reason::BuildFailed, &cause),
     }
 }

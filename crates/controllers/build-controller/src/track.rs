@@ -63,48 +63,7 @@ pub async fn hand_on(cx: &mut Cx<BuildSpec>, build: &Build) -> Result<(), Proble
             .cloned()
             .unwrap_or_default(),
     };
-    let target_artifact = TargetArtifact {
-        from_build_ref: Some(FromBuild {
-            name: Some(build.name().into()),
-            git_revision: None,
-        }),
-        from_image_ref: None,
-    };
-    let current = cx.get::<DeployableArtifactSpec>(build.name());
-    if current.as_ref().is_some_and(|current| {
-        current.spec.target_artifact != target_artifact
-            || current.controller().is_some() && !current.is_made_by(&track)
-    }) {
-        return Err(Problem::waiting(
-            Reason::ArtifactConflict,
-            format!(
-                "DeployableArtifact {} exists and is not this Build's; rename one of the two",
-                build.name()
-            ),
-        ));
-    }
-    let mut configuration = current
-        .as_ref()
-        .and_then(|current| current.spec.configuration.clone())
-        .unwrap_or_default();
-    // An artifact that was written by hand for this Build has the endpoints that its author wants.
-    if current
-        .as_ref()
-        .is_none_or(|current| current.is_made_by(&track))
-    {
-        configuration.endpoint_templates = templates(&workload, &track.spec);
-        let mut artifact = Object::made_by(
-            &track,
-            current.as_deref(),
-            build.name(),
-            DeployableArtifactSpec {
-                target_artifact,
-                configuration: Some(configuration),
-            },
-        );
-        artifact.add_labels(lineage.labels());
-        cx.write.ensure(current.as_deref(), &artifact).await?;
-    }
+    ensure_artifact(cx, build, &track, &workload).await?;
     if track.spec.auto_deploy {
         deploy(cx, build).await?;
     }
@@ -205,4 +164,45 @@ async fn deploy(cx: &mut Cx<BuildSpec>, build: &Build) -> Result<(), Problem> {
         .ensure(current.as_deref(), &deployment)
         .await
         .map(drop)
+}
+
+async fn ensure_artifact(
+    cx: &Cx<BuildSpec>,
+    build: &Build,
+    track: &DeploymentTrack,
+    workload: &api_types::Workload,
+) -> Result<(), Problem> {
+    let target_artifact = TargetArtifact {
+        from_build_ref: Some(FromBuild {
+            name: Some(build.name().into()),
+            git_revision: None,
+        }),
+        from_image_ref: None,
+    };
+    let current = cx.get::<DeployableArtifactSpec>(build.name());
+    let mut configuration = api_types::Configuration::default();
+    if let Some(current) = &current {
+        let is_anothers = current.controller().is_some() && !current.is_made_by(track);
+        if current.spec.target_artifact != target_artifact || is_anothers {
+            let message = format!(
+                "DeployableArtifact {} exists and is not this Build's; rename one of the two",
+                build.name()
+            );
+            return Err(Problem::waiting(Reason::ArtifactConflict, message));
+        }
+        // An artifact that was written by hand for this Build has the endpoints that its author wants.
+        if !current.is_made_by(track) {
+            return Ok(());
+        }
+        configuration = current.spec.configuration.clone().unwrap_or_default();
+    }
+    configuration.endpoint_templates = templates(workload, &track.spec);
+    let spec = DeployableArtifactSpec {
+        target_artifact,
+        configuration: Some(configuration),
+    };
+    let mut artifact = Object::made_by(track, current.as_deref(), build.name(), spec);
+    artifact.add_labels(cx.summary.lineage.labels());
+    cx.write.ensure(current.as_deref(), &artifact).await?;
+    Ok(())
 }

@@ -78,10 +78,9 @@ async fn update(
     gitops: &GitOps,
 ) -> Result<String, Problem> {
     let owner = &build.spec.owner;
-    let order = build.order();
     let text = cx.status.details.printed_workload.as_deref();
     cx.require_component(&owner.project_name, &owner.component_name)?;
-    let mut wanted = match (text, existing(cx, build)) {
+    let wanted = match (text, existing(cx, build)) {
         (Some(text), _) => printed(build, text)?,
         (None, Some(current)) => {
             let mut wanted = Workload::clone(&current);
@@ -105,6 +104,18 @@ async fn update(
             ));
         }
     };
+    store(cx, build, wanted, gitops).await
+}
+
+/// Writes or commits the Workload, unless a newer Build has. Says what became of it.
+async fn store(
+    cx: &Cx<BuildSpec>,
+    build: &Build,
+    mut wanted: Workload,
+    gitops: &GitOps,
+) -> Result<String, Problem> {
+    let owner = &build.spec.owner;
+    let order = build.order();
     let current = cx.get::<WorkloadSpec>(wanted.name());
     if current
         .as_ref()
@@ -131,7 +142,9 @@ async fn update(
             return commit(cx, build, &wanted, (repository, gitops), superseded).await;
         }
         None if superseded => return Ok(SUPERSEDED.into()),
-        None if text.is_none() => drop(cx.write.ensure(current.as_deref(), &wanted).await?),
+        None if cx.status.details.printed_workload.is_none() => {
+            cx.write.ensure(current.as_deref(), &wanted).await?;
+        }
         None => {
             // The write fails if another Build's has come between; version 1 fits only a missing object.
             wanted.metadata.resource_version = current.map_or(Some("1".into()), |current| {

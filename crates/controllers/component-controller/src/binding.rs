@@ -64,6 +64,62 @@ async fn undeploy<S: BindingSpec>(
     ))
 }
 
+/// Puts what the plan says into the status. `current` is the Release as it was before.
+fn report<S: BindingSpec>(
+    cx: &mut Cx<S>,
+    plan: &plan::ReleasePlan,
+    current: Option<&api_types::Release>,
+) {
+    cx.ignoring(&plan.notes);
+    let details = &mut cx.status.details;
+    details.former_hosts.clone_from(&plan.former_hosts);
+    if let Some(running) = &plan.running {
+        details.replace(running.clone());
+    }
+    if let Some(release) = current {
+        details.hide_addresses(&release.status.details.taken_addresses);
+    }
+    match Problem::join(plan.left_out.clone()) {
+        Ok(()) if cx.status.condition(RESOLVED).is_none() => {}
+        Ok(()) => cx.status.set(
+            RESOLVED,
+            true,
+            Reason::ConfigurationResolved,
+            "every reference has a value",
+        ),
+        Err(problem) => cx.status.set(
+            RESOLVED,
+            false,
+            &problem.reason,
+            &format!("left out for now: {problem}"),
+        ),
+    }
+}
+
+/// `Ok` once the Release of this name is healthy. While a version is tried, the Rollout speaks for it.
+fn check_healthy(view: &hierarchy::View, name: &str, is_rolling: bool) -> Result<(), Problem> {
+    if is_rolling {
+        if let Some(rollout) = view.summary(Kind::Rollout, name) {
+            rollout.readiness()?;
+        }
+        return Err(Problem::progressing(
+            Reason::RolloutInProgress,
+            "waiting for its Rollout",
+        ));
+    }
+    let Some(release) = view.summary(Kind::Release, name) else {
+        return Err(Problem::progressing(
+            Reason::ResourceHealthProgressing,
+            "waiting for its Release",
+        ));
+    };
+    release.readiness().map_err(|problem| {
+        problem
+            .with_reason(Reason::ResourceHealthDegraded)
+            .progressing_as(Reason::ResourceHealthProgressing)
+    })
+}
+
 pub struct Bindings<S>(pub PhantomData<S>);
 
 impl<S: BindingSpec> Reconciler for Bindings<S> {
@@ -102,49 +158,9 @@ impl<S: BindingSpec> Reconciler for Bindings<S> {
         if let Some(release) = &plan.release {
             cx.ensure_child(current.as_deref(), release).await?;
         }
-        cx.ignoring(plan.notes);
-        cx.status.details.former_hosts = plan.former_hosts;
-        if let Some(running) = plan.running {
-            cx.status.details.replace(running);
-        }
-        if let Some(release) = &current {
-            cx.status
-                .details
-                .hide_addresses(&release.status.details.taken_addresses);
-        }
-        match Problem::join(plan.left_out) {
-            Ok(()) if cx.status.condition(RESOLVED).is_none() => {}
-            Ok(()) => cx.status.set(
-                RESOLVED,
-                true,
-                Reason::ConfigurationResolved,
-                "every reference has a value",
-            ),
-            Err(problem) => cx.status.set(
-                RESOLVED,
-                false,
-                &problem.reason,
-                &format!("left out for now: {problem}"),
-            ),
-        }
+        report(cx, &plan, current.as_deref());
         Problem::join(plan.problems)?;
-        if plan.is_rolling {
-            cx.summary(Kind::Rollout, object.name())
-                .map_or(Ok(()), |rollout| rollout.readiness())?;
-            return Err(Problem::progressing(
-                Reason::RolloutInProgress,
-                "waiting for its Rollout",
-            ));
-        }
-
-        let release = cx.summary(Kind::Release, object.name()).ok_or_else(|| {
-            Problem::progressing(Reason::ResourceHealthProgressing, "waiting for its Release")
-        })?;
-        release.readiness().map_err(|problem| {
-            problem
-                .with_reason(Reason::ResourceHealthDegraded)
-                .progressing_as(Reason::ResourceHealthProgressing)
-        })?;
+        check_healthy(cx, object.name(), plan.is_rolling)?;
         cx.status.details.use_resources(resources, true);
         binding.release_state.check_active()?;
         if let Some(release) = &plan.release {

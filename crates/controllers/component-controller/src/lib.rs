@@ -38,38 +38,21 @@ impl controller_runtime::Service for Options {
     }
 
     fn set_up(self, kit: &mut Kit) -> impl Future<Output = anyhow::Result<()>> {
-        kit.watch(&[
-            Project,
-            DeploymentPipeline,
-            Environment,
-            DataPlane,
-            ConfigurationGroup,
-            Release,
-            Endpoint,
-        ])
-        .watch(&[
-            ServiceClass,
-            WebApplicationClass,
-            ScheduledTaskClass,
-            APIClass,
-            ComponentSettings,
-            Resource,
-            ResourceClass,
-            Rollout,
-            Trigger,
-        ])
-        .watch_summaries(&[DeploymentTrack, DeployableArtifact, Deployment, Build])
-        .trim(Release, binding::trim)
-        .control(component::Components)
-        .control(component::Workloads)
-        .control(runnable::Runnables::<ServiceSpec>(PhantomData))
-        .control(runnable::Runnables::<WebApplicationSpec>(PhantomData))
-        .control(runnable::Runnables::<ScheduledTaskSpec>(PhantomData))
-        .control(binding::Bindings::<ServiceBindingSpec>(PhantomData))
-        .control(binding::Bindings::<WebApplicationBindingSpec>(PhantomData))
-        .control(binding::Bindings::<ScheduledTaskBindingSpec>(PhantomData))
-        .control(api::Apis)
-        .control(api::ApiBindings);
+        kit.watch(plan::reads::BINDINGS.objects)
+            .watch_summaries(plan::reads::BINDINGS.summaries)
+            .watch(&[Trigger])
+            .watch_summaries(&[DeploymentTrack, DeployableArtifact, Deployment, Build])
+            .trim(Release, binding::trim)
+            .control(component::Components)
+            .control(component::Workloads)
+            .control(runnable::Runnables::<ServiceSpec>(PhantomData))
+            .control(runnable::Runnables::<WebApplicationSpec>(PhantomData))
+            .control(runnable::Runnables::<ScheduledTaskSpec>(PhantomData))
+            .control(binding::Bindings::<ServiceBindingSpec>(PhantomData))
+            .control(binding::Bindings::<WebApplicationBindingSpec>(PhantomData))
+            .control(binding::Bindings::<ScheduledTaskBindingSpec>(PhantomData))
+            .control(api::Apis)
+            .control(api::ApiBindings);
         kit.shardable();
         std::future::ready(Ok(()))
     }

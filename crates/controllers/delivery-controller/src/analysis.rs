@@ -80,12 +80,12 @@ impl Analyses {
     ) -> Result<(), Problem> {
         let spec = &run.spec;
         render::analysis::check("spec.analysis", &spec.analysis)?;
-        let destination = cx.destination(&spec.environment)?;
+        let target = cx.main_target(&spec.environment)?;
         let place = Place::new(
             &cx.project_name(&spec.owner.project_name),
             &spec.owner.component_name,
-            &destination.environment,
-            &destination.plane,
+            &target.environment,
+            &target.plane,
         );
         if let Some(stated) = &spec.analysis.prometheus {
             return self.measure(cx, run, stated, &place).await;

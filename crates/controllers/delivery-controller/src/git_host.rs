@@ -82,7 +82,7 @@ pub struct GitHost<'a> {
 impl GitHosts {
     pub fn of<'a>(&'a self, read: &Reader, source: &'a Source) -> Result<GitHost<'a>, Problem> {
         let project = &source.component.spec.owner.project_name;
-        let heard = read
+        let events = read
             .get::<TriggerSpec>(source.component.name())
             .and_then(|trigger| trigger.status.details.heard.as_ref()?.provider);
         Ok(GitHost {
@@ -93,7 +93,7 @@ impl GitHosts {
                 .trigger
                 .provider
                 .or(source.remote.well_known_provider())
-                .or(heard),
+                .or(events),
             secret: given(&source.build.repository.secret_ref)
                 .map(|name| self.secrets.git_credential(read, project, name))
                 .transpose()?,

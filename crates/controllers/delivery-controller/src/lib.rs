@@ -1,4 +1,4 @@
-//! Builds pushes, runs previews and canaries, and promotes by rule. It decides by `delivery`, and reaches no plane.
+//! Builds pushes, runs previews and canaries, and promotes by rule. It decides in `decisions`, and reaches no plane.
 //!
 //! ```text
 //! a git host ◀─▶ Trigger ─┬▶ Build                        Rollout ───┬▶ AnalysisRun ─▶ Prometheus, or a Release
@@ -11,7 +11,6 @@ mod bodies;
 mod builds;
 mod decisions;
 mod git_host;
-mod heard;
 mod preview;
 mod promotion;
 mod rollout;
@@ -19,6 +18,7 @@ mod rollout;
 mod tests;
 mod trigger;
 mod web;
+mod webhook_events;
 mod webhooks;
 
 use std::net::SocketAddr;
@@ -68,32 +68,16 @@ impl controller_runtime::Service for Options {
             allowed: self.git_hosts,
             loopback: self.loopback_host,
         };
-        kit.watch(&[
-            Project,
-            DeploymentPipeline,
-            Environment,
-            Component,
-            Build,
-            Release,
-            DeployableArtifact,
-        ])
-        // What a Binding is rendered from.
-        .watch(&[
-            ServiceClass,
-            WebApplicationClass,
-            ScheduledTaskClass,
-            APIClass,
-            ConfigurationGroup,
-            ComponentSettings,
-        ])
-        .watch(&[Resource, ResourceClass, API, APIBinding, Endpoint])
-        .watch_summaries(&[DeploymentTrack, Service, WebApplication, ScheduledTask])
-        .trim(Release, trim)
-        .control(trigger::Triggers::new(hosts.clone()))
-        .control(preview::Previews { hosts })
-        .control(rollout::Rollouts)
-        .control(analysis::Analyses { web })
-        .control(promotion::Promotions);
+        kit.watch(plan::reads::BINDINGS.objects)
+            .watch_summaries(plan::reads::BINDINGS.summaries)
+            .watch(&[Component, Build, DeployableArtifact])
+            .watch_summaries(&[DeploymentTrack, Service, WebApplication, ScheduledTask])
+            .trim(Release, trim)
+            .control(trigger::Triggers::new(hosts.clone()))
+            .control(preview::Previews { hosts })
+            .control(rollout::Rollouts)
+            .control(analysis::Analyses { web })
+            .control(promotion::Promotions);
         for kind in Kind::PLACEMENTS {
             kit.observe(kind, automatic::Rules);
         }

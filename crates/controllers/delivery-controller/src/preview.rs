@@ -43,31 +43,7 @@ impl Reconciler for Previews {
         let spec = &preview.spec;
         let source = Source::of(cx, &spec.owner)?;
         let host = self.hosts.of(cx, &source)?;
-        let mut wanted = builds::new(&source, preview.name(), &spec.commit);
-        wanted.add_labels([(labels::PREVIEW, spec.number.to_string().as_str())]);
-        wanted.metadata.owner_references = Some(vec![preview.as_owner()]);
-        if cx.summary(Kind::Build, wanted.name()).is_none() {
-            plan::preview::environment(cx, &spec.owner.project_name)?;
-            cx.write.ensure(None, &wanted).await?;
-        }
-        let (own, older): (Vec<_>, Vec<_>) = cx
-            .list::<BuildSpec>(&Scope::owner(&spec.owner))
-            .into_iter()
-            .partition(|build| build.name() == wanted.name());
-        for build in older.iter().filter(|build| build.is_made_by(preview)) {
-            builds::remove(cx, &cx.write, &host, build).await?;
-        }
-        // Until the commit is built, the one before goes on running.
-        let building = || {
-            Problem::progressing(
-                Reason::BuildInProgress,
-                format!("waiting for Build {}", wanted.name()),
-            )
-        };
-        cx.summary(Kind::Build, wanted.name())
-            .ok_or_else(building)?
-            .readiness()?;
-        let build = own.first().ok_or_else(building)?;
+        let build = &*built(cx, preview, &source, &host).await?;
         let printed = build
             .status
             .details
@@ -76,7 +52,7 @@ impl Reconciler for Previews {
             .map(|text| plan::printed(build, text))
             .transpose()?;
         let current = cx.get::<ReleaseSpec>(preview.name());
-        let image = build.image().ok_or_else(building)?;
+        let image = build.image().ok_or_else(|| waiting_for(build))?;
         if current
             .as_ref()
             .is_some_and(|release| plan::upgrade::is_earlier_preview(release, image))
@@ -111,4 +87,40 @@ impl Reconciler for Previews {
         }
         Ok(running_at(spec))
     }
+}
+
+fn waiting_for(build: &api_types::Build) -> Problem {
+    Problem::progressing(
+        Reason::BuildInProgress,
+        format!("waiting for Build {}", build.name()),
+    )
+}
+
+/// Starts the Build of the preview's commit, and removes those of earlier ones. Gives it once it has succeeded. Until
+/// then, the commit before goes on running.
+async fn built(
+    cx: &Cx<PreviewSpec>,
+    preview: &Preview,
+    source: &Source,
+    host: &crate::git_host::GitHost<'_>,
+) -> Result<std::sync::Arc<api_types::Build>, Problem> {
+    let spec = &preview.spec;
+    let mut wanted = builds::new(source, preview.name(), &spec.commit);
+    wanted.add_labels([(labels::PREVIEW, spec.number.to_string().as_str())]);
+    wanted.metadata.owner_references = Some(vec![preview.as_owner()]);
+    if cx.summary(Kind::Build, wanted.name()).is_none() {
+        plan::preview::environment(cx, &spec.owner.project_name)?;
+        cx.write.ensure(None, &wanted).await?;
+    }
+    let mut own = None;
+    for build in cx.list::<BuildSpec>(&Scope::owner(&spec.owner)) {
+        if build.name() == wanted.name() {
+            own = Some(build);
+        } else if build.is_made_by(preview) {
+            builds::remove(cx, &cx.write, host, &build).await?;
+        }
+    }
+    let summary = cx.summary(Kind::Build, wanted.name());
+    summary.ok_or_else(|| waiting_for(&wanted))?.readiness()?;
+    own.ok_or_else(|| waiting_for(&wanted))
 }

@@ -11,15 +11,12 @@ pub async fn store(
     current: Option<&Placement>,
     wanted: &Placement,
 ) -> Result<bool, Problem> {
-    macro_rules! by_kind {
-        ($($kind:ident),*) => {
-            match (current, wanted) {$(
-                (Some(Placement::$kind(current)), Placement::$kind(wanted)) => write.ensure(Some(current), wanted).await,
-                (_, Placement::$kind(wanted)) => write.ensure(None, wanted).await,
-            )*}
-        };
-    }
-    by_kind!(Service, WebApplication, ScheduledTask, Deployment)
+    let current = current
+        .filter(|current| current.kind() == wanted.kind())
+        .map(Placement::to_value);
+    write
+        .ensure_manifest(wanted.kind(), current.as_ref(), wanted.to_value())
+        .await
 }
 
 pub struct Promotions;

@@ -1,4 +1,4 @@
-//! Rollouts. `component-controller` renders the stage that is stored here.
+//! Rollouts. The controller of the Binding or Deployment renders the stage that is stored here.
 
 use crate::decisions::rollout::{self, Next};
 use api_types::{Kind, Problem, Reason, Rollout, RolloutSpec, now};

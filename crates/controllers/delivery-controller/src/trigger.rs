@@ -7,8 +7,8 @@ use crate::decisions::{
     pushes::{self, Push},
 };
 use api_types::{
-    BuildSpec, Heard, Kind, Name, Preview, PreviewSpec, Problem, PullRequest, Reason, Trigger,
-    TriggerSpec, given, labels, names, now,
+    BuildSpec, Kind, Name, Preview, PreviewSpec, Problem, PullRequest, Reason, Trigger,
+    TriggerSpec, WebhookEvents, given, labels, names, now,
 };
 use controller_runtime::{Cx, Ready, Reconciler};
 use hierarchy::Scope;
@@ -18,7 +18,7 @@ use tokio::time::Instant;
 use crate::{
     builds,
     git_host::{GitHost, GitHosts, Source},
-    heard,
+    webhook_events,
 };
 
 const DEFAULT_INTERVAL: Duration = Duration::from_secs(60);
@@ -52,7 +52,7 @@ impl Triggers {
         cx: &mut Cx<TriggerSpec>,
         source: &Source,
         host: &GitHost<'_>,
-        heard: &mut Heard,
+        events: &mut WebhookEvents,
     ) -> Result<(), Problem> {
         let stated = &source.trigger;
         let polls =
@@ -62,15 +62,12 @@ impl Triggers {
         } else {
             DEFAULT_INTERVAL
         };
-        let interval = render::check::duration(
-            "spec.build.trigger.pollInterval",
-            &stated.poll_interval,
-            usual,
-        )?
-        .max(Duration::from_secs(1));
+        let field = "spec.build.trigger.pollInterval";
+        let interval = render::check::duration(field, &stated.poll_interval, usual)?;
+        let interval = interval.max(Duration::from_secs(1));
         let name = Name::of(&cx.object().metadata);
-        let after = [source.component.metadata.generation, heard.pull_events];
-        let other_repository = heard.other_repository.clone();
+        let after = [source.component.metadata.generation, events.pull_events];
+        let other_repository = events.other_repository.clone();
         let is_current =
             |asked: &&Asked| asked.after == after && asked.other_repository == other_repository;
         let age = self
@@ -91,26 +88,10 @@ impl Triggers {
                 .map_err(|problem| problem.within(format!("a delivery came from {other}")))?;
         }
         if polls && stated.on_push {
-            let head = host.head(source.branch()).await?;
-            if !heard.commits.contains(&head) {
-                let before = heard.commits.last().cloned();
-                let files = match &before {
-                    Some(before) if !stated.paths.is_empty() => host.compare(before, &head).await?,
-                    _ => None,
-                };
-                let push = Push {
-                    before,
-                    after: head,
-                    files,
-                };
-                *heard = heard::change(&cx.write, &cx.object(), |heard| {
-                    push.enter(heard, &stated.paths)
-                })
-                .await?;
-            }
+            poll_branch(cx, source, host, events).await?;
         }
         // A host's kind may yet be told by its first webhook.
-        let is_too_early = !polls && heard.provider.is_none() && !host.takes_posts();
+        let is_too_early = !polls && events.provider.is_none() && !host.takes_posts();
         if stated.previews.is_some() && !is_too_early {
             let (pulls, failed_posts) =
                 open_pulls(&cx.status.details.pulls, source, host, &cx.object()).await?;
@@ -272,10 +253,10 @@ impl Reconciler for Triggers {
         let owner = &trigger.spec.owner;
         let source = Source::of(cx, owner)?;
         let host = self.hosts.of(cx, &source)?;
-        let mut heard = trigger.status.details.heard.clone().unwrap_or_default();
+        let mut events = trigger.status.details.heard.clone().unwrap_or_default();
         // A host that is down holds up nothing that has been heard already.
-        let mut outcomes = vec![self.ask(cx, &source, &host, &mut heard).await];
-        if let Some(commit) = heard.wanted.take()
+        let mut outcomes = vec![self.ask(cx, &source, &host, &mut events).await];
+        if let Some(commit) = events.wanted.take()
             && source.trigger.on_push
         {
             outcomes.push(build(cx, &source, &host, &commit).await);
@@ -306,7 +287,7 @@ impl Reconciler for Triggers {
         } else {
             ", and posts nothing there until it has a token and knows the host's kind"
         };
-        let other = heard.other_repository.map(|name| {
+        let other = events.other_repository.map(|name| {
             format!("; the last delivery came from {name}, which no component is built from")
         });
         Ok(Ready::new(
@@ -322,4 +303,31 @@ impl Reconciler for Triggers {
     fn forget(&self, name: &Name) {
         self.asked.lock().remove(name);
     }
+}
+
+/// Enters the branch's head as a push, unless that commit is known.
+async fn poll_branch(
+    cx: &Cx<TriggerSpec>,
+    source: &Source,
+    host: &GitHost<'_>,
+    events: &mut WebhookEvents,
+) -> Result<(), Problem> {
+    let paths = &source.trigger.paths;
+    let head = host.head(source.branch()).await?;
+    if events.commits.contains(&head) {
+        return Ok(());
+    }
+    let before = events.commits.last().cloned();
+    let files = match &before {
+        Some(before) if !paths.is_empty() => host.compare(before, &head).await?,
+        _ => None,
+    };
+    let push = Push {
+        before,
+        after: head,
+        files,
+    };
+    *events =
+        webhook_events::change(&cx.write, &cx.object(), |events| push.enter(events, paths)).await?;
+    Ok(())
 }

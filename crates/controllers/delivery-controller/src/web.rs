@@ -1,5 +1,6 @@
 //! Calls to git hosts and to Prometheus.
 
+use controller_runtime::web::{self, HeaderMap, Method};
 use std::{
     collections::HashMap,
     sync::Arc,
@@ -17,7 +18,7 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(3600);
 
 #[derive(Clone)]
 pub struct Web {
-    agent: ureq::Agent,
+    client: web::Client,
     /// Until when each host has asked each credential to wait.
     limited: Arc<Mutex<HashMap<String, Instant>>>,
     /// The last answer to each GET that came with an ETag, after that. GitHub does not count one that is still the same.
@@ -31,13 +32,8 @@ pub struct Answer {
 
 impl Default for Web {
     fn default() -> Self {
-        // A redirect would lead past the list of hosts.
-        let config = controller_runtime::tls::agent()
-            .timeout_global(Some(TIMEOUT))
-            .max_redirects(0)
-            .http_status_as_error(false);
         Self {
-            agent: config.build().new_agent(),
+            client: web::Client::new(TIMEOUT),
             limited: Arc::default(),
             tagged: Arc::default(),
         }
@@ -45,7 +41,7 @@ impl Default for Web {
 }
 
 /// How long a host asks us to wait, as GitHub, GitLab and proxies say it.
-fn pause(headers: &ureq::http::HeaderMap) -> Option<Duration> {
+fn pause(headers: &HeaderMap) -> Option<Duration> {
     let number = |name: &str| headers.get(name)?.to_str().ok()?.parse::<i64>().ok();
     let until_reset = || {
         if number("x-ratelimit-remaining")? != 0 {
@@ -93,76 +89,45 @@ impl Web {
         if self.limited.lock().contains_key(&caller) {
             return Err(LIMITED.into());
         }
-        let agent = self.agent.clone();
         let request_id = format!("{caller}{url}");
-        let known = self.tagged.lock().get(&request_id).cloned();
-        let tag = if body.is_none() {
-            known.as_ref().map(|(tag, _)| tag.clone())
+        let is_a_get = body.is_none();
+        let known = if is_a_get {
+            self.tagged.lock().get(&request_id).cloned()
         } else {
             None
         };
-        let is_a_get = body.is_none();
-        let exchange = move || {
-            let request = ureq::http::Request::builder().uri(url.as_str());
-            let request = authorization.iter().fold(request, |request, value| {
-                request.header("authorization", value)
-            });
-            let request = tag
-                .iter()
-                .fold(request, |request, tag| request.header("if-none-match", tag));
-            let mut answer = match body {
-                Some(body) => agent.run(
-                    request
-                        .method("POST")
-                        .header("content-type", "application/json")
-                        .body(body.to_string())?,
-                ),
-                None => agent.run(request.body(())?),
-            }?;
-            Ok((
-                pause(answer.headers()),
-                answer
-                    .headers()
-                    .get("etag")
-                    .and_then(|tag| tag.to_str().ok())
-                    .map(String::from),
-                Answer {
-                    status: answer.status().as_u16(),
-                    body: answer.body_mut().read_to_string()?,
-                },
-            ))
-        };
-        match tokio::task::spawn_blocking(exchange)
-            .await
-            .map_err(|error| error.to_string())?
-        {
-            Ok((
-                Some(pause),
-                _,
-                Answer {
-                    status: 403 | 429 | 503,
-                    ..
-                },
-            )) => {
-                self.limited.lock().insert(caller, Instant::now() + pause);
-                Err(LIMITED.into())
+        let method = if is_a_get { Method::GET } else { Method::POST };
+        let sent = self.client.send(method, url.as_str(), |mut request| {
+            if let Some(value) = authorization {
+                request = request.header("authorization", value);
             }
-            Ok((_, _, Answer { status: 304, .. })) if let Some((_, body)) = known => {
-                Ok(Answer { status: 200, body })
+            if let Some((tag, _)) = &known {
+                request = request.header("if-none-match", tag);
             }
-            Ok((_, tag, answer)) => {
-                if let Some(tag) = tag
-                    && is_a_get
-                    && answer.status == 200
-                {
-                    self.remember(request_id, tag, &answer.body);
-                }
-                Ok(answer)
+            if let Some(body) = body {
+                request = request
+                    .header("content-type", "application/json")
+                    .body(body.to_string());
             }
-            Err(ureq::Error::Timeout(_)) => Err(format!("no answer in {TIMEOUT:?}")),
-            Err(ureq::Error::Io(cause)) => Err(cause.to_string()),
-            Err(ureq::Error::BodyExceedsLimit(_)) => Err("its answer is above 10 MiB".into()),
-            Err(_) => Err("it can't be reached".into()),
+            request
+        });
+        let answer = sent.await.map_err(|failure| failure.to_string())?;
+
+        let status = answer.status.as_u16();
+        if let (403 | 429 | 503, Some(pause)) = (status, pause(&answer.headers)) {
+            self.limited.lock().insert(caller, Instant::now() + pause);
+            return Err(LIMITED.into());
         }
+        if let (304, Some((_, body))) = (status, known) {
+            return Ok(Answer { status: 200, body });
+        }
+        let body = String::from_utf8_lossy(&answer.body).into_owned();
+        if let Some(Ok(tag)) = answer.headers.get("etag").map(|tag| tag.to_str())
+            && is_a_get
+            && status == 200
+        {
+            self.remember(request_id, tag.into(), &body);
+        }
+        Ok(Answer { status, body })
     }
 }

@@ -20,7 +20,7 @@ use serde_json::Value;
 use crate::{
     bodies::{Bodies, MAX_BYTES},
     git_host::Source,
-    heard,
+    webhook_events,
 };
 const READING: Duration = Duration::from_secs(30);
 
@@ -205,12 +205,12 @@ async fn take(
     if sources.is_empty() && !repository.is_empty() {
         let name = &repository[..repository.floor_char_boundary(200)];
         for (trigger, _) in &others {
-            let enter = |heard: &mut api_types::Heard| {
-                heard.provider = Some(claim.provider);
-                heard.other_repository = Some(name.into());
+            let enter = |events: &mut api_types::WebhookEvents| {
+                events.provider = Some(claim.provider);
+                events.other_repository = Some(name.into());
                 Ok(())
             };
-            heard::change(write, trigger, enter)
+            webhook_events::change(write, trigger, enter)
                 .await
                 .map_err(unavailable)?;
         }
@@ -220,23 +220,9 @@ async fn take(
         ));
     }
     for (trigger, source) in &sources {
-        let is_a_push = ["push", "Push Hook"].contains(&claim.event.as_str());
-        let push = if is_a_push && source.trigger.on_push {
-            Push::of(&payload, source.branch())
-        } else {
-            None
-        };
-        let is_about_a_pull =
-            ["pull_request", "Merge Request Hook"].contains(&claim.event.as_str());
-        let enter = |heard: &mut api_types::Heard| {
-            heard.provider = Some(claim.provider);
-            heard.other_repository = None;
-            heard.pull_events =
-                Some(heard.pull_events.unwrap_or_default() + i64::from(is_about_a_pull));
-            push.as_ref()
-                .map_or(Ok(()), |push| push.enter(heard, &source.trigger.paths))
-        };
-        heard::change(write, trigger, enter)
+        let enter =
+            |events: &mut api_types::WebhookEvents| enter_event(events, claim, &payload, source);
+        webhook_events::change(write, trigger, enter)
             .await
             .map_err(unavailable)?;
     }
@@ -244,4 +230,25 @@ async fn take(
         StatusCode::ACCEPTED,
         format!("components of this repository: {}\n", sources.len()),
     ))
+}
+
+/// Notes a push or a change of a pull request, for the Trigger of `source`.
+fn enter_event(
+    events: &mut api_types::WebhookEvents,
+    claim: &Claim,
+    payload: &Value,
+    source: &Source,
+) -> Result<(), api_types::Problem> {
+    let event = claim.event.as_str();
+    let is_about_a_pull = ["pull_request", "Merge Request Hook"].contains(&event);
+    events.provider = Some(claim.provider);
+    events.other_repository = None;
+    events.pull_events = Some(events.pull_events.unwrap_or_default() + i64::from(is_about_a_pull));
+    if ["push", "Push Hook"].contains(&event)
+        && source.trigger.on_push
+        && let Some(push) = Push::of(payload, source.branch())
+    {
+        push.enter(events, &source.trigger.paths)?;
+    }
+    Ok(())
 }

@@ -16,7 +16,7 @@ pub use apply_engine::profiles::ENDPOINTS as PROFILE;
 use apply_engine::{Engine, Request, profiles::ENDPOINT_KINDS};
 use controller_runtime::{Cx, Flags, Kit, Name, Ready, Reconciler, Service};
 use dataplane_client::Broker;
-use plan::{EndpointPlan, routes_of};
+use plan::{DesiredState, EndpointPlan, reads, routes_of};
 
 /// Publishes each Endpoint through the gateways.
 #[derive(Clone, Debug, clap::Parser)]
@@ -39,23 +39,61 @@ impl Service for Options {
         let endpoints = Endpoints {
             engine: Engine::new(&PROFILE, self.broker, kit),
         };
-        kit.watch(&[
-            Kind::Project,
-            Kind::Component,
-            Kind::ComponentSettings,
-            Kind::Environment,
-            Kind::DataPlane,
-            Kind::Deployment,
-        ]);
-        kit.watch_summaries(&[Kind::DeploymentTrack])
-            .control(endpoints);
-        kit.shardable();
+        kit.watch(reads::ENDPOINTS.objects)
+            .watch_summaries(reads::ENDPOINTS.summaries)
+            .control(endpoints)
+            .shardable();
         std::future::ready(Ok(()))
     }
 }
 
 struct Endpoints {
     engine: Engine,
+}
+
+/// Whether the Endpoint's project has put a Secret of this name on a plane.
+fn is_delivered(cx: &Cx<EndpointSpec>, secret: &str) -> bool {
+    let Ok(project) = cx.named::<ProjectSpec>(&cx.summary.lineage.project) else {
+        return false;
+    };
+    let mut records = project
+        .status
+        .details
+        .planes()
+        .flat_map(|(_, records)| records);
+    records.any(|record| record.kind == "Secret" && record.name == secret && record.uid.is_some())
+}
+
+impl Endpoints {
+    /// Records the objects and sends them. `Ok` once they are healthy.
+    async fn send(
+        &self,
+        cx: &mut Cx<EndpointSpec>,
+        desired_state: DesiredState,
+        trial: Option<api_types::Trial>,
+    ) -> Result<(), Problem> {
+        if plan::record(&mut cx.status.details, &desired_state.objects, trial) {
+            cx.checkpoint().await?;
+        }
+        let synced = self.engine.sync(cx, Request::of(desired_state)).await;
+        let details = &mut cx.status.details;
+        if let Some(trial) = &mut details.trial {
+            trial.note(&synced);
+        }
+        details
+            .running
+            .hide_addresses(&details.inventory.taken_addresses);
+        synced
+    }
+
+    /// Keeps the routes in repair while they can't be planned.
+    async fn repair(&self, cx: &mut Cx<EndpointSpec>) {
+        if let Some(desired_state) = plan::repair(cx, &cx.summary, &cx.status.details)
+            && let Err(failure) = self.send(cx, desired_state, None).await
+        {
+            cx.retry_if_needed(&failure);
+        }
+    }
 }
 
 impl Reconciler for Endpoints {
@@ -75,46 +113,34 @@ impl Reconciler for Endpoints {
             return Err(Problem::progressing(Reason::EndpointProgressing, message));
         }
         cx.status.details.running.format = Some(api_types::FORMAT);
-        let is_delivered = |secret: &str| {
-            let Ok(project) = cx.named::<ProjectSpec>(&cx.summary.lineage.project) else {
-                return false;
-            };
-            let mut records = project
-                .status
-                .details
-                .planes()
-                .flat_map(|(_, records)| records);
-            records.any(|record| {
-                record.kind == "Secret" && record.name == secret && record.uid.is_some()
-            })
+        // A status that has not been written yet may know of newer objects than the stored one.
+        let endpoint = &Endpoint {
+            status: cx.status.clone(),
+            ..endpoint.clone()
+        };
+        let plan = match routes_of(cx, &cx.summary, endpoint, |secret| is_delivered(cx, secret)) {
+            Ok(plan) => plan,
+            Err(problem) => {
+                self.repair(cx).await;
+                return Err(problem);
+            }
         };
         let EndpointPlan {
             desired_state,
+            digest,
             status,
+            trial,
             mut problems,
             notes,
-        } = routes_of(cx, &cx.summary, endpoint, is_delivered)?;
+        } = plan;
         cx.ignoring(notes);
-        cx.status.details.rendered_digest = Some(desired_state.digest());
+        cx.status.details.rendered_digest = Some(digest);
         if let Some(status) = status {
             cx.status.details.running.show(None, vec![status]);
         }
-        problems.extend(
-            self.engine
-                .sync(
-                    cx,
-                    Request {
-                        desired_states: vec![desired_state],
-                        ..Default::default()
-                    },
-                )
-                .await
-                .err(),
-        );
-        let details = &mut cx.status.details;
-        details
-            .running
-            .hide_addresses(&details.inventory.taken_addresses);
+        if let Err(problem) = self.send(cx, desired_state, trial).await {
+            problems.push(problem);
+        }
         Problem::join(problems)
             .map_err(|problem| problem.progressing_as(Reason::EndpointProgressing))?;
         Ok(Ready::new(

@@ -54,7 +54,7 @@ async fn in_use<S: Spec>(cx: &Cx<S>) -> Result<Vec<AllowedDomain>, Problem> {
         {
             let Summary { lineage, .. } = Summary::of(kind, &object.metadata, &object.data);
             let is_here = cx
-                .destination(&lineage.environment)
+                .main_target(&lineage.environment)
                 .is_ok_and(|found| found.plane.name() == cx.summary.name);
             let status: Running = decode(&object.data["status"]).unwrap_or_default();
             if is_here {

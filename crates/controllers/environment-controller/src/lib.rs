@@ -78,14 +78,16 @@ impl Reconciler for Environments {
         environment: &Environment,
     ) -> Result<Ready, Problem> {
         environment.spec.check()?;
-        let plane = cx.require_not_deleting(
-            Kind::DataPlane,
-            &Scope::organization(),
-            environment.spec.data_plane(),
-        )?;
+        let mut planes = Vec::new();
+        for name in environment.spec.data_planes() {
+            planes.push(
+                cx.require_not_deleting(Kind::DataPlane, &Scope::organization(), name)?
+                    .to_string(),
+            );
+        }
         Ok(Ready::new(
             Reason::EnvironmentReady,
-            format!("it is on {plane}"),
+            format!("it is on {}", planes.join(", ")),
         ))
     }
 
@@ -98,15 +100,15 @@ impl Reconciler for Environments {
         let is_named = cx
             .names_of(&cx.summary)
             .contains(&environment.logical_name());
-        let destination = if is_named && !orphans(cx) {
-            cx.destination(environment.name()).ok()
+        let target = if is_named && !orphans(cx) {
+            cx.main_target(environment.name()).ok()
         } else {
             None
         };
-        let Some(destination) = destination else {
+        let Some(target) = target else {
             return Ok(());
         };
-        let plane = destination.plane_ref();
+        let plane = target.plane_ref();
         let name = label_value(environment.logical_name());
         match self.engine.open(cx, &plane).await {
             Ok(cluster) => cluster

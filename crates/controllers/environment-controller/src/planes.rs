@@ -84,11 +84,9 @@ impl<S: Plane> Reconciler for Planes<S> {
             Reason::Created(S::KIND),
             "the plane is registered",
         );
-        cx.ignoring(
-            observer
-                .as_ref()
-                .map(|_| "spec.observer: Pavane calls no observability service"),
-        );
+        if observer.is_some() {
+            cx.ignoring(["spec.observer: Pavane calls no observability service"]);
+        }
         if settings.has_inline_secret() {
             cx.status.set(
                 PROTECTED,
@@ -113,15 +111,12 @@ impl<S: Plane> Reconciler for Planes<S> {
             .collect();
         let agent = cx.status.details.agent.clone();
         // The credential that the agent replaces works until the broker has seen the change.
-        if settings.agent.is_some()
-            && agent
-                .as_ref()
-                .is_none_or(|agent| agent.certificate.is_none())
-        {
-            return Err(Problem::waiting(
-                Reason::AgentDisconnected,
-                "its agent has not joined yet",
-            ));
+        let has_joined = agent
+            .as_ref()
+            .is_some_and(|agent| agent.certificate.is_some());
+        if settings.agent.is_some() && !has_joined {
+            let message = "its agent has not joined yet";
+            return Err(Problem::waiting(Reason::AgentDisconnected, message));
         }
         let mut details = PlaneDetails {
             version: Some(version),

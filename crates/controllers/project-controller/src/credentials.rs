@@ -2,7 +2,7 @@
 
 use api_types::{Kind, Project};
 use controller_runtime::{Kit, ProjectSecret, Reader};
-use hierarchy::{Destination, Scope, Summary};
+use hierarchy::{Scope, Summary, Target};
 use serde_json::Value;
 
 /// The kinds that name a credential for Pavane, and those that name a Secret for pods. A Binding does so in its Release.
@@ -59,7 +59,7 @@ pub fn index(kit: &mut Kit) {
 pub fn is_withheld(
     read: &Reader,
     project: &Project,
-    destination: &Destination,
+    target: &Target,
     copy: &ProjectSecret,
 ) -> bool {
     let secret = copy.name.as_str();
@@ -73,10 +73,8 @@ pub fn is_withheld(
     });
     let is_here = |user: &Summary| {
         read.project_name(&user.lineage.project) == project.logical_name()
-            && read.is_same_environment(
-                destination.environment.logical_name(),
-                &user.lineage.environment,
-            )
+            && read
+                .is_same_environment(target.environment.logical_name(), &user.lineage.environment)
     };
     let runs_here = |user: &Summary| match user.kind {
         Kind::DeployableArtifact => {
@@ -89,7 +87,7 @@ pub fn is_withheld(
         }
         _ => is_here(user),
     };
-    let is_pulled_with = destination.plane.spec.registry.secret_ref.as_deref() == Some(secret);
+    let is_pulled_with = target.plane.spec.registry.secret_ref.as_deref() == Some(secret);
     is_ours
         && !is_pulled_with
         && !read

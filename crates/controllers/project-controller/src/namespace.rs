@@ -6,13 +6,13 @@ use api_types::{
 };
 use base64::{Engine, prelude::BASE64_STANDARD};
 use controller_runtime::ProjectSecret;
-use render::{Labels, Resource, manifest};
+use render::{Labels, Manifest, manifest};
 use serde_json::{Value, json};
 use sha1::{Digest, Sha1};
 
 pub const RBAC: &str = "rbac.authorization.k8s.io";
 
-fn resource(namespace: &str, api_version: &str, kind: &str, name: &str, body: Value) -> Resource {
+fn resource(namespace: &str, api_version: &str, kind: &str, name: &str, body: Value) -> Manifest {
     let mut object = manifest(api_version, kind, name, &Labels::new(), body);
     object["metadata"]["namespace"] = namespace.into();
     (
@@ -38,7 +38,7 @@ pub fn subjects<'a>(entries: impl Iterator<Item = &'a Access>) -> Vec<Value> {
 }
 
 /// The RoleBindings, the ResourceQuota and the LimitRange.
-pub fn guards(namespace: &str, project: &ProjectSpec, environment: &Environment) -> Vec<Resource> {
+pub fn guards(namespace: &str, project: &ProjectSpec, environment: &Environment) -> Vec<Manifest> {
     let settings = &environment.spec;
     let own = project.access.iter().map(|entry| {
         (
@@ -76,7 +76,14 @@ pub fn guards(namespace: &str, project: &ProjectSpec, environment: &Environment)
             ));
         }
     }
-    let quota = settings.quota.clone().unwrap_or_default();
+    objects.extend(limits(namespace, environment));
+    objects
+}
+
+/// The ResourceQuota and the LimitRange.
+fn limits(namespace: &str, environment: &Environment) -> Vec<Manifest> {
+    let mut objects = Vec::new();
+    let quota = environment.spec.quota.clone().unwrap_or_default();
     if !quota.hard.is_empty() {
         objects.push(resource(
             namespace,
@@ -102,7 +109,7 @@ pub fn guards(namespace: &str, project: &ProjectSpec, environment: &Environment)
     objects
 }
 
-pub fn secret(namespace: &str, secret: &ProjectSecret) -> Resource {
+pub fn secret(namespace: &str, secret: &ProjectSecret) -> Manifest {
     let (id, mut object) = resource(
         namespace,
         "v1",
@@ -139,7 +146,7 @@ pub fn users(
     name: &str,
     users: &[BasicUser],
     password: impl Fn(&str) -> Result<String, Problem>,
-) -> Result<Resource, Problem> {
+) -> Result<Manifest, Problem> {
     let line = |user: &BasicUser| {
         Ok(format!(
             "{}:{{SHA}}{}\n",

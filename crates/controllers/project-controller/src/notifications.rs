@@ -1,5 +1,6 @@
 //! Posts a project's warnings, and its finished builds and rollouts, to its receivers. No reconcile waits for it.
 
+use controller_runtime::web;
 use std::{
     collections::{HashMap, VecDeque},
     sync::Arc,
@@ -167,34 +168,17 @@ fn posts(
     let reason = body["reason"].as_str()?;
     let message = body["message"].as_str()?;
     let warning = body["type"] == "Warning";
-    let is_done = matches!(
-        Reason::parse(reason),
-        Some(Reason::ResourcesActive | Reason::DeploymentReady | Reason::BuildCompleted)
-    );
-    let finished = is_done
-        && body["action"] == READY
-        && (Kind::PLACEMENTS.contains(&kind) || kind == Kind::Build);
     let times = [&body["series"]["lastObservedTime"], &body["eventTime"]];
     let time = times
         .into_iter()
         .find_map(|time| time.as_str()?.parse::<Timestamp>().ok())
         .map(Time);
     let read = Reader::detached(store, event.metadata.namespace.as_deref()?);
-    // A Component only repeats what its parts have said, and an analysis is told by what asked for it.
-    let is_news = (warning || finished)
-        && kind.is_reconciled()
-        && ![Kind::Component, Kind::AnalysisRun].contains(&kind);
-    // Requests for approval are told by `approvals`.
-    let is_news =
-        is_news && !(kind == Kind::Promotion && reason == Reason::ApprovalRequired.as_str());
-    let summary = is_news.then(|| read.summary(kind, about["name"].as_str()?))??;
-    let project: Arc<Project> = read
-        .named::<ProjectSpec>(if kind == Kind::Project {
-            &summary.logical_name
-        } else {
-            &summary.lineage.project
-        })
-        .ok()?;
+    if !is_news(kind, reason, warning, api_types::text(&body["action"])) {
+        return None;
+    }
+    let summary = read.summary(kind, about["name"].as_str()?)?;
+    let project: Arc<Project> = read.named::<ProjectSpec>(project_of(&summary)).ok()?;
     let message = message
         .split_once(": ")
         .filter(|(condition, _)| !condition.contains(' '))
@@ -281,31 +265,43 @@ impl News<'_> {
 
 /// Posts once. `secret` is the name of the one that holds the URL.
 pub async fn post(secret: &str, url: Url, body: Value) -> Result<(), Problem> {
-    let sent = tokio::task::spawn_blocking(move || {
-        let agent = controller_runtime::tls::agent()
-            .timeout_global(Some(TIMEOUT))
-            .max_redirects(0)
-            .build()
-            .new_agent();
-        agent
-            .post(url.as_str())
-            .content_type("application/json")
-            .send(body.to_string())
-            .map(|answer| answer.status())
+    let client = web::Client::new(TIMEOUT);
+    let sent = client.send(web::Method::POST, url.as_str(), |request| {
+        request
+            .header("content-type", "application/json")
+            .body(body.to_string())
     });
-    // Other errors may quote the URL.
-    let cause = match sent.await {
-        Ok(Ok(status)) if status.is_success() => return Ok(()),
-        Ok(Ok(status)) => format!("it answered {}", status.as_u16()),
-        Ok(Err(ureq::Error::StatusCode(code))) => format!("it answered {code}"),
-        Ok(Err(ureq::Error::Timeout(_))) => format!("no answer in {TIMEOUT:?}"),
-        _ => "it can't be reached".into(),
+    let Err(cause) = sent.await.and_then(web::Answer::success) else {
+        return Ok(());
     };
     tracing::warn!(secret, "a notification was not delivered: {cause}");
     Err(Problem::retry(
         Reason::RequestFailed,
         format!("the receiver in Secret {secret:?}: {cause}"),
     ))
+}
+
+/// Whether an event about this `condition` is worth a notification.
+fn is_news(kind: Kind, reason: &str, is_warning: bool, condition: &str) -> bool {
+    let is_done = matches!(
+        Reason::parse(reason),
+        Some(Reason::ResourcesActive | Reason::DeploymentReady | Reason::BuildCompleted)
+    );
+    let has_finished =
+        is_done && condition == READY && (Kind::PLACEMENTS.contains(&kind) || kind == Kind::Build);
+    // A Component only repeats what its parts have said, and an analysis is told by what asked for it.
+    let is_repeated = [Kind::Component, Kind::AnalysisRun].contains(&kind);
+    // Requests for approval are told by `approvals`.
+    let asks_approval = kind == Kind::Promotion && reason == Reason::ApprovalRequired.as_str();
+    (is_warning || has_finished) && kind.is_reconciled() && !is_repeated && !asks_approval
+}
+
+fn project_of(object: &hierarchy::Summary) -> &str {
+    if object.kind == Kind::Project {
+        &object.logical_name
+    } else {
+        &object.lineage.project
+    }
 }
 
 #[cfg(test)]

@@ -59,15 +59,12 @@ impl Reconciler for Organizations {
                 }
             }
             None => {
-                let marks = [
-                    (labels::CREATED_BY, crate::PROFILE.manager),
-                    (labels::ORGANIZATION, name),
-                ];
-                let marks = labels::of(
-                    marks
-                        .into_iter()
-                        .chain(isolates.then_some((labels::ISOLATED, "true"))),
-                );
+                let manager = crate::PROFILE.manager;
+                let mut marks =
+                    labels::of([(labels::CREATED_BY, manager), (labels::ORGANIZATION, name)]);
+                if isolates {
+                    marks.insert(labels::ISOLATED.into(), "true".into());
+                }
                 let namespace = Namespace {
                     metadata: ObjectMeta {
                         name: Some(name.into()),

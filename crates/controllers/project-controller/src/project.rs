@@ -13,7 +13,7 @@ use apply_engine::{
 use controller_runtime::{
     Cx, Name, ProjectSecret, ProjectSecrets, Ready, Reconciler, RegistrySecrets,
 };
-use hierarchy::{Destination, Scope, Summary};
+use hierarchy::{Scope, Summary, Target};
 use render::{Level, network, policy};
 
 use crate::{
@@ -127,10 +127,10 @@ impl Projects {
     fn pull_secret(
         &self,
         cx: &Cx<ProjectSpec>,
-        destination: &Destination,
+        target: &Target,
         own: &[ProjectSecret],
     ) -> Option<ProjectSecret> {
-        let name = given(&destination.plane.spec.registry.secret_ref)?;
+        let name = given(&target.plane.spec.registry.secret_ref)?;
         own.iter().all(|secret| secret.name != name).then_some(())?;
         Some(ProjectSecret {
             name: name.into(),
@@ -145,12 +145,96 @@ impl Projects {
         })
     }
 
-    /// Adds one environment's namespace to its plane's delivery. Gives what could not be added.
+    /// Carries out the requested changes of the project's Secrets, lists them in the status, and grants their readers.
+    async fn keep_secrets(&self, cx: &mut Cx<ProjectSpec>, project: &Project) -> Vec<Problem> {
+        let mut problems = Vec::new();
+        let secrets = self.own_secrets(cx);
+        let requests: Vec<_> = cx
+            .summary
+            .names()
+            .flat_map(|own| self.secrets.requests(cx, own))
+            .collect();
+        for (change, request) in requests {
+            if let Err(problem) = secret_changes::carry_out(cx, change, &request, &secrets).await {
+                problems.push(problem);
+            }
+        }
+        cx.status.details.secrets = secret_records::records(&secrets, &cx.status.details.secrets);
+        let records = cx.status.details.secrets.iter();
+        let readable = records.filter(|record| secret_records::is_readable(cx, project, record));
+        let readable: Vec<String> = readable.map(|record| record.stored_as.clone()).collect();
+        if let Err(problem) = self.grants.keep(cx, project, &readable).await {
+            problems.push(problem);
+        }
+        problems
+    }
+
+    /// Gives the project a furnished namespace on each target of these environments, and tidies away any other.
+    async fn keep_namespaces(
+        &self,
+        cx: &mut Cx<ProjectSpec>,
+        project: &Project,
+        environments: &BTreeSet<String>,
+    ) -> Vec<Problem> {
+        let mut problems = Vec::new();
+        let mut desired_states = BTreeMap::<PlaneRef, DesiredState>::new();
+        let mut copies = Vec::new();
+        // The environments that keep what they have until every reference resolves.
+        let mut unsure = BTreeSet::new();
+        for name in environments {
+            let staying = cx.require_not_deleting(Kind::Environment, &Scope::organization(), name);
+            let targets = staying
+                .and_then(|_| cx.targets(name))
+                .unwrap_or_else(|problem| {
+                    unsure.extend(possibly_meant(cx, name));
+                    problems.push(problem);
+                    Vec::new()
+                });
+            for target in targets {
+                let plane = target.plane_ref();
+                let cluster = self.engine.open(cx, &plane).await;
+                let cilium = cluster.is_ok_and(|cluster| cluster.serves(&kinds::CILIUM_POLICY));
+                let desired_state = desired_states.entry(plane.clone()).or_insert(DesiredState {
+                    plane,
+                    keep_namespaces: true,
+                    ..Default::default()
+                });
+                problems.extend(self.furnish(
+                    cx,
+                    project,
+                    &target,
+                    cilium,
+                    desired_state,
+                    &mut copies,
+                ));
+            }
+        }
+        let (remaining, obstacles) =
+            tidy::dropped(&self.engine, cx, &mut desired_states, &unsure).await;
+        problems.extend(obstacles);
+        freeze_remaining(cx, &mut desired_states, remaining.as_ref());
+
+        let request = Request {
+            desired_states: desired_states.into_values().collect(),
+            ..Default::default()
+        };
+        if let Err(problem) = self.engine.sync(cx, request).await {
+            problems.push(problem);
+        }
+        for copy in copies {
+            if let Err(problem) = copy.roll_if_changed(&self.engine, cx).await {
+                problems.push(problem);
+            }
+        }
+        problems
+    }
+
+    /// Adds one environment's namespace to its plane's desired state. Gives what could not be added.
     fn furnish(
         &self,
         cx: &Cx<ProjectSpec>,
         project: &Project,
-        destination: &Destination,
+        target: &Target,
         cilium: bool,
         desired_state: &mut DesiredState,
         copies: &mut Vec<SecretCopy>,
@@ -158,24 +242,24 @@ impl Projects {
         let own_namespace = ProjectNamespace::new(
             project.org(),
             project.logical_name(),
-            destination.environment.logical_name(),
+            target.environment.logical_name(),
         );
         let namespace = &own_namespace.namespace;
-        let secrets = self.secrets_in(cx, destination.environment.logical_name());
+        let secrets = self.secrets_in(cx, target.environment.logical_name());
         desired_state.objects.extend(namespace::guards(
             namespace,
             &project.spec,
-            &destination.environment,
+            &target.environment,
         ));
         let encoded = secret_records::percent_encoded(
             cx,
             project,
-            destination.environment.logical_name(),
+            target.environment.logical_name(),
             &secrets,
         );
         for secret in secrets
             .iter()
-            .filter(|secret| !credentials::is_withheld(cx, project, destination, secret))
+            .filter(|secret| !credentials::is_withheld(cx, project, target, secret))
             .chain(&encoded)
         {
             desired_state
@@ -189,49 +273,18 @@ impl Projects {
             ));
         }
         desired_state.objects.extend(
-            self.pull_secret(cx, destination, &secrets)
+            self.pull_secret(cx, target, &secrets)
                 .map(|secret| namespace::secret(namespace, &secret)),
         );
 
-        let password = |name: &str| {
-            let missing = || {
-                Problem::waiting(
-                    Reason::SecretNotFound,
-                    format!("no Secret {name:?} is labelled for this project and environment"),
-                )
-            };
-            secrets
-                .iter()
-                .find(|secret| secret.name == name || secret.stored_as == name)
-                .ok_or_else(missing)?
-                .require("password")
-        };
         let mut problems = Vec::new();
-        let names = cx.environment_names(destination.environment.logical_name());
-        let scopes = cx
-            .summary
-            .names()
-            .flat_map(|own| names.iter().map(move |name| with_users(own, name)));
-        for endpoint in scopes.flat_map(|scope| cx.list::<EndpointSpec>(&scope)) {
-            for (level, visibility) in Level::of_endpoint(&endpoint.spec) {
-                match policy::basic_users(&visibility).map(|users| {
-                    namespace::users(
-                        namespace,
-                        &policy::users_secret(endpoint.name(), level),
-                        users,
-                        password,
-                    )
-                }) {
-                    Some(Ok(secret)) => desired_state.objects.push(secret),
-                    Some(Err(problem)) => {
-                        problems.push(problem.within(format!("Endpoint {}", endpoint.name())))
-                    }
-                    None => {}
-                }
+        for users in basic_auth_users(cx, target, namespace, &secrets) {
+            match users {
+                Ok(secret) => desired_state.objects.push(secret),
+                Err(problem) => problems.push(problem),
             }
         }
-
-        let wanted = network::policy(&destination.plane.spec, namespace, cilium);
+        let wanted = network::policy(&target.plane.spec, namespace, cilium);
         let others = [kinds::NETWORK_POLICY, kinds::CILIUM_POLICY]
             .into_iter()
             .filter(|kind| {
@@ -285,121 +338,19 @@ impl Reconciler for Projects {
                 .iter()
                 .filter_map(|entry| self.receivers.url(cx, project, entry).err()),
         );
-        let secrets = self.own_secrets(cx);
-        for (change, request) in Vec::from_iter(
-            cx.summary
-                .names()
-                .flat_map(|own| self.secrets.requests(cx, own)),
-        ) {
-            problems.extend(
-                secret_changes::carry_out(cx, change, &request, &secrets)
-                    .await
-                    .err(),
-            );
-        }
-        cx.status.details.secrets = secret_records::records(&secrets, &cx.status.details.secrets);
-        let readable = cx
-            .status
-            .details
-            .secrets
-            .iter()
-            .filter(|record| secret_records::is_readable(cx, project, record));
-        let readable = Vec::from_iter(readable.map(|record| record.stored_as.clone()));
-        problems.extend(self.grants.keep(cx, project, &readable).await.err());
-        let mut desired_states = BTreeMap::<PlaneRef, DesiredState>::new();
-        let mut copies = Vec::new();
-        // The environments that keep what they have until every reference resolves.
-        let mut unsure = BTreeSet::new();
+        problems.extend(self.keep_secrets(cx, project).await);
         let environments = Self::environments(cx, project)?;
-        let certificates = |name: &String| {
-            Vec::from_iter(
-                self.secrets_in(cx, name)
+        let mut certificates = Vec::new();
+        for name in &environments {
+            let secrets = self.secrets_in(cx, name);
+            certificates.extend(
+                secrets
                     .iter()
                     .filter_map(|secret| namespace::certificate(name, secret)),
-            )
-        };
-        cx.status.details.certificates = environments.iter().flat_map(certificates).collect();
-        for name in &environments {
-            let destination = match cx.require_destination(name) {
-                Ok(destination) => destination,
-                Err(problem) => {
-                    let all = Scope::organization();
-                    // A name that means nothing may be the misspelling of any.
-                    let meant = cx.environment(name).map_or_else(
-                        |_| cx.summaries(Kind::Environment, &all),
-                        |found| vec![found],
-                    );
-                    unsure.extend(
-                        meant
-                            .iter()
-                            .filter(|found| !found.deleting)
-                            .map(|found| label_value(&found.logical_name)),
-                    );
-                    problems.push(problem);
-                    continue;
-                }
-            };
-            let plane = destination.plane_ref();
-            let cilium = self
-                .engine
-                .open(cx, &plane)
-                .await
-                .is_ok_and(|cluster| cluster.serves(&kinds::CILIUM_POLICY));
-            let desired_state = desired_states.entry(plane.clone()).or_insert(DesiredState {
-                plane,
-                keep_homes: true,
-                ..Default::default()
-            });
-            problems.extend(self.furnish(
-                cx,
-                project,
-                &destination,
-                cilium,
-                desired_state,
-                &mut copies,
-            ));
+            );
         }
-        let (remaining, obstacles) =
-            tidy::dropped(&self.engine, cx, &mut desired_states, &unsure).await;
-        problems.extend(obstacles);
-
-        // Nothing is pruned from a namespace that stays for now, or that another plane's entry keeps.
-        let known = cx.status.details.planes().flat_map(|(plane, records)| {
-            records.iter().map(move |record| (plane, &record.namespace))
-        });
-        for (plane, namespace) in known.collect::<BTreeSet<_>>() {
-            let is_wanted = |desired_state: &DesiredState| {
-                desired_state
-                    .own_namespaces
-                    .iter()
-                    .any(|own_namespace| own_namespace.namespace == *namespace)
-            };
-            let stays = remaining
-                .as_ref()
-                .is_none_or(|remaining| remaining.contains(namespace))
-                || cx.any(DEPLOYED, &Scope::in_plane_namespace(plane, namespace));
-            if let Some(desired_state) = desired_states
-                .get_mut(plane)
-                .filter(|desired_state| stays && !is_wanted(desired_state))
-            {
-                desired_state.frozen.push(namespace.clone());
-            }
-        }
-        problems.extend(
-            self.engine
-                .sync(
-                    cx,
-                    Request {
-                        desired_states: desired_states.into_values().collect(),
-                        ..Default::default()
-                    },
-                )
-                .await
-                .err(),
-        );
-        for copy in copies {
-            problems.extend(copy.roll_if_changed(&self.engine, cx).await.err());
-        }
+        cx.status.details.certificates = certificates;
+        problems.extend(self.keep_namespaces(cx, project, &environments).await);
         Problem::join(problems)?;
         Ok(Ready::new(
             Reason::ProjectReady,
@@ -425,5 +376,84 @@ impl Reconciler for Projects {
 
     fn forget(&self, name: &Name) {
         self.engine.forget(Kind::Project, name);
+    }
+}
+
+/// The Secret of each Endpoint's users in one environment, or why it can't be made.
+fn basic_auth_users(
+    cx: &Cx<ProjectSpec>,
+    target: &Target,
+    namespace: &str,
+    secrets: &[controller_runtime::ProjectSecret],
+) -> Vec<Result<render::Manifest, Problem>> {
+    let password = |name: &str| {
+        let Some(secret) = secrets
+            .iter()
+            .find(|secret| secret.name == name || secret.stored_as == name)
+        else {
+            let message =
+                format!("no Secret {name:?} is labelled for this project and environment");
+            return Err(Problem::waiting(Reason::SecretNotFound, message));
+        };
+        secret.require("password")
+    };
+    let names = cx.environment_names(target.environment.logical_name());
+    let scopes = cx
+        .summary
+        .names()
+        .flat_map(|own| names.iter().map(move |name| with_users(own, name)));
+    let mut all = Vec::new();
+    for endpoint in scopes.flat_map(|scope| cx.list::<EndpointSpec>(&scope)) {
+        for (level, visibility) in Level::of_endpoint(&endpoint.spec) {
+            if let Some(users) = policy::basic_users(&visibility) {
+                let name = policy::users_secret(endpoint.name(), level);
+                let secret = namespace::users(namespace, &name, users, password);
+                all.push(
+                    secret
+                        .map_err(|problem| problem.within(format!("Endpoint {}", endpoint.name()))),
+                );
+            }
+        }
+    }
+    all
+}
+
+/// The environments that a name which does not resolve may mean. One that means nothing may be the misspelling of any.
+fn possibly_meant(cx: &Cx<ProjectSpec>, name: &str) -> Vec<String> {
+    let meant = match cx.environment(name) {
+        Ok(found) => vec![found],
+        Err(_) => cx.summaries(Kind::Environment, &Scope::organization()),
+    };
+    let staying = meant.iter().filter(|found| !found.deleting);
+    staying
+        .map(|found| label_value(&found.logical_name))
+        .collect()
+}
+
+/// Nothing is pruned from a namespace that stays for now, or that another plane's entry keeps. With no list of the
+/// `remaining` ones, all stay.
+fn freeze_remaining(
+    cx: &Cx<ProjectSpec>,
+    desired_states: &mut BTreeMap<PlaneRef, DesiredState>,
+    remaining: Option<&BTreeSet<String>>,
+) {
+    for (plane, records) in cx.status.details.planes() {
+        for namespace in records
+            .iter()
+            .map(|record| &record.namespace)
+            .collect::<BTreeSet<_>>()
+        {
+            let stays = remaining.is_none_or(|remaining| remaining.contains(namespace))
+                || cx.any(DEPLOYED, &Scope::in_plane_namespace(plane, namespace));
+            if stays
+                && let Some(desired_state) = desired_states.get_mut(plane)
+                && desired_state
+                    .own_namespaces
+                    .iter()
+                    .all(|own| own.namespace != *namespace)
+            {
+                desired_state.frozen.push(namespace.clone());
+            }
+        }
     }
 }

@@ -19,6 +19,7 @@ use apply_engine::{Engine, GroupKind, Request};
 use controller_runtime::{Cx, Flags, Kit, Name, Ready, Reconciler, Service, jittered};
 use dataplane_client::Broker;
 use peers::Others;
+use plan::reads;
 
 /// Keeps each Release's objects on its environment's plane.
 #[derive(Clone, Debug, clap::Parser)]
@@ -48,8 +49,8 @@ impl Service for Options {
                 fallback: self.fallback_namespace,
             },
         };
-        kit.watch(&[Kind::Environment, Kind::DataPlane])
-            .watch_summaries(&[Kind::Project]);
+        kit.watch(reads::RELEASES.objects)
+            .watch_summaries(reads::RELEASES.summaries);
         kit.index(Kind::Release, peers::wants).control(releases);
         kit.shardable();
         std::future::ready(Ok(()))

@@ -62,7 +62,7 @@ impl Peers for Others<'_> {
             .read
             .list::<ReleaseSpec>(&scope(&key.kind, &key.name.name));
         releases.retain(|release| {
-            let Ok((destination, own)) = self.planner.destination(&self.read, release) else {
+            let Ok((target, own)) = self.planner.target(&self.read, release) else {
                 return false;
             };
             let is_it = |(_, object): &(String, Value)| {
@@ -75,7 +75,7 @@ impl Peers for Others<'_> {
                     && ["", namespace].contains(&&*key.name.namespace)
             };
             !release.is_deleting()
-                && destination.plane_ref() == *plane
+                && target.plane_ref() == *plane
                 && release.spec.objects().iter().any(is_it)
         });
         releases

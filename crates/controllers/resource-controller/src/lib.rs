@@ -34,20 +34,15 @@ impl Service for Options {
 
     fn set_up(self, kit: &mut Kit) -> impl Future<Output = anyhow::Result<()>> {
         for kind in Kind::PLACEMENTS {
-            kit.watch(&[kind]).trim(kind, |placement| {
+            kit.trim(kind, |placement| {
                 placement["status"] =
                     json!({ "resourcesInUse": api_types::items(&placement["status"]["resourcesInUse"]) });
             });
         }
-        kit.watch(&[
-            Kind::ResourceClass,
-            Kind::ComponentSettings,
-            Kind::DeployableArtifact,
-            Kind::Release,
-        ])
-        .watch_summaries(&[Kind::Project, Kind::Component, Kind::Environment])
-        .trim(Kind::Release, trim)
-        .control(Resources);
+        kit.watch(plan::reads::RESOURCES.objects)
+            .watch_summaries(plan::reads::RESOURCES.summaries)
+            .trim(Kind::Release, trim)
+            .control(Resources);
         std::future::ready(Ok(()))
     }
 }

@@ -11,11 +11,30 @@ pub struct Children {
     pub scope: Scope,
 }
 
+const BINDINGS: &[Kind] = &Kind::BINDINGS;
+const DEPLOYED: &[Kind] = &[Deployment, Endpoint, Release];
+const OF_A_COMPONENT: &[&[Kind]] = &[
+    &[
+        DeploymentTrack,
+        Build,
+        Service,
+        WebApplication,
+        ScheduledTask,
+        API,
+    ],
+    &[
+        Workload,
+        ServiceBinding,
+        WebApplicationBinding,
+        ScheduledTaskBinding,
+    ],
+    DEPLOYED,
+    &[DeployableArtifact, ComponentSettings],
+];
+
 /// The children that refer to `parent` as `name`, in the order of their deletion. What makes an object goes before
 /// that object, so that nothing is made again, and what uses an object goes no later than it, since that waits.
 pub fn children(parent: &Summary, name: &str) -> Vec<Children> {
-    const BINDINGS: &[Kind] = &[ServiceBinding, WebApplicationBinding, ScheduledTaskBinding];
-    const DEPLOYED: &[Kind] = &[Deployment, Endpoint, Release];
     let lineage = &parent.lineage;
     let (scope, waves): (Scope, &[&'static [Kind]]) = match parent.kind {
         Organization => (
@@ -42,27 +61,7 @@ pub fn children(parent: &Summary, name: &str) -> Vec<Children> {
                 &[Endpoint, Release, Build],
             ],
         ),
-        Component => (
-            Scope::component(&lineage.project, name),
-            &[
-                &[
-                    DeploymentTrack,
-                    Build,
-                    Service,
-                    WebApplication,
-                    ScheduledTask,
-                    API,
-                ],
-                &[
-                    Workload,
-                    ServiceBinding,
-                    WebApplicationBinding,
-                    ScheduledTaskBinding,
-                ],
-                DEPLOYED,
-                &[DeployableArtifact, ComponentSettings],
-            ],
-        ),
+        Component => (Scope::component(&lineage.project, name), OF_A_COMPONENT),
         API => (Scope::referring("spec", name), &[&[APIBinding]]),
         DeploymentTrack => (
             lineage.component_scope().track(name),

@@ -8,13 +8,13 @@ use api_types::{
 
 use crate::{Scope, Summary, View};
 
-/// An Environment with its DataPlane.
-pub struct Destination {
+/// An environment on one plane. Everything that runs is planned for one of these.
+pub struct Target {
     pub environment: Arc<Environment>,
     pub plane: Arc<DataPlane>,
 }
 
-impl Destination {
+impl Target {
     pub fn plane_ref(&self) -> PlaneRef {
         PlaneRef::data(self.plane.org(), self.plane.name())
     }
@@ -49,18 +49,32 @@ impl View {
             == Scope::environment(&self.environment_name(other))
     }
 
-    pub fn destination(&self, environment: &str) -> Result<Destination, Problem> {
+    /// An environment on each of its planes, the main one first.
+    pub fn targets(&self, environment: &str) -> Result<Vec<Target>, Problem> {
         let environment: Arc<Environment> = self.named(environment)?;
-        let plane = self
-            .named(environment.spec.data_plane())
-            .map_err(|problem| problem.within(format!("Environment {}", environment.name())))?;
-        Ok(Destination { environment, plane })
+        let mut targets = Vec::new();
+        for name in environment.spec.data_planes() {
+            let plane = self
+                .named(name)
+                .map_err(|problem| problem.within(format!("Environment {}", environment.name())))?;
+            targets.push(Target {
+                environment: environment.clone(),
+                plane,
+            });
+        }
+        Ok(targets)
     }
 
-    /// A destination whose Environment stays, so that things may be put there.
-    pub fn require_destination(&self, environment: &str) -> Result<Destination, Problem> {
+    /// An environment on its main plane, for what is kept once for each environment, as a Release is.
+    pub fn main_target(&self, environment: &str) -> Result<Target, Problem> {
+        let first = self.targets(environment)?.into_iter().next();
+        first.ok_or_else(|| Problem::not_found(Kind::DataPlane, api_types::DEFAULT))
+    }
+
+    /// Like `main_target`, but fails for an Environment that is being deleted, since nothing may be put there.
+    pub fn require_target(&self, environment: &str) -> Result<Target, Problem> {
         self.require_not_deleting(Kind::Environment, &Scope::organization(), environment)?;
-        self.destination(environment)
+        self.main_target(environment)
     }
 
     pub fn pipeline_of(&self, project: &str) -> Result<Arc<DeploymentPipeline>, Problem> {

@@ -17,7 +17,7 @@ mod tests;
 mod view;
 
 pub use cascade::{Children, children};
-pub use environments::Destination;
+pub use environments::Target;
 pub use groups::{GroupInUse, Groups, Pins};
 pub use packed::PackedSummary;
 pub use scope::Scope;

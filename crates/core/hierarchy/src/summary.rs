@@ -19,7 +19,39 @@ pub struct Lineage {
     pub deployment: String,
 }
 
+/// The plane of one inventory, and the namespaces in which it has something.
+fn plane_in_use(inventory: &Value) -> Option<(PlaneRef, Vec<String>)> {
+    let records = items(&inventory["resources"]).iter();
+    let mut namespaces: Vec<String> = records
+        .filter_map(|record| stated(&record["namespace"]).map(String::from))
+        .collect();
+    namespaces.sort();
+    namespaces.dedup();
+    Some((decode(inventory.get("plane")?).ok()?, namespaces))
+}
+
 impl Lineage {
+    /// A field of the spec counts before a label.
+    fn read(meta: &ObjectMeta, spec: &Value) -> Self {
+        let parent = |field: &Value, label| {
+            stated(field)
+                .or(labels::get(&meta.labels, label))
+                .unwrap_or_default()
+                .to_owned()
+        };
+        let environment = if spec["environment"].is_null() {
+            &spec["environmentName"]
+        } else {
+            &spec["environment"]
+        };
+        Self {
+            project: parent(&spec["owner"]["projectName"], labels::PROJECT),
+            component: parent(&spec["owner"]["componentName"], labels::COMPONENT),
+            track: parent(&Value::Null, labels::TRACK),
+            environment: parent(environment, labels::ENVIRONMENT),
+            deployment: parent(&Value::Null, labels::DEPLOYMENT),
+        }
+    }
     pub fn component_scope(&self) -> Scope {
         Scope::component(&self.project, &self.component)
     }
@@ -69,7 +101,7 @@ pub struct Summary {
     /// Whether its deletion waits for more than time.
     pub is_blocked: bool,
     /// The one further reference by which a cascade finds it.
-    pub(crate) reference: String,
+    pub reference: String,
     /// The planes in its inventory, each with the namespaces in use there.
     pub(crate) planes: Vec<(PlaneRef, Vec<String>)>,
     /// The plane that may hold its objects while it has no status yet to say so.
@@ -118,17 +150,6 @@ impl Summary {
     pub fn of(kind: Kind, meta: &ObjectMeta, body: &Value) -> Self {
         let spec = &body["spec"];
         let status = &body["status"];
-        let parent = |field: &Value, label| {
-            stated(field)
-                .or(labels::get(&meta.labels, label))
-                .unwrap_or_default()
-                .to_owned()
-        };
-        let environment = if spec["environment"].is_null() {
-            &spec["environmentName"]
-        } else {
-            &spec["environment"]
-        };
         let condition = |r#type: &str| {
             let found = items(&status["conditions"])
                 .iter()
@@ -136,15 +157,6 @@ impl Summary {
             decode::<Condition>(found)
                 .ok()
                 .filter(|condition| condition.observed_generation == meta.generation)
-        };
-        let plane = |inventory: &Value| {
-            let mut namespaces: Vec<String> = items(&inventory["resources"])
-                .iter()
-                .filter_map(|r| stated(&r["namespace"]).map(String::from))
-                .collect();
-            namespaces.sort();
-            namespaces.dedup();
-            Some((decode(inventory.get("plane")?).ok()?, namespaces))
         };
         let name = meta.name.clone().unwrap_or_default();
         let reference = match kind {
@@ -163,13 +175,7 @@ impl Summary {
             uid: meta.uid.clone().unwrap_or_default(),
             created: meta.creation_timestamp.as_ref().map(|time| time.0),
             deleting: meta.deletion_timestamp.is_some(),
-            lineage: Lineage {
-                project: parent(&spec["owner"]["projectName"], labels::PROJECT),
-                component: parent(&spec["owner"]["componentName"], labels::COMPONENT),
-                track: parent(&Value::Null, labels::TRACK),
-                environment: parent(environment, labels::ENVIRONMENT),
-                deployment: parent(&Value::Null, labels::DEPLOYMENT),
-            },
+            lineage: Lineage::read(meta, spec),
             controller: meta
                 .owner_references
                 .iter()
@@ -182,7 +188,7 @@ impl Summary {
             reference: reference.unwrap_or_default().into(),
             planes: std::iter::once(status)
                 .chain(items(&status["otherPlanes"]))
-                .filter_map(plane)
+                .filter_map(plane_in_use)
                 .collect(),
             first_plane: first_plane(kind, meta)
                 .filter(|plane| {

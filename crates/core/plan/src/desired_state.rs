@@ -13,7 +13,7 @@ pub struct DesiredState {
     /// The owner's namespaces. An object that names none goes into the first.
     pub own_namespaces: Vec<ProjectNamespace>,
     /// Make those namespaces even where nothing goes into them.
-    pub keep_homes: bool,
+    pub keep_namespaces: bool,
     /// Refuse every object outside the first of those namespaces.
     pub confined: bool,
     /// Each object with its id.
@@ -33,8 +33,32 @@ pub struct DesiredState {
 impl DesiredState {
     /// A hash of its own objects.
     pub fn digest(&self) -> String {
-        api_types::names::digest(&serde_json::json!(self.objects).to_string(), 16)
+        digest(&self.objects)
     }
+
+    /// An empty state for the namespace of one place.
+    pub(crate) fn empty(plane: PlaneRef, place: &render::Place) -> Self {
+        let namespace =
+            ProjectNamespace::new(&place.organization, &place.project, &place.environment);
+        Self {
+            plane,
+            own_namespaces: vec![namespace],
+            ..Default::default()
+        }
+    }
+
+    /// Prunes nothing from the owner's namespaces.
+    pub(crate) fn freeze(&mut self) {
+        self.frozen = self
+            .own_namespaces
+            .iter()
+            .map(|own| own.namespace.clone())
+            .collect();
+    }
+}
+
+pub(crate) fn digest(objects: &[render::Manifest]) -> String {
+    api_types::names::digest(&serde_json::json!(objects).to_string(), 16)
 }
 
 /// The namespace of a project in an environment. A build namespace has neither.

@@ -8,7 +8,7 @@ use api_types::{
 use hierarchy::{Summary, View};
 use render::merge_application;
 
-use crate::{Placement, placement::by_kind, settings::OwnSettings};
+use crate::{Placement, pipeline::settings::OwnSettings};
 
 pub struct Effective {
     /// In the track flow: one container, whose image is not given.
@@ -21,20 +21,36 @@ pub struct Effective {
 impl Effective {
     pub fn of(view: &View, summary: &Summary, placement: &Placement) -> Self {
         let lineage = &summary.lineage;
-        let (workload, class_name, promoted) = by_kind!(
-            placement,
-            object => {
-                let binding = object.spec.common.clone();
-                (binding.workload_spec, Some(binding.class_name), ("the promoted application".to_owned(), binding.inherited_application))
-            },
-            {
-                let name = &object.spec.deployment_artifact_ref;
-                let artifact = view.find::<DeployableArtifactSpec>(&lineage.track_scope(), name).ok();
-                let application = artifact.and_then(|artifact| artifact.spec.configuration.clone()?.application);
-                let workload = WorkloadTemplate { containers: [("main".into(), Container::default())].into(), ..Default::default() };
-                (workload, None, (format!("DeployableArtifact {name}"), application))
+        let (workload, class_name, promoted) = match placement {
+            Placement::Binding(binding) => {
+                let binding = binding.common.clone();
+                (
+                    binding.workload_spec,
+                    Some(binding.class_name),
+                    (
+                        "the promoted application".to_owned(),
+                        binding.inherited_application,
+                    ),
+                )
             }
-        );
+            Placement::Deployment(deployment) => {
+                let name = &deployment.spec.deployment_artifact_ref;
+                let artifact = view
+                    .find::<DeployableArtifactSpec>(&lineage.track_scope(), name)
+                    .ok();
+                let application =
+                    artifact.and_then(|artifact| artifact.spec.configuration.clone()?.application);
+                let workload = WorkloadTemplate {
+                    containers: [("main".into(), Container::default())].into(),
+                    ..Default::default()
+                };
+                (
+                    workload,
+                    None,
+                    (format!("DeployableArtifact {name}"), application),
+                )
+            }
+        };
         let own = OwnSettings::of(
             view,
             &Owner::new(&lineage.project, &lineage.component),
@@ -81,6 +97,6 @@ impl Effective {
     }
 
     pub fn connections(&self) -> BTreeMap<String, Connection> {
-        crate::connections::all(&self.workload.connections, &self.application())
+        crate::pipeline::connections::all(&self.workload.connections, &self.application())
     }
 }

@@ -1,52 +1,51 @@
 //! From a read-only view of objects to what should exist, in both flows. No I/O, no clock and no async.
 //!
-//! Both flows fill in one `DeploymentInput`, from which the workload's objects are resolved and rendered.
+//! Each flow is an adapter that fills in one [`DeploymentInput`]. The `pipeline` does the rest, for one `Target`.
 //!
 //! ```text
-//! Service | WebApplication | ScheduledTask ─ binding_of ─▶ Binding ─ release_of ─▶ Release ─ Planner ─┐
-//! Resource ─ resource::release ────────────────────────────────────────────────▶ Release ─ Planner ─┤
-//! Deployment ─ DeploymentPlan ─┬──────────────────────────────────────────────────────────────────────┼─▶ DesiredState
-//!                              └▶ Endpoint ─ routes_of ───────────────────────────────────────────────┘
+//! binding_flow: Binding ─────────────────┐                                       ┌─▶ Release ─ Planner ─┐
+//!                                        ├─▶ DeploymentInput ─▶ pipeline ─▶ Plan ─┤                      ├─▶ DesiredState
+//! track_flow: Deployment, its Endpoints ─┘                                       └──────────────────────┘
 //! ```
+//!
+//! The pipeline resolves settings, connections and groups, renders the component's type, assembles its routes, and
+//! stages a canary. [`reads`] lists the kinds that each entry point reads.
 
-mod api;
-mod binding;
-mod binding_input;
+mod binding_flow;
 mod build;
-mod closing;
-mod connections;
-mod deployment;
 mod desired_state;
-mod domains;
 mod effective;
-mod endpoint;
-mod exposure;
 mod key;
+mod offers;
+mod pipeline;
 mod placement;
 mod planner;
-pub mod preview;
 mod printed;
 pub mod promotion;
-mod release;
+pub mod reads;
 pub mod resource;
-mod rollout;
-mod settings;
 pub mod takeover;
-mod templates;
 #[cfg(test)]
 mod tests;
+mod track_flow;
 pub mod upgrade;
-mod workload;
 
-pub use api::{address_of_api, address_of_api_binding};
-pub use binding::{binding_of, other_binding, workload_of};
+pub use binding_flow::{
+    api::{address_of_api, address_of_api_binding},
+    binding::{binding_of, other_binding, workload_of},
+    preview,
+    release::{OVERRIDES_NOTE, ReleasePlan, release_of},
+};
 pub use build::build_of;
-pub use deployment::{DeploymentPlan, MANAGED_BY, identity_labels};
 pub use desired_state::{DesiredState, ProjectNamespace};
 pub use effective::Effective;
-pub use endpoint::{EndpointPlan, routes_of};
 pub use key::{GroupKind, ObjectKey, kinds};
-pub use placement::Placement;
+pub use pipeline::{input::DeploymentInput, rollout::rollout_name};
+pub use placement::{AnyBinding, Placement};
 pub use planner::Planner;
 pub use printed::printed;
-pub use release::{OVERRIDES_NOTE, ReleasePlan, release_of};
+pub use track_flow::{
+    applied::{record, repair},
+    deployment::{DeploymentPlan, MANAGED_BY, NextState, identity_labels},
+    endpoint::{EndpointPlan, routes_of},
+};

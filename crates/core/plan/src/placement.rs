@@ -1,165 +1,293 @@
 //! A Binding or a Deployment: what places a component in one environment.
 
 use api_types::{
-    Application, Deployment, KeptRevision, Kind, Object, ReleaseState, Running,
-    ScheduledTaskBinding, ServiceBinding, Spec, WebApplicationBinding, decode, revision_of,
+    Application, Binding, BindingSpec, Deployment, DeploymentSpec, KeptRevision, Kind, Object,
+    Published, ReleaseState, Running, ScheduledTaskBindingSpec, ServiceBindingSpec, Status,
+    WebApplicationBindingSpec, decode, labels, revision_of,
 };
 use hierarchy::{Pins, Summary, View};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
-use serde_json::Value;
+use serde_json::{Value, json};
 
+use crate::pipeline::settings::OwnSettings;
+
+/// A Binding of any of the three kinds.
 #[derive(Clone, Debug, PartialEq)]
+pub struct AnyBinding {
+    pub kind: Kind,
+    pub metadata: ObjectMeta,
+    pub common: Binding,
+    pub published: Published,
+    pub status: Status<Running>,
+}
+
+impl<S: BindingSpec> From<&Object<S>> for AnyBinding {
+    fn from(object: &Object<S>) -> Self {
+        Self {
+            kind: S::KIND,
+            metadata: object.metadata.clone(),
+            common: object.spec.common().clone(),
+            published: object.spec.published(),
+            status: object.status.clone(),
+        }
+    }
+}
+
+impl AnyBinding {
+    /// Its `metadata.name`.
+    pub fn name(&self) -> &str {
+        self.metadata.name.as_deref().unwrap_or_default()
+    }
+
+    pub(crate) fn own_settings(&self, view: &View) -> OwnSettings {
+        let common = &self.common;
+        OwnSettings::of(
+            view,
+            &common.owner,
+            &common.environment,
+            common.application.as_ref(),
+        )
+    }
+
+    fn to_value(&self) -> Value {
+        match self.kind {
+            Kind::ServiceBinding => self.to_value_as::<ServiceBindingSpec>(),
+            Kind::WebApplicationBinding => self.to_value_as::<WebApplicationBindingSpec>(),
+            _ => self.to_value_as::<ScheduledTaskBindingSpec>(),
+        }
+    }
+
+    fn to_value_as<S: BindingSpec>(&self) -> Value {
+        let spec = S::new(self.common.clone(), self.published.clone());
+        Object {
+            metadata: self.metadata.clone(),
+            spec,
+            status: self.status.clone(),
+        }
+        .to_value()
+    }
+}
+
+/// What places a component in one environment, in either flow.
+#[derive(Clone, Debug, PartialEq)]
+#[expect(
+    clippy::large_enum_variant,
+    reason = "both are large, and few exist at a time"
+)]
 pub enum Placement {
-    Service(ServiceBinding),
-    WebApplication(WebApplicationBinding),
-    ScheduledTask(ScheduledTaskBinding),
+    Binding(AnyBinding),
     Deployment(Deployment),
 }
-
-/// One expression for the three Binding kinds and another for a Deployment, or one for all four.
-macro_rules! by_kind {
-    ($placement:expr, $object:ident => $any:expr) => {
-        by_kind!($placement, $object => $any, $any)
-    };
-    ($placement:expr, $object:ident => $binding:expr, $deployment:expr) => {
-        match $placement {
-            Placement::Service($object) => $binding,
-            Placement::WebApplication($object) => $binding,
-            Placement::ScheduledTask($object) => $binding,
-            Placement::Deployment($object) => $deployment,
-        }
-    };
-}
-pub(crate) use by_kind;
 
 impl Placement {
     /// `None` for an object of another kind, or one that can't be read.
     pub fn of(view: &View, summary: &Summary) -> Option<Self> {
-        fn whole<S: Spec>(view: &View, summary: &Summary) -> Option<Object<S>> {
-            view.full_object(summary).as_deref().cloned()
+        fn binding<S: BindingSpec>(view: &View, summary: &Summary) -> Option<Placement> {
+            Some(Placement::Binding(
+                (&*view.full_object::<S>(summary)?).into(),
+            ))
         }
         match summary.kind {
-            Kind::ServiceBinding => whole(view, summary).map(Self::Service),
-            Kind::WebApplicationBinding => whole(view, summary).map(Self::WebApplication),
-            Kind::ScheduledTaskBinding => whole(view, summary).map(Self::ScheduledTask),
-            Kind::Deployment => whole(view, summary).map(Self::Deployment),
+            Kind::ServiceBinding => binding::<ServiceBindingSpec>(view, summary),
+            Kind::WebApplicationBinding => binding::<WebApplicationBindingSpec>(view, summary),
+            Kind::ScheduledTaskBinding => binding::<ScheduledTaskBindingSpec>(view, summary),
+            Kind::Deployment => view
+                .full_object(summary)
+                .as_deref()
+                .cloned()
+                .map(Self::Deployment),
             _ => None,
         }
     }
 
     /// `None` for a manifest of another kind, or one that can't be read.
     pub fn read(manifest: &Value) -> Option<Self> {
-        match Kind::of(manifest)? {
-            Kind::ServiceBinding => decode(manifest).ok().map(Self::Service),
-            Kind::WebApplicationBinding => decode(manifest).ok().map(Self::WebApplication),
-            Kind::ScheduledTaskBinding => decode(manifest).ok().map(Self::ScheduledTask),
-            Kind::Deployment => decode(manifest).ok().map(Self::Deployment),
-            _ => None,
+        Self::decode(Kind::of(manifest)?, manifest).ok()
+    }
+
+    fn decode(kind: Kind, manifest: &Value) -> Result<Self, String> {
+        fn binding<S: BindingSpec>(manifest: &Value) -> Result<Placement, String> {
+            Ok(Placement::Binding((&decode::<Object<S>>(manifest)?).into()))
+        }
+        match kind {
+            Kind::ServiceBinding => binding::<ServiceBindingSpec>(manifest),
+            Kind::WebApplicationBinding => binding::<WebApplicationBindingSpec>(manifest),
+            Kind::ScheduledTaskBinding => binding::<ScheduledTaskBindingSpec>(manifest),
+            Kind::Deployment => decode(manifest).map(Self::Deployment),
+            _ => Err(format!("a {kind} places no component")),
         }
     }
 
-    pub fn annotation(&self, key: &str) -> Option<&str> {
-        by_kind!(self, object => object.annotation(key))
+    /// One of [`Kind::PLACEMENTS`].
+    pub fn kind(&self) -> Kind {
+        match self {
+            Self::Binding(binding) => binding.kind,
+            Self::Deployment(_) => Kind::Deployment,
+        }
     }
 
-    pub fn set_annotation(&mut self, key: &str, value: Option<String>) {
-        by_kind!(self, object => object.set_annotation(key, value))
-    }
-
-    /// The name of its Service on the plane.
-    pub fn service(&self) -> Option<&str> {
-        self.running()
-            .endpoints
-            .iter()
-            .find_map(|endpoint| Some(endpoint.project.as_ref()?.host.as_str()))
-    }
-
+    /// Its manifest.
     pub fn to_value(&self) -> Value {
-        by_kind!(self, object => object.to_value())
+        match self {
+            Self::Binding(binding) => binding.to_value(),
+            Self::Deployment(deployment) => deployment.to_value(),
+        }
     }
 
+    /// Its name, labels and annotations.
     pub fn metadata(&self) -> &ObjectMeta {
-        by_kind!(self, object => &object.metadata)
+        match self {
+            Self::Binding(binding) => &binding.metadata,
+            Self::Deployment(deployment) => &deployment.metadata,
+        }
     }
 
+    pub(crate) fn metadata_mut(&mut self) -> &mut ObjectMeta {
+        match self {
+            Self::Binding(binding) => &mut binding.metadata,
+            Self::Deployment(deployment) => &mut deployment.metadata,
+        }
+    }
+
+    /// The value of an annotation, unless it is empty.
+    pub fn annotation(&self, key: &str) -> Option<&str> {
+        labels::get(&self.metadata().annotations, key)
+    }
+
+    /// Sets an annotation, or with `None` removes it.
+    pub fn set_annotation(&mut self, key: &str, value: Option<String>) {
+        labels::set(&mut self.metadata_mut().annotations, key, value);
+    }
+
+    /// Sets an annotation.
     pub fn annotate(&mut self, key: &str, value: String) {
         self.set_annotation(key, Some(value));
     }
 
+    /// What its status says of the version that runs.
     pub fn running(&self) -> &Running {
-        by_kind!(self, object => &object.status.details, &object.status.details.running)
+        match self {
+            Self::Binding(binding) => &binding.status.details,
+            Self::Deployment(deployment) => &deployment.status.details.running,
+        }
     }
 
+    /// The name of its Service on the plane.
+    pub fn service(&self) -> Option<&str> {
+        let endpoints = &self.running().endpoints;
+        endpoints
+            .iter()
+            .find_map(|endpoint| Some(endpoint.project.as_ref()?.host.as_str()))
+    }
+
+    /// The newest revision that became Ready.
     pub fn revision(&self) -> Option<&KeptRevision> {
         self.running().revision.as_ref()
     }
 
     /// A Binding's main image, or a Deployment's artifact.
     pub fn runs(&self) -> Option<&str> {
-        by_kind!(self, object => object.spec.common.workload_spec.image(), Some(&object.spec.deployment_artifact_ref))
+        match self {
+            Self::Binding(binding) => binding.common.workload_spec.image(),
+            Self::Deployment(deployment) => Some(&deployment.spec.deployment_artifact_ref),
+        }
     }
 
+    /// Whether it should run, be suspended or be undeployed.
     pub fn release_state(&self) -> ReleaseState {
-        by_kind!(self, object => object.spec.common.release_state, object.spec.release_state.unwrap_or_default())
+        match self {
+            Self::Binding(binding) => binding.common.release_state,
+            Self::Deployment(deployment) => deployment.spec.release_state.unwrap_or_default(),
+        }
     }
 
+    /// Asks for it to run, be suspended or be undeployed.
     pub fn set_release_state(&mut self, state: ReleaseState) {
-        by_kind!(self, object => object.spec.common.release_state = state, object.spec.release_state = Some(state))
+        match self {
+            Self::Binding(binding) => binding.common.release_state = state,
+            Self::Deployment(deployment) => deployment.spec.release_state = Some(state),
+        }
     }
 
     /// This environment's own settings, as it states them itself.
     pub fn own_application(&self) -> Option<&Application> {
-        by_kind!(self, object => object.spec.common.application.as_ref(), object.spec.configuration_overrides.as_ref()?.application.as_ref())
-    }
-
-    pub fn change_own_application(&mut self, change: impl FnOnce(&mut Application)) {
-        let own = by_kind!(self, object => &mut object.spec.common.application, &mut object.spec.configuration_overrides.get_or_insert_default().application);
-        change(own.get_or_insert_default());
-        own.take_if(|own| *own == Application::default());
-        if let Self::Deployment(deployment) = self {
-            deployment
+        match self {
+            Self::Binding(binding) => binding.common.application.as_ref(),
+            Self::Deployment(deployment) => deployment
                 .spec
                 .configuration_overrides
-                .take_if(|overrides| *overrides == Default::default());
+                .as_ref()?
+                .application
+                .as_ref(),
         }
     }
 
-    pub fn restart(&mut self, time: String) {
-        by_kind!(self, object => object.spec.common.restarted_at = Some(time), object.spec.restarted_at = Some(time))
+    /// Edits this environment's own settings. Settings that end up empty are removed.
+    pub fn change_own_application(&mut self, change: impl FnOnce(&mut Application)) {
+        let mut own = self.own_application().cloned().unwrap_or_default();
+        change(&mut own);
+        let own = (own != Application::default()).then_some(own);
+        match self {
+            Self::Binding(binding) => binding.common.application = own,
+            Self::Deployment(deployment) => {
+                let overrides = &mut deployment.spec.configuration_overrides;
+                overrides.get_or_insert_default().application = own;
+                overrides.take_if(|overrides| *overrides == Default::default());
+            }
+        }
     }
 
+    /// Asks for new pods.
+    pub fn restart(&mut self, time: String) {
+        match self {
+            Self::Binding(binding) => binding.common.restarted_at = Some(time),
+            Self::Deployment(deployment) => deployment.spec.restarted_at = Some(time),
+        }
+    }
+
+    /// The groups' values that a rollback restored.
     pub fn pins(&self) -> &Pins {
-        by_kind!(self, object => &object.spec.common.pinned_groups, &object.spec.pinned_groups)
+        match self {
+            Self::Binding(binding) => &binding.common.pinned_groups,
+            Self::Deployment(deployment) => &deployment.spec.pinned_groups,
+        }
     }
 
     /// Its spec as a revision keeps it.
     pub fn as_revision(&self) -> Value {
-        by_kind!(self, object => revision_of(&object.spec))
+        revision_of(&self.to_value()["spec"])
     }
 
     /// The same object with a revision's spec, and with `pins`. What a revision leaves out stays as it is.
     pub fn at_revision(&self, spec: &Value, pins: Pins) -> Result<Self, String> {
         let mut restored = self.clone();
-        by_kind!(
+        match (
             &mut restored,
-            object => {
-                let now = std::mem::replace(&mut object.spec, decode(spec)?).common;
-                object.spec.common.release_state = now.release_state;
-                object.spec.common.revision_history_limit = now.revision_history_limit;
-                object.spec.common.pinned_groups = pins;
-                object.spec.common.restarted_at = now.restarted_at;
-            },
-            {
-                let now = std::mem::replace(&mut object.spec, decode(spec)?);
-                object.spec.release_state = now.release_state;
-                object.spec.revision_history_limit = now.revision_history_limit;
-                object.spec.pinned_groups = pins;
-                object.spec.restarted_at = now.restarted_at;
+            Self::decode(self.kind(), &json!({ "spec": spec }))?,
+        ) {
+            (Self::Binding(now), Self::Binding(then)) => {
+                now.published = then.published;
+                now.common = Binding {
+                    release_state: now.common.release_state,
+                    revision_history_limit: now.common.revision_history_limit,
+                    pinned_groups: pins,
+                    restarted_at: now.common.restarted_at.take(),
+                    ..then.common
+                };
             }
-        );
-        restored.change_own_application(|then| {
-            keep_lasting(then, self.own_application().cloned().unwrap_or_default())
-        });
+            (Self::Deployment(now), Self::Deployment(then)) => {
+                now.spec = DeploymentSpec {
+                    release_state: now.spec.release_state,
+                    revision_history_limit: now.spec.revision_history_limit,
+                    pinned_groups: pins,
+                    restarted_at: now.spec.restarted_at.take(),
+                    ..then.spec
+                };
+            }
+            _ => unreachable!("both are of one kind"),
+        }
+        let now = self.own_application().cloned().unwrap_or_default();
+        restored.change_own_application(|then| keep_lasting(then, now));
         Ok(restored)
     }
 }

@@ -1,7 +1,7 @@
 //! What a Release asks of which plane.
 
 use api_types::{EnvironmentSpec, PlaneRef, Problem, Release, labels};
-use hierarchy::{Destination, View};
+use hierarchy::{Target, View};
 use validation::ReleaseLimits;
 
 use crate::{DesiredState, ProjectNamespace};
@@ -13,37 +13,37 @@ pub struct Planner {
 }
 
 impl Planner {
-    pub fn destination(
+    pub fn target(
         &self,
         view: &View,
         release: &Release,
-    ) -> Result<(Destination, ProjectNamespace), Problem> {
+    ) -> Result<(Target, ProjectNamespace), Problem> {
         let name = &release.spec.environment_name;
         let fallback = if view.named::<EnvironmentSpec>(name).is_err() {
             self.fallback.as_ref()
         } else {
             None
         };
-        let destination = fallback
+        let target = fallback
             .map_or(view.clone(), |namespace| view.in_namespace(namespace))
-            .destination(name)?;
+            .main_target(name)?;
         let namespace = ProjectNamespace::new(
             release.org(),
             &view.project_name(&release.spec.owner.project_name),
-            destination.environment.logical_name(),
+            target.environment.logical_name(),
         );
-        Ok((destination, namespace))
+        Ok((target, namespace))
     }
 
     pub fn plane(&self, view: &View, release: &Release) -> Option<PlaneRef> {
-        self.destination(view, release)
+        self.target(view, release)
             .ok()
-            .map(|(destination, _)| destination.plane_ref())
+            .map(|(target, _)| target.plane_ref())
     }
 
     pub fn desired_state(&self, view: &View, release: &Release) -> Result<DesiredState, Problem> {
         release.spec.check_limits()?;
-        let (destination, namespace) = self.destination(view, release)?;
+        let (target, namespace) = self.target(view, release)?;
         let mut objects = release.spec.objects();
         // A controller marks the claims that it renders by their `deletionPolicy`.
         if release.controller().is_none() {
@@ -59,16 +59,16 @@ impl Planner {
             }
         }
         Ok(DesiredState {
-            plane: destination.plane_ref(),
+            plane: target.plane_ref(),
             own_namespaces: vec![namespace],
-            confined: destination
+            confined: target
                 .plane
                 .spec
                 .policy
                 .as_ref()
                 .is_some_and(|policy| policy.confine_to_project),
             objects,
-            withheld: crate::closing::withheld_by(release),
+            withheld: crate::pipeline::closing::withheld_by(release),
             ..Default::default()
         })
     }

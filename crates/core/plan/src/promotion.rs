@@ -3,12 +3,11 @@
 use std::sync::Arc;
 
 use api_types::{
-    Binding, BindingSpec, Deployment, DeploymentPipelineSpec, Object, Problem, PromotionTarget,
-    labels, names,
+    Binding, Deployment, DeploymentPipelineSpec, Problem, PromotionTarget, labels, names,
 };
 use hierarchy::{Summary, View};
 
-use crate::{Placement, placement::by_kind};
+use crate::{AnyBinding, Placement};
 
 /// The environments from which the pipeline promotes to `target`, each with that one as the path spells it.
 pub fn paths_to<'a>(
@@ -77,8 +76,7 @@ pub fn promoted(
     target: Option<&Placement>,
     environment: &str,
 ) -> Placement {
-    let is_alike =
-        |target: &&Placement| std::mem::discriminant(*target) == std::mem::discriminant(source);
+    let is_alike = |target: &&Placement| target.kind() == source.kind();
     let mut target = target
         .filter(is_alike)
         .cloned()
@@ -92,9 +90,9 @@ pub fn promoted(
 pub fn carry(source: &Placement, target: &mut Placement) {
     target.set_annotation(labels::ROLLED_BACK, None);
     match (source, target) {
-        (Placement::Service(from), Placement::Service(to)) => copy(from, to),
-        (Placement::WebApplication(from), Placement::WebApplication(to)) => copy(from, to),
-        (Placement::ScheduledTask(from), Placement::ScheduledTask(to)) => copy(from, to),
+        (Placement::Binding(from), Placement::Binding(to)) if from.kind == to.kind => {
+            copy(from, to)
+        }
         (Placement::Deployment(from), Placement::Deployment(to)) => {
             to.spec
                 .deployment_artifact_ref
@@ -106,13 +104,17 @@ pub fn carry(source: &Placement, target: &mut Placement) {
 
 /// The references that a Binding would run without.
 pub fn left_out(view: &View, placement: &Placement) -> Vec<Problem> {
-    by_kind!(placement, _binding => crate::release::left_out(view, _binding).unwrap_or_default(), Vec::new())
+    match placement {
+        Placement::Binding(binding) => {
+            crate::binding_flow::input::left_out(view, binding).unwrap_or_default()
+        }
+        Placement::Deployment(_) => Vec::new(),
+    }
 }
 
 /// A hash of what travels.
 pub fn content(placement: &Placement) -> String {
-    let mut bare = placement.clone();
-    by_kind!(&mut bare, object => *object = Default::default());
+    let mut bare = blank(placement);
     carry(placement, &mut bare);
     names::digest(&bare.as_revision().to_string(), 16)
 }
@@ -173,27 +175,44 @@ pub fn path(view: &View, project: &str, from: &str, to: &str) -> Result<Promotio
     })
 }
 
+/// An object of the same kind with nothing in it.
+fn blank(like: &Placement) -> Placement {
+    match like {
+        Placement::Binding(binding) => Placement::Binding(AnyBinding {
+            kind: binding.kind,
+            metadata: Default::default(),
+            common: Default::default(),
+            published: Default::default(),
+            status: Default::default(),
+        }),
+        Placement::Deployment(_) => Placement::Deployment(Deployment::default()),
+    }
+}
+
+/// The object that places the component of `source` in `environment`, before anything is promoted to it.
 fn empty(summary: &Summary, source: &Placement, environment: &str) -> Placement {
-    let name = name_in(summary, environment);
-    let mut empty = source.clone();
-    by_kind!(
-        &mut empty,
-        object => {
-            let owner = object.spec.common.owner.clone();
-            *object = Object::new(&summary.namespace, &name, Default::default());
-            object.spec.common = Binding { owner, environment: environment.into(), ..Default::default() };
-        },
-        *object = Deployment::new(&summary.namespace, &name, Default::default())
-    );
-    by_kind!(&mut empty, object => object.add_labels(summary.lineage.labels().chain([(labels::ENVIRONMENT, environment)])));
+    let mut empty = blank(source);
+    let metadata = empty.metadata_mut();
+    metadata.namespace = Some(summary.namespace.clone());
+    metadata.name = Some(name_in(summary, environment));
+    metadata.labels = Some(labels::of(
+        summary
+            .lineage
+            .labels()
+            .chain([(labels::ENVIRONMENT, environment)]),
+    ));
+    if let (Placement::Binding(empty), Placement::Binding(source)) = (&mut empty, source) {
+        empty.common.owner = source.common.owner.clone();
+        empty.common.environment = environment.into();
+    }
     empty
 }
 
 /// Each field is named, so that a new one does not compile until it is decided whether it travels.
-fn copy<S: BindingSpec>(from: &Object<S>, to: &mut Object<S>) {
-    let source = from.spec.common().clone();
-    let own = to.spec.common().clone();
-    let common = Binding {
+fn copy(from: &AnyBinding, to: &mut AnyBinding) {
+    let source = from.common.clone();
+    let own = to.common.clone();
+    to.common = Binding {
         class_name: source.class_name,
         workload_spec: source.workload_spec,
         inherited_application: source.inherited_application,
@@ -208,5 +227,5 @@ fn copy<S: BindingSpec>(from: &Object<S>, to: &mut Object<S>) {
         pinned_groups: own.pinned_groups,
         restarted_at: own.restarted_at,
     };
-    to.spec = S::new(common, from.spec.published());
+    to.published = from.published.clone();
 }

@@ -3,7 +3,7 @@
 //! Both are noted on the Release in the write that first changes it, so no interruption can lose them.
 
 use api_types::{BindingSpec, FormerHost, Object, Release, items, labels, names, text};
-use render::{Resource, canary};
+use render::{Manifest, canary};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -56,7 +56,7 @@ impl Takeover {
     pub fn of<S: BindingSpec>(
         binding: &Object<S>,
         current: Option<&Release>,
-        old: &[Resource],
+        old: &[Manifest],
     ) -> Self {
         let mut takeover = match current {
             Some(release) => release
@@ -74,16 +74,16 @@ impl Takeover {
             .map(|(_, object)| object)
             .filter(|object| object["kind"] == "HTTPRoute" && is_inherited(object));
         takeover.hosts.extend(routes.flat_map(hosts));
-        takeover
-            .hosts
-            .retain(|_| binding.annotation(labels::TAKEOVER_FINISHED) != Some("true"));
+        if binding.annotation(labels::TAKEOVER_FINISHED) == Some("true") {
+            takeover.hosts.clear();
+        }
         takeover.hosts.sort();
         takeover.hosts.dedup();
         takeover
     }
 
     /// Puts OpenChoreo's pod template in the place of ours, if the two meant the same and ours has not changed since.
-    pub fn keep_pods(&mut self, old: &[Resource], new: &mut [Resource]) {
+    pub fn keep_pods(&mut self, old: &[Manifest], new: &mut [Manifest]) {
         let noted = self.pods.take();
         let runs = |object: &Value| pods_at(object).is_some() && !canary::is_of_a_candidate(object);
         let Some((_, was)) = old

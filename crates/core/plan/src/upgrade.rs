@@ -217,7 +217,7 @@ pub fn of_deployment(view: &View, deployment: &Summary) -> Vec<Edit> {
 
 /// Whether a preview's Release is of an earlier format, and runs `image` already. It stays so until the next push.
 pub fn is_earlier_preview(release: &Release, image: &str) -> bool {
-    let runs_it = |(_, object): &render::Resource| {
+    let runs_it = |(_, object): &render::Manifest| {
         let containers = items(&object["spec"]["template"]["spec"]["containers"]);
         containers
             .iter()

@@ -1,8 +1,8 @@
 //! An application's own ServiceAccount.
 
-use serde_json::json;
+use k8s_openapi::{api::core::v1::ServiceAccount, apimachinery::pkg::apis::meta::v1::ObjectMeta};
 
-use crate::{App, Resource, manifest};
+use crate::{App, Manifest, encode, manifest::metadata};
 
 pub(crate) fn name(app: &App) -> Option<String> {
     app.application
@@ -11,9 +11,19 @@ pub(crate) fn name(app: &App) -> Option<String> {
         .map(|_| app.names.deployment())
 }
 
-pub(crate) fn account(app: &App) -> Option<Resource> {
-    let mut account = manifest("v1", "ServiceAccount", &name(app)?, &app.labels, json!({}));
-    account["metadata"]["annotations"] =
-        json!(app.application.service_account.as_ref()?.annotations);
-    Some((app.names.id("serviceaccount"), account))
+pub(crate) fn account(app: &App) -> Option<Manifest> {
+    let annotations = app
+        .application
+        .service_account
+        .as_ref()?
+        .annotations
+        .clone();
+    let account = ServiceAccount {
+        metadata: ObjectMeta {
+            annotations: Some(annotations),
+            ..metadata(&name(app)?, &app.labels)
+        },
+        ..Default::default()
+    };
+    Some((app.names.id("serviceaccount"), encode(account)))
 }

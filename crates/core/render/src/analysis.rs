@@ -2,14 +2,18 @@
 
 use std::time::Duration;
 
-use api_types::{Analysis, JobAnalysis, NamedValue, Problem, labels, names};
-use serde_json::{Value, json};
+use api_types::{Analysis, JobAnalysis, Problem, names};
+use k8s_openapi::api::core::v1::{
+    Capabilities, Container, EnvVar, PodSpec, PodTemplateSpec, SecurityContext,
+};
+use serde_json::Value;
 
 use crate::{
     Place,
     check::{self, require},
-    hooks, manifest,
+    encode, hooks,
     placeholder::{self, Piece},
+    pod,
 };
 
 /// What is judged. Each value is safe in any string of PromQL.
@@ -47,28 +51,45 @@ pub fn query(field: &str, template: &str, place: &Place, service: &str) -> Resul
         .collect()
 }
 
-pub fn job(name: &str, stated: &JobAnalysis, place: &Place, service: &str) -> Value {
-    let env = subject(place, service).map(|(name, value)| NamedValue {
+/// The Job that judges the version behind `service`.
+pub fn job(name: &str, analysis: &JobAnalysis, place: &Place, service: &str) -> Value {
+    let env = subject(place, service).map(|(name, value)| EnvVar {
         name: format!("PAVANE_{}", name.to_uppercase()),
-        value,
+        value: Some(value),
+        value_from: None,
     });
-    let main = json!({
-        "name": "main", "image": stated.image, "command": stated.run.command, "args": stated.run.args, "env": env,
-        "securityContext": { "allowPrivilegeEscalation": false, "capabilities": { "drop": ["ALL"] } },
+    let main = Container {
+        name: "main".into(),
+        image: Some(analysis.image.clone()),
+        command: Some(analysis.run.command.clone()),
+        args: Some(analysis.run.args.clone()),
+        env: Some(env.into()),
+        security_context: Some(SecurityContext {
+            allow_privilege_escalation: Some(false),
+            capabilities: Some(Capabilities {
+                add: None,
+                drop: Some(vec!["ALL".into()]),
+            }),
+            ..Default::default()
+        }),
+        ..Default::default()
+    };
+    let pod = PodSpec {
+        restart_policy: Some("Never".into()),
+        automount_service_account_token: Some(false),
+        containers: vec![main],
+        image_pull_secrets: pod::pull_secrets(place),
+        ..Default::default()
+    };
+    let template = encode(PodTemplateSpec {
+        metadata: None,
+        spec: Some(pod),
     });
-    let pull_secrets =
-        api_types::given(&place.plane.registry.secret_ref).map(|name| [json!({ "name": name })]);
-    let pod = json!({ "restartPolicy": "Never", "automountServiceAccountToken": false, "containers": [main], "imagePullSecrets": pull_secrets });
-    let spec = hooks::job_spec(json!({ "spec": pod }), &stated.run);
-    let mut job = manifest(
-        "batch/v1",
-        "Job",
+    hooks::job(
         &names::dns_label(&[name]),
         &place.labels(),
-        json!({ "spec": spec }),
-    );
-    job["metadata"]["annotations"][labels::ONCE] = "true".into();
-    job
+        hooks::job_spec(template, &analysis.run),
+    )
 }
 
 pub fn check(field: &str, analysis: &Analysis) -> Result<(), Problem> {

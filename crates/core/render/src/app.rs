@@ -1,10 +1,16 @@
 //! The model of something that runs.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
-use api_types::{Application, Container, EndpointType, Json, ServerTemplates, names};
+use api_types::{Application, Container, EndpointType, Problem, names};
+use serde_json::Value;
 
-use crate::{Group, Labels, Place};
+use crate::{Group, Labels, Manifest, Place};
+
+/// One component in one environment, with all that it refers to looked up.
 
 #[derive(Clone, Debug)]
 pub struct App<'a> {
@@ -12,7 +18,7 @@ pub struct App<'a> {
     pub names: Names,
     /// On every object, and exactly the selector.
     pub labels: Labels,
-    pub shape: Shape,
+    pub component_type: Arc<dyn ComponentType>,
     pub containers: BTreeMap<String, Container>,
     /// The container that gets the ports and `application`.
     pub main: String,
@@ -26,14 +32,16 @@ pub struct App<'a> {
     pub skipped_hooks: BTreeSet<String>,
 }
 
-#[derive(Clone, Debug)]
-pub enum Shape {
-    Server(ServerTemplates),
-    /// A manual task needs no schedule, and never starts by itself.
-    Task {
-        template: Option<Json>,
-        manual: bool,
-    },
+/// What runs a component's pods. Every type gets the same configuration, volumes, account and hooks.
+pub trait ComponentType: std::fmt::Debug + Send + Sync {
+    /// The pod template over which the containers and their configuration are laid.
+    fn base_pod(&self) -> Result<Value, Problem>;
+
+    /// The objects that run `pod`, which is a finished pod template.
+    fn objects(&self, app: &App, pod: Value) -> Result<Vec<Manifest>, Problem>;
+
+    /// The fields of `application` that are set and mean nothing to this type, each as "field: why".
+    fn ignored_fields(&self, application: &Application) -> Vec<&'static str>;
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -117,7 +125,8 @@ impl Names {
         names::dns_label(&[self.parts(), vec![version]].concat())
     }
 
-    pub(crate) fn id(&self, what: &str) -> String {
+    /// The id of one of its objects in its owner's list.
+    pub fn id(&self, what: &str) -> String {
         format!("{}-{what}", self.parts.join("-"))
     }
 }

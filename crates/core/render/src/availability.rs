@@ -1,47 +1,63 @@
 //! What keeps some of an application's pods serving when a node or a zone goes.
 
 use api_types::{Availability, Problem, Spread};
-use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
-use serde_json::{Value, json};
+use k8s_openapi::{
+    api::{
+        core::v1::TopologySpreadConstraint,
+        policy::v1::{PodDisruptionBudget, PodDisruptionBudgetSpec},
+    },
+    apimachinery::pkg::util::intstr::IntOrString,
+};
 
-use crate::{App, Resource, check, manifest};
+use crate::{
+    App, Manifest, check, encode,
+    manifest::{metadata, selector},
+};
 
-pub(crate) fn budget(app: &App) -> Option<Resource> {
+pub(crate) fn budget(app: &App) -> Option<Manifest> {
     let Availability {
         min_available,
-        max_unavailable,
+        mut max_unavailable,
         ..
     } = app.application.availability.clone()?;
-    let most = max_unavailable.or(min_available.is_none().then_some(IntOrString::Int(1)));
-    // Without the policy, a pod that crashes would hold up every drain.
-    let spec = json!({ "selector": { "matchLabels": app.labels }, "minAvailable": min_available, "maxUnavailable": most, "unhealthyPodEvictionPolicy": "AlwaysAllow" });
-    let budget = manifest(
-        "policy/v1",
-        "PodDisruptionBudget",
-        &app.names.deployment(),
-        &app.labels,
-        json!({ "spec": spec }),
-    );
-    Some((app.names.id("disruptionbudget"), budget))
+    if min_available.is_none() {
+        max_unavailable.get_or_insert(IntOrString::Int(1));
+    }
+    let budget = PodDisruptionBudget {
+        metadata: metadata(&app.names.deployment(), &app.labels),
+        spec: Some(PodDisruptionBudgetSpec {
+            selector: Some(selector(&app.labels)),
+            min_available,
+            max_unavailable,
+            // Otherwise a pod that crashes would hold up every drain.
+            unhealthy_pod_eviction_policy: Some("AlwaysAllow".into()),
+        }),
+        status: None,
+    };
+    Some((app.names.id("disruptionbudget"), encode(budget)))
 }
 
-/// A pod's `topologySpreadConstraints`.
-pub(crate) fn spreading(app: &App) -> Value {
-    let over = std::collections::BTreeSet::from_iter(
-        app.application
-            .availability
-            .iter()
-            .flat_map(|stated| &stated.spread),
-    );
-    let constraint = |over: &Spread| {
-        let key = if *over == Spread::Zone {
-            "topology.kubernetes.io/zone"
-        } else {
-            "kubernetes.io/hostname"
-        };
-        json!({ "maxSkew": 1, "topologyKey": key, "whenUnsatisfiable": "ScheduleAnyway", "labelSelector": { "matchLabels": app.labels } })
+pub(crate) fn spreading(app: &App) -> Vec<TopologySpreadConstraint> {
+    let asked = app
+        .application
+        .availability
+        .iter()
+        .flat_map(|availability| &availability.spread);
+    let constraint = |spread: &Spread| TopologySpreadConstraint {
+        max_skew: 1,
+        topology_key: match spread {
+            Spread::Zone => "topology.kubernetes.io/zone".into(),
+            Spread::Node => "kubernetes.io/hostname".into(),
+        },
+        when_unsatisfiable: "ScheduleAnyway".into(),
+        label_selector: Some(selector(&app.labels)),
+        ..Default::default()
     };
-    over.into_iter().map(constraint).collect()
+    asked
+        .collect::<std::collections::BTreeSet<_>>()
+        .into_iter()
+        .map(constraint)
+        .collect()
 }
 
 pub(crate) fn check(field: &str, stated: &Availability) -> Result<(), Problem> {

@@ -1,13 +1,14 @@
 //! A new version beside the stable one: its own pods, Service and configuration, and its share of the routes.
 
-use api_types::{Application, MANUAL, Problem, duration, labels, names};
+use api_types::{Application, Problem, decode, labels, names};
 use serde_json::{Value, json};
 
-use crate::{App, Names, Resource, account, check::require, overlay, pod::RESTARTED_AT, workload};
+use crate::{
+    App, Manifest, Names, account, encode, pod::RESTARTED_AT, schemas::gateway_api::BackendRef,
+    workload,
+};
 
-const MOST_STEPS: usize = 50;
-
-pub fn deployment(objects: &[Resource]) -> Option<&Value> {
+pub fn deployment(objects: &[Manifest]) -> Option<&Value> {
     objects
         .iter()
         .map(|(_, object)| object)
@@ -42,7 +43,7 @@ pub fn names(app: &App, version: &str) -> Names {
 }
 
 /// The objects of a candidate that gets at most `percent` of the requests.
-pub fn objects(app: &App, version: &str, percent: i32) -> Result<Vec<Resource>, Problem> {
+pub fn objects(app: &App, version: &str, percent: i32) -> Result<Vec<Manifest>, Problem> {
     let mut own = App {
         names: names(app, version),
         ..app.clone()
@@ -67,89 +68,62 @@ pub fn objects(app: &App, version: &str, percent: i32) -> Result<Vec<Resource>, 
                 .div_ceil(100)
                 .max(1)
         });
+        object["spec"]["replicas"] = share.into();
         // A cloud identity goes by the account's name.
-        overlay(
-            &mut object["spec"],
-            json!({ "replicas": share, "template": { "spec": { "serviceAccountName": account::name(app) } } }),
-        );
+        if let Some(account) = account::name(app) {
+            object["spec"]["template"]["spec"]["serviceAccountName"] = account.into();
+        }
+        *object = crate::tidy(object.take());
     }
     Ok(objects)
 }
 
-fn backends(route: &mut Value) -> Option<&mut Value> {
-    route.pointer_mut("/spec/rules/0/backendRefs")
+const BACKENDS: &str = "/spec/rules/0/backendRefs";
+
+/// The backend of a route that is not the candidate's.
+fn stable_backend(route: &Value) -> Option<BackendRef> {
+    decode(route.pointer(BACKENDS)?.get(0)?).ok()
 }
 
-/// Gives the candidate's `service` its share of each route. `wanted` are the routes that the candidate has by itself.
-pub fn weigh(objects: &mut [Resource], wanted: &[Resource], service: &str, percent: i32) {
+/// The port that a route leads to.
+pub fn port(route: &Value) -> Option<i32> {
+    Some(stable_backend(route)?.port)
+}
+
+/// Sends all of each route's requests to the stable version.
+pub fn withdraw(objects: &mut [Manifest]) {
+    weigh(objects, "", 0, |_| None);
+}
+
+/// Gives the candidate's `service` its share of each route. `port_for` takes a route's id, and gives the port on which
+/// the candidate serves that route, if it does.
+pub fn weigh(
+    objects: &mut [Manifest],
+    service: &str,
+    percent: i32,
+    port_for: impl Fn(&str) -> Option<i32>,
+) {
     for (id, route) in objects {
-        let Some(backends) = backends(route) else {
+        let (Some(stable), Some(backends)) = (stable_backend(route), route.pointer_mut(BACKENDS))
+        else {
             continue;
         };
-        let stable = json!({ "name": backends[0]["name"], "port": backends[0]["port"] });
-        let own = wanted
-            .iter()
-            .find(|(other, _)| other == id)
-            .map(|(_, own)| &own["spec"]["rules"][0]["backendRefs"][0]["port"]);
-        *backends = match own {
-            Some(port) if percent > 0 => json!([
-                { "name": stable["name"], "port": stable["port"], "weight": 100 - percent },
-                { "name": service, "port": port, "weight": percent },
+        *backends = match port_for(id) {
+            Some(port) if percent > 0 => encode([
+                BackendRef {
+                    weight: Some(100 - percent),
+                    ..stable
+                },
+                BackendRef {
+                    name: service.into(),
+                    port,
+                    weight: Some(percent),
+                },
             ]),
-            _ => json!([stable]),
+            _ => encode([BackendRef {
+                weight: None,
+                ..stable
+            }]),
         };
     }
-}
-
-pub(crate) fn check(field: &str, application: &Application) -> Result<(), Problem> {
-    let Some(strategy) = &application.rollout else {
-        return Ok(());
-    };
-    let field = format!("{field}.rollout");
-    require(
-        strategy.canary.is_none() || strategy.blue_green.is_none(),
-        &field,
-        "give only one of canary and blueGreen",
-    )?;
-    let steps = strategy.steps();
-    require(
-        steps.is_empty() || application.volumes.is_empty(),
-        &field,
-        "two versions can't share a volume; remove one of the two",
-    )?;
-    require(
-        steps.len() <= MOST_STEPS,
-        &field,
-        format!("the limit is {MOST_STEPS} steps"),
-    )?;
-    for (index, step) in steps.iter().enumerate() {
-        let field = if strategy.canary.is_some() {
-            format!("{field}.canary.steps[{index}]")
-        } else {
-            format!("{field}.blueGreen")
-        };
-        let given = [
-            step.weight.is_some(),
-            step.pause.is_some(),
-            step.analysis.is_some(),
-        ];
-        require(
-            given.iter().filter(|is| **is).count() == 1,
-            &field,
-            "give one of weight, pause and analysis",
-        )?;
-        let is_a_pause = step
-            .pause
-            .as_ref()
-            .is_none_or(|text| text == MANUAL || duration::parse(text).is_ok());
-        require(
-            is_a_pause,
-            format!("{field}.pause"),
-            "give a duration such as 10m, or manual",
-        )?;
-        if let Some(analysis) = &step.analysis {
-            crate::analysis::check(&format!("{field}.analysis"), analysis)?;
-        }
-    }
-    Ok(())
 }

@@ -1,6 +1,6 @@
 //! What can never work. Each error names the field below the one that it is given.
 
-use api_types::{Application, EnvVar, Problem, ResourceLimits, ValueFrom, given, names};
+use api_types::{EnvVar, Problem, ValueFrom, given};
 use croner::parser::{CronParser, Seconds, Year};
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 
@@ -144,7 +144,12 @@ pub fn quantity(field: &str, text: &str) -> Result<f64, Problem> {
     })
 }
 
-fn source(field: &str, value: &Option<String>, from: &Option<ValueFrom>) -> Result<(), Problem> {
+/// A variable or a file has one source.
+pub(crate) fn source(
+    field: &str,
+    value: &Option<String>,
+    from: &Option<ValueFrom>,
+) -> Result<(), Problem> {
     let references = from
         .iter()
         .flat_map(|from| [&from.configuration_group_ref, &from.secret_ref])
@@ -190,127 +195,6 @@ pub(crate) fn mount_path(field: String, path: &str) -> Result<(), Problem> {
         field,
         format!("{path:?} can't be mounted; give an absolute path without .. or a colon"),
     )
-}
-
-/// One container's requests and limits.
-fn amounts(
-    field: &str,
-    requests: &Option<ResourceLimits>,
-    limits: &Option<ResourceLimits>,
-) -> Result<(), Problem> {
-    for name in ["cpu", "memory"] {
-        let amount = |side: &str, stated: &Option<ResourceLimits>| {
-            let text = serde_json::json!(stated)[name].as_str().map(String::from);
-            given(&text)
-                .map(|text| quantity(&format!("{field}.{side}.{name}"), text))
-                .transpose()
-        };
-        let both = amount("resourceRequests", requests)?.zip(amount("resourceLimits", limits)?);
-        require(
-            both.is_none_or(|(request, limit)| request <= limit),
-            format!("{field}.resourceRequests.{name}"),
-            "it is above the limit; lower it",
-        )?;
-    }
-    Ok(())
-}
-
-/// `whole` is false for settings that others may yet be merged with.
-pub fn application(field: &str, application: &Application, whole: bool) -> Result<(), Problem> {
-    variables(&format!("{field}.env"), &application.env)?;
-    crate::domain::check(field, &application.domains)?;
-    for (index, mount) in application.file_mounts.iter().enumerate() {
-        mount_path(
-            format!("{field}.fileMounts[{index}].mountPath"),
-            &mount.mount_path,
-        )?;
-        source(
-            &format!("{field}.fileMounts[{index}]"),
-            &mount.value,
-            &mount.value_from,
-        )?;
-    }
-    for (index, from) in application.file_mounts_from.iter().enumerate() {
-        for folder in from.configuration_group_ref.iter().chain(&from.secret_ref) {
-            mount_path(
-                format!("{field}.fileMountsFrom[{index}]"),
-                &folder.mount_path,
-            )?;
-        }
-    }
-    amounts(
-        field,
-        &application.resource_requests,
-        &application.resource_limits,
-    )?;
-    for (name, sidecar) in &application.sidecars {
-        amounts(
-            &format!("{field}.sidecars.{name}"),
-            &sidecar.resource_requests,
-            &sidecar.resource_limits,
-        )?;
-    }
-    crate::volumes::check(field, application, whole)?;
-    crate::canary::check(field, application)?;
-    if let Some(hooks) = &application.hooks {
-        crate::hooks::check(&format!("{field}.hooks"), hooks)?;
-    }
-    if let Some(stated) = &application.availability {
-        crate::availability::check(&format!("{field}.availability"), stated)?;
-    }
-    for (index, alias) in application.aliases.iter().enumerate() {
-        let is_fit = names::is_dns_label(alias)
-            && alias.starts_with(char::is_alphabetic)
-            && !application.aliases[..index].contains(alias);
-        require(
-            is_fit,
-            format!("{field}.aliases[{index}]"),
-            format!(
-                "{alias:?} must be a letter and then lower-case letters, digits and -, and used once"
-            ),
-        )?;
-    }
-    if let Some(hpa) = application
-        .scaling
-        .as_ref()
-        .and_then(|scaling| scaling.hpa.as_ref())
-    {
-        let least = hpa.min_replicas.unwrap_or(1);
-        let most = hpa.max_replicas.unwrap_or(i32::MAX);
-        let field = |name: &str| format!("{field}.scaling.hpa.{name}");
-        require(
-            !whole || hpa.max_replicas.is_some(),
-            field("maxReplicas"),
-            "it is missing; say how many pods there may be",
-        )?;
-        require(least >= 1, field("minReplicas"), "it must be at least 1")?;
-        require(
-            least <= most,
-            field("minReplicas"),
-            format!("{least} is above maxReplicas, {most}; lower it"),
-        )?;
-        for (name, threshold) in [
-            ("cpuThreshold", hpa.cpu_threshold),
-            ("memoryThreshold", hpa.memory_threshold),
-        ] {
-            require(
-                threshold.is_none_or(|percent| percent > 0),
-                field(name),
-                "it must be above 0",
-            )?;
-        }
-    }
-    if let Some(schedule) = application
-        .task
-        .as_ref()
-        .and_then(|task| task.schedule.as_ref())
-    {
-        cron(&format!("{field}.task.schedule.cron"), &schedule.cron)?;
-        given(&schedule.timezone)
-            .map(|zone| time_zone(&format!("{field}.task.schedule.timezone"), zone))
-            .transpose()?;
-    }
-    Ok(())
 }
 
 #[cfg(test)]

@@ -6,9 +6,12 @@ use api_types::{
     Application, ConfigurationGroupSpec, Container, KeyRef, Kind, Problem, Reason, ValueFrom,
     given, names,
 };
-use serde_json::{Value, json};
+use k8s_openapi::api::core::v1::{
+    CSIVolumeSource, ConfigMapKeySelector, ConfigMapVolumeSource, EnvFromSource, EnvVar,
+    EnvVarSource, SecretEnvSource, SecretKeySelector, SecretVolumeSource, Volume, VolumeMount,
+};
 
-use crate::{App, Resource, merge::overlay};
+use crate::{App, Missing, missing::Slot};
 
 /// Stands in for a group where files are given inline. No object can have this name.
 const INLINE: &str = "_files";
@@ -98,68 +101,6 @@ pub fn groups_used<'a>(
         .collect()
 }
 
-/// What a reference was meant to fill.
-#[derive(Clone, Debug, PartialEq)]
-enum Slot {
-    Variable {
-        container: String,
-        name: String,
-    },
-    /// A file, or the files in a folder.
-    Path(String),
-    /// The variables of a whole group, whose name is lost with it.
-    GroupVariables,
-}
-
-/// A reference that does not resolve, and was left out.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Missing {
-    pub problem: Problem,
-    slot: Slot,
-}
-
-impl Missing {
-    /// Whether leaving it out, as `new` does, takes away a value that `old` gives.
-    pub fn takes_away(&self, old: &[Resource], new: &[Resource]) -> bool {
-        let new = self.filling(new);
-        self.filling(old).iter().any(|entry| !new.contains(entry))
-    }
-
-    fn filling<'a>(&self, resources: &'a [Resource]) -> Vec<&'a Value> {
-        let items = |list: &'a Value| list.as_array().into_iter().flatten();
-        let pods = [
-            "/spec/template/spec",
-            "/spec/jobTemplate/spec/template/spec",
-        ];
-        let lasting = resources
-            .iter()
-            .filter(|(_, object)| object["kind"] != "Job");
-        let pods = lasting
-            .flat_map(|(_, object)| pods.map(|path| object.pointer(path)))
-            .flatten();
-        let in_container = |found: &'a Value| -> Vec<&'a Value> {
-            match &self.slot {
-                Slot::Variable { container, .. } if found["name"] != *container => Vec::new(),
-                Slot::Variable { name, .. } => items(&found["env"])
-                    .filter(|entry| entry["name"] == *name)
-                    .collect(),
-                Slot::GroupVariables => items(&found["env"])
-                    .filter(|entry| entry["valueFrom"].is_object())
-                    .collect(),
-                Slot::Path(path) => {
-                    let is_below = |at: &str| std::path::Path::new(at).starts_with(path);
-                    items(&found["volumeMounts"])
-                        .filter(|mount| mount["mountPath"].as_str().is_some_and(is_below))
-                        .collect()
-                }
-            }
-        };
-        pods.flat_map(|pod| items(&pod["containers"]))
-            .flat_map(in_container)
-            .collect()
-    }
-}
-
 /// The values of one group that are in use.
 #[derive(Clone, Debug, Default, PartialEq, serde::Serialize)]
 pub(crate) struct Used {
@@ -174,12 +115,27 @@ pub(crate) struct Used {
 pub(crate) struct Configuration {
     /// By the name of the objects that hold them.
     pub used: BTreeMap<String, Used>,
-    /// What each container gets: `env`, `envFrom` and `volumeMounts`.
-    pub containers: BTreeMap<String, Value>,
-    pub volumes: BTreeMap<String, Value>,
+    /// By the container's name in the pod.
+    pub containers: BTreeMap<String, ContainerValues>,
+    pub volumes: BTreeMap<String, Volume>,
     pub missing: Vec<Missing>,
     /// Each value that was taken from a group, by the group and the key.
     pub taken: BTreeMap<String, BTreeMap<String, Setting>>,
+}
+
+/// The variables and files of one container.
+#[derive(Clone, Default)]
+pub(crate) struct ContainerValues {
+    pub env: Vec<EnvVar>,
+    pub env_from: Vec<EnvFromSource>,
+    pub mounts: Vec<VolumeMount>,
+}
+
+/// Where a value is on the plane.
+struct Held {
+    object: String,
+    key: String,
+    is_in_vault: bool,
 }
 
 /// A key as a ConfigMap takes it, which is also a safe name for a file.
@@ -221,7 +177,7 @@ struct Resolver<'a> {
 }
 
 impl Configuration {
-    pub fn of(app: &App) -> Self {
+    pub fn resolve(app: &App) -> Self {
         let mut out = Self::default();
         let none = Application::default();
         for (name, container) in &app.containers {
@@ -230,19 +186,20 @@ impl Configuration {
             } else {
                 &none
             };
-            Resolver {
+            let mut resolver = Resolver {
                 app,
                 container: names::as_dns_label(name),
                 out: &mut out,
-            }
-            .resolve(container, application);
+            };
+            resolver.variables(container, application);
+            resolver.files(application);
         }
         out
     }
 }
 
 impl<'a> Resolver<'a> {
-    fn resolve(&mut self, container: &Container, application: &Application) {
+    fn variables(&mut self, container: &Container, application: &Application) {
         // Later ones win, and only the winners' values are looked up.
         let mut variables: Vec<(String, Option<String>, Option<ValueFrom>)> = Vec::new();
         for from in &application.env_from {
@@ -254,7 +211,14 @@ impl<'a> Resolver<'a> {
                 );
             }
             if let Some(secret) = &from.secret_ref {
-                self.add("envFrom", json!({ "secretRef": { "name": secret.name } }));
+                let secret_ref = Some(SecretEnvSource {
+                    name: secret.name.clone(),
+                    optional: None,
+                });
+                self.own().env_from.push(EnvFromSource {
+                    secret_ref,
+                    ..Default::default()
+                });
             }
         }
         let stated = container.env.iter().chain(&application.env);
@@ -281,7 +245,9 @@ impl<'a> Resolver<'a> {
         for name in names {
             self.variable(name, winners[name].0, winners[name].1);
         }
+    }
 
+    fn files(&mut self, application: &Application) {
         let mut files = BTreeMap::new();
         for from in &application.file_mounts_from {
             if let Some(folder) = &from.configuration_group_ref {
@@ -297,7 +263,7 @@ impl<'a> Resolver<'a> {
                 }
             }
             if let Some(folder) = &from.secret_ref {
-                self.mount_secret(&folder.name, &folder.mount_path, None);
+                self.mount(secret_volume(&folder.name), &folder.mount_path, None);
             }
         }
         files.extend(application.file_mounts.iter().map(|file| {
@@ -311,14 +277,11 @@ impl<'a> Resolver<'a> {
         }
     }
 
-    fn add(&mut self, list: &str, entry: Value) {
-        overlay(
-            self.out
-                .containers
-                .entry(self.container.clone())
-                .or_default(),
-            json!({ list: [entry] }),
-        );
+    fn own(&mut self) -> &mut ContainerValues {
+        self.out
+            .containers
+            .entry(self.container.clone())
+            .or_default()
     }
 
     fn group(&mut self, name: &str, slot: &Slot) -> Option<&'a Group> {
@@ -350,8 +313,8 @@ impl<'a> Resolver<'a> {
             .collect()
     }
 
-    /// Puts a value among those in use. Gives the object's name, the key in it, and whether it is in Vault.
-    fn take(&mut self, reference: &KeyRef, slot: Slot) -> Option<(String, String, bool)> {
+    /// Puts a group's value among those in use.
+    fn take(&mut self, reference: &KeyRef, slot: Slot) -> Option<Held> {
         let group = self.group(&reference.name, &slot)?;
         let environment = &self.app.place.environment;
         let Some(setting) = group.setting(&reference.key, environment) else {
@@ -373,104 +336,150 @@ impl<'a> Resolver<'a> {
         Some(self.hold(&group.name, &reference.key, setting))
     }
 
-    fn hold(&mut self, group: &str, key: &str, setting: Setting) -> (String, String, bool) {
+    fn hold(&mut self, group: &str, key: &str, setting: Setting) -> Held {
         let object = self.app.names.group(group);
         let key = data_key(key);
+        let is_in_vault = matches!(setting, Setting::Vault(_));
         let used = self.out.used.entry(object.clone()).or_default();
-        let (map, text, vault) = match setting {
-            Setting::Plain(value) => (&mut used.plain, value, false),
-            Setting::Vault(path) => (&mut used.vault, path, true),
+        match setting {
+            Setting::Plain(value) => used.plain.insert(key.clone(), value),
+            Setting::Vault(path) => used.vault.insert(key.clone(), path),
         };
-        map.insert(key.clone(), text);
-        (object, key, vault)
+        Held {
+            object,
+            key,
+            is_in_vault,
+        }
     }
 
     fn variable(&mut self, name: &str, value: &Option<String>, from: &Option<ValueFrom>) {
         let from = from.clone().unwrap_or_default();
-        let source = match (&from.configuration_group_ref, &from.secret_ref) {
-            (Some(reference), _) => match self.take(
-                reference,
-                Slot::Variable {
-                    container: self.container.clone(),
-                    name: name.into(),
-                },
-            ) {
-                Some((object, key, false)) => {
-                    json!({ "configMapKeyRef": { "name": object, "key": key } })
-                }
-                Some((object, key, true)) => {
-                    // The driver makes the Secret only while a pod has the volume mounted.
-                    self.mount_values(
-                        &object,
-                        true,
-                        &format!("/mnt/secrets/{}", names::as_dns_label(&object)),
-                        None,
-                    );
-                    self.out
-                        .used
-                        .entry(object.clone())
-                        .or_default()
-                        .synced
-                        .insert(key.clone());
-                    json!({ "secretKeyRef": { "name": object, "key": key } })
-                }
-                None => return,
-            },
-            (_, Some(secret)) => json!({ "secretKeyRef": secret }),
-            _ => {
-                return self.add(
-                    "env",
-                    json!({ "name": name, "value": value.clone().unwrap_or_default() }),
-                );
-            }
+        let mut variable = EnvVar {
+            name: name.into(),
+            ..Default::default()
         };
-        self.add("env", json!({ "name": name, "valueFrom": source }));
+        if let Some(reference) = &from.configuration_group_ref {
+            let slot = Slot::Variable {
+                container: self.container.clone(),
+                name: name.into(),
+            };
+            let Some(held) = self.take(reference, slot) else {
+                return;
+            };
+            variable.value_from = Some(self.source_of(held));
+        } else if let Some(secret) = from.secret_ref {
+            variable.value_from = Some(from_secret(secret.name, secret.key));
+        } else {
+            variable.value = Some(value.clone().unwrap_or_default());
+        }
+        self.own().env.push(variable);
+    }
+
+    fn source_of(&mut self, held: Held) -> EnvVarSource {
+        if !held.is_in_vault {
+            let selector = ConfigMapKeySelector {
+                name: held.object,
+                key: held.key,
+                optional: None,
+            };
+            return EnvVarSource {
+                config_map_key_ref: Some(selector),
+                ..Default::default()
+            };
+        }
+        // The driver makes the Secret only while a pod has the volume mounted.
+        let path = format!("/mnt/secrets/{}", names::as_dns_label(&held.object));
+        self.mount(vault_volume(&held.object), &path, None);
+        let used = self.out.used.entry(held.object.clone()).or_default();
+        used.synced.insert(held.key.clone());
+        from_secret(held.object, held.key)
     }
 
     fn file(&mut self, path: &str, value: &Option<String>, from: &Option<ValueFrom>) {
         let from = from.clone().unwrap_or_default();
         let held = match (&from.configuration_group_ref, &from.secret_ref) {
             (Some(reference), _) => self.take(reference, Slot::Path(path.into())),
-            (_, Some(secret)) => return self.mount_secret(&secret.name, path, Some(&secret.key)),
+            (_, Some(secret)) => {
+                return self.mount(secret_volume(&secret.name), path, Some(&secret.key));
+            }
             _ => Some(self.hold(
                 INLINE,
                 path,
                 Setting::Plain(value.clone().unwrap_or_default()),
             )),
         };
-        if let Some((object, key, vault)) = held {
-            self.mount_values(&object, vault, path, Some(&key));
+        if let Some(held) = held {
+            let volume = if held.is_in_vault {
+                vault_volume(&held.object)
+            } else {
+                config_map_volume(&held.object)
+            };
+            self.mount(volume, path, Some(&held.key));
         }
     }
 
-    fn mount_values(&mut self, object: &str, vault: bool, path: &str, key: Option<&str>) {
-        let driver = json!({ "driver": "secrets-store.csi.k8s.io", "readOnly": true, "volumeAttributes": { "secretProviderClass": object } });
-        let (kind, source) = if vault {
-            ("csi", driver)
-        } else {
-            ("configMap", json!({ "name": object }))
-        };
-        self.mount(kind, object, source, path, key);
+    fn mount(&mut self, volume: Volume, path: &str, key: Option<&str>) {
+        self.own().mounts.push(VolumeMount {
+            name: volume.name.clone(),
+            mount_path: path.into(),
+            sub_path: key.map(String::from),
+            read_only: Some(true),
+            ..Default::default()
+        });
+        self.out.volumes.insert(volume.name.clone(), volume);
     }
+}
 
-    fn mount_secret(&mut self, secret: &str, path: &str, key: Option<&str>) {
-        self.mount("secret", secret, json!({ "secretName": secret }), path, key);
+fn from_secret(name: String, key: String) -> EnvVarSource {
+    EnvVarSource {
+        secret_key_ref: Some(SecretKeySelector {
+            name,
+            key,
+            optional: None,
+        }),
+        ..Default::default()
     }
+}
 
-    fn mount(&mut self, kind: &str, object: &str, source: Value, path: &str, key: Option<&str>) {
-        let volume = names::dns_label(&[kind, object]);
-        self.add(
-            "volumeMounts",
-            json!({ "name": volume, "mountPath": path, "subPath": key, "readOnly": true }),
-        );
-        self.out
-            .volumes
-            .insert(volume.clone(), json!({ "name": volume, kind: source }));
+fn config_map_volume(name: &str) -> Volume {
+    Volume {
+        name: names::dns_label(&["configMap", name]),
+        config_map: Some(ConfigMapVolumeSource {
+            name: name.into(),
+            ..Default::default()
+        }),
+        ..Default::default()
+    }
+}
+
+fn secret_volume(name: &str) -> Volume {
+    Volume {
+        name: names::dns_label(&["secret", name]),
+        secret: Some(SecretVolumeSource {
+            secret_name: Some(name.into()),
+            ..Default::default()
+        }),
+        ..Default::default()
+    }
+}
+
+fn vault_volume(provider_class: &str) -> Volume {
+    Volume {
+        name: names::dns_label(&["csi", provider_class]),
+        csi: Some(CSIVolumeSource {
+            driver: "secrets-store.csi.k8s.io".into(),
+            read_only: Some(true),
+            volume_attributes: Some([("secretProviderClass".into(), provider_class.into())].into()),
+            ..Default::default()
+        }),
+        ..Default::default()
     }
 }
 
 #[cfg(test)]
 mod tests {
+    use serde_json::json;
+
     use super::*;
 
     #[test]

@@ -1,11 +1,19 @@
 //! A component's own domain: a Gateway of the public one's class that holds its certificate, and a redirect from HTTP.
 
 use api_types::{Domain, DomainTls, Problem, Reason, given, names};
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use crate::{
-    BasePath, Labels, Level, Place, Resource, Route, RouteNames, address::address,
-    gateway::Dialect, manifest, route::GATEWAY_API,
+    BasePath, Labels, Level, Manifest, Place, Route, RouteNames,
+    address::address,
+    gateway::Dialect,
+    manifest::with_spec,
+    schemas::{
+        CertificateSpec, Reference,
+        gateway_api::{
+            API_VERSION, Filter, GatewaySpec, Listener, ListenerTls, Redirect, RouteSpec, Rule,
+        },
+    },
 };
 
 #[derive(Clone, Debug, PartialEq)]
@@ -15,8 +23,50 @@ pub struct OwnDomain {
 }
 
 impl OwnDomain {
-    pub(crate) fn listener(&self, name: &str) -> Value {
-        json!({ "name": self.gateway, "sectionName": name })
+    pub(crate) fn listener(&self, name: &'static str) -> Reference {
+        Reference {
+            section_name: Some(name),
+            ..Reference::named(&self.gateway)
+        }
+    }
+
+    fn secret(&self) -> &str {
+        given(&self.tls.secret_ref).unwrap_or(&self.gateway)
+    }
+
+    fn certificate(&self, host: &str) -> Option<CertificateSpec> {
+        let issuer = self.tls.issuer_ref.as_ref()?;
+        Some(CertificateSpec {
+            secret_name: self.secret().into(),
+            dns_names: vec![host.into()],
+            issuer_ref: Reference {
+                kind: Some(given(&issuer.kind).unwrap_or("ClusterIssuer").into()),
+                ..Reference::named(&issuer.name)
+            },
+        })
+    }
+
+    fn gateway_spec(&self, host: &str, public: &api_types::FoundGateway) -> GatewaySpec {
+        let https = Listener {
+            name: "https",
+            protocol: "HTTPS",
+            hostname: host.into(),
+            port: public.https_port.unwrap_or(443),
+            tls: Some(ListenerTls {
+                certificate_refs: vec![Reference::named(self.secret())],
+            }),
+        };
+        let http = Listener {
+            name: "http",
+            protocol: "HTTP",
+            hostname: host.into(),
+            port: public.http_port.unwrap_or(80),
+            tls: None,
+        };
+        GatewaySpec {
+            gateway_class_name: public.class_name.clone(),
+            listeners: vec![https, http],
+        }
     }
 }
 
@@ -162,52 +212,64 @@ impl Route {
         })
     }
 
-    pub(crate) fn domain_objects(&self, place: &Place, labels: &Labels) -> Vec<Resource> {
-        let Some((domain, public)) = self.domain.as_ref().zip(place.found_gateway(Level::Public))
+    pub(crate) fn domain_objects(&self, place: &Place, labels: &Labels) -> Vec<Manifest> {
+        let (Some(domain), Some(public)) = (&self.domain, place.found_gateway(Level::Public))
         else {
             return Vec::new();
         };
         let host = &self.address.host;
-        let secret = given(&domain.tls.secret_ref).unwrap_or(&domain.gateway);
-        let gateway = json!({ "gatewayClassName": public.class_name, "listeners": [
-            {
-                "name": "https",
-                "protocol": "HTTPS",
-                "hostname": host,
-                "port": public.https_port.unwrap_or(443),
-                "tls": { "certificateRefs": [{ "name": secret }] },
-            },
-            { "name": "http", "protocol": "HTTP", "hostname": host, "port": public.http_port.unwrap_or(80) },
-        ] });
-        let certificate = domain.tls.issuer_ref.as_ref().map(|issuer| {
-            let issuer = json!({ "name": issuer.name, "kind": given(&issuer.kind).unwrap_or("ClusterIssuer") });
-            json!({ "secretName": secret, "dnsNames": [host], "issuerRef": issuer })
-        });
-        let to_https = json!({ "scheme": "https", "port": Some(self.address.port).filter(|port| *port != 443), "statusCode": 301 });
-        let redirect = json!({
-            "parentRefs": [domain.listener("http")],
-            "hostnames": [host],
-            "rules": [{ "matches": self.matches(), "filters": [{ "type": "RequestRedirect", "requestRedirect": to_https }] }],
-        });
-        let objects = [
-            (
+        let mut objects = Vec::new();
+        if let Some(spec) = domain.certificate(host) {
+            objects.push(with_spec(
                 "cert-manager.io/v1",
                 "Certificate",
                 &domain.gateway,
-                certificate,
-            ),
-            (GATEWAY_API, "Gateway", &domain.gateway, Some(gateway)),
-            (
-                GATEWAY_API,
+                labels,
+                spec,
+            ));
+        }
+        objects.push(with_spec(
+            API_VERSION,
+            "Gateway",
+            &domain.gateway,
+            labels,
+            domain.gateway_spec(host, public),
+        ));
+        if !self.grpc {
+            let name = names::limited(63, &[&self.names.route, "redirect"]);
+            objects.push(with_spec(
+                API_VERSION,
                 "HTTPRoute",
-                &names::limited(63, &[&self.names.route, "redirect"]),
-                (!self.grpc).then_some(redirect),
-            ),
-        ];
-        let resource = |(api_version, kind, name, spec): (&str, &str, &String, Option<Value>)| {
-            let object = manifest(api_version, kind, name, labels, json!({ "spec": spec? }));
-            Some((format!("{name}-{}", kind.to_lowercase()), object))
+                &name,
+                labels,
+                self.redirect(domain),
+            ));
+        }
+        let with_id = |object: Value| {
+            let kind = api_types::text(&object["kind"]).to_lowercase();
+            (
+                format!("{}-{kind}", api_types::text(&object["metadata"]["name"])),
+                object,
+            )
         };
-        objects.into_iter().filter_map(resource).collect()
+        objects.into_iter().map(with_id).collect()
+    }
+
+    fn redirect(&self, domain: &OwnDomain) -> RouteSpec {
+        let port = self.address.port;
+        let request_redirect = Redirect {
+            scheme: "https",
+            port: (port != 443).then_some(port),
+            status_code: 301,
+        };
+        RouteSpec {
+            parent_refs: vec![domain.listener("http")],
+            hostnames: vec![self.address.host.clone()],
+            rules: vec![Rule {
+                matches: self.matches(),
+                filters: Some(vec![Filter::RequestRedirect { request_redirect }]),
+                ..Default::default()
+            }],
+        }
     }
 }

@@ -1,16 +1,19 @@
 //! A [`Policy`] as Envoy Gateway's SecurityPolicy and BackendTrafficPolicy.
 
-use api_types::{Cors, Problem, auth_policy::CLIENT_HEADER};
-use serde_json::{Value, json};
+use api_types::{
+    Cors, Problem,
+    auth_policy::{ApiKey, CLIENT_HEADER},
+};
+use serde::Serialize;
 
 use crate::{
-    BasePath, Labels, Place, Resource, Route,
+    BasePath, Labels, Manifest, Place, Route, encode,
     envoy_versions::{
         CLIENT_NAME, KEY_REMOVAL, LIMIT_BY_METHOD, LIMIT_BY_PATH, SECURITY, TRAFFIC, fit,
     },
-    manifest,
-    policy::{Jwt, Limit, Operation, Policy, Protection},
-    routing::Attached,
+    manifest::{listed, with_spec},
+    policy::{Attached, Jwt, Limit, Policy, Protection},
+    schemas::{Reference, envoy::*, gateway_api::PathMatch},
 };
 
 const PROVIDER: &str = "default";
@@ -26,64 +29,72 @@ pub(crate) fn attach(
     protection: &Protection,
 ) -> Result<Attached, Problem> {
     let mut security = security(protection, &route.prefix);
-    security["cors"] = json!(policy.cors.as_ref().map(cors));
+    security.cors = policy.cors.as_ref().map(cors);
     let mut traffic = traffic(place, policy, &route.prefix);
     // A GRPCRoute has no field for it.
-    if let Some(timeout) = route.timeout.as_ref()
-        && route.grpc
-    {
-        traffic["timeout"] = json!({ "http": { "requestTimeout": timeout } });
+    if route.grpc {
+        traffic.timeout = route.timeout.clone().map(|request_timeout| Timeout {
+            http: HttpTimeout { request_timeout },
+        });
     }
-    let policies = [
-        (SECURITY, &route.names.security, security),
-        (TRAFFIC, &route.names.traffic, traffic),
-    ];
-    let [security, traffic] =
-        policies.map(|(kind, name, spec)| object(place, labels, route, kind, name, spec));
-    let security = security?;
-    let has_many_claims = protection
+
+    let mut attached = Attached::default();
+    if security != SecuritySpec::default() {
+        attached.guards.push(object(
+            place,
+            labels,
+            route,
+            SECURITY,
+            &route.names.security,
+            security,
+        )?);
+    }
+    attached.objects = attached.guards.clone();
+    if traffic != TrafficSpec::default() {
+        attached.objects.push(object(
+            place,
+            labels,
+            route,
+            TRAFFIC,
+            &route.names.traffic,
+            traffic,
+        )?);
+    }
+
+    if protection
         .jwt
         .as_ref()
-        .is_some_and(|jwt| jwt.claims.len() > CLAIMS_OF_EITHER_TYPE);
-    let claims = format!(
-        "claims: on Envoy Gateway, only the first {CLAIMS_OF_EITHER_TYPE} may be lists in a token"
-    );
-    let key = if KEY_REMOVAL.is_lacking(place) || CLIENT_NAME.is_lacking(place) {
-        protection.api_key.as_ref()
-    } else {
-        None
-    };
-    let keys = "apiKey: this Envoy Gateway passes on no client's name, and leaves a key in the query; version 1.9 does both right";
-    let notes = has_many_claims
-        .then_some(claims)
-        .into_iter()
-        .chain(key.map(|_| keys.into()))
-        .chain(policy.bursts());
-    Ok(Attached {
-        guards: Vec::from_iter(security.clone()),
-        objects: security.into_iter().chain(traffic?).collect(),
-        filters: Vec::new(),
+        .is_some_and(|jwt| jwt.claims.len() > CLAIMS_OF_EITHER_TYPE)
+    {
+        attached.notes.push(format!("claims: on Envoy Gateway, only the first {CLAIMS_OF_EITHER_TYPE} may be lists in a token"));
+    }
+    if let Some(key) = &protection.api_key
+        && (KEY_REMOVAL.is_lacking(place) || CLIENT_NAME.is_lacking(place))
+    {
         // A route's headers are changed after the key has been checked.
-        removed_headers: key
-            .into_iter()
-            .flat_map(|key| key.header.iter().cloned().chain([CLIENT_HEADER.into()]))
-            .collect(),
-        notes: notes.collect(),
-    })
+        attached.removed_headers = key
+            .header
+            .iter()
+            .cloned()
+            .chain([CLIENT_HEADER.into()])
+            .collect();
+        let note = "apiKey: this Envoy Gateway passes on no client's name, and leaves a key in the query; version 1.9 does both right";
+        attached.notes.push(note.into());
+    }
+    attached.notes.extend(policy.bursts());
+    Ok(attached)
 }
 
-/// One policy of the route, unless it would say nothing.
+/// One policy of the route.
 fn object(
     place: &Place,
     labels: &Labels,
     route: &Route,
     kind: &str,
     name: &str,
-    spec: Value,
-) -> Result<Option<Resource>, Problem> {
-    let Some(mut spec) = Some(crate::tidy(spec)).filter(|spec| *spec != json!({})) else {
-        return Ok(None);
-    };
+    spec: impl Serialize,
+) -> Result<Manifest, Problem> {
+    let mut spec = encode(spec);
     spec["targetRefs"] = route.as_targets();
     // Without it, this policy would cancel the Gateway's.
     spec["mergeType"] = "StrategicMerge".into();
@@ -92,59 +103,60 @@ fn object(
     } else {
         name.into()
     };
-    let body = json!({ "spec": fit(place, kind, spec)? });
-    Ok(Some((
+    Ok((
         id,
-        manifest("gateway.envoyproxy.io/v1alpha1", kind, name, labels, body),
-    )))
+        with_spec(API_VERSION, kind, name, labels, fit(place, kind, spec)?),
+    ))
 }
 
-pub(crate) fn listed<T: serde::Serialize>(items: &[T]) -> Value {
-    if items.is_empty() {
-        Value::Null
-    } else {
-        json!(items)
+fn security(protection: &Protection, prefix: &BasePath) -> SecuritySpec {
+    SecuritySpec {
+        jwt: protection.jwt.as_ref().map(jwt_auth),
+        api_key_auth: protection.api_key.as_ref().map(api_key_auth),
+        basic_auth: protection.users.as_ref().map(|secret| BasicAuth {
+            users: Reference::named(secret),
+        }),
+        authorization: authorization(protection, prefix),
+        cors: None,
     }
 }
 
-fn security(protection: &Protection, prefix: &BasePath) -> Value {
-    let provider = |jwt: &Jwt| {
-        let headers: Vec<Value> = jwt
-            .headers
-            .iter()
-            .map(|pair| json!({ "claim": pair.name, "header": pair.header }))
-            .collect();
-        json!({ "providers": [{
-            "name": PROVIDER,
-            "remoteJWKS": { "uri": jwt.keys },
-            "issuer": jwt.issuer,
-            "audiences": listed(&jwt.audiences),
-            "claimToHeaders": listed(&headers),
-        }] })
-    };
-    let api_key = protection.api_key.as_ref().map(|key| {
-        let places = key
-            .header
-            .iter()
-            .map(|name| json!({ "headers": [name] }))
-            .chain(key.parameter.iter().map(|name| json!({ "params": [name] })));
-        json!({
-            "credentialRefs": Vec::from_iter(key.secrets.iter().map(|name| json!({ "name": name }))),
-            "extractFrom": Vec::from_iter(places),
-            "sanitize": true,
-            "forwardClientIDHeader": CLIENT_HEADER,
-        })
+fn jwt_auth(jwt: &Jwt) -> JwtAuth {
+    let headers = jwt.headers.iter().map(|pair| ClaimHeader {
+        claim: pair.name.clone(),
+        header: pair.header.clone(),
     });
-    json!({
-        "jwt": protection.jwt.as_ref().map(provider),
-        "apiKeyAuth": api_key,
-        "basicAuth": protection.users.as_ref().map(|secret| json!({ "users": { "name": secret } })),
-        "authorization": authorization(protection, prefix),
-    })
+    let provider = JwtProvider {
+        name: PROVIDER,
+        remote_jwks: RemoteJwks {
+            uri: jwt.keys.clone(),
+        },
+        issuer: jwt.issuer.clone(),
+        audiences: listed(jwt.audiences.clone()),
+        claim_to_headers: listed(headers),
+    };
+    JwtAuth {
+        providers: vec![provider],
+    }
+}
+
+fn api_key_auth(key: &ApiKey) -> ApiKeyAuth {
+    let header = key.header.clone().map(|name| KeySource::Headers([name]));
+    let parameter = key.parameter.clone().map(|name| KeySource::Params([name]));
+    ApiKeyAuth {
+        credential_refs: key
+            .secrets
+            .iter()
+            .map(|name| Reference::named(name))
+            .collect(),
+        extract_from: header.into_iter().chain(parameter).collect(),
+        sanitize: true,
+        forward_client_id_header: CLIENT_HEADER,
+    }
 }
 
 /// Envoy must be told whether a claim is text or a list, and only the token knows. So these are all the possibilities.
-fn claim_forms(jwt: &Jwt) -> Vec<Vec<Value>> {
+fn claim_forms(jwt: &Jwt) -> Vec<Vec<ClaimMatch>> {
     let mut forms = vec![Vec::new()];
     for (index, claim) in jwt.claims.iter().enumerate() {
         let types: &[&str] = if index < CLAIMS_OF_EITHER_TYPE {
@@ -152,63 +164,103 @@ fn claim_forms(jwt: &Jwt) -> Vec<Vec<Value>> {
         } else {
             &["String"]
         };
-        let typed =
-            |r#type| json!({ "name": claim.key, "valueType": r#type, "values": claim.values });
-        let extended = |form: &Vec<Value>| {
-            Vec::from_iter(
-                types
-                    .iter()
-                    .map(|r#type| [form.clone(), vec![typed(r#type)]].concat()),
-            )
-        };
-        forms = forms.iter().flat_map(extended).collect();
+        for form in std::mem::take(&mut forms) {
+            for value_type in types {
+                let typed = ClaimMatch {
+                    name: claim.key.clone(),
+                    value_type,
+                    values: claim.values.clone(),
+                };
+                forms.push([form.clone(), vec![typed]].concat());
+            }
+        }
     }
     forms
 }
 
-/// The first rule that matches decides, and all parts of one rule's principal must hold.
-fn authorization(protection: &Protection, prefix: &BasePath) -> Option<Value> {
-    let jwt = protection.jwt.clone().unwrap_or_default();
-    let forms = claim_forms(&jwt);
-    let principals = |scopes: &[String]| {
-        let scopes = [&jwt.scopes, scopes].concat();
-        let principal = |claims: &Vec<Value>| {
-            let token = (!scopes.is_empty() || !claims.is_empty())
-                .then(|| json!({ "provider": PROVIDER, "scopes": listed(&scopes), "claims": listed(claims) }));
-            (token.is_some() || !protection.allowed.is_empty())
-                .then(|| json!({ "clientCIDRs": listed(&protection.allowed), "jwt": token }))
+/// Who may call with these further `scopes`. Empty if anyone may.
+fn principals(protection: &Protection, jwt: &Jwt, scopes: &[String]) -> Vec<Principal> {
+    let scopes = [&jwt.scopes, scopes].concat();
+    let mut principals = Vec::new();
+    for claims in claim_forms(jwt) {
+        let mut principal = Principal {
+            client_cidrs: listed(protection.allowed.clone()),
+            jwt: None,
         };
-        Vec::from_iter(forms.iter().map(principal))
+        if !scopes.is_empty() || !claims.is_empty() {
+            principal.jwt = Some(JwtPrincipal {
+                provider: PROVIDER,
+                scopes: listed(scopes.clone()),
+                claims: listed(claims),
+            });
+        }
+        if principal != Principal::default() {
+            principals.push(principal);
+        }
+    }
+    principals
+}
+
+/// The first rule that matches decides, and all parts of one rule's principal must hold.
+fn authorization(protection: &Protection, prefix: &BasePath) -> Option<Authorization> {
+    let jwt = protection.jwt.clone().unwrap_or_default();
+    let from = |ranges: Vec<String>| Principal {
+        client_cidrs: Some(ranges),
+        jwt: None,
     };
+    let everyone = from(EVERYONE.map(String::from).into());
     let mut rules = Vec::new();
     if !protection.blocked.is_empty() {
-        rules.push(json!({ "action": "Deny", "principal": { "clientCIDRs": protection.blocked } }));
+        rules.push(AccessRule {
+            action: "Deny",
+            operation: None,
+            principal: from(protection.blocked.clone()),
+        });
     }
-    let everyone = json!({ "clientCIDRs": EVERYONE });
     for (operation, scopes) in jwt.ordered_operations() {
-        let matched = json!({ "methods": operation.methods(), "path": path(operation, prefix) });
-        for principal in principals(scopes) {
-            let principal = principal.unwrap_or(everyone.clone());
-            rules.push(json!({ "action": "Allow", "operation": matched, "principal": principal }));
+        let operation = Some(OperationMatch {
+            methods: operation.methods().into_iter().map(String::from).collect(),
+            path: regex(prefix.pattern(&operation.target)),
+        });
+        for principal in
+            listed(principals(protection, &jwt, scopes)).unwrap_or(vec![everyone.clone()])
+        {
+            rules.push(AccessRule {
+                action: "Allow",
+                operation: operation.clone(),
+                principal,
+            });
         }
-        rules.push(json!({ "action": "Deny", "operation": matched, "principal": everyone }));
+        rules.push(AccessRule {
+            action: "Deny",
+            operation,
+            principal: everyone.clone(),
+        });
     }
-    let general = Vec::from_iter(principals(&[]).into_iter().flatten());
-    let default = if general.is_empty() { "Allow" } else { "Deny" };
-    rules.extend(
-        general
-            .iter()
-            .map(|principal| json!({ "action": "Allow", "principal": principal })),
-    );
-    (!rules.is_empty()).then(|| json!({ "defaultAction": default, "rules": rules }))
+    let general = principals(protection, &jwt, &[]);
+    let default_action = if general.is_empty() { "Allow" } else { "Deny" };
+    for principal in general {
+        rules.push(AccessRule {
+            action: "Allow",
+            operation: None,
+            principal,
+        });
+    }
+    listed(rules).map(|rules| Authorization {
+        default_action,
+        rules,
+    })
 }
 
-fn path(operation: &Operation, prefix: &BasePath) -> Value {
-    json!({ "type": "RegularExpression", "value": prefix.pattern(&operation.target) })
+fn regex(pattern: String) -> PathMatch {
+    PathMatch {
+        r#type: "RegularExpression",
+        value: pattern,
+    }
 }
 
-fn cors(cors: &Cors) -> Value {
-    let lists = &cors.lists;
+fn cors(cors: &Cors) -> CorsSpec {
+    let lists = cors.lists.clone();
     // A duration has at most five digits for each unit.
     let age = |seconds: i64| {
         if seconds < 100_000 {
@@ -217,61 +269,90 @@ fn cors(cors: &Cors) -> Value {
             format!("{}h{}s", (seconds / 3600).min(99_999), seconds % 3600)
         }
     };
-    json!({
-        "allowOrigins": listed(&lists.allow_origins),
-        "allowMethods": listed(&lists.allow_methods),
-        "allowHeaders": listed(&lists.allow_headers),
-        "exposeHeaders": listed(&lists.expose_headers),
-        "allowCredentials": cors.allow_credentials.then_some(true),
-        "maxAge": lists.max_age.map(age),
-    })
+    CorsSpec {
+        allow_origins: listed(lists.allow_origins),
+        allow_methods: listed(lists.allow_methods),
+        allow_headers: listed(lists.allow_headers),
+        expose_headers: listed(lists.expose_headers),
+        allow_credentials: cors.allow_credentials.then_some(true),
+        max_age: lists.max_age.map(age),
+    }
 }
 
 /// Picks requests for a rate limit. Before it had fields for them, Envoy Gateway took the path and the method as headers.
-fn selector(place: &Place, method: Option<&str>, pattern: &str) -> Value {
-    let path = json!({ "type": "RegularExpression", "value": pattern });
+fn selector(place: &Place, method: Option<&str>, pattern: String) -> ClientSelector {
     if !LIMIT_BY_PATH.is_lacking(place) && !LIMIT_BY_METHOD.is_lacking(place) {
-        return json!([{ "methods": method.map(|method| json!([{ "value": method }])), "path": path }]);
+        return ClientSelector {
+            methods: method.map(|method| {
+                vec![MethodMatch {
+                    value: method.into(),
+                }]
+            }),
+            path: Some(regex(pattern)),
+            headers: None,
+        };
     }
-    let path = json!({ "name": ":path", "type": path["type"], "value": pattern });
-    let method =
-        method.map(|method| json!({ "name": ":method", "type": "Exact", "value": method }));
-    json!([{ "headers": Vec::from_iter([path].into_iter().chain(method)) }])
+    let mut headers = vec![HeaderMatch {
+        name: ":path",
+        r#type: "RegularExpression",
+        value: pattern,
+    }];
+    if let Some(method) = method {
+        headers.push(HeaderMatch {
+            name: ":method",
+            r#type: "Exact",
+            value: method.into(),
+        });
+    }
+    ClientSelector {
+        headers: Some(headers),
+        ..Default::default()
+    }
 }
 
-fn traffic(place: &Place, policy: &Policy, prefix: &BasePath) -> Value {
+fn traffic(place: &Place, policy: &Policy, prefix: &BasePath) -> TrafficSpec {
     // A rule with no selector gets only the requests that no other rule takes, and every other's unit must be a
     // multiple of its own. So beside an operation's limit, the API's selects every path.
     let has_operations = policy.limits.iter().any(|limit| limit.operation.is_some());
-    let every_path = has_operations.then(|| selector(place, None, ".*"));
-    let rule = |limit: &Limit| {
-        let selector = |operation: &Operation| {
-            selector(
+    let rule = |limit: &Limit| RateRule {
+        client_selectors: match &limit.operation {
+            Some(operation) => Some(vec![selector(
                 place,
                 Some(&operation.method),
-                &prefix.pattern(&operation.target),
-            )
-        };
-        json!({ "clientSelectors": limit.operation.as_ref().map(selector).or(every_path.clone()), "limit": { "requests": limit.in_unit.0, "unit": limit.in_unit.1 } })
+                prefix.pattern(&operation.target),
+            )]),
+            None if has_operations => Some(vec![selector(place, None, ".*".into())]),
+            None => None,
+        },
+        limit: Rate {
+            requests: limit.in_unit.0,
+            unit: limit.in_unit.1,
+        },
     };
-    let rules: Vec<Value> = policy.limits.iter().map(rule).collect();
-    let breaker = policy.breaker.as_ref().map(|breaker| {
-        json!({
-            "maxConnections": breaker.max_connections,
-            "maxPendingRequests": breaker.max_pending_requests,
-            "maxParallelRequests": breaker.max_parallel_requests,
-            "maxParallelRetries": breaker.max_parallel_retries,
-        })
-    });
-    json!({ "rateLimit": (!rules.is_empty()).then(|| json!({ "type": "Local", "local": { "rules": rules } })), "circuitBreaker": breaker })
+    TrafficSpec {
+        rate_limit: listed(policy.limits.iter().map(rule)).map(|rules| RateLimit {
+            r#type: "Local",
+            local: LocalRateLimit { rules },
+        }),
+        circuit_breaker: policy.breaker.as_ref().map(|breaker| Breaker {
+            max_connections: breaker.max_connections,
+            max_pending_requests: breaker.max_pending_requests,
+            max_parallel_requests: breaker.max_parallel_requests,
+            max_parallel_retries: breaker.max_parallel_retries,
+        }),
+        timeout: None,
+    }
 }
 
 #[cfg(test)]
 mod tests {
+    use serde_json::{Value, json};
+
     use super::*;
+    use crate::policy::Operation;
 
     fn rules(protection: &Protection) -> Value {
-        crate::tidy(security(protection, &BasePath::default()))["authorization"].clone()
+        encode(security(protection, &BasePath::default()))["authorization"].clone()
     }
 
     #[test]
@@ -336,7 +417,7 @@ mod tests {
                 },
                 &BasePath::default(),
             );
-            crate::tidy(traffic)["rateLimit"]["local"]["rules"][0]["clientSelectors"].take()
+            encode(traffic)["rateLimit"]["local"]["rules"][0]["clientSelectors"].take()
         };
         assert_eq!(selectors(vec![whole.clone()]), Value::Null);
         assert_eq!(

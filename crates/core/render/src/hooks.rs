@@ -3,9 +3,20 @@
 use std::time::Duration;
 
 use api_types::{Hook, Problem, duration, given, labels, names};
+use k8s_openapi::api::{
+    batch::v1::JobSpec,
+    core::v1::{Affinity, PodAffinity, PodAffinityTerm, WeightedPodAffinityTerm},
+};
 use serde_json::{Value, json};
 
-use crate::{App, Resource, configuration::Configuration, manifest, merge::overlay, pod, workload};
+use crate::{
+    App, Labels, Manifest,
+    configuration::Configuration,
+    encode,
+    manifest::{selector, with_spec},
+    merge::overlay,
+    pod, values,
+};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(600);
 const BEFORE: i32 = -1;
@@ -14,7 +25,7 @@ const AFTER: i32 = 1;
 /// A Job's spec that runs `hook` once, in place of the container `main` of a pod's template.
 pub fn one_off(mut template: Value, main: &str, hook: &Hook) -> Value {
     let main = names::as_dns_label(main);
-    let own = template["metadata"]["labels"].clone();
+    let labels: Labels = api_types::decode(&template["metadata"]["labels"]).unwrap_or_default();
     // Without this label, no Service sends it requests and no budget counts it.
     template["metadata"]["labels"]["environment-name"] = Value::Null;
     let pod = &mut template["spec"];
@@ -32,12 +43,12 @@ pub fn one_off(mut template: Value, main: &str, hook: &Hook) -> Value {
             container[field] = Value::Null;
         }
         if !hook.command.is_empty() {
+            container["command"] = hook.command.clone().into();
             container["args"] = Value::Null;
         }
-        overlay(
-            container,
-            json!({ "command": hook.command, "args": hook.args }),
-        );
+        if !hook.args.is_empty() {
+            container["args"] = hook.args.clone().into();
+        }
     }
     // As these they start first, and end when the command does.
     for sidecar in &mut sidecars {
@@ -48,15 +59,33 @@ pub fn one_off(mut template: Value, main: &str, hook: &Hook) -> Value {
     let has_claim = api_types::items(&pod["volumes"])
         .iter()
         .any(|volume| volume["persistentVolumeClaim"].is_object());
-    let beside = json!({ "weight": 100, "podAffinityTerm": { "topologyKey": "kubernetes.io/hostname", "labelSelector": { "matchLabels": own } } });
-    let affinity =
-        has_claim.then(|| json!({ "podAffinity": { "preferredDuringSchedulingIgnoredDuringExecution": [beside] } }));
+    if has_claim {
+        overlay(&mut pod["affinity"], encode(beside(&labels)));
+    }
     pod["containers"] = run.into();
-    overlay(
-        pod,
-        json!({ "initContainers": first, "restartPolicy": "Never", "affinity": affinity }),
-    );
+    overlay(&mut pod["initContainers"], first.into());
+    pod["restartPolicy"] = "Never".into();
     job_spec(template, hook)
+}
+
+/// A preference for the node of the pods with these labels.
+fn beside(labels: &Labels) -> Affinity {
+    let term = WeightedPodAffinityTerm {
+        weight: 100,
+        pod_affinity_term: PodAffinityTerm {
+            topology_key: "kubernetes.io/hostname".into(),
+            label_selector: Some(selector(labels)),
+            ..Default::default()
+        },
+    };
+    let pod_affinity = PodAffinity {
+        preferred_during_scheduling_ignored_during_execution: Some(vec![term]),
+        ..Default::default()
+    };
+    Affinity {
+        pod_affinity: Some(pod_affinity),
+        ..Default::default()
+    }
 }
 
 /// A Job's spec that runs a pod once, for as long as `hook` allows.
@@ -64,9 +93,20 @@ pub(crate) fn job_spec(template: Value, hook: &Hook) -> Value {
     let timeout = given(&hook.timeout)
         .and_then(|text| duration::parse(text).ok())
         .unwrap_or(DEFAULT_TIMEOUT);
-    crate::tidy(
-        json!({ "backoffLimit": 0, "activeDeadlineSeconds": timeout.as_secs().max(1), "template": template }),
-    )
+    let mut spec = encode(JobSpec {
+        backoff_limit: Some(0),
+        active_deadline_seconds: Some(timeout.as_secs().max(1).try_into().unwrap_or(i64::MAX)),
+        ..Default::default()
+    });
+    spec["template"] = crate::tidy(template);
+    spec
+}
+
+/// A Job that runs once, however often it is applied.
+pub(crate) fn job(name: &str, labels: &Labels, spec: Value) -> Value {
+    let mut job = with_spec("batch/v1", "Job", name, labels, spec);
+    job["metadata"]["annotations"][labels::ONCE] = "true".into();
+    job
 }
 
 fn into_wave(object: &mut Value, wave: i32) {
@@ -74,7 +114,7 @@ fn into_wave(object: &mut Value, wave: i32) {
 }
 
 /// Adds the hooks that have yet to run to `objects`.
-pub(crate) fn add(app: &App, objects: &mut Vec<Resource>) -> Result<(), Problem> {
+pub(crate) fn add(app: &App, objects: &mut Vec<Manifest>) -> Result<(), Problem> {
     let hooks = app.application.hooks.clone().unwrap_or_default();
     for (when, hook, wave) in [
         ("pre-deploy", hooks.pre_deploy, BEFORE),
@@ -98,22 +138,13 @@ pub(crate) fn add(app: &App, objects: &mut Vec<Resource>) -> Result<(), Problem>
         if app.skipped_hooks.contains(&name) {
             continue;
         }
-        let configuration = Configuration::of(&own);
-        let mut template = workload::class_pod(app)?;
-        pod::fill(&mut template, app, &configuration);
-        let mut job = manifest(
-            "batch/v1",
-            "Job",
-            &name,
-            &app.labels,
-            json!({ "spec": one_off(template, &app.main, &hook) }),
-        );
-        job["metadata"]["annotations"][labels::ONCE] = "true".into();
-        let mut added = [
-            workload::values(&own, &configuration),
-            vec![(own.names.id("job"), job)],
-        ]
-        .concat();
+        let configuration = Configuration::resolve(&own);
+        let template = pod::fill(app.component_type.base_pod()?, app, &configuration);
+        let mut added = values::objects(&own, &configuration);
+        added.push((
+            own.names.id("job"),
+            job(&name, &app.labels, one_off(template, &app.main, &hook)),
+        ));
         for (_, object) in &mut added {
             into_wave(object, wave);
         }

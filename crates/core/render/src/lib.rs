@@ -1,9 +1,8 @@
 //! Turns one small model into Kubernetes objects. No I/O and no clock: the same input gives the same bytes.
 //!
 //! ```text
-//! Binding ────┐    ┌ App ──▶ configuration ──▶ pod ──▶ ConfigMap, claim, Deployment, CronJob, hook, Service, …
-//!             ├──▶ ┤
-//! Deployment ─┘    └ Route (with its Policy) ──▶ HTTPRoute, GRPCRoute, and the policies of envoy or traefik
+//! App ──▶ configuration ──▶ pod ──▶ its ComponentType's objects, with ConfigMaps, claims and hooks
+//! Route, with its Policy ──▶ HTTPRoute or GRPCRoute, with the policies of Envoy Gateway or Traefik
 //! ```
 
 mod account;
@@ -11,6 +10,7 @@ mod address;
 pub mod analysis;
 mod api;
 mod app;
+mod application;
 mod availability;
 pub mod canary;
 pub mod check;
@@ -22,7 +22,9 @@ pub mod expansion;
 pub mod gateway;
 mod hooks;
 pub mod image;
+mod manifest;
 mod merge;
+mod missing;
 pub mod network;
 mod path;
 mod place;
@@ -31,17 +33,24 @@ mod pod;
 pub mod policy;
 mod route;
 mod routing;
+mod schemas;
 mod traefik;
+pub mod types;
+mod values;
 mod volumes;
 mod workload;
 
 pub use address::{project_address, statuses};
 pub use api::Api;
-pub use app::{App, Names, Port, Shape};
-pub use configuration::{Group, Missing, SECRET_PART, groups_used, variable_name};
+pub use app::{App, ComponentType, Names, Port};
+pub use application::check_application;
+pub use configuration::Group;
+pub use configuration::{SECRET_PART, groups_used, variable_name};
 pub use envoy_versions::{NEWER_FIELDS, NewerField, missing_fields};
 pub use hooks::one_off;
+pub use manifest::{Manifest, encode, manifest};
 pub use merge::{merge_application, overlay, tidy, unknown_fields};
+pub use missing::Missing;
 pub use path::{BasePath, readings};
 pub use place::{Labels, Level, Place, WEB_DOMAIN};
 pub use route::{Backend, Route, RouteNames};
@@ -49,20 +58,3 @@ pub use routing::Routing;
 pub use traefik::asks_gateway_auth;
 pub use volumes::keep;
 pub use workload::{Rendered, workload};
-
-/// An object with its id.
-pub type Resource = (String, serde_json::Value);
-
-/// A manifest with no namespace, which puts it into the project's. Absent fields are left out.
-pub fn manifest(
-    api_version: &str,
-    kind: &str,
-    name: &str,
-    labels: &Labels,
-    mut body: serde_json::Value,
-) -> serde_json::Value {
-    body["apiVersion"] = api_version.into();
-    body["kind"] = kind.into();
-    body["metadata"] = serde_json::json!({ "name": name, "labels": labels });
-    tidy(body)
-}

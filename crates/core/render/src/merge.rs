@@ -1,6 +1,11 @@
 //! Laying one description over another.
 
-use api_types::{Application, Probes, Problem, ResourceLimits, Sidecar, Task, decode};
+use std::collections::BTreeMap;
+
+use api_types::{
+    Application, FileMountsFrom, Hooks, Hpa, OwnAccount, Probes, Problem, ResourceLimits, Scaling,
+    Sidecar, Task, decode,
+};
 use k8s_openapi::api::{apps::v1::DeploymentSpec, batch::v1::CronJobSpec, core::v1::ServiceSpec};
 use serde_json::Value;
 
@@ -173,33 +178,18 @@ fn amounts(base: &Option<ResourceLimits>, over: &Option<ResourceLimits>) -> Opti
 }
 
 /// An environment's own settings over the common ones: variables by key, mounts by path.
+///
+/// Each field is named, so that a new one does not compile until it is decided how it merges.
 pub fn merge_application(base: Option<&Application>, over: Option<&Application>) -> Application {
     let (Some(base), Some(over)) = (base, over) else {
         return over.or(base).cloned().unwrap_or_default();
     };
-    let folder = |from: &api_types::FileMountsFrom| {
-        from.configuration_group_ref
-            .clone()
-            .or(from.secret_ref.clone())
-            .map(|to| to.mount_path)
-    };
-    let sidecar = |name: &String| {
-        let [base, over] = [base, over]
-            .map(|application| application.sidecars.get(name).cloned().unwrap_or_default());
-        let merged = Sidecar {
-            probes: probes(&base.probes, &over.probes),
-            resource_limits: amounts(&base.resource_limits, &over.resource_limits),
-            resource_requests: amounts(&base.resource_requests, &over.resource_requests),
-        };
-        (name.clone(), merged)
-    };
     Application {
         args: if over.args.is_empty() {
-            &base.args
+            base.args.clone()
         } else {
-            &over.args
-        }
-        .clone(),
+            over.args.clone()
+        },
         env: by_key(&base.env, &over.env, |variable| variable.key.clone()),
         env_from: by_key(&base.env_from, &over.env_from, Clone::clone),
         file_mounts: by_key(&base.file_mounts, &over.file_mounts, |mount| {
@@ -211,26 +201,11 @@ pub fn merge_application(base: Option<&Application>, over: Option<&Application>)
         resource_requests: amounts(&base.resource_requests, &over.resource_requests),
         replicas: over.replicas.or(base.replicas),
         availability: over.availability.clone().or(base.availability.clone()),
-        sidecars: base
-            .sidecars
-            .keys()
-            .chain(over.sidecars.keys())
-            .map(sidecar)
-            .collect(),
-        service_account: either(
-            &base.service_account,
-            &over.service_account,
-            |base, over| api_types::OwnAccount {
-                annotations: base
-                    .annotations
-                    .into_iter()
-                    .chain(over.annotations)
-                    .collect(),
-            },
-        ),
+        sidecars: sidecars(&base.sidecars, &over.sidecars),
+        service_account: either(&base.service_account, &over.service_account, account),
         rollout: over.rollout.clone().or(base.rollout.clone()),
         volumes: by_key(&base.volumes, &over.volumes, |volume| volume.name.clone()),
-        hooks: either(&base.hooks, &over.hooks, |base, over| api_types::Hooks {
+        hooks: either(&base.hooks, &over.hooks, |base, over| Hooks {
             pre_deploy: over.pre_deploy.or(base.pre_deploy),
             post_deploy: over.post_deploy.or(base.post_deploy),
         }),
@@ -241,17 +216,7 @@ pub fn merge_application(base: Option<&Application>, over: Option<&Application>)
             .chain(over.connections.clone())
             .collect(),
         aliases: by_key(&base.aliases, &over.aliases, Clone::clone),
-        scaling: either(&base.scaling, &over.scaling, |base, over| {
-            api_types::Scaling {
-                hpa: either(&base.hpa, &over.hpa, |base, over| api_types::Hpa {
-                    min_replicas: over.min_replicas.or(base.min_replicas),
-                    max_replicas: over.max_replicas.or(base.max_replicas),
-                    cpu_threshold: over.cpu_threshold.or(base.cpu_threshold),
-                    memory_threshold: over.memory_threshold.or(base.memory_threshold),
-                }),
-                s2z: over.s2z.or(base.s2z),
-            }
-        }),
+        scaling: either(&base.scaling, &over.scaling, scaling),
         domains: by_key(&base.domains, &over.domains, |domain| {
             (domain.host.clone(), domain.path.clone())
         }),
@@ -259,6 +224,47 @@ pub fn merge_application(base: Option<&Application>, over: Option<&Application>)
             disabled: over.disabled.or(base.disabled),
             schedule: over.schedule.or(base.schedule),
         }),
+    }
+}
+
+fn folder(from: &FileMountsFrom) -> Option<String> {
+    let folder = from
+        .configuration_group_ref
+        .as_ref()
+        .or(from.secret_ref.as_ref())?;
+    Some(folder.mount_path.clone())
+}
+
+fn sidecars(
+    base: &BTreeMap<String, Sidecar>,
+    over: &BTreeMap<String, Sidecar>,
+) -> BTreeMap<String, Sidecar> {
+    let mut merged = base.clone();
+    for (name, over) in over {
+        let sidecar = merged.entry(name.clone()).or_default();
+        *sidecar = Sidecar {
+            probes: probes(&sidecar.probes, &over.probes),
+            resource_limits: amounts(&sidecar.resource_limits, &over.resource_limits),
+            resource_requests: amounts(&sidecar.resource_requests, &over.resource_requests),
+        };
+    }
+    merged
+}
+
+fn account(mut base: OwnAccount, over: OwnAccount) -> OwnAccount {
+    base.annotations.extend(over.annotations);
+    base
+}
+
+fn scaling(base: Scaling, over: Scaling) -> Scaling {
+    Scaling {
+        hpa: either(&base.hpa, &over.hpa, |base, over| Hpa {
+            min_replicas: over.min_replicas.or(base.min_replicas),
+            max_replicas: over.max_replicas.or(base.max_replicas),
+            cpu_threshold: over.cpu_threshold.or(base.cpu_threshold),
+            memory_threshold: over.memory_threshold.or(base.memory_threshold),
+        }),
+        s2z: over.s2z.or(base.s2z),
     }
 }
 

@@ -1,9 +1,18 @@
 //! The network policy that every project's namespace has.
 
 use api_types::DataPlaneSpec;
+use k8s_openapi::{
+    api::networking::v1::{
+        NetworkPolicy, NetworkPolicyIngressRule, NetworkPolicyPeer, NetworkPolicySpec,
+    },
+    apimachinery::pkg::apis::meta::v1::{LabelSelector, LabelSelectorRequirement},
+};
 use serde_json::{Value, json};
 
-use crate::{Labels, manifest};
+use crate::{
+    Labels, encode,
+    manifest::{metadata, with_spec},
+};
 
 pub const NAME: &str = "default-policy";
 /// A stock Envoy Gateway runs its proxies here, wherever their Gateways are.
@@ -31,32 +40,65 @@ pub fn admitted(plane: &DataPlaneSpec) -> Option<Vec<&str>> {
 /// Admits the namespace itself, the gateways and the trusted namespaces. It says nothing of outbound traffic.
 pub fn policy(plane: &DataPlaneSpec, namespace: &str, cilium: bool) -> Option<Value> {
     let admitted = admitted(plane)?;
-    let among = |key: &str| json!({ "matchExpressions": [{ "key": key, "operator": "In", "values": admitted }] });
-    let (api_version, kind, spec) = if cilium {
-        // Cilium's own gateway is no pod.
-        let ingress = json!([{ "fromEndpoints": [{}, among("k8s:io.kubernetes.pod.namespace")] }, { "fromEntities": ["ingress"] }]);
-        (
-            "cilium.io/v2",
-            "CiliumNetworkPolicy",
-            json!({ "endpointSelector": {}, "ingress": ingress }),
-        )
+    let mut policy = if cilium {
+        cilium_policy(&admitted)
     } else {
-        let ingress = json!([{ "from": [{ "podSelector": {} }, { "namespaceSelector": among("kubernetes.io/metadata.name") }] }]);
-        (
-            "networking.k8s.io/v1",
-            "NetworkPolicy",
-            json!({ "podSelector": {}, "policyTypes": ["Ingress"], "ingress": ingress }),
-        )
+        encode(network_policy(&admitted))
     };
-    let mut policy = manifest(
-        api_version,
-        kind,
-        NAME,
-        &Labels::new(),
-        json!({ "spec": spec }),
-    );
     policy["metadata"]["namespace"] = namespace.into();
     Some(policy)
+}
+
+fn among(key: &str, namespaces: &[&str]) -> LabelSelector {
+    let requirement = LabelSelectorRequirement {
+        key: key.into(),
+        operator: "In".into(),
+        values: Some(namespaces.iter().map(|name| name.to_string()).collect()),
+    };
+    LabelSelector {
+        match_expressions: Some(vec![requirement]),
+        match_labels: None,
+    }
+}
+
+fn network_policy(admitted: &[&str]) -> NetworkPolicy {
+    let own_pods = NetworkPolicyPeer {
+        pod_selector: Some(LabelSelector::default()),
+        ..Default::default()
+    };
+    let others = NetworkPolicyPeer {
+        namespace_selector: Some(among("kubernetes.io/metadata.name", admitted)),
+        ..Default::default()
+    };
+    NetworkPolicy {
+        metadata: metadata(NAME, &Labels::new()),
+        spec: Some(NetworkPolicySpec {
+            pod_selector: LabelSelector::default().into(),
+            policy_types: Some(vec!["Ingress".into()]),
+            ingress: Some(vec![NetworkPolicyIngressRule {
+                from: Some(vec![own_pods, others]),
+                ports: None,
+            }]),
+            egress: None,
+        }),
+    }
+}
+
+fn cilium_policy(admitted: &[&str]) -> Value {
+    let pods = [
+        LabelSelector::default(),
+        among("k8s:io.kubernetes.pod.namespace", admitted),
+    ];
+    // Cilium's own gateway is no pod.
+    let ingress = json!([{ "fromEndpoints": pods }, { "fromEntities": ["ingress"] }]);
+    let spec = json!({ "endpointSelector": {}, "ingress": ingress });
+    with_spec(
+        "cilium.io/v2",
+        "CiliumNetworkPolicy",
+        NAME,
+        &Labels::new(),
+        spec,
+    )
 }
 
 #[cfg(test)]

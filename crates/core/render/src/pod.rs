@@ -1,101 +1,142 @@
 //! The one pod template, for Deployments and CronJobs of both flows.
 
-use api_types::{Sidecar, given, names};
+use std::collections::BTreeMap;
+
+use api_types::{ResourceLimits, Sidecar, given, names};
+use k8s_openapi::{
+    api::core::v1::{
+        Container, ContainerPort, LocalObjectReference, PodSpec, PodTemplateSpec,
+        ResourceRequirements,
+    },
+    apimachinery::pkg::{api::resource::Quantity, apis::meta::v1::ObjectMeta},
+};
 use serde_json::{Value, json};
 
-use crate::{App, account, check::quantity, configuration::Configuration, merge::overlay, volumes};
+use crate::{
+    App, Place, account, check::quantity, configuration::Configuration, encode, merge::overlay,
+    volumes,
+};
 
 /// A hash of the values in use, so that a changed one rolls the pods.
 const CONFIGURATION_DIGEST: &str = "pavane.dev/configuration";
 pub(crate) const RESTARTED_AT: &str = "pavane.dev/restarted-at";
 
 /// Lays the application over a class's pod template.
-pub fn fill(template: &mut Value, app: &App, configuration: &Configuration) {
-    let digest = (!configuration.used.is_empty())
-        .then(|| names::digest(&json!(configuration.used).to_string(), 16));
-    let containers: Vec<Value> = app
-        .containers
-        .keys()
-        .map(|name| container(app, name, configuration))
-        .collect();
-    let pull_secrets = Vec::from_iter(
-        given(&app.place.plane.registry.secret_ref).map(|name| json!({ "name": name })),
-    );
-    let annotations = (digest.is_some() || app.restarted_at.is_some())
-        .then(|| json!({ CONFIGURATION_DIGEST: digest, RESTARTED_AT: app.restarted_at }));
-    let spec = json!({ "containers": containers, "volumes": Vec::from_iter(configuration.volumes.values()), "imagePullSecrets": pull_secrets, "serviceAccountName": account::name(app) });
-
-    // A class shapes the main container under the name `main`, whatever the Workload calls it.
-    let mut shaped = template
-        .pointer_mut("/spec/containers")
-        .and_then(Value::as_array_mut)
-        .into_iter()
-        .flatten()
-        .collect::<Vec<_>>();
-    let main = names::as_dns_label(&app.main);
-    if shaped.iter().all(|container| container["name"] != main) {
-        for found in shaped
-            .iter_mut()
-            .filter(|found| found["name"] == "main" && found["image"].is_null())
-        {
-            found["name"] = json!(main);
-        }
-    }
-    for found in &mut shaped {
-        aim_probes(found, app);
-    }
-    overlay(
-        template,
-        json!({ "metadata": { "labels": app.labels, "annotations": annotations }, "spec": spec }),
-    );
+pub fn fill(mut template: Value, app: &App, configuration: &Configuration) -> Value {
+    fit_class(&mut template, app);
+    overlay(&mut template, encode(own_template(app, configuration)));
     volumes::mount(&mut template["spec"], app);
-    for container in template["spec"]["containers"]
-        .as_array_mut()
-        .into_iter()
-        .flatten()
-    {
-        let application = &app.application;
-        let stated = match application
-            .sidecars
-            .iter()
-            .find(|(name, _)| container["name"] == names::as_dns_label(name))
-        {
-            _ if container["name"] == main => Sidecar {
-                probes: application.probes.clone(),
-                resource_limits: application.resource_limits.clone(),
-                resource_requests: application.resource_requests.clone(),
-            },
-            found => found
-                .map(|(_, sidecar)| sidecar.clone())
-                .unwrap_or_default(),
-        };
-        overlay(container, json!(stated.probes));
-        size(container, &stated);
+    for container in containers(&mut template) {
+        let settings = settings_for(app, api_types::text(&container["name"]));
+        overlay(container, encode(&settings.probes));
+        size(container, &settings);
+    }
+    template
+}
+
+pub(crate) fn pull_secrets(place: &Place) -> Option<Vec<LocalObjectReference>> {
+    given(&place.plane.registry.secret_ref)
+        .map(|name| vec![LocalObjectReference { name: name.into() }])
+}
+
+fn containers(template: &mut Value) -> &mut [Value] {
+    match template.pointer_mut("/spec/containers") {
+        Some(Value::Array(containers)) => containers,
+        _ => &mut [],
     }
 }
 
-fn container(app: &App, name: &str, configuration: &Configuration) -> Value {
+/// A class shapes the main container under the name `main`, whatever the Workload calls it.
+fn fit_class(template: &mut Value, app: &App) {
+    let main = names::as_dns_label(&app.main);
+    let containers = containers(template);
+    let names_the_main_one = containers.iter().any(|container| container["name"] == main);
+    for container in containers {
+        if !names_the_main_one && container["name"] == "main" && container["image"].is_null() {
+            container["name"] = main.as_str().into();
+        }
+        aim_probes(container, app);
+    }
+}
+
+/// What the application itself says of its pods.
+fn own_template(app: &App, configuration: &Configuration) -> PodTemplateSpec {
+    let mut annotations = BTreeMap::new();
+    if !configuration.used.is_empty() {
+        let digest = names::digest(&json!(configuration.used).to_string(), 16);
+        annotations.insert(CONFIGURATION_DIGEST.into(), digest);
+    }
+    if let Some(time) = &app.restarted_at {
+        annotations.insert(RESTARTED_AT.into(), time.clone());
+    }
+    PodTemplateSpec {
+        metadata: Some(ObjectMeta {
+            labels: Some(app.labels.clone()),
+            annotations: (!annotations.is_empty()).then_some(annotations),
+            ..Default::default()
+        }),
+        spec: Some(PodSpec {
+            containers: app
+                .containers
+                .keys()
+                .map(|name| container(app, name, configuration))
+                .collect(),
+            volumes: Some(configuration.volumes.values().cloned().collect()),
+            image_pull_secrets: pull_secrets(app.place),
+            service_account_name: account::name(app),
+            ..Default::default()
+        }),
+    }
+}
+
+/// The probes and amounts of the container that has this name in the pod.
+fn settings_for(app: &App, container: &str) -> Sidecar {
+    let application = &app.application;
+    if container == names::as_dns_label(&app.main) {
+        return Sidecar {
+            probes: application.probes.clone(),
+            resource_limits: application.resource_limits.clone(),
+            resource_requests: application.resource_requests.clone(),
+        };
+    }
+    let sidecar = application
+        .sidecars
+        .iter()
+        .find(|(name, _)| container == names::as_dns_label(name));
+    sidecar
+        .map(|(_, sidecar)| sidecar.clone())
+        .unwrap_or_default()
+}
+
+fn container(app: &App, name: &str, configuration: &Configuration) -> Container {
     let source = &app.containers[name];
-    let label = names::as_dns_label(name);
-    let mut container = json!({ "name": label, "image": source.image, "command": source.command, "args": source.args });
-    overlay(
-        &mut container,
-        configuration
-            .containers
-            .get(&label)
-            .cloned()
-            .unwrap_or_default(),
-    );
+    let name_in_pod = names::as_dns_label(name);
+    let values = configuration
+        .containers
+        .get(&name_in_pod)
+        .cloned()
+        .unwrap_or_default();
+    let mut container = Container {
+        name: name_in_pod,
+        image: Some(source.image.clone()),
+        command: Some(source.command.clone()),
+        args: Some(source.args.clone()),
+        env: Some(values.env),
+        env_from: Some(values.env_from),
+        volume_mounts: Some(values.mounts),
+        ..Default::default()
+    };
     if name == app.main {
-        let application = &app.application;
-        let ports = app
-            .ports
-            .iter()
-            .map(|port| json!({ "name": port.name(), "containerPort": port.number, "protocol": port.protocol() }));
-        overlay(
-            &mut container,
-            json!({ "args": application.args, "ports": Vec::from_iter(ports) }),
-        );
+        if !app.application.args.is_empty() {
+            container.args = Some(app.application.args.clone());
+        }
+        let ports = app.ports.iter().map(|port| ContainerPort {
+            name: Some(port.name()),
+            container_port: port.number,
+            protocol: Some(port.protocol().into()),
+            ..Default::default()
+        });
+        container.ports = Some(ports.collect());
     }
     container
 }
@@ -121,41 +162,53 @@ fn aim_probes(container: &mut Value, app: &App) {
                 .find(is_unaimed),
             port,
         ) {
-            (Some(handler), Some(port)) => probe[handler]["port"] = json!(port),
+            (Some(handler), Some(port)) => probe[handler]["port"] = port.into(),
             (Some(_), None) => *probe = Value::Null,
             (None, _) => {}
         }
     }
 }
 
-/// Sets requests and limits. Kubernetes refuses a request above its limit, so the class's gives way to the stated one.
-fn size(container: &mut Value, stated: &Sidecar) {
-    for (side, amounts) in [
-        ("limits", &stated.resource_limits),
-        ("requests", &stated.resource_requests),
-    ] {
-        if let Some(amounts) = amounts {
-            let amounts = json!({ "cpu": given(&amounts.cpu), "memory": given(&amounts.memory) });
-            overlay(container, json!({ "resources": { side: amounts } }));
-        }
+/// Sets requests and limits. Kubernetes refuses a request above its limit, so the class's gives way to the user's.
+fn size(container: &mut Value, settings: &Sidecar) {
+    let asked = ResourceRequirements {
+        limits: settings.resource_limits.as_ref().map(quantities),
+        requests: settings.resource_requests.as_ref().map(quantities),
+        claims: None,
+    };
+    if asked != ResourceRequirements::default() {
+        overlay(&mut container["resources"], encode(&asked));
     }
-    for resource in ["cpu", "memory"] {
-        let [request, limit] =
-            ["requests", "limits"].map(|side| container["resources"][side][resource].clone());
-        let amount = |value: &Value| {
-            value
-                .as_f64()
-                .or_else(|| quantity("", value.as_str()?).ok())
-        };
-        if amount(&request)
+    let Some(resources) = container.get_mut("resources") else {
+        return;
+    };
+    for name in ["cpu", "memory"] {
+        let [request, limit] = ["requests", "limits"].map(|side| resources[side][name].clone());
+        let is_above = amount(&request)
             .zip(amount(&limit))
-            .is_some_and(|(request, limit)| request > limit)
-        {
-            if json!(stated.resource_requests)[resource] == request {
-                container["resources"]["limits"][resource] = request
-            } else {
-                container["resources"]["requests"][resource] = limit
-            }
+            .is_some_and(|(request, limit)| request > limit);
+        let user_set_request = asked
+            .requests
+            .as_ref()
+            .is_some_and(|requests| requests.contains_key(name));
+        if is_above && user_set_request {
+            resources["limits"][name] = request;
+        } else if is_above {
+            resources["requests"][name] = limit;
         }
     }
+}
+
+fn quantities(amounts: &ResourceLimits) -> BTreeMap<String, Quantity> {
+    let both = [("cpu", &amounts.cpu), ("memory", &amounts.memory)];
+    both.into_iter()
+        .filter_map(|(name, text)| Some((name.into(), Quantity(given(text)?.into()))))
+        .collect()
+}
+
+/// A class may write a quantity as a number.
+fn amount(value: &Value) -> Option<f64> {
+    value
+        .as_f64()
+        .or_else(|| quantity("", value.as_str()?).ok())
 }

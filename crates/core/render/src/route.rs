@@ -1,19 +1,28 @@
 //! A route: an address, and the backend that answers there.
 
 use api_types::{Address, EndpointType, Problem, given, labels, names};
-use serde_json::{Value, json};
+use k8s_openapi::api::{
+    core::v1::{Service, ServicePort, ServiceSpec},
+    discovery::v1::{Endpoint, EndpointConditions, EndpointPort, EndpointSlice},
+};
 use url::{Host, Url};
 
 use crate::{
-    BasePath, Labels, Level, Place, Resource,
+    BasePath, Labels, Level, Manifest, Place,
     address::address,
     domain::OwnDomain,
+    encode,
     gateway::Dialect,
-    manifest,
+    manifest::{listed, metadata, with_spec},
     policy::{HeaderChanges, Policy},
+    schemas::{
+        Reference,
+        gateway_api::{
+            self, BackendRef, BackendTlsPolicySpec, Filter, Header, HeaderModifier, Match,
+            PathMatch, PathModifier, RouteSpec, Rule, Timeouts, TlsValidation, UrlRewrite,
+        },
+    },
 };
-
-pub(crate) const GATEWAY_API: &str = "gateway.networking.k8s.io/v1";
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct RouteNames {
@@ -171,9 +180,67 @@ impl Route {
         if self.grpc { "GRPCRoute" } else { "HTTPRoute" }
     }
 
-    pub(crate) fn matches(&self) -> Option<Value> {
-        (!self.grpc)
-            .then(|| json!([{ "path": { "type": "PathPrefix", "value": self.prefix.or_root() } }]))
+    pub(crate) fn matches(&self) -> Option<Vec<Match>> {
+        let path = PathMatch {
+            r#type: "PathPrefix",
+            value: self.prefix.or_root().into(),
+        };
+        (!self.grpc).then(|| vec![Match { path }])
+    }
+
+    fn backend_ref(&self) -> BackendRef {
+        let (name, port) = match &self.backend {
+            Backend::Service { name, port } => (name.clone(), *port),
+            Backend::Outside { port, .. } => {
+                (names::service(63, &[&self.names.route]), i32::from(*port))
+            }
+        };
+        BackendRef {
+            name,
+            port,
+            weight: None,
+        }
+    }
+
+    fn rewrite(&self) -> Option<Filter> {
+        let mut url_rewrite = UrlRewrite::default();
+        if self.prefix != self.served_at {
+            url_rewrite.path = Some(PathModifier {
+                r#type: "ReplacePrefixMatch",
+                replace_prefix_match: self.served_at.or_root().into(),
+            });
+        }
+        if let Backend::Outside { host, .. } = &self.backend {
+            url_rewrite.hostname = Some(host.clone());
+        }
+        (!self.grpc && url_rewrite != UrlRewrite::default())
+            .then_some(Filter::UrlRewrite { url_rewrite })
+    }
+
+    fn rule(&self, place: &Place, policy: &Policy, attached: Vec<Filter>) -> Rule {
+        let is_envoy = place.dialect(self.level) == Dialect::Envoy;
+        let mut filters: Vec<Filter> = self.rewrite().into_iter().chain(attached).collect();
+        if let Some(request_header_modifier) = header_modifier(&policy.request_headers, is_envoy) {
+            filters.push(Filter::RequestHeaderModifier {
+                request_header_modifier,
+            });
+        }
+        if let Some(response_header_modifier) = header_modifier(&policy.response_headers, is_envoy)
+        {
+            filters.push(Filter::ResponseHeaderModifier {
+                response_header_modifier,
+            });
+        }
+        Rule {
+            matches: self.matches(),
+            filters: listed(filters),
+            timeouts: if self.grpc {
+                None
+            } else {
+                self.timeout.clone().map(|request| Timeouts { request })
+            },
+            backend_refs: Some(vec![self.backend_ref()]),
+        }
     }
 
     /// The route comes last. `attached` are the filters that its policies need.
@@ -182,115 +249,93 @@ impl Route {
         place: &Place,
         labels: &Labels,
         policy: &Policy,
-        attached: Vec<Value>,
-    ) -> Vec<Resource> {
-        let (service, port, outside) = match &self.backend {
-            Backend::Service { name, port } => (name.clone(), *port, None),
-            Backend::Outside { host, port, .. } => (
-                names::service(63, &[&self.names.route]),
-                i32::from(*port),
-                Some(host),
-            ),
-        };
-        let path = (self.prefix != self.served_at)
-            .then(|| json!({ "type": "ReplacePrefixMatch", "replacePrefixMatch": self.served_at.or_root() }));
-        let rewrite = (!self.grpc && (path.is_some() || outside.is_some())).then(
-            || json!({ "type": "URLRewrite", "urlRewrite": { "path": path, "hostname": outside } }),
-        );
-        let is_envoy = place.dialect(self.level) == Dialect::Envoy;
-        let headers = [
-            ("Request", &policy.request_headers),
-            ("Response", &policy.response_headers),
-        ];
-        let headers = headers
-            .into_iter()
-            .filter_map(|(side, changes)| header_filter(side, changes, is_envoy));
-        let filters = Vec::from_iter(rewrite.into_iter().chain(attached).chain(headers));
-        let rule = json!({
-            "matches": self.matches(),
-            "filters": (!filters.is_empty()).then_some(filters),
-            "timeouts": if self.grpc { None } else { self.timeout.as_ref().map(|timeout| json!({ "request": timeout })) },
-            "backendRefs": [{ "name": service, "port": port }],
-        });
+        attached: Vec<Filter>,
+    ) -> Vec<Manifest> {
         let parent = match &self.domain {
             Some(domain) => domain.listener("https"),
-            None => {
-                json!({ "name": place.gateway(self.level), "namespace": place.plane.gateway.namespace() })
-            }
+            None => Reference {
+                namespace: Some(place.plane.gateway.namespace().into()),
+                ..Reference::named(place.gateway(self.level))
+            },
         };
-        let hosts = Vec::from_iter([&self.address.host].into_iter().chain(&self.aliases));
-        let spec = json!({ "parentRefs": [parent], "hostnames": hosts, "rules": [rule] });
-        let mut route = manifest(
-            GATEWAY_API,
+        let spec = RouteSpec {
+            parent_refs: vec![parent],
+            hostnames: [&self.address.host]
+                .into_iter()
+                .chain(&self.aliases)
+                .cloned()
+                .collect(),
+            rules: vec![self.rule(place, policy, attached)],
+        };
+        let mut route = with_spec(
+            gateway_api::API_VERSION,
             self.kind(),
             &self.names.route,
             labels,
-            json!({ "spec": spec }),
+            spec,
         );
         if let Some(class) = &policy.class {
-            route["metadata"]["annotations"] = json!({ labels::API_CLASS: class });
+            route["metadata"]["annotations"][labels::API_CLASS] = class.as_str().into();
         }
-        [
-            self.outside_objects(&service, labels),
-            vec![(self.names.route.clone(), route)],
-        ]
-        .concat()
+        let mut objects = self.outside_objects(labels);
+        objects.push((self.names.route.clone(), route));
+        objects
     }
 
     /// Gateways don't route to an `ExternalName` Service, but do to one whose only endpoint is a name.
-    fn outside_objects(&self, service: &str, labels: &Labels) -> Vec<Resource> {
-        let Backend::Outside { host, port, tls } = &self.backend else {
+    fn outside_objects(&self, labels: &Labels) -> Vec<Manifest> {
+        let Backend::Outside { host, tls, .. } = &self.backend else {
             return Vec::new();
         };
-        let ports = json!([{ "name": "target", "port": port, "protocol": "TCP" }]);
-        let mut slice_labels = labels.clone();
-        slice_labels.extend(labels::of([
-            ("kubernetes.io/service-name", service),
-            ("endpointslice.kubernetes.io/managed-by", "pavane.dev"),
-        ]));
-        let slice = json!({ "addressType": "FQDN", "ports": ports, "endpoints": [{ "addresses": [host], "conditions": { "ready": true } }] });
-        let verified = json!({ "spec": {
-            "targetRefs": [{ "group": "", "kind": "Service", "name": service }],
-            "validation": { "hostname": host, "wellKnownCACertificates": "System" },
-        } });
-        let objects = [
-            Some((
-                "service",
-                manifest(
-                    "v1",
-                    "Service",
-                    service,
-                    labels,
-                    json!({ "spec": { "ports": ports } }),
-                ),
-            )),
-            Some((
-                "slice",
-                manifest(
-                    "discovery.k8s.io/v1",
-                    "EndpointSlice",
-                    service,
-                    &slice_labels,
-                    slice,
-                ),
-            )),
-            tls.then(|| {
-                (
-                    "tls",
-                    manifest(GATEWAY_API, "BackendTLSPolicy", service, labels, verified),
-                )
+        let BackendRef { name, port, .. } = self.backend_ref();
+        let service_port = ServicePort {
+            name: Some("target".into()),
+            port,
+            protocol: Some("TCP".into()),
+            ..Default::default()
+        };
+        let service = Service {
+            metadata: metadata(&name, labels),
+            spec: Some(ServiceSpec {
+                ports: Some(vec![service_port]),
+                ..Default::default()
             }),
+            status: None,
+        };
+        let mut objects = vec![
+            (format!("{name}-service"), encode(service)),
+            (
+                format!("{name}-slice"),
+                encode(slice_to(host, port, &name, labels)),
+            ),
         ];
+        if *tls {
+            let spec = BackendTlsPolicySpec {
+                target_refs: vec![Reference::to("", "Service", &name)],
+                validation: TlsValidation {
+                    hostname: host.clone(),
+                    well_known_ca_certificates: "System",
+                },
+            };
+            let policy = with_spec(
+                gateway_api::API_VERSION,
+                "BackendTLSPolicy",
+                &name,
+                labels,
+                spec,
+            );
+            objects.push((format!("{name}-tls"), policy));
+        }
         objects
-            .into_iter()
-            .flatten()
-            .map(|(what, object)| (format!("{service}-{what}"), object))
-            .collect()
     }
 
     /// This route, as a policy's `targetRefs`.
-    pub(crate) fn as_targets(&self) -> Value {
-        json!([{ "group": "gateway.networking.k8s.io", "kind": self.kind(), "name": self.names.route }])
+    pub(crate) fn as_targets(&self) -> serde_json::Value {
+        encode([Reference::to(
+            gateway_api::GROUP,
+            self.kind(),
+            &self.names.route,
+        )])
     }
 }
 
@@ -314,27 +359,48 @@ fn gateway_address(place: &Place, r#type: EndpointType, host: &str, path: &BaseP
     )
 }
 
-fn header_filter(side: &str, changes: &HeaderChanges, is_envoy: bool) -> Option<Value> {
-    // Envoy reads `%NAME%` in a header's value as a command.
-    let as_text = |value: &String| {
-        if is_envoy {
+fn slice_to(host: &str, port: i32, service: &str, labels: &Labels) -> EndpointSlice {
+    let mut labels = labels.clone();
+    labels.extend(labels::of([
+        ("kubernetes.io/service-name", service),
+        ("endpointslice.kubernetes.io/managed-by", "pavane.dev"),
+    ]));
+    let endpoint = Endpoint {
+        addresses: vec![host.into()],
+        conditions: Some(EndpointConditions {
+            ready: Some(true),
+            ..Default::default()
+        }),
+        ..Default::default()
+    };
+    EndpointSlice {
+        metadata: metadata(service, &labels),
+        address_type: "FQDN".into(),
+        ports: Some(vec![EndpointPort {
+            name: Some("target".into()),
+            port: Some(port),
+            protocol: Some("TCP".into()),
+            app_protocol: None,
+        }]),
+        endpoints: vec![endpoint],
+    }
+}
+
+fn header_modifier(changes: &HeaderChanges, is_envoy: bool) -> Option<HeaderModifier> {
+    let header = |(name, value): (&String, &String)| Header {
+        name: name.clone(),
+        // Envoy reads `%NAME%` in a header's value as a command.
+        value: if is_envoy {
             value.replace('%', "%%")
         } else {
             value.clone()
-        }
+        },
     };
-    let listed = |items: Vec<Value>| Some(items).filter(|items| !items.is_empty());
-    let pairs = |headers: &Labels| {
-        listed(
-            headers
-                .iter()
-                .map(|(name, value)| json!({ "name": name, "value": as_text(value) }))
-                .collect(),
-        )
-    };
-    let modifier = json!({ "add": pairs(&changes.add), "set": pairs(&changes.set), "remove": listed(changes.remove.iter().map(|name| json!(name)).collect()) });
-    (*changes != HeaderChanges::default())
-        .then(|| json!({ "type": format!("{side}HeaderModifier"), format!("{}HeaderModifier", side.to_lowercase()): modifier }))
+    (*changes != HeaderChanges::default()).then(|| HeaderModifier {
+        add: listed(changes.add.iter().map(header)),
+        set: listed(changes.set.iter().map(header)),
+        remove: listed(changes.remove.clone()),
+    })
 }
 
 #[cfg(test)]
@@ -348,9 +414,12 @@ mod tests {
             ..Default::default()
         };
         let value = |is_envoy| {
-            header_filter("Request", &changes, is_envoy).unwrap()["requestHeaderModifier"]["set"][0]
-                ["value"]
-                .take()
+            header_modifier(&changes, is_envoy)
+                .unwrap()
+                .set
+                .unwrap()
+                .remove(0)
+                .value
         };
         assert_eq!(
             [true, false].map(value),

@@ -1,29 +1,21 @@
 //! An owner's routes with their policies, and what becomes of one whose policy can't be rendered.
 
 use api_types::{Problem, Reason, Remedy};
-use serde_json::Value;
 
-use crate::{Labels, Place, Resource, Route, envoy, gateway::Dialect, policy::Policy, traefik};
-
-/// What a dialect adds to a route.
-#[derive(Default)]
-pub(crate) struct Attached {
-    pub objects: Vec<Resource>,
-    /// Those of the objects that its protection needs.
-    pub guards: Vec<Resource>,
-    pub filters: Vec<Value>,
-    /// Those of a request that must not reach the backend.
-    pub removed_headers: Vec<String>,
-    pub notes: Vec<String>,
-}
+use crate::{
+    Labels, Manifest, Place, Route, envoy,
+    gateway::Dialect,
+    policy::{Attached, Policy},
+    traefik,
+};
 
 /// One owner's routes with their policies.
 #[derive(Clone, Debug, Default)]
 pub struct Routing {
-    pub objects: Vec<Resource>,
+    pub objects: Vec<Manifest>,
     /// What protects a route, each with that route's id: policies, and on Traefik the route itself. They apply even if
     /// something else has a fault.
-    pub guards: Vec<(String, Resource)>,
+    pub guards: Vec<(String, Manifest)>,
     /// The ids of routes that may not be published, and why.
     pub withheld: Vec<String>,
     pub refusals: Vec<Problem>,

@@ -8,15 +8,20 @@ use api_types::{
     auth_policy::{self, CLIENT_HEADER},
     names,
 };
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use crate::{
-    BasePath, Labels, Place, Route,
-    envoy::listed,
-    manifest,
+    BasePath, Labels, Place, Route, encode,
+    manifest::{listed, with_spec},
     path::literal,
-    policy::{Operation, Policy, Protection},
-    routing::Attached,
+    policy::{Attached, Operation, Policy, Protection},
+    schemas::{
+        Reference,
+        gateway_api::Filter,
+        traefik::{
+            API_VERSION, ForwardAuth, GROUP, Headers, InFlightReq, MiddlewareSpec, SourceCriterion,
+        },
+    },
 };
 
 /// The last part of the name of the middleware that asks `gateway-auth`.
@@ -32,72 +37,46 @@ pub(crate) fn attach(
     protection: &Protection,
 ) -> Attached {
     let mut attached = Attached::default();
-    let name = middleware_name(&route.names.route, GUARD);
-    let is_asked = policy.protects() || !policy.limits.is_empty();
-    if is_asked {
-        let mut spec = json!(rules(policy, protection, &route.served_at));
-        spec["targetRefs"] = route.as_targets();
-        let object = manifest(
-            OWN_API_VERSION,
-            auth_policy::KIND,
-            &name,
-            labels,
-            json!({ "spec": spec }),
-        );
-        attached.objects.push((format!("{name}-policy"), object));
-    }
+    let mut middlewares = Vec::new();
     // A preflight request has no credential, so it is answered first.
-    let middlewares = [
-        ("cors", policy.cors.as_ref().map(cors)),
-        (
-            GUARD,
-            is_asked.then(|| forward_auth(place, &name, protection)),
-        ),
-        ("breaker", policy.breaker.as_ref().map(breaker)),
-    ];
-    for (purpose, spec) in middlewares
-        .into_iter()
-        .filter_map(|(purpose, spec)| Some((purpose, spec?)))
-    {
+    if let Some(lists) = &policy.cors {
+        middlewares.push(("cors", cors(lists)));
+    }
+    if policy.protects() || !policy.limits.is_empty() {
+        let name = middleware_name(&route.names.route, GUARD);
+        let mut spec = encode(rules(policy, protection, &route.served_at));
+        spec["targetRefs"] = route.as_targets();
+        let object = with_spec(OWN_API_VERSION, auth_policy::KIND, &name, labels, spec);
+        attached.objects.push((format!("{name}-policy"), object));
+        middlewares.push((GUARD, forward_auth(place, &name, protection)));
+    }
+    if let Some(limits) = &policy.breaker {
+        middlewares.push(("breaker", breaker(limits)));
+        if limits.max_pending_requests.is_some() || limits.max_parallel_retries.is_some() {
+            attached
+                .notes
+                .push("circuitBreaker: Traefik neither queues nor retries requests".into());
+        }
+    }
+    for (purpose, spec) in middlewares {
         let name = middleware_name(&route.names.route, purpose);
-        let reference = json!({ "group": "traefik.io", "kind": "Middleware", "name": name });
+        let extension_ref = Reference::to(GROUP, "Middleware", &name);
         attached
             .filters
-            .push(json!({ "type": "ExtensionRef", "extensionRef": reference }));
-        let object = manifest(
-            "traefik.io/v1alpha1",
-            "Middleware",
-            &name,
-            labels,
-            json!({ "spec": spec }),
-        );
+            .push(Filter::ExtensionRef { extension_ref });
+        let object = with_spec(API_VERSION, "Middleware", &name, labels, spec);
         attached.objects.push((name, object));
     }
     attached.guards = attached.objects.clone();
-    let has_queue = |breaker: &CircuitBreaker| {
-        breaker
-            .max_pending_requests
-            .or(breaker.max_parallel_retries)
-            .is_some()
-    };
-    let notes = [
-        (
-            policy.breaker.as_ref().is_some_and(has_queue),
-            "circuitBreaker: Traefik neither queues nor retries requests",
-        ),
-        (
-            route
-                .timeout
-                .as_ref()
-                .is_some_and(|timeout| timeout != "0s"),
-            "timeout: Traefik has none for a single route",
-        ),
-    ];
-    attached.notes = notes
-        .into_iter()
-        .filter(|(applies, _)| *applies)
-        .map(|(_, note)| note.into())
-        .collect();
+    if route
+        .timeout
+        .as_ref()
+        .is_some_and(|timeout| timeout != "0s")
+    {
+        attached
+            .notes
+            .push("timeout: Traefik has none for a single route".into());
+    }
     attached
 }
 
@@ -160,7 +139,7 @@ fn rules(policy: &Policy, protection: &Protection, served_at: &BasePath) -> auth
     }
 }
 
-fn forward_auth(place: &Place, name: &str, protection: &Protection) -> Value {
+fn forward_auth(place: &Place, name: &str, protection: &Protection) -> MiddlewareSpec {
     let of_claims = protection
         .jwt
         .iter()
@@ -179,14 +158,15 @@ fn forward_auth(place: &Place, name: &str, protection: &Protection) -> Value {
         .auth_host
         .clone()
         .unwrap_or_else(|| format!("gateway-auth.{}.svc", gateway.namespace()));
-    json!({ "forwardAuth": {
-        "address": format!("http://{host}/{}/{name}", place.namespace()),
-        "trustForwardHeader": false,
-        "authResponseHeadersRegex": (!replaced.is_empty()).then(|| format!("(?i)^({})$", replaced.join("|"))),
-    } })
+    MiddlewareSpec::ForwardAuth(ForwardAuth {
+        address: format!("http://{host}/{}/{name}", place.namespace()),
+        trust_forward_header: false,
+        auth_response_headers_regex: listed(replaced)
+            .map(|headers| format!("(?i)^({})$", headers.join("|"))),
+    })
 }
 
-fn cors(cors: &Cors) -> Value {
+fn cors(cors: &Cors) -> MiddlewareSpec {
     let lists = &cors.lists;
     // A browser sends no credential to `*`, so with credentials the page's own origin is repeated.
     let is_pattern =
@@ -194,25 +174,29 @@ fn cors(cors: &Cors) -> Value {
     let (patterns, origins): (Vec<&String>, Vec<&String>) =
         lists.allow_origins.iter().partition(is_pattern);
     let pattern = |origin: &&String| format!("^{}$", literal(origin).replace(r"\*", ".+"));
-    json!({ "headers": {
-        "accessControlAllowOriginList": listed(&origins),
-        "accessControlAllowOriginListRegex": listed(&Vec::from_iter(patterns.iter().map(pattern))),
-        "accessControlAllowMethods": listed(&lists.allow_methods),
-        "accessControlAllowHeaders": listed(&lists.allow_headers),
-        "accessControlExposeHeaders": listed(&lists.expose_headers),
-        "accessControlAllowCredentials": cors.allow_credentials.then_some(true),
-        "accessControlMaxAge": lists.max_age,
-        "addVaryHeader": true,
-    } })
+    MiddlewareSpec::Headers(Headers {
+        access_control_allow_origin_list: listed(origins.into_iter().cloned()),
+        access_control_allow_origin_list_regex: listed(patterns.iter().map(pattern)),
+        access_control_allow_methods: listed(lists.allow_methods.clone()),
+        access_control_allow_headers: listed(lists.allow_headers.clone()),
+        access_control_expose_headers: listed(lists.expose_headers.clone()),
+        access_control_allow_credentials: cors.allow_credentials.then_some(true),
+        access_control_max_age: lists.max_age,
+        add_vary_header: true,
+    })
 }
 
-fn breaker(breaker: &CircuitBreaker) -> Value {
+fn breaker(breaker: &CircuitBreaker) -> MiddlewareSpec {
     let amount = breaker
         .max_parallel_requests
         .into_iter()
         .chain(breaker.max_connections)
         .min();
-    // Traefik sets this header to its own name, so all requests count together.
-    let together = json!({ "requestHeaderName": "X-Forwarded-Server" });
-    json!({ "inFlightReq": { "amount": amount.unwrap_or(REQUESTS_AT_ONCE), "sourceCriterion": together } })
+    MiddlewareSpec::InFlightReq(InFlightReq {
+        amount: amount.unwrap_or(REQUESTS_AT_ONCE),
+        // Traefik sets this header to its own name, so all requests count together.
+        source_criterion: SourceCriterion {
+            request_header_name: "X-Forwarded-Server",
+        },
+    })
 }

@@ -1,37 +1,50 @@
 //! An application's own disks.
 
 use api_types::{Application, DeletionPolicy, Problem, Volume, given, labels, names};
-use serde_json::{Value, json};
+use k8s_openapi::{
+    api::core::v1::{
+        self as core, Container, PersistentVolumeClaim, PersistentVolumeClaimSpec,
+        PersistentVolumeClaimVolumeSource, PodSecurityContext, PodSpec, VolumeMount,
+        VolumeResourceRequirements,
+    },
+    apimachinery::pkg::{api::resource::Quantity, apis::meta::v1::ObjectMeta},
+};
+use serde_json::Value;
 
-use crate::{App, Resource, check, manifest, merge::overlay};
+use crate::{App, Manifest, check, encode, manifest::metadata, merge::overlay};
 
 /// The group that may write to the volumes, unless the class names one. Every process of the pod is put into it.
-const FILE_GROUP: u32 = 1000;
+const FILE_GROUP: i64 = 1000;
 
 /// Marks an object as data of `owner`, which nothing deletes by the way.
 pub fn keep(object: &mut Value, owner: &str) {
-    let marks = json!({ "labels": labels::of([(labels::DATA_OF, owner)]), "annotations": { labels::PRUNE: "disabled" } });
-    overlay(&mut object["metadata"], marks);
+    let marks = ObjectMeta {
+        labels: Some(labels::of([(labels::DATA_OF, owner)])),
+        annotations: Some([(labels::PRUNE.into(), "disabled".into())].into()),
+        ..Default::default()
+    };
+    overlay(&mut object["metadata"], encode(marks));
 }
 
 fn claim_name(app: &App, volume: &Volume) -> String {
     app.names.below("volume").group(&volume.name)
 }
 
-pub(crate) fn claims(app: &App) -> Vec<Resource> {
+pub(crate) fn claims(app: &App) -> Vec<Manifest> {
     let claim = |volume: &Volume| {
-        let spec = json!({
-            "accessModes": ["ReadWriteOnce"],
-            "storageClassName": given(&volume.storage_class),
-            "resources": { "requests": { "storage": volume.size } },
+        let mut claim = encode(PersistentVolumeClaim {
+            metadata: metadata(&claim_name(app, volume), &app.labels),
+            spec: Some(PersistentVolumeClaimSpec {
+                access_modes: Some(vec!["ReadWriteOnce".into()]),
+                storage_class_name: given(&volume.storage_class).map(String::from),
+                resources: Some(VolumeResourceRequirements {
+                    requests: Some([("storage".into(), Quantity(volume.size.clone()))].into()),
+                    limits: None,
+                }),
+                ..Default::default()
+            }),
+            status: None,
         });
-        let mut claim = manifest(
-            "v1",
-            "PersistentVolumeClaim",
-            &claim_name(app, volume),
-            &app.labels,
-            json!({ "spec": spec }),
-        );
         if volume.deletion_policy != Some(DeletionPolicy::Delete) {
             keep(&mut claim, &app.place.component);
         }
@@ -44,21 +57,43 @@ pub(crate) fn claims(app: &App) -> Vec<Resource> {
 pub(crate) fn mount(pod: &mut Value, app: &App) {
     for volume in &app.application.volumes {
         let name = names::dns_label(&["volume", &volume.name]);
-        let main = json!({ "name": names::as_dns_label(&app.main), "volumeMounts": [{ "name": name, "mountPath": volume.mount_path }] });
-        let source = json!({ "name": name, "persistentVolumeClaim": { "claimName": claim_name(app, volume) } });
-        let access = json!({ "fsGroup": FILE_GROUP, "fsGroupChangePolicy": "OnRootMismatch" });
-        let access = pod["securityContext"]["fsGroup"]
-            .is_null()
-            .then_some(access);
-        overlay(
-            pod,
-            json!({ "containers": [main], "volumes": [source], "securityContext": access }),
-        );
+        let mount = VolumeMount {
+            name: name.clone(),
+            mount_path: volume.mount_path.clone(),
+            ..Default::default()
+        };
+        let main = Container {
+            name: names::as_dns_label(&app.main),
+            volume_mounts: Some(vec![mount]),
+            ..Default::default()
+        };
+        let claim = PersistentVolumeClaimVolumeSource {
+            claim_name: claim_name(app, volume),
+            read_only: None,
+        };
+        let source = core::Volume {
+            name,
+            persistent_volume_claim: Some(claim),
+            ..Default::default()
+        };
+        let mut added = PodSpec {
+            containers: vec![main],
+            volumes: Some(vec![source]),
+            ..Default::default()
+        };
+        if pod["securityContext"]["fsGroup"].is_null() {
+            added.security_context = Some(PodSecurityContext {
+                fs_group: Some(FILE_GROUP),
+                fs_group_change_policy: Some("OnRootMismatch".into()),
+                ..Default::default()
+            });
+        }
+        overlay(pod, encode(added));
     }
 }
 
 /// With `whole`, files that share a path are let be, as they may be stored so: the last one counts.
-pub(crate) fn check(field: &str, application: &Application, whole: bool) -> Result<(), Problem> {
+fn check_paths(field: &str, application: &Application, whole: bool) -> Result<(), Problem> {
     let files = application.file_mounts.iter().enumerate();
     let files = files.map(|(index, file)| (format!("fileMounts[{index}]"), &file.mount_path));
     let folders = application.file_mounts_from.iter().enumerate();
@@ -88,6 +123,11 @@ pub(crate) fn check(field: &str, application: &Application, whole: bool) -> Resu
             ));
         }
     }
+    Ok(())
+}
+
+pub(crate) fn check(field: &str, application: &Application, whole: bool) -> Result<(), Problem> {
+    check_paths(field, application, whole)?;
     for (index, volume) in application.volumes.iter().enumerate() {
         let field = format!("{field}.volumes[{index}]");
         let is_first = application.volumes[..index]

@@ -73,6 +73,14 @@ pub fn check(allows: &Allowance, application: &Application, place: &Place) -> Re
             format!("the class allows only {}", classes.join(", ")),
         )?;
     }
+    check_account(allows, application, place)
+}
+
+fn check_account(
+    allows: &Allowance,
+    application: &Application,
+    place: &Place,
+) -> Result<(), Problem> {
     for (key, value) in application
         .service_account
         .iter()

@@ -121,7 +121,7 @@ fn application(field: &str, application: &Option<Application>) -> Findings {
     let Some(application) = application else {
         return Vec::new();
     };
-    let mut findings = vec![check::application(field, application, false)];
+    let mut findings = vec![render::check_application(field, application, false)];
     for (name, stated) in &application.connections {
         let field = format!("{field}.connections.{name}");
         let cause =

@@ -149,7 +149,7 @@ impl<'a> Instance<'a> {
         }
     }
 
-    pub fn objects(&self) -> Result<Vec<render::Resource>, Problem> {
+    pub fn objects(&self) -> Result<Vec<render::Manifest>, Problem> {
         let class = &self.class.spec;
         let made = class
             .templates
@@ -201,7 +201,7 @@ impl<'a> Instance<'a> {
         &self,
         index: usize,
         entry: &api_types::ResourceTemplate,
-    ) -> Result<Option<render::Resource>, Problem> {
+    ) -> Result<Option<render::Manifest>, Problem> {
         let field = format!("spec.templates[{index}]");
         let is_included = |source| {
             let truth = Expression::parse(source)?.evaluate(&self.variables)?;

@@ -52,162 +52,190 @@ pub(crate) fn each_connection(spec: &Value, mut visit: impl FnMut(&str, Connecti
 }
 
 pub fn references(summary: &Summary, manifest: &Value) -> Vec<Reference> {
-    let lineage = &summary.lineage;
-    let spec = &manifest["spec"];
-    let all = Scope::organization;
-    let mut found = Vec::new();
-    let mut add = |field: &str, kind: Kind, scopes: Vec<Scope>, name: &str| {
+    let mut found = Finder {
+        summary,
+        manifest,
+        references: Vec::new(),
+    };
+    found.parents();
+    found.main_reference();
+    found.classes_and_environments();
+    found.connections();
+    if ![Kind::Release, Kind::ResourceClass, Kind::Resource].contains(&summary.kind) {
+        found.nested();
+    }
+    found.references
+}
+
+struct Finder<'a> {
+    summary: &'a Summary,
+    manifest: &'a Value,
+    references: Vec<Reference>,
+}
+
+fn or_default(name: &Value) -> &str {
+    name.as_str()
+        .filter(|name| !name.is_empty())
+        .unwrap_or(DEFAULT)
+}
+
+impl Finder<'_> {
+    /// An empty name is no reference.
+    fn add_in(&mut self, scopes: Vec<Scope>, field: &str, kind: Kind, name: &str) {
         if !name.is_empty() {
-            found.push(Reference {
+            self.references.push(Reference {
                 field: field.into(),
                 kind,
                 scopes,
                 name: name.into(),
             });
         }
-    };
-    let field =
-        |own: &str, label: &str| match manifest.pointer(&format!("/{}", own.replace('.', "/"))) {
+    }
+
+    /// Adds a reference to something of the whole organization.
+    fn add(&mut self, field: &str, kind: Kind, name: &str) {
+        self.add_in(vec![Scope::organization()], field, kind, name);
+    }
+
+    fn parents(&mut self) {
+        let (lineage, manifest) = (&self.summary.lineage, self.manifest);
+        let field = |own: &str, label: &str| match manifest
+            .pointer(&format!("/{}", own.replace('.', "/")))
+        {
             Some(_) => own.to_owned(),
             None => format!("metadata.labels.{label}"),
         };
-    let text = |value: &Value, default: &str| {
-        value
-            .as_str()
-            .filter(|text| !text.is_empty())
-            .unwrap_or(default)
-            .to_owned()
-    };
-    // A Release needs no parents.
-    if summary.kind != Kind::Release {
-        add(
-            &field("spec.owner.projectName", labels::PROJECT),
-            Kind::Project,
-            vec![all()],
-            &lineage.project,
-        );
-        add(
-            &field("spec.owner.componentName", labels::COMPONENT),
-            Kind::Component,
-            vec![Scope::project(&lineage.project)],
-            &lineage.component,
-        );
-    }
-    add(
-        &field("none", labels::TRACK),
-        Kind::DeploymentTrack,
-        vec![lineage.component_scope()],
-        &lineage.track,
-    );
-    let environment = if spec["environment"].is_null() {
-        "spec.environmentName"
-    } else {
-        "spec.environment"
-    };
-    add(
-        &field(environment, labels::ENVIRONMENT),
-        Kind::Environment,
-        vec![all()],
-        &lineage.environment,
-    );
-    let (key, kind, scope, default) = match summary.kind {
-        Kind::Project => (
-            "deploymentPipelineRef",
-            Kind::DeploymentPipeline,
-            all(),
-            DEFAULT,
-        ),
-        Kind::Environment => ("dataPlaneRef", Kind::DataPlane, all(), DEFAULT),
-        Kind::Deployment => (
-            "deploymentArtifactRef",
-            Kind::DeployableArtifact,
-            lineage.track_scope(),
-            "",
-        ),
-        Kind::Service | Kind::ServiceBinding => ("className", Kind::ServiceClass, all(), DEFAULT),
-        Kind::WebApplication | Kind::WebApplicationBinding => {
-            ("className", Kind::WebApplicationClass, all(), DEFAULT)
-        }
-        Kind::ScheduledTask | Kind::ScheduledTaskBinding => {
-            ("className", Kind::ScheduledTaskClass, all(), DEFAULT)
-        }
-        Kind::Resource => ("className", Kind::ResourceClass, all(), ""),
-        Kind::API => ("className", Kind::APIClass, all(), DEFAULT),
-        Kind::APIBinding => ("apiClassName", Kind::APIClass, all(), ""),
-        _ => ("", summary.kind, all(), ""),
-    };
-    add(
-        &format!("spec.{key}"),
-        kind,
-        vec![scope],
-        &text(&spec[key], default),
-    );
-    for (name, api) in spec["apis"].as_object().into_iter().flatten() {
-        add(
-            &format!("spec.apis.{name}.className"),
-            Kind::APIClass,
-            vec![all()],
-            &text(&api["className"], DEFAULT),
-        );
-    }
-    if summary.kind == Kind::Resource {
-        for name in spec["overrides"]
-            .as_object()
-            .into_iter()
-            .flat_map(|map| map.keys())
-        {
-            add(
-                &format!("spec.overrides.{name}"),
-                Kind::Environment,
-                vec![all()],
-                name,
+        // A Release needs no parents.
+        if self.summary.kind != Kind::Release {
+            self.add(
+                &field("spec.owner.projectName", labels::PROJECT),
+                Kind::Project,
+                &lineage.project,
+            );
+            let field = field("spec.owner.componentName", labels::COMPONENT);
+            self.add_in(
+                vec![Scope::project(&lineage.project)],
+                &field,
+                Kind::Component,
+                &lineage.component,
             );
         }
-    }
-    if summary.kind == Kind::Promotion {
-        for key in ["from", "to"] {
-            add(
-                &format!("spec.{key}"),
-                Kind::Environment,
-                vec![all()],
-                &text(&spec[key], ""),
-            );
-        }
-    }
-    each_connection(spec, |field, connection| {
-        let parameter = |key: &str| connection.params.get(key).filter(|value| !value.is_empty());
-        let project = vec![Scope::project(
-            parameter("projectName").unwrap_or(&lineage.project),
-        )];
-        let (key, kind) = connection
-            .resource()
-            .map_or(("componentName", Kind::Component), |_| {
-                ("name", Kind::Resource)
-            });
-        add(
-            &format!("{field}.params.{key}"),
-            kind,
-            project,
-            parameter(key).map_or("", String::as_str),
+        let track = format!("metadata.labels.{}", labels::TRACK);
+        self.add_in(
+            vec![lineage.component_scope()],
+            &track,
+            Kind::DeploymentTrack,
+            &lineage.track,
         );
-    });
-    if ![Kind::Release, Kind::ResourceClass, Kind::Resource].contains(&summary.kind) {
-        walk(&mut "spec".into(), spec, &mut |path, value| {
-            if path.ends_with(".configurationGroupRef.name") {
-                add(
-                    path,
-                    Kind::ConfigurationGroup,
-                    Scope::of_groups(&lineage.project).into(),
-                    &text(value, ""),
-                );
-            } else if path.ends_with(".sourceEnvironmentRef")
-                || (path.contains(".targetEnvironmentRefs[") && path.ends_with(".name"))
-            {
-                add(path, Kind::Environment, vec![all()], &text(value, ""));
+        let environment = if manifest["spec"]["environment"].is_null() {
+            "spec.environmentName"
+        } else {
+            "spec.environment"
+        };
+        self.add(
+            &field(environment, labels::ENVIRONMENT),
+            Kind::Environment,
+            &lineage.environment,
+        );
+    }
+
+    /// The class, plane, pipeline or artifact that the spec names.
+    fn main_reference(&mut self) {
+        let spec = &self.manifest["spec"];
+        let (key, kind) = match self.summary.kind {
+            Kind::Project => ("deploymentPipelineRef", Kind::DeploymentPipeline),
+            Kind::Environment => ("dataPlaneRef", Kind::DataPlane),
+            Kind::Deployment => ("deploymentArtifactRef", Kind::DeployableArtifact),
+            Kind::Service | Kind::ServiceBinding => ("className", Kind::ServiceClass),
+            Kind::WebApplication | Kind::WebApplicationBinding => {
+                ("className", Kind::WebApplicationClass)
             }
+            Kind::ScheduledTask | Kind::ScheduledTaskBinding => {
+                ("className", Kind::ScheduledTaskClass)
+            }
+            Kind::Resource => ("className", Kind::ResourceClass),
+            Kind::API => ("className", Kind::APIClass),
+            Kind::APIBinding => ("apiClassName", Kind::APIClass),
+            _ => return,
+        };
+        let field = format!("spec.{key}");
+        match self.summary.kind {
+            Kind::Deployment => self.add_in(
+                vec![self.summary.lineage.track_scope()],
+                &field,
+                kind,
+                api_types::text(&spec[key]),
+            ),
+            Kind::Resource | Kind::APIBinding => {
+                self.add(&field, kind, api_types::text(&spec[key]))
+            }
+            _ => self.add(&field, kind, or_default(&spec[key])),
+        }
+    }
+
+    fn classes_and_environments(&mut self) {
+        let spec = &self.manifest["spec"];
+        for (name, api) in spec["apis"].as_object().into_iter().flatten() {
+            self.add(
+                &format!("spec.apis.{name}.className"),
+                Kind::APIClass,
+                or_default(&api["className"]),
+            );
+        }
+        if self.summary.kind == Kind::Resource {
+            for (name, _) in spec["overrides"].as_object().into_iter().flatten() {
+                self.add(&format!("spec.overrides.{name}"), Kind::Environment, name);
+            }
+        }
+        if self.summary.kind == Kind::Promotion {
+            for key in ["from", "to"] {
+                self.add(
+                    &format!("spec.{key}"),
+                    Kind::Environment,
+                    api_types::text(&spec[key]),
+                );
+            }
+        }
+    }
+
+    fn connections(&mut self) {
+        let own = &self.summary.lineage.project;
+        each_connection(&self.manifest["spec"], |field, connection| {
+            let parameter =
+                |key: &str| connection.params.get(key).filter(|value| !value.is_empty());
+            let project = Scope::project(parameter("projectName").unwrap_or(own));
+            let (key, kind) = match connection.resource() {
+                Some(_) => ("name", Kind::Resource),
+                None => ("componentName", Kind::Component),
+            };
+            let name = parameter(key).map_or("", String::as_str);
+            self.add_in(vec![project], &format!("{field}.params.{key}"), kind, name);
         });
     }
-    found
+
+    /// Groups, and a pipeline's environments, at any depth.
+    fn nested(&mut self) {
+        let project = &self.summary.lineage.project;
+        walk(
+            &mut "spec".into(),
+            &self.manifest["spec"],
+            &mut |path, value| {
+                let name = api_types::text(value);
+                if path.ends_with(".configurationGroupRef.name") {
+                    self.add_in(
+                        Scope::of_groups(project).into(),
+                        path,
+                        Kind::ConfigurationGroup,
+                        name,
+                    );
+                } else if path.ends_with(".sourceEnvironmentRef")
+                    || (path.contains(".targetEnvironmentRefs[") && path.ends_with(".name"))
+                {
+                    self.add(path, Kind::Environment, name);
+                }
+            },
+        );
+    }
 }
 
 /// The Secrets on the plane that a spec names, in `application` or in a pod.

@@ -18,6 +18,21 @@ pub fn suggestion<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> 
 
 /// Adds each fault to `errors`, as "field: cause".
 pub fn check(path: &str, value: &Value, schema: &Value, errors: &mut Vec<String>) {
+    if let Some(cause) = wrong_type(value, schema) {
+        return errors.push(format!("{path}: {cause}"));
+    }
+    check_bounds(path, value, schema, errors);
+    for (index, item) in value.as_array().into_iter().flatten().enumerate() {
+        check(&format!("{path}[{index}]"), item, &schema["items"], errors);
+    }
+    if let Some(fields) = value.as_object()
+        && schema["type"] == "object"
+    {
+        check_fields(path, fields, schema, errors);
+    }
+}
+
+fn wrong_type(value: &Value, schema: &Value) -> Option<String> {
     let found = match value {
         Value::Null => "null",
         Value::Bool(_) => "boolean",
@@ -50,12 +65,16 @@ pub fn check(path: &str, value: &Value, schema: &Value, errors: &mut Vec<String>
         } else {
             ""
         };
-        return errors.push(format!(
-            "{path}: it must be {}, and is {}{advice}",
+        return Some(format!(
+            "it must be {}, and is {}{advice}",
             word(wanted),
             word(found)
         ));
     }
+    None
+}
+
+fn check_bounds(path: &str, value: &Value, schema: &Value, errors: &mut Vec<String>) {
     let number = value.as_f64();
     let text = value.as_str();
     if let Some(options) = schema["enum"]
@@ -87,16 +106,14 @@ pub fn check(path: &str, value: &Value, schema: &Value, errors: &mut Vec<String>
     if text == Some("") && schema["minLength"].is_number() {
         errors.push(format!("{path}: it may not be empty"));
     }
-    for (index, item) in value.as_array().into_iter().flatten().enumerate() {
-        check(&format!("{path}[{index}]"), item, &schema["items"], errors);
-    }
+}
 
-    if schema["type"] != "object" {
-        return;
-    }
-    let Some(fields) = value.as_object() else {
-        return;
-    };
+fn check_fields(
+    path: &str,
+    fields: &serde_json::Map<String, Value>,
+    schema: &Value,
+    errors: &mut Vec<String>,
+) {
     let below = |key: &str| {
         if path.is_empty() {
             key.into()

@@ -11,11 +11,11 @@ use crate::{
     Live, ObjectKey,
     decide::Step,
     kinds,
-    live::SHARED_MANAGER,
+    live::{SHARED_MANAGER, TIME_TO_LIVE},
     pass::Pass,
     requests::Failure,
     strategy,
-    wanted::{TIME_TO_LIVE, Wanted},
+    wanted::Wanted,
 };
 
 /// Each write is conditional on what was last seen. This many lost races in a row end the attempt.
@@ -76,6 +76,24 @@ impl ApplyOutcome {
     }
 }
 
+/// One object, across the tries to apply it.
+struct Attempt<'a> {
+    wanted: &'a Wanted,
+    record: Option<&'a ResourceRecord>,
+    /// As it was last seen.
+    live: Option<Arc<Live>>,
+    /// Whether we have removed or changed it ourselves, so that its difference is no drift.
+    has_replaced: bool,
+}
+
+impl Attempt<'_> {
+    /// The live object, if it is the one that the inventory knows.
+    fn ours(&self) -> Option<Arc<Live>> {
+        let uid = self.record?.uid.as_ref()?;
+        self.live.clone().filter(|live| live.uid == *uid)
+    }
+}
+
 impl Pass<'_> {
     /// The object as last seen, and what is wrong with its kind's watch.
     async fn look(&self, wanted: &Wanted) -> Result<(Option<Arc<Live>>, Option<Problem>), Failure> {
@@ -107,125 +125,164 @@ impl Pass<'_> {
         held: bool,
     ) -> ApplyOutcome {
         let key = &wanted.key;
-        let mut live = match self.look(wanted).await {
+        let live = match self.look(wanted).await {
             Ok((live, blind)) => {
                 self.findings.lock().unhealthy.extend(blind);
                 live
             }
             Err(failure) => return ApplyOutcome::unread(key, failure),
         };
-        let mut replaced = false;
+        let mut attempt = Attempt {
+            wanted,
+            record,
+            live,
+            has_replaced: false,
+        };
         for _ in 0..ATTEMPTS {
-            let drift = match self.owner.step(wanted, live.as_deref(), record, self.full) {
+            if let Some(outcome) = self.try_once(&mut attempt, all, held).await {
+                return outcome;
+            }
+        }
+        let message = format!("{key} keeps changing while it is applied");
+        ApplyOutcome::Failed(Seen::Unknown, Problem::retry(Reason::ApplyFailed, message))
+    }
+
+    /// `None` asks for another try, with what `attempt` then holds.
+    async fn try_once(
+        &self,
+        attempt: &mut Attempt<'_>,
+        all: &[Wanted],
+        held: bool,
+    ) -> Option<ApplyOutcome> {
+        let Attempt { wanted, record, .. } = *attempt;
+        let key = &wanted.key;
+        let live = attempt.live.clone();
+        let has_this_content = live
+            .as_ref()
+            .is_some_and(|live| live.digest.as_ref() == Some(&wanted.digest));
+        Some(
+            match self.owner.step(wanted, live.as_deref(), record, self.full) {
                 Step::Keep => {
                     // Not inside the lock, which it takes too.
                     let contention = self.contention(wanted);
                     self.findings.lock().unhealthy.extend(contention);
                     self.note_size(wanted, live.as_deref());
-                    return ApplyOutcome::Applied(live);
+                    ApplyOutcome::Applied(live)
                 }
-                Step::Done => return ApplyOutcome::Finished,
+                Step::Done => ApplyOutcome::Finished,
                 Step::Wait => {
                     self.note_loss(wanted, record);
-                    return ApplyOutcome::Failed(
+                    let message = format!("{key} is being deleted, and is then made again");
+                    ApplyOutcome::Failed(
                         Seen::Absent,
-                        Problem::progressing(
-                            Reason::ResourceHealthProgressing,
-                            format!("{key} is being deleted, and is then made again"),
-                        ),
-                    );
+                        Problem::progressing(Reason::ResourceHealthProgressing, message),
+                    )
                 }
                 Step::Refuse(whose) => {
-                    let problem = Problem::retry(
-                        Reason::OwnershipConflict,
-                        format!("{key} exists and {whose}"),
-                    );
-                    return ApplyOutcome::Rejected(Seen::Absent, problem);
+                    let message = format!("{key} exists and {whose}");
+                    ApplyOutcome::Rejected(
+                        Seen::Absent,
+                        Problem::retry(Reason::OwnershipConflict, message),
+                    )
                 }
-                _ if held
-                    && live
-                        .as_ref()
-                        .is_none_or(|live| live.digest.as_ref() != Some(&wanted.digest)) =>
-                {
-                    return ApplyOutcome::WaitingForWave;
-                }
-                Step::Replace => {
-                    if let Err(problem) = self.dispose(key, record, true).await {
-                        return ApplyOutcome::Failed(Seen::or_absent(live), problem);
+                _ if held && !has_this_content => ApplyOutcome::WaitingForWave,
+                Step::Replace => match self.dispose(key, record, true).await {
+                    Ok(()) => {
+                        attempt.has_replaced = true;
+                        attempt.live = None;
+                        return None;
                     }
-                    replaced = true;
-                    live = None;
-                    continue;
+                    Err(problem) => ApplyOutcome::Failed(Seen::or_absent(live), problem),
+                },
+                Step::Apply { drift } => {
+                    let is_a_repair = drift && !attempt.has_replaced;
+                    return self.send(attempt, all, is_a_repair).await;
                 }
-                Step::Apply { drift } => drift && !replaced,
-            };
-            let ours = live
-                .clone()
-                .filter(|live| record.is_some_and(|record| record.uid.as_ref() == Some(&live.uid)));
-            if let Err(problem) = self.may_write(key).and_then(|()| {
-                if drift {
-                    self.may_repair(wanted)
-                } else {
-                    Ok(())
-                }
-            }) {
-                // Without its UID the record would forget that there is anything to repair.
-                return ApplyOutcome::Failed(Seen::or_unknown(ours), problem);
-            }
-            let failure = match self
-                .write(wanted, live.as_deref(), record, all)
-                .instrument(tracing::info_span!("apply", object = %key))
-                .await
-            {
-                Ok(written) => {
-                    let is_new =
-                        record.is_none_or(|record| record.uid.as_ref() != Some(&written.uid));
-                    let is_lost = is_new && self.note_loss(wanted, record);
-                    if drift && !is_lost {
-                        self.note_repair(wanted, live.as_deref());
-                    }
-                    self.note_size(wanted, Some(&written));
-                    return ApplyOutcome::Applied(Some(written));
-                }
-                Err(failure) => failure,
-            };
-            let immutable = failure.is(422) && live.is_some() && self.is_valid_as_new(wanted).await;
-            if let Some((old, field)) = live.as_ref().zip(strategy::obstacle(wanted, &failure)) {
-                match self.cluster.change_strategy(wanted, field, old).await {
-                    Err(failure) if !failure.is(409) => {
-                        return rejection(wanted, ours, failure, false);
-                    }
-                    _ => replaced = true,
-                }
-            } else if let Some(old) = live.as_ref()
-                && immutable
-                && wanted.asks(labels::FORCE)
-            {
-                if let Err(problem) = self.check_empty(key, false).await {
-                    return ApplyOutcome::Failed(Seen::or_absent(ours), problem);
-                }
-                match self.cluster.delete(key, old).await {
-                    Err(failure) if !failure.is(409) => {
-                        return ApplyOutcome::Failed(
-                            Seen::or_absent(ours),
-                            failure.problem(Reason::DeleteFailed, key),
-                        );
-                    }
-                    _ => replaced = true,
-                }
-            } else if !failure.is(409) {
-                return rejection(wanted, ours, failure, immutable);
-            }
-            live = match self.cluster.fetch(key).await {
-                Ok(live) => live,
-                Err(failure) => return ApplyOutcome::unread(key, failure),
-            };
+            },
+        )
+    }
+
+    /// Writes the object. `None` asks for another try.
+    async fn send(
+        &self,
+        attempt: &mut Attempt<'_>,
+        all: &[Wanted],
+        is_a_repair: bool,
+    ) -> Option<ApplyOutcome> {
+        let Attempt { wanted, record, .. } = *attempt;
+        let key = &wanted.key;
+        let mut allowed = self.may_write(key);
+        if allowed.is_ok() && is_a_repair {
+            allowed = self.may_repair(wanted);
         }
-        let problem = Problem::retry(
-            Reason::ApplyFailed,
-            format!("{key} keeps changing while it is applied"),
-        );
-        ApplyOutcome::Failed(Seen::Unknown, problem)
+        if let Err(problem) = allowed {
+            // Without its UID the record would forget that there is anything to repair.
+            return Some(ApplyOutcome::Failed(
+                Seen::or_unknown(attempt.ours()),
+                problem,
+            ));
+        }
+        let writing = self.write(wanted, attempt.live.as_deref(), record, all);
+        let failure = match writing
+            .instrument(tracing::info_span!("apply", object = %key))
+            .await
+        {
+            Ok(written) => {
+                let is_new = record.is_none_or(|record| record.uid.as_ref() != Some(&written.uid));
+                let is_lost = is_new && self.note_loss(wanted, record);
+                if is_a_repair && !is_lost {
+                    self.note_repair(wanted, attempt.live.as_deref());
+                }
+                self.note_size(wanted, Some(&written));
+                return Some(ApplyOutcome::Applied(Some(written)));
+            }
+            Err(failure) => failure,
+        };
+        if let Some(outcome) = self.clear_the_way(attempt, failure).await {
+            return Some(outcome);
+        }
+        match self.cluster.fetch(key).await {
+            Ok(live) => attempt.live = live,
+            Err(failure) => return Some(ApplyOutcome::unread(key, failure)),
+        }
+        None
+    }
+
+    /// Removes the cause of a failed write, where that is allowed. `None` if another try may succeed.
+    async fn clear_the_way(
+        &self,
+        attempt: &mut Attempt<'_>,
+        failure: Failure,
+    ) -> Option<ApplyOutcome> {
+        let wanted = attempt.wanted;
+        let key = &wanted.key;
+        let ours = attempt.ours();
+        let immutable =
+            failure.is(422) && attempt.live.is_some() && self.is_valid_as_new(wanted).await;
+        match (&attempt.live, strategy::obstacle(wanted, &failure)) {
+            (Some(old), Some(field)) => {
+                if let Err(failure) = self.cluster.change_strategy(wanted, field, old).await
+                    && !failure.is(409)
+                {
+                    return Some(rejection(wanted, ours, failure, false));
+                }
+            }
+            (Some(old), None) if immutable && wanted.asks(labels::FORCE) => {
+                if let Err(problem) = self.check_empty(key, false).await {
+                    return Some(ApplyOutcome::Failed(Seen::or_absent(ours), problem));
+                }
+                if let Err(failure) = self.cluster.delete(key, old).await
+                    && !failure.is(409)
+                {
+                    let problem = failure.problem(Reason::DeleteFailed, key);
+                    return Some(ApplyOutcome::Failed(Seen::or_absent(ours), problem));
+                }
+            }
+            _ if failure.is(409) => return None,
+            _ => return Some(rejection(wanted, ours, failure, immutable)),
+        }
+        attempt.has_replaced = true;
+        None
     }
 
     /// Leaves a route unapplied because its policy is not in place, and deletes it if it would be `exposed`.
@@ -267,9 +324,7 @@ impl Pass<'_> {
             .and_then(|live| live.replicas)
             .filter(|replicas| *replicas > 0)
             && wanted.body["spec"]["replicas"].is_null()
-            && all.iter().any(|other| {
-                other.key.kind == kinds::AUTOSCALER && other.targets().any(|target| target == *key)
-            })
+            && all.iter().any(|other| scales(other, key))
         {
             let api_version = &wanted.body["apiVersion"];
             let kind = &wanted.body["kind"];
@@ -409,4 +464,9 @@ fn rejection(
     } else {
         ApplyOutcome::Failed(Seen::or_absent(live), problem)
     }
+}
+
+fn scales(autoscaler: &Wanted, workload: &ObjectKey) -> bool {
+    autoscaler.key.kind == kinds::AUTOSCALER
+        && autoscaler.targets().any(|target| target == *workload)
 }

@@ -49,6 +49,35 @@ fn inside<'a>(discovery: &Discovery, container: &'a ObjectKey) -> (Vec<GroupKind
 }
 
 impl Cluster {
+    fn content(
+        &self,
+        kind: &crate::GroupKind,
+        metadata: kube::api::ObjectMeta,
+        is_in_a_namespace: bool,
+    ) -> Content {
+        let name = Name::of(&metadata);
+        let has_owners = metadata
+            .owner_references
+            .as_ref()
+            .is_some_and(|owners| !owners.is_empty());
+        let is_dependent = (has_owners && is_in_a_namespace)
+            || labels::get(&metadata.labels, SHARED_BY).is_some()
+            || BUILT_IN.contains(&(&kind.kind, &name.name));
+        let object = DynamicObject {
+            types: None,
+            metadata,
+            data: Default::default(),
+        };
+        Content {
+            key: ObjectKey {
+                kind: kind.clone(),
+                name,
+            },
+            live: Live::of(self.profile, kind, object),
+            is_dependent,
+        }
+    }
+
     /// Fails while a namespace or CRD holds something that `stays`, or can't be looked into. Any other object holds nothing.
     pub(crate) async fn check_empty(
         &self,
@@ -80,33 +109,10 @@ impl Cluster {
                     format!("can't see what {container} holds"),
                 )
             })?;
-            let content = |metadata: kube::api::ObjectMeta| {
-                let name = Name::of(&metadata);
-                let is_dependent = metadata
-                    .owner_references
-                    .as_ref()
-                    .is_some_and(|owners| !owners.is_empty() && !namespace.is_empty())
-                    || labels::get(&metadata.labels, SHARED_BY).is_some()
-                    || BUILT_IN.contains(&(&kind.kind, &name.name));
-                let live = Live::of(
-                    self.profile,
-                    &kind,
-                    DynamicObject {
-                        types: None,
-                        metadata,
-                        data: Default::default(),
-                    },
-                );
-                Content {
-                    key: ObjectKey {
-                        kind: kind.clone(),
-                        name,
-                    },
-                    live,
-                    is_dependent,
-                }
-            };
-            let mut contents = listed.into_iter().map(|found| content(found.metadata));
+            let is_a_namespace = !namespace.is_empty();
+            let mut contents = listed
+                .into_iter()
+                .map(|found| self.content(&kind, found.metadata, is_a_namespace));
             if let Some(Content { key, .. }) =
                 contents.find(|content| !content.live.terminating && stays(content))
             {

@@ -74,6 +74,18 @@ fn is_refused_namespace(name: &str, desired: &DesiredObjects, records: &Records)
         && records.get(&key).is_some_and(|record| record.absent)
 }
 
+/// What the waves so far mean for the rest.
+#[derive(Default)]
+struct Progress<'a> {
+    failures: Vec<Problem>,
+    /// The namespaces that can't be made.
+    blocked: BTreeSet<&'a str>,
+    unguarded: Unguarded,
+    /// Whether the next wave may start.
+    is_clear: bool,
+    is_any_held: bool,
+}
+
 impl Pass<'_> {
     /// Applies what is wanted, wave by wave and in each phase by phase. Says whether all of it is on the plane.
     pub async fn deliver(
@@ -84,16 +96,17 @@ impl Pass<'_> {
         records: &mut Records,
         fresh: &BTreeSet<ObjectKey>,
     ) -> bool {
-        let mut failures = desired.problems.clone();
-        let mut blocked = BTreeSet::new();
-        let mut unguarded = Unguarded::new();
+        let mut progress = Progress {
+            failures: desired.problems.clone(),
+            is_clear: true,
+            ..Default::default()
+        };
         for policy in &desired.unserved {
-            note_policy(policy, true, &mut unguarded);
+            note_policy(policy, true, &mut progress.unguarded);
         }
-        let mut is_clear = true;
-        let mut is_any_held = false;
         for (number, wave) in waves(&desired.objects) {
-            let held = !is_clear || desired.unserved.iter().any(|wanted| wanted.wave() < number);
+            let held =
+                !progress.is_clear || desired.unserved.iter().any(|wanted| wanted.wave() < number);
             for phase in Phase::ALL {
                 if phase == Phase::Configuration && !held {
                     let used = wave.iter().map(|wanted| &*wanted.key.name.namespace);
@@ -103,64 +116,90 @@ impl Pass<'_> {
                     }
                     for name in names {
                         if is_refused_namespace(name, desired, records) {
-                            blocked.insert(name);
+                            progress.blocked.insert(name);
                         } else if let Err(problem) = self.ensure_namespace(name, namespaces).await {
-                            blocked.insert(name);
-                            failures.push(problem);
+                            progress.blocked.insert(name);
+                            progress.failures.push(problem);
                         }
                     }
                 }
-                let batch = Vec::from_iter(
-                    wave.iter()
-                        .filter(|wanted| Phase::of(&wanted.key.kind) == phase),
-                );
-                let outcomes = join_all(batch.iter().map(|wanted| async {
-                    let record = records.get(&wanted.key);
-                    match unguarded.get(&wanted.key) {
-                        _ if blocked.contains(&*wanted.key.name.namespace) => {
-                            ApplyOutcome::NoNamespace
-                        }
-                        Some(exposed) => self.withhold(wanted, record, *exposed).await,
-                        None if let Err(problem) = self.await_turn(wanted, records).await => {
-                            ApplyOutcome::Failed(Seen::Unknown, problem)
-                        }
-                        None => self.apply(wanted, record, &desired.objects, held).await,
-                    }
-                }))
-                .await;
+                let mut batch = wave.clone();
+                batch.retain(|wanted| Phase::of(&wanted.key.kind) == phase);
+                let sending = batch
+                    .iter()
+                    .map(|wanted| self.deliver_one(wanted, desired, records, &progress, held));
+                let outcomes = join_all(sending).await;
                 for (wanted, outcome) in batch.into_iter().zip(outcomes) {
-                    if let Some(problem) = outcome.problem() {
-                        note_policy(wanted, outcome.is_surely_absent(), &mut unguarded);
-                        failures.push(problem.clone());
-                    }
-                    let is_held = matches!(outcome, ApplyOutcome::WaitingForWave);
-                    if !wanted.shared
-                        && !is_held
-                        && let Some(record) = records.get_mut(&wanted.key)
-                    {
-                        let is_refused = matches!(
-                            outcome,
-                            ApplyOutcome::Rejected(..) | ApplyOutcome::NoNamespace
-                        );
-                        record.absent = record.uid.is_none()
-                            && is_refused
-                            && (record.absent || fresh.contains(&wanted.key));
-                        self.enter(wanted, &outcome, record).await;
-                    }
-                    is_any_held |= is_held;
-                    let succeeded =
-                        matches!(outcome, ApplyOutcome::Applied(_) | ApplyOutcome::Finished);
-                    is_clear &= succeeded && lets_pass(wanted, records.get(&wanted.key));
+                    self.take_outcome(
+                        wanted,
+                        &outcome,
+                        records,
+                        fresh.contains(&wanted.key),
+                        &mut progress,
+                    )
+                    .await;
                 }
             }
             // A manifest that can't be read may be of any wave.
-            is_clear &= wave.is_empty() || desired.problems.len() == desired.unserved.len();
+            progress.is_clear &=
+                wave.is_empty() || desired.problems.len() == desired.unserved.len();
         }
-        let complete = failures.is_empty() && !is_any_held;
+        let complete = progress.failures.is_empty() && !progress.is_any_held;
         let mut findings = self.findings.lock();
-        findings.failures.extend(failures);
-        findings.is_held |= is_any_held;
+        findings.failures.extend(progress.failures);
+        findings.is_held |= progress.is_any_held;
         complete
+    }
+
+    async fn deliver_one(
+        &self,
+        wanted: &Wanted,
+        desired: &DesiredObjects,
+        records: &Records,
+        progress: &Progress<'_>,
+        held: bool,
+    ) -> ApplyOutcome {
+        let record = records.get(&wanted.key);
+        if progress.blocked.contains(&*wanted.key.name.namespace) {
+            return ApplyOutcome::NoNamespace;
+        }
+        if let Some(exposed) = progress.unguarded.get(&wanted.key) {
+            return self.withhold(wanted, record, *exposed).await;
+        }
+        if let Err(problem) = self.await_turn(wanted, records).await {
+            return ApplyOutcome::Failed(Seen::Unknown, problem);
+        }
+        self.apply(wanted, record, &desired.objects, held).await
+    }
+
+    /// `is_fresh` says that the object had no record before this reconcile.
+    async fn take_outcome(
+        &self,
+        wanted: &Wanted,
+        outcome: &ApplyOutcome,
+        records: &mut Records,
+        is_fresh: bool,
+        progress: &mut Progress<'_>,
+    ) {
+        if let Some(problem) = outcome.problem() {
+            note_policy(wanted, outcome.is_surely_absent(), &mut progress.unguarded);
+            progress.failures.push(problem.clone());
+        }
+        let is_held = matches!(outcome, ApplyOutcome::WaitingForWave);
+        if !wanted.shared
+            && !is_held
+            && let Some(record) = records.get_mut(&wanted.key)
+        {
+            let is_refused = matches!(
+                outcome,
+                ApplyOutcome::Rejected(..) | ApplyOutcome::NoNamespace
+            );
+            record.absent = record.uid.is_none() && is_refused && (record.absent || is_fresh);
+            self.enter(wanted, outcome, record).await;
+        }
+        progress.is_any_held |= is_held;
+        let succeeded = matches!(outcome, ApplyOutcome::Applied(_) | ApplyOutcome::Finished);
+        progress.is_clear &= succeeded && lets_pass(wanted, records.get(&wanted.key));
     }
 
     /// Brings an object's record up to date, and notes why the object is not healthy.
@@ -200,11 +239,13 @@ impl Pass<'_> {
         self.note_health(wanted, live, record).await;
     }
 
-    /// Enters the health of an object that exists, with the cause if it is not healthy.
-    async fn note_health(&self, wanted: &Wanted, live: &Live, record: &mut ResourceRecord) {
-        let verdict = &live.verdict;
+    /// An object's own health and message, unless it is too early to go by them.
+    async fn health_after_grace(
+        &self,
+        wanted: &Wanted,
+        verdict: &crate::health::Verdict,
+    ) -> (Health, String) {
         let mut health = verdict.health;
-        let mut reason = verdict.reason.clone();
         let mut message = verdict.message.clone();
         if let Some(left) = verdict
             .unanswered_since
@@ -231,6 +272,14 @@ impl Pass<'_> {
             health = Health::Progressing;
             self.due(Instant::now() + left);
         }
+        (health, message)
+    }
+
+    /// Enters the health of an object that exists, with the cause if it is not healthy.
+    async fn note_health(&self, wanted: &Wanted, live: &Live, record: &mut ResourceRecord) {
+        let verdict = &live.verdict;
+        let mut reason = verdict.reason.clone();
+        let (mut health, mut message) = self.health_after_grace(wanted, verdict).await;
         if let Some(owner) = &verdict.pods {
             let pods = self.cluster.pods(&wanted.key.name.namespace);
             let trouble = pods.trouble_of(&self.cluster, self.read, owner).await;

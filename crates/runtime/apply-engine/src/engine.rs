@@ -35,6 +35,36 @@ pub struct Request<'a> {
     pub claim: Option<Topic>,
 }
 
+impl Request<'_> {
+    /// Whether it asks anything of this plane.
+    pub(crate) fn wants(&self, plane: &PlaneRef) -> bool {
+        self.desired_states
+            .iter()
+            .any(|wanted| wanted.plane == *plane)
+    }
+
+    fn main_plane(&self) -> Option<&PlaneRef> {
+        self.desired_states.first().map(|wanted| &wanted.plane)
+    }
+
+    /// Writes an inventory in the order of this request.
+    fn write(&self, records_by_plane: &RecordsByPlane, inventory: &mut Inventory) {
+        let objects = self
+            .desired_states
+            .iter()
+            .flat_map(|wanted| &wanted.objects);
+        let ids: Vec<&str> = objects.map(|(id, _)| id.as_str()).collect();
+        records_by_plane::write(records_by_plane, self.main_plane(), &ids, inventory);
+    }
+    /// A request for one plane, of an owner that shares its objects with no other.
+    pub fn of(desired_state: DesiredState) -> Self {
+        Self {
+            desired_states: vec![desired_state],
+            ..Default::default()
+        }
+    }
+}
+
 /// What keeps an owner's watches open.
 #[derive(Default)]
 struct OpenWatches {
@@ -187,98 +217,12 @@ impl Engine {
         request: Request<'_>,
     ) -> Result<(), Problem> {
         let object = cx.object();
-        let main = request
-            .desired_states
-            .first()
-            .map(|desired_state| &desired_state.plane);
-        let mut records_by_plane = self.records_by_plane(cx, main);
-        let mut unreached = Vec::new();
-        let mut clashes = Vec::new();
-        let mut taken = Vec::new();
-        let mut ignored = Vec::new();
-        let mut jobs = Vec::new();
-        let mut urgent = false;
         let name = Name::new(cx.namespace(), &label_value(object.name()));
-        for (desired_state, cluster) in request.desired_states.iter().zip(
-            join_all(
-                request
-                    .desired_states
-                    .iter()
-                    .map(|d| self.open(cx, &d.plane)),
-            )
-            .await,
-        ) {
-            let cluster = match cluster {
-                Ok(cluster) => cluster,
-                Err(problem) => {
-                    unreached.push(problem);
-                    continue;
-                }
-            };
-            let mut desired = wanted::prepare(
-                self.profile,
-                &name,
-                object.uid(),
-                desired_state,
-                &cluster.discovery(),
-            );
-            let narrowed = async {
-                if !desired_state.isolates_inherited {
-                    ignored.extend(cluster.spare_inherited(&mut desired).await?);
-                }
-                cluster
-                    .yield_addresses(cx, &name, &mut desired, &mut taken)
-                    .await
-            };
-            match narrowed.await {
-                Ok(found) => clashes.extend(found),
-                Err(problem) => {
-                    unreached.push(problem);
-                    continue;
-                }
-            }
-            if !desired.unserved.is_empty() {
-                cluster.rediscover();
-            }
-            if !records_by_plane.contains_key(&desired_state.plane) {
-                if records_by_plane.is_empty() {
-                    cx.annotate(labels::FIRST_PLANE, Some(&plane_text(&desired_state.plane)))
-                        .await?
-                } else {
-                    urgent = true
-                }
-            }
-            let records = records_by_plane
-                .entry(desired_state.plane.clone())
-                .or_default();
-            let fresh = desired
-                .objects
-                .iter()
-                .map(|wanted| wanted.key.clone())
-                .filter(|key| !records.contains_key(key))
-                .collect();
-            let searched = searched_kinds(&cluster, &desired).await;
-            urgent |= decide::enter(records, &desired.objects, |kind| searched.contains(kind));
-            jobs.push(Job {
-                desired_state,
-                cluster,
-                desired,
-                fresh,
-            });
-        }
-        if unreached.is_empty() {
-            cx.status.details.as_mut().taken_addresses = taken;
-        }
-        let ids: Vec<&str> = request
-            .desired_states
-            .iter()
-            .flat_map(|desired_state| &desired_state.objects)
-            .map(|(id, _)| id.as_str())
-            .collect();
-        if urgent {
-            records_by_plane::write(&records_by_plane, main, &ids, cx.status.details.as_mut());
-            cx.checkpoint().await?;
-        }
+        let mut records_by_plane = self.records_by_plane(cx, request.main_plane());
+        let mut findings = Findings::default();
+        let jobs = self
+            .prepare(cx, &request, &name, &mut records_by_plane, &mut findings)
+            .await?;
 
         let token = object.annotation(labels::RECONCILE_AT).map(String::from);
         let full = token.is_some() && token != cx.status.details.as_mut().last_handled_reconcile_at;
@@ -290,12 +234,7 @@ impl Engine {
             .or_default()
             .memory
             .clone();
-        let findings = Mutex::new(Findings {
-            failures: unreached,
-            unhealthy: clashes,
-            ignored,
-            ..Default::default()
-        });
+        let findings = Mutex::new(findings);
         let run = Run {
             engine: self,
             cx,
@@ -306,46 +245,103 @@ impl Engine {
             findings: &findings,
         };
         run.converge(jobs, &mut records_by_plane).await;
-
-        let findings = findings.into_inner();
+        let mut findings = findings.into_inner();
         report(cx, &findings, full);
-        let is_delivered = findings.is_delivered();
-        let Findings {
-            failures,
-            unhealthy,
-            pods,
-            due,
-            has_news_of_an_end,
-            ..
-        } = findings;
+
         if let Some(open) = self.state.lock().open.get_mut(&identity(cx)) {
-            open.pods = pods;
-            open.connectors.retain(|plane, _| {
-                records_by_plane.contains_key(plane)
-                    || request.desired_states.iter().any(|d| d.plane == *plane)
-            });
+            open.pods = std::mem::take(&mut findings.pods);
+            open.connectors
+                .retain(|plane, _| records_by_plane.contains_key(plane) || request.wants(plane));
         }
         let inventory = cx.status.details.as_mut();
         // An inventory that names no plane is kept until one is known for it.
         if !records_by_plane.is_empty() || inventory.plane.is_some() {
-            records_by_plane::write(&records_by_plane, main, &ids, inventory);
+            request.write(&records_by_plane, inventory);
         }
-        if full && is_delivered {
+        if full && findings.is_delivered() {
             inventory.last_handled_reconcile_at = token;
         }
-        if has_news_of_an_end {
+        if findings.has_news_of_an_end {
             // It may be given its time to live only once this is safe.
             cx.checkpoint().await?;
             cx.recheck_after(Duration::ZERO);
         }
-        if let Some(due) = due {
+        if let Some(due) = findings.due {
             cx.recheck_after(due.saturating_duration_since(Instant::now()));
         }
-        Problem::join(if failures.is_empty() {
-            unhealthy
+        Problem::join(if findings.failures.is_empty() {
+            findings.unhealthy
         } else {
-            failures
+            findings.failures
         })
+    }
+
+    /// Gives a job for each plane that answers, and enters its objects in the inventory. What a crash could otherwise
+    /// leave behind is stored first.
+    async fn prepare<'a, S: Spec<Details: AsMut<Inventory>>>(
+        &self,
+        cx: &mut Cx<S>,
+        request: &'a Request<'_>,
+        owner: &Name,
+        records_by_plane: &mut RecordsByPlane,
+        findings: &mut Findings,
+    ) -> Result<Vec<Job<'a>>, Problem> {
+        let planes = request.desired_states.iter().map(|wanted| &wanted.plane);
+        let clusters = join_all(planes.map(|plane| self.open(cx, plane))).await;
+        let mut taken = Vec::new();
+        let mut jobs = Vec::new();
+        let mut urgent = false;
+        for (desired_state, cluster) in request.desired_states.iter().zip(clusters) {
+            let narrowed = async {
+                let cluster = cluster?;
+                let (uid, discovery) = (&cx.summary.uid, cluster.discovery());
+                let mut desired =
+                    wanted::prepare(self.profile, owner, uid, desired_state, &discovery);
+                if !desired_state.isolates_inherited {
+                    let spared = cluster.spare_inherited(&mut desired).await?;
+                    findings.ignored.extend(spared);
+                }
+                let clashes = cluster.yield_addresses(cx, owner, &mut desired, &mut taken);
+                findings.unhealthy.extend(clashes.await?);
+                Ok((cluster, desired))
+            };
+            let (cluster, desired) = match narrowed.await {
+                Ok(found) => found,
+                Err(problem) => {
+                    findings.failures.push(problem);
+                    continue;
+                }
+            };
+            if !desired.unserved.is_empty() {
+                cluster.rediscover();
+            }
+            let plane = &desired_state.plane;
+            if records_by_plane.is_empty() {
+                cx.annotate(labels::FIRST_PLANE, Some(&plane_text(plane)))
+                    .await?;
+            } else if !records_by_plane.contains_key(plane) {
+                urgent = true;
+            }
+            let records = records_by_plane.entry(plane.clone()).or_default();
+            let keys = desired.objects.iter().map(|wanted| wanted.key.clone());
+            let fresh = keys.filter(|key| !records.contains_key(key)).collect();
+            let searched = searched_kinds(&cluster, &desired).await;
+            urgent |= decide::enter(records, &desired.objects, |kind| searched.contains(kind));
+            jobs.push(Job {
+                desired_state,
+                cluster,
+                desired,
+                fresh,
+            });
+        }
+        if findings.failures.is_empty() {
+            cx.status.details.as_mut().taken_addresses = taken;
+        }
+        if urgent {
+            request.write(records_by_plane, cx.status.details.as_mut());
+            cx.checkpoint().await?;
+        }
+        Ok(jobs)
     }
 
     /// Removes everything of a deleted owner. `expected` is where its spec puts things, if that can still be worked

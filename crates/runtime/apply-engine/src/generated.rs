@@ -1,36 +1,20 @@
 //! Passwords that are made on the plane, and are never anywhere else.
 
-use api_types::{Problem, Reason, labels};
+use api_types::{Problem, Reason};
 use base64::{Engine, prelude::BASE64_STANDARD};
 use kube::api::{DynamicObject, Patch, PatchParams};
 use serde_json::{Value, json};
 
-use crate::{Cluster, GroupKind, Live, ObjectKey, kinds, requests::Failure};
+use crate::{Cluster, Live, ObjectKey, requests::Failure};
 
 /// Not the owner's manager, whose next apply would remove the keys.
 const MANAGER: &str = "pavane-generator";
-
-/// The keys that a Secret asks for and does not have.
-pub fn lacking(kind: &GroupKind, secret: &DynamicObject) -> Vec<String> {
-    let asked = if *kind == kinds::SECRET {
-        labels::get(&secret.metadata.annotations, labels::GENERATED_KEYS)
-    } else {
-        None
-    };
-    let keys = asked
-        .into_iter()
-        .flat_map(|keys| keys.split(','))
-        .map(str::trim);
-    keys.filter(|key| !key.is_empty() && secret.data["data"][key].is_null())
-        .map(String::from)
-        .collect()
-}
 
 /// 192 random bits in hex, which needs no escaping in a URL or a file.
 fn password() -> Result<String, getrandom::Error> {
     let mut bytes = [0; 24];
     getrandom::fill(&mut bytes)?;
-    Ok(bytes.iter().map(|byte| format!("{byte:02x}")).collect())
+    Ok(hex::encode(bytes))
 }
 
 impl Cluster {

@@ -81,35 +81,13 @@ impl Verdict {
             meta.name.as_deref().unwrap_or_default(),
             &object.data,
         );
-        let says = |key: &str| {
-            labels::get(&meta.annotations, key)
-                .map(|source| Expression::parse(source)?.holds(&json!(object)))
-        };
-        let stated = match (says(labels::FAILED_WHEN), says(labels::READY_WHEN)) {
-            (Some(Ok(true)), _) => Some((Degraded, format!("{} holds", labels::FAILED_WHEN))),
-            (_, Some(Ok(true))) => Some((Healthy, String::new())),
-            (_, Some(Ok(false))) => Some((
-                Progressing,
-                format!("{} does not hold yet", labels::READY_WHEN),
-            )),
-            (_, Some(Err(cause))) => Some((
-                Progressing,
-                format!("{} does not hold yet: {cause}", labels::READY_WHEN),
-            )),
-            (_, None) => None,
-        };
         let is_unanswered = verdict.health == Healthy
             && items(&status["conditions"]).is_empty()
             && !kind.group.starts_with("gateway.");
-        match stated {
-            Some((health, message)) => verdict = Self::new(health, message),
-            None => {
-                verdict.unanswered_since = if is_unanswered {
-                    meta.creation_timestamp.as_ref().map(|time| time.0)
-                } else {
-                    None
-                }
-            }
+        if let Some(own) = by_own_expressions(object) {
+            verdict = own;
+        } else if is_unanswered {
+            verdict.unanswered_since = meta.creation_timestamp.as_ref().map(|time| time.0);
         }
         let filters = items(&object.data["spec"]["rules"])
             .iter()
@@ -144,11 +122,6 @@ impl Verdict {
         let spec = &body["spec"];
         let status = &body["status"];
         let healthy = Self::new(Healthy, "");
-        let is_current = |source: &Value| {
-            source["observedGeneration"]
-                .as_i64()
-                .is_none_or(|seen| Some(seen) >= generation)
-        };
         match (&*kind.group, &*kind.kind) {
             ("apps", "Deployment" | "StatefulSet" | "DaemonSet") => rollout(
                 &kind.kind,
@@ -167,24 +140,7 @@ impl Verdict {
                 _ => Self::new(Progressing, "it has not finished"),
             },
             ("batch", "CronJob") if spec["suspend"] == true => Self::new(Suspended, ""),
-            ("", "Pod") => match (text(&status["phase"]), Trouble::in_status(status)) {
-                ("Succeeded", _) => healthy,
-                ("Failed", _) => Self {
-                    message: format!("it failed. {}", text(&status["message"])),
-                    ..Self::citing(Degraded, status)
-                },
-                (
-                    _,
-                    Some(Trouble {
-                        reason, message, ..
-                    }),
-                ) => Self {
-                    reason,
-                    ..Self::new(Degraded, message)
-                },
-                _ if condition(status, "Ready", "True").is_some() => healthy,
-                _ => Self::new(Progressing, "it is not ready"),
-            },
+            ("", "Pod") => pod(status),
             ("", "PersistentVolumeClaim") => match text(&status["phase"]) {
                 "Bound" => healthy,
                 "Lost" => Self::new(Degraded, "its volume is lost"),
@@ -202,76 +158,12 @@ impl Verdict {
                 None => Self::new(Progressing, "it is not established yet"),
             },
             ("gateway.networking.k8s.io" | "gateway.envoyproxy.io", _) => {
-                let answers = items(&status["parents"])
-                    .iter()
-                    .chain(items(&status["ancestors"]))
-                    .chain([status]);
-                let rejects = |found: &&Value| {
-                    ["Accepted", "ResolvedRefs"].contains(&text(&found["type"]))
-                        && found["status"] == "False"
-                        && is_current(found)
-                };
-                let rejection = answers
-                    .flat_map(|answer| items(&answer["conditions"]))
-                    .find(rejects);
-                let accepts =
-                    |answer: &Value| condition(answer, "Accepted", "True").is_some_and(is_current);
-                let is_answered = |parent: &&Value| {
-                    let is_from_it = |answer: &&Value| {
-                        ["name", "sectionName"]
-                            .iter()
-                            .all(|key| answer["parentRef"][key] == parent[key])
-                    };
-                    items(&status["parents"])
-                        .iter()
-                        .filter(is_from_it)
-                        .any(accepts)
-                };
-                // A route whose parent is a Service belongs to a mesh, which need not answer.
-                let is_gateway =
-                    |parent: &&Value| parent["kind"].as_str().is_none_or(|kind| kind == "Gateway");
-                let silent = items(&spec["parentRefs"])
-                    .iter()
-                    .filter(is_gateway)
-                    .find(|parent| !is_answered(parent));
-                match (rejection, silent) {
-                    (Some(rejection), _) => Self::citing(Degraded, rejection),
-                    (None, Some(parent)) => Self::new(
-                        Progressing,
-                        format!(
-                            "Gateway {} has not accepted it yet; it must exist, and a controller must serve its class",
-                            text(&parent["name"])
-                        ),
-                    ),
-                    (None, None) => healthy,
-                }
+                by_gateways(spec, status, generation)
             }
-            ("pavane.dev", "AuthPolicy") => {
-                let answer =
-                    |truth| condition(status, "Ready", truth).filter(|ready| is_current(ready));
-                match (answer("True"), answer("False")) {
-                    (Some(_), _) => healthy,
-                    (_, Some(unready)) => Self::citing(Degraded, unready),
-                    _ => Self::new(
-                        Progressing,
-                        "gateway-auth has not read it yet; the chart data-plane runs that",
-                    ),
-                }
-            }
+            ("pavane.dev", "AuthPolicy") => auth_policy(status, generation),
             // An autoscaler's `observedGeneration` is never moved on by some versions of its controller.
             ("batch" | "autoscaling", _) => healthy,
-            _ => {
-                let unready =
-                    condition(status, "Ready", "False").or(condition(status, "Ready", "Unknown"));
-                let ready = unready.or(condition(status, "Ready", "True"));
-                match condition(status, "Stalled", "True") {
-                    _ if !is_current(status) || !ready.is_none_or(is_current) => {
-                        Self::new(Progressing, UNSEEN)
-                    }
-                    Some(stalled) => Self::citing(Degraded, stalled),
-                    None => unready.map_or(healthy, |unready| Self::citing(Progressing, unready)),
-                }
-            }
+            _ => by_conditions(status, generation),
         }
     }
 }
@@ -298,11 +190,6 @@ fn rollout(kind: &str, name: &str, spec: &Value, status: &Value, seen: bool) -> 
         return Verdict::new(Suspended, "");
     }
     let replicas = spec["replicas"].as_i64().unwrap_or(1);
-    let mut pods = PodOwner {
-        name: name.into(),
-        exact: true,
-        revision: None,
-    };
     let (wanted, updated, available, total) = match kind {
         "DaemonSet" => {
             let wanted = count(&status["desiredNumberScheduled"]);
@@ -330,20 +217,7 @@ fn rollout(kind: &str, name: &str, spec: &Value, status: &Value, seen: bool) -> 
     if updated >= wanted - held_back && available >= wanted && total <= wanted {
         return Verdict::new(Healthy, "");
     }
-    match kind {
-        "Deployment" => {
-            // The condition's message quotes the current ReplicaSet's name, which the status has nowhere else.
-            let progress = items(&status["conditions"])
-                .iter()
-                .find(|found| found["type"] == "Progressing");
-            match progress.and_then(|progress| text(&progress["message"]).split('"').nth(1)) {
-                Some(replica_set) => pods.name = replica_set.into(),
-                None => pods.exact = false,
-            }
-        }
-        "StatefulSet" => pods.revision = status["updateRevision"].as_str().map(String::from),
-        _ => {}
-    }
+    let pods = newest_pods(kind, name, status);
     let failure =
         condition(status, "ReplicaFailure", "True").or(condition(status, "Progressing", "False"));
     let verdict = failure.map_or_else(
@@ -354,6 +228,136 @@ fn rollout(kind: &str, name: &str, spec: &Value, status: &Value, seen: bool) -> 
         pods: Some(Box::new(pods)),
         ..verdict
     }
+}
+
+/// Whether a status, or one condition, speaks of this generation, or names none.
+fn is_current(source: &Value, generation: Option<i64>) -> bool {
+    source["observedGeneration"]
+        .as_i64()
+        .is_none_or(|seen| Some(seen) >= generation)
+}
+
+/// What the annotations `failed-when` and `ready-when` say, if they decide.
+fn by_own_expressions(object: &DynamicObject) -> Option<Verdict> {
+    let says = |key: &str| {
+        labels::get(&object.metadata.annotations, key)
+            .map(|source| Expression::parse(source)?.holds(&json!(object)))
+    };
+    if says(labels::FAILED_WHEN) == Some(Ok(true)) {
+        return Some(Verdict::new(
+            Degraded,
+            format!("{} holds", labels::FAILED_WHEN),
+        ));
+    }
+    let not_yet = format!("{} does not hold yet", labels::READY_WHEN);
+    Some(match says(labels::READY_WHEN)? {
+        Ok(true) => Verdict::new(Healthy, ""),
+        Ok(false) => Verdict::new(Progressing, not_yet),
+        Err(cause) => Verdict::new(Progressing, format!("{not_yet}: {cause}")),
+    })
+}
+
+fn pod(status: &Value) -> Verdict {
+    match (text(&status["phase"]), Trouble::in_status(status)) {
+        ("Succeeded", _) => Verdict::new(Healthy, ""),
+        ("Failed", _) => Verdict {
+            message: format!("it failed. {}", text(&status["message"])),
+            ..Verdict::citing(Degraded, status)
+        },
+        (_, Some(trouble)) => Verdict {
+            reason: trouble.reason,
+            ..Verdict::new(Degraded, trouble.message)
+        },
+        _ if condition(status, "Ready", "True").is_some() => Verdict::new(Healthy, ""),
+        _ => Verdict::new(Progressing, "it is not ready"),
+    }
+}
+
+/// A route or a policy is healthy once none of its gateways rejects it, and each has accepted it.
+fn by_gateways(spec: &Value, status: &Value, generation: Option<i64>) -> Verdict {
+    let answers = items(&status["parents"])
+        .iter()
+        .chain(items(&status["ancestors"]))
+        .chain([status]);
+    let rejects = |found: &&Value| {
+        ["Accepted", "ResolvedRefs"].contains(&text(&found["type"]))
+            && found["status"] == "False"
+            && is_current(found, generation)
+    };
+    if let Some(rejection) = answers
+        .flat_map(|answer| items(&answer["conditions"]))
+        .find(rejects)
+    {
+        return Verdict::citing(Degraded, rejection);
+    }
+    for parent in items(&spec["parentRefs"]) {
+        // A route whose parent is a Service belongs to a mesh, which need not answer.
+        let is_gateway = parent["kind"].as_str().is_none_or(|kind| kind == "Gateway");
+        let has_accepted = items(&status["parents"]).iter().any(|answer| {
+            let is_from_it = ["name", "sectionName"]
+                .iter()
+                .all(|key| answer["parentRef"][key] == parent[key]);
+            let accepted = condition(answer, "Accepted", "True");
+            is_from_it && accepted.is_some_and(|found| is_current(found, generation))
+        });
+        if is_gateway && !has_accepted {
+            let name = text(&parent["name"]);
+            let message = format!(
+                "Gateway {name} has not accepted it yet; it must exist, and a controller must serve its class"
+            );
+            return Verdict::new(Progressing, message);
+        }
+    }
+    Verdict::new(Healthy, "")
+}
+
+fn auth_policy(status: &Value, generation: Option<i64>) -> Verdict {
+    let answer =
+        |truth| condition(status, "Ready", truth).filter(|ready| is_current(ready, generation));
+    match (answer("True"), answer("False")) {
+        (Some(_), _) => Verdict::new(Healthy, ""),
+        (_, Some(unready)) => Verdict::citing(Degraded, unready),
+        _ => Verdict::new(
+            Progressing,
+            "gateway-auth has not read it yet; the chart data-plane runs that",
+        ),
+    }
+}
+
+/// The rule for any other kind: its conditions `Ready` and `Stalled`.
+fn by_conditions(status: &Value, generation: Option<i64>) -> Verdict {
+    let unready = condition(status, "Ready", "False").or(condition(status, "Ready", "Unknown"));
+    let ready = unready.or(condition(status, "Ready", "True"));
+    if !is_current(status, generation) || !ready.is_none_or(|ready| is_current(ready, generation)) {
+        return Verdict::new(Progressing, UNSEEN);
+    }
+    match (condition(status, "Stalled", "True"), unready) {
+        (Some(stalled), _) => Verdict::citing(Degraded, stalled),
+        (None, Some(unready)) => Verdict::citing(Progressing, unready),
+        (None, None) => Verdict::new(Healthy, ""),
+    }
+}
+
+/// How the pods of a workload's newest version are found.
+fn newest_pods(kind: &str, name: &str, status: &Value) -> PodOwner {
+    let mut pods = PodOwner {
+        name: name.into(),
+        exact: true,
+        revision: None,
+    };
+    if kind == "Deployment" {
+        // The condition's message quotes the current ReplicaSet's name, which the status has nowhere else.
+        let progress = items(&status["conditions"])
+            .iter()
+            .find(|found| found["type"] == "Progressing");
+        match progress.and_then(|progress| text(&progress["message"]).split('"').nth(1)) {
+            Some(replica_set) => pods.name = replica_set.into(),
+            None => pods.exact = false,
+        }
+    } else if kind == "StatefulSet" {
+        pods.revision = status["updateRevision"].as_str().map(String::from);
+    }
+    pods
 }
 
 #[cfg(test)]
@@ -379,6 +383,7 @@ mod tests {
     }
 
     #[test]
+    #[expect(clippy::too_many_lines, reason = "it is a table")]
     fn each_kind_is_judged_by_its_own_rule() {
         let two = || json!({ "replicas": 2 });
         let none = || json!({});

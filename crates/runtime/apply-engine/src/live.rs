@@ -7,7 +7,7 @@ use controller_runtime::{Name, Topic, Versioned, version_of};
 use kube::api::DynamicObject;
 use serde_json::json;
 
-use crate::{GroupKind, ProjectNamespace, health::Verdict, kinds, wanted::TIME_TO_LIVE};
+use crate::{GroupKind, ProjectNamespace, health::Verdict, kinds};
 
 pub type Labels = BTreeMap<String, String>;
 
@@ -132,27 +132,8 @@ impl Live {
         let meta = &object.metadata;
         let label = |key: &str| labels::get(&meta.labels, key);
         let mark = |key: &str| labels::get(&meta.annotations, key).or(label(key));
-        let managers = || meta.managed_fields.iter().flatten();
-        let applied = managers().find(|entry| {
-            entry.manager.as_deref() == Some(profile.manager)
-                && entry.operation.as_deref() == Some("Apply")
-                && entry.subresource.as_deref().unwrap_or_default().is_empty()
-        });
-        let fields = applied
-            .and_then(|entry| entry.fields_v1.as_ref())
-            .map(|fields| &fields.0);
-        let rivals = managers().filter(|entry| {
-            entry.manager.as_deref() != Some(profile.manager)
-                && entry.subresource.as_deref() != Some("status")
-        });
+        let fields = applied_fields(meta, profile.manager);
         let holder = label(&profile.label("namespace")).zip(label(&profile.label("name")));
-        let owners = ["release", "deployment", "endpoint", "project", "build"]
-            .map(|owner| format!("openchoreo.dev/{owner}-namespace"));
-        let organization = owners
-            .iter()
-            .map(String::as_str)
-            .chain([SHARED_BY, labels::ORGANIZATION, "organization-name"])
-            .find_map(label);
         let project_namespace = if *kind == kinds::NAMESPACE {
             ProjectNamespace::of(meta)
         } else {
@@ -163,7 +144,7 @@ impl Live {
             version: version_of(meta),
             uid: meta.uid.clone().unwrap_or_default(),
             holder: holder.map(|(namespace, name)| Name::new(namespace, name)),
-            organization: organization.map(String::from),
+            organization: organization_of(meta).map(String::from),
             claim: if unowned {
                 meta.labels.as_ref().and_then(profile.claim)
             } else {
@@ -173,10 +154,7 @@ impl Live {
             id: label(&profile.label("resource-id")).map(String::from),
             digest: labels::get(&meta.annotations, DIGEST).map(String::from),
             fingerprint: fields.map(|fields| names::digest(&fields.to_string(), 12)),
-            // A write through `scale` leaves no time, and is likelier to be the recent one.
-            rival: rivals
-                .max_by_key(|entry| (entry.time.is_none(), entry.time.clone()))
-                .and_then(|entry| entry.manager.clone()),
+            rival: last_rival(meta, profile.manager),
             terminating: meta.deletion_timestamp.is_some(),
             keep: mark(labels::PRUNE) == Some("disabled") || project_namespace.is_some(),
             adopts: mark(labels::ADOPT) == Some("true"),
@@ -190,7 +168,7 @@ impl Live {
             size: object.data["spec"]["resources"]["requests"]["storage"]
                 .as_str()
                 .map(Into::into),
-            ungenerated: crate::generated::lacking(kind, &object).into(),
+            ungenerated: ungenerated_keys(kind, &object).into(),
             status: object
                 .data
                 .get("status")
@@ -207,4 +185,61 @@ impl Live {
             }),
         }
     }
+}
+
+/// It is applied only once a Job's end is recorded, so that no Job goes before we know how it ended.
+pub const TIME_TO_LIVE: &str = "ttlSecondsAfterFinished";
+
+/// The keys that a Secret asks for and does not have.
+fn ungenerated_keys(kind: &GroupKind, secret: &DynamicObject) -> Vec<String> {
+    let asked = if *kind == kinds::SECRET {
+        labels::get(&secret.metadata.annotations, labels::GENERATED_KEYS)
+    } else {
+        None
+    };
+    let keys = asked
+        .into_iter()
+        .flat_map(|keys| keys.split(','))
+        .map(str::trim);
+    keys.filter(|key| !key.is_empty() && secret.data["data"][key].is_null())
+        .map(String::from)
+        .collect()
+}
+
+/// The fields that `manager` holds by its last apply.
+fn applied_fields<'a>(
+    meta: &'a kube::api::ObjectMeta,
+    manager: &str,
+) -> Option<&'a serde_json::Value> {
+    let applied = meta.managed_fields.iter().flatten().find(|entry| {
+        entry.manager.as_deref() == Some(manager)
+            && entry.operation.as_deref() == Some("Apply")
+            && entry.subresource.as_deref().unwrap_or_default().is_empty()
+    })?;
+    applied.fields_v1.as_ref().map(|fields| &fields.0)
+}
+
+/// The field manager other than `manager` that last wrote more than the status.
+fn last_rival(meta: &kube::api::ObjectMeta, manager: &str) -> Option<String> {
+    let all = meta.managed_fields.iter().flatten();
+    let rivals = all.filter(|entry| {
+        entry.manager.as_deref() != Some(manager) && entry.subresource.as_deref() != Some("status")
+    });
+    // A write through `scale` leaves no time, and is likelier to be the recent one.
+    rivals
+        .max_by_key(|entry| (entry.time.is_none(), entry.time.clone()))?
+        .manager
+        .clone()
+}
+
+/// The organization that any of our controllers has put an object on the plane for.
+fn organization_of(meta: &kube::api::ObjectMeta) -> Option<&str> {
+    let owners = ["release", "deployment", "endpoint", "project", "build"]
+        .map(|owner| format!("openchoreo.dev/{owner}-namespace"));
+    let others = [SHARED_BY, labels::ORGANIZATION, "organization-name"];
+    owners
+        .iter()
+        .map(String::as_str)
+        .chain(others)
+        .find_map(|key| labels::get(&meta.labels, key))
 }

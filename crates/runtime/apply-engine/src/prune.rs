@@ -169,22 +169,14 @@ impl Pass<'_> {
                 format!("{key} {what}"),
             ))
         };
-        let mut live = self
-            .cluster
-            .watch(&key.kind, false)
-            .and_then(|watch| watch.get(&key.name));
+        let watch = self.cluster.watch(&key.kind, false);
+        let mut live = watch.and_then(|watch| watch.get(&key.name));
         for attempt in 0..ATTEMPTS {
             // Missing from a watch is not gone: it may have lost its labels, or the list may have failed.
             if live.is_none() || attempt > 0 {
-                live = match self.cluster.fetch(key).await {
+                live = match self.fetch_stale(key, record).await {
                     Ok(live) => live,
-                    Err(failure)
-                        if failure.is(403) && record.is_some_and(|record| record.absent) =>
-                    {
-                        None
-                    }
-                    Err(_) if self.cluster.lacks(&key.kind).await => None,
-                    Err(failure) => return (None, Err(failure.problem(Reason::DeleteFailed, key))),
+                    Err(problem) => return (None, Err(problem)),
                 };
             }
             let Some(found) = live
@@ -227,13 +219,24 @@ impl Pass<'_> {
             };
             return (live, outcome);
         }
-        (
-            live,
-            Err(Problem::retry(
-                Reason::DeleteFailed,
-                format!("{key} keeps changing while it is deleted"),
-            )),
-        )
+        let message = format!("{key} keeps changing while it is deleted");
+        (live, Err(Problem::retry(Reason::DeleteFailed, message)))
+    }
+
+    /// `None` for an object that is gone, that we were never allowed to make, or whose kind is gone.
+    async fn fetch_stale(
+        &self,
+        key: &ObjectKey,
+        record: Option<&ResourceRecord>,
+    ) -> Result<Option<Arc<Live>>, Problem> {
+        match self.cluster.fetch(key).await {
+            Ok(live) => Ok(live),
+            Err(failure) if failure.is(403) && record.is_some_and(|record| record.absent) => {
+                Ok(None)
+            }
+            Err(_) if self.cluster.lacks(&key.kind).await => Ok(None),
+            Err(failure) => Err(failure.problem(Reason::DeleteFailed, key)),
+        }
     }
 
     /// Data goes only when its own owner drops it, and never as the side effect of something else.

@@ -46,7 +46,7 @@ impl Job<'_> {
                 .deliver(
                     &self.desired,
                     &desired_state.own_namespaces,
-                    desired_state.keep_homes,
+                    desired_state.keep_namespaces,
                     records,
                     &self.fresh,
                 )
@@ -115,12 +115,7 @@ impl<S: Spec> Run<'_, S> {
             .collect();
         join_all(work).await;
         if self.findings.lock().is_delivered() {
-            let is_left = |plane: &PlaneRef| {
-                self.request
-                    .desired_states
-                    .iter()
-                    .all(|desired_state| desired_state.plane != *plane)
-            };
+            let is_left = |plane: &PlaneRef| !self.request.wants(plane);
             let problems = self.vacate(records_by_plane, is_left).await;
             self.findings
                 .lock()
@@ -129,7 +124,7 @@ impl<S: Spec> Run<'_, S> {
         }
     }
 
-    /// Empties the planes that `is_left` picks, and strikes them from the ledger.
+    /// Empties the planes that `is_left` picks, and strikes them from the inventory.
     pub async fn vacate(
         &self,
         records_by_plane: &mut RecordsByPlane,

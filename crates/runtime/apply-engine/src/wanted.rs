@@ -12,11 +12,8 @@ use crate::{
     DesiredState, GroupKind, ObjectKey, Profile,
     discovery::Discovery,
     kinds,
-    live::{DIGEST, SHARED_BY},
+    live::{DIGEST, SHARED_BY, TIME_TO_LIVE},
 };
-
-/// It is applied only once a Job's end is recorded, so that no Job goes before we know how it ended.
-pub const TIME_TO_LIVE: &str = "ttlSecondsAfterFinished";
 
 #[derive(Clone, Debug)]
 pub struct Wanted {
@@ -112,6 +109,7 @@ pub struct DesiredObjects {
     pub problems: Vec<Problem>,
 }
 
+/// Checks each manifest, and gives it its namespace, its owner's labels and its digest.
 pub fn prepare(
     profile: &Profile,
     owner: &Name,
@@ -130,78 +128,94 @@ pub fn prepare(
         .objects
         .iter()
         .map(|(id, manifest)| (id.as_str(), manifest, false));
-    for (id, manifest, shared) in owned.chain(
-        desired_state
-            .shared
-            .iter()
-            .map(|manifest| (text(&manifest["kind"]), manifest, true)),
-    ) {
-        let prepared = clean(manifest).and_then(|(kind, version, mut body)| {
-            let served = discovery.find(&kind);
-            let stated = body["metadata"]["namespace"]
-                .as_str()
-                .filter(|namespace| !namespace.is_empty());
-            let namespace = if served.is_none_or(|served| served.namespaced) {
-                stated.unwrap_or(own)
-            } else {
-                ""
-            };
-            let key = ObjectKey::new(kind, namespace, text(&body["metadata"]["name"]));
+    let shared = desired_state
+        .shared
+        .iter()
+        .map(|manifest| (text(&manifest["kind"]), manifest, true));
+    for (id, manifest, shared) in owned.chain(shared) {
+        let prepared = clean(manifest).and_then(|(kind, version, body)| {
+            let key = key_of(kind, &body, own, discovery);
             if !shared && !ids.insert(id) {
                 return Err("its id is used twice; give each entry its own".into());
             }
             if !keys.insert(key.clone()) {
                 return Err(format!("{key} is listed twice; remove one"));
             }
-            let mut marks = profile.marks(owner, uid);
-            marks.extend(labels::of([
-                (labels::MANAGED_BY, profile.manager),
-                (&profile.label("resource-id"), id),
-            ]));
-            let marks = if shared {
-                labels::of([(SHARED_BY, &*owner.namespace)])
-            } else {
-                marks
-            };
-            for (label, value) in marks {
-                body["metadata"]["labels"][label] = json!(value);
-            }
-            body["metadata"]["namespace"] = json!(&*key.name.namespace);
-            let digest = names::digest(&body.to_string(), 16);
-            body["metadata"]["annotations"][DIGEST] = json!(digest);
-            Ok(Wanted {
+            let wanted = Wanted {
                 id: id.into(),
                 key,
                 version,
                 body,
-                digest,
+                digest: String::new(),
                 shared,
-            })
+            };
+            Ok(marked(wanted, profile, owner, uid))
         });
         match prepared {
+            Ok(wanted) => desired.add(wanted, desired_state, own, discovery),
             Err(cause) => desired.problems.push(Problem::stalled(
                 Reason::InvalidResource,
                 format!("resource {id:?}: {cause}"),
             )),
-            Ok(wanted)
-                if discovery
-                    .find(&wanted.key.kind)
-                    .is_none_or(|served| !served.versions.contains(&wanted.version)) =>
-            {
-                desired.problems.push(unserved(&wanted, desired_state));
-                desired.unserved.push(wanted);
-            }
-            Ok(wanted) if desired_state.confined && *wanted.key.name.namespace != *own => {
-                let rule = "the plane's policy.confineToProject allows only objects in the project's namespace";
-                desired.problems.push(Problem::stalled(
-                    Reason::NotPermitted,
-                    format!("resource {id:?}: {}: {rule}", wanted.key),
-                ));
-            }
-            Ok(wanted) => desired.objects.push(wanted),
         }
     }
     desired
+}
+
+/// An object that names no namespace goes into `own`, unless its kind has none.
+fn key_of(kind: GroupKind, body: &Value, own: &str, discovery: &Discovery) -> ObjectKey {
+    let is_namespaced = discovery.find(&kind).is_none_or(|served| served.namespaced);
+    let namespace = match text(&body["metadata"]["namespace"]) {
+        _ if !is_namespaced => "",
+        "" => own,
+        named => named,
+    };
+    ObjectKey::new(kind, namespace, text(&body["metadata"]["name"]))
+}
+
+fn marked(mut wanted: Wanted, profile: &Profile, owner: &Name, uid: &str) -> Wanted {
+    let marks = if wanted.shared {
+        labels::of([(SHARED_BY, &*owner.namespace)])
+    } else {
+        let mut marks = profile.marks(owner, uid);
+        marks.extend(labels::of([
+            (labels::MANAGED_BY, profile.manager),
+            (&profile.label("resource-id"), &wanted.id),
+        ]));
+        marks
+    };
+    let metadata = &mut wanted.body["metadata"];
+    for (label, value) in marks {
+        metadata["labels"][label] = value.into();
+    }
+    metadata["namespace"] = (&*wanted.key.name.namespace).into();
+    wanted.digest = names::digest(&wanted.body.to_string(), 16);
+    wanted.body["metadata"]["annotations"][DIGEST] = wanted.digest.clone().into();
+    wanted
+}
+
+impl DesiredObjects {
+    /// Takes an object, unless the plane lacks its kind or confines its owner to the namespace `own`.
+    fn add(
+        &mut self,
+        wanted: Wanted,
+        desired_state: &DesiredState,
+        own: &str,
+        discovery: &Discovery,
+    ) {
+        let served = discovery.find(&wanted.key.kind);
+        if served.is_none_or(|served| !served.versions.contains(&wanted.version)) {
+            self.problems.push(unserved(&wanted, desired_state));
+            self.unserved.push(wanted);
+        } else if desired_state.confined && *wanted.key.name.namespace != *own {
+            let rule = "the plane's policy.confineToProject allows only objects in the project's namespace";
+            let message = format!("resource {:?}: {}: {rule}", wanted.id, wanted.key);
+            self.problems
+                .push(Problem::stalled(Reason::NotPermitted, message));
+        } else {
+            self.objects.push(wanted);
+        }
+    }
 }
 
 /// An owner's objects as a plane would get them, without the two marks that depend on the owner's UID.
@@ -231,9 +245,9 @@ pub fn preview(
             ("labels", profile.label("uid")),
             ("annotations", DIGEST.into()),
         ] {
-            body["metadata"][place]
-                .as_object_mut()
-                .map(|map| map.remove(&key));
+            if let Some(map) = body["metadata"][place].as_object_mut() {
+                map.remove(&key);
+            }
         }
         if let Some(meta) = body["metadata"].as_object_mut() {
             meta.retain(|_, value| *value != "" && *value != json!({}));
@@ -275,26 +289,28 @@ fn unserved(wanted: &Wanted, desired_state: &DesiredState) -> Problem {
     }
 }
 
+/// The fields of `metadata` that an owner may set.
+const KEPT: [&str; 6] = [
+    "name",
+    "namespace",
+    "labels",
+    "annotations",
+    "finalizers",
+    "ownerReferences",
+];
+const SERVER_SET: [&str; 8] = [
+    "uid",
+    "resourceVersion",
+    "generation",
+    "creationTimestamp",
+    "deletionTimestamp",
+    "deletionGracePeriodSeconds",
+    "managedFields",
+    "selfLink",
+];
+
 /// Drops what a server sets, so that a pasted object applies, and folds a Secret's `stringData` into `data`.
 fn clean(manifest: &Value) -> Result<(GroupKind, String, Value), String> {
-    const KEPT: [&str; 6] = [
-        "name",
-        "namespace",
-        "labels",
-        "annotations",
-        "finalizers",
-        "ownerReferences",
-    ];
-    const SERVER_SET: [&str; 8] = [
-        "uid",
-        "resourceVersion",
-        "generation",
-        "creationTimestamp",
-        "deletionTimestamp",
-        "deletionGracePeriodSeconds",
-        "managedFields",
-        "selfLink",
-    ];
     let (kind, version) =
         GroupKind::of(manifest).ok_or("the object needs an apiVersion and a kind")?;
     templates::Expression::check_annotations(manifest)?;
@@ -333,10 +349,10 @@ fn clean(manifest: &Value) -> Result<(GroupKind, String, Value), String> {
         }
     }
     // It is its own proof that it has run, for as long as it is wanted.
-    if manifest["metadata"]["annotations"][labels::ONCE] == "true" {
-        body.get_mut("spec")
-            .and_then(Value::as_object_mut)
-            .map(|spec| spec.remove(TIME_TO_LIVE));
+    if manifest["metadata"]["annotations"][labels::ONCE] == "true"
+        && let Some(spec) = body.get_mut("spec").and_then(Value::as_object_mut)
+    {
+        spec.remove(TIME_TO_LIVE);
     }
     if kind == kinds::SECRET {
         fold_string_data(&mut body)?;

@@ -212,7 +212,9 @@ impl Kit {
             Ok(event) => {
                 let done = matches!(event, Event::InitDone);
                 on(event);
-                sender.take_if(|_| done).map(|sender| sender.send(()));
+                if done && let Some(sender) = sender.take() {
+                    let _ = sender.send(());
+                }
             }
             Err(error) => tracing::warn!(kind, "can't watch: {}", describe(&error)),
         })
@@ -311,7 +313,7 @@ impl Kit {
         }
         let own = self.start_watches();
         let mut leases = Leases::new(&self.write, &self.flags, &self.shards, own)
-            .focusing(self.shard_scope.clone());
+            .with_scope(self.shard_scope.clone());
         let (target, observe) = leases.watch();
         self.follow(target, observe);
         let synced = self.synced();

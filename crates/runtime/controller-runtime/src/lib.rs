@@ -27,5 +27,5 @@ pub use secrets::{ProjectSecret, ProjectSecrets, RegistrySecrets};
 pub use service::{Service, main, main_with};
 pub use service_runtime::{
     Backoff, Flags, Turns, admin, hosts, install_crypto, jittered, listen, metrics, telemetry,
-    terminated, tls,
+    terminated, tls, web,
 };

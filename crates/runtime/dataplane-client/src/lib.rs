@@ -74,9 +74,9 @@ impl Broker {
             name: plane.name.clone(),
         };
         let mut request = broker_proto::authorized(message, &self.broker_token_file)?;
-        trace
-            .and_then(|trace| trace.parse().ok())
-            .map(|trace| request.metadata_mut().insert("traceparent", trace));
+        if let Some(trace) = trace.and_then(|trace| trace.parse().ok()) {
+            request.metadata_mut().insert("traceparent", trace);
+        }
         Ok(CredentialBrokerClient::new(channel)
             .watch_credential(request)
             .await?

@@ -8,7 +8,7 @@ use std::{sync::Arc, time::Duration};
 use api_types::{decode, items};
 use jsonwebtoken::{AlgorithmFamily, DecodingKey, Validation, jwk::Jwk};
 use serde_json::{Value, json};
-use service_runtime::Backoff;
+use service_runtime::{Backoff, web};
 use tokio::sync::{Notify, watch};
 use tokio_util::task::AbortOnDropHandle;
 
@@ -18,7 +18,6 @@ const PAUSE: Duration = Duration::from_secs(5);
 const TIMEOUT: Duration = Duration::from_secs(5);
 /// The seconds by which an issuer's clock may differ from ours.
 const LEEWAY: u64 = 5;
-const MOST_BYTES: u64 = 1 << 20;
 
 pub struct Key {
     pub id: Option<String>,
@@ -57,22 +56,13 @@ fn usable(set: &Value) -> Vec<Key> {
 }
 
 /// The error quotes nothing that the server said.
-fn fetch(url: &str) -> Result<Vec<Key>, String> {
-    let agent = service_runtime::tls::agent()
-        .timeout_global(Some(TIMEOUT))
-        .https_only(url.starts_with("https:"))
-        .build()
-        .new_agent();
-    let body = agent.get(url).call().and_then(|mut answer| {
-        answer
-            .body_mut()
-            .with_config()
-            .limit(MOST_BYTES)
-            .read_to_vec()
-    });
-    let keys = usable(
-        &serde_json::from_slice(&body.map_err(|error| error.to_string())?).unwrap_or_default(),
-    );
+async fn fetch(client: &web::Client, url: &str) -> Result<Vec<Key>, String> {
+    let body = client
+        .get(url)
+        .await
+        .and_then(web::Answer::success)
+        .map_err(|failure| failure.to_string())?;
+    let keys = usable(&serde_json::from_slice(&body).unwrap_or_default());
     if keys.is_empty() {
         Err("its answer holds no public key".into())
     } else {
@@ -89,12 +79,9 @@ impl KeySet {
         let task = async move {
             let mut backoff = Backoff::up_to(Duration::from_secs(30));
             let mut last = Fetched::default();
+            let client = web::Client::new(TIMEOUT).following_redirects();
             loop {
-                let url = url.clone();
-                let outcome = tokio::task::spawn_blocking(move || fetch(&url))
-                    .await
-                    .unwrap_or_else(|error| Err(error.to_string()));
-                let wait = match outcome {
+                let wait = match fetch(&client, &url).await {
                     Ok(keys) => {
                         last = Fetched {
                             keys: Arc::new(keys),

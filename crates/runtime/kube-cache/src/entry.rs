@@ -22,7 +22,10 @@ pub struct CacheOptions {
     pub whole: bool,
     /// For a kind of which there are many: each is kept compressed, and read anew when it is needed.
     pub packed: bool,
+    /// Keep a plane's inline credentials.
     pub credentials: bool,
+    /// Keep the annotation in which `kubectl apply` repeats the spec. A plane never keeps it.
+    pub last_applied: bool,
     pub indexer: Option<Indexer>,
     pub trim: Option<fn(&mut Value)>,
 }
@@ -67,13 +70,12 @@ impl Versioned for Entry {
 impl Entry {
     pub(crate) fn of(kind: Kind, cache_options: CacheOptions, mut object: DynamicObject) -> Self {
         object.metadata.managed_fields = None;
+        let is_a_plane = matches!(kind, Kind::DataPlane | Kind::BuildPlane);
         // It repeats the spec, with any credential in it.
-        object
-            .metadata
-            .annotations
-            .as_mut()
-            .map(|annotations| annotations.remove(labels::LAST_APPLIED));
-        if !cache_options.credentials && matches!(kind, Kind::DataPlane | Kind::BuildPlane) {
+        if is_a_plane || !cache_options.last_applied {
+            labels::set(&mut object.metadata.annotations, labels::LAST_APPLIED, None);
+        }
+        if is_a_plane && !cache_options.credentials {
             blank_credentials(&mut object.data);
         }
         let summary = Summary::of(kind, &object.metadata, &object.data);
@@ -133,6 +135,17 @@ impl Entry {
         }
     }
 
+    /// The manifest of a packed object, with any field that this version does not know.
+    pub fn manifest(&self, kind: Kind) -> Option<Value> {
+        let Content::Packed(_, Some(packed)) = &self.content else {
+            return None;
+        };
+        let mut manifest = unpack(packed).ok()?;
+        manifest["apiVersion"] = kind.api_version().into();
+        manifest["kind"] = kind.name().into();
+        Some(manifest)
+    }
+
     /// `None` where only summaries are kept; `Err` for an object that can't be read as its kind.
     pub(crate) fn object(&self, kind: Kind, recent: &Recent) -> Option<Result<AnyObject, String>> {
         match &self.content {
@@ -148,6 +161,11 @@ fn pack(manifest: &Value) -> Arc<[u8]> {
     lz4_flex::compress_prepend_size(&serde_json::to_vec(manifest).unwrap_or_default()).into()
 }
 
+fn unpack(packed: &[u8]) -> Result<Value, String> {
+    let text = lz4_flex::decompress_size_prepended(packed).map_err(|error| error.to_string())?;
+    serde_json::from_slice(&text).map_err(|error| error.to_string())
+}
+
 impl Recent {
     fn read(&self, kind: Kind, packed: &Arc<[u8]>) -> Result<AnyObject, String> {
         let mut recent = self.0.lock();
@@ -157,11 +175,7 @@ impl Recent {
             .and_then(|index| recent.remove(index));
         let object = match known {
             Some((_, object)) => object,
-            None => {
-                let text = lz4_flex::decompress_size_prepended(packed)
-                    .map_err(|error| error.to_string())?;
-                kind.decode(&serde_json::from_slice(&text).map_err(|error| error.to_string())?)?
-            }
+            None => kind.decode(&unpack(packed)?)?,
         };
         recent.truncate(RECENTLY_READ);
         recent.push_front((packed.clone(), object.clone()));

@@ -15,12 +15,9 @@ pub(crate) struct OwnWrite<'a> {
 
 impl<'a> OwnWrite<'a> {
     pub fn begin(store: &'a Store, kind: Kind, name: Name) -> Self {
-        store
-            .caches
-            .write()
-            .by_kind
-            .get_mut(&kind)
-            .map(|cache| cache.writing.entry(name.clone()).or_default());
+        if let Some(cache) = store.caches.write().by_kind.get_mut(&kind) {
+            cache.writing.entry(name.clone()).or_default();
+        }
         Self {
             store,
             kind,

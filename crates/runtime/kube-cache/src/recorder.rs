@@ -240,24 +240,17 @@ impl State {
         });
         let is_refused = self.allowance == Some(0);
         self.allowance = self.allowance.map(|left| left.saturating_sub(1));
-        match verb {
-            _ if is_refused => failure(StatusCode::INTERNAL_SERVER_ERROR, "InternalError"),
-            "delete" => {
-                self.objects.remove(&path);
-                (
-                    StatusCode::OK,
-                    json!({ "kind": "Status", "status": "Success" }),
-                )
-            }
-            _ => (
-                StatusCode::OK,
-                self.echo(
-                    path,
-                    &body,
-                    is_apply.then(|| head.uri.query().unwrap_or_default()),
-                ),
-            ),
+        if is_refused {
+            return failure(StatusCode::INTERNAL_SERVER_ERROR, "InternalError");
         }
+        let answer = if verb == "delete" {
+            self.objects.remove(&path);
+            json!({ "kind": "Status", "status": "Success" })
+        } else {
+            let query = is_apply.then(|| head.uri.query().unwrap_or_default());
+            self.echo(path, &body, query)
+        };
+        (StatusCode::OK, answer)
     }
 
     fn read(&self, path: &Path) -> (StatusCode, Value) {

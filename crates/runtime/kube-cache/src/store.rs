@@ -68,7 +68,9 @@ fn is_edit(change: &Change<Entry>) -> bool {
 
 impl KindCache {
     pub fn wake(&self, name: Name) {
-        self.queue.as_ref().map(|queue| queue.send(name));
+        if let Some(queue) = self.queue.as_ref() {
+            let _ = queue.send(name);
+        }
     }
 }
 
@@ -136,6 +138,12 @@ impl Store {
         self.caches.write().by_kind.entry(kind).or_default().queue = Some(queue);
     }
 
+    /// Whether a kind may be read.
+    pub fn is_cached(&self, kind: Kind) -> bool {
+        self.caches.read().by_kind.contains_key(&kind)
+    }
+
+    /// The kinds that are cached.
     pub fn kinds(&self) -> Vec<Kind> {
         self.caches.read().by_kind.keys().copied().collect()
     }

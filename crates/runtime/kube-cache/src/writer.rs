@@ -176,28 +176,46 @@ impl Writer {
         current: Option<&Object<S>>,
         wanted: &Object<S>,
     ) -> Result<bool, Problem> {
+        if let Some(current) = current
+            && current.spec == wanted.spec
+            && current.metadata == wanted.metadata
+        {
+            return Ok(false);
+        }
+        let current = current.map(Object::to_value);
+        self.ensure_manifest(S::KIND, current.as_ref(), wanted.to_value())
+            .await
+    }
+
+    /// Like [`Writer::ensure`], for a caller that treats several kinds alike.
+    pub async fn ensure_manifest(
+        &self,
+        kind: Kind,
+        current: Option<&Value>,
+        wanted: Value,
+    ) -> Result<bool, Problem> {
+        let [namespace, name] =
+            ["namespace", "name"].map(|key| api_types::text(&wanted["metadata"][key]).to_owned());
         let Some(current) = current else {
             return self
-                .create(S::KIND, wanted.org(), self.traced(wanted.to_value(), 1))
+                .create(kind, &namespace, self.traced(wanted, 1))
                 .await
                 .map(|()| true);
         };
-        let has_new_spec = current.spec != wanted.spec;
-        let body = |object: &Object<S>| {
-            let meta = &object.metadata;
-            let labels = &meta.labels;
-            let annotations = &meta.annotations;
-            let owners = &meta.owner_references;
-            let metadata =
-                json!({ "labels": labels, "annotations": annotations, "ownerReferences": owners });
-            json!({ "metadata": metadata, "spec": has_new_spec.then_some(&object.spec) })
+        let body = |manifest: &Value| {
+            let meta = &manifest["metadata"];
+            let metadata = json!({ "labels": meta["labels"], "annotations": meta["annotations"], "ownerReferences": meta["ownerReferences"] });
+            json!({ "metadata": metadata, "spec": manifest["spec"] })
         };
-        let Some(mut patch) = merge_patch(&body(current), &body(wanted)) else {
+        let Some(mut patch) = merge_patch(&body(current), &body(&wanted)) else {
             return Ok(false);
         };
-        patch["metadata"]["resourceVersion"] = json!(current.metadata.resource_version);
-        let patch = self.traced(patch, current.metadata.generation.unwrap_or_default() + 1);
-        self.merge(S::KIND, wanted.org(), wanted.name(), &patch, true)
+        patch["metadata"]["resourceVersion"] = current["metadata"]["resourceVersion"].clone();
+        let generation = current["metadata"]["generation"]
+            .as_i64()
+            .unwrap_or_default();
+        let patch = self.traced(patch, generation + 1);
+        self.merge(kind, &namespace, &name, &patch, true)
             .await
             .map(|()| true)
     }

@@ -242,15 +242,8 @@ impl Report {
             ..Default::default()
         };
         let namespace = plane.spec.gateway.namespace();
-        let api = watch::api(
-            &client,
-            &ApiResource::from_gvk(&GroupVersionKind::gvk(
-                "gateway.networking.k8s.io",
-                "v1",
-                "Gateway",
-            )),
-            namespace,
-        );
+        let kind = GroupVersionKind::gvk("gateway.networking.k8s.io", "v1", "Gateway");
+        let api = watch::api(&client, &ApiResource::from_gvk(&kind), namespace);
         for name in Level::ALL.map(|level| place.gateway(level)) {
             let check = format!("Gateway {namespace}/{name} of {}", plane.name());
             let is_programmed = |status: &Value| {

@@ -1,22 +1,17 @@
 //! The control plane's objects, kept current by watches for as long as an operation runs.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    sync::Arc,
-    time::Duration,
-};
+use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
 use anyhow::{Context, Result, bail};
-use api_types::{Json, Kind, labels};
+use api_types::{Kind, Name};
 use hierarchy::{Scope, Summary};
 use kube::Client;
 use kube_cache::{
-    Reader, Store, blank_credentials, is_status,
+    Reader, Store, Versioned, is_status,
     watch::{Detail, Event, Target},
 };
-use parking_lot::Mutex;
 use plan::Placement;
-use serde_json::{Value, json};
+use serde_json::Value;
 use tokio::{
     sync::{broadcast, mpsc},
     task::JoinSet,
@@ -38,13 +33,17 @@ pub fn identity(manifest: &Value) -> [String; 3] {
     .map(|part| part.as_str().unwrap_or_default().into())
 }
 
-/// An object that has come, changed or gone.
+/// What a watch has brought.
 #[derive(Clone)]
-pub struct Changed {
-    pub object: Arc<Summary>,
-    pub is_gone: bool,
+pub enum Update {
+    /// An object has come or changed.
+    Changed(Arc<Summary>),
+    Deleted(Arc<Summary>),
+    /// A kind was listed anew, so anything may have changed.
+    Relisted,
 }
 
+/// The control plane as one caller sees it: a cache of its objects, and a client to change them.
 pub struct ControlPlane {
     pub client: Client,
     pub store: Store,
@@ -52,11 +51,8 @@ pub struct ControlPlane {
     pub read: Reader,
     /// The one project in which components' names are looked up.
     pub project: Option<String>,
-    /// As the server has them, without `managedFields`, and with any field that this version does not know.
-    objects: Arc<Mutex<BTreeMap<[String; 3], Json>>>,
-    /// `None` after a new list, when anything may have changed.
-    changed: broadcast::Sender<Option<Changed>>,
-    unheard: tokio::sync::Mutex<broadcast::Receiver<Option<Changed>>>,
+    changed: broadcast::Sender<Update>,
+    unheard: tokio::sync::Mutex<broadcast::Receiver<Update>>,
     /// What is shown, where the watches are not the caller's own.
     pub access_filter: Arc<AccessFilter>,
     watches: JoinSet<()>,
@@ -66,6 +62,12 @@ impl ControlPlane {
     /// One namespace, or all if that is empty. A kind that the caller may not list counts as empty.
     pub async fn watch(client: Client, namespace: &str) -> Result<Self> {
         let store = Store::of([]);
+        for kind in Kind::ALL {
+            store.keep(*kind, |options| {
+                options.packed = true;
+                options.last_applied = true;
+            });
+        }
         let (sender, mut listed) = mpsc::unbounded_channel();
         let (changed, unheard) = broadcast::channel(MOST_UNHEARD);
         let mut plane = Self {
@@ -73,7 +75,6 @@ impl ControlPlane {
             client,
             project: None,
             store,
-            objects: Arc::default(),
             changed,
             unheard: unheard.into(),
             access_filter: Arc::default(),
@@ -114,7 +115,6 @@ impl ControlPlane {
             store: self.store.clone(),
             read: Reader::detached(&self.store, namespace).only(move |found| own.shows(found)),
             project: None,
-            objects: self.objects.clone(),
             changed: self.changed.clone(),
             unheard: self.changes().into(),
             access_filter,
@@ -122,8 +122,8 @@ impl ControlPlane {
         }
     }
 
-    /// Each change from now on, also of what the caller does not see. `None` stands for any number of them.
-    pub fn changes(&self) -> broadcast::Receiver<Option<Changed>> {
+    /// Each change from now on, also of what the caller does not see.
+    pub fn changes(&self) -> broadcast::Receiver<Update> {
         self.changed.subscribe()
     }
 
@@ -135,53 +135,29 @@ impl ControlPlane {
             ""
         };
         let store = self.store.clone();
-        let objects = self.objects.clone();
         let changed = self.changed.clone();
         let mut listed = Some(listed);
         let target =
             Target::new(&self.client, kind.resource(), namespace).detail(Detail::Unmanaged);
         self.watches.spawn(target.follow(move |event| {
-            let whole = |object| {
-                let mut manifest = json!(object);
-                manifest["apiVersion"] = kind.api_version().into();
-                manifest["kind"] = kind.name().into();
-                if [Kind::DataPlane, Kind::BuildPlane].contains(&kind) {
-                    blank_credentials(&mut manifest);
-                    let annotations = manifest
-                        .pointer_mut("/metadata/annotations")
-                        .and_then(Value::as_object_mut);
-                    if let Some(annotations) = annotations {
-                        annotations.remove(labels::LAST_APPLIED);
-                    }
-                }
-                (identity(&manifest), Json::from(manifest))
-            };
-            let mut report =
-                |outcome| drop(listed.take().map(|listed| listed.send((kind, outcome))));
             let event = match event {
                 Ok(event) => event,
-                Err(error) => return report(Err(error)),
+                Err(error) => return report(&mut listed, (kind, Err(error))),
             };
-            match &event {
-                Event::Init => objects.lock().retain(|[of, ..], _| of != kind.name()),
-                Event::InitApply(object) | Event::Apply(object) => {
-                    objects.lock().extend([whole(object)])
-                }
-                Event::Delete(object) => drop(objects.lock().remove(&whole(object).0)),
-                Event::InitDone => report(Ok(())),
-            }
-            let news = match &event {
+            let summary = |object: &kube::api::DynamicObject| {
+                Arc::new(Summary::of(kind, &object.metadata, &object.data))
+            };
+            let update = match &event {
                 Event::Init | Event::InitApply(_) => None,
-                Event::InitDone => Some(None),
-                Event::Apply(object) | Event::Delete(object) => Some(Some(Changed {
-                    object: Arc::new(Summary::of(kind, &object.metadata, &object.data)),
-                    is_gone: matches!(event, Event::Delete(_)),
-                })),
+                Event::InitDone => Some(Update::Relisted),
+                Event::Apply(object) => Some(Update::Changed(summary(object))),
+                Event::Delete(object) => Some(Update::Deleted(summary(object))),
             };
             store.observe(kind, "", event);
-            if let Some(news) = news {
+            if let Some(update) = update {
+                report(&mut listed, (kind, Ok(())));
                 // It fails only while nobody listens.
-                let _ = changed.send(news);
+                let _ = changed.send(update);
             }
         }));
     }
@@ -191,12 +167,8 @@ impl ControlPlane {
         let name = self.read.namespace();
         let organizations = self.store.summaries(Kind::Organization);
         let known = || organizations.iter().map(|found| found.name.as_str());
-        if self
-            .objects
-            .lock()
-            .keys()
-            .all(|[_, namespace, _]| namespace != name)
-            && known().all(|known| known != name)
+        let everything = Reader::detached(&self.store, name);
+        if !everything.any(Kind::ALL, &Scope::organization()) && known().all(|known| known != name)
         {
             bail!(
                 "there is no organization {name:?}{}",
@@ -218,31 +190,29 @@ impl ControlPlane {
     /// Those of other projects too, since a rendering needs their addresses.
     pub fn manifests(&self) -> Vec<Value> {
         let own = self.read.namespace();
-        let is_here = |[kind, namespace, _]: &[String; 3]| {
-            (own.is_empty() || namespace.is_empty() || namespace == own)
-                && Kind::from_name(kind).is_some_and(|kind| self.access_filter.shows_kind(kind))
-        };
-        self.objects
-            .lock()
-            .iter()
-            .filter(|(key, _)| is_here(key))
-            .map(|(_, manifest)| manifest.value())
+        let mut kinds: Vec<Kind> = Kind::ALL.to_vec();
+        kinds.retain(|kind| self.access_filter.shows_kind(*kind));
+        kinds.sort_by_key(|kind| kind.name());
+        let all = kinds
+            .into_iter()
+            .flat_map(|kind| self.store.summaries(kind));
+        let here = all
+            .filter(|found| own.is_empty() || found.namespace.is_empty() || found.namespace == own);
+        here.map(|found| self.manifest(&found))
+            .filter(|manifest| !manifest.is_null())
             .collect()
     }
 
     /// Waits until the watches show this version of an object that the caller has written, or a later one.
     pub async fn catch_up(&self, written: &Value) {
-        let version = |manifest: &Value| {
-            api_types::text(&manifest["metadata"]["resourceVersion"])
-                .parse::<u64>()
-                .ok()
+        let (Some(kind), Ok(metadata)) =
+            (Kind::of(written), api_types::decode(&written["metadata"]))
+        else {
+            return;
         };
         let has_arrived = || {
-            self.objects
-                .lock()
-                .get(&identity(written))
-                .and_then(|found| version(&found.value()))
-                >= version(written)
+            let cached = self.store.entry(kind, &Name::of(&metadata));
+            cached.map_or(0, |entry| entry.version()) >= api_types::version_of(&metadata)
         };
         let deadline = tokio::time::Instant::now() + FIRST_LIST;
         while !has_arrived()
@@ -254,11 +224,11 @@ impl ControlPlane {
 
     /// The whole object, or null.
     pub fn manifest(&self, of: &Summary) -> Value {
-        let key = [of.kind.name().into(), of.namespace.clone(), of.name.clone()];
-        self.objects
-            .lock()
-            .get(&key)
-            .map(Json::value)
+        let entry = self
+            .store
+            .entry(of.kind, &Name::new(&of.namespace, &of.name));
+        entry
+            .and_then(|entry| entry.manifest(of.kind))
             .unwrap_or_default()
     }
 
@@ -338,5 +308,12 @@ impl ControlPlane {
     pub fn placement(&self, of: &Summary) -> Result<Placement> {
         Placement::of(&self.read, of)
             .with_context(|| format!("{of} can't be read; its own status says why"))
+    }
+}
+
+/// Tells how a watch's first list went. Later calls do nothing.
+fn report<T>(listed: &mut Option<mpsc::UnboundedSender<T>>, outcome: T) {
+    if let Some(listed) = listed.take() {
+        let _ = listed.send(outcome);
     }
 }

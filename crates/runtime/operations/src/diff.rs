@@ -101,53 +101,15 @@ pub fn foresee(stored: Vec<Value>, manifests: Vec<Value>, prune: Option<&Bounds>
     let problems = problems
         .map(|([kind, _, name], problem)| problem.clone().within(format!("{kind} {name}")))
         .collect();
-    let is_changed = |owner: &Summary| {
-        let digest = |rendering: &Rendering| {
-            rendering
-                .outcomes
-                .get(&key(owner))
-                .map(|outcome| outcome.digest.clone())
-        };
-        digest(&before) != digest(&after)
-    };
-    let owners = [Kind::Release, Kind::Deployment, Kind::Endpoint]
-        .into_iter()
-        .flat_map(|kind| store.summaries(kind));
-    components.extend(
-        owners
-            .filter(|owner| is_changed(owner))
-            .map(|owner| (owner.namespace.clone(), owner.lineage.component_scope())),
-    );
-
-    let mut before = objects(before);
-    let mut after = objects(after);
-    let mut changes = Vec::new();
-    for key in before
-        .keys()
-        .chain(after.keys())
-        .cloned()
-        .collect::<BTreeSet<_>>()
-    {
-        let object = Vec::from_iter(
-            key.iter()
-                .map(String::as_str)
-                .filter(|part| !part.is_empty()),
-        )
-        .join("/");
-        let mut change = Difference {
-            object,
-            environment: key[0].clone(),
-            before: before.remove(&key),
-            after: after.remove(&key),
-        };
-        if let (Some(removed), None) = (&change.before, &change.after) {
-            consent.note_removed(removed);
-        }
-        if change.before != change.after {
-            mask(&mut change.before, &mut change.after);
-            changes.push(change);
+    for kind in [Kind::Release, Kind::Deployment, Kind::Endpoint] {
+        for owner in store.summaries(kind) {
+            if digest_of(&before, &owner) != digest_of(&after, &owner) {
+                components.push((owner.namespace.clone(), owner.lineage.component_scope()));
+            }
         }
     }
+
+    let changes = differences(before, after, &mut consent);
     Diff {
         changes,
         removals,
@@ -235,4 +197,41 @@ fn mask(old: &mut Option<Value>, new: &mut Option<Value>) {
             .into();
         }
     }
+}
+
+fn digest_of<'a>(rendering: &'a Rendering, owner: &Summary) -> Option<&'a str> {
+    Some(&rendering.outcomes.get(&key(owner))?.digest)
+}
+
+/// The objects on the planes that differ. `consent` is told of each that goes.
+fn differences(before: Rendering, after: Rendering, consent: &mut Consent) -> Vec<Difference> {
+    let mut before = objects(before);
+    let mut after = objects(after);
+    let mut changes = Vec::new();
+    for key in before
+        .keys()
+        .chain(after.keys())
+        .cloned()
+        .collect::<BTreeSet<_>>()
+    {
+        let parts: Vec<&str> = key
+            .iter()
+            .map(String::as_str)
+            .filter(|part| !part.is_empty())
+            .collect();
+        let mut change = Difference {
+            object: parts.join("/"),
+            environment: key[0].clone(),
+            before: before.remove(&key),
+            after: after.remove(&key),
+        };
+        if let (Some(removed), None) = (&change.before, &change.after) {
+            consent.note_removed(removed);
+        }
+        if change.before != change.after {
+            mask(&mut change.before, &mut change.after);
+            changes.push(change);
+        }
+    }
+    changes
 }

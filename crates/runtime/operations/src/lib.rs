@@ -46,7 +46,7 @@ pub use change::{
     Change, MANAGER, Outcome, override_freeze, restart, scale, set_image, set_state, set_variable,
 };
 pub use consent::Consent;
-pub use control_plane::{Changed, ControlPlane, identity};
+pub use control_plane::{ControlPlane, Update, identity};
 pub use diff::{Diff, Difference, diff, foresee};
 pub use errors::{Refused, Unknown, call, refused};
 pub use events::{Event, events};

@@ -81,7 +81,7 @@ pub fn in_environment(
     let records = releases.flat_map(|release| release.status.details.resources.clone());
     Ok(Pods {
         server: read
-            .destination(&environment)?
+            .main_target(&environment)?
             .plane
             .spec
             .kubernetes_cluster

@@ -278,8 +278,17 @@ impl Offline {
     pub fn render(mut self) -> Rendering {
         self.provision();
         self.each::<DeploymentSpec>(|offline, read, summary, deployment| {
-            let plan = plan::DeploymentPlan::of(read, summary, deployment)?;
-            let (desired_state, notes) = plan.desired_state(read, false)?;
+            // What is shown is where a change ends, and not its canary's first step.
+            let mut settled = deployment.clone();
+            settled.status.details.running.revision = None;
+            settled.status.details.trial = None;
+            offline.put(settled.to_value());
+            let plan = plan::DeploymentPlan::resolve(read, &Default::default(), summary, &settled)?;
+            let plan::NextState {
+                desired_state,
+                notes,
+                ..
+            } = plan.next_state(read, false)?;
             let wanted = plan.endpoints(read)?;
             for old in plan.stale_endpoints(read, &wanted) {
                 let mut going = Endpoint::clone(&old);

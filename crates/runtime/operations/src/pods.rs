@@ -50,7 +50,7 @@ pub async fn workload(
     Ok(Workload {
         server: plane
             .read
-            .destination(environment)?
+            .main_target(environment)?
             .plane
             .spec
             .kubernetes_cluster

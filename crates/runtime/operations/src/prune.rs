@@ -153,44 +153,8 @@ fn used_by(store: &Store, placed: &Summary) -> Vec<Arc<Summary>> {
 /// The objects of the projects that `files` speak of which are not among them. `store` holds what is stored, with the
 /// files applied.
 pub fn pruning(store: &Store, files: &[Value], bounds: &Bounds) -> Pruning {
-    let project = |summary: &Summary| {
-        let name = if summary.kind == Kind::Project {
-            &summary.logical_name
-        } else {
-            &summary.lineage.project
-        };
-        (!name.is_empty()).then(|| {
-            (
-                summary.namespace.clone(),
-                reader(store, summary).project_name(name),
-            )
-        })
-    };
-    let mut projects = BTreeSet::from_iter(
-        files
-            .iter()
-            .filter_map(Summary::of_manifest)
-            .filter_map(|found| project(&found)),
-    );
-    projects.retain(|(organization, project)| {
-        bounds
-            .organization
-            .as_ref()
-            .is_none_or(|only| only == organization)
-            && bounds.project.as_ref().is_none_or(|only| {
-                Reader::detached(store, organization).project_name(only) == *project
-            })
-    });
     let listed = BTreeSet::from_iter(files.iter().map(identity));
-    let is_marked =
-        |found: &Summary| validation::prune_mark(&manifest(store, found)) == Some("disabled");
-    let mut dropped = Vec::from_iter(Kind::ALL.iter().flat_map(|kind| store.summaries(*kind)));
-    dropped.retain(|found| {
-        !listed.contains(&key(found))
-            && project(found).is_some_and(|project| projects.contains(&project))
-            && is_written(found, &manifest(store, found))
-            && !is_marked(found)
-    });
+    let dropped = dropped(store, files, bounds);
     let mut cascades =
         BTreeMap::from_iter(dropped.iter().map(|root| (key(root), cascade(store, root))));
     let placements = Kind::PLACEMENTS
@@ -210,7 +174,7 @@ pub fn pruning(store: &Store, files: &[Value], bounds: &Bounds) -> Pruning {
             if listed.contains(&key(found)) {
                 return Some(format!("{found} is in the files"));
             }
-            if is_marked(found) {
+            if is_marked(store, found) {
                 return Some(format!("{found} has {}: disabled", labels::PRUNE));
             }
             let stays = |placed: &Summary| {
@@ -250,4 +214,49 @@ pub fn pruning(store: &Store, files: &[Value], bounds: &Bounds) -> Pruning {
         removals: removals.into_values().collect(),
         spared,
     }
+}
+
+fn is_marked(store: &Store, object: &Summary) -> bool {
+    validation::prune_mark(&manifest(store, object)) == Some("disabled")
+}
+
+/// What people have written for the projects that `files` speak of, and the files leave out.
+fn dropped(store: &Store, files: &[Value], bounds: &Bounds) -> Vec<std::sync::Arc<Summary>> {
+    let project = |summary: &Summary| {
+        let name = if summary.kind == Kind::Project {
+            &summary.logical_name
+        } else {
+            &summary.lineage.project
+        };
+        (!name.is_empty()).then(|| {
+            (
+                summary.namespace.clone(),
+                reader(store, summary).project_name(name),
+            )
+        })
+    };
+    let mut projects = BTreeSet::from_iter(
+        files
+            .iter()
+            .filter_map(Summary::of_manifest)
+            .filter_map(|found| project(&found)),
+    );
+    projects.retain(|(organization, project)| {
+        bounds
+            .organization
+            .as_ref()
+            .is_none_or(|only| only == organization)
+            && bounds.project.as_ref().is_none_or(|only| {
+                Reader::detached(store, organization).project_name(only) == *project
+            })
+    });
+    let listed = BTreeSet::from_iter(files.iter().map(identity));
+    let mut dropped = Vec::from_iter(Kind::ALL.iter().flat_map(|kind| store.summaries(*kind)));
+    dropped.retain(|found| {
+        !listed.contains(&key(found))
+            && project(found).is_some_and(|project| projects.contains(&project))
+            && is_written(found, &manifest(store, found))
+            && !is_marked(store, found)
+    });
+    dropped
 }

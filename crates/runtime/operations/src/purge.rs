@@ -59,7 +59,7 @@ pub async fn purge(
         );
     }
     let server = read
-        .destination(&environment.name)?
+        .main_target(&environment.name)?
         .plane
         .spec
         .kubernetes_cluster

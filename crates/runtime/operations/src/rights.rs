@@ -127,30 +127,8 @@ pub async fn obstacle(plane: &ControlPlane, asked: &Question) -> Result<Option<P
         _ => own(stored.as_ref().map(|found| found.lineage.project.clone()))
             .or(asked.project.clone()),
     };
-    let is_isolated = read
-        .list::<ProjectSpec>(&Scope::organization())
-        .iter()
-        .any(|found| found.status.details.isolated);
-    let needed = match kind {
-        Some(Kind::Project) => ["update", "patch"]
-            .contains(&verb.as_str())
-            .then_some(Role::Admin),
-        _ => kind
-            .is_none_or(isolation::is_for_developers)
-            .then_some(Role::Developer),
-    };
-    if is_isolated && !allows(plane, ADMINISTER, Some(Kind::Project), None).await? {
-        let Some(needed) = needed else {
-            return Ok(Some(isolation::only_administrators(&format!(
-                "objects of the kind {what}"
-            ))));
-        };
-        let project = project
-            .as_ref()
-            .context("projects are isolated here; say which, with --project")?;
-        if let Err(problem) = isolation::check_role(read, &caller(plane).await?, project, needed) {
-            return Ok(Some(problem));
-        }
+    if let Some(problem) = isolation_obstacle(plane, asked, project.as_deref()).await? {
+        return Ok(Some(problem));
     }
     if !is_permitted {
         let role = if kind.is_some_and(isolation::is_for_developers) {
@@ -265,4 +243,28 @@ impl Question {
             environment: None,
         }
     }
+}
+
+/// Why the caller's role in `project` does not allow it, where projects are isolated.
+async fn isolation_obstacle(
+    plane: &ControlPlane,
+    asked: &Question,
+    project: Option<&str>,
+) -> Result<Option<Problem>> {
+    let projects = plane.read.list::<ProjectSpec>(&Scope::organization());
+    let is_isolated = projects.iter().any(|found| found.status.details.isolated);
+    if !is_isolated || allows(plane, ADMINISTER, Some(Kind::Project), None).await? {
+        return Ok(None);
+    }
+    let needed = match asked.kind {
+        Some(Kind::Project) if ["update", "patch"].contains(&asked.verb.as_str()) => Role::Admin,
+        Some(kind) if kind == Kind::Project || !isolation::is_for_developers(kind) => {
+            return Ok(Some(isolation::only_administrators(&format!(
+                "objects of the kind {kind}"
+            ))));
+        }
+        _ => Role::Developer,
+    };
+    let project = project.context("projects are isolated here; say which, with --project")?;
+    Ok(isolation::check_role(&plane.read, &caller(plane).await?, project, needed).err())
 }

@@ -19,14 +19,10 @@ pub struct Progress {
 
 fn find(plane: &ControlPlane, which: &Selector, environment: &str) -> Result<Arc<Rollout>> {
     let placed = which.get(plane, environment)?;
-    let found = if placed.kind != Kind::Deployment {
-        plane.read.get::<RolloutSpec>(&placed.name)
-    } else {
-        None
-    };
-    found.with_context(|| {
-        format!("{placed} has no Rollout; application.rollout gives a Binding one")
-    })
+    let found = plane
+        .read
+        .get::<RolloutSpec>(&plan::rollout_name(placed.kind, &placed.name));
+    found.with_context(|| format!("{placed} has no Rollout; application.rollout gives it one"))
 }
 
 fn phase(rollout: &Rollout) -> RolloutPhase {

@@ -39,9 +39,9 @@ pub fn list(plane: &ControlPlane, project: &str) -> Result<Vec<SecretRecord>> {
 
 impl Which<'_> {
     fn stored(&self, plane: &ControlPlane) -> Result<Option<SecretRecord>> {
-        self.environment
-            .map(|name| plane.named(Kind::Environment, name))
-            .transpose()?;
+        if let Some(name) = self.environment {
+            plane.named(Kind::Environment, name)?;
+        }
         let place = |name: Option<&str>| name.map(|name| plane.read.environment_name(name));
         let is_it = |record: &SecretRecord| {
             record.name == self.name

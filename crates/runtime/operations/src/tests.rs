@@ -257,3 +257,66 @@ fn a_diff_shows_which_of_a_secrets_values_change_and_not_what_they_are() {
             .is_empty()
     );
 }
+
+#[tokio::test]
+async fn the_cache_gives_a_manifest_whole_but_for_a_planes_credential() {
+    let applied = format!(
+        "metadata: {{annotations: {{{}: 'as applied'}}}}",
+        labels::LAST_APPLIED
+    );
+    let newer = with(
+        with(component("mail", "Service"), "spec: {fromTheFuture: 1}"),
+        &applied,
+    );
+    let with_token = with(
+        plane("DataPlane", "edge"),
+        "spec: {kubernetesCluster: {auth: {bearerToken: {value: hidden}}}}",
+    );
+    let (_, cache) = watch([newer, with(with_token, &applied)]).await;
+    let manifest = |kind, name| cache.manifest(&cache.named(kind, name).unwrap());
+
+    let mail = manifest(Kind::Component, "mail");
+    assert_eq!(
+        json!([
+            mail["kind"],
+            mail["spec"]["fromTheFuture"],
+            mail["metadata"]["annotations"][labels::LAST_APPLIED]
+        ]),
+        json!(["Component", 1, "as applied"])
+    );
+    let edge = manifest(Kind::DataPlane, "edge").to_string();
+    assert!(
+        edge.contains("bearerToken") && !edge.contains("hidden") && !edge.contains("as applied"),
+        "{edge}"
+    );
+}
+
+#[tokio::test]
+async fn a_deployments_rollout_is_not_mistaken_for_that_of_a_binding_of_its_name() {
+    let rollout = |name: &str, image: &str| {
+        let candidate = json!({ "version": "2", "replaces": "1", "image": image, "service": "s" });
+        ours(
+            "Rollout",
+            name,
+            json!({ "owner": owner("web"), "environment": "development", "attempt": 1, "candidate": candidate }),
+        )
+    };
+    let own = rollout(&plan::rollout_name(Kind::Deployment, "web"), "web:2");
+    let (_, cache) = watch(
+        tracked("web", "web:1")
+            .into_iter()
+            .chain([own, rollout("web", "other:2")]),
+    )
+    .await;
+    let which = Selector {
+        component: "web".into(),
+        track: None,
+    };
+    assert_eq!(
+        rollouts::progress(&cache, &which, "development")
+            .unwrap()
+            .candidate
+            .unwrap(),
+        "web:2"
+    );
+}

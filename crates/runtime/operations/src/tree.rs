@@ -142,9 +142,12 @@ impl Node {
             .map(Self::on_plane)
             .chain(below.map(|part| Self::grow(plane, part, parts)))
             .collect();
+        Self::with_children(of, &manifest, children)
+    }
 
+    fn with_children(of: &Summary, manifest: &serde_json::Value, children: Vec<Self>) -> Self {
         let problem = of.readiness().err();
-        let caveats = caveats::of(&manifest);
+        let caveats = caveats::of(manifest);
         let is_incomplete = caveats.iter().any(|caveat| caveat.is_fault)
             || children
                 .iter()

@@ -55,7 +55,9 @@ impl Note {
 
 impl Drop for Note {
     fn drop(&mut self) {
-        self.key.map(|key| NOTES.lock().remove(&key));
+        if let Some(key) = self.key {
+            NOTES.lock().remove(&key);
+        }
     }
 }
 
@@ -93,27 +95,7 @@ pub async fn serve(
             }),
         )
         .route("/metrics", get(metrics));
-    let page = async |Path(page): Path<String>| {
-        let lines = || {
-            Json(Value::from_iter(
-                NOTES
-                    .lock()
-                    .iter()
-                    .filter(|((of, _), _)| *of == page)
-                    .map(|(_, note)| note.clone()),
-            ))
-        };
-        ["queue", "watches", "planes"]
-            .contains(&page.as_str())
-            .then(lines)
-            .ok_or(StatusCode::NOT_FOUND)
-    };
-    let log = get(async || telemetry::level()).put(async |filter: String| {
-        telemetry::set_level(filter.trim()).map_err(|cause| (StatusCode::BAD_REQUEST, cause))
-    });
-    let debug = Router::new()
-        .route("/debug/log", log)
-        .route("/debug/{page}", get(page));
+    let debug = debug_routes();
     for (address, router) in [
         (flags.admin_listen, admin),
         (
@@ -129,4 +111,21 @@ pub async fn serve(
         }
     }
     Ok(ready)
+}
+
+fn debug_routes() -> Router {
+    let page = async |Path(page): Path<String>| {
+        if !["queue", "watches", "planes"].contains(&page.as_str()) {
+            return Err(StatusCode::NOT_FOUND);
+        }
+        let notes = NOTES.lock();
+        let lines = notes.iter().filter(|((of, _), _)| *of == page);
+        Ok(Json(lines.map(|(_, note)| note.clone()).collect::<Value>()))
+    };
+    let log = get(async || telemetry::level()).put(async |filter: String| {
+        telemetry::set_level(filter.trim()).map_err(|cause| (StatusCode::BAD_REQUEST, cause))
+    });
+    Router::new()
+        .route("/debug/log", log)
+        .route("/debug/{page}", get(page))
 }

@@ -10,6 +10,7 @@ mod process;
 pub mod telemetry;
 pub mod tls;
 mod turns;
+pub mod web;
 
 pub use backoff::{Backoff, jittered};
 pub use flags::{Flags, ShardBy};

@@ -31,19 +31,29 @@ pub struct Guard(Option<SdkTracerProvider>);
 
 impl Drop for Guard {
     fn drop(&mut self) {
-        let _ = self.0.as_ref().map(SdkTracerProvider::force_flush);
+        if let Some(provider) = self.0.as_ref() {
+            let _ = provider.force_flush();
+        }
     }
 }
 
 #[derive(Debug)]
-struct Poster(ureq::Agent);
+struct Poster;
 
 #[async_trait::async_trait]
 impl HttpClient for Poster {
-    /// It blocks, on the exporter's own thread.
+    /// It runs on the exporter's own thread, which has no runtime.
     async fn send_bytes(&self, request: Request<Bytes>) -> Result<Response<Bytes>, HttpError> {
-        let (head, mut body) = self.0.run(request.map(|body| body.to_vec()))?.into_parts();
-        Ok(Response::from_parts(head, body.read_to_vec()?.into()))
+        let (head, body) = request.into_parts();
+        let client = crate::web::Client::new(std::time::Duration::from_secs(10));
+        let url = head.uri.to_string();
+        let sent = client.send(head.method, &url, |request| {
+            request.headers(head.headers).body(body)
+        });
+        let runtime = tokio::runtime::Builder::new_current_thread()
+            .enable_all()
+            .build()?;
+        Ok(Response::new(runtime.block_on(sent)?.success()?.into()))
     }
 }
 
@@ -61,18 +71,12 @@ fn provider(service: &'static str) -> Option<Result<SdkTracerProvider, String>> 
     {
         return Some(Err("only the protocol http/protobuf is supported".into()));
     }
-    let client = Poster(
-        crate::tls::agent()
-            .timeout_global(Some(std::time::Duration::from_secs(10)))
-            .build()
-            .new_agent(),
-    );
     let resource = Resource::builder()
         .with_service_name(variable("OTEL_SERVICE_NAME").unwrap_or(service.into()))
         .build();
     let exporter = SpanExporter::builder()
         .with_http()
-        .with_http_client(client)
+        .with_http_client(Poster)
         .build()
         .map_err(|error| error.to_string());
     Some(exporter.map(|exporter| {

@@ -72,13 +72,10 @@ pub async fn check(review: &Review, write: &Writer) -> Result<(), Problem> {
     let reason = latest.map_or_else(of_a_secret, |version| version.annotation(FREEZE_OVERRIDE));
     let mut needed = BTreeSet::new();
     // Controllers act on a reason later, so it takes the verb also before a freeze has begun.
+    let old = review.old.as_ref();
     if let Some(new) = review.new.as_ref()
         && reason.is_some()
-        && reason
-            != review
-                .old
-                .as_ref()
-                .and_then(|old| old.annotation(FREEZE_OVERRIDE))
+        && reason != old.and_then(|old| old.annotation(FREEZE_OVERRIDE))
     {
         let own = if new.summary.kind == Kind::Promotion {
             text(&new.manifest["spec"]["to"])

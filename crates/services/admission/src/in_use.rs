@@ -104,24 +104,8 @@ pub async fn check_secret(review: &Review, write: &Writer) -> Result<(), Problem
             .secret(name, |own| read.is_same_environment(own, environment))
             .is_none_or(|record| record.environment.is_none()),
     };
-    let own = ListParams::default().labels(&format!(
-        "{} in ({},{})",
-        labels::PROJECT,
-        names::label_value(project.name()),
-        names::label_value(project.logical_name())
-    ));
-    for kind in [
-        Kind::Release,
-        Kind::Deployment,
-        Kind::DeployableArtifact,
-        Kind::ComponentSettings,
-    ] {
-        for object in Writer::call(
-            format!("list {}", kind.plural()),
-            write.api(kind, read.namespace()).list(&own),
-        )
-        .await?
-        {
+    for kind in SECRET_USERS {
+        for object in list_in_project(write, kind, &project).await? {
             let spec = &object.data["spec"];
             let needs_it = match &keys {
                 None => names
@@ -170,4 +154,27 @@ fn running(review: &Review, found: Summary) -> Vec<Summary> {
         .iter()
         .map(|deployment| Summary::clone(deployment))
         .collect()
+}
+
+/// The kinds whose spec may name a Secret that pods need.
+const SECRET_USERS: [Kind; 4] = [
+    Kind::Release,
+    Kind::Deployment,
+    Kind::DeployableArtifact,
+    Kind::ComponentSettings,
+];
+
+async fn list_in_project(
+    write: &Writer,
+    kind: Kind,
+    project: &api_types::Project,
+) -> Result<Vec<kube::api::DynamicObject>, Problem> {
+    let [name, logical] = [project.name(), project.logical_name()].map(names::label_value);
+    let own = ListParams::default().labels(&format!("{} in ({name},{logical})", labels::PROJECT));
+    let api = write.api(kind, project.org());
+    Ok(
+        Writer::call(format!("list {}", kind.plural()), api.list(&own))
+            .await?
+            .items,
+    )
 }

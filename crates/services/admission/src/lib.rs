@@ -80,45 +80,8 @@ impl Service for Options {
                 None => certificate::keep(kit, self.host, self.certificate_lifetime),
             };
             let listener = controller_runtime::listen(self.listen).await?;
-            let store = kit.store.clone();
-            let known = kit.store.clone();
-            let projects = kit.store.clone();
-            let write = kit.write.clone();
+            let router = router(kit);
             let shutdown = kit.shutdown.clone();
-            let turns = controller_runtime::Turns::default();
-            let router = Router::new()
-                .route(
-                    "/mutate",
-                    post(async move |Json(body)| {
-                        Json(
-                            review::answer(&store, body, async |review| Ok(mutate::patch(review)))
-                                .await,
-                        )
-                    }),
-                )
-                .route(
-                    "/validate",
-                    post(async move |Json(body)| {
-                        Json(
-                            review::answer(&known, body, async |review| {
-                                validate::verdict(review, &write, &turns).await
-                            })
-                            .await,
-                        )
-                    }),
-                )
-                .route(
-                    "/isolate",
-                    post(async move |Json(body)| {
-                        Json(
-                            review::answer(&projects, body, async |review| {
-                                review.check_isolation()
-                            })
-                            .await,
-                        )
-                    }),
-                )
-                .layer(DefaultBodyLimit::max(MAX_BODY_BYTES));
             kit.spawn(async move {
                 Ok(shutdown
                     .run_until_cancelled(tls::serve(listener, identity, router))
@@ -129,4 +92,31 @@ impl Service for Options {
         }
         .boxed_local()
     }
+}
+
+/// The three webhooks.
+fn router(kit: &Kit) -> Router {
+    let store = kit.store.clone();
+    let mutate = async move |Json(body)| {
+        Json(review::answer(&store, body, async |review| Ok(mutate::patch(review))).await)
+    };
+    let (store, write) = (kit.store.clone(), kit.write.clone());
+    let turns = controller_runtime::Turns::default();
+    let validate = async move |Json(body)| {
+        Json(
+            review::answer(&store, body, async |review| {
+                validate::verdict(review, &write, &turns).await
+            })
+            .await,
+        )
+    };
+    let store = kit.store.clone();
+    let isolate = async move |Json(body)| {
+        Json(review::answer(&store, body, async |review| review.check_isolation()).await)
+    };
+    Router::new()
+        .route("/mutate", post(mutate))
+        .route("/validate", post(validate))
+        .route("/isolate", post(isolate))
+        .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
 }

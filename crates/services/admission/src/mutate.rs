@@ -34,34 +34,7 @@ pub fn patch(review: &Review) -> Allowed {
             .entry(PROJECT)
             .or_insert(json!(api_types::names::label_value(&project)));
     }
-    for (key, applies) in [
-        (CHANGED_BY, true),
-        (APPROVED_BY, !approval::needed(review).is_empty()),
-    ] {
-        // Nobody writes these by hand: without a new spec they stay as they were.
-        let value = match &review.old {
-            Some(old) if !review.changes_spec(new) => {
-                old.manifest["metadata"]["annotations"][key].clone()
-            }
-            _ if applies => json!(review.user.username),
-            _ => Value::Null,
-        };
-        annotations.insert(key.into(), value);
-    }
-    let before = |key| review.old.as_ref().and_then(|old| old.annotation(key));
-    if new.summary.kind == Kind::Promotion {
-        let asker = if review.old.is_some() {
-            before(REQUESTED_BY)
-        } else {
-            Some(review.user_name())
-        };
-        annotations.insert(REQUESTED_BY.into(), json!(asker));
-    } else if review.changes_spec(new) && new.annotation(FREEZE_OVERRIDE) == before(FREEZE_OVERRIDE)
-    {
-        // A reason is for one change.
-        annotations.remove(FREEZE_OVERRIDE);
-    }
-    annotations.retain(|_, value| !value.is_null());
+    note_people(review, new, &mut annotations);
     let set = |(place, map): (&str, Map<String, Value>)| {
         PatchOperation::Add(AddOperation {
             path: PointerBuf::from_tokens(["metadata", place]),
@@ -110,4 +83,38 @@ fn emptied(path: PointerBuf, old: &Value, new: Option<&Value>) -> Vec<PatchOpera
             .collect(),
         None => Vec::new(),
     }
+}
+
+/// Writes who changed, approved or asked for it, and drops an override's reason that has been used.
+fn note_people(
+    review: &Review,
+    new: &crate::review::Version,
+    annotations: &mut Map<String, Value>,
+) {
+    let needs_approval = !approval::needed(review).is_empty();
+    for (key, applies) in [(CHANGED_BY, true), (APPROVED_BY, needs_approval)] {
+        // Nobody writes these by hand: without a new spec they stay as they were.
+        let value = match &review.old {
+            Some(old) if !review.changes_spec(new) => {
+                old.manifest["metadata"]["annotations"][key].clone()
+            }
+            _ if applies => json!(review.user.username),
+            _ => Value::Null,
+        };
+        annotations.insert(key.into(), value);
+    }
+    let before = |key| review.old.as_ref().and_then(|old| old.annotation(key));
+    if new.summary.kind == Kind::Promotion {
+        let asker = if review.old.is_some() {
+            before(REQUESTED_BY)
+        } else {
+            Some(review.user_name())
+        };
+        annotations.insert(REQUESTED_BY.into(), json!(asker));
+    } else if review.changes_spec(new) && new.annotation(FREEZE_OVERRIDE) == before(FREEZE_OVERRIDE)
+    {
+        // A reason is for one change.
+        annotations.remove(FREEZE_OVERRIDE);
+    }
+    annotations.retain(|_, value| !value.is_null());
 }

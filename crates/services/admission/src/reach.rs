@@ -270,21 +270,7 @@ fn depending(read: &Reader, Version { summary, manifest }: &Version) -> Vec<Arc<
                 .filter(|found| found.kind == Kind::Deployment)
                 .collect();
         }
-        Kind::Build => {
-            let revision = decode::<BuildSpec>(&manifest["spec"])
-                .unwrap_or_default()
-                .repository
-                .revision;
-            let commit = given(&revision.commit).unwrap_or_default();
-            let branch = given(&revision.branch).unwrap_or("main");
-            let starts = (1..=commit.len()).filter_map(|length| commit.get(..length));
-            let revisions = starts
-                .chain(commit.is_empty().then_some(branch))
-                .map(following);
-            revisions
-                .chain(summary.names().map(|name| using(Kind::Build, name)))
-                .collect()
-        }
+        Kind::Build => scopes_of_build(summary, manifest),
         Kind::ConfigurationGroup
         | Kind::ServiceClass
         | Kind::WebApplicationClass
@@ -367,4 +353,19 @@ fn intruded(
         }));
     }
     places
+}
+
+/// The scopes of the artifacts that name a Build, or follow its commit or its branch.
+fn scopes_of_build(build: &Summary, manifest: &serde_json::Value) -> Vec<Scope> {
+    let spec = decode::<BuildSpec>(&manifest["spec"]).unwrap_or_default();
+    let revision = spec.repository.revision;
+    let mut scopes: Vec<Scope> = match given(&revision.commit) {
+        Some(commit) => (1..=commit.len())
+            .filter_map(|length| commit.get(..length))
+            .map(following)
+            .collect(),
+        None => vec![following(given(&revision.branch).unwrap_or("main"))],
+    };
+    scopes.extend(build.names().map(|name| using(Kind::Build, name)));
+    scopes
 }

@@ -72,25 +72,7 @@ impl Review {
     }
 
     pub fn of(store: &Store, request: AdmissionRequest<DynamicObject>) -> Self {
-        // An Organization has no namespace, and is looked at in its own.
-        let is_organization = request.kind.kind == Kind::Organization.name();
-        let stated = if is_organization {
-            Some(request.name)
-        } else {
-            request.namespace
-        };
-        let of_old = request.old_object.as_ref().map(|old| &old.metadata);
-        let of_old = of_old.and_then(|old| {
-            if is_organization {
-                old.name.clone()
-            } else {
-                old.namespace.clone()
-            }
-        });
-        let namespace = stated
-            .filter(|name| !name.is_empty())
-            .or(of_old)
-            .unwrap_or_default();
+        let namespace = organization_of(&request);
         let secrets = if request.kind.kind == "Secret" {
             [request.old_object.as_ref(), request.object.as_ref()]
         } else {
@@ -207,4 +189,22 @@ pub async fn answer(
         }
     }
     .into_review()
+}
+
+/// The namespace in which a request is looked at. An Organization has none, and is looked at in its own.
+fn organization_of(request: &AdmissionRequest<DynamicObject>) -> String {
+    let old = request.old_object.as_ref().map(|old| &old.metadata);
+    let (asked, of_old) = if request.kind.kind == Kind::Organization.name() {
+        (Some(&request.name), old.and_then(|old| old.name.as_ref()))
+    } else {
+        (
+            request.namespace.as_ref(),
+            old.and_then(|old| old.namespace.as_ref()),
+        )
+    };
+    asked
+        .filter(|name| !name.is_empty())
+        .or(of_old)
+        .cloned()
+        .unwrap_or_default()
 }

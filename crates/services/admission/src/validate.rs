@@ -49,6 +49,14 @@ pub async fn verdict(review: &Review, write: &Writer, turns: &Turns) -> Result<A
     if !review.changes_spec(new) {
         return Ok(Allowed::default());
     }
+    Ok(Allowed {
+        warnings: warnings(review, new),
+        patch: None,
+    })
+}
+
+/// What may yet be put right, or is likely a mistake.
+fn warnings(review: &Review, new: &Version) -> Vec<String> {
     let is_met = |reference: &validation::Reference| {
         reference.scopes.iter().any(|scope| {
             review
@@ -70,10 +78,7 @@ pub async fn verdict(review: &Review, write: &Writer, turns: &Turns) -> Result<A
         .chain(validation::cautions(new.summary.kind, &new.manifest))
         .chain(dropped_claims(review))
         .map(|warning| format!("{}: {warning}", new.summary));
-    Ok(Allowed {
-        warnings: warnings.collect(),
-        patch: None,
-    })
+    warnings.collect()
 }
 
 /// The faults that a write brings. One that `old` has too is let be.

@@ -10,40 +10,24 @@ mod console;
 mod failure;
 mod identity;
 mod oidc;
+mod options;
 mod principal;
 mod proxy;
 pub mod rest;
+mod routes;
 mod server;
 mod stream;
 
-use std::{net::SocketAddr, sync::Arc};
+use std::sync::Arc;
 
 use anyhow::Context;
 use axum::serve::ListenerExt;
 use controller_runtime::{Flags, Kit, Service};
-use dataplane_client::Broker;
 pub use failure::Failure;
 use futures::FutureExt;
 use operations::ControlPlane;
+pub use options::Options;
 pub use proxy::{CONTROL_PATH, plane_path};
-
-/// Serves the REST API and the web console.
-#[derive(Clone, Debug, clap::Parser)]
-#[command(name = "api-server", version)]
-pub struct Options {
-    #[command(flatten)]
-    flags: Flags,
-    #[command(flatten)]
-    broker: Broker,
-    /// Where to serve plain HTTP; put a gateway with TLS in front of it
-    #[arg(long, env = "PAVANE_LISTEN", default_value = "0.0.0.0:8081")]
-    listen: SocketAddr,
-    /// Its address as browsers reach it, with no path; needed with --oidc-issuer
-    #[arg(long, env = "PAVANE_PUBLIC_URL", value_name = "URL")]
-    public_url: Option<url::Url>,
-    #[command(flatten)]
-    oidc: oidc::Settings,
-}
 
 impl Service for Options {
     const NAME: &'static str = "api-server";
@@ -63,7 +47,7 @@ impl Service for Options {
             let mut without_credentials = kit.config.clone();
             without_credentials.auth_info = Default::default();
             let anonymous = kube::Client::try_from(without_credentials)?;
-            let router = server::router(Arc::new(server::Server {
+            let router = routes::router(Arc::new(server::Server {
                 options: self,
                 all,
                 anonymous,

@@ -123,21 +123,20 @@ impl Verifier {
 
 /// A GET, or with a `form` a POST. The error quotes nothing that the server said.
 async fn ask(url: String, form: Option<Vec<(&'static str, String)>>) -> Result<Value> {
-    let asking = move || {
-        let agent = controller_runtime::tls::agent()
-            .timeout_global(Some(Duration::from_secs(10)))
-            .max_redirects(0)
-            .build()
-            .new_agent();
-        let mut answer = match form {
-            Some(form) => agent.post(url).send_form(form)?,
-            None => agent.get(url).call()?,
-        };
-        serde_json::from_slice(&answer.body_mut().read_to_vec()?)
-            .ok()
-            .context("its answer is not JSON")
+    let client = controller_runtime::web::Client::new(Duration::from_secs(10));
+    let answer = match form {
+        Some(form) => {
+            client
+                .send(axum::http::Method::POST, &url, |request| {
+                    request.form(&form)
+                })
+                .await?
+        }
+        None => client.get(&url).await?,
     };
-    tokio::task::spawn_blocking(asking).await?
+    serde_json::from_slice(&answer.success()?)
+        .ok()
+        .context("its answer is not JSON")
 }
 
 impl Provider {

@@ -153,7 +153,7 @@ impl Principal {
                         &environment.logical_name,
                     )
                     && read
-                        .destination(&environment.name)?
+                        .main_target(&environment.name)?
                         .plane
                         .spec
                         .kubernetes_cluster

@@ -7,7 +7,7 @@ use axum::{
     response::sse::{Event, KeepAlive, Sse},
 };
 use futures::{Stream, StreamExt};
-use operations::Changed;
+use operations::Update;
 use serde_json::json;
 use tokio::sync::broadcast::error::RecvError;
 
@@ -26,14 +26,17 @@ pub async fn changes(
     let changes = futures::stream::unfold(plane.changes(), async |mut changes| {
         match changes.recv().await {
             Err(RecvError::Closed) => None,
-            news => Some((news.ok().flatten(), changes)),
+            // A reader that has fallen behind must read everything again too.
+            update => Some((update.unwrap_or(Update::Relisted), changes)),
         }
     });
     let access_filter = plane.access_filter.clone();
     let name = organization.clone();
-    let event = move |news: Option<Changed>| {
-        let Some(Changed { object, is_gone }) = news else {
-            return Some(Event::default().event("sync").data("{}"));
+    let event = move |update: Update| {
+        let (object, is_gone) = match update {
+            Update::Changed(object) => (object, false),
+            Update::Deleted(object) => (object, true),
+            Update::Relisted => return Some(Event::default().event("sync").data("{}")),
         };
         let hierarchy::Lineage {
             project,
@@ -62,7 +65,7 @@ pub async fn changes(
             tokio::time::sleep(RECHECK).await;
         }
     };
-    let events = futures::stream::iter([None])
+    let events = futures::stream::iter([Update::Relisted])
         .chain(changes)
         .filter_map(move |news| std::future::ready(event(news)));
     Ok(Sse::new(events.map(Ok).take_until(outdated)).keep_alive(KeepAlive::default()))

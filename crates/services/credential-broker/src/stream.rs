@@ -126,11 +126,9 @@ impl Stream {
                 let mut call = None;
                 let granted = match &source {
                     Some(source) if source.cluster.agent.is_some() => {
-                        let granted = options
-                            .relay
-                            .grant(&self.plane, &self.controller, options.token_lifetime)
-                            .await;
-                        granted.map(|(grant, open)| {
+                        let lifetime = options.token_lifetime;
+                        let granted = options.relay.grant(&self.plane, &self.controller, lifetime);
+                        granted.await.map(|(grant, open)| {
                             call = Some(open);
                             grant
                         })
@@ -152,12 +150,10 @@ impl Stream {
                 }
                 checked = false;
                 let (outcome, wait) = self.outcome(granted, source.as_ref(), &mut backoff);
-                sender
-                    .send(Ok(WatchCredentialResponse {
-                        outcome: Some(outcome),
-                    }))
-                    .await
-                    .ok()?;
+                let response = WatchCredentialResponse {
+                    outcome: Some(outcome),
+                };
+                sender.send(Ok(response)).await.ok()?;
                 match call {
                     Some(mut call) => drop(tokio::time::timeout(wait, call.message()).await),
                     None => tokio::time::sleep(wait).await,

@@ -53,6 +53,32 @@ pub struct Identity {
     pub renew_at: i64,
 }
 
+impl Stored {
+    /// What the Secret holds for this token. It is empty if that holds another token's, or nothing that can be read.
+    fn read(secret: &Secret, token: &str) -> Self {
+        let token = digest(token, 64);
+        let bytes = secret.data.as_ref().and_then(|data| data.get(KEY));
+        match bytes.map(|bytes| serde_json::from_slice::<Self>(&bytes.0)) {
+            Some(Ok(stored)) if stored.token == token => stored,
+            _ => Self {
+                token,
+                ..Default::default()
+            },
+        }
+    }
+
+    /// The current certificate, unless a renewal is due at `now`, or was begun and has not ended.
+    fn usable_at(&self, now: i64) -> Option<Identity> {
+        if now >= self.renew_at || self.next.is_some() {
+            return None;
+        }
+        Some(Identity {
+            pair: self.current.clone()?,
+            renew_at: self.renew_at,
+        })
+    }
+}
+
 impl Agent {
     /// Joins, or renews the certificate, if that is due.
     pub(crate) async fn identity(&self) -> Result<Identity> {
@@ -62,25 +88,9 @@ impl Agent {
         )
         .await?
         .unwrap_or_default();
-        let token = digest(&self.token, 64);
-        let stored = secret
-            .data
-            .as_ref()
-            .and_then(|data| serde_json::from_slice::<Stored>(&data.get(KEY)?.0).ok());
-        let mut stored = stored
-            .filter(|stored| stored.token == token)
-            .unwrap_or(Stored {
-                token,
-                ..Default::default()
-            });
-        if let Some(pair) = stored.current.clone()
-            && Timestamp::now().as_second() < stored.renew_at
-            && stored.next.is_none()
-        {
-            return Ok(Identity {
-                pair,
-                renew_at: stored.renew_at,
-            });
+        let mut stored = Stored::read(&secret, &self.token);
+        if let Some(identity) = stored.usable_at(Timestamp::now().as_second()) {
+            return Ok(identity);
         }
         let pair = stored.next.clone().map_or_else(Pair::generate, Ok)?;
         if stored.next.replace(pair.clone()).is_none() {
@@ -105,16 +115,10 @@ impl Agent {
             .context("can't enrol with the relay")?
             .into_inner()
             .renew_at;
-        self.store(
-            &mut secret,
-            &Stored {
-                current: Some(pair.clone()),
-                next: None,
-                renew_at,
-                ..stored
-            },
-        )
-        .await?;
+        stored.current = Some(pair.clone());
+        stored.next = None;
+        stored.renew_at = renew_at;
+        self.store(&mut secret, &stored).await?;
         tracing::info!("enrolled a certificate");
         Ok(Identity { pair, renew_at })
     }
@@ -140,5 +144,54 @@ impl Agent {
             None => Writer::call(what, self.secrets().create(&Default::default(), secret)).await?,
         };
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn enrolled(next: Option<Pair>) -> Secret {
+        let stored = Stored {
+            token: digest("token", 64),
+            current: Some(Pair::generate().unwrap()),
+            renew_at: 100,
+            next,
+        };
+        let data = [(KEY.into(), ByteString(serde_json::to_vec(&stored).unwrap()))];
+        Secret {
+            data: Some(data.into()),
+            ..Default::default()
+        }
+    }
+
+    #[test]
+    fn a_certificate_is_used_until_its_renewal_is_due() {
+        let stored = Stored::read(&enrolled(None), "token");
+        assert_eq!(
+            [99, 100].map(|now| stored.usable_at(now).is_some()),
+            [true, false]
+        );
+    }
+
+    #[test]
+    fn a_renewal_that_a_crash_cut_short_goes_on_with_the_same_key() {
+        let next = Pair::generate().unwrap();
+        let stored = Stored::read(&enrolled(Some(next.clone())), "token");
+        assert!(stored.usable_at(0).is_none());
+        assert!(stored.next == Some(next) && stored.current.is_some());
+    }
+
+    #[test]
+    fn another_token_or_a_damaged_secret_starts_anew() {
+        let damaged = Secret {
+            data: Some([(KEY.into(), ByteString(b"{".into()))].into()),
+            ..Default::default()
+        };
+        for (secret, token) in [(enrolled(None), "other"), (damaged, "token")] {
+            let stored = Stored::read(&secret, token);
+            assert!(stored.current.is_none());
+            assert_eq!(stored.token, digest(token, 64));
+        }
     }
 }

@@ -66,11 +66,9 @@ pub fn workload(
         "{FILE}: it may describe only one workload"
     );
     let at = |cause: String| {
-        anyhow!(
-            "{FILE}:{}: {cause}",
-            documents.first().map_or(1, |found| found
-                .line(cause.split(": ").next().unwrap_or_default()))
-        )
+        let field = cause.split(": ").next().unwrap_or_default();
+        let line = documents.first().map_or(1, |found| found.line(field));
+        anyhow!("{FILE}:{line}: {cause}")
     };
     let descriptor: Descriptor = documents
         .first()
@@ -85,13 +83,11 @@ pub fn workload(
         owner,
         ..Default::default()
     };
-    spec.template.containers.insert(
-        "main".into(),
-        Container {
-            image,
-            ..Default::default()
-        },
-    );
+    let main = Container {
+        image,
+        ..Default::default()
+    };
+    spec.template.containers.insert("main".into(), main);
     let mut contexts = BTreeMap::new();
     for (index, served) in descriptor.endpoints.into_iter().enumerate() {
         let content = served.schema_file.map(|file| read(&file)).transpose();
@@ -102,46 +98,16 @@ pub fn workload(
             content: Some(content),
         });
         contexts.extend(served.context.map(|context| (served.name.clone(), context)));
-        let earlier = spec.template.endpoints.insert(
-            served.name,
-            WorkloadEndpoint {
-                r#type: served.r#type,
-                port: served.port.get().into(),
-                schema,
-            },
-        );
-        ensure!(
-            earlier.is_none(),
-            at(format!(
-                "endpoints[{index}].name: it is used twice; give each its own"
-            ))
-        );
+        let endpoint = WorkloadEndpoint {
+            r#type: served.r#type,
+            port: served.port.get().into(),
+            schema,
+        };
+        let earlier = spec.template.endpoints.insert(served.name, endpoint);
+        let twice = format!("endpoints[{index}].name: it is used twice; give each its own");
+        ensure!(earlier.is_none(), at(twice));
     }
-    for (
-        index,
-        Called {
-            name,
-            r#type,
-            params,
-            inject,
-        },
-    ) in descriptor.connections.into_iter().enumerate()
-    {
-        let earlier = spec.template.connections.insert(
-            name,
-            Connection {
-                r#type,
-                params,
-                inject,
-            },
-        );
-        ensure!(
-            earlier.is_none(),
-            at(format!(
-                "connections[{index}].name: it is used twice; give each its own"
-            ))
-        );
-    }
+    spec.template.connections = connections(descriptor.connections).map_err(at)?;
     spec.check().context(FILE)?;
     let mut workload = Workload::new("", &names::as_name(&name), spec);
     workload.metadata.namespace = None;
@@ -150,4 +116,22 @@ pub fn workload(
         (!contexts.is_empty()).then(|| json!(contexts).to_string()),
     );
     Ok(workload)
+}
+
+/// The error starts with the field at fault.
+fn connections(listed: Vec<Called>) -> Result<BTreeMap<String, Connection>, String> {
+    let mut connections = BTreeMap::new();
+    for (index, called) in listed.into_iter().enumerate() {
+        let connection = Connection {
+            r#type: called.r#type,
+            params: called.params,
+            inject: called.inject,
+        };
+        if connections.insert(called.name, connection).is_some() {
+            return Err(format!(
+                "connections[{index}].name: it is used twice; give each its own"
+            ));
+        }
+    }
+    Ok(connections)
 }

@@ -110,13 +110,6 @@ impl Cluster {
             &folder.join("accounts.pub"),
             pki::key(&folder.join("accounts.key"))?.public_key_pem(),
         )?;
-        // Sockets in a private folder keep other users out of the storage, and cost less than TLS. `etcd` wants their
-        // names to look like a host and a port.
-        std::fs::set_permissions(&folder, std::os::unix::fs::PermissionsExt::from_mode(0o700))?;
-        let [storage, peer] = [STORAGE_SOCKET, "peer:1"].map(|socket| {
-            let _ = std::fs::remove_file(folder.join(socket));
-            format!("unix://{socket}")
-        });
         let ca = file("ca.crt");
         let certificate = file("tls.crt");
         let key = file("tls.key");
@@ -135,25 +128,7 @@ impl Cluster {
             cluster.kubeconfig_of("admin", "system:masters")?,
         )?;
 
-        cluster.spawn(
-            "etcd",
-            &[
-                ("data-dir", &file("etcd")),
-                ("listen-client-urls", &storage),
-                ("advertise-client-urls", &storage),
-                ("listen-peer-urls", &peer),
-                ("unsafe-no-fsync", "true"),
-                ("heartbeat-interval", "20"),
-                ("election-timeout", "100"),
-                // Without it, etcd 3.4 fails a watch of a quiet kind that names no resource version.
-                ("experimental-watch-progress-notify-interval", "1s"),
-            ],
-        )?;
-        // An API server that finds no storage waits a second before it tries again.
-        while !cluster.storage.exists() {
-            cluster.check()?;
-            tokio::time::sleep(Duration::from_millis(20)).await;
-        }
+        let storage = cluster.start_storage().await?;
         let common: &[(&str, &str)] = &[
             ("etcd-servers", &storage),
             ("secure-port", &port.to_string()),
@@ -171,6 +146,36 @@ impl Cluster {
         ];
         cluster.spawn("kube-apiserver", &[common, flags].concat())?;
         cluster.await_serving().await.map(|()| cluster)
+    }
+
+    /// Starts `etcd`, and gives its address once it listens.
+    async fn start_storage(&mut self) -> Result<String> {
+        let folder = self.root.join(&self.name);
+        // Sockets in a private folder keep other users out of the storage, and cost less than TLS. `etcd` wants their
+        // names to look like a host and a port.
+        std::fs::set_permissions(&folder, std::os::unix::fs::PermissionsExt::from_mode(0o700))?;
+        let [storage, peer] = [STORAGE_SOCKET, "peer:1"].map(|socket| {
+            let _ = std::fs::remove_file(folder.join(socket));
+            format!("unix://{socket}")
+        });
+        let flags: &[(&str, &str)] = &[
+            ("data-dir", &folder.join("etcd").display().to_string()),
+            ("listen-client-urls", &storage),
+            ("advertise-client-urls", &storage),
+            ("listen-peer-urls", &peer),
+            ("unsafe-no-fsync", "true"),
+            ("heartbeat-interval", "20"),
+            ("election-timeout", "100"),
+            // Without it, etcd 3.4 fails a watch of a quiet kind that names no resource version.
+            ("experimental-watch-progress-notify-interval", "1s"),
+        ];
+        self.spawn("etcd", flags)?;
+        // An API server that finds no storage waits a second before it tries again.
+        while !self.storage.exists() {
+            self.check()?;
+            tokio::time::sleep(Duration::from_millis(20)).await;
+        }
+        Ok(storage)
     }
 
     /// A kubeconfig for a user that the cluster's authority vouches for.
@@ -233,11 +238,12 @@ impl Cluster {
     fn launch(&mut self, program: String, arguments: Vec<String>) -> Result<()> {
         let log = self.root.join(format!("logs/{}-{program}.log", self.name));
         // These servers make much garbage while they start, and memory is cheaper here than time.
+        let garbage = std::env::var("GOGC").unwrap_or("200".into());
         let child = Child::spawn_in(
             &self.root.join(&self.name),
             &programs::find(&program)?,
             &arguments,
-            &[("GOGC".into(), "200".into())],
+            &[("GOGC".into(), garbage)],
             &log,
         )?;
         self.children.insert(0, (child, program, arguments));

@@ -34,96 +34,72 @@ fn source(program: &str) -> Result<Source> {
         "linux"
     };
     let arch = ARCHITECTURE;
-    let release = |project: &str, tag: &str, file: String, checksums: &str| {
-        let checksums = if checksums.starts_with('.') {
-            format!("{file}{checksums}")
-        } else {
-            checksums.into()
-        };
-        (
-            "https://github.com",
-            format!("{project}/releases/download/{tag}"),
-            file,
-            checksums,
-        )
-    };
-    let (origin, folder, file, checksums) = match program {
-        _ if program.starts_with("kube") => (
-            "https://dl.k8s.io",
-            format!("release/v1.34.3/bin/{os}/{arch}"),
-            program.into(),
-            format!("{program}.sha256"),
-        ),
-        "helm" => (
-            "https://get.helm.sh",
-            String::new(),
-            format!("helm-v3.19.0-{os}-{arch}.tar.gz"),
-            format!("helm-v3.19.0-{os}-{arch}.tar.gz.sha256sum"),
-        ),
-        "etcd" => release(
-            "etcd-io/etcd",
-            "v3.6.5",
-            format!("etcd-v3.6.5-{os}-{arch}.tar.gz"),
-            "SHA256SUMS",
-        ),
+    Ok(match program {
+        _ if program.starts_with("kube") => {
+            let file = format!("release/v1.34.3/bin/{os}/{arch}/{program}");
+            Source::beside("https://dl.k8s.io", file, ".sha256")
+        }
+        "helm" => {
+            let file = format!("helm-v3.19.0-{os}-{arch}.tar.gz");
+            Source::beside("https://get.helm.sh", file, ".sha256sum")
+        }
+        "etcd" => {
+            let file = format!("etcd-v3.6.5-{os}-{arch}.tar.gz");
+            Source::release("etcd-io/etcd", "v3.6.5", &file, "SHA256SUMS")
+        }
         "traefik" => {
             let file = format!("traefik_v3.7.1_{os}_{arch}.tar.gz");
-            release(
-                "traefik/traefik",
-                "v3.7.1",
-                file,
-                "traefik_v3.7.1_checksums.txt",
-            )
+            let checksums = "traefik_v3.7.1_checksums.txt";
+            Source::release("traefik/traefik", "v3.7.1", &file, checksums)
         }
         "containerd" | "containerd-shim-runc-v2" | "ctr" => {
             let file = format!("containerd-static-1.7.27-linux-{arch}.tar.gz");
-            release("containerd/containerd", "v1.7.27", file, ".sha256sum")
+            Source::release("containerd/containerd", "v1.7.27", &file, ".sha256sum")
         }
-        "runc" => release(
-            "opencontainers/runc",
-            "v1.2.6",
-            format!("runc.{arch}"),
-            "runc.sha256sum",
-        ),
-        "bridge" | "host-local" | "loopback" => release(
-            "containernetworking/plugins",
-            "v1.3.0",
-            format!("cni-plugins-linux-{arch}-v1.3.0.tgz"),
-            ".sha256",
-        ),
-        "coredns" => release(
-            "coredns/coredns",
-            "v1.12.1",
-            format!("coredns_1.12.1_linux_{arch}.tgz"),
-            ".sha256",
-        ),
-        "registry" => release(
-            "distribution/distribution",
-            "v2.8.3",
-            format!("registry_2.8.3_linux_{arch}.tar.gz"),
-            ".sha256",
-        ),
+        "runc" => {
+            let file = format!("runc.{arch}");
+            Source::release("opencontainers/runc", "v1.2.6", &file, "runc.sha256sum")
+        }
+        "bridge" | "host-local" | "loopback" => {
+            let file = format!("cni-plugins-linux-{arch}-v1.3.0.tgz");
+            Source::release("containernetworking/plugins", "v1.3.0", &file, ".sha256")
+        }
+        "coredns" => {
+            let file = format!("coredns_1.12.1_linux_{arch}.tgz");
+            Source::release("coredns/coredns", "v1.12.1", &file, ".sha256")
+        }
+        "registry" => {
+            let file = format!("registry_2.8.3_linux_{arch}.tar.gz");
+            Source::release("distribution/distribution", "v2.8.3", &file, ".sha256")
+        }
         "slirp4netns" => {
             let file = format!("slirp4netns-{}", std::env::consts::ARCH);
-            release(
-                "rootless-containers/slirp4netns",
-                "v1.3.1",
-                file,
-                "SHA256SUMS",
-            )
+            let project = "rootless-containers/slirp4netns";
+            Source::release(project, "v1.3.1", &file, "SHA256SUMS")
         }
         _ => bail!("no download is known"),
-    };
-    let [file, checksums] = [file, checksums].map(|name| {
-        format!("{folder}/{name}")
-            .trim_start_matches('/')
-            .to_owned()
-    });
-    Ok(Source {
-        origin,
-        file,
-        checksums,
     })
+}
+
+impl Source {
+    /// A file whose checksum is in the file of the same name with `suffix`.
+    fn beside(origin: &'static str, file: String, suffix: &str) -> Self {
+        Self {
+            origin,
+            checksums: format!("{file}{suffix}"),
+            file,
+        }
+    }
+
+    /// A file of a release on GitHub. `checksums` is another file of it, or with a leading dot a suffix.
+    fn release(project: &str, tag: &str, file: &str, checksums: &str) -> Self {
+        let folder = format!("{project}/releases/download/{tag}");
+        let mut source = Self::beside("https://github.com", format!("{folder}/{file}"), checksums);
+        if !checksums.starts_with('.') {
+            source.checksums = format!("{folder}/{checksums}");
+        }
+        source
+    }
 }
 
 /// A bar on a terminal, and one line elsewhere.
@@ -146,14 +122,10 @@ pub fn progress(bytes: Option<u64>, message: &str) -> ProgressBar {
     bar
 }
 
-pub fn hex(bytes: &[u8]) -> String {
-    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
-}
-
 pub fn fetch(program: &str, destination: &Path) -> Result<()> {
     let source = source(program)?;
     let origin = std::env::var(MIRROR).unwrap_or(source.origin.into());
-    let agent = service_runtime::tls::agent()
+    let agent = crate::http::agent()
         .timeout_connect(Some(Duration::from_secs(10)))
         .timeout_recv_response(Some(Duration::from_secs(30)))
         .build()
@@ -177,7 +149,7 @@ pub fn fetch(program: &str, destination: &Path) -> Result<()> {
     bar.wrap_read(body.into_reader()).read_to_end(&mut bytes)?;
     bar.finish_and_clear();
     ensure!(
-        expected == Some(&hex(&Sha256::digest(&bytes))),
+        expected == Some(&hex::encode(Sha256::digest(&bytes))),
         "{name} does not match its published checksum"
     );
 

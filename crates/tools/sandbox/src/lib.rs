@@ -10,6 +10,7 @@ mod cluster;
 mod debian;
 mod definitions;
 mod download;
+pub mod http;
 pub mod image;
 pub mod node;
 mod pki;

@@ -203,7 +203,9 @@ impl Folder {
 impl Drop for Folder {
     fn drop(&mut self) {
         // Waiting closes its pipe first.
-        let _ = self.janitor.as_mut().map(std::process::Child::wait);
+        if let Some(janitor) = self.janitor.as_mut() {
+            let _ = janitor.wait();
+        }
     }
 }
 

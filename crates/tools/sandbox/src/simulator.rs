@@ -35,31 +35,7 @@ impl Simulator {
         let identity = Arc::<tls::Identity>::default();
         let (certificate, key) = authority.issue(NODE, "servers")?;
         identity.replace(certificate.as_bytes(), key.as_bytes())?;
-        let status = json!({
-            "addresses": [{ "type": "InternalIP", "address": "127.0.0.1" }],
-            "daemonEndpoints": { "kubeletEndpoint": { "Port": listener.local_addr()?.port() } },
-            "conditions": [{ "type": "Ready", "status": "True", "reason": "Simulated" }],
-        });
-        let nodes = Api::<Node>::all(client.clone());
-        let node = json!({ "apiVersion": "v1", "kind": "Node", "metadata": { "name": NODE } });
-        nodes
-            .patch(NODE, &PatchParams::apply(NODE), &Patch::Apply(node))
-            .await?;
-        nodes
-            .patch(
-                NODE,
-                &PatchParams::default(),
-                &Patch::Merge(json!({ "spec": { "taints": null } })),
-            )
-            .await?;
-        nodes
-            .patch_status(
-                NODE,
-                &PatchParams::default(),
-                &Patch::Merge(json!({ "status": status })),
-            )
-            .await?;
-
+        add_node(client, listener.local_addr()?.port()).await?;
         routes::add_gateways(client).await?;
         crate::volumes::install_class(client).await?;
 
@@ -195,6 +171,32 @@ fn pod_status(pod: &Value) -> Value {
     let conditions = ["Ready", "ContainersReady"]
         .map(|r#type| json!({ "type": r#type, "status": ready, "reason": "Simulated", "lastTransitionTime": time }));
     json!({ "phase": phase, "startTime": time, "conditions": conditions, "initContainerStatuses": first, "containerStatuses": main })
+}
+
+/// Registers the simulated node, whose kubelet answers on `port`.
+async fn add_node(client: &Client, port: u16) -> Result<()> {
+    let status = json!({
+        "addresses": [{ "type": "InternalIP", "address": "127.0.0.1" }],
+        "daemonEndpoints": { "kubeletEndpoint": { "Port": port } },
+        "conditions": [{ "type": "Ready", "status": "True", "reason": "Simulated" }],
+    });
+    let nodes = Api::<Node>::all(client.clone());
+    let node = json!({ "apiVersion": "v1", "kind": "Node", "metadata": { "name": NODE } });
+    nodes
+        .patch(NODE, &PatchParams::apply(NODE), &Patch::Apply(node))
+        .await?;
+    let params = PatchParams::default();
+    nodes
+        .patch(
+            NODE,
+            &params,
+            &Patch::Merge(json!({ "spec": { "taints": null } })),
+        )
+        .await?;
+    nodes
+        .patch_status(NODE, &params, &Patch::Merge(json!({ "status": status })))
+        .await?;
+    Ok(())
 }
 
 #[cfg(test)]

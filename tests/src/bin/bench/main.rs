@@ -4,6 +4,8 @@
 //! releases, flows, planes, scale ─▶ a Rig (Pavane) and a Floor (a bare client), each on fresh servers ─▶ report
 //! ```
 
+#![allow(clippy::too_many_lines, reason = "a scenario reads best in one piece")]
+
 mod console;
 mod floor;
 mod flows;

@@ -1,12 +1,14 @@
 //! Checks that what worked with a released commit works with this tree.
 
+#![allow(clippy::too_many_lines, reason = "a scenario reads best in one piece")]
+
 mod stored;
 mod surface;
 
 use std::process::ExitCode;
 
 use clap::{Parser, ValueEnum};
-use tests::released::{FORMAT_1, export};
+use tests::released::{FORMAT_2, export};
 
 #[derive(Clone, Copy, Debug, ValueEnum)]
 enum Part {
@@ -14,6 +16,8 @@ enum Part {
     Surface,
     /// Objects that the released services have stored
     Stored,
+    /// Write those objects into tests/stored, where the tests read them
+    Record,
 }
 
 /// Checks that what worked with a released commit works with this tree.
@@ -22,7 +26,7 @@ struct Args {
     #[arg(default_values = ["surface", "stored"])]
     parts: Vec<Part>,
     /// The released commit
-    #[arg(long, default_value = FORMAT_1)]
+    #[arg(long, default_value = FORMAT_2)]
     commit: String,
 }
 
@@ -33,6 +37,10 @@ fn main() -> ExitCode {
         let (checked, breaks) = match part {
             Part::Surface => surface::check(&export(&commit, "released")),
             Part::Stored => stored::check(&export(&commit, "released")),
+            Part::Record => (
+                stored::record(&export(&commit, "released"), &commit),
+                Vec::new(),
+            ),
         };
         println!("{part:?}: {checked}; {} broken", breaks.len());
         for broken in breaks {

@@ -57,11 +57,15 @@ impl Sandbox {
             });
             Vec::from_iter(whole.map(|object| (name_of(&object), object)))
         };
-        Kind::ALL
-            .iter()
-            .filter(|kind| kind.is_inherited())
-            .flat_map(of)
-            .collect()
+        let served = self.control.names(&["CustomResourceDefinition"]);
+        let is_served = |kind: &&Kind| {
+            served.contains(&format!(
+                "CustomResourceDefinition/{}.{}",
+                kind.plural(),
+                kind.group()
+            ))
+        };
+        Kind::ALL.iter().filter(is_served).flat_map(of).collect()
     }
 
     /// Each object's UID and pod template, by its kind, namespace and name.
@@ -149,22 +153,67 @@ fn manifests(released: &Path, git: &GitServer) -> Vec<Value> {
         build("built", "built", "argo", "app"),
         ours("GitCommitRequest", "commit", commit),
     ];
-    examples
+    let mut all: Vec<Value> = examples
         .into_iter()
         .map(|manifest| manifest.value)
         .chain(own)
-        .collect()
+        .collect();
+    if released.join("docs/rollouts.md").exists() {
+        let application =
+            "rollout: {canary: {steps: [{weight: 10}]}}, hooks: {preDeploy: {command: [migrate]}}";
+        all.extend([
+            resource_class(),
+            resource("db", "{}"),
+            settings("kept", "development", "application: {replicas: 2}"),
+        ]);
+        all.extend(service_with(
+            "kept",
+            "kept:1",
+            &format!("{application}, {}", connection_to("db")),
+        ));
+        all.push(promotion("kept", "{components: [kept]}"));
+    }
+    all
 }
 
-pub fn check(released: &Path) -> (String, Vec<String>) {
-    let program = tests::released::build_pavane(released);
-    let folder = tempfile::tempdir().unwrap();
-    let git = GitServer::start(None);
-    let old = Sandbox::start(&program, folder.path());
-    for manifest in &manifests(released, &git) {
+/// Runs the released `pavane dev` in `folder`, until all of [`manifests`] is Ready.
+fn fill(released: &Path, folder: &Path, git: &GitServer) -> Sandbox {
+    let old = Sandbox::start(&tests::released::build_pavane(released), folder);
+    for manifest in &manifests(released, git) {
         old.control.apply(manifest);
     }
     becomes(|| old.settle(), [""; 0]);
+    old
+}
+
+/// Writes what the released services store on both planes into `tests/stored`, one object on each line.
+pub fn record(released: &Path, commit: &str) -> String {
+    let folder = tempfile::tempdir().unwrap();
+    let old = fill(released, folder.path(), &GitServer::start(None));
+    let mut objects: Vec<Value> = old.ours().into_values().collect();
+    for kind in ["Deployment", "CronJob", "Service", "ConfigMap", "HTTPRoute"] {
+        let found = old.data.select(kind, "component-name");
+        objects.extend(
+            found
+                .into_iter()
+                .map(|object| with(object, &format!("{{kind: {kind}, status: null}}"))),
+        );
+    }
+    let line = |object: &Value| {
+        format!(
+            "{}\n",
+            with(object.clone(), "metadata: {managedFields: null}")
+        )
+    };
+    let file = tests::repository(&format!("tests/stored/{commit}.jsonl"));
+    std::fs::write(file, objects.iter().map(line).collect::<String>()).unwrap();
+    format!("{} objects", objects.len())
+}
+
+pub fn check(released: &Path) -> (String, Vec<String>) {
+    let folder = tempfile::tempdir().unwrap();
+    let git = GitServer::start(None);
+    let old = fill(released, folder.path(), &git);
     let stored = old.ours();
     let running = old.on_the_plane();
     for kind in Kind::ALL.iter().filter(|kind| kind.is_inherited()) {

@@ -1,8 +1,9 @@
 use std::collections::BTreeMap;
 
-use k8s_openapi::api::core::v1::Probe;
-
-use super::{Availability, Connection, Hooks, OwnAccount, RolloutStrategy, Sidecar, Volume};
+use super::{
+    Availability, Connection, Hooks, OwnAccount, Probes, ResourceLimits, RolloutStrategy, Sidecar,
+    Volume,
+};
 
 model! {
     /// How the main container runs.
@@ -131,22 +132,6 @@ model! {
         pub name: String,
         /// The absolute path of the folder that gets the files.
         pub mount_path: String,
-    }
-
-    pub struct Probes {
-        /// Restarts the container when it fails.
-        pub liveness_probe: Option<Probe>,
-        /// Keeps traffic away while it fails.
-        pub readiness_probe: Option<Probe>,
-        /// Holds the other two back until it has passed once.
-        pub startup_probe: Option<Probe>,
-    }
-
-    pub struct ResourceLimits {
-        /// A quantity, such as `500m`.
-        pub cpu: Option<String>,
-        /// A quantity, such as `256Mi`.
-        pub memory: Option<String>,
     }
 
     pub struct Scaling {

@@ -320,7 +320,7 @@ impl EndpointStatus {
 }
 
 /// What a component publishes: a service its APIs, and a web application its host.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Published {
     pub apis: BTreeMap<String, ServiceApi>,
     pub expose_level: Option<ExposeLevel>,

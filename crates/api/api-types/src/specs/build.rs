@@ -119,7 +119,7 @@ impl crate::Status<BuildDetails> {
     }
 }
 
-impl crate::Build {
+impl crate::Object<BuildSpec> {
     /// Text that sorts Builds by age. Creation times are in whole seconds, so the first version breaks a tie.
     pub fn order(&self) -> String {
         let created = self
@@ -150,5 +150,11 @@ impl crate::Build {
             .filter(|completed| completed.is_true())?;
         Some(self.status.details.image_status.as_ref()?.image.as_str())
             .filter(|image| !image.is_empty())
+    }
+}
+
+impl AsMut<Inventory> for BuildDetails {
+    fn as_mut(&mut self) -> &mut Inventory {
+        &mut self.inventory
     }
 }

@@ -33,7 +33,7 @@ impl ReleaseSpec {
     pub fn objects(&self) -> Vec<(String, serde_json::Value)> {
         self.resources
             .iter()
-            .map(|resource| (resource.id.clone(), resource.object.value()))
+            .map(ReleaseResource::to_pair)
             .collect()
     }
 }
@@ -44,5 +44,11 @@ impl From<(String, serde_json::Value)> for ReleaseResource {
             id,
             object: object.into(),
         }
+    }
+}
+
+impl ReleaseResource {
+    pub(super) fn to_pair(&self) -> (String, serde_json::Value) {
+        (self.id.clone(), self.object.value())
     }
 }

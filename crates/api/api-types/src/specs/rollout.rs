@@ -88,7 +88,7 @@ model! {
         pub run: Hook,
     }
 
-    /// The change of version of one Binding that has `application.rollout`. Pavane makes it, and writes all but `command`.
+    /// The change of version of one Binding or Deployment that has `application.rollout`. Pavane makes it, and writes all but `command`.
     pub struct RolloutSpec {
         /// The component.
         pub owner: Owner,
@@ -204,7 +204,7 @@ impl RolloutDetails {
         }
     }
 
-    /// All of it that shapes the Release, which says by `pavane.dev/rollout-stage` what it was rendered for.
+    /// All of it that shapes the objects. A Release or a Deployment says with this text what it was rendered for.
     pub fn stage(&self) -> String {
         format!(
             "{}/{:?}/{}",

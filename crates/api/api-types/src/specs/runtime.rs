@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 
-use super::{Probes, ResourceLimits};
 use crate::duration;
+use k8s_openapi::api::core::v1::Probe;
 
 choice! {
     pub enum DeletionPolicy {
@@ -59,6 +59,22 @@ model! {
         pub max_unavailable: Option<IntOrString>,
         /// What the pods are spread over, as far as there is room.
         pub spread: Vec<Spread>,
+    }
+
+    pub struct Probes {
+        /// Restarts the container when it fails.
+        pub liveness_probe: Option<Probe>,
+        /// Keeps traffic away while it fails.
+        pub readiness_probe: Option<Probe>,
+        /// Holds the other two back until it has passed once.
+        pub startup_probe: Option<Probe>,
+    }
+
+    pub struct ResourceLimits {
+        /// A quantity, such as `500m`.
+        pub cpu: Option<String>,
+        /// A quantity, such as `256Mi`.
+        pub memory: Option<String>,
     }
 
     pub struct Sidecar {

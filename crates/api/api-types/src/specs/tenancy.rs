@@ -223,8 +223,9 @@ impl Role {
 }
 
 impl EnvironmentSpec {
-    pub fn data_plane(&self) -> &str {
-        given(&self.data_plane_ref).unwrap_or(DEFAULT)
+    /// The names of the DataPlanes that it is on, the main one first. Today there is always one.
+    pub fn data_planes(&self) -> Vec<&str> {
+        vec![given(&self.data_plane_ref).unwrap_or(DEFAULT)]
     }
 }
 

@@ -1,6 +1,8 @@
 use std::collections::BTreeMap;
 
-use super::{Application, Empty, EndpointSpec, ReleaseState, Running, Visibilities};
+use super::{
+    Application, Empty, EndpointSpec, ReleaseResource, ReleaseState, Running, Visibilities,
+};
 use crate::Inventory;
 
 model! {
@@ -143,15 +145,57 @@ model! {
         pub environment: Option<String>,
         /// A hash of the objects that the conditions speak of.
         pub rendered_digest: Option<String>,
+        /// The objects that were last sent to the plane, unless they take more than 512 KiB. They are kept in repair while
+        /// the spec has a fault, and are the stable version during a rollout.
+        pub applied: Vec<ReleaseResource>,
+        /// The stage of its Rollout, while a new version is tried.
+        pub trial: Option<Trial>,
         #[serde(flatten)]
         pub running: Running,
         #[serde(flatten)]
         pub inventory: Inventory,
+    }
+
+    pub struct Trial {
+        /// The Rollout's attempt, phase and weight.
+        pub stage: String,
+        /// The Service that leads to the candidate alone.
+        pub service: String,
+        /// The candidate's percent of the requests.
+        pub weight: i32,
+        /// The port on which the candidate serves each Endpoint, by the Endpoint's `metadata.name`.
+        pub ports: BTreeMap<String, i32>,
+        /// Whether the plane has been sent this stage.
+        pub sent: bool,
+        /// Why this stage is not healthy yet.
+        pub pending: Option<String>,
     }
 }
 
 impl EndpointTemplate {
     pub fn name(&self) -> &str {
         super::given(&self.metadata.name).unwrap_or("endpoint")
+    }
+}
+
+impl AsMut<Inventory> for Deployed {
+    fn as_mut(&mut self) -> &mut Inventory {
+        &mut self.inventory
+    }
+}
+
+impl Deployed {
+    /// Each of the `applied` objects with its id.
+    pub fn applied_objects(&self) -> Vec<(String, serde_json::Value)> {
+        self.applied.iter().map(ReleaseResource::to_pair).collect()
+    }
+}
+
+impl Trial {
+    /// Takes the outcome of sending this stage to the plane. After a failure that is retried, it may not have arrived.
+    pub fn note(&mut self, outcome: &Result<(), crate::Problem>) {
+        let problem = outcome.as_ref().err();
+        self.sent |= problem.is_none_or(|problem| problem.remedy != crate::Remedy::Retry);
+        self.pending = problem.map(|problem| problem.message.clone());
     }
 }

@@ -49,14 +49,14 @@ model! {
 
     pub struct TriggerDetails {
         /// What webhooks and polls have told.
-        pub heard: Option<Heard>,
+        pub heard: Option<WebhookEvents>,
         /// The last commit for which a Build was made.
         pub started: Option<String>,
         /// The open pull requests.
         pub pulls: Vec<PullRequest>,
     }
 
-    pub struct Heard {
+    pub struct WebhookEvents {
         /// The kind of host that sends the webhooks.
         pub provider: Option<Provider>,
         /// The branch's last 100 commits, the newest last.

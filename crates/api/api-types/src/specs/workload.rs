@@ -1,6 +1,6 @@
 use std::collections::BTreeMap;
 
-use super::{ComponentBuild, EnvVar};
+use super::{EnvVar, Owner};
 
 choice! {
     pub enum EndpointType {
@@ -24,31 +24,6 @@ choice! {
 }
 
 model! {
-    /// One deployable unit of a project.
-    pub struct ComponentSpec {
-        /// The project.
-        pub owner: ProjectOwner,
-        /// Service, WebApplication, ScheduledTask, ManualTask, APIProxy, or another type that runs as a service.
-        pub r#type: String,
-        /// How to build it from source.
-        pub build: Option<ComponentBuild>,
-    }
-
-    pub struct ProjectOwner {
-        /// The project's name.
-        #[schemars(length(min = 1))]
-        pub project_name: String,
-    }
-
-    pub struct Owner {
-        /// The project's name.
-        #[schemars(length(min = 1))]
-        pub project_name: String,
-        /// The component's name.
-        #[schemars(length(min = 1))]
-        pub component_name: String,
-    }
-
     /// What a component runs: containers, the endpoints that they serve, and those that they call.
     pub struct WorkloadSpec {
         /// The component.
@@ -115,15 +90,6 @@ model! {
         pub name: String,
         /// The value.
         pub value: String,
-    }
-}
-
-impl Owner {
-    pub fn new(project: &str, component: &str) -> Self {
-        Self {
-            project_name: project.into(),
-            component_name: component.into(),
-        }
     }
 }
 

@@ -14,8 +14,9 @@ use kube::{
 use render::{Labels, manifest};
 use serde_json::{Value, json};
 
-use super::{ACCOUNT, BuildEngine, Ended, Outcome, QUOTED_BYTES, Surroundings, named, text};
+use super::engine::{ACCOUNT, BuildEngine, Ended, Outcome, QUOTED_BYTES, Surroundings, named};
 use crate::parameters::Run;
+use api_types::text;
 
 const NODE_ID: &str = "workflows.argoproj.io/node-id";
 const MAX_NODE_BYTES: u64 = 32 << 20;

@@ -12,10 +12,9 @@ use kube::{
 use render::manifest;
 use serde_json::{Value, json};
 
-use super::{
-    ACCOUNT, BuildEngine, Ended, Outcome, QUOTED_BYTES, Surroundings, condition, items, text,
-};
+use super::engine::{ACCOUNT, BuildEngine, Ended, Outcome, QUOTED_BYTES, Surroundings, condition};
 use crate::parameters::{Run, variable};
+use api_types::{items, text};
 
 const DOCKER: &str = include_str!("../../../../../deploy/build-templates/job-docker.yaml");
 /// Starts a line of the log that holds a result. A termination message would hold only 4 KiB.
@@ -44,29 +43,7 @@ impl BuildEngine for Job {
     }
 
     fn start(&self, run: &Run, with: &Surroundings) -> Result<Value, Problem> {
-        let mut pod = match &with.pod_template {
-            Some(template) => template.clone(),
-            None if run.template == "docker" => {
-                let mut pod = serde_saphyr::from_str::<Value>(DOCKER)
-                    .map_err(|error| Problem::invalid("the built-in template", error))?["template"]
-                    .take();
-                for step in containers(&mut pod["spec"]) {
-                    step["image"] = json!(with.options.step_image);
-                }
-                pod
-            }
-            None => {
-                return Err(Problem::waiting(
-                    Reason::TemplateNotFound,
-                    format!(
-                        "PodTemplate {:?} does not exist; create it, or use docker",
-                        run.template
-                    ),
-                ));
-            }
-        };
-        decode::<PodTemplateSpec>(&pod)
-            .map_err(|cause| Problem::invalid(format!("PodTemplate {}", run.template), cause))?;
+        let mut pod = pod_template(run, with)?;
         let parameters = run
             .parameters
             .iter()
@@ -233,6 +210,31 @@ fn printed(log: &str) -> Outcome {
         image: result("image"),
         workload: result("workload-cr"),
     }
+}
+
+/// The organization's PodTemplate of the run's name, or else the built-in one.
+fn pod_template(run: &Run, with: &Surroundings) -> Result<Value, Problem> {
+    let pod = match &with.pod_template {
+        Some(template) => template.clone(),
+        None if run.template == "docker" => {
+            let mut built_in: Value = serde_saphyr::from_str(DOCKER)
+                .map_err(|error| Problem::invalid("the built-in template", error))?;
+            for step in containers(&mut built_in["template"]["spec"]) {
+                step["image"] = json!(with.options.step_image);
+            }
+            built_in["template"].take()
+        }
+        None => {
+            let message = format!(
+                "PodTemplate {:?} does not exist; create it, or use docker",
+                run.template
+            );
+            return Err(Problem::waiting(Reason::TemplateNotFound, message));
+        }
+    };
+    decode::<PodTemplateSpec>(&pod)
+        .map_err(|cause| Problem::invalid(format!("PodTemplate {}", run.template), cause))?;
+    Ok(pod)
 }
 
 #[cfg(test)]

@@ -1,69 +1,14 @@
 //! The engines that can run a build. A new one is a module and a line in [`REGISTRY`].
 
 mod argo;
+mod engine;
 mod job;
 mod tekton;
 
-use api_types::{Problem, Reason, TemplateRef, given, items, text};
-use apply_engine::{Cluster, GroupKind, ObjectKey};
-use futures::future::BoxFuture;
-use serde_json::Value;
-
-use crate::{Options, parameters::Run};
+use api_types::{Problem, Reason, TemplateRef, given};
+pub use engine::{ACCOUNT, BuildEngine, Ended, Outcome, Surroundings};
 
 static REGISTRY: &[&dyn BuildEngine] = &[&argo::Argo, &tekton::Tekton, &job::Job];
-
-/// The ServiceAccount of every run.
-pub const ACCOUNT: &str = "workflow-sa";
-
-/// How much of a failed step's output goes into the Build's status.
-const QUOTED_BYTES: usize = 1500;
-
-pub trait BuildEngine: Sync {
-    fn name(&self) -> &'static str;
-
-    /// The kind of its runs.
-    fn kind(&self) -> GroupKind;
-
-    /// What the build namespace must hold, beyond the ServiceAccount.
-    fn prerequisites(&self) -> Vec<Value> {
-        Vec::new()
-    }
-
-    /// The run's manifest.
-    fn start(&self, run: &Run, with: &Surroundings) -> Result<Value, Problem>;
-
-    /// Whether a run with this status has succeeded; `None` until it ends.
-    fn status(&self, status: &Value) -> Option<bool>;
-
-    /// What a run that has ended made, or why it failed. The outer error is ours, and is tried again.
-    fn results<'a>(&'a self, ended: Ended<'a>) -> BoxFuture<'a, Result<Outcome, Problem>>;
-}
-
-pub struct Surroundings<'a> {
-    pub options: &'a Options,
-    /// The PodTemplate of the template's name in the organization's namespace.
-    pub pod_template: Option<Value>,
-}
-
-#[derive(Clone, Copy)]
-pub struct Ended<'a> {
-    pub cluster: &'a Cluster,
-    pub key: &'a ObjectKey,
-    pub uid: &'a str,
-    pub status: &'a Value,
-    pub succeeded: bool,
-}
-
-#[derive(Debug, PartialEq)]
-pub enum Outcome {
-    Made {
-        image: Option<String>,
-        workload: Option<String>,
-    },
-    /// The failed step, and its message.
-    Failed(String),
-}
 
 pub fn find(template: &TemplateRef) -> Result<&'static dyn BuildEngine, Problem> {
     let name = given(&template.engine).unwrap_or("argo");
@@ -81,18 +26,4 @@ pub fn find(template: &TemplateRef) -> Result<&'static dyn BuildEngine, Problem>
                 ),
             )
         })
-}
-
-/// The value of the entry with this name, in a list of names and values.
-fn named(list: &Value, name: &str) -> Option<String> {
-    items(list).iter().find(|entry| entry["name"] == name)?["value"]
-        .as_str()
-        .map(String::from)
-}
-
-fn condition<'a>(status: &'a Value, r#type: &str) -> &'a Value {
-    items(&status["conditions"])
-        .iter()
-        .find(|found| found["type"] == r#type)
-        .unwrap_or(&Value::Null)
 }

@@ -8,8 +8,9 @@ use kube::api::{ApiResource, GroupVersionKind};
 use render::manifest;
 use serde_json::{Value, json};
 
-use super::{ACCOUNT, BuildEngine, Ended, Outcome, Surroundings, condition, items, named, text};
+use super::engine::{ACCOUNT, BuildEngine, Ended, Outcome, Surroundings, condition, named};
 use crate::parameters::Run;
+use api_types::{items, text};
 
 const VARIABLES: &[&str] = &[
     "$(params",

@@ -31,7 +31,7 @@ pub enum Next {
     Done(String),
 }
 
-struct Course<'a> {
+struct Progress<'a> {
     view: &'a View,
     asked: &'a Promotion,
     state: &'a PromotionDetails,
@@ -40,7 +40,7 @@ struct Course<'a> {
 
 pub fn next(view: &View, asked: &Promotion, state: &PromotionDetails, now: Timestamp) -> Next {
     let outcome = state.outcome.clone().unwrap_or_default();
-    let course = Course {
+    let progress = Progress {
         view,
         asked,
         state,
@@ -56,9 +56,9 @@ pub fn next(view: &View, asked: &Promotion, state: &PromotionDetails, now: Times
         _ if let Err(missing) = view.pipeline_of(&asked.spec.owner.project_name) => {
             Next::Wait(missing, None)
         }
-        _ => course
+        _ => progress
             .next()
-            .unwrap_or_else(|problem| course.end(Failed, problem.message)),
+            .unwrap_or_else(|problem| progress.end(Failed, problem.message)),
     }
 }
 
@@ -66,7 +66,7 @@ fn failure(item: &PromotionItem, cause: impl std::fmt::Display) -> Problem {
     Problem::invalid(&item.component, cause)
 }
 
-impl Course<'_> {
+impl Progress<'_> {
     fn end(&self, phase: PromotionPhase, outcome: String) -> Next {
         let mut state = PromotionDetails {
             phase: Some(phase),
@@ -123,21 +123,13 @@ impl Course<'_> {
             .as_ref()
             .filter(|decision| decision.verdict == Verdict::Rejected)
         {
-            let who = self
-                .asked
-                .annotation(labels::CHANGED_BY)
-                .unwrap_or("somebody");
-            return Ok(self.end(
-                Rejected,
-                format!(
-                    "{who} rejected it{}",
-                    decision
-                        .reason
-                        .iter()
-                        .map(|why| format!(": {why}"))
-                        .collect::<String>()
-                ),
-            ));
+            let who = self.who(labels::CHANGED_BY);
+            let why = decision
+                .reason
+                .as_ref()
+                .map(|why| format!(": {why}"))
+                .unwrap_or_default();
+            return Ok(self.end(Rejected, format!("{who} rejected it{why}")));
         }
         let path = promotion::path(self.view, &spec.owner.project_name, &spec.from, &spec.to)?;
         if self.state.digest.is_none() {
@@ -156,30 +148,48 @@ impl Course<'_> {
                 .all(|item| item.stage == first.stage)
         });
         let Some(first) = first else {
-            let unready = |item: &PromotionItem| self.find(item, &item.target)?.0.readiness().err();
-            return Ok(
-                match self
-                    .state
-                    .items
-                    .iter()
-                    .filter(is_under_way)
-                    .find_map(unready)
-                {
-                    Some(cause) => Next::Wait(
-                        Problem::progressing(Reason::PromotionInProgress, cause),
-                        None,
-                    ),
-                    None if self.state.items.is_empty() => {
-                        self.end(Succeeded, format!("{} has all of it already", spec.to))
-                    }
-                    None => self.end(Succeeded, format!("{} has {}", spec.to, self.listed())),
-                },
-            );
+            return Ok(self.end_or_wait());
         };
+        self.move_on(&path, &ahead, first)
+    }
+
+    /// The person that an annotation of the Promotion names.
+    fn who(&self, key: &str) -> &str {
+        self.asked.annotation(key).unwrap_or("somebody")
+    }
+
+    /// For when nothing more can be applied now.
+    fn end_or_wait(&self) -> Next {
+        let to = &self.asked.spec.to;
+        let mut under_way = self
+            .state
+            .items
+            .iter()
+            .filter(|item| item.applied && !item.done);
+        match under_way.find_map(|item| self.find(item, &item.target)?.0.readiness().err()) {
+            Some(cause) => Next::Wait(
+                Problem::progressing(Reason::PromotionInProgress, cause),
+                None,
+            ),
+            None if self.state.items.is_empty() => {
+                self.end(Succeeded, format!("{to} has all of it already"))
+            }
+            None => self.end(Succeeded, format!("{to} has {}", self.listed())),
+        }
+    }
+
+    /// Applies the `first` of the items that are `ahead`, once each gate of the path lets it.
+    fn move_on(
+        &self,
+        path: &api_types::PromotionTarget,
+        ahead: &[&PromotionItem],
+        first: &PromotionItem,
+    ) -> Result<Next, Problem> {
+        let spec = &self.asked.spec;
         if automatic::is_its(self.asked) && !self.is_still_the_source(first) {
             return Ok(self.end(Superseded, format!("{} has another version now", spec.from)));
         }
-        if let Some(next) = self.verify(&path, &ahead)? {
+        if let Some(next) = self.verify(path, ahead)? {
             return Ok(self.during(Verifying, next));
         }
         let is_approved = spec
@@ -187,10 +197,7 @@ impl Course<'_> {
             .as_ref()
             .is_some_and(|decision| decision.digest == self.state.digest);
         if path.requires_approval && !is_approved {
-            let asker = self
-                .asked
-                .annotation(labels::REQUESTED_BY)
-                .unwrap_or("somebody");
+            let asker = self.who(labels::REQUESTED_BY);
             let message = format!(
                 "{asker} asks to promote {} to {}; pavane approve {} agrees",
                 self.listed(),

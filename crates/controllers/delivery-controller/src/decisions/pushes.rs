@@ -1,6 +1,6 @@
 //! Which pushes are built.
 
-use api_types::{Build, Heard, Problem, Provider, Remedy, items, text};
+use api_types::{Build, Problem, Provider, Remedy, WebhookEvents, items, text};
 use hierarchy::Summary;
 use serde_json::Value;
 
@@ -68,28 +68,28 @@ impl Push {
     }
 
     /// Takes it in, unless it has been heard of. After a push that was missed, nothing is known of the files.
-    pub fn enter(&self, heard: &mut Heard, paths: &[String]) -> Result<(), Problem> {
-        if heard.commits.contains(&self.after) {
+    pub fn enter(&self, events: &mut WebhookEvents, paths: &[String]) -> Result<(), Problem> {
+        if events.commits.contains(&self.after) {
             return Ok(());
         }
-        let follows = heard
+        let follows = events
             .commits
             .last()
             .is_none_or(|last| Some(last) == self.before.as_ref());
         let files = if follows { self.files.as_deref() } else { None };
         if validation::paths::touch(paths, files)? {
-            heard.wanted = Some(self.after.clone());
+            events.wanted = Some(self.after.clone());
         }
         let missed = self
             .before
             .clone()
-            .filter(|before| !heard.commits.contains(before));
-        heard
+            .filter(|before| !events.commits.contains(before));
+        events
             .commits
             .extend(missed.into_iter().chain([self.after.clone()]));
-        heard
+        events
             .commits
-            .drain(..heard.commits.len().saturating_sub(REMEMBERED));
+            .drain(..events.commits.len().saturating_sub(REMEMBERED));
         Ok(())
     }
 }

@@ -101,10 +101,6 @@ pub fn items(view: &View, asked: &Promotion) -> Result<Vec<PromotionItem>, Probl
     let spec = &asked.spec;
     let project = &spec.owner.project_name;
     let to = promotion::path(view, project, &spec.from, &spec.to)?.name;
-    let component = |name: &str| {
-        view.resolve(Kind::Component, &Scope::project(project), name)
-            .map_or(name.into(), |found| found.logical_name.clone())
-    };
     let mut items = Vec::new();
     let mut called = Vec::new();
     for summary in sources(view, asked)? {
@@ -116,19 +112,7 @@ pub fn items(view: &View, asked: &Promotion) -> Result<Vec<PromotionItem>, Probl
         let stored = promotion::target_of(view, &summary, &to)?;
         let target = stored.as_deref().map(read).transpose()?;
         let wanted = promotion::promoted(&summary, &source, None, &to);
-        let connections = Effective::of(view, &summary, &source)
-            .connections()
-            .into_values();
-        let own = connections.filter(|to| {
-            to.r#type == ConnectionType::Api
-                && to
-                    .params
-                    .get("projectName")
-                    .is_none_or(|name| view.project_name(name) == view.project_name(project))
-        });
-        called.push(BTreeSet::from_iter(
-            own.filter_map(|to| Some(component(to.params.get("componentName")?))),
-        ));
+        called.push(called_by(view, &summary, &source));
         let content = promotion::content(&source);
         let done = target
             .as_ref()
@@ -139,7 +123,7 @@ pub fn items(view: &View, asked: &Promotion) -> Result<Vec<PromotionItem>, Probl
                 .map_err(|problem| problem.within(format!("it is not Ready in {}", spec.from)))?;
         }
         items.push(PromotionItem {
-            component: component(&summary.lineage.component),
+            component: logical_name(view, project, &summary.lineage.component),
             kind: summary.kind.name().into(),
             source: summary.name.clone(),
             target: stored.map_or_else(
@@ -173,4 +157,28 @@ pub fn items(view: &View, asked: &Promotion) -> Result<Vec<PromotionItem>, Probl
         "they take more than 768 KiB; ask for fewer at a time",
     )?;
     Ok(items)
+}
+
+fn logical_name(view: &View, project: &str, component: &str) -> String {
+    let found = view.resolve(Kind::Component, &Scope::project(project), component);
+    found.map_or(component.into(), |found| found.logical_name.clone())
+}
+
+/// The components of its own project that a placement connects to.
+fn called_by(view: &View, summary: &Summary, placement: &Placement) -> BTreeSet<String> {
+    let project = &summary.lineage.project;
+    let mut called = BTreeSet::new();
+    for connection in Effective::of(view, summary, placement)
+        .connections()
+        .into_values()
+    {
+        let other = connection.params.get("projectName");
+        if connection.r#type == ConnectionType::Api
+            && other.is_none_or(|name| view.project_name(name) == view.project_name(project))
+            && let Some(component) = connection.params.get("componentName")
+        {
+            called.insert(logical_name(view, project, component));
+        }
+    }
+    called
 }

@@ -1,15 +1,16 @@
 //! A Rollout's steps.
 //!
 //! ```text
-//! Progressing ─▶ Replacing ─▶ Draining ─▶ Complete       each waits until the Release has the stage before
+//! Progressing ─▶ Replacing ─▶ Draining ─▶ Complete       each waits until the plane has the stage before
 //!      └▶ Aborted
 //! ```
 
 use std::time::Duration;
 
 use api_types::{
-    AnalysisRun, AnalysisRunSpec, Candidate, Problem, Reason, ReleaseSpec, Rollout, RolloutAction,
-    RolloutDetails, RolloutPhase::*, RolloutStep, duration, labels, names,
+    AnalysisRun, AnalysisRunSpec, Candidate, DeploymentSpec, Kind, Problem, Reason, ReleaseSpec,
+    ResourceRecord, Rollout, RolloutAction, RolloutDetails, RolloutPhase::*, RolloutStep, duration,
+    labels, names,
 };
 use hierarchy::View;
 use jiff::Timestamp;
@@ -42,6 +43,77 @@ pub fn runs_of(rollout: &Rollout) -> String {
     )
 }
 
+/// What has become of one stage on the plane.
+struct OnPlane {
+    /// `Err` says why the stage is not there, or not healthy.
+    applied: Result<(), String>,
+    /// Why the candidate, or its hook, has failed.
+    failure: Option<String>,
+}
+
+impl OnPlane {
+    fn waiting(for_what: &str) -> Self {
+        Self {
+            applied: Err(format!("waiting for its {for_what}")),
+            failure: None,
+        }
+    }
+
+    fn of_release(view: &View, name: &str, candidate: &Candidate, stage: &str) -> Self {
+        let (Some(release), Some(summary)) = (
+            view.get::<ReleaseSpec>(name),
+            view.summary(Kind::Release, name),
+        ) else {
+            return Self::waiting("Release");
+        };
+        if release.annotation(labels::ROLLOUT_STAGE) != Some(stage) {
+            return Self::waiting("Release");
+        }
+        Self {
+            applied: summary.readiness().map_err(|problem| problem.message),
+            failure: release
+                .ready()
+                .and(failure_of(candidate, &release.status.details.resources)),
+        }
+    }
+
+    fn of_deployment(view: &View, name: &str, candidate: &Candidate, stage: &str) -> Self {
+        let deployment = view.get::<DeploymentSpec>(name).unwrap_or_default();
+        let status = &deployment.status.details;
+        let Some(trial) = status
+            .trial
+            .as_ref()
+            .filter(|trial| trial.stage == stage && trial.sent)
+        else {
+            return Self::waiting("Deployment");
+        };
+        // The failed hook of the version before stays in the inventory for a while.
+        let objects = status.applied_objects();
+        let is_listed = |record: &&ResourceRecord| {
+            objects
+                .iter()
+                .any(|(_, object)| object["metadata"]["name"] == record.name)
+        };
+        Self {
+            applied: trial.pending.clone().map_or(Ok(()), Err),
+            failure: failure_of(
+                candidate,
+                status.inventory.resources.iter().filter(is_listed),
+            ),
+        }
+    }
+}
+
+/// The stable version's trouble is no reason to withdraw what may mend it. A Job is the candidate's hook.
+fn failure_of<'a>(
+    candidate: &Candidate,
+    records: impl IntoIterator<Item = &'a ResourceRecord>,
+) -> Option<String> {
+    let is_its =
+        |record: &&ResourceRecord| record.id.contains(&candidate.version) || record.kind == "Job";
+    crate::decisions::first_failure(records.into_iter().filter(is_its))
+}
+
 pub fn next(view: &View, rollout: &Rollout, stored: &RolloutDetails, now: Timestamp) -> Next {
     let spec = &rollout.spec;
     let Some(candidate) = &spec.candidate else {
@@ -55,15 +127,11 @@ pub fn next(view: &View, rollout: &Rollout, stored: &RolloutDetails, now: Timest
     if state != *stored {
         return Next::Record(state);
     }
-    let release = view.get::<ReleaseSpec>(rollout.name());
-    let release =
-        release.filter(|release| release.annotation(labels::ROLLOUT_STAGE) == Some(&state.stage()));
-    let applied = match release
-        .as_ref()
-        .and_then(|release| view.summary(api_types::Kind::Release, release.name()))
-    {
-        Some(summary) => summary.readiness().map_err(|problem| problem.message),
-        None => Err("waiting for its Release".into()),
+    let OnPlane { applied, failure } = match rollout.controller() {
+        Some(maker) if maker.kind == Kind::Deployment.name() => {
+            OnPlane::of_deployment(view, &maker.name, candidate, &state.stage())
+        }
+        _ => OnPlane::of_release(view, rollout.name(), candidate, &state.stage()),
     };
     let entering = |phase, weight| {
         Next::Record(RolloutDetails {
@@ -94,23 +162,14 @@ pub fn next(view: &View, rollout: &Rollout, stored: &RolloutDetails, now: Timest
             ),
             None,
         ),
-        (Progressing, applied) => {
-            // The stable version's trouble is no reason to withdraw what may mend it. A Job is the candidate's hook.
-            let current = release.iter().filter(|release| release.ready().is_some());
-            let records = current.flat_map(|release| &release.status.details.resources);
-            let failure =
-                crate::decisions::first_failure(records.filter(|record| {
-                    record.id.contains(&candidate.version) || record.kind == "Job"
-                }));
-            Steps {
-                view,
-                rollout,
-                candidate,
-                state: &state,
-                now,
-            }
-            .next(applied, failure)
+        (Progressing, applied) => Steps {
+            view,
+            rollout,
+            candidate,
+            state: &state,
+            now,
         }
+        .next(applied, failure),
     }
 }
 
@@ -210,23 +269,7 @@ impl Steps<'_> {
             Some(RolloutStep {
                 analysis: Some(analysis),
                 ..
-            }) => match self.view.summary(api_types::Kind::AnalysisRun, &name) {
-                Some(run) => run.readiness().map_or_else(
-                    |problem| self.wait(problem, None),
-                    |()| self.wait("its analysis is ending", None),
-                ),
-                None => {
-                    let owner = spec.owner.clone();
-                    let environment = spec.environment.clone();
-                    let run = AnalysisRunSpec {
-                        owner,
-                        environment,
-                        service: self.candidate.service.clone(),
-                        analysis: analysis.clone(),
-                    };
-                    Next::Start(AnalysisRun::made_by(self.rollout, None, &name, run).into())
-                }
-            },
+            }) => self.analyse(&name, analysis),
             Some(RolloutStep { pause: Some(_), .. })
                 if command.is_some_and(|command| command.step == Some(self.index())) =>
             {
@@ -241,6 +284,23 @@ impl Steps<'_> {
                 ..self.after()
             }),
         }
+    }
+
+    /// Starts the AnalysisRun of this name, or waits for it.
+    fn analyse(&self, name: &str, analysis: &api_types::Analysis) -> Next {
+        if let Some(run) = self.view.summary(Kind::AnalysisRun, name) {
+            return match run.readiness() {
+                Ok(()) => self.wait("its analysis is ending", None),
+                Err(problem) => self.wait(problem, None),
+            };
+        }
+        let run = AnalysisRunSpec {
+            owner: self.rollout.spec.owner.clone(),
+            environment: self.rollout.spec.environment.clone(),
+            service: self.candidate.service.clone(),
+            analysis: analysis.clone(),
+        };
+        Next::Start(AnalysisRun::made_by(self.rollout, None, name, run).into())
     }
 
     fn pause(&self, length: &str) -> Next {

@@ -137,20 +137,17 @@ fn an_environment_leads_to_its_plane() {
         deleting(environment("going", "going")),
     ]);
     assert_eq!(
-        view.require_destination("staging")
-            .ok()
-            .unwrap()
-            .plane_ref(),
+        view.require_target("staging").ok().unwrap().plane_ref(),
         PlaneRef::data(ORG, "default")
     );
     assert!(
-        view.destination("lost")
+        view.main_target("lost")
             .err()
             .unwrap()
             .message
             .starts_with("Environment lost: DataPlane \"gone\"")
     );
-    assert!(view.destination("going").is_ok() && view.require_destination("going").is_err());
+    assert!(view.main_target("going").is_ok() && view.require_target("going").is_err());
 }
 
 #[test]

@@ -23,8 +23,9 @@ pub fn planned(
     };
     let parts = tracked("cart", "cart:1").map(patched);
     let view = view(parts.iter().cloned().chain(own));
-    let plan = DeploymentPlan::of(
+    let plan = DeploymentPlan::resolve(
         &view,
+        &Default::default(),
         &summary(&parts[3]),
         &typed::<DeploymentSpec>(parts[3].clone()),
     );
@@ -36,7 +37,8 @@ fn delivered(
     own: Vec<Value>,
 ) -> Result<(DesiredState, Vec<String>), Problem> {
     let (view, plan) = planned(patches, own);
-    plan?.desired_state(&view, false)
+    let next = plan?.next_state(&view, false)?;
+    Ok((next.desired_state, next.notes))
 }
 
 fn endpoints(patches: &[(&str, &str)], own: Vec<Value>) -> Result<Vec<Endpoint>, Problem> {
@@ -173,7 +175,11 @@ fn it_waits_for_its_artifact_its_image_and_its_values() {
         ],
         vec![group("g", "k", "v")],
     );
-    let (desired_state, _, groups) = plan.unwrap().render(&view, false).unwrap();
+    let crate::NextState {
+        desired_state,
+        groups,
+        ..
+    } = plan.unwrap().next_state(&view, false).unwrap();
     assert_eq!(
         main_container(&desired_state.objects)["image"],
         "registry.test/cart:7"

@@ -1,10 +1,12 @@
 mod apis;
 mod bindings;
+mod both_flows;
 mod connections;
 mod deployments;
 mod desired_states;
 mod domains;
 mod endpoints;
+mod extensions;
 mod gateways;
 mod previews;
 mod promotions;

@@ -4,91 +4,82 @@ use api_types::{
     ApiClassSpec, Authentication, Cors, Problem, RestPolicy, Security, Transformation, decode,
     given,
 };
-use serde_json::{Value, json};
 
 use super::{
     ApiKey, HeaderChanges, Jwt, Policy, Protection, api_key, cors, header, key_set, limit, ranges,
 };
-use crate::{Level, merge::overlay};
+use crate::{Level, encode, merge::overlay};
 
 impl Policy {
+    /// The policy that an APIClass gives at one level: the level's own parts, over the defaults.
     pub fn of_class(name: &str, class: &ApiClassSpec, level: Level) -> Self {
         let policies = class.rest_policy.clone().unwrap_or_default();
-        let own = json!(if level == Level::Public {
-            policies.public
-        } else {
-            policies.organization
+        let own = encode(match level {
+            Level::Public => policies.public,
+            Level::Organization => policies.organization,
         });
         let field = |part: &str| {
-            format!(
-                "spec.restPolicy.{}.{part}",
-                if own[part].is_null() {
-                    "defaults"
-                } else {
-                    level.word()
-                }
-            )
+            let source = if own[part].is_null() {
+                "defaults"
+            } else {
+                level.word()
+            };
+            format!("spec.restPolicy.{source}.{part}")
         };
-        let mut merged = json!(policies.defaults.unwrap_or_default());
+        let mut merged = encode(policies.defaults.unwrap_or_default());
         overlay(&mut merged, own.clone());
         let mut policy = Self {
             class: Some(name.into()),
             ..Self::default()
         };
-        let RestPolicy {
-            authentication,
-            security,
-            cors: lists,
-            rate_limit,
-            circuit_breaker,
-            mediation,
-        } = match decode(&merged) {
-            Ok(merged) => merged,
-            Err(cause) => {
-                return Self {
-                    protection: Err(Problem::invalid("spec.restPolicy", cause)),
-                    ..policy
-                };
-            }
-        };
-        let security = security.unwrap_or_default();
-        let mediation = mediation.unwrap_or_default();
-        policy.protection = protection(&field, authentication, &security);
-        policy.cors = lists
-            .filter(|lists| *lists != Default::default())
-            .and_then(|lists| {
-                policy.tolerate(cors(
-                    &field("cors"),
-                    Cors {
-                        lists,
-                        allow_credentials: false,
-                    },
-                ))
-            });
-        policy.limits = Vec::from_iter(rate_limit.and_then(|rate| {
-            policy.tolerate(limit(
+        match decode(&merged) {
+            Ok(merged) => policy.read_class(&field, merged),
+            Err(cause) => policy.protection = Err(Problem::invalid("spec.restPolicy", cause)),
+        }
+        policy
+    }
+
+    /// `field` gives the path of a part of the policy, for messages.
+    fn read_class(&mut self, field: &impl Fn(&str) -> String, rest: RestPolicy) {
+        let security = rest.security.unwrap_or_default();
+        let mediation = rest.mediation.unwrap_or_default();
+        self.protection = protection(field, rest.authentication, &security);
+        if let Some(lists) = rest.cors
+            && lists != Default::default()
+        {
+            self.cors = self.tolerate(cors(
+                &field("cors"),
+                Cors {
+                    lists,
+                    allow_credentials: false,
+                },
+            ));
+        }
+        if let Some(rate) = rest.rate_limit
+            && let Some(limit) = self.tolerate(limit(
                 &field("rateLimit"),
                 None,
                 rate.requests,
                 &rate.window,
             ))
-        }));
-        policy.breaker = circuit_breaker.filter(|breaker| breaker.enabled);
-        policy.request_headers = policy.changes(
+        {
+            self.limits.push(limit);
+        }
+        self.breaker = rest.circuit_breaker.filter(|breaker| breaker.enabled);
+        self.request_headers = self.changes(
             &(field("mediation") + ".requestTransformations"),
             &mediation.request_transformations,
         );
-        policy.response_headers = policy.changes(
+        self.response_headers = self.changes(
             &(field("mediation") + ".responseTransformations"),
             &mediation.response_transformations,
         );
         if security.require_tls == Some(true) || given(&security.min_tls_version).is_some() {
-            policy.notes.push(format!(
+            self.notes.push(format!(
                 "{}: requireTLS and minTLSVersion are set on the Gateway's listeners",
                 field("security")
             ));
         }
-        policy
     }
 
     /// Names the class in everything that is reported.
@@ -175,7 +166,7 @@ fn protection(
         jwt,
         oauth2,
         apikey,
-    }) = authentication.filter(|given| json!(given) != json!({ "type": Value::from("") }))
+    }) = authentication.filter(|given| *given != Authentication::default())
     else {
         return Ok(protection);
     };
@@ -222,6 +213,8 @@ fn protection(
 
 #[cfg(test)]
 mod tests {
+    use serde_json::{Value, json};
+
     use super::*;
 
     fn lower(rest_policy: Value, level: Level) -> Policy {

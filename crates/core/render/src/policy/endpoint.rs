@@ -6,12 +6,11 @@ use api_types::{
     AuthorizedApi, BasicUser, EndpointPolicy, EndpointSpec, HttpMethod, OAuth2, Problem, RateLimit,
     Reason, Visibility, decode, given, names,
 };
-use serde_json::json;
 
 use super::{
     ApiKey, Jwt, Limit, Operation, Policy, Protection, api_key, cors, header, key_set, limit,
 };
-use crate::Level;
+use crate::{Level, check::require};
 
 /// The Secret on the plane that holds the users of an Endpoint's basic authentication.
 pub fn users_secret(endpoint: &str, level: Level) -> String {
@@ -27,7 +26,7 @@ pub fn basic_users(visibility: &Visibility) -> Option<&[BasicUser]> {
 }
 
 impl Level {
-    /// The levels at which an Endpoint is exposed. One that says nothing is public.
+    /// The levels at which an Endpoint is exposed. One that says nothing has none.
     pub fn of_endpoint(spec: &EndpointSpec) -> Vec<(Level, Visibility)> {
         let stated = spec.network_visibilities.clone().unwrap_or_default();
         let levels = Level::ALL
@@ -50,116 +49,100 @@ impl Policy {
         users: &str,
     ) -> Self {
         let mut policy = Self::default();
+        policy.protection = policy.read_endpoint(field, &visibility.policies, keys, users);
+        policy
+    }
+
+    /// Takes in the policies that keep nobody out, and gives the others.
+    fn read_endpoint(
+        &mut self,
+        field: &str,
+        entries: &[EndpointPolicy],
+        keys: Option<&str>,
+        users: &str,
+    ) -> Result<Protection, Problem> {
         let mut protection = Protection::default();
         let mut seen = BTreeSet::new();
-        let mut lower = |index: usize, entry: &EndpointPolicy| {
+        for (index, entry) in entries.iter().enumerate() {
             let spec = &entry.policy_spec;
             let field = format!("{field}.policies[{index}]");
             let at = |part: &str| format!("{field}.policySpec.{part}");
             let absent = |part: &str| {
-                Problem::invalid(
-                    at(part),
-                    format!("it is missing; a policy of type {} needs it", entry.r#type),
-                )
+                let cause = format!("it is missing; a policy of type {} needs it", entry.r#type);
+                Problem::invalid(at(part), cause)
             };
-            if !seen.insert(entry.r#type.clone()) {
-                return Err(Problem::invalid(
-                    &field,
-                    format!("a second policy of type {}; join the two", entry.r#type),
-                ));
+            if !seen.insert(&entry.r#type) {
+                let cause = format!("a second policy of type {}; join the two", entry.r#type);
+                return Err(Problem::invalid(&field, cause));
             }
             match entry.r#type.as_str() {
                 "oauth2" => {
-                    protection.jwt = Some(jwt(
-                        &at("oauth2.jwt"),
-                        spec.oauth2.as_ref().unwrap_or(&OAuth2::default()),
-                        keys,
-                    )?)
+                    let oauth2 = spec.oauth2.clone().unwrap_or_default();
+                    protection.jwt = Some(jwt(&at("oauth2.jwt"), &oauth2, keys)?);
                 }
                 "api-key" => {
-                    let key = spec
-                        .api_key_auth
-                        .as_ref()
-                        .ok_or_else(|| absent("apiKeyAuth"))?;
-                    if given(&key.key_source.header_auth_scheme)
-                        .is_some_and(|scheme| scheme != "Bearer")
-                    {
-                        return Err(Problem::invalid(
-                            at("apiKeyAuth.keySource.headerAuthScheme"),
-                            "the gateway knows only Bearer",
-                        ));
-                    }
-                    let key = ApiKey {
-                        header: Some(key.key_source.header.clone()),
-                        parameter: None,
-                        secrets: key.secret_refs.clone(),
-                    };
-                    protection.api_key = Some(api_key(&at("apiKeyAuth"), key)?);
+                    let key = spec.api_key_auth.as_ref().ok_or(absent("apiKeyAuth"))?;
+                    protection.api_key = Some(header_key(&at("apiKeyAuth"), key)?);
                 }
                 "basic-auth" => {
-                    let basic = spec
-                        .basic_auth
-                        .as_ref()
-                        .ok_or_else(|| absent("basicAuth"))?;
-                    let is = |text: &str, usual: &str| {
-                        text.is_empty() || text.eq_ignore_ascii_case(usual)
-                    };
-                    if !is(&basic.header, "Authorization")
-                        || !is(&basic.header_auth_scheme, "Basic")
-                    {
-                        return Err(Problem::invalid(
-                            at("basicAuth"),
-                            "the gateway knows only the header Authorization and the scheme Basic",
-                        ));
-                    }
-                    let is_odd = |user: &BasicUser| {
-                        user.username.is_empty()
-                            || user.username.contains(|c: char| c == ':' || c.is_control())
-                    };
-                    if basic.users.is_empty() || basic.users.iter().any(is_odd) {
-                        return Err(Problem::invalid(
-                            at("basicAuth.users"),
-                            "list the users, with no colon or line break in a name",
-                        ));
-                    }
+                    let basic = spec.basic_auth.as_ref().ok_or(absent("basicAuth"))?;
+                    check_basic_auth(&at("basicAuth"), basic)?;
                     protection.users = Some(users.into());
                 }
                 "rate-limit" => {
-                    let lowered = spec
-                        .rate_limit
-                        .as_ref()
-                        .ok_or_else(|| absent("rateLimit"))
-                        .and_then(|rates| limits(&at("rateLimit"), rates));
-                    policy.limits = policy.tolerate(lowered).unwrap_or_default();
+                    let rates = spec.rate_limit.as_ref().ok_or(absent("rateLimit"));
+                    let limits = rates.and_then(|rates| limits(&at("rateLimit"), rates));
+                    self.limits = self.tolerate(limits).unwrap_or_default();
                 }
                 "cors" => {
-                    policy.cors = policy.tolerate(
-                        spec.cors
-                            .clone()
-                            .ok_or_else(|| absent("cors"))
-                            .and_then(|lists| cors(&at("cors"), lists)),
-                    )
+                    let lists = spec.cors.clone().ok_or(absent("cors"));
+                    self.cors = self.tolerate(lists.and_then(|lists| cors(&at("cors"), lists)));
                 }
                 // It may be a misspelt authentication.
                 other => {
-                    return Err(Problem::invalid(
-                        format!("{field}.type"),
-                        format!("{other:?} is not oauth2, api-key, basic-auth, rate-limit or cors"),
-                    ));
+                    let cause =
+                        format!("{other:?} is not oauth2, api-key, basic-auth, rate-limit or cors");
+                    return Err(Problem::invalid(format!("{field}.type"), cause));
                 }
             }
-            Ok(())
-        };
-        let lowered = visibility
-            .policies
-            .iter()
-            .enumerate()
-            .try_for_each(|(index, entry)| lower(index, entry));
-        Self {
-            protection: lowered.map(|()| protection),
-            ..policy
         }
+        Ok(protection)
     }
+}
+
+fn header_key(field: &str, key: &api_types::ApiKeyAuth) -> Result<ApiKey, Problem> {
+    let is_bearer =
+        given(&key.key_source.header_auth_scheme).is_none_or(|scheme| scheme == "Bearer");
+    require(
+        is_bearer,
+        format!("{field}.keySource.headerAuthScheme"),
+        "the gateway knows only Bearer",
+    )?;
+    api_key(
+        field,
+        ApiKey {
+            header: Some(key.key_source.header.clone()),
+            parameter: None,
+            secrets: key.secret_refs.clone(),
+        },
+    )
+}
+
+fn check_basic_auth(field: &str, basic: &api_types::BasicAuth) -> Result<(), Problem> {
+    let is = |text: &str, usual: &str| text.is_empty() || text.eq_ignore_ascii_case(usual);
+    require(
+        is(&basic.header, "Authorization") && is(&basic.header_auth_scheme, "Basic"),
+        field,
+        "the gateway knows only the header Authorization and the scheme Basic",
+    )?;
+    let is_odd = |user: &BasicUser| {
+        user.username.is_empty() || user.username.contains(|c: char| c == ':' || c.is_control())
+    };
+    require(
+        !basic.users.is_empty() && !basic.users.iter().any(is_odd),
+        format!("{field}.users"),
+        "list the users, with no colon or line break in a name",
+    )
 }
 
 fn jwt(field: &str, oauth2: &OAuth2, keys: Option<&str>) -> Result<Jwt, Problem> {
@@ -175,8 +158,25 @@ fn jwt(field: &str, oauth2: &OAuth2, keys: Option<&str>) -> Result<Jwt, Problem>
         claims: oauth2.jwt.claims.clone(),
         ..Default::default()
     };
+    read_scopes(field, oauth2, &mut jwt)?;
+    for pair in &jwt.headers {
+        header(&format!("{field}.authorization"), &pair.header)?;
+    }
+    let are_whole = jwt
+        .claims
+        .iter()
+        .all(|claim| !claim.key.is_empty() && !claim.values.is_empty());
+    require(
+        are_whole,
+        format!("{field}.claims"),
+        "each claim needs a key and at least one value",
+    )?;
+    Ok(jwt)
+}
+
+/// Scopes count wherever they are written, whatever `apiType` says, so that none is skipped.
+fn read_scopes(field: &str, oauth2: &OAuth2, jwt: &mut Jwt) -> Result<(), Problem> {
     let authorization = &oauth2.jwt.authorization;
-    // Scopes count wherever they are written, whatever `apiType` says, so that none is skipped.
     if let Some(rest) = &authorization.rest {
         jwt.headers.extend(rest.claims_to_headers.iter().cloned());
         let operation = |method: HttpMethod, target: &String| Operation {
@@ -223,21 +223,7 @@ fn jwt(field: &str, oauth2: &OAuth2, keys: Option<&str>) -> Result<Jwt, Problem>
             ));
         }
     }
-    for pair in &jwt.headers {
-        header(&format!("{field}.authorization"), &pair.header)?;
-    }
-    if jwt
-        .claims
-        .iter()
-        .any(|claim| claim.key.is_empty() || claim.values.is_empty())
-    {
-        Err(Problem::invalid(
-            format!("{field}.claims"),
-            "each claim needs a key and at least one value",
-        ))
-    } else {
-        Ok(jwt)
-    }
+    Ok(())
 }
 
 fn limits(field: &str, rates: &RateLimit) -> Result<Vec<Limit>, Problem> {
@@ -257,7 +243,7 @@ fn limits(field: &str, rates: &RateLimit) -> Result<Vec<Limit>, Problem> {
         .map(|(index, entry)| {
             let field = format!("{field}.operationLevel.rest[{index}]");
             let method = entry.method.to_uppercase();
-            decode::<HttpMethod>(&json!(method))
+            decode::<HttpMethod>(&method.as_str().into())
                 .map_err(|cause| Problem::invalid(format!("{field}.method"), cause))?;
             limit(
                 &field,

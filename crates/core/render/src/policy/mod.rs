@@ -11,7 +11,7 @@ use api_types::{
 pub use endpoint::{basic_users, users_secret};
 use ipnet::IpNet;
 
-use crate::Labels;
+use crate::{Labels, Manifest, schemas::gateway_api::Filter};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Policy {
@@ -313,6 +313,18 @@ fn limit(
             "the rate must be at least one request a day, and below 2^32 in its unit",
         )),
     }
+}
+
+/// What a dialect adds to a route.
+#[derive(Default)]
+pub(crate) struct Attached {
+    pub objects: Vec<Manifest>,
+    /// Those of the objects that its protection needs.
+    pub guards: Vec<Manifest>,
+    pub filters: Vec<Filter>,
+    /// Those of a request that must not reach the backend.
+    pub removed_headers: Vec<String>,
+    pub notes: Vec<String>,
 }
 
 #[cfg(test)]

@@ -1,10 +1,13 @@
 use api_types::decode;
 
 use super::*;
-use crate::{Group, Names, Place, Port};
+use crate::{
+    ComponentType, Group, Names, Place, Port,
+    types::{Server, Task},
+};
 
 fn render(
-    shape: Shape,
+    component_type: impl ComponentType + 'static,
     application: Value,
     change: impl FnOnce(&mut App),
 ) -> Result<Rendered, Problem> {
@@ -21,7 +24,7 @@ fn render(
         place: &place,
         names: Names::of_binding("cart"),
         labels: [("component-name".into(), "cart".into())].into(),
-        shape,
+        component_type: std::sync::Arc::new(component_type),
         containers: decode(&json!({ "app": { "image": "cart:1" } })).unwrap(),
         main: "app".into(),
         application: decode(&application).unwrap(),
@@ -52,10 +55,10 @@ fn render(
     workload(&app)
 }
 
-fn server() -> Shape {
+fn server() -> Server {
     let main =
         json!({ "name": "main", "resources": { "requests": { "cpu": "500m", "memory": "64Mi" } } });
-    Shape::Server(
+    Server(
             decode(
                 &json!({ "deploymentTemplate": { "replicas": 3, "template": { "spec": { "containers": [main] } } } }),
             )
@@ -89,7 +92,7 @@ fn a_classes_probe_without_a_port_gets_the_first_tcp_port_or_is_dropped() {
             .iter()
             .map(|&(number, udp)| Port { number, udp })
             .collect();
-        let rendered = render(Shape::Server(decode(&class).unwrap()), json!({}), |app| {
+        let rendered = render(Server(decode(&class).unwrap()), json!({}), |app| {
             app.ports = ports
         })
         .unwrap();
@@ -108,9 +111,9 @@ fn a_classes_probe_without_a_port_gets_the_first_tcp_port_or_is_dropped() {
 
 #[test]
 fn a_task_has_its_defaults() {
-    let task = || Shape::Task {
+    let task = || Task {
         template: None,
-        manual: false,
+        is_manual: false,
     };
     let application = json!({ "task": { "disabled": true, "schedule": { "cron": "0 * * * *" } } });
     insta::assert_json_snapshot!(
@@ -195,6 +198,7 @@ fn a_volume_is_kept_unless_it_says_otherwise_and_has_one_pod_at_a_time() {
 }
 
 #[test]
+#[expect(clippy::too_many_lines, reason = "it is one scenario")]
 fn a_hook_has_its_own_wave_and_configuration_and_is_named_for_its_version() {
     let hooks = json!({ "preDeploy": { "command": ["migrate"] }, "postDeploy": { "args": ["warm"], "timeout": "1m" } });
     let application = |key: &str| json!({ "hooks": hooks, "env": [from_group("V", key)], "probes": { "readinessProbe": { "tcpSocket": { "port": 53 } } } });
@@ -271,7 +275,7 @@ fn plain_settings_reach_their_containers_and_objects() {
     });
     let main = json!({ "name": "main", "resources": { "limits": { "memory": "64Mi" } } });
     let class = json!({ "deploymentTemplate": { "template": { "spec": { "containers": [main, { "name": "proxy", "image": "p" }] } } } });
-    let rendered = render(Shape::Server(decode(&class).unwrap()), application, |_| ()).unwrap();
+    let rendered = render(Server(decode(&class).unwrap()), application, |_| ()).unwrap();
     let spec = &of_kind(&rendered, "Deployment")[0]["spec"];
     let pod = &spec["template"]["spec"];
     assert_eq!(
@@ -309,7 +313,7 @@ fn plain_settings_reach_their_containers_and_objects() {
 
 #[test]
 fn a_template_of_the_wrong_shape_is_named() {
-    let shape = Shape::Server(
+    let shape = Server(
         decode(&json!({ "deploymentTemplate": { "template": { "spec": { "containers": "x" } } } }))
             .unwrap(),
     );

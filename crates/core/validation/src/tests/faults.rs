@@ -11,6 +11,7 @@ fn faulty(manifest: Value) -> Vec<String> {
 const BAD_APPLICATION: &str = "{resourceLimits: {cpu: lots}}";
 
 #[test]
+#[expect(clippy::too_many_lines, reason = "it is a table")]
 fn each_kinds_faults_are_found_by_their_fields() {
     let [_, _, artifact, deployment] = tracked("cart", "image");
     let [_, _, runnable] = service("cart", "image");

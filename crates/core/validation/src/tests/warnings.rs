@@ -75,6 +75,7 @@ fn a_dropped_claim_is_warned_of_if_it_asks_to_be_deleted() {
 }
 
 #[test]
+#[expect(clippy::too_many_lines, reason = "it is a table")]
 fn each_reference_is_found_with_its_field() {
     let found = |manifest: Value| {
         let all = references(&summary(&manifest), &manifest).into_iter();

@@ -169,7 +169,7 @@ impl Leases {
     }
 
     /// Makes these watches follow the Leases.
-    pub fn focusing(self, shard_scope: ShardScope) -> Self {
+    pub fn with_scope(self, shard_scope: ShardScope) -> Self {
         Self {
             shard_scope,
             ..self
@@ -382,25 +382,18 @@ impl Leases {
             }
         }
         let share = share(self.count, &holdings, &self.identity);
-        let staying: Vec<usize> = self
-            .held
-            .iter()
-            .filter(|(_, held)| held.phase != Phase::Draining)
-            .map(|(shard, _)| *shard)
-            .collect();
+        let mut staying: Vec<usize> = self.held.keys().copied().collect();
+        staying.retain(|shard| self.held[shard].phase != Phase::Draining);
         for shard in staying.iter().skip(share) {
             self.shards.set(*shard, None);
             self.held
                 .entry(*shard)
                 .and_modify(|held| held.phase = Phase::Draining);
         }
-        let drained: Vec<usize> = self
-            .held
-            .extract_if(.., |_, held| {
-                held.phase == Phase::Draining && Arc::strong_count(&held.term) == 1
-            })
-            .map(|(shard, _)| shard)
-            .collect();
+        let is_drained =
+            |held: &Held| held.phase == Phase::Draining && Arc::strong_count(&held.term) == 1;
+        let drained = self.held.extract_if(.., |_, held| is_drained(held));
+        let drained: Vec<usize> = drained.map(|(shard, _)| shard).collect();
         for shard in &drained {
             let _ = self.put(&names[*shard], "", None).await;
         }
@@ -418,13 +411,18 @@ impl Leases {
             (0..self.count).filter(is_free).collect()
         };
         free.sort_by_key(|shard| leases[*shard].is_none());
+        free.truncate(share.saturating_sub(staying.len()));
+        self.claim_all(free).await;
+    }
+
+    async fn claim_all(&mut self, shards: Vec<usize>) {
         // It begins when it is first awaited, which is after all these claims.
         let shard_scope = self.shard_scope.clone();
         let own = catch_up(self.write.store.clone(), self.own.clone());
         let caught_up = async move { shard_scope.await_complete().then(|()| own).await }
             .boxed()
             .shared();
-        for shard in free.into_iter().take(share.saturating_sub(staying.len())) {
+        for shard in shards {
             if let Some(until) = self.claim(shard).await {
                 self.held.insert(
                     shard,

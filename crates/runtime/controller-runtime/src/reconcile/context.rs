@@ -67,7 +67,7 @@ impl<S: Spec> Cx<S> {
 
     /// The plane of the environment that the object names, if that can be worked out.
     pub fn plane(&self) -> Option<api_types::PlaneRef> {
-        self.destination(&self.summary.lineage.environment)
+        self.main_target(&self.summary.lineage.environment)
             .ok()
             .map(|destination| destination.plane_ref())
     }
@@ -99,6 +99,13 @@ impl<S: Spec> Cx<S> {
     /// Reconciles again after `delay` at the latest.
     pub fn recheck_after(&mut self, delay: Duration) {
         self.recheck = Some(self.recheck.map_or(delay, |earlier| earlier.min(delay)));
+    }
+
+    /// Reconciles again soon if that may mend `problem`. It is for one that another problem keeps from being reported.
+    pub fn retry_if_needed(&mut self, problem: &Problem) {
+        if problem.remedy == api_types::Remedy::Retry {
+            self.recheck_after(Duration::from_secs(10));
+        }
     }
 
     /// Reports fields that are accepted but not acted on, each as "field: why".

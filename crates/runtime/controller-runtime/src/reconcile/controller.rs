@@ -90,16 +90,7 @@ impl Controller {
         store.keep(kind, |cache_options| cache_options.whole = true);
         store.feed(kind, sender.clone());
         let hub = store.hub.clone();
-        // An environment is on one plane, so a plane that hangs blocks only its own lanes. What is in no environment may
-        // call a host of its project's choice, and has a lane for each project.
-        let lane_of = Box::new(move |name: &Name| {
-            let summary = store.entry(kind, name).map(|entry| entry.summary());
-            Topic::of(summary.as_ref().map(|summary| {
-                let lineage = &summary.lineage;
-                let project = lineage.environment.is_empty().then_some(&lineage.project);
-                (&summary.namespace, &lineage.environment, project)
-            }))
-        });
+        let lane_of = Box::new(move |name: &Name| lane(&store, kind, name));
         Self {
             queue: Queue {
                 kind,
@@ -124,5 +115,51 @@ impl Controller {
     /// Reconciles one object now, outside the queue.
     pub async fn once(&self, name: Name) -> Next {
         (self.queue.work)(name, Arc::new(self.queue.hub.subscribe(|| ()))).await
+    }
+}
+
+/// Each plane has a lane, so one that hangs blocks no other. What is in no environment may call a host of its project's
+/// choice, so each project has a lane too.
+fn lane(store: &Store, kind: Kind, name: &Name) -> Topic {
+    let Some(summary) = store.entry(kind, name).map(|entry| entry.summary()) else {
+        return Topic::of("gone");
+    };
+    let lineage = &summary.lineage;
+    if lineage.environment.is_empty() {
+        return Topic::of((&summary.namespace, Kind::Project, &lineage.project));
+    }
+    // A service that watches no Environments reaches no plane.
+    if store.is_cached(Kind::Environment)
+        && let Ok(environment) = kube_cache::Reader::detached(store, &summary.namespace)
+            .environment(&lineage.environment)
+    {
+        return Topic::of((&summary.namespace, Kind::DataPlane, &environment.reference));
+    }
+    Topic::of((&summary.namespace, Kind::Environment, &lineage.environment))
+}
+
+#[cfg(test)]
+mod tests {
+    use fixtures::*;
+
+    use super::*;
+
+    #[test]
+    fn environments_on_one_plane_share_a_lane() {
+        let on = |environment: &str, plane: &str| {
+            let release = with(
+                release(environment, &[]),
+                &format!("spec: {{environmentName: {environment}}}"),
+            );
+            [
+                ours("Environment", environment, json!({ "dataPlaneRef": plane })),
+                release,
+            ]
+            .map(stored)
+        };
+        let store = Store::of([on("a", "east"), on("b", "east"), on("c", "west")].concat());
+        let [a, b, c] =
+            ["a", "b", "c"].map(|name| lane(&store, Kind::Release, &Name::new(ORG, name)));
+        assert!(a == b && a != c);
     }
 }

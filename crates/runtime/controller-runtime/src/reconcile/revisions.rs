@@ -38,6 +38,44 @@ impl<S: Spec> Cx<S> {
             .await
     }
 
+    /// The ControllerRevision of the object's spec. `changed` is the object whose edit led to it.
+    fn revision(
+        &self,
+        number: i64,
+        digest: &str,
+        changed: &kube::api::ObjectMeta,
+        groups: &Groups,
+    ) -> serde_json::Value {
+        let object = &self.object;
+        // A revision's data can't change, so a spec that follows a crash gets a name of its own.
+        let unique = names::digest(&format!("{}{digest}", object.uid()), 8);
+        let name = names::limited(100, &[object.name(), &number.to_string(), &unique]);
+        let mut people = std::collections::BTreeMap::new();
+        for key in [labels::CHANGED_BY, labels::APPROVED_BY] {
+            if let Some(person) = labels::get(&changed.annotations, key) {
+                people.insert(key.to_owned(), person.to_owned());
+            }
+        }
+        let data = json!({ "spec": revision_of(&object.spec), "values": groups.values(), "format": api_types::FORMAT });
+        json!(ControllerRevision {
+            metadata: kube::api::ObjectMeta {
+                name: Some(name),
+                labels: Some(
+                    [
+                        (labels::REVISION_OF.into(), object.uid().into()),
+                        (labels::REVISION.into(), number.to_string())
+                    ]
+                    .into()
+                ),
+                annotations: Some(people),
+                owner_references: Some(vec![object.as_owner()]),
+                ..Default::default()
+            },
+            revision: number,
+            data: Some(k8s_openapi::apimachinery::pkg::runtime::RawExtension(data)),
+        })
+    }
+
     /// Stores the spec unless it is the `last` one stored, and drops those beyond `limit`. Gives the newest.
     /// A change of the groups' values alone is a revision too.
     pub async fn store_revision(
@@ -48,7 +86,6 @@ impl<S: Spec> Cx<S> {
     ) -> Result<KeptRevision, Problem> {
         let object = &self.object;
         let limit = i64::from(limit.unwrap_or(10).max(0));
-        let spec = revision_of(&object.spec);
         let of_spec = api_types::revision_digest(&object.spec);
         let digest = format!("{of_spec}{}", groups.digest.as_deref().unwrap_or_default());
         let has_new_values = last
@@ -63,43 +100,13 @@ impl<S: Spec> Cx<S> {
             last => last.map_or(1, |last| last.number + 1),
         };
         let api = Api::<ControllerRevision>::namespaced(self.write.client.clone(), object.org());
-        // A revision's data can't change, so a spec that follows a crash gets a name of its own.
-        let name = names::limited(
-            100,
-            &[
-                object.name(),
-                &number.to_string(),
-                &names::digest(&format!("{}{digest}", object.uid()), 8),
-            ],
-        );
-        let people = [labels::CHANGED_BY, labels::APPROVED_BY]
-            .into_iter()
-            .filter_map(|key| {
-                Some((
-                    key.to_owned(),
-                    json!(labels::get(&changed.annotations, key)?),
-                ))
-            });
-        let revision = json!({
-            "apiVersion": "apps/v1",
-            "kind": "ControllerRevision",
-            "metadata": {
-                "name": name,
-                "labels": { labels::REVISION_OF: object.uid(), labels::REVISION: number.to_string() },
-                "annotations": serde_json::Map::from_iter(people),
-                "ownerReferences": [object.as_owner()],
-            },
-            "revision": number,
-            "data": { "spec": spec, "values": groups.values(), "format": api_types::FORMAT },
-        });
         if limit > 0 {
+            let revision = self.revision(number, &digest, changed, groups);
+            let name = api_types::text(&revision["metadata"]["name"]);
+            let params = self.write.patch_params().force();
             Writer::call(
                 "keep a revision",
-                api.patch(
-                    &name,
-                    &self.write.patch_params().force(),
-                    &Patch::Apply(revision),
-                ),
+                api.patch(name, &params, &Patch::Apply(&revision)),
             )
             .await?;
         }

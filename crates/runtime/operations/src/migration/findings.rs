@@ -66,7 +66,7 @@ pub fn foresee(mut stored: Vec<Value>, surveys: &BTreeMap<Name, Survey>) -> Vec<
             continue;
         };
         let is_here = |environment: &str| {
-            read.destination(environment)
+            read.main_target(environment)
                 .is_ok_and(|found| found.plane.name() == plane.name())
         };
         let owners = rendering
@@ -216,9 +216,14 @@ fn changes(old: Option<&[Value]>, new: &[Value], survey: &Survey) -> Vec<Finding
             }
         }
     }
+    findings.extend(deletions(old.unwrap_or_default(), new));
+    findings
+}
+
+fn deletions(old: &[Value], new: &[Value]) -> Vec<Finding> {
+    let mut findings = Vec::new();
     for gone in old
-        .into_iter()
-        .flatten()
+        .iter()
         .filter(|old| new.iter().all(|other| title(other) != title(old)))
     {
         let is_idle = gone["spec"]

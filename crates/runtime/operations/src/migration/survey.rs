@@ -67,35 +67,7 @@ impl Survey {
                 .git_version,
         );
         let definitions = all(client, &resource::<CustomResourceDefinition>(), "").await?;
-        let gateways = all(client, &of_gateway_api("Gateway", "gateways"), "").await?;
-        let classes = all(
-            client,
-            &of_gateway_api("GatewayClass", "gatewayclasses"),
-            "",
-        )
-        .await?;
-        let gateways = render::gateway::named(plane).map(|named| {
-            let read = |found: &Value| {
-                Some(render::gateway::found(
-                    &decode(&found["metadata"]).ok()?,
-                    &found["spec"],
-                ))
-            };
-            let is_it = |found: &api_types::FoundGateway| {
-                (&found.namespace, &found.name) == (&named.namespace, &named.name)
-            };
-            let mut found = gateways
-                .iter()
-                .filter_map(read)
-                .find(is_it)
-                .unwrap_or(named);
-            let class = classes
-                .iter()
-                .find(|class| class["metadata"]["name"].as_str() == found.class_name.as_deref());
-            found.controller_name =
-                class.and_then(|class| decode(&class["spec"]["controllerName"]).ok());
-            found
-        });
+        let gateways = find_gateways(client, plane).await?;
         let of_envoy = definitions
             .iter()
             .filter(|found| found["spec"]["group"] == "gateway.envoyproxy.io");
@@ -116,7 +88,7 @@ impl Survey {
         }
         let details = PlaneDetails {
             version,
-            gateways: gateways.into(),
+            gateways,
             missing_fields,
             ..Default::default()
         };
@@ -158,4 +130,38 @@ impl Survey {
         }
         errors
     }
+}
+
+/// The two Gateways that a plane names, each with the controller of its class.
+async fn find_gateways(
+    client: &Client,
+    plane: &DataPlaneSpec,
+) -> Result<Vec<api_types::FoundGateway>> {
+    let gateways = all(client, &of_gateway_api("Gateway", "gateways"), "").await?;
+    let classes = all(
+        client,
+        &of_gateway_api("GatewayClass", "gatewayclasses"),
+        "",
+    )
+    .await?;
+    let read = |found: &Value| {
+        Some(render::gateway::found(
+            &decode(&found["metadata"]).ok()?,
+            &found["spec"],
+        ))
+    };
+    let mut both = Vec::new();
+    for named in render::gateway::named(plane) {
+        let mut all = gateways.iter().filter_map(read);
+        let found =
+            all.find(|found| (&found.namespace, &found.name) == (&named.namespace, &named.name));
+        let mut found = found.unwrap_or(named);
+        let class = classes
+            .iter()
+            .find(|class| class["metadata"]["name"].as_str() == found.class_name.as_deref());
+        found.controller_name =
+            class.and_then(|class| decode(&class["spec"]["controllerName"]).ok());
+        both.push(found);
+    }
+    Ok(both)
 }

@@ -4,7 +4,7 @@ use api_types::{items, names, text};
 use maud::{Markup, html};
 use serde_json::{Value, json};
 
-use super::{Answer, Page, Pairs, Visit, login, urls::At};
+use super::{Answer, Page, Pairs, Visit, urls::At};
 use crate::{
     Failure,
     rest::{
@@ -162,7 +162,7 @@ impl Form {
             Vec::from_iter(subject.into_iter().filter(|name| !name.is_empty())).join(" · ");
         let body = html! {
             form.card.narrow method="post" {
-                (login::csrf_field(&visit.principal))
+                (super::csrf::csrf_field(&visit.principal))
                 @if !subject.is_empty() { h2 { (subject) } }
                 @if let Some(failure) = &failure { p.notice.failing role="alert" { (failure.error) } }
                 @for name in self.first { (self.field(name, failure.as_ref())) }

@@ -86,26 +86,6 @@ pub fn draw(plane: &ControlPlane, at: At) -> Option<Markup> {
             .map(|corner| corner[axis] + size + MARGIN)
             .max()
     };
-    let node = |(project, name): &End, [x, y]: [usize; 2]| {
-        let (kind, name) = name
-            .strip_prefix("Resource ")
-            .map_or((Kind::Component, name.as_str()), |name| {
-                (Kind::Resource, name)
-            });
-        let found = plane
-            .read
-            .resolve(kind, &Scope::project(project), name)
-            .ok();
-        let state = found.as_deref().map_or(State::Resting, parts::state);
-        let shape = html! {
-            title { (name) ": " (format!("{state:?}")) }
-            rect x=(x) y=(y) width=(WIDTH) height=(HEIGHT) rx=(if kind == Kind::Resource { HEIGHT / 2 } else { 8 }) {}
-            circle class=(format!("{state:?}").to_lowercase()) cx=(x + 18) cy=(y + HEIGHT / 2) r="4" {}
-            text x=(x + 32) y=(y + 19) { (format!("{name:.19}")) }
-            text.help x=(x + 32) y=(y + 34) { @if *project == own { (kind) } @else { "in " (format!("{project:.18}")) } }
-        };
-        html! { @if kind == Kind::Component && found.is_some() { a href=(at.project(project).component(name).url(&[])) { (shape) } } @else { g { (shape) } } }
-    };
     Some(html! {
         svg.graph width=(reach(0, WIDTH)?) height=(reach(1, HEIGHT)?) {
             marker id="arrow" viewBox="0 0 8 8" refX="8" refY="4" markerWidth="6" markerHeight="6" orient="auto" { path d="M0 0 8 4 0 8z" {} }
@@ -115,9 +95,36 @@ pub fn draw(plane: &ControlPlane, at: At) -> Option<Markup> {
                     title { (from.1) " calls " (to.1) }
                 }
             }
-            @for (end, corner) in &corners { (node(end, *corner)) }
+            @for (end, corner) in &corners { (node(plane, at, end, *corner)) }
         }
     })
+}
+
+fn node(plane: &ControlPlane, at: At, (project, name): &End, [x, y]: [usize; 2]) -> Markup {
+    let (kind, name) = match name.strip_prefix("Resource ") {
+        Some(name) => (Kind::Resource, name),
+        None => (Kind::Component, name.as_str()),
+    };
+    let found = plane
+        .read
+        .resolve(kind, &Scope::project(project), name)
+        .ok();
+    let state = found.as_deref().map_or(State::Resting, parts::state);
+    let is_own = *project == plane.read.project_name(at.project);
+    let shape = html! {
+        title { (name) ": " (format!("{state:?}")) }
+        rect x=(x) y=(y) width=(WIDTH) height=(HEIGHT) rx=(if kind == Kind::Resource { HEIGHT / 2 } else { 8 }) {}
+        circle class=(format!("{state:?}").to_lowercase()) cx=(x + 18) cy=(y + HEIGHT / 2) r="4" {}
+        text x=(x + 32) y=(y + 19) { (format!("{name:.19}")) }
+        text.help x=(x + 32) y=(y + 34) { @if is_own { (kind) } @else { "in " (format!("{project:.18}")) } }
+    };
+    html! {
+        @if kind == Kind::Component && found.is_some() {
+            a href=(at.project(project).component(name).url(&[])) { (shape) }
+        } @else {
+            g { (shape) }
+        }
+    }
 }
 
 #[cfg(test)]

@@ -6,10 +6,7 @@ use axum::{
 };
 use maud::{DOCTYPE, Markup, html};
 
-use super::{
-    login,
-    urls::{self, At},
-};
+use super::urls::{self, At};
 use crate::{Failure, principal::Principal, rest};
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -128,7 +125,7 @@ impl Page {
                         }
                         @if let Some((principal, _)) = visit {
                             form.account method="post" action="/logout" {
-                                (login::csrf_field(principal))
+                                (super::csrf::csrf_field(principal))
                                 a href="/token" title=(principal.name()) { (principal.name().rsplit(':').next().unwrap_or_default()) }
                                 button.small { "Sign out" }
                             }

@@ -11,10 +11,13 @@ use axum::{
     routing::{get, post},
 };
 use cookie::{Cookie, SameSite, time::Duration};
-use maud::{Markup, html};
-use sha2::{Digest, Sha256};
+use maud::html;
 
-use super::{Page, Visit, pairs, urls};
+use super::{
+    Page, Visit,
+    csrf::{CSRF, csrf_field, csrf_of},
+    pairs, urls,
+};
 use crate::{
     Failure,
     identity::{self, SESSION},
@@ -23,23 +26,10 @@ use crate::{
     server::{Server, read_body},
 };
 
-pub const CSRF: &str = "csrf";
 /// The cookie with the verifier and the way back, while the browser is at the provider.
 const PENDING: &str = "pavane-login";
 /// Browsers drop a cookie of more than 4,096 bytes.
 const MOST_TOKEN_BYTES: usize = 4000;
-
-fn csrf_of(token: &str) -> String {
-    hex::encode(Sha256::digest(format!("csrf {token}")))
-}
-
-pub fn csrf(principal: &Principal) -> String {
-    csrf_of(&principal.token)
-}
-
-pub fn csrf_field(principal: &Principal) -> Markup {
-    html! { input type="hidden" name=(CSRF) value=(csrf(principal)); }
-}
 
 /// An empty value removes it.
 fn set_cookie(server: &Server, name: &str, value: &str) -> (header::HeaderName, String) {

@@ -3,6 +3,7 @@
 mod builds;
 mod component;
 mod configuration;
+mod csrf;
 mod forms;
 mod graph;
 mod home;
@@ -14,8 +15,9 @@ mod platform;
 mod project;
 mod promotions;
 mod urls;
+mod visit;
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::sync::Arc;
 
 use axum::{
     Router,
@@ -25,15 +27,13 @@ use axum::{
     routing::{MethodRouter, get},
 };
 use layout::Page;
+use visit::{Answer, Pairs, Visit, pairs};
 
 use crate::{
     Failure,
     identity::{self, SESSION},
     principal::Principal,
-    rest::{
-        Call,
-        http::{Names, call},
-    },
+    rest::http::{Names, call},
     server::{Server, read_body},
 };
 
@@ -55,41 +55,6 @@ const ASSETS: [(&str, &str, &str); 3] = [
     ),
 ];
 
-type Pairs = BTreeMap<String, String>;
-
-fn pairs(encoded: &[u8]) -> Pairs {
-    url::form_urlencoded::parse(encoded).into_owned().collect()
-}
-
-/// A request for a page, by somebody who has signed in.
-struct Visit {
-    principal: Principal,
-    call: Call,
-    query: Pairs,
-    /// What was posted, with a CSRF token that has been checked.
-    form: Option<Pairs>,
-}
-
-impl Visit {
-    fn asked(&self, name: &str) -> Option<&str> {
-        self.query
-            .get(name)
-            .map(String::as_str)
-            .filter(|value| !value.is_empty())
-    }
-}
-
-enum Answer {
-    Page(Page),
-    Go(String),
-}
-
-impl From<Page> for Answer {
-    fn from(page: Page) -> Self {
-        Self::Page(page)
-    }
-}
-
 async fn visit(principal: &Principal, names: Names, request: Request) -> Result<Visit, Failure> {
     let query = pairs(request.uri().query().unwrap_or_default().as_bytes());
     let form = if request.method() == Method::POST {
@@ -99,7 +64,7 @@ async fn visit(principal: &Principal, names: Names, request: Request) -> Result<
     };
     if form
         .as_ref()
-        .is_some_and(|form| form.get(login::CSRF) != Some(&login::csrf(principal)))
+        .is_some_and(|form| form.get(csrf::CSRF) != Some(&csrf::csrf(principal)))
     {
         return Err(Failure::forbidden(
             "the form lacks its CSRF token; load its page again",

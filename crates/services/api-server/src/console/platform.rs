@@ -50,13 +50,9 @@ pub async fn page(visit: Visit) -> Result<Page, Failure> {
     let plane = visit.call.open().await?;
     let server = &visit.principal.server;
     let mut report = Report::default();
-    report
-        .services(
-            &server.all.client,
-            &server.options.flags.lease_namespace,
-            &SERVICES,
-        )
-        .await;
+    let namespace = &server.options.flags.lease_namespace;
+    let client = &server.all.client;
+    report.services(client, namespace, &SERVICES).await;
     let all = Scope::organization();
     let planes = plane
         .read
@@ -80,7 +76,7 @@ pub async fn page(visit: Visit) -> Result<Page, Failure> {
                 @let whole = plane.read.full_object::<EnvironmentSpec>(&found).unwrap_or_default();
                 tr {
                     th scope="row" { (found.name) @if whole.spec.is_production { span.count { "production" } } }
-                    td { (whole.spec.data_plane()) }
+                    td { (whole.spec.data_planes().join(", ")) }
                     td { (parts::readiness(&found)) }
                     td {
                         @if validation::freeze::check(&plane.read, &found.name, api_types::now().0).is_err() { (parts::badge(State::Incomplete, "Frozen now")) }

@@ -39,30 +39,9 @@ pub async fn page(visit: Visit) -> Result<Page, Failure> {
             .into_iter()
             .chain(environments.iter().map(String::as_str)),
     );
-    let resources = plane
-        .read
-        .summaries(Kind::Resource, &Scope::project(at.project));
-    let rows = html! {
-        @for component in found.iter().skip((number - 1) * PAGE_SIZE).take(PAGE_SIZE) {
-            @let rows = operations::rows(&plane, component);
-            tr {
-                th scope="row" {
-                    a href=(at.component(&component.logical_name).url(&[])) { (component.logical_name) }
-                    p.help { (api_types::text(&plane.manifest(component)["spec"]["type"])) }
-                }
-                @for environment in &environments {
-                    @let here = Vec::from_iter(rows.iter().filter(|row| parts::is_in(&plane, row, environment)));
-                    td {
-                        @if here.is_empty() { span.help { "Not deployed" } }
-                        @for row in here {
-                            div { (parts::health(&plane, row)) " " @if let Some(image) = &row.image { (parts::image(image)) } }
-                            @if let Some(address) = &row.address { (parts::address(address)) }
-                        }
-                    }
-                }
-            }
-        }
-    };
+    let shown = found.iter().skip((number - 1) * PAGE_SIZE).take(PAGE_SIZE);
+    let rows =
+        html! { @for component in shown { (component_row(&plane, at, component, &environments)) } };
     let body = html! {
         @if all.is_empty() { (parts::empty("No component yet", "Make the first, from an image or a repository.")) } @else {
             @if all.len() > PAGE_SIZE / 5 {
@@ -78,19 +57,7 @@ pub async fn page(visit: Visit) -> Result<Page, Failure> {
             }
         }
         @if let Some(drawing) = graph::draw(&plane, at) { h2 { "Connections" } div.scroll role="region" aria-label="Connections" tabindex="0" { (drawing) } }
-        @if !resources.is_empty() {
-            h2 { "Resources" }
-            (parts::table("Resources", &["Resource", "Class", "Health", "Detail"], html! {
-                @for resource in &resources {
-                    tr {
-                        th scope="row" { (resource.logical_name) }
-                        td { (api_types::text(&plane.manifest(resource)["spec"]["className"])) }
-                        td { (parts::readiness(resource)) }
-                        td.cause { @if let Some(ready) = &resource.ready { (ready.message) } }
-                    }
-                }
-            }))
-        }
+        (resources(&plane, at))
     };
     let actions = html! {
         @if !all.is_empty() {
@@ -104,4 +71,53 @@ pub async fn page(visit: Visit) -> Result<Page, Failure> {
         actions,
         ..Page::live("Projects", at.project, body).below(at.project(""))
     })
+}
+
+/// One component, with a cell for each environment.
+fn component_row(
+    plane: &operations::ControlPlane,
+    at: At,
+    component: &std::sync::Arc<hierarchy::Summary>,
+    environments: &[String],
+) -> maud::Markup {
+    let rows = operations::rows(plane, component);
+    html! {
+        tr {
+            th scope="row" {
+                a href=(at.component(&component.logical_name).url(&[])) { (component.logical_name) }
+                p.help { (api_types::text(&plane.manifest(component)["spec"]["type"])) }
+            }
+            @for environment in environments {
+                @let here = Vec::from_iter(rows.iter().filter(|row| parts::is_in(plane, row, environment)));
+                td {
+                    @if here.is_empty() { span.help { "Not deployed" } }
+                    @for row in here {
+                        div { (parts::health(plane, row)) " " @if let Some(image) = &row.image { (parts::image(image)) } }
+                        @if let Some(address) = &row.address { (parts::address(address)) }
+                    }
+                }
+            }
+        }
+    }
+}
+
+fn resources(plane: &operations::ControlPlane, at: At) -> maud::Markup {
+    let resources = plane
+        .read
+        .summaries(Kind::Resource, &Scope::project(at.project));
+    html! {
+        @if !resources.is_empty() {
+            h2 { "Resources" }
+            (parts::table("Resources", &["Resource", "Class", "Health", "Detail"], html! {
+                @for resource in &resources {
+                    tr {
+                        th scope="row" { (resource.logical_name) }
+                        td { (api_types::text(&plane.manifest(resource)["spec"]["className"])) }
+                        td { (parts::readiness(resource)) }
+                        td.cause { @if let Some(ready) = &resource.ready { (ready.message) } }
+                    }
+                }
+            }))
+        }
+    }
 }

@@ -75,3 +75,22 @@ impl<'a> At<'a> {
         )
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_name_stays_one_part_of_an_address() {
+        let at = At {
+            org: "a/b",
+            project: "p?",
+            component: "",
+        };
+        assert_eq!(at.url(&["#"]), "/orgs/a%2Fb/projects/p%3F/%23");
+        assert_eq!(
+            at.form("scale", &[("to", "x&y=z")]),
+            "/orgs/a%2Fb/do/scale?project=p%3F&to=x%26y%3Dz"
+        );
+    }
+}

@@ -69,35 +69,47 @@ pub async fn answer(
             needed,
         )
         .await?;
-    let is_cut =
-        url::form_urlencoded::parse(query.as_bytes()).any(|(name, _)| name == "limitBytes");
-    if is_cut && *namespace == names::build_namespace(organization) {
+    if *namespace != names::build_namespace(organization) {
+        return forward(&client, path, request).await;
+    }
+    forward_masked(principal, &plane, &client, &selector, path, request).await
+}
+
+/// Passes on a request for the pods that `selector` picks among those of builds, and masks the Build's secrets.
+async fn forward_masked(
+    principal: &Principal,
+    plane: &operations::ControlPlane,
+    client: &kube::Client,
+    selector: &str,
+    path: &[&str],
+    request: Request,
+) -> Result<Response, Failure> {
+    let query = request.uri().query().unwrap_or_default();
+    if url::form_urlencoded::parse(query.as_bytes()).any(|(name, _)| name == "limitBytes") {
         return Err(Failure::invalid(
             "limitBytes",
             "it could cut a secret in two, which then would not be masked",
         ));
     }
-    let response = forward(&client, path, request).await?;
+    let response = forward(client, path, request).await?;
+    let namespace = &names::build_namespace(plane.read.namespace());
     let builds = plane.read.list::<BuildSpec>(&Scope::organization());
-    let build = builds
+    let Some(build) = builds
         .iter()
-        .find(|build| selector == format!("uuid={}", build.uid()));
-    if *namespace != names::build_namespace(organization) {
-        return Ok(response);
-    }
-    let Some(build) = build else {
+        .find(|build| selector == format!("uuid={}", build.uid()))
+    else {
         return Ok(response);
     };
     // A pod's status quotes its output too.
     let pods = Api::<Pod>::namespaced(client.clone(), namespace)
-        .list(&ListParams::default().labels(&selector))
+        .list(&ListParams::default().labels(selector))
         .await?;
     let masks = Masks::of_build(
         &plane.read,
         build,
         &pods.items,
         &principal.server.all.client,
-        &client,
+        client,
     )
     .await?;
     Ok(rewrite_lines(response, move |line| masks.apply(line)))

@@ -13,69 +13,97 @@ use super::{COMPONENT, Call, Nothing, ORG, Operation, PLACED, PROJECT, objects};
 use crate::Failure;
 
 pub fn all() -> Vec<Operation> {
-    const POST: Method = Method::POST;
+    [on_a_component(), on_a_rollout(), on_a_project()]
+        .into_iter()
+        .flatten()
+        .collect()
+}
+
+fn on_a_component() -> Vec<Operation> {
     vec![
         Operation::new(
-            POST,
+            Method::POST,
             [COMPONENT, "/image"],
             "set_image",
             "Deploy an image",
             set_image,
         ),
-        Operation::new(POST, [PLACED, "/promote"], "promote", "Promote", promote),
         Operation::new(
-            POST,
+            Method::POST,
+            [PLACED, "/promote"],
+            "promote",
+            "Promote",
+            promote,
+        ),
+        Operation::new(
+            Method::POST,
             [PLACED, "/rollback"],
             "rollback",
             "Roll back",
             rollback,
         ),
         Operation::new(
-            POST,
+            Method::POST,
             [PLACED, "/suspend"],
             "suspend",
             "Suspend",
             |call, asked| set_state(call, asked, ReleaseState::Suspend),
         ),
         Operation::new(
-            POST,
+            Method::POST,
             [PLACED, "/resume"],
             "resume",
             "Resume",
             |call, asked| set_state(call, asked, ReleaseState::Active),
         ),
         Operation::new(
-            POST,
+            Method::POST,
             [PLACED, "/undeploy"],
             "undeploy",
             "Undeploy",
             |call, asked| set_state(call, asked, ReleaseState::Undeploy),
         ),
-        Operation::new(POST, [PLACED, "/restart"], "restart", "Restart", restart),
-        Operation::new(POST, [PLACED, "/scale"], "scale", "Scale", scale),
         Operation::new(
-            POST,
+            Method::POST,
+            [PLACED, "/restart"],
+            "restart",
+            "Restart",
+            restart,
+        ),
+        Operation::new(Method::POST, [PLACED, "/scale"], "scale", "Scale", scale),
+        Operation::new(
+            Method::POST,
             [PLACED, "/variables"],
             "set_variable",
             "Set a variable",
             set_variable,
         ),
+    ]
+}
+
+fn on_a_rollout() -> Vec<Operation> {
+    vec![
         Operation::new(
-            POST,
+            Method::POST,
             [PLACED, "/rollout/advance"],
             "advance_rollout",
             "Advance the canary",
             |call, asked| command(call, asked, RolloutAction::Advance),
         ),
         Operation::new(
-            POST,
+            Method::POST,
             [PLACED, "/rollout/abort"],
             "abort_rollout",
             "Abort the canary",
             |call, asked| command(call, asked, RolloutAction::Abort),
         ),
+    ]
+}
+
+fn on_a_project() -> Vec<Operation> {
+    vec![
         Operation::new(
-            POST,
+            Method::POST,
             [PROJECT, "/promotions"],
             "request_promotion",
             "Ask for a promotion",
@@ -83,21 +111,21 @@ pub fn all() -> Vec<Operation> {
         )
         .creating(),
         Operation::new(
-            POST,
+            Method::POST,
             [ORG, "/promotions/{name}/approve"],
             "approve",
             "Approve",
             |call, asked| decide(call, asked, Verdict::Approved),
         ),
         Operation::new(
-            POST,
+            Method::POST,
             [ORG, "/promotions/{name}/reject"],
             "reject",
             "Reject",
             |call, asked| decide(call, asked, Verdict::Rejected),
         ),
         Operation::new(
-            POST,
+            Method::POST,
             [PROJECT, "/secrets/{name}"],
             "set_secret",
             "Set keys of a Secret",

@@ -20,6 +20,13 @@ use super::{
 use crate::Failure;
 
 pub fn all() -> Vec<Operation> {
+    [on_components(), on_builds()]
+        .into_iter()
+        .flatten()
+        .collect()
+}
+
+fn on_components() -> Vec<Operation> {
     vec![
         Operation::new(
             Method::GET,
@@ -66,6 +73,11 @@ pub fn all() -> Vec<Operation> {
             set_workload,
         )
         .creating(),
+    ]
+}
+
+fn on_builds() -> Vec<Operation> {
+    vec![
         Operation::new(
             Method::GET,
             [COMPONENT, "/builds"],

@@ -47,15 +47,7 @@ pub fn document() -> Value {
         let answer =
             json!({ "type": "object", "required": ["success", "data"], "properties": fields });
         let input = &operation.input;
-        let mut parameters: Vec<Value> = operation.parameters().map(in_path).collect();
-        if !operation.writes() {
-            for (name, schema) in input["properties"].as_object().into_iter().flatten() {
-                let required = items(&input["required"]).contains(&json!(name));
-                parameters.push(
-                    json!({ "name": name, "in": "query", "required": required, "schema": schema }),
-                );
-            }
-        }
+        let parameters = parameters(operation);
         let mut entry = json!({
             "operationId": operation.name,
             "summary": operation.about,
@@ -91,4 +83,19 @@ pub fn document() -> Value {
             "schemas": generator.definitions(),
         },
     })
+}
+
+/// The names in its path, and for an operation that only reads, those of its query.
+fn parameters(operation: &super::Operation) -> Vec<Value> {
+    let mut parameters: Vec<Value> = operation.parameters().map(in_path).collect();
+    if !operation.writes() {
+        let input = &operation.input;
+        for (name, schema) in input["properties"].as_object().into_iter().flatten() {
+            let required = items(&input["required"]).contains(&json!(name));
+            parameters.push(
+                json!({ "name": name, "in": "query", "required": required, "schema": schema }),
+            );
+        }
+    }
+    parameters
 }

@@ -202,21 +202,17 @@ async fn create(call: Call, new: NewPlane) -> Result<Plane, Failure> {
         data: Some(data.into()),
         ..Default::default()
     };
+    let params = |dry_run| PostParams {
+        dry_run,
+        field_manager: None,
+    };
     let secrets = Api::namespaced(plane.client.clone(), plane.read.namespace());
     if plane
         .read
         .summary(Kind::DataPlane, &new.object.name)
         .is_none()
     {
-        secrets
-            .create(
-                &PostParams {
-                    dry_run: true,
-                    field_manager: None,
-                },
-                &secret,
-            )
-            .await?;
+        secrets.create(&params(true), &secret).await?;
     }
     let stored = new
         .object
@@ -224,15 +220,7 @@ async fn create(call: Call, new: NewPlane) -> Result<Plane, Failure> {
         .await?;
     let owner = json!({ "apiVersion": stored["apiVersion"], "kind": stored["kind"], "name": new.object.name, "uid": stored["metadata"]["uid"] });
     secret.metadata.owner_references = api_types::decode(&json!([owner])).ok();
-    secrets
-        .create(
-            &PostParams {
-                dry_run: call.dry_run,
-                field_manager: None,
-            },
-            &secret,
-        )
-        .await?;
+    secrets.create(&params(call.dry_run), &secret).await?;
     Ok(Plane::of(&stored))
 }
 
@@ -302,7 +290,7 @@ async fn observer(call: Call, _: Nothing) -> Result<ObserverAddress, Failure> {
     let found = match call.names.get("environment") {
         Some(environment) => plane
             .read
-            .destination(environment)?
+            .main_target(environment)?
             .plane
             .spec
             .observer

@@ -27,6 +27,13 @@ const USUAL_LINES: u16 = 500;
 const MOST_LOG_BYTES: usize = 4 << 20;
 
 pub fn all() -> Vec<Operation> {
+    [on_tenants(), on_a_component(), in_an_environment()]
+        .into_iter()
+        .flatten()
+        .collect()
+}
+
+fn on_tenants() -> Vec<Operation> {
     vec![
         Operation::new(
             Method::GET,
@@ -70,6 +77,11 @@ pub fn all() -> Vec<Operation> {
             "A project's Secrets, without their values",
             list_secrets,
         ),
+    ]
+}
+
+fn on_a_component() -> Vec<Operation> {
+    vec![
         Operation::new(
             Method::GET,
             [COMPONENT, "/tree"],
@@ -98,6 +110,11 @@ pub fn all() -> Vec<Operation> {
             "A Build's output, step by step",
             read_logs,
         ),
+    ]
+}
+
+fn in_an_environment() -> Vec<Operation> {
+    vec![
         Operation::new(
             Method::GET,
             [PLACED, "/logs"],

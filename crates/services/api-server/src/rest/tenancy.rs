@@ -15,6 +15,13 @@ use super::{
 use crate::Failure;
 
 pub fn all() -> Vec<Operation> {
+    [on_organizations(), on_projects()]
+        .into_iter()
+        .flatten()
+        .collect()
+}
+
+fn on_organizations() -> Vec<Operation> {
     vec![
         Operation::new(
             Method::GET,
@@ -52,6 +59,11 @@ pub fn all() -> Vec<Operation> {
             "One environment",
             environment,
         ),
+    ]
+}
+
+fn on_projects() -> Vec<Operation> {
+    vec![
         Operation::new(
             Method::GET,
             [ORG, "/projects"],

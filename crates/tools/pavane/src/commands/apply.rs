@@ -141,15 +141,7 @@ impl Args {
         } else {
             self.confirm(&diff)?;
             objects = run.write().await?;
-            let (last, first): (Vec<_>, Vec<_>) = dropped
-                .iter()
-                .partition(|found| PRUNED_LAST.contains(&found.kind));
-            objects.extend(run.remove(&first).await?);
-            problems = run.follow(&diff).await;
-            if problems.is_empty() && !last.is_empty() {
-                objects.extend(run.remove(&last).await?);
-                problems = run.follow(&diff).await;
-            }
+            problems = run.prune_and_follow(&diff, &dropped, &mut objects).await?;
         }
         if let Some(format) = self.change.output {
             let problems = wait::records(&problems);
@@ -402,5 +394,24 @@ impl Run<'_> {
             }
         }
         problems
+    }
+
+    /// Deletes what is `dropped`, and waits for the result. What the old pods may still need goes once all else is Ready.
+    async fn prune_and_follow(
+        &self,
+        diff: &Diff,
+        dropped: &[&Summary],
+        told: &mut Vec<Told>,
+    ) -> Result<Vec<Problem>> {
+        let (last, first): (Vec<_>, Vec<_>) = dropped
+            .iter()
+            .partition(|found| PRUNED_LAST.contains(&found.kind));
+        told.extend(self.remove(&first).await?);
+        let problems = self.follow(diff).await;
+        if !problems.is_empty() || last.is_empty() {
+            return Ok(problems);
+        }
+        told.extend(self.remove(&last).await?);
+        Ok(self.follow(diff).await)
     }
 }

@@ -24,7 +24,7 @@ pub struct Args {
 }
 
 fn organizations(console: &str, token: &str) -> Result<Vec<String>> {
-    let agent = controller_runtime::tls::agent()
+    let agent = sandbox::http::agent()
         .http_status_as_error(false)
         .max_redirects(0)
         .build()

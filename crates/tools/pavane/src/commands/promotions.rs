@@ -78,10 +78,9 @@ impl Decide {
 impl List {
     pub async fn run(self, target: &Target) -> Result<bool> {
         let plane = target.open().await?;
-        self.env
-            .as_ref()
-            .map(|name| plane.named(api_types::Kind::Environment, name))
-            .transpose()?;
+        if let Some(name) = self.env.as_ref() {
+            plane.named(api_types::Kind::Environment, name)?;
+        }
         let mut all = promotions::list(&plane)?;
         all.retain(|record| {
             self.env

@@ -57,11 +57,9 @@ impl Args {
             run.cancel().await?;
         }
         let code = ended?;
-        self.output
-            .map(|format| {
-                format.print(&json!({ "job": run.name, "exitCode": code, "output": output }))
-            })
-            .transpose()?;
+        if let Some(format) = self.output {
+            format.print(&json!({ "job": run.name, "exitCode": code, "output": output }))?;
+        }
         Exit::with(code)
     }
 }

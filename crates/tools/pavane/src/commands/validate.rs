@@ -140,47 +140,63 @@ fn check(all: &[Manifest], findings: &mut Findings) {
                 ),
             );
         }
-        let read = Reader::detached(&offline.store, summary.org());
-        let mut faults = validation::faults(&summary, &manifest.value);
-        // A Resource tries its class out itself.
-        if faults.is_empty() && summary.kind != Kind::ResourceClass {
-            faults = validation::faults_among(&read, &summary, &manifest.value);
-        }
-        for fault in faults {
-            findings.add(manifest, "error", fault.message);
-        }
-        for reference in validation::references(&summary, &manifest.value) {
-            if reference.scopes.iter().all(|scope| {
-                read.resolve(reference.kind, scope, &reference.name)
-                    .is_err()
-            }) {
-                let known = read.summaries(reference.kind, &Scope::organization());
-                let nearest = suggestion(
-                    &reference.name,
-                    known
-                        .iter()
-                        .map(|found| found.logical_name.as_str())
-                        .filter(|name| *name != reference.name),
-                );
-                findings.add(
-                    manifest,
-                    "warning",
-                    format!(
-                        "{}: {} {:?} is neither in the files nor a default{nearest}",
-                        reference.field, reference.kind, reference.name
-                    ),
-                );
-            }
-        }
-        for caution in validation::cautions(summary.kind, &manifest.value) {
-            findings.add(manifest, "warning", caution);
+        check_alone(
+            &Reader::detached(&offline.store, summary.org()),
+            &summary,
+            manifest,
+            findings,
+        );
+    }
+    if findings.count("error") == 0 {
+        check_together(offline.render(), &by_identity, findings);
+    }
+}
+
+/// The faults of one object, and its references that lead nowhere.
+fn check_alone(read: &Reader, summary: &Summary, manifest: &Manifest, findings: &mut Findings) {
+    let mut faults = validation::faults(summary, &manifest.value);
+    // A Resource tries its class out itself.
+    if faults.is_empty() && summary.kind != Kind::ResourceClass {
+        faults = validation::faults_among(read, summary, &manifest.value);
+    }
+    for fault in faults {
+        findings.add(manifest, "error", fault.message);
+    }
+    for validation::Reference {
+        field,
+        kind,
+        scopes,
+        name,
+    } in validation::references(summary, &manifest.value)
+    {
+        if scopes
+            .iter()
+            .all(|scope| read.resolve(kind, scope, &name).is_err())
+        {
+            let known = read.summaries(kind, &Scope::organization());
+            let others = known
+                .iter()
+                .map(|found| found.logical_name.as_str())
+                .filter(|other| *other != name);
+            let nearest = suggestion(&name, others);
+            findings.add(
+                manifest,
+                "warning",
+                format!("{field}: {kind} {name:?} is neither in the files nor a default{nearest}"),
+            );
         }
     }
-    if findings.count("error") > 0 {
-        return;
+    for caution in validation::cautions(summary.kind, &manifest.value) {
+        findings.add(manifest, "warning", caution);
     }
-    // What only shows when the objects are put together. A missing parent or class has been reported above.
-    let rendering = offline.render();
+}
+
+/// What only shows when the objects are put together. A missing parent or class has been reported already.
+fn check_together(
+    rendering: Rendering,
+    by_identity: &BTreeMap<[String; 3], &Manifest>,
+    findings: &mut Findings,
+) {
     let is_reported = |problem: &Problem| match Reason::parse(&problem.reason) {
         Some(Reason::NotFound(kind)) => kind != Kind::Workload,
         Some(Reason::ArtifactNotFound | Reason::ArtifactBuildNotFound | Reason::SecretNotFound) => {

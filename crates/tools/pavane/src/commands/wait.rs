@@ -103,20 +103,7 @@ impl Args {
             })
         };
         if let Some(environment) = &self.env {
-            plane.named(Kind::Environment, environment)?;
-            for component in &named {
-                let placed = plane.read.parts_of(
-                    component,
-                    &[&Kind::PLACEMENTS[..], &[Kind::Release]].concat(),
-                );
-                let is_coming = plane
-                    .read
-                    .is_entry(&component.lineage.project, environment)?;
-                ensure!(
-                    is_coming || placed.iter().any(|found| is_here(found)),
-                    "{component} is not deployed in {environment}"
-                );
-            }
+            check_deployed(&plane, &named, environment)?;
         }
         let components = if named.is_empty() {
             plane.components()?
@@ -154,4 +141,29 @@ impl Args {
         }
         conclude(&problems).map(|()| true)
     }
+}
+
+/// Refuses to wait for a component that is not in the environment, and will not come there by itself.
+fn check_deployed(
+    plane: &operations::ControlPlane,
+    components: &[std::sync::Arc<Summary>],
+    environment: &str,
+) -> Result<()> {
+    let read = &plane.read;
+    plane.named(Kind::Environment, environment)?;
+    for component in components {
+        let placed = read.parts_of(
+            component,
+            &[&Kind::PLACEMENTS[..], &[Kind::Release]].concat(),
+        );
+        let is_there = placed
+            .iter()
+            .any(|found| read.is_same_environment(&found.lineage.environment, environment));
+        let is_coming = read.is_entry(&component.lineage.project, environment)?;
+        ensure!(
+            is_there || is_coming,
+            "{component} is not deployed in {environment}"
+        );
+    }
+    Ok(())
 }

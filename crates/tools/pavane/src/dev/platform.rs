@@ -97,10 +97,9 @@ async fn plane(
     install_definitions(&cluster.client, definitions)
         .await
         .with_context(|| format!("the {name} plane"))?;
-    server
-        .as_mut()
-        .map(sandbox::Cluster::start_controllers)
-        .transpose()?;
+    if let Some(server) = server.as_mut() {
+        server.start_controllers()?;
+    }
     Ok((server, cluster, path))
 }
 
@@ -127,13 +126,7 @@ impl Platform {
             .then(|| settings.binaries.clone().map_or_else(beside, Ok))
             .transpose()?;
         if settings.control.is_none() || settings.data.is_none() {
-            let programs = ["etcd", "kube-apiserver", "kube-controller-manager"];
-            in_background(move || {
-                programs
-                    .into_iter()
-                    .try_for_each(|name| sandbox::programs::find(name).map(drop))
-            })
-            .await?;
+            in_background(find_servers).await?;
         }
         let _ = std::fs::remove_file(folder.path.join("ready"));
         let ours = Kind::ALL
@@ -161,10 +154,8 @@ impl Platform {
             Some(server) => Some(Simulator::start(&data.client, &server.authority).await?),
             None => None,
         };
-        let console = format!(
-            "127.0.0.1:{}",
-            settings.console_port.map_or_else(sandbox::free_port, Ok)?
-        );
+        let port = settings.console_port.map_or_else(sandbox::free_port, Ok)?;
+        let console = format!("127.0.0.1:{port}");
         let services = Services::install(
             &control,
             &folder.path,
@@ -293,4 +284,12 @@ impl Drop for Platform {
     fn drop(&mut self) {
         let _ = std::fs::remove_file(self.folder.path.join("ready"));
     }
+}
+
+/// Fetches the programs of a cluster, unless they are at hand.
+fn find_servers() -> Result<()> {
+    for name in ["etcd", "kube-apiserver", "kube-controller-manager"] {
+        sandbox::programs::find(name)?;
+    }
+    Ok(())
 }

@@ -37,7 +37,9 @@ impl Drop for Running {
     fn drop(&mut self) {
         if let Self::Thread(kill, thread) = self {
             kill.cancel();
-            let _ = thread.take().map(JoinHandle::join);
+            if let Some(thread) = thread.take() {
+                let _ = thread.join();
+            }
         }
     }
 }
@@ -90,19 +92,11 @@ impl Services {
             false,
         );
         let folder = root.join("services");
-        let file = |name: &str| folder.join(name).display().to_string();
         Authority::open(&folder)?.issue_for_into(&[tunnel::SERVER_NAME], &folder)?;
-        let [broker, admission, hooks, relay, proxy] = [
-            free_port()?,
-            free_port()?,
-            free_port()?,
-            free_port()?,
-            free_port()?,
-        ]
-        .map(|port| format!("127.0.0.1:{port}"));
+        let addresses = Addresses::free(console)?;
         write_private(
             &root.join("webhooks.url"),
-            format!("http://{hooks}/hooks\n"),
+            format!("http://{}/hooks\n", addresses.hooks),
         )?;
         control.apply(&json!({ "apiVersion": "v1", "kind": "Namespace", "metadata": { "name": NAMESPACE } })).await?;
         let mut services = Self {
@@ -125,74 +119,15 @@ impl Services {
         )
         .await?;
         for name in names {
-            let calling = vec![
-                ("broker-url", format!("https://{broker}")),
-                ("broker-ca-file", file("ca.crt")),
-                ("broker-token-file", file(&format!("{name}.token"))),
-            ];
-            let own = match name {
-                "credential-broker" => vec![
-                    ("listen", broker.clone()),
-                    ("tls-cert-file", file("tls.crt")),
-                    ("tls-key-file", file("tls.key")),
-                    ("relay-url", format!("https://{relay}")),
-                    ("relay-ca-file", file("ca.crt")),
-                    ("relay-token-file", file("credential-broker.token")),
-                ],
-                "plane-relay" => vec![
-                    ("listen", relay.clone()),
-                    ("public-url", format!("https://{relay}")),
-                    ("proxy-listen", proxy.clone()),
-                    ("proxy-address", proxy.clone()),
-                    ("tls-cert-file", file("tls.crt")),
-                    ("tls-key-file", file("tls.key")),
-                    ("tls-ca-file", file("ca.crt")),
-                ],
-                "admission" => vec![("listen", admission.clone()), ("host", "127.0.0.1".into())],
-                "delivery-controller" => vec![
-                    ("listen", hooks.clone()),
-                    ("git-hosts", "*".into()),
-                    ("loopback-host", sandbox::node::HOST.into()),
-                ],
-                "component-controller" | "deploymenttrack-controller" | "resource-controller" => {
-                    Vec::new()
-                }
-                "api-server" => [
-                    calling,
-                    vec![
-                        ("listen", console.into()),
-                        ("public-url", format!("http://{console}")),
-                    ],
-                ]
-                .concat(),
-                _ => calling,
-            };
-            // With the same identity, a restarted service has its Lease back at once.
-            let flags = own.into_iter().chain([
-                ("kubeconfig", file(&format!("{name}.kubeconfig"))),
-                ("identity", "dev".into()),
-            ]);
-            services.arguments.insert(
-                name,
-                flags
-                    .map(|(flag, value)| format!("--{flag}={value}"))
-                    .collect(),
-            );
+            services
+                .arguments
+                .insert(name, addresses.arguments(name, &folder));
         }
         for role in manifests::parse("roles.yaml", ROLES)? {
             control.apply(&role.value).await?;
         }
         if webhooks {
-            for mut registration in manifests::parse("webhooks.yaml", WEBHOOKS)? {
-                for webhook in registration.value["webhooks"]
-                    .as_array_mut()
-                    .into_iter()
-                    .flatten()
-                {
-                    webhook["clientConfig"] = json!({ "url": format!("https://{admission}{}", webhook["clientConfig"]["service"]["path"].as_str().unwrap_or_default()) });
-                }
-                control.apply(&registration.value).await?;
-            }
+            register_webhooks(control, &addresses.admission).await?;
         }
         for name in services.arguments.keys() {
             services.start(name, &[])?;
@@ -319,4 +254,105 @@ pub(super) async fn token(
     )
     .await;
     Ok(minted.map_err(refused)?.token)
+}
+
+/// Where the services listen.
+struct Addresses {
+    broker: String,
+    admission: String,
+    hooks: String,
+    relay: String,
+    proxy: String,
+    console: String,
+}
+
+impl Addresses {
+    fn free(console: &str) -> Result<Self> {
+        let free = || free_port().map(|port| format!("127.0.0.1:{port}"));
+        Ok(Self {
+            broker: free()?,
+            admission: free()?,
+            hooks: free()?,
+            relay: free()?,
+            proxy: free()?,
+            console: console.into(),
+        })
+    }
+
+    /// The command line of one service, whose files are in `folder`.
+    fn arguments(&self, service: &str, folder: &Path) -> Vec<String> {
+        let Self {
+            broker,
+            admission,
+            hooks,
+            relay,
+            proxy,
+            console,
+        } = self;
+        let folder = folder.display();
+        let serving = [
+            format!("--tls-cert-file={folder}/tls.crt"),
+            format!("--tls-key-file={folder}/tls.key"),
+        ];
+        let calling = [
+            format!("--broker-url=https://{broker}"),
+            format!("--broker-ca-file={folder}/ca.crt"),
+            format!("--broker-token-file={folder}/{service}.token"),
+        ];
+        let mut arguments = match service {
+            "credential-broker" => vec![
+                format!("--listen={broker}"),
+                format!("--relay-url=https://{relay}"),
+                format!("--relay-ca-file={folder}/ca.crt"),
+                format!("--relay-token-file={folder}/credential-broker.token"),
+            ],
+            "plane-relay" => vec![
+                format!("--listen={relay}"),
+                format!("--public-url=https://{relay}"),
+                format!("--proxy-listen={proxy}"),
+                format!("--proxy-address={proxy}"),
+                format!("--tls-ca-file={folder}/ca.crt"),
+            ],
+            "admission" => vec![format!("--listen={admission}"), "--host=127.0.0.1".into()],
+            "delivery-controller" => vec![
+                format!("--listen={hooks}"),
+                "--git-hosts=*".into(),
+                format!("--loopback-host={}", sandbox::node::HOST),
+            ],
+            "api-server" => vec![
+                format!("--listen={console}"),
+                format!("--public-url=http://{console}"),
+            ],
+            _ => Vec::new(),
+        };
+        match service {
+            "credential-broker" | "plane-relay" => arguments.extend(serving),
+            "admission"
+            | "delivery-controller"
+            | "component-controller"
+            | "deploymenttrack-controller"
+            | "resource-controller" => {}
+            _ => arguments.extend(calling),
+        }
+        arguments.push(format!("--kubeconfig={folder}/{service}.kubeconfig"));
+        // With the same identity, a restarted service has its Lease back at once.
+        arguments.push("--identity=dev".into());
+        arguments
+    }
+}
+
+/// Points the control plane's webhooks at the `admission` on this machine.
+async fn register_webhooks(control: &Cluster, admission: &str) -> Result<()> {
+    for mut registration in manifests::parse("webhooks.yaml", WEBHOOKS)? {
+        for webhook in registration.value["webhooks"]
+            .as_array_mut()
+            .into_iter()
+            .flatten()
+        {
+            let path = api_types::text(&webhook["clientConfig"]["service"]["path"]);
+            webhook["clientConfig"] = json!({ "url": format!("https://{admission}{path}") });
+        }
+        control.apply(&registration.value).await?;
+    }
+    Ok(())
 }

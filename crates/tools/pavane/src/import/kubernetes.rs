@@ -141,10 +141,7 @@ fn component<'a>(
     let mut template = spec.take("template");
     let pod_labels = template.take("metadata").take("labels").value();
     let mut pod = template.take("spec");
-    let usual = json!({ "restartPolicy": "Always", "dnsPolicy": "ClusterFirst", "schedulerName": "default-scheduler", "terminationGracePeriodSeconds": 30 });
-    for (key, value) in usual.as_object().into_iter().flatten() {
-        pod.skip_if(key, std::slice::from_ref(value));
-    }
+    skip_usual(&mut pod);
     // Each is reported where it is mounted.
     let mut volumes = BTreeMap::from_iter(
         items(&pod.take("volumes").value())
@@ -177,36 +174,19 @@ fn component<'a>(
         }
         let settings = settings(&mut source, &named_ports);
         if index > 0 {
-            render::overlay(
-                &mut draft.application,
-                json!((settings != json!({})).then(|| json!({ "sidecars": { name: settings } }))),
-            );
+            if settings != json!({}) {
+                let sidecar = json!({ "sidecars": { name: settings } });
+                render::overlay(&mut draft.application, sidecar);
+            }
             continue;
         }
         render::overlay(&mut draft.application, settings);
-        for mut from in source.take("envFrom").items() {
-            for (theirs, ours) in [
-                ("configMapRef", "configurationGroupRef"),
-                ("secretRef", "secretRef"),
-            ] {
-                if let Some(name) = from.take(theirs).take("name").text() {
-                    draft.add("envFrom", json!({ ours: { "name": name } }));
-                }
-            }
-        }
+        import_env_from(&mut draft, &mut source);
         for entry in source.take("volumeMounts").items() {
             mount(&mut draft, entry, &mut volumes, claims, notes);
         }
     }
-    let replicas = spec.take("replicas");
-    if draft.application["volumes"].is_array() && replicas.peek().as_u64() > Some(1) {
-        replicas.refuse("it has a volume, so it runs as one replica")
-    } else {
-        render::overlay(
-            &mut draft.application,
-            json!({ "replicas": replicas.value() }),
-        )
-    }
+    import_replicas(&mut draft, spec.take("replicas"));
     draft.application = render::tidy(draft.application.take());
     Component {
         draft,
@@ -462,5 +442,35 @@ fn ingress(mut object: Source, services: &BTreeMap<&str, Leads>, components: &mu
             }
             None => backend.refuse("it leads to none of the Deployments"),
         }
+    }
+}
+
+/// Passes over the fields of a pod that have Kubernetes' own defaults.
+fn skip_usual(pod: &mut Source) {
+    pod.skip_if("restartPolicy", &["Always".into()]);
+    pod.skip_if("dnsPolicy", &["ClusterFirst".into()]);
+    pod.skip_if("schedulerName", &["default-scheduler".into()]);
+    pod.skip_if("terminationGracePeriodSeconds", &[30.into()]);
+}
+
+fn import_env_from(draft: &mut Draft, container: &mut Source) {
+    for mut from in container.take("envFrom").items() {
+        for (theirs, ours) in [
+            ("configMapRef", "configurationGroupRef"),
+            ("secretRef", "secretRef"),
+        ] {
+            if let Some(name) = from.take(theirs).take("name").text() {
+                draft.add("envFrom", json!({ ours: { "name": name } }));
+            }
+        }
+    }
+}
+
+fn import_replicas(draft: &mut Draft, replicas: Source) {
+    if draft.application["volumes"].is_array() && replicas.peek().as_u64() > Some(1) {
+        replicas.refuse("it has a volume, so it runs as one replica");
+    } else {
+        let count = json!({ "replicas": replicas.value() });
+        render::overlay(&mut draft.application, count);
     }
 }

@@ -91,6 +91,7 @@ fn each_form_of_a_variable_is_filled_in() {
 }
 
 #[test]
+#[expect(clippy::too_many_lines, reason = "it is one example")]
 fn a_compose_file_is_read_as_people_write_it() {
     let text = r#"
 x-common: &common { restart: always, image: "app:${TAG:-1}" }
@@ -284,6 +285,7 @@ fn a_double_quoted_value_is_unescaped_as_compose_does_it() {
 }
 
 #[test]
+#[expect(clippy::too_many_lines, reason = "it is one example")]
 fn a_deployment_takes_its_service_ingress_configuration_and_claim_along() {
     let text = r#"
 apiVersion: apps/v1

@@ -93,10 +93,8 @@ impl Args {
         self.run.until_interrupted(self.serve(manifests)).await
     }
 
-    async fn serve(&self, manifests: Vec<Manifest>) -> Result<bool> {
-        let machine = Machine::examine().map_err(with_alternative)?;
-        let folder = Folder::open_for("up", self.settings.dir.as_deref())?;
-        let root = folder.path.clone();
+    /// Takes the public gateway's port, and that for plain HTTP if one is asked for.
+    fn listen(&self) -> Result<(TcpListener, Option<TcpListener>)> {
         let port = if self.port == 0 {
             sandbox::free_port()?
         } else {
@@ -111,7 +109,15 @@ impl Args {
             TcpListener::bind((Ipv4Addr::LOCALHOST, port))
                 .with_context(|| format!("--http-port: can't listen on port {port}"))
         };
-        let http = self.http_port.map(listen).transpose()?;
+        Ok((public, self.http_port.map(listen).transpose()?))
+    }
+
+    async fn serve(&self, manifests: Vec<Manifest>) -> Result<bool> {
+        let machine = Machine::examine().map_err(with_alternative)?;
+        let folder = Folder::open_for("up", self.settings.dir.as_deref())?;
+        let root = folder.path.clone();
+        let (public, http) = self.listen()?;
+        let port = public.local_addr()?.port();
         let offline = self.offline;
         in_background(move || fetch(offline))
             .await
@@ -143,12 +149,7 @@ impl Args {
         let work = async {
             let archives = [images.await?, self.load.clone()].concat();
             let state = root.clone();
-            in_background(move || {
-                archives
-                    .iter()
-                    .try_for_each(|archive| load_image(&state, archive).map(drop))
-            })
-            .await?;
+            in_background(move || load_images(&state, &archives)).await?;
             std::fs::remove_dir_all(root.join("archives"))?;
             let auth_host = data_plane::install(&platform.data, &root).await?;
             platform
@@ -170,4 +171,11 @@ impl Args {
         };
         platform.supervising(work).await
     }
+}
+
+fn load_images(state: &std::path::Path, archives: &[std::path::PathBuf]) -> Result<()> {
+    for archive in archives {
+        load_image(state, archive)?;
+    }
+    Ok(())
 }

@@ -100,7 +100,7 @@ impl Repository {
 /// Not every resolver knows that `*.localhost` is loopback, so the name goes only into the request.
 fn get(address: &str, authority: &[u8], port: u16) -> Result<String> {
     let address: ureq::http::Uri = address.parse()?;
-    let config = controller_runtime::tls::agent_trusting(authority)?;
+    let config = sandbox::http::agent_trusting(authority)?;
     let agent = config
         .proxy(None)
         .timeout_global(Some(Duration::from_secs(5)))

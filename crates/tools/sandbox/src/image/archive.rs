@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 use tar::{Builder, EntryType, Header};
 
-use crate::download::{ARCHITECTURE, hex};
+use crate::download::ARCHITECTURE;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Entry {
@@ -129,7 +129,7 @@ fn add_blob(
         hasher.update(&buffer[..count]);
     }
     let size = content.stream_position()?;
-    let digest = hex(&hasher.finalize());
+    let digest = hex::encode(hasher.finalize());
     content.rewind()?;
     archive.append_data(
         &mut header(EntryType::Regular, 0o644, size),

@@ -129,10 +129,9 @@ fn enter(plan: &Plan) -> Result<()> {
         own_resolver,
         format!("nameserver {ADDRESS}\nsearch cluster.local\n"),
     )?;
-    resolver
-        .as_ref()
-        .map(|path| bind(own_resolver, path))
-        .transpose()?;
+    if let Some(path) = resolver.as_ref() {
+        bind(own_resolver, path)?;
+    }
     mount_change(
         "/",
         MountPropagationFlags::SHARED | MountPropagationFlags::REC,

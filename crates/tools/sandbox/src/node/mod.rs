@@ -11,6 +11,7 @@
 mod gateway_api;
 #[cfg(target_os = "linux")]
 mod init;
+mod layout;
 mod machine;
 mod ownership;
 mod relay;
@@ -18,10 +19,9 @@ mod settings;
 mod supervisor;
 
 use std::{
-    collections::BTreeMap,
     fs::{self, File},
     io::Write,
-    net::{Ipv4Addr, SocketAddr, TcpListener},
+    net::{Ipv4Addr, TcpListener},
     os::unix::{fs::PermissionsExt, process::CommandExt},
     path::{Path, PathBuf},
     process::{Command, Stdio},
@@ -29,38 +29,13 @@ use std::{
 };
 
 use anyhow::{Context, Result, ensure};
+pub use layout::*;
 pub use machine::Machine;
 use relay::Relays;
-use serde::{Deserialize, Serialize};
 
 use crate::{
     Child, Folder, cluster::lasting_port, output, process::ended, programs, write_private,
 };
-
-/// The hidden command of `pavane` that runs [`inside`].
-pub const COMMAND: &str = "in-node";
-/// The node's name.
-pub const NAME: &str = "pavane";
-/// What pods call the host.
-pub const HOST: &str = "host.pavane.internal";
-/// The ports that the Gateways' listeners must have.
-pub const PUBLIC_LISTENER: u16 = 443;
-pub const HTTP_LISTENER: u16 = 80;
-pub const INTERNAL_LISTENER: u16 = 8444;
-/// The NodePort at which the node pulls from the registry.
-pub const REGISTRY_PORT: u16 = 30500;
-
-// From a range that is set aside for documentation, so that they hide no real address.
-const ADDRESS: Ipv4Addr = Ipv4Addr::new(192, 0, 2, 1);
-const HOST_ADDRESS: Ipv4Addr = Ipv4Addr::new(192, 0, 2, 2);
-const INTERNAL_ADDRESS: Ipv4Addr = Ipv4Addr::new(192, 0, 2, 3);
-const GIT_ADDRESS: Ipv4Addr = Ipv4Addr::new(192, 0, 2, 4);
-
-// Where the node sees things.
-const STATE: &str = "/run/pavane/state";
-const BIN: &str = "/run/pavane/bin";
-const CACHE: &str = "/run/pavane/cache";
-const PLAN: &str = "/run/pavane/plan.json";
 
 const PROGRAMS: &[&str] = &[
     "etcd",
@@ -98,20 +73,6 @@ pub struct Network {
     /// One more, which they reach as `git://git.pavane.internal`.
     pub git: Option<u16>,
     pub offline: bool,
-}
-
-/// What the host tells the node.
-#[derive(Debug, Deserialize, Serialize)]
-struct Plan {
-    state: PathBuf,
-    cache: PathBuf,
-    programs: BTreeMap<String, PathBuf>,
-    api_port: u16,
-    public_port: u16,
-    internal_domain: String,
-    /// Addresses in the node, each with the port of the host that it leads to.
-    forwards: BTreeMap<SocketAddr, u16>,
-    offline: bool,
 }
 
 /// Runs one of the node's own two processes.
@@ -173,19 +134,7 @@ impl Node {
                 .collect(),
             offline: network.offline,
         };
-        let mut relays = Relays::new(&state.join("sockets"))?;
-        relays.send(
-            TcpListener::bind((Ipv4Addr::LOCALHOST, plan.api_port))?,
-            "api",
-        )?;
-        relays.send(network.public, "public")?;
-        network
-            .http
-            .map(|listener| relays.send(listener, "http"))
-            .transpose()?;
-        for (address, port) in &plan.forwards {
-            relays.deliver(&address.to_string(), (Ipv4Addr::LOCALHOST, *port).into())?;
-        }
+        let relays = open_relays(&plan, network.public, network.http)?;
 
         let mut command = Command::new(&machine.unshare);
         command
@@ -306,4 +255,21 @@ pub fn load_image(root: &Path, archive: &Path) -> Result<Vec<String>> {
         archive.display()
     );
     Ok(names)
+}
+
+/// Joins the host's ports to the node's sockets, in both directions.
+fn open_relays(plan: &Plan, public: TcpListener, http: Option<TcpListener>) -> Result<Relays> {
+    let mut relays = Relays::new(&plan.state.join("sockets"))?;
+    relays.send(
+        TcpListener::bind((Ipv4Addr::LOCALHOST, plan.api_port))?,
+        "api",
+    )?;
+    relays.send(public, "public")?;
+    if let Some(listener) = http {
+        relays.send(listener, "http")?;
+    }
+    for (address, port) in &plan.forwards {
+        relays.deliver(&address.to_string(), (Ipv4Addr::LOCALHOST, *port).into())?;
+    }
+    Ok(relays)
 }

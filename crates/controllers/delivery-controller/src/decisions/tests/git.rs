@@ -1,4 +1,4 @@
-use api_types::{Heard, Provider, PullRequest};
+use api_types::{Provider, PullRequest, WebhookEvents};
 
 use super::*;
 use crate::decisions::{
@@ -35,7 +35,7 @@ fn a_list_that_may_be_cut_short_counts_as_every_file() {
 #[test]
 fn a_push_counts_once_in_any_order_and_a_missed_one_is_built() {
     let wanted = |pushes: &[(u8, u8, &str)]| {
-        let mut heard = Heard::default();
+        let mut heard = WebhookEvents::default();
         for (before, after, file) in pushes {
             Push::of(&push(*before, *after, file), "main")
                 .unwrap()

@@ -47,6 +47,7 @@ fn settle(world: &mut World, object: &str) -> Vec<String> {
 }
 
 #[test]
+#[expect(clippy::too_many_lines, reason = "it is one model")]
 fn no_history_skips_an_approval_an_analysis_or_a_freeze_or_applies_anything_else_or_twice() {
     let mut writes = 0;
     for seed in 0..20 {

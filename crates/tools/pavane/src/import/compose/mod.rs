@@ -139,7 +139,8 @@ impl Reader<'_> {
                 .any(|name| name == "*" || profiles.iter().any(|own| own == name))
     }
 
-    fn services(&mut self, services: Source, target: &Target) -> Result<Vec<Value>> {
+    /// Notes the services that become Resources, and gives the others that Compose would start.
+    fn sort_out(&mut self, services: Source) -> Result<Vec<(String, Source)>> {
         let mut names = BTreeSet::new();
         let mut others = Vec::new();
         for (name, mut service) in services.entries() {
@@ -170,6 +171,11 @@ impl Reader<'_> {
                 others.push((name, service));
             }
         }
+        Ok(others)
+    }
+
+    fn services(&mut self, services: Source, target: &Target) -> Result<Vec<Value>> {
+        let others = self.sort_out(services)?;
         let stated = BTreeMap::from_iter(
             others
                 .iter()

@@ -258,12 +258,7 @@ impl Reader<'_> {
             draft.add_alias(&other_name, &alias);
         }
         other_name.text();
-        for entry in service.take("ports").items() {
-            port(&mut draft, entry, true);
-        }
-        for entry in service.take("expose").items() {
-            port(&mut draft, entry, false);
-        }
+        add_ports(&mut draft, &mut service);
         for entry in service.take("volumes").items() {
             self.mount(&mut draft, entry);
         }
@@ -278,44 +273,62 @@ impl Reader<'_> {
             ));
         }
 
-        let mut deploy = service.take("deploy");
-        let replicas = deploy
-            .take("replicas")
-            .text()
-            .or(service.take("scale").text())
-            .and_then(|count| count.parse::<u16>().ok());
-        let is_one_too_many = replicas > Some(1) && draft.application["volumes"].is_array();
-        if is_one_too_many {
-            service.note("it has a volume, so it runs as one replica");
-        }
-        let mut resources = deploy.take("resources");
-        let mut amounts = |side: &str, cpu: Option<String>, memory: Option<String>| {
-            let mut stated = resources.take(side);
-            let cpu = stated.take("cpus").text().or(cpu);
-            let memory = bytes(stated.take("memory")).or(memory);
-            (cpu.is_some() || memory.is_some()).then(|| json!({ "cpu": cpu, "memory": memory }))
-        };
-        let settings = json!({
-            "replicas": if is_one_too_many { None } else { replicas },
-            "resourceLimits": amounts("limits", service.take("cpus").text(), bytes(service.take("mem_limit"))),
-            "resourceRequests": amounts("reservations", None, bytes(service.take("mem_reservation"))),
-            "probes": probe.map(|probe| json!({ "readinessProbe": probe })),
-        });
-        render::overlay(&mut draft.application, render::tidy(settings));
-
-        service.skip_if("restart", &["always".into(), "unless-stopped".into()]);
-        service
-            .take("restart")
-            .refuse("a component is always restarted; a ScheduledTask or a hook runs to its end");
-        service
-            .take("depends_on")
-            .refuse("components start together, and one that ends is started again");
-        service
-            .take("networks")
-            .refuse("a project's components share one network");
-        service
-            .take("secrets")
-            .refuse("use pavane secret set, and application.fileMounts");
+        size(&mut draft, &mut service, probe);
+        refuse_the_rest(&mut service);
         Ok(draft)
     }
+}
+
+fn add_ports(draft: &mut Draft, service: &mut Source) {
+    for entry in service.take("ports").items() {
+        port(draft, entry, true);
+    }
+    for entry in service.take("expose").items() {
+        port(draft, entry, false);
+    }
+}
+
+/// Takes over the replicas, the amounts and the readiness `probe`.
+fn size(draft: &mut Draft, service: &mut Source, probe: Option<serde_json::Value>) {
+    let mut deploy = service.take("deploy");
+    let replicas = deploy
+        .take("replicas")
+        .text()
+        .or(service.take("scale").text())
+        .and_then(|count| count.parse::<u16>().ok());
+    let is_one_too_many = replicas > Some(1) && draft.application["volumes"].is_array();
+    if is_one_too_many {
+        service.note("it has a volume, so it runs as one replica");
+    }
+    let mut resources = deploy.take("resources");
+    let mut amounts = |side: &str, cpu: Option<String>, memory: Option<String>| {
+        let mut stated = resources.take(side);
+        let cpu = stated.take("cpus").text().or(cpu);
+        let memory = bytes(stated.take("memory")).or(memory);
+        (cpu.is_some() || memory.is_some()).then(|| json!({ "cpu": cpu, "memory": memory }))
+    };
+    let settings = json!({
+        "replicas": if is_one_too_many { None } else { replicas },
+        "resourceLimits": amounts("limits", service.take("cpus").text(), bytes(service.take("mem_limit"))),
+        "resourceRequests": amounts("reservations", None, bytes(service.take("mem_reservation"))),
+        "probes": probe.map(|probe| json!({ "readinessProbe": probe })),
+    });
+    render::overlay(&mut draft.application, render::tidy(settings));
+}
+
+/// Says what stands in for the fields that have no counterpart.
+fn refuse_the_rest(service: &mut Source) {
+    service.skip_if("restart", &["always".into(), "unless-stopped".into()]);
+    service
+        .take("restart")
+        .refuse("a component is always restarted; a ScheduledTask or a hook runs to its end");
+    service
+        .take("depends_on")
+        .refuse("components start together, and one that ends is started again");
+    service
+        .take("networks")
+        .refuse("a project's components share one network");
+    service
+        .take("secrets")
+        .refuse("use pavane secret set, and application.fileMounts");
 }

@@ -5,15 +5,17 @@
 use std::collections::BTreeSet;
 
 use api_types::{
-    Application, Binding, BindingSpec, Connection, DeletionPolicy, EndpointStatus, Object, Owner,
-    Preview, PreviewSpec, Problem, ProjectSpec, Reason, Release, ReleaseResource, ReleaseSpec,
-    ResourceSpec, Running, WorkloadTemplate, given, labels, names,
+    Application, Binding, Connection, DeletionPolicy, Object, Owner, Preview, Problem, ProjectSpec,
+    Reason, Release, ReleaseResource, ReleaseSpec, ResourceSpec, Running, WorkloadTemplate, given,
+    labels, names,
 };
 use hierarchy::{Scope, View};
 use validation::{Instance, ReleaseLimits};
 
+use super::input;
 use crate::{
-    Placement, connections, exposure::Exposure, settings::OwnSettings, workload::DeploymentInput,
+    AnyBinding, Placement,
+    pipeline::{connections, settings::OwnSettings},
 };
 
 /// What is added to the waves of an instance's objects, so that they are healthy before any hook runs.
@@ -32,20 +34,6 @@ pub fn environment(view: &View, project: &str) -> Result<String, Problem> {
         )));
     }
     Ok(first)
-}
-
-/// The endpoints of the same pull request's previews of these components.
-pub(crate) fn offers(view: &View, own: &PreviewSpec, components: &[Scope]) -> Vec<EndpointStatus> {
-    let all = components
-        .iter()
-        .flat_map(|scope| view.list::<PreviewSpec>(scope));
-    let alike = all.filter(|other| {
-        (&other.spec.repository, other.spec.number) == (&own.repository, own.number)
-            && !other.is_deleting()
-    });
-    alike
-        .flat_map(|other| other.status.details.endpoints.clone())
-        .collect()
 }
 
 /// `built` is the Workload that the build printed. Without one, `image` goes into the Binding's.
@@ -67,24 +55,22 @@ pub fn release(
         ));
     }
     let environment = environment(view, &owner.project_name)?;
-    let template = |binding: &Binding| {
-        built.unwrap_or_else(|| {
-            let mut template = binding.workload_spec.clone();
-            let main = template.main().unwrap_or("main").to_owned();
-            template.containers.entry(main).or_default().image = image.into();
-            template
-        })
-    };
-    let (objects, mut running) = match view
+    let model = view
         .bindings_in(owner, &environment)
         .first()
-        .and_then(|found| Placement::of(view, found))
-    {
-        Some(Placement::Service(model)) => {
-            render(view, preview, &model, template(&model.spec.common))?
-        }
-        Some(Placement::WebApplication(model)) => {
-            render(view, preview, &model, template(&model.spec.common))?
+        .and_then(|found| Placement::of(view, found));
+    let (objects, mut running) = match model {
+        Some(Placement::Binding(mut model))
+            if model.kind != api_types::Kind::ScheduledTaskBinding =>
+        {
+            let workload = &mut model.common.workload_spec;
+            if let Some(built) = built {
+                *workload = built;
+            } else {
+                let main = workload.main().unwrap_or("main").to_owned();
+                workload.containers.entry(main).or_default().image = image.into();
+            }
+            render(view, preview, model)?
         }
         _ => {
             let cause = format!(
@@ -113,20 +99,9 @@ pub fn release(
     Ok((release, running))
 }
 
-fn render<S: BindingSpec>(
-    view: &View,
-    preview: &Preview,
-    model: &Object<S>,
-    workload_spec: WorkloadTemplate,
-) -> Result<(Vec<render::Resource>, Running), Problem> {
-    let stated = model.spec.common();
-    let mut own = OwnSettings::of(
-        view,
-        &stated.owner,
-        &stated.environment,
-        stated.application.as_ref(),
-    );
-    // A name or a domain would take the environment's requests.
+/// The model's settings, without what would take the environment's requests or outlive the preview.
+fn settings(view: &View, model: &AnyBinding) -> OwnSettings {
+    let mut own = model.own_settings(view);
     own.application = Application {
         aliases: Vec::new(),
         domains: Vec::new(),
@@ -135,56 +110,57 @@ fn render<S: BindingSpec>(
         availability: None,
         replicas: Some(1),
         ..render::merge_application(
-            stated.inherited_application.as_ref(),
+            model.common.inherited_application.as_ref(),
             Some(&own.application),
         )
     };
     for volume in &mut own.application.volumes {
         volume.deletion_policy = Some(DeletionPolicy::Delete);
     }
-    let connections = connections::all(&workload_spec.connections, &own.application);
-    let instances = instances(view, preview, &stated.environment, connections.values())?;
+    own
+}
+
+/// `model` is the environment's Binding, with the preview's Workload.
+fn render(
+    view: &View,
+    preview: &Preview,
+    mut model: AnyBinding,
+) -> Result<(Vec<render::Manifest>, Running), Problem> {
+    let mut own = settings(view, &model);
+    model.metadata.name = Some(preview.name().into());
+    model.common.inherited_application = None;
+    model.common.release_state = Default::default();
+    let Binding {
+        owner, environment, ..
+    } = &model.common;
+    let connections = connections::all(&model.common.workload_spec.connections, &own.application);
+    let instances = instances(view, preview, environment, connections.values())?;
     // With no database of its own, a migration could only change the environment's.
     if instances.is_empty() {
         own.application.hooks = None;
     }
-    let common = Binding {
-        workload_spec,
-        inherited_application: None,
-        release_state: Default::default(),
-        ..stated.clone()
-    };
-    let object = Object::new(
-        model.org(),
-        preview.name(),
-        S::new(common, model.spec.published()),
-    );
-    let component = format!("{}-pr-{}", stated.owner.component_name, preview.spec.number);
-    let exposure = Exposure::under(
+
+    let mut input = input::read(view, &model, &own);
+    input.preview = Some(preview);
+    input.owner.component_name = format!("{}-pr-{}", owner.component_name, preview.spec.number);
+    let plan = input.plan(
         view,
-        &object,
-        &view.require_destination(&stated.environment)?,
-        &component,
-        own,
+        &view.require_target(environment)?,
+        preview,
+        &mut Default::default(),
     );
-    let routing = exposure.routing(view, &[]);
-    Problem::join([routing.faults, routing.refusals].concat())?;
-    let input = DeploymentInput::from_binding(view, &object, &exposure)?;
-    let workload = DeploymentInput {
-        preview: Some(preview),
-        ..input
-    }
-    .render(view)?;
-    let objects = [instances, workload.rendered.objects, routing.objects].concat();
+    Problem::join([plan.routing.faults, plan.routing.refusals].concat())?;
+    let version = plan.version?;
+    let objects = [instances, version.staged.objects].concat();
     check_secrets(
         view,
-        &stated.owner.project_name,
-        &stated.environment,
+        &owner.project_name,
+        environment,
         &objects,
-        &workload.groups,
+        &version.groups,
     )?;
     let mut running = Running::default();
-    running.show(Some(workload.image), exposure.statuses(&[]));
+    running.show(Some(version.image), version.endpoints);
     Ok((objects, running))
 }
 
@@ -194,7 +170,7 @@ fn instances<'a>(
     preview: &Preview,
     environment: &str,
     connections: impl Iterator<Item = &'a Connection>,
-) -> Result<Vec<render::Resource>, Problem> {
+) -> Result<Vec<render::Manifest>, Problem> {
     let project = Scope::project(&preview.spec.owner.project_name);
     let mut seen = BTreeSet::new();
     let mut objects = Vec::new();
@@ -225,7 +201,7 @@ fn check_secrets(
     view: &View,
     project: &str,
     environment: &str,
-    objects: &[render::Resource],
+    objects: &[render::Manifest],
     groups: &hierarchy::Groups,
 ) -> Result<(), Problem> {
     let pipeline = view.pipeline_of(project)?;
@@ -233,7 +209,7 @@ fn check_secrets(
     let everything = serde_json::json!(objects);
     let named = validation::secrets_named(&everything);
     let pulled_with = view
-        .destination(environment)?
+        .main_target(environment)?
         .plane
         .spec
         .registry

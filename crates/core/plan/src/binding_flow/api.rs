@@ -6,7 +6,8 @@ use api_types::{
 };
 use hierarchy::{Scope, View};
 
-use crate::exposure::Exposure;
+use super::exposure;
+use crate::{AnyBinding, pipeline::routes};
 
 /// The address that the API's binding in its own environment reports.
 pub fn address_of_api(view: &View, api: &API) -> Option<String> {
@@ -28,7 +29,7 @@ pub fn address_of_api_binding(
     let api = view
         .get::<ApiSpec>(&spec.api_name)
         .ok_or_else(|| Problem::not_found(Kind::API, &spec.api_name))?;
-    let destination = view.destination(&spec.environment_name)?;
+    let target = view.main_target(&spec.environment_name)?;
     view.named::<ApiClassSpec>(&spec.api_class_name)?;
     let absent = || {
         let message = format!(
@@ -47,20 +48,23 @@ pub fn address_of_api_binding(
         .readiness()?;
 
     // This object is no part of the Binding's generation, so only the Release shows whether its routes are there.
-    let mut exposure = Exposure::of(view, service, &destination);
-    exposure.keep_hosts(&mut service.status.details.former_hosts.clone());
+    let binding = AnyBinding::from(&**service);
+    let (exposure, _) = exposure::read(view, &binding, &binding.own_settings(view).application);
+    let place = routes::place(view, &binding.common.owner, &target);
+    let mut routes = exposure.routes(view, &place);
+    routes.keep_hosts(&mut service.status.details.former_hosts.clone());
     let release = view
         .get::<ReleaseSpec>(service.name())
         .filter(|release| release.is_ready());
     let is_published = release
         .map(|release| release.spec.objects())
         .is_some_and(|held| {
-            let routing = exposure.routing(view, &held);
+            let routing = routes.routing(view, &place.labels(), &held);
             routing.faults.is_empty()
                 && routing.refusals.is_empty()
                 && routing.objects.iter().all(|object| held.contains(object))
         });
-    let endpoint = exposure
+    let endpoint = routes
         .statuses(&[])
         .into_iter()
         .find(|endpoint| is_published && endpoint.name == api.logical_name());

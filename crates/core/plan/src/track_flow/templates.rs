@@ -1,18 +1,20 @@
 //! The Endpoints that a Deployment's templates give.
 
-use api_types::{
-    Endpoint, EndpointSpec, EndpointTemplate, Problem, Reason, ReleaseState, labels, names,
-};
+use api_types::{Endpoint, EndpointSpec, EndpointTemplate, Problem, Reason, ReleaseState, labels};
 use hierarchy::View;
 
-use crate::{DeploymentPlan, closing, deployment::own_settings, domains, endpoint::endpoint_of};
+use super::{
+    deployment::{DeploymentPlan, own_settings},
+    endpoint::endpoint_of,
+};
+use crate::pipeline::{closing, domains};
 
 impl DeploymentPlan {
     /// Each Endpoint as it should be.
     pub fn endpoints(&self, view: &View) -> Result<Vec<Endpoint>, Problem> {
         let mut endpoints: Vec<Endpoint> = Vec::new();
         for template in &self.templates {
-            let name = names::name(&[self.deployment.name(), template.name()]);
+            let name = self.endpoint_name(template);
             let current = view.get::<EndpointSpec>(&name);
             if endpoints.iter().any(|earlier| earlier.name() == name) {
                 return Err(Problem::invalid(
@@ -44,8 +46,8 @@ impl DeploymentPlan {
         let all = own_settings(view, &self.summary, &self.deployment)
             .application
             .domains;
-        let unmet = domains::stated(&all)
-            .filter_map(|stated| endpoint_of(view, &self.summary, &stated).err());
+        let unmet =
+            domains::all(&all).filter_map(|domain| endpoint_of(view, &self.summary, &domain).err());
         Problem::join(unmet.collect())
     }
 
@@ -63,7 +65,7 @@ impl DeploymentPlan {
         stale
     }
 
-    /// While the rest can't be rendered: each Endpoint that exists and has asked for protection or dropped a level, with
+    /// While the old version must stay: each Endpoint that exists and has asked for protection or dropped a level, with
     /// only that changed.
     pub fn protected_endpoints(&self, view: &View) -> Vec<Endpoint> {
         let protected = |wanted: Endpoint| {

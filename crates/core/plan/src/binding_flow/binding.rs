@@ -8,6 +8,8 @@ use api_types::{
 };
 use hierarchy::{Scope, Summary, View};
 
+use crate::pipeline::rollout::lineage_labels;
+
 /// The Workload of that name, else the component's only one.
 pub fn workload_of(view: &View, runnable: &api_types::Runnable) -> Result<Arc<Workload>, Problem> {
     let scope = Scope::owner(&runnable.owner);
@@ -130,16 +132,4 @@ pub(crate) fn second_binding(first: &Summary) -> Problem {
     let message =
         format!("{first} already runs this component in {environment}; change that one instead");
     Problem::waiting(Reason::BindingConflict, message)
-}
-
-/// The labels of a Binding and of its Release.
-pub(crate) fn lineage_labels<'a>(
-    owner: &'a Owner,
-    environment: &'a str,
-) -> [(&'a str, &'a str); 3] {
-    [
-        (labels::PROJECT, &owner.project_name),
-        (labels::COMPONENT, &owner.component_name),
-        (labels::ENVIRONMENT, environment),
-    ]
 }

@@ -1,6 +1,6 @@
 //! A Trigger's `status.heard`, which any replica may write.
 
-use api_types::{Heard, Problem, Reason, Trigger};
+use api_types::{Problem, Reason, Trigger, WebhookEvents};
 use controller_runtime::Writer;
 use kube::{Api, api::Patch};
 use serde_json::json;
@@ -11,18 +11,18 @@ const MOST_RACES: usize = 8;
 pub async fn change(
     write: &Writer,
     trigger: &Trigger,
-    change: impl Fn(&mut Heard) -> Result<(), Problem>,
-) -> Result<Heard, Problem> {
+    change: impl Fn(&mut WebhookEvents) -> Result<(), Problem>,
+) -> Result<WebhookEvents, Problem> {
     let api = Api::<Trigger>::namespaced(write.client.clone(), trigger.org());
     let mut races = 0;
     loop {
         let stored = Writer::call("read the Trigger", api.get(trigger.name())).await?;
-        let mut heard = stored.status.details.heard.clone().unwrap_or_default();
-        change(&mut heard)?;
+        let mut events = stored.status.details.heard.clone().unwrap_or_default();
+        change(&mut events)?;
         let Some(changed) =
-            api_types::merge_patch(&json!(stored.status.details.heard), &json!(heard))
+            api_types::merge_patch(&json!(stored.status.details.heard), &json!(events))
         else {
-            return Ok(heard);
+            return Ok(events);
         };
         let patch = Patch::Merge(
             json!({ "metadata": { "resourceVersion": stored.metadata.resource_version }, "status": { "heard": changed } }),
@@ -36,7 +36,7 @@ pub async fn change(
             Err(problem) if problem.reason == Reason::Superseded && races < MOST_RACES => {
                 races += 1
             }
-            written => return written.map(|_| heard),
+            written => return written.map(|_| events),
         }
     }
 }

@@ -3,15 +3,14 @@
 use std::collections::BTreeMap;
 
 use api_types::{
-    Address, Application, BindingSpec, Connection, EndpointSpec, EndpointStatus, EnvVar, Preview,
-    PreviewSpec, Problem, Reason, ResourceSpec, ServiceBindingSpec, WebApplicationBindingSpec,
-    labels,
+    Address, Application, Connection, EnvVar, Preview, PreviewSpec, Problem, Reason, ResourceSpec,
 };
-use hierarchy::{Destination, Scope, View};
+use hierarchy::{Scope, View};
 use render::placeholder;
 use validation::Instance;
 
-use crate::{exposure::Exposure, settings::component_scopes};
+use super::settings::component_scopes;
+use crate::offers::{self, Caller};
 
 type Connections = BTreeMap<String, Connection>;
 
@@ -92,33 +91,6 @@ fn check_provisioned(resource: &api_types::Resource, environment: &str) -> Resul
     ))
 }
 
-/// From the target's spec and not its status, so that two components may call each other.
-/// For a caller in another project, an address that somebody else has is left out.
-fn offered<S: BindingSpec>(
-    view: &View,
-    target: &Scope,
-    destination: &Destination,
-    is_foreign: bool,
-) -> Vec<EndpointStatus> {
-    let mut offers = Vec::new();
-    for binding in view.list::<S>(target) {
-        if !view.is_same_environment(
-            destination.environment.logical_name(),
-            &binding.spec.common().environment,
-        ) {
-            continue;
-        }
-        let mut endpoints = Exposure::of(view, &binding, destination).statuses(&[]);
-        if is_foreign && let Some(release) = view.get::<api_types::ReleaseSpec>(binding.name()) {
-            for endpoint in &mut endpoints {
-                endpoint.hide_addresses(&release.status.details.taken_addresses);
-            }
-        }
-        offers.extend(endpoints);
-    }
-    offers
-}
-
 fn address(
     view: &View,
     own: &str,
@@ -136,8 +108,8 @@ fn address(
     let project = parameter("projectName").unwrap_or(own);
     let component = parameter("componentName").unwrap_or_default();
     let endpoint = parameter("endpoint").unwrap_or_default();
-    let destination = view.destination(environment)?;
-    let targets = component_scopes(view, project, component);
+    let target = view.main_target(environment)?;
+    let scopes = component_scopes(view, project, component);
     let is_foreign = view.project_name(project) != view.project_name(own);
     if preview.is_some() && view.is_protected(project, environment) {
         let cause = format!(
@@ -145,28 +117,15 @@ fn address(
         );
         return Err(Problem::waiting(Reason::PreviewNotIsolated, cause));
     }
-    let bound = |target| {
-        [
-            offered::<ServiceBindingSpec>(view, target, &destination, is_foreign),
-            offered::<WebApplicationBindingSpec>(view, target, &destination, is_foreign),
-        ]
-        .concat()
-    };
-    let mut offers = Vec::from_iter(
-        preview
-            .iter()
-            .flat_map(|own| crate::preview::offers(view, own, &targets)),
+    let offers = offers::all(
+        view,
+        &scopes,
+        &target,
+        &Caller {
+            is_foreign,
+            preview,
+        },
     );
-    offers.extend(targets.iter().flat_map(bound));
-    let tracked = targets
-        .iter()
-        .flat_map(|target| view.list::<EndpointSpec>(target))
-        .filter(|found| {
-            found.label(labels::ENVIRONMENT).is_some_and(|name| {
-                view.is_same_environment(destination.environment.logical_name(), name)
-            })
-        });
-    offers.extend(tracked.flat_map(|found| found.status.details.running.endpoints.clone()));
 
     let unresolved = |cause: String| {
         Problem::waiting(

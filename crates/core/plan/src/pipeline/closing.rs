@@ -4,12 +4,12 @@
 //! be. So new protection is applied by itself, and a route whose protection can't be worked out is withheld.
 
 use api_types::{EndpointSpec, Problem, Release, labels};
-use render::{Level, Resource, Routing, asks_gateway_auth};
+use render::{Level, Manifest, Routing, asks_gateway_auth};
 
 /// A route may outlive its class, but may not go on without one that it has newly named. `old` is what runs.
 pub fn lack_class(
     routing: &mut Routing,
-    old: &[Resource],
+    old: &[Manifest],
     route: &str,
     class: &str,
     problem: Problem,
@@ -40,17 +40,8 @@ pub fn withheld_by(release: &Release) -> Vec<String> {
 }
 
 /// Closes each of the `unwanted` routes that may still be open, so that no hook, canary or fault keeps a level that
-/// has been taken away. `old` is what the `current` Release holds.
-pub fn unpublish(
-    routing: &mut Routing,
-    unwanted: &[String],
-    current: Option<&Release>,
-    old: &[Resource],
-) {
-    let closing = current
-        .filter(|release| !release.is_ready())
-        .map(withheld_by)
-        .unwrap_or_default();
+/// has been taken away. `closing` are the routes whose deletion was asked for, and `old` what else was.
+pub fn unpublish(routing: &mut Routing, unwanted: &[String], closing: &[String], old: &[Manifest]) {
     let may_be_open =
         |route: &&String| closing.contains(route) || old.iter().any(|(id, _)| id == *route);
     routing
@@ -67,7 +58,7 @@ pub fn drops_a_level(current: &EndpointSpec, wanted: &EndpointSpec) -> bool {
 }
 
 /// The protection of those routes that `runs` picks.
-pub fn guards(routing: &Routing, runs: impl Fn(&str) -> bool) -> Vec<Resource> {
+pub fn guards(routing: &Routing, runs: impl Fn(&str) -> bool) -> Vec<Manifest> {
     routing
         .guards
         .iter()
@@ -77,7 +68,7 @@ pub fn guards(routing: &Routing, runs: impl Fn(&str) -> bool) -> Vec<Resource> {
 }
 
 /// What runs, without the routes that are withheld, and with the protection of the others.
-pub fn secure(mut objects: Vec<Resource>, routing: &Routing) -> Vec<Resource> {
+pub fn secure(mut objects: Vec<Manifest>, routing: &Routing) -> Vec<Manifest> {
     objects.retain(|(id, _)| !routing.withheld.contains(id));
     for (guard_id, guard) in guards(routing, |route| objects.iter().any(|(id, _)| id == route)) {
         match objects.iter_mut().find(|(id, _)| *id == guard_id) {

@@ -5,21 +5,27 @@ use hierarchy::View;
 use render::{Place, Route};
 
 /// A domain with the field that states it.
-pub struct Stated<'a> {
-    pub field: String,
-    pub domain: &'a Domain,
+#[derive(Clone)]
+pub struct OwnDomain {
+    field: String,
+    domain: Domain,
 }
 
-pub fn stated(domains: &[Domain]) -> impl Iterator<Item = Stated<'_>> {
-    domains.iter().enumerate().map(|(index, domain)| Stated {
+/// Each of an application's `domains`.
+pub fn all(domains: &[Domain]) -> impl Iterator<Item = OwnDomain> {
+    domains.iter().enumerate().map(|(index, domain)| OwnDomain {
         field: format!("application.domains[{index}]"),
-        domain,
+        domain: domain.clone(),
     })
 }
 
-impl Stated<'_> {
+impl OwnDomain {
+    /// The id of its route. `owner` is the name of the Binding or Endpoint.
+    pub fn route_id(&self, owner: &str) -> String {
+        render::RouteNames::of_domain(owner, &self.domain).route
+    }
     /// The endpoint that it means, of those that are `public`.
-    pub fn endpoint<'a>(&self, public: &[&'a str]) -> Result<&'a str, Problem> {
+    pub fn endpoint<'a>(&self, public: &'a [String]) -> Result<&'a str, Problem> {
         let cause = match (given(&self.domain.endpoint), public) {
             (None, [only]) => return Ok(only),
             (Some(name), _) if let Some(found) = public.iter().find(|found| **found == name) => {
@@ -39,10 +45,10 @@ impl Stated<'_> {
         owner: &str,
         public: &Route,
     ) -> Result<Route, Problem> {
-        let route = public.on_domain(place, owner, &self.field, self.domain)?;
-        given(&self.domain.tls.secret_ref)
-            .map(|secret| self.check_certificate(view, place, secret))
-            .transpose()?;
+        let route = public.on_domain(place, owner, &self.field, &self.domain)?;
+        if let Some(secret) = given(&self.domain.tls.secret_ref) {
+            self.check_certificate(view, place, secret)?;
+        }
         Ok(route)
     }
 

@@ -1,0 +1,270 @@
+//! The reconciler of Deployments.
+
+use std::collections::BTreeMap;
+
+use api_types::{
+    Deployment, DeploymentSpec, EndpointSpec, Kind, Problem, Reason, ReleaseState, Remedy, labels,
+};
+use apply_engine::{
+    DesiredState, Engine, Request,
+    kinds::CILIUM_POLICY,
+    profiles::{DEPLOYMENT_KINDS, DEPLOYMENTS as PROFILE},
+};
+use controller_runtime::{Cx, Name, Ready, Reconciler};
+use plan::{DeploymentPlan, NextState};
+use render::types::ComponentTypes;
+
+use crate::endpoints;
+
+const ARTIFACT_RESOLVED: &str = "ArtifactResolved";
+
+pub struct Deployments {
+    pub engine: Engine,
+    pub types: ComponentTypes,
+}
+
+impl Deployments {
+    /// Looks up what the Deployment refers to, and reports on its artifact.
+    fn resolve(
+        &self,
+        cx: &mut Cx<DeploymentSpec>,
+        deployment: &Deployment,
+    ) -> Result<DeploymentPlan, Problem> {
+        let resolved = DeploymentPlan::resolve(cx, &self.types, &cx.summary, deployment);
+        match &resolved {
+            Ok(plan) => cx.status.set(
+                ARTIFACT_RESOLVED,
+                true,
+                Reason::ArtifactResolvedSuccessfully,
+                &format!("the image is {}", plan.image),
+            ),
+            Err(problem)
+                if problem.reason == Reason::ArtifactNotFound
+                    || problem.reason == Reason::ArtifactBuildNotFound =>
+            {
+                cx.status
+                    .set(ARTIFACT_RESOLVED, false, &problem.reason, &problem.message);
+            }
+            Err(_) => {}
+        }
+        resolved
+    }
+
+    /// Plans the Deployment. If that fails, its Endpoints still take new protection.
+    async fn plan(
+        &self,
+        cx: &mut Cx<DeploymentSpec>,
+        deployment: &Deployment,
+    ) -> Result<(DeploymentPlan, NextState), Problem> {
+        let plan = self.resolve(cx, deployment)?;
+        let cluster = self.engine.open(cx, &plan.plane).await?;
+        cx.drop_stale_pins(&deployment.spec.pinned_groups).await?;
+        match plan.next_state(cx, cluster.serves(&CILIUM_POLICY)) {
+            Ok(next) => Ok((plan, next)),
+            Err(problem) => {
+                endpoints::ensure(cx, &plan.protected_endpoints(cx)).await?;
+                Err(problem)
+            }
+        }
+    }
+
+    async fn sync(
+        &self,
+        cx: &mut Cx<DeploymentSpec>,
+        desired_state: DesiredState,
+    ) -> Result<(), Problem> {
+        let claim = (PROFILE.claim)(&plan::identity_labels(cx, &cx.summary));
+        self.engine
+            .sync(
+                cx,
+                Request {
+                    claim,
+                    ..Request::of(desired_state)
+                },
+            )
+            .await
+    }
+
+    /// Keeps what runs in repair while the plan has this `problem`, which is what gets reported.
+    async fn repair(&self, cx: &mut Cx<DeploymentSpec>, problem: Problem) -> Problem {
+        if problem.remedy == Remedy::Retry {
+            return problem;
+        }
+        cx.status.details.trial = None;
+        if let Some(desired_state) = plan::repair(cx, &cx.summary, &cx.status.details)
+            && let Err(failure) = self.sync(cx, desired_state).await
+        {
+            cx.retry_if_needed(&failure);
+        }
+        problem
+    }
+
+    /// Writes the Rollout, the plane's objects and the Endpoints. `Ok` once all of them are healthy.
+    async fn deliver(
+        &self,
+        cx: &mut Cx<DeploymentSpec>,
+        plan: &DeploymentPlan,
+        next: &NextState,
+    ) -> Result<(), Problem> {
+        if let Some(rollout) = &next.rollout {
+            cx.write
+                .ensure(cx.get(rollout.name()).as_deref(), rollout)
+                .await?;
+        } else if plan.state == ReleaseState::Undeploy
+            && let Some(rollout) = cx.summary(Kind::Rollout, &rollout_name(cx))
+        {
+            cx.write.delete(&rollout).await?;
+        }
+        cx.status.details.rendered_digest = Some(next.digest.clone());
+        if plan::record(
+            &mut cx.status.details,
+            &next.desired_state.objects,
+            next.trial.clone(),
+        ) {
+            cx.checkpoint().await?;
+        }
+        let mut outcomes = vec![self.sync(cx, next.desired_state.clone()).await];
+
+        if cx.object().annotation(labels::SUSPEND) != Some("true") {
+            outcomes.push(if next.keeps_stable {
+                endpoints::ensure(cx, &plan.protected_endpoints(cx)).await
+            } else {
+                endpoints::keep(cx, plan).await
+            });
+        }
+        if !next.keeps_stable {
+            outcomes.push(plan.check_domains(cx));
+        }
+        let below = cx.summaries(Kind::Endpoint, &plan.scope);
+        outcomes.extend(below.iter().map(|endpoint| endpoint.readiness()));
+        outcomes.extend(next.trial.iter().map(|trial| plan.check_routed(cx, trial)));
+        show(cx, plan, next);
+        Problem::join(outcomes.into_iter().filter_map(Result::err).collect())
+    }
+}
+
+fn rollout_name(cx: &Cx<DeploymentSpec>) -> String {
+    plan::rollout_name(Kind::Deployment, &cx.summary.name)
+}
+
+/// Puts the stable image and the Endpoints' addresses into the status.
+fn show(cx: &mut Cx<DeploymentSpec>, plan: &DeploymentPlan, next: &NextState) {
+    let endpoints = cx.list::<EndpointSpec>(&plan.scope);
+    let mut addresses: Vec<_> = endpoints
+        .iter()
+        .flat_map(|endpoint| endpoint.status.details.running.endpoints.clone())
+        .collect();
+    addresses.sort_by(|a, b| a.name.cmp(&b.name));
+    let running = &mut cx.status.details.running;
+    let image = match plan.state {
+        ReleaseState::Undeploy => None,
+        _ if next.keeps_stable => running.image.clone(),
+        _ => Some(plan.image.clone()),
+    };
+    running.show(image, addresses);
+}
+
+/// While a version is tried, the Rollout speaks for the Deployment. It goes on once `delivered` is `Ok`.
+fn report_trial(cx: &mut Cx<DeploymentSpec>, delivered: Result<(), Problem>) -> Problem {
+    if let Some(trial) = &mut cx.status.details.trial {
+        trial.note(&delivered);
+    }
+    if let Err(problem) = delivered
+        && problem.remedy == Remedy::Retry
+    {
+        return problem;
+    }
+    match cx
+        .summary(Kind::Rollout, &rollout_name(cx))
+        .map(|rollout| rollout.readiness())
+    {
+        Some(Err(problem)) => problem,
+        _ => Problem::progressing(Reason::RolloutInProgress, "waiting for its Rollout"),
+    }
+}
+
+impl Reconciler for Deployments {
+    type Spec = DeploymentSpec;
+
+    async fn reconcile(
+        &self,
+        cx: &mut Cx<DeploymentSpec>,
+        deployment: &Deployment,
+    ) -> Result<Ready, Problem> {
+        cx.status.details.environment = Some(cx.summary.lineage.environment.clone());
+        for edit in plan::upgrade::of_deployment(cx, &cx.summary) {
+            cx.write.edit(&edit.stored, &edit.wanted).await?;
+        }
+        let resources = plan::resource::wanted_by(cx, &cx.summary);
+        cx.status
+            .details
+            .running
+            .use_resources(resources.clone(), false);
+
+        // A status that has not been written yet may know of newer objects than the stored one.
+        let deployment = &Deployment {
+            status: cx.status.clone(),
+            ..deployment.clone()
+        };
+        let (plan, next) = match self.plan(cx, deployment).await {
+            Ok(planned) => planned,
+            Err(problem) => return Err(self.repair(cx, problem).await),
+        };
+        cx.ignoring(&next.notes);
+        let delivered = self.deliver(cx, &plan, &next).await;
+        if next.trial.is_some() {
+            return Err(report_trial(cx, delivered));
+        }
+        delivered.map_err(|problem| problem.progressing_as(Reason::DeploymentProgressing))?;
+
+        cx.status.details.running.use_resources(resources, true);
+        plan.state.check_active()?;
+        cx.status
+            .details
+            .running
+            .remember_hooks(&next.desired_state.objects);
+        let last = cx.status.details.running.revision.clone();
+        let revision = cx
+            .store_revision(&next.groups, last, deployment.spec.revision_history_limit)
+            .await?;
+        cx.status.details.running.revision = Some(revision);
+        Ok(Ready::new(
+            Reason::DeploymentReady,
+            format!("running in {}", cx.summary.lineage.environment),
+        ))
+    }
+
+    async fn finalize(
+        &self,
+        cx: &mut Cx<DeploymentSpec>,
+        deployment: &Deployment,
+    ) -> Result<(), Problem> {
+        let mut request = Request::default();
+        // A namesake's objects have the same labels.
+        if cx
+            .names_of(&cx.summary)
+            .contains(&deployment.logical_name())
+        {
+            request.claim = (PROFILE.claim)(&plan::identity_labels(cx, &cx.summary));
+        }
+        self.engine
+            .remove(cx, cx.plane(), DEPLOYMENT_KINDS, request)
+            .await?;
+        if apply_engine::orphans(cx) {
+            endpoints::orphan(cx, deployment).await?;
+        }
+        cx.delete_children().await
+    }
+
+    fn first_annotations(
+        &self,
+        cx: &Cx<DeploymentSpec>,
+        _: &Deployment,
+    ) -> BTreeMap<&'static str, String> {
+        self.engine.first_annotations(cx, cx.plane())
+    }
+
+    fn forget(&self, name: &Name) {
+        self.engine.forget(Kind::Deployment, name);
+    }
+}

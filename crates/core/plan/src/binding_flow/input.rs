@@ -1,0 +1,102 @@
+//! A Binding as a [`DeploymentInput`].
+
+use std::sync::Arc;
+
+use api_types::{
+    Kind, Problem, ScheduledTaskClassSpec, ServerTemplates, ServiceClassSpec,
+    WebApplicationClassSpec, WorkloadSpec,
+};
+use hierarchy::View;
+use render::{
+    Names, image, merge_application,
+    types::{Server, Task},
+};
+use validation::Checked;
+
+use super::exposure;
+use crate::{
+    AnyBinding,
+    pipeline::{
+        input::{Class, DeploymentInput, MissingValues},
+        settings::OwnSettings,
+    },
+};
+
+/// The input of a Binding that has these settings, is no preview, and has no history.
+pub fn read(view: &View, binding: &AnyBinding, own: &OwnSettings) -> DeploymentInput<'static> {
+    let common = &binding.common;
+    let workload = &common.workload_spec;
+    let (exposure, ports) = exposure::read(view, binding, &own.application);
+    let built = workload
+        .containers
+        .iter()
+        .filter(|(_, container)| image::is_built_for(&container.image, &common.owner));
+    DeploymentInput {
+        owner: common.owner.clone(),
+        environment: common.environment.clone(),
+        names: Names::of_binding(binding.name()),
+        labels: Default::default(),
+        class: class(view, binding, own),
+        containers: workload.containers.clone(),
+        main: workload.main().unwrap_or_default().into(),
+        built: built.map(|(name, _)| name.clone()).collect(),
+        connections: workload.connections.clone(),
+        application: merge_application(
+            common.inherited_application.as_ref(),
+            Some(&own.application),
+        ),
+        ports,
+        exposure,
+        pinned_groups: common.pinned_groups.clone(),
+        state: common.release_state,
+        restarted_at: common.restarted_at.clone(),
+        missing_values: MissingValues::LeftOut,
+        history: Default::default(),
+        preview: None,
+    }
+}
+
+/// The Binding's class, if its Workload can be run at all.
+fn class(view: &View, binding: &AnyBinding, own: &OwnSettings) -> Result<Class, Problem> {
+    let common = &binding.common;
+    let workload = WorkloadSpec {
+        owner: common.owner.clone(),
+        template: common.workload_spec.clone(),
+    };
+    workload
+        .check()
+        .map_err(|problem| problem.within("the Workload"))?;
+
+    let name = own.class_name.as_ref().unwrap_or(&common.class_name);
+    let server = |templates: &ServerTemplates| Class {
+        component_type: Arc::new(Server(templates.clone())),
+        allows: templates.allows.clone().unwrap_or_default(),
+    };
+    Ok(match binding.kind {
+        Kind::ServiceBinding => server(&view.named::<ServiceClassSpec>(name)?.spec.templates),
+        Kind::WebApplicationBinding => {
+            server(&view.named::<WebApplicationClassSpec>(name)?.spec.templates)
+        }
+        _ => {
+            let class = view.named::<ScheduledTaskClassSpec>(name)?.spec.clone();
+            let task = Task {
+                template: class.cron_job_template,
+                is_manual: false,
+            };
+            Class {
+                component_type: Arc::new(task),
+                allows: class.allows.unwrap_or_default(),
+            }
+        }
+    })
+}
+
+/// The references that have no value, whatever else the Binding waits for.
+pub fn left_out(view: &View, binding: &AnyBinding) -> Result<Vec<Problem>, Problem> {
+    let mut input = read(view, binding, &binding.own_settings(view));
+    input.connections.clear();
+    input.application.connections.clear();
+    let place = input.place(view, &view.main_target(&input.environment)?);
+    let missing = input.render(view, &place)?.rendered.missing;
+    Ok(missing.into_iter().map(|missing| missing.problem).collect())
+}

@@ -1,0 +1,8 @@
+//! The binding flow's adapter: a Binding goes into the pipeline, and what comes out goes into its Release.
+
+pub mod api;
+pub mod binding;
+pub mod exposure;
+pub mod input;
+pub mod preview;
+pub mod release;

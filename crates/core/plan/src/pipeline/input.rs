@@ -1,0 +1,230 @@
+//! The one input that both flows fill in, and the steps from it to a plan for one target.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
+
+use api_types::{
+    Allowance, Application, Connection, Container, EndpointStatus, Object, Owner, Preview, Problem,
+    Reason, ReleaseState, Spec,
+};
+use hierarchy::{Groups, Pins, Target, View};
+use render::{
+    App, ComponentType, Labels, Manifest, Names, Place, Port, Routing, groups_used, image,
+};
+
+use super::{
+    closing, connections,
+    rollout::{self, History, Staged},
+    routes::Exposure,
+    workload::{Workload, groups_in_use},
+};
+use crate::takeover::Takeover;
+
+/// What a Binding or a Deployment asks for, before anything that it refers to is looked up. It holds nothing of a plane.
+pub struct DeploymentInput<'a> {
+    /// The project and the component, by the names that the object gives them.
+    pub owner: Owner,
+    /// The environment, by the name that the object gives it.
+    pub environment: String,
+    pub names: Names,
+    /// Labels for each object, beside those of its place.
+    pub labels: Labels,
+    /// `Err` if nothing can be rendered. The routes are still worked out, so that they can close.
+    pub class: Result<Class, Problem>,
+    pub containers: BTreeMap<String, Container>,
+    /// The name of the main container.
+    pub main: String,
+    /// The containers whose image a Build made. A plane pulls those from its own registry.
+    pub built: BTreeSet<String>,
+    /// A Workload's connections. Those of `application` are laid over them.
+    pub connections: BTreeMap<String, Connection>,
+    /// What is promoted, with the environment's own settings merged over it.
+    pub application: Application,
+    pub ports: BTreeSet<Port>,
+    /// The routes that go with the pods. Empty where they have owners of their own.
+    pub exposure: Exposure,
+    pub pinned_groups: Pins,
+    pub state: ReleaseState,
+    pub restarted_at: Option<String>,
+    pub missing_values: MissingValues,
+    pub history: History,
+    /// The preview that this is for. Its connections lead to its own instances.
+    pub preview: Option<&'a Preview>,
+}
+
+/// What runs the pods, and what they may ask for.
+#[derive(Clone)]
+pub struct Class {
+    pub component_type: Arc<dyn ComponentType>,
+    pub allows: Allowance,
+}
+
+/// What becomes of a reference to a group or a key that does not exist.
+#[derive(Clone, Copy, PartialEq)]
+pub enum MissingValues {
+    /// It is left out, unless that takes away a value that runs.
+    LeftOut,
+    /// What runs stays as it is.
+    Refused,
+}
+
+/// What the owner last asked of the plane.
+#[derive(Default)]
+pub struct Previous {
+    pub objects: Vec<Manifest>,
+    /// The ids of routes whose deletion was asked for, and may not have happened yet.
+    pub closing: Vec<String>,
+    /// What is kept of OpenChoreo's objects. Planning brings it up to date.
+    pub takeover: Takeover,
+}
+
+/// What one target should have.
+pub struct Plan {
+    pub routing: Routing,
+    /// `Err` if what runs must stay as it is, but for the routes that close.
+    pub version: Result<Version, Problem>,
+}
+
+/// A version that can be sent to the plane.
+pub struct Version {
+    /// The objects at the present stage of a rollout.
+    pub staged: Staged,
+    /// A hash of the objects as they are when the rollout has ended.
+    pub digest: String,
+    /// The main container's image.
+    pub image: String,
+    pub endpoints: Vec<EndpointStatus>,
+    /// The ConfigurationGroups that were read.
+    pub groups: Groups,
+    /// References that have never resolved.
+    pub left_out: Vec<Problem>,
+    /// Fields that are accepted but not acted on.
+    pub notes: Vec<String>,
+}
+
+impl DeploymentInput<'_> {
+    /// Plans the objects of one target. `maker` is the object that the input was read from, which owns the Rollout.
+    pub fn plan<S: Spec>(
+        &self,
+        view: &View,
+        target: &Target,
+        maker: &Object<S>,
+        previous: &mut Previous,
+    ) -> Plan {
+        let place = self.place(view, target);
+        let mut routes = self.exposure.routes(view, &place);
+        routes.keep_hosts(&mut previous.takeover.hosts);
+        let mut routing = routes.routing(view, &place.labels(), &previous.objects);
+        closing::unpublish(
+            &mut routing,
+            &self.exposure.unwanted,
+            &previous.closing,
+            &previous.objects,
+        );
+
+        let mut version = || {
+            Problem::join(routing.faults.clone())?;
+            let mut workload = self.render(view, &place)?;
+            let left_out = self.left_out(&workload, &previous.objects)?;
+            previous
+                .takeover
+                .keep_pods(&previous.objects, &mut workload.rendered.objects);
+            let change = rollout::Change {
+                workload: &workload,
+                routing: &routing,
+                old: &previous.objects,
+                history: &self.history,
+            };
+            Ok(Version {
+                staged: change.stage(view, maker, &self.owner, &self.environment)?,
+                digest: crate::desired_state::digest(&change.whole()),
+                image: workload.image(),
+                endpoints: routes.statuses(&routing.withheld),
+                left_out,
+                groups: workload.groups,
+                notes: workload.rendered.notes,
+            })
+        };
+        Plan {
+            version: version(),
+            routing,
+        }
+    }
+
+    /// The component on one target.
+    pub fn place(&self, view: &View, target: &Target) -> Place {
+        super::routes::place(view, &self.owner, target)
+    }
+
+    /// Checks the class's limits, resolves connections and groups, and renders all but the routes.
+    pub fn render<'p>(&self, view: &View, place: &'p Place) -> Result<Workload<'p>, Problem> {
+        let class = self.class.clone()?;
+        validation::allowance::check(&class.allows, &self.application, place)?;
+
+        let project = &self.owner.project_name;
+        let connections = connections::all(&self.connections, &self.application);
+        let injected = connections::variables(
+            view,
+            project,
+            &place.environment,
+            &connections,
+            self.preview,
+        )?;
+        let mut containers = self.containers.clone();
+        for (name, container) in &mut containers {
+            container.env.extend(injected.iter().cloned());
+            if self.built.contains(name) {
+                container.image =
+                    image::in_registry(&container.image, &place.plane.registry.prefix);
+            }
+        }
+        let used = groups_used(&containers, &self.application);
+        let mut groups = view.groups(project, &place.environment, used, &self.pinned_groups);
+
+        let app = App {
+            place,
+            names: self.names.clone(),
+            labels: place
+                .labels()
+                .into_iter()
+                .chain(self.labels.clone())
+                .collect(),
+            component_type: class.component_type,
+            groups: groups_in_use(&groups),
+            containers,
+            main: self.main.clone(),
+            application: self.application.clone(),
+            ports: self.ports.clone(),
+            suspended: self.state == ReleaseState::Suspend,
+            restarted_at: self.restarted_at.clone(),
+            skipped_hooks: self.history.skipped_hooks.clone(),
+        };
+        let rendered = render::workload(&app)?;
+        groups.digest.clone_from(&rendered.values);
+        Ok(Workload {
+            app,
+            rendered,
+            groups,
+        })
+    }
+
+    /// The references that the workload runs without. Fails if it may not.
+    fn left_out(&self, workload: &Workload, old: &[Manifest]) -> Result<Vec<Problem>, Problem> {
+        let mut left_out = Vec::new();
+        let mut refused = Vec::new();
+        for missing in &workload.rendered.missing {
+            let problem = missing.problem.clone();
+            if self.missing_values == MissingValues::Refused {
+                refused.push(problem);
+            } else if missing.takes_away(old, &workload.rendered.objects) {
+                refused.push(problem.with_reason(Reason::InvalidConfiguration));
+            } else {
+                left_out.push(problem);
+            }
+        }
+        Problem::join(refused)?;
+        Ok(left_out)
+    }
+}

@@ -1,0 +1,7 @@
+//! The track flow's adapter: a Deployment and each of its Endpoints go into the pipeline, and what comes out goes
+//! straight to the plane. Their statuses keep what a Release would.
+
+pub mod applied;
+pub mod deployment;
+pub mod endpoint;
+mod templates;
