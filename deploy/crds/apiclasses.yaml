@@ -156,6 +156,7 @@ spec:
                           requestTransformations:
                             description: Changes to requests.
                             items:
+                              description: One change of a header.
                               properties:
                                 action:
                                   description: "`add`, `set` or `remove`."
@@ -187,6 +188,7 @@ spec:
                           responseTransformations:
                             description: Changes to responses.
                             items:
+                              description: One change of a header.
                               properties:
                                 action:
                                   description: "`add`, `set` or `remove`."
@@ -369,6 +371,7 @@ spec:
                           requestTransformations:
                             description: Changes to requests.
                             items:
+                              description: One change of a header.
                               properties:
                                 action:
                                   description: "`add`, `set` or `remove`."
@@ -400,6 +403,7 @@ spec:
                           responseTransformations:
                             description: Changes to responses.
                             items:
+                              description: One change of a header.
                               properties:
                                 action:
                                   description: "`add`, `set` or `remove`."
@@ -582,6 +586,7 @@ spec:
                           requestTransformations:
                             description: Changes to requests.
                             items:
+                              description: One change of a header.
                               properties:
                                 action:
                                   description: "`add`, `set` or `remove`."
@@ -613,6 +618,7 @@ spec:
                           responseTransformations:
                             description: Changes to responses.
                             items:
+                              description: One change of a header.
                               properties:
                                 action:
                                   description: "`add`, `set` or `remove`."

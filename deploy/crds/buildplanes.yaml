@@ -251,6 +251,7 @@ spec:
               gateways:
                 description: What was found of the two Gateways.
                 items:
+                  description: A Gateway as it was found on the plane.
                   properties:
                     className:
                       description: Its class. None if the Gateway does not exist.

@@ -91,6 +91,7 @@ spec:
                       parameters:
                         description: The template's own parameters.
                         items:
+                          description: A name with a value.
                           properties:
                             name:
                               description: The name.

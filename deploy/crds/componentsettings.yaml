@@ -71,6 +71,7 @@ spec:
                       spread:
                         description: What the pods are spread over, as far as there is room.
                         items:
+                          description: What pods are spread over.
                           enum:
                           - Node
                           - Zone
@@ -79,6 +80,7 @@ spec:
                     type: object
                   connections:
                     additionalProperties:
+                      description: Something that a Workload uses.
                       properties:
                         inject:
                           description: How the containers learn the address.
@@ -88,6 +90,7 @@ spec:
                                 Variables, whose values may use `{{ .host }}`, `.port`, `.scheme`, `.basePath`,
                                 `.uri` and `.url`, or a Resource's outputs.
                               items:
+                                description: A name with a value.
                                 properties:
                                   name:
                                     description: The name.
@@ -123,6 +126,7 @@ spec:
                       Further public addresses. Only in one environment's own settings, so that no
                       promotion carries them.
                     items:
+                      description: A host of the user's own choice.
                       properties:
                         endpoint:
                           description: "The endpoint or API that answers. Default: the only public one."
@@ -160,6 +164,7 @@ spec:
                   env:
                     description: Environment variables. They win over `envFrom`.
                     items:
+                      description: An environment variable.
                       properties:
                         key:
                           description: The variable's name.
@@ -204,6 +209,7 @@ spec:
                   envFrom:
                     description: A variable for each key of a group or a Secret.
                     items:
+                      description: A ConfigurationGroup or a Secret whose keys all become variables.
                       properties:
                         configurationGroupRef:
                           description: A ConfigurationGroup. Its keys are upper-cased, with `_` for other signs.
@@ -228,6 +234,7 @@ spec:
                   fileMounts:
                     description: Single files.
                     items:
+                      description: One file in the container.
                       properties:
                         mountPath:
                           description: The file's absolute path.
@@ -272,6 +279,7 @@ spec:
                   fileMountsFrom:
                     description: A file for each key of a group or a Secret.
                     items:
+                      description: A ConfigurationGroup or a Secret whose keys all become files.
                       properties:
                         configurationGroupRef:
                           description: A ConfigurationGroup.
@@ -837,6 +845,7 @@ spec:
                           steps:
                             description: After the last, the new version replaces the old. With none, it does so at once.
                             items:
+                              description: "One step: a weight, a pause or an analysis."
                               properties:
                                 analysis:
                                   description: What must pass.
@@ -959,6 +968,7 @@ spec:
                     type: object
                   sidecars:
                     additionalProperties:
+                      description: The settings of a container other than the main one.
                       properties:
                         probes:
                           description: Health checks.
@@ -1399,6 +1409,7 @@ spec:
                   volumes:
                     description: Disks that outlive the pods.
                     items:
+                      description: A disk of the component's own.
                       properties:
                         deletionPolicy:
                           description: "`Delete` lets the data go with the volume. Default: `Retain`."

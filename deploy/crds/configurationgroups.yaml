@@ -42,6 +42,7 @@ spec:
               configurations:
                 description: The keys.
                 items:
+                  description: One key of a group, with its values.
                   properties:
                     key:
                       description: The key.
@@ -49,6 +50,7 @@ spec:
                     values:
                       description: "Its values: an environment's own wins over its group's, and that over one that names neither."
                       items:
+                        description: A key's value in some environments.
                         properties:
                           environment:
                             description: The environment that this value is for.
@@ -71,6 +73,7 @@ spec:
               environmentGroups:
                 description: Named sets of environments that share values.
                 items:
+                  description: A name for several environments.
                   properties:
                     environments:
                       description: Its environments.

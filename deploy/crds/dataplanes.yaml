@@ -50,6 +50,7 @@ spec:
                   allowedDomains:
                     description: "The domains that projects may serve as their own. Default: none where projects are isolated, and otherwise any that is not below one of the three above."
                     items:
+                      description: A domain that some projects may use.
                       properties:
                         domain:
                           description: A host, or `*.example.com` for every host below that domain.
@@ -339,6 +340,7 @@ spec:
               gateways:
                 description: What was found of the two Gateways.
                 items:
+                  description: A Gateway as it was found on the plane.
                   properties:
                     className:
                       description: Its class. None if the Gateway does not exist.

@@ -71,6 +71,7 @@ spec:
                           spread:
                             description: What the pods are spread over, as far as there is room.
                             items:
+                              description: What pods are spread over.
                               enum:
                               - Node
                               - Zone
@@ -79,6 +80,7 @@ spec:
                         type: object
                       connections:
                         additionalProperties:
+                          description: Something that a Workload uses.
                           properties:
                             inject:
                               description: How the containers learn the address.
@@ -88,6 +90,7 @@ spec:
                                     Variables, whose values may use `{{ .host }}`, `.port`, `.scheme`, `.basePath`,
                                     `.uri` and `.url`, or a Resource's outputs.
                                   items:
+                                    description: A name with a value.
                                     properties:
                                       name:
                                         description: The name.
@@ -123,6 +126,7 @@ spec:
                           Further public addresses. Only in one environment's own settings, so that no
                           promotion carries them.
                         items:
+                          description: A host of the user's own choice.
                           properties:
                             endpoint:
                               description: "The endpoint or API that answers. Default: the only public one."
@@ -160,6 +164,7 @@ spec:
                       env:
                         description: Environment variables. They win over `envFrom`.
                         items:
+                          description: An environment variable.
                           properties:
                             key:
                               description: The variable's name.
@@ -204,6 +209,7 @@ spec:
                       envFrom:
                         description: A variable for each key of a group or a Secret.
                         items:
+                          description: A ConfigurationGroup or a Secret whose keys all become variables.
                           properties:
                             configurationGroupRef:
                               description: A ConfigurationGroup. Its keys are upper-cased, with `_` for other signs.
@@ -228,6 +234,7 @@ spec:
                       fileMounts:
                         description: Single files.
                         items:
+                          description: One file in the container.
                           properties:
                             mountPath:
                               description: The file's absolute path.
@@ -272,6 +279,7 @@ spec:
                       fileMountsFrom:
                         description: A file for each key of a group or a Secret.
                         items:
+                          description: A ConfigurationGroup or a Secret whose keys all become files.
                           properties:
                             configurationGroupRef:
                               description: A ConfigurationGroup.
@@ -837,6 +845,7 @@ spec:
                               steps:
                                 description: After the last, the new version replaces the old. With none, it does so at once.
                                 items:
+                                  description: "One step: a weight, a pause or an analysis."
                                   properties:
                                     analysis:
                                       description: What must pass.
@@ -959,6 +968,7 @@ spec:
                         type: object
                       sidecars:
                         additionalProperties:
+                          description: The settings of a container other than the main one.
                           properties:
                             probes:
                               description: Health checks.
@@ -1399,6 +1409,7 @@ spec:
                       volumes:
                         description: Disks that outlive the pods.
                         items:
+                          description: A disk of the component's own.
                           properties:
                             deletionPolicy:
                               description: "`Delete` lets the data go with the volume. Default: `Retain`."
@@ -1431,6 +1442,7 @@ spec:
                   endpointTemplates:
                     description: The Endpoints that each Deployment gets.
                     items:
+                      description: An Endpoint that each Deployment gets.
                       properties:
                         metadata:
                           description: The Endpoint's name and description.
@@ -1506,6 +1518,7 @@ spec:
                                     policies:
                                       description: The route's policies, at most one of each type.
                                       items:
+                                        description: One policy of a level.
                                         properties:
                                           name:
                                             description: A name for messages.
@@ -1548,6 +1561,7 @@ spec:
                                                   users:
                                                     description: Who may call.
                                                     items:
+                                                      description: A user, and the Secret with the password.
                                                       properties:
                                                         passwordFromSecret:
                                                           description: A Secret with the project's label, whose key `password` is the password.
@@ -1619,6 +1633,7 @@ spec:
                                                               claimsToHeaders:
                                                                 description: Claims that the backend gets as headers.
                                                                 items:
+                                                                  description: A claim that is passed on as a header.
                                                                   properties:
                                                                     header:
                                                                       description: The header.
@@ -1634,6 +1649,7 @@ spec:
                                                               operations:
                                                                 description: The operations that need scopes. Any other needs only a valid token.
                                                                 items:
+                                                                  description: A GraphQL operation. A gateway can't tell those apart.
                                                                   properties:
                                                                     name:
                                                                       description: The operation.
@@ -1658,6 +1674,7 @@ spec:
                                                               claimsToHeaders:
                                                                 description: Claims that the backend gets as headers.
                                                                 items:
+                                                                  description: A claim that is passed on as a header.
                                                                   properties:
                                                                     header:
                                                                       description: The header.
@@ -1673,10 +1690,12 @@ spec:
                                                               operations:
                                                                 description: The operations that need scopes. Any other needs only a valid token.
                                                                 items:
+                                                                  description: A gRPC service's methods.
                                                                   properties:
                                                                     methods:
                                                                       description: Its methods.
                                                                       items:
+                                                                        description: A gRPC method, with the scopes that it needs.
                                                                         properties:
                                                                           name:
                                                                             description: The method.
@@ -1704,6 +1723,7 @@ spec:
                                                               claimsToHeaders:
                                                                 description: Claims that the backend gets as headers.
                                                                 items:
+                                                                  description: A claim that is passed on as a header.
                                                                   properties:
                                                                     header:
                                                                       description: The header.
@@ -1719,6 +1739,7 @@ spec:
                                                               operations:
                                                                 description: The operations that need scopes. Any other needs only a valid token.
                                                                 items:
+                                                                  description: A method and a path, with the scopes that they need.
                                                                   properties:
                                                                     method:
                                                                       description: The method.
@@ -1753,6 +1774,7 @@ spec:
                                                       claims:
                                                         description: Every token must have each of these claims, with one of its values.
                                                         items:
+                                                          description: A claim, and the values that pass.
                                                           properties:
                                                             key:
                                                               description: The claim.
@@ -1795,6 +1817,7 @@ spec:
                                                       rest:
                                                         description: By method and path.
                                                         items:
+                                                          description: One operation's limit.
                                                           properties:
                                                             method:
                                                               description: The method.
@@ -1840,6 +1863,7 @@ spec:
                                     policies:
                                       description: The route's policies, at most one of each type.
                                       items:
+                                        description: One policy of a level.
                                         properties:
                                           name:
                                             description: A name for messages.
@@ -1882,6 +1906,7 @@ spec:
                                                   users:
                                                     description: Who may call.
                                                     items:
+                                                      description: A user, and the Secret with the password.
                                                       properties:
                                                         passwordFromSecret:
                                                           description: A Secret with the project's label, whose key `password` is the password.
@@ -1953,6 +1978,7 @@ spec:
                                                               claimsToHeaders:
                                                                 description: Claims that the backend gets as headers.
                                                                 items:
+                                                                  description: A claim that is passed on as a header.
                                                                   properties:
                                                                     header:
                                                                       description: The header.
@@ -1968,6 +1994,7 @@ spec:
                                                               operations:
                                                                 description: The operations that need scopes. Any other needs only a valid token.
                                                                 items:
+                                                                  description: A GraphQL operation. A gateway can't tell those apart.
                                                                   properties:
                                                                     name:
                                                                       description: The operation.
@@ -1992,6 +2019,7 @@ spec:
                                                               claimsToHeaders:
                                                                 description: Claims that the backend gets as headers.
                                                                 items:
+                                                                  description: A claim that is passed on as a header.
                                                                   properties:
                                                                     header:
                                                                       description: The header.
@@ -2007,10 +2035,12 @@ spec:
                                                               operations:
                                                                 description: The operations that need scopes. Any other needs only a valid token.
                                                                 items:
+                                                                  description: A gRPC service's methods.
                                                                   properties:
                                                                     methods:
                                                                       description: Its methods.
                                                                       items:
+                                                                        description: A gRPC method, with the scopes that it needs.
                                                                         properties:
                                                                           name:
                                                                             description: The method.
@@ -2038,6 +2068,7 @@ spec:
                                                               claimsToHeaders:
                                                                 description: Claims that the backend gets as headers.
                                                                 items:
+                                                                  description: A claim that is passed on as a header.
                                                                   properties:
                                                                     header:
                                                                       description: The header.
@@ -2053,6 +2084,7 @@ spec:
                                                               operations:
                                                                 description: The operations that need scopes. Any other needs only a valid token.
                                                                 items:
+                                                                  description: A method and a path, with the scopes that they need.
                                                                   properties:
                                                                     method:
                                                                       description: The method.
@@ -2087,6 +2119,7 @@ spec:
                                                       claims:
                                                         description: Every token must have each of these claims, with one of its values.
                                                         items:
+                                                          description: A claim, and the values that pass.
                                                           properties:
                                                             key:
                                                               description: The claim.
@@ -2129,6 +2162,7 @@ spec:
                                                       rest:
                                                         description: By method and path.
                                                         items:
+                                                          description: One operation's limit.
                                                           properties:
                                                             method:
                                                               description: The method.

@@ -46,6 +46,7 @@ spec:
                   The allowed promotions. The source that is no path's target is the first
                   environment.
                 items:
+                  description: The environments that one environment promotes to.
                   properties:
                     sourceEnvironmentRef:
                       description: The environment to promote from.
@@ -53,6 +54,7 @@ spec:
                     targetEnvironmentRefs:
                       description: The environments to promote to.
                       items:
+                        description: An environment that is promoted to, with its rules.
                         properties:
                           autoPromote:
                             description: Asks for a Promotion of each version that is Ready in the source.

@@ -77,6 +77,7 @@ spec:
                           spread:
                             description: What the pods are spread over, as far as there is room.
                             items:
+                              description: What pods are spread over.
                               enum:
                               - Node
                               - Zone
@@ -85,6 +86,7 @@ spec:
                         type: object
                       connections:
                         additionalProperties:
+                          description: Something that a Workload uses.
                           properties:
                             inject:
                               description: How the containers learn the address.
@@ -94,6 +96,7 @@ spec:
                                     Variables, whose values may use `{{ .host }}`, `.port`, `.scheme`, `.basePath`,
                                     `.uri` and `.url`, or a Resource's outputs.
                                   items:
+                                    description: A name with a value.
                                     properties:
                                       name:
                                         description: The name.
@@ -129,6 +132,7 @@ spec:
                           Further public addresses. Only in one environment's own settings, so that no
                           promotion carries them.
                         items:
+                          description: A host of the user's own choice.
                           properties:
                             endpoint:
                               description: "The endpoint or API that answers. Default: the only public one."
@@ -166,6 +170,7 @@ spec:
                       env:
                         description: Environment variables. They win over `envFrom`.
                         items:
+                          description: An environment variable.
                           properties:
                             key:
                               description: The variable's name.
@@ -210,6 +215,7 @@ spec:
                       envFrom:
                         description: A variable for each key of a group or a Secret.
                         items:
+                          description: A ConfigurationGroup or a Secret whose keys all become variables.
                           properties:
                             configurationGroupRef:
                               description: A ConfigurationGroup. Its keys are upper-cased, with `_` for other signs.
@@ -234,6 +240,7 @@ spec:
                       fileMounts:
                         description: Single files.
                         items:
+                          description: One file in the container.
                           properties:
                             mountPath:
                               description: The file's absolute path.
@@ -278,6 +285,7 @@ spec:
                       fileMountsFrom:
                         description: A file for each key of a group or a Secret.
                         items:
+                          description: A ConfigurationGroup or a Secret whose keys all become files.
                           properties:
                             configurationGroupRef:
                               description: A ConfigurationGroup.
@@ -843,6 +851,7 @@ spec:
                               steps:
                                 description: After the last, the new version replaces the old. With none, it does so at once.
                                 items:
+                                  description: "One step: a weight, a pause or an analysis."
                                   properties:
                                     analysis:
                                       description: What must pass.
@@ -965,6 +974,7 @@ spec:
                         type: object
                       sidecars:
                         additionalProperties:
+                          description: The settings of a container other than the main one.
                           properties:
                             probes:
                               description: Health checks.
@@ -1405,6 +1415,7 @@ spec:
                       volumes:
                         description: Disks that outlive the pods.
                         items:
+                          description: A disk of the component's own.
                           properties:
                             deletionPolicy:
                               description: "`Delete` lets the data go with the volume. Default: `Retain`."
@@ -1437,6 +1448,7 @@ spec:
                   endpointTemplates:
                     description: Its entries have no fields.
                     items:
+                      description: An object with no fields.
                       type: object
                     type: array
                 type: object
@@ -1445,10 +1457,12 @@ spec:
                 type: string
               pinnedGroups:
                 additionalProperties:
+                  description: The values of a group that a rollback restored.
                   properties:
                     configurations:
                       description: The values to use in their place.
                       items:
+                        description: One key of a group, with its values.
                         properties:
                           key:
                             description: The key.
@@ -1456,6 +1470,7 @@ spec:
                           values:
                             description: "Its values: an environment's own wins over its group's, and that over one that names neither."
                             items:
+                              description: A key's value in some environments.
                               properties:
                                 environment:
                                   description: The environment that this value is for.
@@ -1514,6 +1529,7 @@ spec:
                   KiB. They are kept in repair while the spec has a fault, and are the stable version
                   during a rollout.
                 items:
+                  description: One object of a Release.
                   properties:
                     id:
                       description: A name for this entry, different from the others'.
@@ -1566,10 +1582,12 @@ spec:
               endpoints:
                 description: Each endpoint's addresses, sorted by name.
                 items:
+                  description: One endpoint's addresses.
                   properties:
                     domains:
                       description: Its addresses on the component's own domains.
                       items:
+                        description: Where an endpoint is reached.
                         properties:
                           basePath:
                             description: The path that requests start with.
@@ -1684,6 +1702,7 @@ spec:
                   The hosts under which OpenChoreo served it. They answer beside its own until
                   `pavane migrate --finish`.
                 items:
+                  description: A host under which OpenChoreo served a component.
                   properties:
                     host:
                       description: The host.

@@ -88,6 +88,7 @@ spec:
                 type: object
               networkVisibilities:
                 additionalProperties:
+                  description: Who may reach an Endpoint.
                   properties:
                     organization:
                       description: Through the organization's gateway.
@@ -98,6 +99,7 @@ spec:
                         policies:
                           description: The route's policies, at most one of each type.
                           items:
+                            description: One policy of a level.
                             properties:
                               name:
                                 description: A name for messages.
@@ -140,6 +142,7 @@ spec:
                                       users:
                                         description: Who may call.
                                         items:
+                                          description: A user, and the Secret with the password.
                                           properties:
                                             passwordFromSecret:
                                               description: A Secret with the project's label, whose key `password` is the password.
@@ -211,6 +214,7 @@ spec:
                                                   claimsToHeaders:
                                                     description: Claims that the backend gets as headers.
                                                     items:
+                                                      description: A claim that is passed on as a header.
                                                       properties:
                                                         header:
                                                           description: The header.
@@ -226,6 +230,7 @@ spec:
                                                   operations:
                                                     description: The operations that need scopes. Any other needs only a valid token.
                                                     items:
+                                                      description: A GraphQL operation. A gateway can't tell those apart.
                                                       properties:
                                                         name:
                                                           description: The operation.
@@ -250,6 +255,7 @@ spec:
                                                   claimsToHeaders:
                                                     description: Claims that the backend gets as headers.
                                                     items:
+                                                      description: A claim that is passed on as a header.
                                                       properties:
                                                         header:
                                                           description: The header.
@@ -265,10 +271,12 @@ spec:
                                                   operations:
                                                     description: The operations that need scopes. Any other needs only a valid token.
                                                     items:
+                                                      description: A gRPC service's methods.
                                                       properties:
                                                         methods:
                                                           description: Its methods.
                                                           items:
+                                                            description: A gRPC method, with the scopes that it needs.
                                                             properties:
                                                               name:
                                                                 description: The method.
@@ -296,6 +304,7 @@ spec:
                                                   claimsToHeaders:
                                                     description: Claims that the backend gets as headers.
                                                     items:
+                                                      description: A claim that is passed on as a header.
                                                       properties:
                                                         header:
                                                           description: The header.
@@ -311,6 +320,7 @@ spec:
                                                   operations:
                                                     description: The operations that need scopes. Any other needs only a valid token.
                                                     items:
+                                                      description: A method and a path, with the scopes that they need.
                                                       properties:
                                                         method:
                                                           description: The method.
@@ -345,6 +355,7 @@ spec:
                                           claims:
                                             description: Every token must have each of these claims, with one of its values.
                                             items:
+                                              description: A claim, and the values that pass.
                                               properties:
                                                 key:
                                                   description: The claim.
@@ -387,6 +398,7 @@ spec:
                                           rest:
                                             description: By method and path.
                                             items:
+                                              description: One operation's limit.
                                               properties:
                                                 method:
                                                   description: The method.
@@ -432,6 +444,7 @@ spec:
                         policies:
                           description: The route's policies, at most one of each type.
                           items:
+                            description: One policy of a level.
                             properties:
                               name:
                                 description: A name for messages.
@@ -474,6 +487,7 @@ spec:
                                       users:
                                         description: Who may call.
                                         items:
+                                          description: A user, and the Secret with the password.
                                           properties:
                                             passwordFromSecret:
                                               description: A Secret with the project's label, whose key `password` is the password.
@@ -545,6 +559,7 @@ spec:
                                                   claimsToHeaders:
                                                     description: Claims that the backend gets as headers.
                                                     items:
+                                                      description: A claim that is passed on as a header.
                                                       properties:
                                                         header:
                                                           description: The header.
@@ -560,6 +575,7 @@ spec:
                                                   operations:
                                                     description: The operations that need scopes. Any other needs only a valid token.
                                                     items:
+                                                      description: A GraphQL operation. A gateway can't tell those apart.
                                                       properties:
                                                         name:
                                                           description: The operation.
@@ -584,6 +600,7 @@ spec:
                                                   claimsToHeaders:
                                                     description: Claims that the backend gets as headers.
                                                     items:
+                                                      description: A claim that is passed on as a header.
                                                       properties:
                                                         header:
                                                           description: The header.
@@ -599,10 +616,12 @@ spec:
                                                   operations:
                                                     description: The operations that need scopes. Any other needs only a valid token.
                                                     items:
+                                                      description: A gRPC service's methods.
                                                       properties:
                                                         methods:
                                                           description: Its methods.
                                                           items:
+                                                            description: A gRPC method, with the scopes that it needs.
                                                             properties:
                                                               name:
                                                                 description: The method.
@@ -630,6 +649,7 @@ spec:
                                                   claimsToHeaders:
                                                     description: Claims that the backend gets as headers.
                                                     items:
+                                                      description: A claim that is passed on as a header.
                                                       properties:
                                                         header:
                                                           description: The header.
@@ -645,6 +665,7 @@ spec:
                                                   operations:
                                                     description: The operations that need scopes. Any other needs only a valid token.
                                                     items:
+                                                      description: A method and a path, with the scopes that they need.
                                                       properties:
                                                         method:
                                                           description: The method.
@@ -679,6 +700,7 @@ spec:
                                           claims:
                                             description: Every token must have each of these claims, with one of its values.
                                             items:
+                                              description: A claim, and the values that pass.
                                               properties:
                                                 key:
                                                   description: The claim.
@@ -721,6 +743,7 @@ spec:
                                           rest:
                                             description: By method and path.
                                             items:
+                                              description: One operation's limit.
                                               properties:
                                                 method:
                                                   description: The method.

@@ -90,6 +90,7 @@ spec:
                       policies:
                         description: The route's policies, at most one of each type.
                         items:
+                          description: One policy of a level.
                           properties:
                             name:
                               description: A name for messages.
@@ -132,6 +133,7 @@ spec:
                                     users:
                                       description: Who may call.
                                       items:
+                                        description: A user, and the Secret with the password.
                                         properties:
                                           passwordFromSecret:
                                             description: A Secret with the project's label, whose key `password` is the password.
@@ -203,6 +205,7 @@ spec:
                                                 claimsToHeaders:
                                                   description: Claims that the backend gets as headers.
                                                   items:
+                                                    description: A claim that is passed on as a header.
                                                     properties:
                                                       header:
                                                         description: The header.
@@ -218,6 +221,7 @@ spec:
                                                 operations:
                                                   description: The operations that need scopes. Any other needs only a valid token.
                                                   items:
+                                                    description: A GraphQL operation. A gateway can't tell those apart.
                                                     properties:
                                                       name:
                                                         description: The operation.
@@ -242,6 +246,7 @@ spec:
                                                 claimsToHeaders:
                                                   description: Claims that the backend gets as headers.
                                                   items:
+                                                    description: A claim that is passed on as a header.
                                                     properties:
                                                       header:
                                                         description: The header.
@@ -257,10 +262,12 @@ spec:
                                                 operations:
                                                   description: The operations that need scopes. Any other needs only a valid token.
                                                   items:
+                                                    description: A gRPC service's methods.
                                                     properties:
                                                       methods:
                                                         description: Its methods.
                                                         items:
+                                                          description: A gRPC method, with the scopes that it needs.
                                                           properties:
                                                             name:
                                                               description: The method.
@@ -288,6 +295,7 @@ spec:
                                                 claimsToHeaders:
                                                   description: Claims that the backend gets as headers.
                                                   items:
+                                                    description: A claim that is passed on as a header.
                                                     properties:
                                                       header:
                                                         description: The header.
@@ -303,6 +311,7 @@ spec:
                                                 operations:
                                                   description: The operations that need scopes. Any other needs only a valid token.
                                                   items:
+                                                    description: A method and a path, with the scopes that they need.
                                                     properties:
                                                       method:
                                                         description: The method.
@@ -337,6 +346,7 @@ spec:
                                         claims:
                                           description: Every token must have each of these claims, with one of its values.
                                           items:
+                                            description: A claim, and the values that pass.
                                             properties:
                                               key:
                                                 description: The claim.
@@ -379,6 +389,7 @@ spec:
                                         rest:
                                           description: By method and path.
                                           items:
+                                            description: One operation's limit.
                                             properties:
                                               method:
                                                 description: The method.
@@ -424,6 +435,7 @@ spec:
                       policies:
                         description: The route's policies, at most one of each type.
                         items:
+                          description: One policy of a level.
                           properties:
                             name:
                               description: A name for messages.
@@ -466,6 +478,7 @@ spec:
                                     users:
                                       description: Who may call.
                                       items:
+                                        description: A user, and the Secret with the password.
                                         properties:
                                           passwordFromSecret:
                                             description: A Secret with the project's label, whose key `password` is the password.
@@ -537,6 +550,7 @@ spec:
                                                 claimsToHeaders:
                                                   description: Claims that the backend gets as headers.
                                                   items:
+                                                    description: A claim that is passed on as a header.
                                                     properties:
                                                       header:
                                                         description: The header.
@@ -552,6 +566,7 @@ spec:
                                                 operations:
                                                   description: The operations that need scopes. Any other needs only a valid token.
                                                   items:
+                                                    description: A GraphQL operation. A gateway can't tell those apart.
                                                     properties:
                                                       name:
                                                         description: The operation.
@@ -576,6 +591,7 @@ spec:
                                                 claimsToHeaders:
                                                   description: Claims that the backend gets as headers.
                                                   items:
+                                                    description: A claim that is passed on as a header.
                                                     properties:
                                                       header:
                                                         description: The header.
@@ -591,10 +607,12 @@ spec:
                                                 operations:
                                                   description: The operations that need scopes. Any other needs only a valid token.
                                                   items:
+                                                    description: A gRPC service's methods.
                                                     properties:
                                                       methods:
                                                         description: Its methods.
                                                         items:
+                                                          description: A gRPC method, with the scopes that it needs.
                                                           properties:
                                                             name:
                                                               description: The method.
@@ -622,6 +640,7 @@ spec:
                                                 claimsToHeaders:
                                                   description: Claims that the backend gets as headers.
                                                   items:
+                                                    description: A claim that is passed on as a header.
                                                     properties:
                                                       header:
                                                         description: The header.
@@ -637,6 +656,7 @@ spec:
                                                 operations:
                                                   description: The operations that need scopes. Any other needs only a valid token.
                                                   items:
+                                                    description: A method and a path, with the scopes that they need.
                                                     properties:
                                                       method:
                                                         description: The method.
@@ -671,6 +691,7 @@ spec:
                                         claims:
                                           description: Every token must have each of these claims, with one of its values.
                                           items:
+                                            description: A claim, and the values that pass.
                                             properties:
                                               key:
                                                 description: The claim.
@@ -713,6 +734,7 @@ spec:
                                         rest:
                                           description: By method and path.
                                           items:
+                                            description: One operation's limit.
                                             properties:
                                               method:
                                                 description: The method.
@@ -780,6 +802,7 @@ spec:
                   KiB. They are kept in repair while the spec has a fault, and are the stable version
                   during a rollout.
                 items:
+                  description: One object of a Release.
                   properties:
                     id:
                       description: A name for this entry, different from the others'.
@@ -832,10 +855,12 @@ spec:
               endpoints:
                 description: Each endpoint's addresses, sorted by name.
                 items:
+                  description: One endpoint's addresses.
                   properties:
                     domains:
                       description: Its addresses on the component's own domains.
                       items:
+                        description: Where an endpoint is reached.
                         properties:
                           basePath:
                             description: The path that requests start with.
@@ -950,6 +975,7 @@ spec:
                   The hosts under which OpenChoreo served it. They answer beside its own until
                   `pavane migrate --finish`.
                 items:
+                  description: A host under which OpenChoreo served a component.
                   properties:
                     host:
                       description: The host.

@@ -50,6 +50,7 @@ spec:
               access:
                 description: Who may do what in every project's namespace in this environment.
                 items:
+                  description: Who has a role.
                   properties:
                     groups:
                       description: Groups, as the clusters know them.

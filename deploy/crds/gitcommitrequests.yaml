@@ -65,6 +65,7 @@ spec:
               files:
                 description: The files to write.
                 items:
+                  description: One file's change in a commit.
                   properties:
                     content:
                       description: The new content.

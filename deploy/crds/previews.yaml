@@ -121,10 +121,12 @@ spec:
               endpoints:
                 description: Each endpoint's addresses.
                 items:
+                  description: One endpoint's addresses.
                   properties:
                     domains:
                       description: Its addresses on the component's own domains.
                       items:
+                        description: Where an endpoint is reached.
                         properties:
                           basePath:
                             description: The path that requests start with.

@@ -49,6 +49,7 @@ spec:
                   Who may do what in the project's namespaces, where in production each entry may
                   only read, and with `isolateProjects` on the control plane too.
                 items:
+                  description: Who has a role.
                   properties:
                     groups:
                       description: Groups, as the clusters know them.
@@ -77,6 +78,7 @@ spec:
               notifications:
                 description: Where to post warnings, and finished builds and rollouts.
                 items:
+                  description: A receiver of a project's news.
                   properties:
                     format:
                       description: "The form of the message. Default: `json`."
@@ -100,6 +102,7 @@ spec:
               certificates:
                 description: The project's Secrets that hold a certificate.
                 items:
+                  description: What a Secret's certificate is for.
                   properties:
                     environment:
                       description: The environment.
@@ -354,6 +357,7 @@ spec:
               secrets:
                 description: The project's Secrets, without their values.
                 items:
+                  description: One of a project's Secrets, without its values.
                   properties:
                     environment:
                       description: The one environment that it is for.

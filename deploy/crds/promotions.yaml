@@ -148,6 +148,7 @@ spec:
               items:
                 description: What moves.
                 items:
+                  description: One component of a Promotion.
                   properties:
                     applied:
                       description: Whether it has been written to `to`.

@@ -71,6 +71,7 @@ spec:
               resources:
                 description: The objects.
                 items:
+                  description: One object of a Release.
                   properties:
                     id:
                       description: A name for this entry, different from the others'.

@@ -38,6 +38,7 @@ spec:
             properties:
               outputs:
                 additionalProperties:
+                  description: A value that consumers can inject.
                   properties:
                     secretRef:
                       description: A key of a Secret in the project's namespace on the plane.
@@ -78,6 +79,7 @@ spec:
               templates:
                 description: The objects of one instance.
                 items:
+                  description: One object of each instance.
                   properties:
                     failedWhen:
                       description: The same for when it has failed.

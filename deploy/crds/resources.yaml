@@ -126,6 +126,7 @@ spec:
               instances:
                 description: One for each environment that has an instance.
                 items:
+                  description: A Resource in one environment.
                   properties:
                     cause:
                       description: Why it is not healthy now.

@@ -130,6 +130,7 @@ spec:
               steps:
                 description: The steps.
                 items:
+                  description: "One step: a weight, a pause or an analysis."
                   properties:
                     analysis:
                       description: What must pass.

@@ -73,6 +73,7 @@ spec:
                       spread:
                         description: What the pods are spread over, as far as there is room.
                         items:
+                          description: What pods are spread over.
                           enum:
                           - Node
                           - Zone
@@ -81,6 +82,7 @@ spec:
                     type: object
                   connections:
                     additionalProperties:
+                      description: Something that a Workload uses.
                       properties:
                         inject:
                           description: How the containers learn the address.
@@ -90,6 +92,7 @@ spec:
                                 Variables, whose values may use `{{ .host }}`, `.port`, `.scheme`, `.basePath`,
                                 `.uri` and `.url`, or a Resource's outputs.
                               items:
+                                description: A name with a value.
                                 properties:
                                   name:
                                     description: The name.
@@ -125,6 +128,7 @@ spec:
                       Further public addresses. Only in one environment's own settings, so that no
                       promotion carries them.
                     items:
+                      description: A host of the user's own choice.
                       properties:
                         endpoint:
                           description: "The endpoint or API that answers. Default: the only public one."
@@ -162,6 +166,7 @@ spec:
                   env:
                     description: Environment variables. They win over `envFrom`.
                     items:
+                      description: An environment variable.
                       properties:
                         key:
                           description: The variable's name.
@@ -206,6 +211,7 @@ spec:
                   envFrom:
                     description: A variable for each key of a group or a Secret.
                     items:
+                      description: A ConfigurationGroup or a Secret whose keys all become variables.
                       properties:
                         configurationGroupRef:
                           description: A ConfigurationGroup. Its keys are upper-cased, with `_` for other signs.
@@ -230,6 +236,7 @@ spec:
                   fileMounts:
                     description: Single files.
                     items:
+                      description: One file in the container.
                       properties:
                         mountPath:
                           description: The file's absolute path.
@@ -274,6 +281,7 @@ spec:
                   fileMountsFrom:
                     description: A file for each key of a group or a Secret.
                     items:
+                      description: A ConfigurationGroup or a Secret whose keys all become files.
                       properties:
                         configurationGroupRef:
                           description: A ConfigurationGroup.
@@ -839,6 +847,7 @@ spec:
                           steps:
                             description: After the last, the new version replaces the old. With none, it does so at once.
                             items:
+                              description: "One step: a weight, a pause or an analysis."
                               properties:
                                 analysis:
                                   description: What must pass.
@@ -961,6 +970,7 @@ spec:
                     type: object
                   sidecars:
                     additionalProperties:
+                      description: The settings of a container other than the main one.
                       properties:
                         probes:
                           description: Health checks.
@@ -1401,6 +1411,7 @@ spec:
                   volumes:
                     description: Disks that outlive the pods.
                     items:
+                      description: A disk of the component's own.
                       properties:
                         deletionPolicy:
                           description: "`Delete` lets the data go with the volume. Default: `Retain`."
@@ -1462,6 +1473,7 @@ spec:
                       spread:
                         description: What the pods are spread over, as far as there is room.
                         items:
+                          description: What pods are spread over.
                           enum:
                           - Node
                           - Zone
@@ -1470,6 +1482,7 @@ spec:
                     type: object
                   connections:
                     additionalProperties:
+                      description: Something that a Workload uses.
                       properties:
                         inject:
                           description: How the containers learn the address.
@@ -1479,6 +1492,7 @@ spec:
                                 Variables, whose values may use `{{ .host }}`, `.port`, `.scheme`, `.basePath`,
                                 `.uri` and `.url`, or a Resource's outputs.
                               items:
+                                description: A name with a value.
                                 properties:
                                   name:
                                     description: The name.
@@ -1514,6 +1528,7 @@ spec:
                       Further public addresses. Only in one environment's own settings, so that no
                       promotion carries them.
                     items:
+                      description: A host of the user's own choice.
                       properties:
                         endpoint:
                           description: "The endpoint or API that answers. Default: the only public one."
@@ -1551,6 +1566,7 @@ spec:
                   env:
                     description: Environment variables. They win over `envFrom`.
                     items:
+                      description: An environment variable.
                       properties:
                         key:
                           description: The variable's name.
@@ -1595,6 +1611,7 @@ spec:
                   envFrom:
                     description: A variable for each key of a group or a Secret.
                     items:
+                      description: A ConfigurationGroup or a Secret whose keys all become variables.
                       properties:
                         configurationGroupRef:
                           description: A ConfigurationGroup. Its keys are upper-cased, with `_` for other signs.
@@ -1619,6 +1636,7 @@ spec:
                   fileMounts:
                     description: Single files.
                     items:
+                      description: One file in the container.
                       properties:
                         mountPath:
                           description: The file's absolute path.
@@ -1663,6 +1681,7 @@ spec:
                   fileMountsFrom:
                     description: A file for each key of a group or a Secret.
                     items:
+                      description: A ConfigurationGroup or a Secret whose keys all become files.
                       properties:
                         configurationGroupRef:
                           description: A ConfigurationGroup.
@@ -2228,6 +2247,7 @@ spec:
                           steps:
                             description: After the last, the new version replaces the old. With none, it does so at once.
                             items:
+                              description: "One step: a weight, a pause or an analysis."
                               properties:
                                 analysis:
                                   description: What must pass.
@@ -2350,6 +2370,7 @@ spec:
                     type: object
                   sidecars:
                     additionalProperties:
+                      description: The settings of a container other than the main one.
                       properties:
                         probes:
                           description: Health checks.
@@ -2790,6 +2811,7 @@ spec:
                   volumes:
                     description: Disks that outlive the pods.
                     items:
+                      description: A disk of the component's own.
                       properties:
                         deletionPolicy:
                           description: "`Delete` lets the data go with the volume. Default: `Retain`."
@@ -2838,10 +2860,12 @@ spec:
                 type: object
               pinnedGroups:
                 additionalProperties:
+                  description: The values of a group that a rollback restored.
                   properties:
                     configurations:
                       description: The values to use in their place.
                       items:
+                        description: One key of a group, with its values.
                         properties:
                           key:
                             description: The key.
@@ -2849,6 +2873,7 @@ spec:
                           values:
                             description: "Its values: an environment's own wins over its group's, and that over one that names neither."
                             items:
+                              description: A key's value in some environments.
                               properties:
                                 environment:
                                   description: The environment that this value is for.
@@ -2902,6 +2927,7 @@ spec:
                 properties:
                   connections:
                     additionalProperties:
+                      description: Something that a Workload uses.
                       properties:
                         inject:
                           description: How the containers learn the address.
@@ -2911,6 +2937,7 @@ spec:
                                 Variables, whose values may use `{{ .host }}`, `.port`, `.scheme`, `.basePath`,
                                 `.uri` and `.url`, or a Resource's outputs.
                               items:
+                                description: A name with a value.
                                 properties:
                                   name:
                                     description: The name.
@@ -2943,6 +2970,7 @@ spec:
                     type: object
                   containers:
                     additionalProperties:
+                      description: One container.
                       properties:
                         args:
                           description: Replaces the image's arguments.
@@ -2957,6 +2985,7 @@ spec:
                         env:
                           description: Environment variables.
                           items:
+                            description: An environment variable.
                             properties:
                               key:
                                 description: The variable's name.
@@ -3009,6 +3038,7 @@ spec:
                     type: object
                   endpoints:
                     additionalProperties:
+                      description: A port that a Workload serves.
                       properties:
                         port:
                           description: The port that the container listens on.
@@ -3094,10 +3124,12 @@ spec:
               endpoints:
                 description: Each endpoint's addresses, sorted by name.
                 items:
+                  description: One endpoint's addresses.
                   properties:
                     domains:
                       description: Its addresses on the component's own domains.
                       items:
+                        description: Where an endpoint is reached.
                         properties:
                           basePath:
                             description: The path that requests start with.
@@ -3209,6 +3241,7 @@ spec:
                   The hosts under which OpenChoreo served it. They answer beside its own until
                   `pavane migrate --finish`.
                 items:
+                  description: A host under which OpenChoreo served a component.
                   properties:
                     host:
                       description: The host.

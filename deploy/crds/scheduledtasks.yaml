@@ -68,6 +68,7 @@ spec:
                       spread:
                         description: What the pods are spread over, as far as there is room.
                         items:
+                          description: What pods are spread over.
                           enum:
                           - Node
                           - Zone
@@ -76,6 +77,7 @@ spec:
                     type: object
                   connections:
                     additionalProperties:
+                      description: Something that a Workload uses.
                       properties:
                         inject:
                           description: How the containers learn the address.
@@ -85,6 +87,7 @@ spec:
                                 Variables, whose values may use `{{ .host }}`, `.port`, `.scheme`, `.basePath`,
                                 `.uri` and `.url`, or a Resource's outputs.
                               items:
+                                description: A name with a value.
                                 properties:
                                   name:
                                     description: The name.
@@ -120,6 +123,7 @@ spec:
                       Further public addresses. Only in one environment's own settings, so that no
                       promotion carries them.
                     items:
+                      description: A host of the user's own choice.
                       properties:
                         endpoint:
                           description: "The endpoint or API that answers. Default: the only public one."
@@ -157,6 +161,7 @@ spec:
                   env:
                     description: Environment variables. They win over `envFrom`.
                     items:
+                      description: An environment variable.
                       properties:
                         key:
                           description: The variable's name.
@@ -201,6 +206,7 @@ spec:
                   envFrom:
                     description: A variable for each key of a group or a Secret.
                     items:
+                      description: A ConfigurationGroup or a Secret whose keys all become variables.
                       properties:
                         configurationGroupRef:
                           description: A ConfigurationGroup. Its keys are upper-cased, with `_` for other signs.
@@ -225,6 +231,7 @@ spec:
                   fileMounts:
                     description: Single files.
                     items:
+                      description: One file in the container.
                       properties:
                         mountPath:
                           description: The file's absolute path.
@@ -269,6 +276,7 @@ spec:
                   fileMountsFrom:
                     description: A file for each key of a group or a Secret.
                     items:
+                      description: A ConfigurationGroup or a Secret whose keys all become files.
                       properties:
                         configurationGroupRef:
                           description: A ConfigurationGroup.
@@ -834,6 +842,7 @@ spec:
                           steps:
                             description: After the last, the new version replaces the old. With none, it does so at once.
                             items:
+                              description: "One step: a weight, a pause or an analysis."
                               properties:
                                 analysis:
                                   description: What must pass.
@@ -956,6 +965,7 @@ spec:
                     type: object
                   sidecars:
                     additionalProperties:
+                      description: The settings of a container other than the main one.
                       properties:
                         probes:
                           description: Health checks.
@@ -1396,6 +1406,7 @@ spec:
                   volumes:
                     description: Disks that outlive the pods.
                     items:
+                      description: A disk of the component's own.
                       properties:
                         deletionPolicy:
                           description: "`Delete` lets the data go with the volume. Default: `Retain`."
@@ -1501,10 +1512,12 @@ spec:
               endpoints:
                 description: Each endpoint's addresses, sorted by name.
                 items:
+                  description: One endpoint's addresses.
                   properties:
                     domains:
                       description: Its addresses on the component's own domains.
                       items:
+                        description: Where an endpoint is reached.
                         properties:
                           basePath:
                             description: The path that requests start with.
@@ -1616,6 +1629,7 @@ spec:
                   The hosts under which OpenChoreo served it. They answer beside its own until
                   `pavane migrate --finish`.
                 items:
+                  description: A host under which OpenChoreo served a component.
                   properties:
                     host:
                       description: The host.

@@ -49,6 +49,7 @@ spec:
             properties:
               apis:
                 additionalProperties:
+                  description: One API of a service.
                   properties:
                     className:
                       default: default
@@ -116,6 +117,7 @@ spec:
                       spread:
                         description: What the pods are spread over, as far as there is room.
                         items:
+                          description: What pods are spread over.
                           enum:
                           - Node
                           - Zone
@@ -124,6 +126,7 @@ spec:
                     type: object
                   connections:
                     additionalProperties:
+                      description: Something that a Workload uses.
                       properties:
                         inject:
                           description: How the containers learn the address.
@@ -133,6 +136,7 @@ spec:
                                 Variables, whose values may use `{{ .host }}`, `.port`, `.scheme`, `.basePath`,
                                 `.uri` and `.url`, or a Resource's outputs.
                               items:
+                                description: A name with a value.
                                 properties:
                                   name:
                                     description: The name.
@@ -168,6 +172,7 @@ spec:
                       Further public addresses. Only in one environment's own settings, so that no
                       promotion carries them.
                     items:
+                      description: A host of the user's own choice.
                       properties:
                         endpoint:
                           description: "The endpoint or API that answers. Default: the only public one."
@@ -205,6 +210,7 @@ spec:
                   env:
                     description: Environment variables. They win over `envFrom`.
                     items:
+                      description: An environment variable.
                       properties:
                         key:
                           description: The variable's name.
@@ -249,6 +255,7 @@ spec:
                   envFrom:
                     description: A variable for each key of a group or a Secret.
                     items:
+                      description: A ConfigurationGroup or a Secret whose keys all become variables.
                       properties:
                         configurationGroupRef:
                           description: A ConfigurationGroup. Its keys are upper-cased, with `_` for other signs.
@@ -273,6 +280,7 @@ spec:
                   fileMounts:
                     description: Single files.
                     items:
+                      description: One file in the container.
                       properties:
                         mountPath:
                           description: The file's absolute path.
@@ -317,6 +325,7 @@ spec:
                   fileMountsFrom:
                     description: A file for each key of a group or a Secret.
                     items:
+                      description: A ConfigurationGroup or a Secret whose keys all become files.
                       properties:
                         configurationGroupRef:
                           description: A ConfigurationGroup.
@@ -882,6 +891,7 @@ spec:
                           steps:
                             description: After the last, the new version replaces the old. With none, it does so at once.
                             items:
+                              description: "One step: a weight, a pause or an analysis."
                               properties:
                                 analysis:
                                   description: What must pass.
@@ -1004,6 +1014,7 @@ spec:
                     type: object
                   sidecars:
                     additionalProperties:
+                      description: The settings of a container other than the main one.
                       properties:
                         probes:
                           description: Health checks.
@@ -1444,6 +1455,7 @@ spec:
                   volumes:
                     description: Disks that outlive the pods.
                     items:
+                      description: A disk of the component's own.
                       properties:
                         deletionPolicy:
                           description: "`Delete` lets the data go with the volume. Default: `Retain`."
@@ -1505,6 +1517,7 @@ spec:
                       spread:
                         description: What the pods are spread over, as far as there is room.
                         items:
+                          description: What pods are spread over.
                           enum:
                           - Node
                           - Zone
@@ -1513,6 +1526,7 @@ spec:
                     type: object
                   connections:
                     additionalProperties:
+                      description: Something that a Workload uses.
                       properties:
                         inject:
                           description: How the containers learn the address.
@@ -1522,6 +1536,7 @@ spec:
                                 Variables, whose values may use `{{ .host }}`, `.port`, `.scheme`, `.basePath`,
                                 `.uri` and `.url`, or a Resource's outputs.
                               items:
+                                description: A name with a value.
                                 properties:
                                   name:
                                     description: The name.
@@ -1557,6 +1572,7 @@ spec:
                       Further public addresses. Only in one environment's own settings, so that no
                       promotion carries them.
                     items:
+                      description: A host of the user's own choice.
                       properties:
                         endpoint:
                           description: "The endpoint or API that answers. Default: the only public one."
@@ -1594,6 +1610,7 @@ spec:
                   env:
                     description: Environment variables. They win over `envFrom`.
                     items:
+                      description: An environment variable.
                       properties:
                         key:
                           description: The variable's name.
@@ -1638,6 +1655,7 @@ spec:
                   envFrom:
                     description: A variable for each key of a group or a Secret.
                     items:
+                      description: A ConfigurationGroup or a Secret whose keys all become variables.
                       properties:
                         configurationGroupRef:
                           description: A ConfigurationGroup. Its keys are upper-cased, with `_` for other signs.
@@ -1662,6 +1680,7 @@ spec:
                   fileMounts:
                     description: Single files.
                     items:
+                      description: One file in the container.
                       properties:
                         mountPath:
                           description: The file's absolute path.
@@ -1706,6 +1725,7 @@ spec:
                   fileMountsFrom:
                     description: A file for each key of a group or a Secret.
                     items:
+                      description: A ConfigurationGroup or a Secret whose keys all become files.
                       properties:
                         configurationGroupRef:
                           description: A ConfigurationGroup.
@@ -2271,6 +2291,7 @@ spec:
                           steps:
                             description: After the last, the new version replaces the old. With none, it does so at once.
                             items:
+                              description: "One step: a weight, a pause or an analysis."
                               properties:
                                 analysis:
                                   description: What must pass.
@@ -2393,6 +2414,7 @@ spec:
                     type: object
                   sidecars:
                     additionalProperties:
+                      description: The settings of a container other than the main one.
                       properties:
                         probes:
                           description: Health checks.
@@ -2833,6 +2855,7 @@ spec:
                   volumes:
                     description: Disks that outlive the pods.
                     items:
+                      description: A disk of the component's own.
                       properties:
                         deletionPolicy:
                           description: "`Delete` lets the data go with the volume. Default: `Retain`."
@@ -2881,10 +2904,12 @@ spec:
                 type: object
               pinnedGroups:
                 additionalProperties:
+                  description: The values of a group that a rollback restored.
                   properties:
                     configurations:
                       description: The values to use in their place.
                       items:
+                        description: One key of a group, with its values.
                         properties:
                           key:
                             description: The key.
@@ -2892,6 +2917,7 @@ spec:
                           values:
                             description: "Its values: an environment's own wins over its group's, and that over one that names neither."
                             items:
+                              description: A key's value in some environments.
                               properties:
                                 environment:
                                   description: The environment that this value is for.
@@ -2945,6 +2971,7 @@ spec:
                 properties:
                   connections:
                     additionalProperties:
+                      description: Something that a Workload uses.
                       properties:
                         inject:
                           description: How the containers learn the address.
@@ -2954,6 +2981,7 @@ spec:
                                 Variables, whose values may use `{{ .host }}`, `.port`, `.scheme`, `.basePath`,
                                 `.uri` and `.url`, or a Resource's outputs.
                               items:
+                                description: A name with a value.
                                 properties:
                                   name:
                                     description: The name.
@@ -2986,6 +3014,7 @@ spec:
                     type: object
                   containers:
                     additionalProperties:
+                      description: One container.
                       properties:
                         args:
                           description: Replaces the image's arguments.
@@ -3000,6 +3029,7 @@ spec:
                         env:
                           description: Environment variables.
                           items:
+                            description: An environment variable.
                             properties:
                               key:
                                 description: The variable's name.
@@ -3052,6 +3082,7 @@ spec:
                     type: object
                   endpoints:
                     additionalProperties:
+                      description: A port that a Workload serves.
                       properties:
                         port:
                           description: The port that the container listens on.
@@ -3137,10 +3168,12 @@ spec:
               endpoints:
                 description: Each endpoint's addresses, sorted by name.
                 items:
+                  description: One endpoint's addresses.
                   properties:
                     domains:
                       description: Its addresses on the component's own domains.
                       items:
+                        description: Where an endpoint is reached.
                         properties:
                           basePath:
                             description: The path that requests start with.
@@ -3252,6 +3285,7 @@ spec:
                   The hosts under which OpenChoreo served it. They answer beside its own until
                   `pavane migrate --finish`.
                 items:
+                  description: A host under which OpenChoreo served a component.
                   properties:
                     host:
                       description: The host.

@@ -137,6 +137,7 @@ spec:
               pulls:
                 description: The open pull requests.
                 items:
+                  description: An open pull request.
                   properties:
                     commit:
                       description: Its newest commit.

@@ -76,6 +76,7 @@ spec:
                       spread:
                         description: What the pods are spread over, as far as there is room.
                         items:
+                          description: What pods are spread over.
                           enum:
                           - Node
                           - Zone
@@ -84,6 +85,7 @@ spec:
                     type: object
                   connections:
                     additionalProperties:
+                      description: Something that a Workload uses.
                       properties:
                         inject:
                           description: How the containers learn the address.
@@ -93,6 +95,7 @@ spec:
                                 Variables, whose values may use `{{ .host }}`, `.port`, `.scheme`, `.basePath`,
                                 `.uri` and `.url`, or a Resource's outputs.
                               items:
+                                description: A name with a value.
                                 properties:
                                   name:
                                     description: The name.
@@ -128,6 +131,7 @@ spec:
                       Further public addresses. Only in one environment's own settings, so that no
                       promotion carries them.
                     items:
+                      description: A host of the user's own choice.
                       properties:
                         endpoint:
                           description: "The endpoint or API that answers. Default: the only public one."
@@ -165,6 +169,7 @@ spec:
                   env:
                     description: Environment variables. They win over `envFrom`.
                     items:
+                      description: An environment variable.
                       properties:
                         key:
                           description: The variable's name.
@@ -209,6 +214,7 @@ spec:
                   envFrom:
                     description: A variable for each key of a group or a Secret.
                     items:
+                      description: A ConfigurationGroup or a Secret whose keys all become variables.
                       properties:
                         configurationGroupRef:
                           description: A ConfigurationGroup. Its keys are upper-cased, with `_` for other signs.
@@ -233,6 +239,7 @@ spec:
                   fileMounts:
                     description: Single files.
                     items:
+                      description: One file in the container.
                       properties:
                         mountPath:
                           description: The file's absolute path.
@@ -277,6 +284,7 @@ spec:
                   fileMountsFrom:
                     description: A file for each key of a group or a Secret.
                     items:
+                      description: A ConfigurationGroup or a Secret whose keys all become files.
                       properties:
                         configurationGroupRef:
                           description: A ConfigurationGroup.
@@ -842,6 +850,7 @@ spec:
                           steps:
                             description: After the last, the new version replaces the old. With none, it does so at once.
                             items:
+                              description: "One step: a weight, a pause or an analysis."
                               properties:
                                 analysis:
                                   description: What must pass.
@@ -964,6 +973,7 @@ spec:
                     type: object
                   sidecars:
                     additionalProperties:
+                      description: The settings of a container other than the main one.
                       properties:
                         probes:
                           description: Health checks.
@@ -1404,6 +1414,7 @@ spec:
                   volumes:
                     description: Disks that outlive the pods.
                     items:
+                      description: A disk of the component's own.
                       properties:
                         deletionPolicy:
                           description: "`Delete` lets the data go with the volume. Default: `Retain`."
@@ -1472,6 +1483,7 @@ spec:
                       spread:
                         description: What the pods are spread over, as far as there is room.
                         items:
+                          description: What pods are spread over.
                           enum:
                           - Node
                           - Zone
@@ -1480,6 +1492,7 @@ spec:
                     type: object
                   connections:
                     additionalProperties:
+                      description: Something that a Workload uses.
                       properties:
                         inject:
                           description: How the containers learn the address.
@@ -1489,6 +1502,7 @@ spec:
                                 Variables, whose values may use `{{ .host }}`, `.port`, `.scheme`, `.basePath`,
                                 `.uri` and `.url`, or a Resource's outputs.
                               items:
+                                description: A name with a value.
                                 properties:
                                   name:
                                     description: The name.
@@ -1524,6 +1538,7 @@ spec:
                       Further public addresses. Only in one environment's own settings, so that no
                       promotion carries them.
                     items:
+                      description: A host of the user's own choice.
                       properties:
                         endpoint:
                           description: "The endpoint or API that answers. Default: the only public one."
@@ -1561,6 +1576,7 @@ spec:
                   env:
                     description: Environment variables. They win over `envFrom`.
                     items:
+                      description: An environment variable.
                       properties:
                         key:
                           description: The variable's name.
@@ -1605,6 +1621,7 @@ spec:
                   envFrom:
                     description: A variable for each key of a group or a Secret.
                     items:
+                      description: A ConfigurationGroup or a Secret whose keys all become variables.
                       properties:
                         configurationGroupRef:
                           description: A ConfigurationGroup. Its keys are upper-cased, with `_` for other signs.
@@ -1629,6 +1646,7 @@ spec:
                   fileMounts:
                     description: Single files.
                     items:
+                      description: One file in the container.
                       properties:
                         mountPath:
                           description: The file's absolute path.
@@ -1673,6 +1691,7 @@ spec:
                   fileMountsFrom:
                     description: A file for each key of a group or a Secret.
                     items:
+                      description: A ConfigurationGroup or a Secret whose keys all become files.
                       properties:
                         configurationGroupRef:
                           description: A ConfigurationGroup.
@@ -2238,6 +2257,7 @@ spec:
                           steps:
                             description: After the last, the new version replaces the old. With none, it does so at once.
                             items:
+                              description: "One step: a weight, a pause or an analysis."
                               properties:
                                 analysis:
                                   description: What must pass.
@@ -2360,6 +2380,7 @@ spec:
                     type: object
                   sidecars:
                     additionalProperties:
+                      description: The settings of a container other than the main one.
                       properties:
                         probes:
                           description: Health checks.
@@ -2800,6 +2821,7 @@ spec:
                   volumes:
                     description: Disks that outlive the pods.
                     items:
+                      description: A disk of the component's own.
                       properties:
                         deletionPolicy:
                           description: "`Delete` lets the data go with the volume. Default: `Retain`."
@@ -2848,10 +2870,12 @@ spec:
                 type: object
               pinnedGroups:
                 additionalProperties:
+                  description: The values of a group that a rollback restored.
                   properties:
                     configurations:
                       description: The values to use in their place.
                       items:
+                        description: One key of a group, with its values.
                         properties:
                           key:
                             description: The key.
@@ -2859,6 +2883,7 @@ spec:
                           values:
                             description: "Its values: an environment's own wins over its group's, and that over one that names neither."
                             items:
+                              description: A key's value in some environments.
                               properties:
                                 environment:
                                   description: The environment that this value is for.
@@ -2912,6 +2937,7 @@ spec:
                 properties:
                   connections:
                     additionalProperties:
+                      description: Something that a Workload uses.
                       properties:
                         inject:
                           description: How the containers learn the address.
@@ -2921,6 +2947,7 @@ spec:
                                 Variables, whose values may use `{{ .host }}`, `.port`, `.scheme`, `.basePath`,
                                 `.uri` and `.url`, or a Resource's outputs.
                               items:
+                                description: A name with a value.
                                 properties:
                                   name:
                                     description: The name.
@@ -2953,6 +2980,7 @@ spec:
                     type: object
                   containers:
                     additionalProperties:
+                      description: One container.
                       properties:
                         args:
                           description: Replaces the image's arguments.
@@ -2967,6 +2995,7 @@ spec:
                         env:
                           description: Environment variables.
                           items:
+                            description: An environment variable.
                             properties:
                               key:
                                 description: The variable's name.
@@ -3019,6 +3048,7 @@ spec:
                     type: object
                   endpoints:
                     additionalProperties:
+                      description: A port that a Workload serves.
                       properties:
                         port:
                           description: The port that the container listens on.
@@ -3104,10 +3134,12 @@ spec:
               endpoints:
                 description: Each endpoint's addresses, sorted by name.
                 items:
+                  description: One endpoint's addresses.
                   properties:
                     domains:
                       description: Its addresses on the component's own domains.
                       items:
+                        description: Where an endpoint is reached.
                         properties:
                           basePath:
                             description: The path that requests start with.
@@ -3219,6 +3251,7 @@ spec:
                   The hosts under which OpenChoreo served it. They answer beside its own until
                   `pavane migrate --finish`.
                 items:
+                  description: A host under which OpenChoreo served a component.
                   properties:
                     host:
                       description: The host.

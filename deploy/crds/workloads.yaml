@@ -46,6 +46,7 @@ spec:
             properties:
               connections:
                 additionalProperties:
+                  description: Something that a Workload uses.
                   properties:
                     inject:
                       description: How the containers learn the address.
@@ -55,6 +56,7 @@ spec:
                             Variables, whose values may use `{{ .host }}`, `.port`, `.scheme`, `.basePath`,
                             `.uri` and `.url`, or a Resource's outputs.
                           items:
+                            description: A name with a value.
                             properties:
                               name:
                                 description: The name.
@@ -87,6 +89,7 @@ spec:
                 type: object
               containers:
                 additionalProperties:
+                  description: One container.
                   properties:
                     args:
                       description: Replaces the image's arguments.
@@ -101,6 +104,7 @@ spec:
                     env:
                       description: Environment variables.
                       items:
+                        description: An environment variable.
                         properties:
                           key:
                             description: The variable's name.
@@ -153,6 +157,7 @@ spec:
                 type: object
               endpoints:
                 additionalProperties:
+                  description: A port that a Workload serves.
                   properties:
                     port:
                       description: The port that the container listens on.

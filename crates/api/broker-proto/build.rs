@@ -1,7 +1,7 @@
 use prost::Message;
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
-    println!("cargo::rerun-if-changed=../../proto");
+    println!("cargo::rerun-if-changed=../../../proto");
     let descriptors = protox::compile(["pavane/broker/v1/broker.proto"], ["../../../proto"])?;
     std::fs::write(
         std::path::Path::new(&std::env::var("OUT_DIR")?).join("descriptors.bin"),

@@ -4,6 +4,7 @@
 
 use crate::{Claim, ClaimToHeader};
 
+/// The kind's name.
 pub const KIND: &str = "AuthPolicy";
 /// The header in which a backend gets the name of an API key's client.
 pub const CLIENT_HEADER: &str = "x-client-id";
@@ -25,6 +26,7 @@ model! {
         pub limits: Vec<Limit>,
     }
 
+    /// How a caller's token is verified, and what it must hold.
     #[serde(deny_unknown_fields)]
     pub struct Jwt {
         /// The key set's URL.
@@ -38,12 +40,14 @@ model! {
         pub operations: Vec<Scoped>,
     }
 
+    /// The further scopes that one operation needs.
     #[serde(deny_unknown_fields)]
     pub struct Scoped {
         pub operation: Operation,
         pub scopes: Vec<String>,
     }
 
+    /// The requests that a rule is for.
     #[serde(deny_unknown_fields)]
     pub struct Operation {
         pub methods: Vec<String>,
@@ -51,6 +55,7 @@ model! {
         pub pattern: String,
     }
 
+    /// Where a request has its API key, and which keys pass.
     #[serde(deny_unknown_fields)]
     pub struct ApiKey {
         pub header: Option<String>,
@@ -59,6 +64,7 @@ model! {
         pub secrets: Vec<String>,
     }
 
+    /// A rate limit.
     #[serde(deny_unknown_fields)]
     pub struct Limit {
         /// With none, every request counts.

@@ -26,6 +26,7 @@ pub fn schema(kind: Kind) -> Value {
     })
 }
 
+/// The CustomResourceDefinition of a kind.
 pub fn definition(kind: Kind) -> Value {
     let categories: &[&str] = match kind {
         Kind::ConfigurationGroup => &["choreo", "all", "pavane"],

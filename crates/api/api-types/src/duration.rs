@@ -17,6 +17,7 @@ const UNITS: [(&str, f64); 7] = [
 /// Go's own limit, about 292 years.
 const LONGEST: f64 = i64::MAX as f64 / 1e9;
 
+/// Reads a duration such as `30s` or `1h30m`. The error says how to write one.
 pub fn parse(text: &str) -> Result<Duration, String> {
     let refuse = || format!("{text:?} is not a duration; write it like 30s, 5m or 1h30m");
     if text == "0" {

@@ -16,6 +16,7 @@ pub struct Fields(pub &'static [(&'static str, Fields)]);
 struct Key<'a>(#[serde(borrow)] Cow<'a, str>);
 
 impl Fields {
+    /// Keeps the whole value.
     pub const ALL: Self = Self(&[]);
 
     /// What is read of a field, if anything is.

@@ -20,10 +20,12 @@ pub fn text(value: &Value) -> &str {
 pub struct Json(Arc<str>);
 
 impl Json {
+    /// Parses it.
     pub fn value(&self) -> Value {
         serde_json::from_str(&self.0).unwrap_or_default()
     }
 
+    /// Its compact text.
     pub fn text(&self) -> &str {
         &self.0
     }

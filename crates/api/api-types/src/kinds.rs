@@ -5,10 +5,13 @@ use serde_json::Value;
 
 /// OpenChoreo's API group.
 pub const GROUP: &str = "openchoreo.dev";
+/// The API version of every kind.
 pub const VERSION: &str = "v1alpha1";
+/// The `apiVersion` of OpenChoreo's kinds.
 pub const API_VERSION: &str = "openchoreo.dev/v1alpha1";
 /// The group of the kinds that OpenChoreo does not have.
 pub const OWN_GROUP: &str = "pavane.dev";
+/// The `apiVersion` of Pavane's own kinds.
 pub const OWN_API_VERSION: &str = "pavane.dev/v1alpha1";
 
 /// Passes the table to a macro. A row has a kind, its plural, short names, scope, spec, and what its status adds.
@@ -63,14 +66,17 @@ macro_rules! declare_names {
         impl Kind {
             pub const ALL: &[Kind] = &[$(Kind::$kind),*];
 
+            /// As a manifest spells it.
             pub const fn name(self) -> &'static str {
                 match self { $(Kind::$kind => stringify!($kind)),* }
             }
 
+            /// As a URL and a Role spell it.
             pub const fn plural(self) -> &'static str {
                 match self { $(Kind::$kind => $plural),* }
             }
 
+            /// The abbreviations that kubectl takes.
             pub const fn short_names(self) -> &'static [&'static str] {
                 match self { $(Kind::$kind => &$short),* }
             }
@@ -91,7 +97,9 @@ macro_rules! declare_names {
 with_kinds!(declare_names);
 
 impl Kind {
+    /// The kinds that join a Workload to a class.
     pub const RUNNABLES: [Kind; 3] = [Kind::Service, Kind::WebApplication, Kind::ScheduledTask];
+    /// The Binding kind of each of those.
     pub const BINDINGS: [Kind; 3] = [
         Kind::ServiceBinding,
         Kind::WebApplicationBinding,
@@ -106,6 +114,7 @@ impl Kind {
         Kind::Deployment,
     ];
 
+    /// The kind that is spelt so.
     pub fn from_name(name: &str) -> Option<Kind> {
         Self::ALL.iter().copied().find(|kind| kind.name() == name)
     }
@@ -132,6 +141,7 @@ impl Kind {
         )
     }
 
+    /// Its API group.
     pub const fn group(self) -> &'static str {
         if self.is_inherited() {
             GROUP
@@ -140,6 +150,7 @@ impl Kind {
         }
     }
 
+    /// Its group and version, as a manifest states them.
     pub const fn api_version(self) -> &'static str {
         if self.is_inherited() {
             API_VERSION
@@ -148,6 +159,7 @@ impl Kind {
         }
     }
 
+    /// Whether its objects are in a namespace.
     pub fn is_namespaced(self) -> bool {
         self != Kind::Organization
     }
@@ -206,6 +218,7 @@ impl Kind {
         })
     }
 
+    /// The kind as a client addresses it.
     pub fn resource(self) -> ApiResource {
         ApiResource {
             group: self.group().into(),

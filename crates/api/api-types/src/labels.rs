@@ -2,18 +2,29 @@
 
 use std::collections::BTreeMap;
 
+/// An object's organization.
 pub const ORGANIZATION: &str = "openchoreo.dev/organization";
+/// An object's project.
 pub const PROJECT: &str = "openchoreo.dev/project";
+/// An object's component.
 pub const COMPONENT: &str = "openchoreo.dev/component";
+/// An object's DeploymentTrack.
 pub const TRACK: &str = "openchoreo.dev/deployment-track";
+/// An object's environment.
 pub const ENVIRONMENT: &str = "openchoreo.dev/environment";
+/// An Endpoint's Deployment.
 pub const DEPLOYMENT: &str = "openchoreo.dev/deployment";
 /// The name by which others refer to an object.
 pub const NAME: &str = "openchoreo.dev/name";
+/// On a Build: the BuildPlane that runs it.
 pub const BUILD_PLANE: &str = "openchoreo.dev/build-plane";
+/// On a plane's object: the controller that applies it.
 pub const MANAGED_BY: &str = "openchoreo.dev/managed-by";
+/// On a namespace: the controller that made it.
 pub const CREATED_BY: &str = "openchoreo.dev/created-by";
+/// An annotation with a name for people.
 pub const DISPLAY_NAME: &str = "openchoreo.dev/display-name";
+/// An annotation with a description for people.
 pub const DESCRIPTION: &str = "openchoreo.dev/description";
 
 /// Each hierarchy label with its older spelling, which is read but never written.
@@ -116,6 +127,7 @@ pub const FIRST_PLANE: &str = "pavane.dev/first-plane";
 pub const PLANE_CREDENTIAL: &str = "pavane.dev/plane-credential";
 /// A label that Argo gives the pods of a Workflow: its name.
 pub const ARGO_WORKFLOW: &str = "workflows.argoproj.io/workflow";
+/// The annotation in which `kubectl apply` repeats the whole manifest.
 pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
 /// The value of a label or annotation, in either spelling.

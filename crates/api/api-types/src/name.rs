@@ -12,6 +12,7 @@ pub struct Name {
 }
 
 impl Name {
+    /// The namespace is empty for an object that has none.
     pub fn new(namespace: &str, name: &str) -> Self {
         Self {
             namespace: namespace.into(),
@@ -19,6 +20,7 @@ impl Name {
         }
     }
 
+    /// The name in an object's metadata.
     pub fn of(meta: &ObjectMeta) -> Self {
         Self::new(
             meta.namespace.as_deref().unwrap_or_default(),

@@ -34,6 +34,7 @@ pub fn limited(limit: usize, parts: &[&str]) -> String {
         .unwrap_or_else(|| generate(limit, parts, false))
 }
 
+/// A name of at most 253 characters, made of the parts and their hash.
 pub fn name(parts: &[&str]) -> String {
     limited(253, parts)
 }
@@ -126,10 +127,12 @@ pub fn is_certified_by(host: &str, name: &str) -> bool {
             .is_some_and(|(a, b)| a.eq_ignore_ascii_case(b))
 }
 
+/// Whether it will do as a namespace's or a container's name.
 pub fn is_dns_label(text: &str) -> bool {
     text.len() <= 63 && is_segment(text)
 }
 
+/// Whether it will do as a host, and as most objects' name.
 pub fn is_subdomain(text: &str) -> bool {
     text.len() <= 253 && text.split('.').all(is_segment)
 }

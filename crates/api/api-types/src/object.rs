@@ -44,6 +44,7 @@ pub struct Object<S: Spec> {
 }
 
 impl<S: Spec> Object<S> {
+    /// An object with no labels and no status.
     pub fn new(namespace: &str, name: &str, spec: S) -> Self {
         let metadata = ObjectMeta {
             namespace: Some(namespace.into()),
@@ -57,6 +58,7 @@ impl<S: Spec> Object<S> {
         }
     }
 
+    /// Its `metadata.name`.
     pub fn name(&self) -> &str {
         self.metadata.name.as_deref().unwrap_or_default()
     }
@@ -81,6 +83,7 @@ impl<S: Spec> Object<S> {
             .is_some_and(|found| found.kind == O::KIND.name() && found.name == owner.name())
     }
 
+    /// The owner that made it.
     pub fn controller(&self) -> Option<&OwnerReference> {
         self.metadata
             .owner_references
@@ -108,6 +111,7 @@ impl<S: Spec> Object<S> {
         object
     }
 
+    /// Sets labels. A value that is no valid label is made one.
     pub fn add_labels<'a>(&mut self, pairs: impl IntoIterator<Item = (&'a str, &'a str)>) {
         self.metadata
             .labels
@@ -115,22 +119,27 @@ impl<S: Spec> Object<S> {
             .extend(crate::labels::of(pairs));
     }
 
+    /// Sets an annotation, or with `None` removes it.
     pub fn set_annotation(&mut self, key: &str, value: Option<String>) {
         crate::labels::set(&mut self.metadata.annotations, key, value);
     }
 
+    /// Its UID. It is empty until the object is stored.
     pub fn uid(&self) -> &str {
         self.metadata.uid.as_deref().unwrap_or_default()
     }
 
+    /// The value of a label, unless it is empty.
     pub fn label(&self, key: &str) -> Option<&str> {
         crate::labels::get(&self.metadata.labels, key)
     }
 
+    /// The value of an annotation, unless it is empty.
     pub fn annotation(&self, key: &str) -> Option<&str> {
         crate::labels::get(&self.metadata.annotations, key)
     }
 
+    /// Whether its deletion has begun.
     pub fn is_deleting(&self) -> bool {
         self.metadata.deletion_timestamp.is_some()
     }
@@ -142,6 +151,7 @@ impl<S: Spec> Object<S> {
             .filter(|ready| ready.observed_generation == self.metadata.generation)
     }
 
+    /// Whether its current generation is Ready.
     pub fn is_ready(&self) -> bool {
         self.ready().is_some_and(crate::Condition::is_true)
     }
@@ -158,6 +168,7 @@ impl<S: Spec> Object<S> {
         }
     }
 
+    /// Its manifest.
     pub fn to_value(&self) -> serde_json::Value {
         serde_json::json!(self)
     }

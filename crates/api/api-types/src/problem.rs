@@ -26,6 +26,7 @@ pub enum Remedy {
 }
 
 impl Problem {
+    /// A problem with any remedy.
     pub fn new(remedy: Remedy, reason: impl Display, message: impl Display) -> Self {
         Self {
             reason: reason.to_string(),
@@ -34,18 +35,22 @@ impl Problem {
         }
     }
 
+    /// Work is under way, and nothing is wrong.
     pub fn progressing(reason: impl Display, message: impl Display) -> Self {
         Self::new(Remedy::InProgress, reason, message)
     }
 
+    /// Something else must change first. A watch tells when it does.
     pub fn waiting(reason: impl Display, message: impl Display) -> Self {
         Self::new(Remedy::Wait, reason, message)
     }
 
+    /// Another try may succeed.
     pub fn retry(reason: impl Display, message: impl Display) -> Self {
         Self::new(Remedy::Retry, reason, message)
     }
 
+    /// Only an edit of the object can help.
     pub fn stalled(reason: impl Display, message: impl Display) -> Self {
         Self::new(Remedy::Edit, reason, message)
     }
@@ -71,6 +76,7 @@ impl Problem {
         }
     }
 
+    /// The same message under another reason.
     pub fn with_reason(self, reason: impl Display) -> Self {
         Self {
             reason: reason.to_string(),

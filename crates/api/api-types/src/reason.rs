@@ -17,6 +17,7 @@ pub enum Class {
 
 macro_rules! reasons {
     ($($class:ident { $(#[doc = $meaning:literal] $name:ident,)* })*) => {
+        /// The cause in a condition or an event, as one word.
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
         pub enum Reason {
             NotFound(Kind),
@@ -29,6 +30,7 @@ macro_rules! reasons {
             /// Those that are not of a kind.
             pub const PLAIN: &[Reason] = &[$($(Self::$name,)*)*];
 
+            /// As a condition spells it.
             pub const fn as_str(self) -> &'static str {
                 match self {
                     Self::NotFound(kind) => kind.reasons()[0],
@@ -38,6 +40,7 @@ macro_rules! reasons {
                 }
             }
 
+            /// Whether it speaks of success, progress, rest or a fault.
             pub const fn class(self) -> Class {
                 match self {
                     Self::NotFound(_) => Class::Fault,
@@ -47,6 +50,7 @@ macro_rules! reasons {
                 }
             }
 
+            /// One sentence, for the reference.
             pub const fn meaning(self) -> &'static str {
                 match self {
                     Self::NotFound(_) => "A reference names an object of that kind that does not exist.",

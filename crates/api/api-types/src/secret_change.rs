@@ -7,6 +7,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 
 use crate::{Problem, labels};
 
+/// What a request asks to have done to a project's Secret.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum SecretChange {
     /// Sets the request's keys to its values.

@@ -7,6 +7,7 @@ use k8s_openapi::{
 
 use crate::{Class, Json, Problem, Reason, Remedy};
 
+/// True while this generation is running and healthy.
 pub const READY: &str = "Ready";
 /// On a Binding: False while a reference that has never resolved is left out.
 pub const CONFIGURATION_RESOLVED: &str = "ConfigurationResolved";
@@ -14,12 +15,14 @@ pub const CONFIGURATION_RESOLVED: &str = "ConfigurationResolved";
 pub const DATA_KEPT: &str = "DataKept";
 /// On an object that is being deleted: True while it, or a child, waits for more than time.
 pub const DELETION_BLOCKED: &str = "DeletionBlocked";
+/// True while only an edit can help.
 pub const STALLED: &str = "Stalled";
 
 /// The longest message that a condition carries.
 const MESSAGE_LIMIT: usize = 2048;
 
 choice! {
+    /// Whether a condition holds.
     pub enum Truth {
         True,
         False,
@@ -27,6 +30,7 @@ choice! {
         Unknown,
     }
 
+    /// How an object on a plane is doing.
     pub enum Health {
         Healthy,
         Progressing,
@@ -49,6 +53,7 @@ model! {
         pub details: D,
     }
 
+    /// A status with only the common fields.
     pub struct NoDetails {}
 
     /// One aspect of an object's state.
@@ -137,6 +142,7 @@ model! {
         pub rolled_for: Option<String>,
     }
 
+    /// Why something is not healthy.
     pub struct Cause {
         /// One word, for programs.
         pub reason: String,
@@ -159,6 +165,7 @@ impl PlaneRef {
         )
     }
 
+    /// The plane that a [`PlaneRef::agent_host`] stands for.
     pub fn of_agent_host(host: &str) -> Option<Self> {
         let (kind, rest) = host.strip_suffix(AGENT_DOMAIN)?.split_once('.')?;
         let (name, namespace) = rest.rsplit_once('.')?;
@@ -168,6 +175,7 @@ impl PlaneRef {
         })
     }
 
+    /// A DataPlane.
     pub fn data(namespace: &str, name: &str) -> Self {
         Self {
             namespace: namespace.into(),
@@ -176,6 +184,7 @@ impl PlaneRef {
         }
     }
 
+    /// DataPlane or BuildPlane.
     pub fn kind(&self) -> crate::Kind {
         if self.build {
             crate::Kind::BuildPlane
@@ -219,6 +228,7 @@ pub fn now() -> Time {
 }
 
 impl Condition {
+    /// Whether it holds.
     pub fn is_true(&self) -> bool {
         self.status == Truth::True
     }
@@ -240,6 +250,7 @@ impl Condition {
 }
 
 impl<D> Status<D> {
+    /// The condition of this type, of whichever generation.
     pub fn condition(&self, r#type: &str) -> Option<&Condition> {
         self.conditions
             .iter()
@@ -267,6 +278,7 @@ impl<D> Status<D> {
         }
     }
 
+    /// Removes a condition.
     pub fn unset(&mut self, r#type: &str) {
         self.conditions
             .retain(|condition| condition.r#type != r#type);
@@ -281,6 +293,7 @@ impl<D> Status<D> {
         }
     }
 
+    /// Sets `Ready=True`, and removes `Stalled`.
     pub fn succeed(&mut self, reason: impl AsRef<str>, message: &str) {
         self.set(READY, true, reason, message);
         self.unset(STALLED);

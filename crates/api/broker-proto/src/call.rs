@@ -40,6 +40,7 @@ pub async fn dial(url: &str, ca_file: &Path, tls: ClientTlsConfig) -> Result<Cha
     endpoint.connect().await.map_err(unreachable)
 }
 
+/// A request with the token that the file holds now.
 pub fn authorized<T>(message: T, token_file: &Path) -> Result<Request<T>, Status> {
     let bearer = format!("Bearer {}", read(token_file)?.trim()).parse();
     let mut request = Request::new(message);

@@ -37,6 +37,7 @@ pub mod tunnel {
     pub const ORDER: &str = "order";
     /// All of a plane's connections share one. It is far larger than a stream's, so that slow readers hold up no other.
     pub const CONNECTION_WINDOW: u32 = 1 << 30;
+    /// HTTP/2's window for one stream, in bytes.
     pub const STREAM_WINDOW: u32 = 256 << 10;
 }
 

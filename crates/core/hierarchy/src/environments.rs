@@ -15,6 +15,7 @@ pub struct Target {
 }
 
 impl Target {
+    /// The plane, as an inventory names it.
     pub fn plane_ref(&self) -> PlaneRef {
         PlaneRef::data(self.plane.org(), self.plane.name())
     }
@@ -44,6 +45,7 @@ impl View {
         }
     }
 
+    /// Whether two names mean one environment.
     pub fn is_same_environment(&self, one: &str, other: &str) -> bool {
         Scope::environment(&self.environment_name(one))
             == Scope::environment(&self.environment_name(other))
@@ -77,6 +79,7 @@ impl View {
         self.main_target(environment)
     }
 
+    /// A project's DeploymentPipeline.
     pub fn pipeline_of(&self, project: &str) -> Result<Arc<DeploymentPipeline>, Problem> {
         self.named(self.named::<ProjectSpec>(project)?.spec.pipeline())
     }
@@ -116,6 +119,7 @@ impl View {
         is_guarded || self.is_production(environment)
     }
 
+    /// Whether an Environment has `isProduction`.
     pub fn is_production(&self, environment: &str) -> bool {
         self.named::<api_types::EnvironmentSpec>(environment)
             .is_ok_and(|found| found.spec.is_production)

@@ -9,6 +9,7 @@ use crate::{Scope, View};
 /// By the name that refers to each group.
 pub type Pins = BTreeMap<String, PinnedGroup>;
 
+/// One group's values in an environment.
 #[derive(Clone, Debug)]
 pub struct GroupInUse {
     /// `None` if only its pinned values are left.
@@ -17,6 +18,7 @@ pub struct GroupInUse {
     pub is_pinned: bool,
 }
 
+/// The ConfigurationGroups that a workload refers to.
 #[derive(Clone, Debug, Default)]
 pub struct Groups {
     /// By the name that refers to each. One that does not exist is left out.
@@ -33,6 +35,7 @@ impl Scope {
 }
 
 impl View {
+    /// The group that a name means in a project: its own, else the organization's.
     pub fn configuration_group(
         &self,
         project: &str,
@@ -62,6 +65,7 @@ impl View {
         pins
     }
 
+    /// Looks up these groups' values in an environment. A pin that holds takes their place.
     pub fn groups<'a>(
         &self,
         project: &str,
@@ -99,6 +103,7 @@ impl GroupInUse {
 }
 
 impl Groups {
+    /// Each group's values, as a revision keeps them.
     pub fn values(&self) -> GroupValues {
         self.found
             .iter()

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Lineage, Summary};
 
+/// A [`Summary`] in few bytes.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct PackedSummary(Box<[u8]>);
 
@@ -52,6 +53,7 @@ fn time(nanoseconds: i128) -> Option<Timestamp> {
 }
 
 impl PackedSummary {
+    /// Packs a summary.
     pub fn of(summary: &Summary) -> Self {
         let Lineage {
             project,
@@ -97,6 +99,7 @@ impl PackedSummary {
         )
     }
 
+    /// Gives the summary back.
     pub fn unpack(&self) -> Summary {
         let form: Form = postcard::from_bytes(&self.0).expect("it was packed by this program");
         let [namespace, name, logical_name, uid, reference] = form.names.map(String::from);

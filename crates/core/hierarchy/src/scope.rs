@@ -34,26 +34,32 @@ impl Scope {
         }
     }
 
+    /// Everything in the namespace.
     pub fn organization() -> Self {
         Self::new("organization", &[], None)
     }
 
+    /// Everything of one project.
     pub fn project(project: &str) -> Self {
         Self::new("project", &[project], None)
     }
 
+    /// Everything in one environment.
     pub fn environment(environment: &str) -> Self {
         Self::new("environment", &[environment], None)
     }
 
+    /// Everything of one project in one environment.
     pub fn project_in(project: &str, environment: &str) -> Self {
         Self::new("project-in", &[project, environment], None)
     }
 
+    /// Everything of one component.
     pub fn component(project: &str, component: &str) -> Self {
         Self::new("component", &[project, component], Some(component))
     }
 
+    /// Everything of the component that `owner` names.
     pub fn owner(owner: &api_types::Owner) -> Self {
         Self::component(&owner.project_name, &owner.component_name)
     }
@@ -73,18 +79,22 @@ impl Scope {
         Self::on_plane(plane).narrow("namespace", namespace)
     }
 
+    /// The part of a component's scope that is on one track.
     pub fn track(&self, track: &str) -> Self {
         self.narrow("track", track)
     }
 
+    /// The part of this scope that is in one environment.
     pub fn within(&self, environment: &str) -> Self {
         self.narrow("environment", environment)
     }
 
+    /// The Endpoints of one Deployment in this scope.
     pub fn deployment(&self, deployment: &str) -> Self {
         self.narrow("deployment", deployment)
     }
 
+    /// The Deployments of a track that run one artifact.
     pub fn artifact(&self, artifact: &str) -> Self {
         self.narrow("artifact", artifact)
     }

@@ -52,10 +52,12 @@ impl Lineage {
             deployment: parent(&Value::Null, labels::DEPLOYMENT),
         }
     }
+    /// The scope of its component.
     pub fn component_scope(&self) -> Scope {
         Scope::component(&self.project, &self.component)
     }
 
+    /// The scope of its track.
     pub fn track_scope(&self) -> Scope {
         self.component_scope().track(&self.track)
     }

@@ -40,6 +40,7 @@ pub struct View {
 }
 
 impl View {
+    /// A view of one namespace of a source.
     pub fn new(source: Arc<dyn Source>, namespace: &str) -> Self {
         Self {
             source,
@@ -48,10 +49,12 @@ impl View {
         }
     }
 
+    /// The namespace that it shows.
     pub fn namespace(&self) -> &str {
         &self.namespace
     }
 
+    /// A view of another namespace of the same source.
     pub fn in_namespace(&self, namespace: &str) -> Self {
         Self {
             namespace: namespace.into(),
@@ -107,6 +110,7 @@ impl View {
         }
     }
 
+    /// Like `summaries`, for several kinds in turn.
     pub fn summaries_of(&self, kinds: &[Kind], scope: &Scope) -> Vec<Arc<Summary>> {
         kinds
             .iter()

@@ -70,6 +70,7 @@ pub struct ProjectNamespace {
 }
 
 impl ProjectNamespace {
+    /// The namespace that these names generate.
     pub fn new(organization: &str, project: &str, environment: &str) -> Self {
         let namespace = api_types::names::project_namespace(organization, project, environment);
         Self {

@@ -2,14 +2,16 @@
 
 use std::collections::BTreeMap;
 
-use api_types::{
-    Application, Connection, Container, DeployableArtifactSpec, Owner, WorkloadTemplate,
-};
+use api_types::{Application, Connection, Container, Owner, WorkloadTemplate};
 use hierarchy::{Summary, View};
-use render::merge_application;
 
-use crate::{Placement, pipeline::settings::OwnSettings};
+use crate::{
+    Placement,
+    pipeline::{merge::merge_application, settings::OwnSettings},
+    track_flow::versions,
+};
 
+/// What a component is asked to run in one environment.
 pub struct Effective {
     /// In the track flow: one container, whose image is not given.
     pub workload: WorkloadTemplate,
@@ -19,6 +21,7 @@ pub struct Effective {
 }
 
 impl Effective {
+    /// Gathers it from a placement and its environment's settings.
     pub fn of(view: &View, summary: &Summary, placement: &Placement) -> Self {
         let lineage = &summary.lineage;
         let (workload, class_name, promoted) = match placement {
@@ -34,12 +37,6 @@ impl Effective {
                 )
             }
             Placement::Deployment(deployment) => {
-                let name = &deployment.spec.deployment_artifact_ref;
-                let artifact = view
-                    .find::<DeployableArtifactSpec>(&lineage.track_scope(), name)
-                    .ok();
-                let application =
-                    artifact.and_then(|artifact| artifact.spec.configuration.clone()?.application);
                 let workload = WorkloadTemplate {
                     containers: [("main".into(), Container::default())].into(),
                     ..Default::default()
@@ -47,7 +44,7 @@ impl Effective {
                 (
                     workload,
                     None,
-                    (format!("DeployableArtifact {name}"), application),
+                    versions::promoted_application(view, summary, deployment),
                 )
             }
         };
@@ -79,6 +76,7 @@ impl Effective {
         }
     }
 
+    /// The layers, merged.
     pub fn application(&self) -> Application {
         self.layers
             .iter()
@@ -96,6 +94,7 @@ impl Effective {
             .collect()
     }
 
+    /// The Workload's connections, with those of `application` laid over them.
     pub fn connections(&self) -> BTreeMap<String, Connection> {
         crate::pipeline::connections::all(&self.workload.connections, &self.application())
     }

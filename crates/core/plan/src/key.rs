@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use api_types::{Name, ResourceRecord};
 use serde_json::Value;
 
+/// A kind with its API group, which is empty for the core group.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct GroupKind {
     pub group: Cow<'static, str>,
@@ -52,6 +53,7 @@ pub mod kinds {
 }
 
 impl GroupKind {
+    /// The kind of this name in this group.
     pub fn new(group: &str, kind: &str) -> Self {
         Self {
             group: group.to_owned().into(),
@@ -93,6 +95,7 @@ pub struct ObjectKey {
 }
 
 impl ObjectKey {
+    /// The namespace is empty for an object that has none.
     pub fn new(kind: GroupKind, namespace: &str, name: &str) -> Self {
         Self {
             kind,
@@ -100,6 +103,7 @@ impl ObjectKey {
         }
     }
 
+    /// The key of an inventory's record.
     pub fn of(record: &ResourceRecord) -> Self {
         Self::new(
             GroupKind::new(&record.group, &record.kind),
@@ -108,6 +112,7 @@ impl ObjectKey {
         )
     }
 
+    /// A new record for an inventory.
     pub fn record(&self, id: &str, version: &str) -> ResourceRecord {
         ResourceRecord {
             id: id.into(),

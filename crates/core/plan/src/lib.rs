@@ -9,7 +9,8 @@
 //! ```
 //!
 //! The pipeline resolves settings, connections and groups, renders the component's type, assembles its routes, and
-//! stages a canary. [`reads`] lists the kinds that each entry point reads.
+//! stages a canary. [`Placement`] stands for an object of either flow, and passes each question to its adapter.
+//! [`reads`] lists the kinds that each entry point reads.
 
 mod binding_flow;
 mod build;
@@ -31,6 +32,7 @@ mod track_flow;
 pub mod upgrade;
 
 pub use binding_flow::{
+    any::AnyBinding,
     api::{address_of_api, address_of_api_binding},
     binding::{binding_of, other_binding, workload_of},
     preview,
@@ -41,7 +43,7 @@ pub use desired_state::{DesiredState, ProjectNamespace};
 pub use effective::Effective;
 pub use key::{GroupKind, ObjectKey, kinds};
 pub use pipeline::{input::DeploymentInput, rollout::rollout_name};
-pub use placement::{AnyBinding, Placement};
+pub use placement::Placement;
 pub use planner::Planner;
 pub use printed::printed;
 pub use track_flow::{

@@ -1,9 +1,9 @@
 //! The endpoints that a component offers to its callers in one environment, whichever flow runs it.
 
-use api_types::{EndpointSpec, EndpointStatus, Kind, PreviewSpec, ReleaseSpec, labels};
+use api_types::{EndpointStatus, PreviewSpec};
 use hierarchy::{Scope, Target, View};
 
-use crate::{Placement, binding_flow::exposure, pipeline::routes};
+use crate::{binding_flow, track_flow};
 
 /// Who asks.
 pub struct Caller<'a> {
@@ -14,60 +14,7 @@ pub struct Caller<'a> {
 
 /// What the component with these `scopes` offers on `target`. Of two of one name, the first counts.
 pub fn all(view: &View, scopes: &[Scope], target: &Target, caller: &Caller) -> Vec<EndpointStatus> {
-    let is_here = |environment: &str| {
-        view.is_same_environment(target.environment.logical_name(), environment)
-    };
-    let mut offers = Vec::new();
-    if let Some(own) = caller.preview {
-        for other in scopes
-            .iter()
-            .flat_map(|scope| view.list::<PreviewSpec>(scope))
-        {
-            let is_same_request =
-                (&other.spec.repository, other.spec.number) == (&own.repository, own.number);
-            if is_same_request && !other.is_deleting() {
-                offers.extend(other.status.details.endpoints.clone());
-            }
-        }
-    }
-    for scope in scopes {
-        for summary in
-            view.summaries_of(&[Kind::ServiceBinding, Kind::WebApplicationBinding], scope)
-        {
-            if is_here(&summary.lineage.environment)
-                && let Some(Placement::Binding(binding)) = Placement::of(view, &summary)
-            {
-                offers.extend(of_binding(view, &binding, target, caller));
-            }
-        }
-    }
-    for endpoint in scopes
-        .iter()
-        .flat_map(|scope| view.list::<EndpointSpec>(scope))
-    {
-        if endpoint.label(labels::ENVIRONMENT).is_some_and(is_here) {
-            offers.extend(endpoint.status.details.running.endpoints.clone());
-        }
-    }
+    let mut offers = binding_flow::offers::all(view, scopes, target, caller);
+    offers.extend(track_flow::endpoint::offers(view, scopes, target));
     offers
-}
-
-/// From the Binding's spec and not its status, so that two components may call each other.
-fn of_binding(
-    view: &View,
-    binding: &crate::AnyBinding,
-    target: &Target,
-    caller: &Caller,
-) -> Vec<EndpointStatus> {
-    let (exposure, _) = exposure::read(view, binding, &binding.own_settings(view).application);
-    let place = routes::place(view, &binding.common.owner, target);
-    let mut endpoints = exposure.routes(view, &place).statuses(&[]);
-    if caller.is_foreign
-        && let Some(release) = view.get::<ReleaseSpec>(binding.name())
-    {
-        for endpoint in &mut endpoints {
-            endpoint.hide_addresses(&release.status.details.taken_addresses);
-        }
-    }
-    endpoints
 }

@@ -1,72 +1,15 @@
 //! A Binding or a Deployment: what places a component in one environment.
 
 use api_types::{
-    Application, Binding, BindingSpec, Deployment, DeploymentSpec, KeptRevision, Kind, Object,
-    Published, ReleaseState, Running, ScheduledTaskBindingSpec, ServiceBindingSpec, Status,
-    WebApplicationBindingSpec, decode, labels, revision_of,
+    Application, BindingSpec, Deployment, KeptRevision, Kind, Object, ReleaseState, Running,
+    ScheduledTaskBindingSpec, ServiceBindingSpec, WebApplicationBindingSpec, decode, labels,
+    revision_of,
 };
 use hierarchy::{Pins, Summary, View};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use serde_json::{Value, json};
 
-use crate::pipeline::settings::OwnSettings;
-
-/// A Binding of any of the three kinds.
-#[derive(Clone, Debug, PartialEq)]
-pub struct AnyBinding {
-    pub kind: Kind,
-    pub metadata: ObjectMeta,
-    pub common: Binding,
-    pub published: Published,
-    pub status: Status<Running>,
-}
-
-impl<S: BindingSpec> From<&Object<S>> for AnyBinding {
-    fn from(object: &Object<S>) -> Self {
-        Self {
-            kind: S::KIND,
-            metadata: object.metadata.clone(),
-            common: object.spec.common().clone(),
-            published: object.spec.published(),
-            status: object.status.clone(),
-        }
-    }
-}
-
-impl AnyBinding {
-    /// Its `metadata.name`.
-    pub fn name(&self) -> &str {
-        self.metadata.name.as_deref().unwrap_or_default()
-    }
-
-    pub(crate) fn own_settings(&self, view: &View) -> OwnSettings {
-        let common = &self.common;
-        OwnSettings::of(
-            view,
-            &common.owner,
-            &common.environment,
-            common.application.as_ref(),
-        )
-    }
-
-    fn to_value(&self) -> Value {
-        match self.kind {
-            Kind::ServiceBinding => self.to_value_as::<ServiceBindingSpec>(),
-            Kind::WebApplicationBinding => self.to_value_as::<WebApplicationBindingSpec>(),
-            _ => self.to_value_as::<ScheduledTaskBindingSpec>(),
-        }
-    }
-
-    fn to_value_as<S: BindingSpec>(&self) -> Value {
-        let spec = S::new(self.common.clone(), self.published.clone());
-        Object {
-            metadata: self.metadata.clone(),
-            spec,
-            status: self.status.clone(),
-        }
-        .to_value()
-    }
-}
+use crate::{AnyBinding, track_flow::versions};
 
 /// What places a component in one environment, in either flow.
 #[derive(Clone, Debug, PartialEq)]
@@ -265,25 +208,8 @@ impl Placement {
             &mut restored,
             Self::decode(self.kind(), &json!({ "spec": spec }))?,
         ) {
-            (Self::Binding(now), Self::Binding(then)) => {
-                now.published = then.published;
-                now.common = Binding {
-                    release_state: now.common.release_state,
-                    revision_history_limit: now.common.revision_history_limit,
-                    pinned_groups: pins,
-                    restarted_at: now.common.restarted_at.take(),
-                    ..then.common
-                };
-            }
-            (Self::Deployment(now), Self::Deployment(then)) => {
-                now.spec = DeploymentSpec {
-                    release_state: now.spec.release_state,
-                    revision_history_limit: now.spec.revision_history_limit,
-                    pinned_groups: pins,
-                    restarted_at: now.spec.restarted_at.take(),
-                    ..then.spec
-                };
-            }
+            (Self::Binding(now), Self::Binding(then)) => now.roll_back_to(then, pins),
+            (Self::Deployment(now), Self::Deployment(then)) => versions::roll_back(now, then, pins),
             _ => unreachable!("both are of one kind"),
         }
         let now = self.own_application().cloned().unwrap_or_default();

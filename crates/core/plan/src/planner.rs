@@ -6,6 +6,7 @@ use validation::ReleaseLimits;
 
 use crate::{DesiredState, ProjectNamespace};
 
+/// Works out where a Release's objects go.
 #[derive(Clone, Debug, Default)]
 pub struct Planner {
     /// Where to look for an Environment that a Release's own namespace lacks.
@@ -13,6 +14,7 @@ pub struct Planner {
 }
 
 impl Planner {
+    /// The Release's target, and its project's namespace there.
     pub fn target(
         &self,
         view: &View,
@@ -35,12 +37,14 @@ impl Planner {
         Ok((target, namespace))
     }
 
+    /// The Release's plane, if that can be worked out.
     pub fn plane(&self, view: &View, release: &Release) -> Option<PlaneRef> {
         self.target(view, release)
             .ok()
             .map(|(target, _)| target.plane_ref())
     }
 
+    /// What the plane must hold for a Release.
     pub fn desired_state(&self, view: &View, release: &Release) -> Result<DesiredState, Problem> {
         release.spec.check_limits()?;
         let (target, namespace) = self.target(view, release)?;

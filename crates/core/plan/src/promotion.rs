@@ -2,12 +2,10 @@
 
 use std::sync::Arc;
 
-use api_types::{
-    Binding, Deployment, DeploymentPipelineSpec, Problem, PromotionTarget, labels, names,
-};
+use api_types::{Deployment, DeploymentPipelineSpec, Problem, PromotionTarget, labels, names};
 use hierarchy::{Summary, View};
 
-use crate::{AnyBinding, Placement};
+use crate::{Placement, track_flow::versions};
 
 /// The environments from which the pipeline promotes to `target`, each with that one as the path spells it.
 pub fn paths_to<'a>(
@@ -91,13 +89,9 @@ pub fn carry(source: &Placement, target: &mut Placement) {
     target.set_annotation(labels::ROLLED_BACK, None);
     match (source, target) {
         (Placement::Binding(from), Placement::Binding(to)) if from.kind == to.kind => {
-            copy(from, to)
+            to.promote_from(from)
         }
-        (Placement::Deployment(from), Placement::Deployment(to)) => {
-            to.spec
-                .deployment_artifact_ref
-                .clone_from(&from.spec.deployment_artifact_ref);
-        }
+        (Placement::Deployment(from), Placement::Deployment(to)) => versions::promote(from, to),
         _ => {}
     }
 }
@@ -178,13 +172,7 @@ pub fn path(view: &View, project: &str, from: &str, to: &str) -> Result<Promotio
 /// An object of the same kind with nothing in it.
 fn blank(like: &Placement) -> Placement {
     match like {
-        Placement::Binding(binding) => Placement::Binding(AnyBinding {
-            kind: binding.kind,
-            metadata: Default::default(),
-            common: Default::default(),
-            published: Default::default(),
-            status: Default::default(),
-        }),
+        Placement::Binding(binding) => Placement::Binding(binding.blank()),
         Placement::Deployment(_) => Placement::Deployment(Deployment::default()),
     }
 }
@@ -206,26 +194,4 @@ fn empty(summary: &Summary, source: &Placement, environment: &str) -> Placement 
         empty.common.environment = environment.into();
     }
     empty
-}
-
-/// Each field is named, so that a new one does not compile until it is decided whether it travels.
-fn copy(from: &AnyBinding, to: &mut AnyBinding) {
-    let source = from.common.clone();
-    let own = to.common.clone();
-    to.common = Binding {
-        class_name: source.class_name,
-        workload_spec: source.workload_spec,
-        inherited_application: source.inherited_application,
-        timeout: source.timeout,
-
-        owner: own.owner,
-        environment: own.environment,
-        release_state: own.release_state,
-        overrides: own.overrides,
-        application: own.application,
-        revision_history_limit: own.revision_history_limit,
-        pinned_groups: own.pinned_groups,
-        restarted_at: own.restarted_at,
-    };
-    to.published = from.published.clone();
 }

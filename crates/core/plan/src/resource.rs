@@ -11,6 +11,7 @@ use validation::{Checked, Instance};
 
 use crate::{Effective, Placement};
 
+/// The name of the Release of one instance.
 pub fn release_name(resource: &Resource, environment: &str) -> String {
     names::name(&[resource.name(), environment, "resource"])
 }

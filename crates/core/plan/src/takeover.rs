@@ -7,6 +7,7 @@ use render::{Manifest, canary};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+/// What is kept of OpenChoreo's Release.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Takeover {
@@ -112,6 +113,7 @@ impl Takeover {
         }
     }
 
+    /// As the Release keeps it. `None` if nothing is kept.
     pub fn as_annotation(&self) -> Option<String> {
         (*self != Self::default()).then(|| json!(self).to_string())
     }

@@ -29,6 +29,7 @@ fn subject(place: &Place, service: &str) -> [(&'static str, String); 5] {
     all.map(|(name, value)| (name, names::label_value(value)))
 }
 
+/// A query's text, with its placeholders filled in for the version behind `service`.
 pub fn query(field: &str, template: &str, place: &Place, service: &str) -> Result<String, Problem> {
     let subject = subject(place, service);
     let text = |piece| match piece {
@@ -92,6 +93,7 @@ pub fn job(name: &str, analysis: &JobAnalysis, place: &Place, service: &str) -> 
     )
 }
 
+/// Refuses an analysis that can never work.
 pub fn check(field: &str, analysis: &Analysis) -> Result<(), Problem> {
     require(
         analysis.prometheus.is_some() != analysis.job.is_some(),

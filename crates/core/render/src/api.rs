@@ -4,6 +4,7 @@ use api_types::{BackendType, EndpointSpec, EndpointType, Problem, ServiceApi};
 
 use crate::{Backend, BasePath, Level, check};
 
+/// An API whose fields have been checked.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Api {
     pub r#type: EndpointType,
@@ -15,6 +16,7 @@ pub struct Api {
 }
 
 impl Api {
+    /// Checks an API. The error names a field below `field`.
     pub fn parse(field: &str, api: &ServiceApi) -> Result<Self, Problem> {
         use EndpointType::{GraphQL, Grpc, HTTP, REST, TCP, UDP, Websocket};
         let r#type = [HTTP, REST, GraphQL, Websocket, Grpc, TCP, UDP]

@@ -11,7 +11,6 @@ use serde_json::Value;
 use crate::{Group, Labels, Manifest, Place};
 
 /// One component in one environment, with all that it refers to looked up.
-
 #[derive(Clone, Debug)]
 pub struct App<'a> {
     pub place: &'a Place,
@@ -44,6 +43,7 @@ pub trait ComponentType: std::fmt::Debug + Send + Sync {
     fn ignored_fields(&self, application: &Application) -> Vec<&'static str>;
 }
 
+/// A port that the pods serve.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Port {
     pub number: i32,
@@ -51,6 +51,7 @@ pub struct Port {
 }
 
 impl Port {
+    /// The port of an endpoint of this type.
     pub fn of(r#type: EndpointType, number: i32) -> Self {
         Self {
             number,
@@ -76,6 +77,7 @@ pub struct Names {
 }
 
 impl Names {
+    /// The names of a Binding's objects.
     pub fn of_binding(binding: &str) -> Self {
         Self {
             parts: vec![binding.into()],
@@ -83,6 +85,7 @@ impl Names {
         }
     }
 
+    /// The names of a Deployment's objects.
     pub fn of_track(component: &str, track: &str) -> Self {
         Self {
             parts: vec![component.into(), track.into()],
@@ -94,6 +97,7 @@ impl Names {
         self.parts.iter().map(String::as_str).collect()
     }
 
+    /// The name of its Deployment, and of what there is one of for that.
     pub fn deployment(&self) -> String {
         // Its ReplicaSets' names are longer by a hash.
         Some(names::name(&self.parts()))
@@ -101,10 +105,12 @@ impl Names {
             .unwrap_or_else(|| names::limited(240, &self.parts()))
     }
 
+    /// The name of its Service.
     pub fn service(&self) -> String {
         names::service(self.limits.0, &self.parts())
     }
 
+    /// The name of its CronJob.
     pub fn cron_job(&self) -> String {
         names::cron_job(self.limits.1, &self.parts())
     }

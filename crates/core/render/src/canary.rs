@@ -8,6 +8,7 @@ use crate::{
     workload,
 };
 
+/// The Deployment of the stable version.
 pub fn deployment(objects: &[Manifest]) -> Option<&Value> {
     objects
         .iter()
@@ -15,6 +16,7 @@ pub fn deployment(objects: &[Manifest]) -> Option<&Value> {
         .find(|object| object["kind"] == "Deployment" && !is_of_a_candidate(object))
 }
 
+/// Whether an object belongs to a version that is being tried.
 pub fn is_of_a_candidate(object: &Value) -> bool {
     object["metadata"]["labels"][labels::CANDIDATE].is_string()
 }
@@ -38,6 +40,7 @@ pub fn version(deployment: &Value) -> String {
     )
 }
 
+/// The names of a candidate's objects.
 pub fn names(app: &App, version: &str) -> Names {
     app.names.below(version)
 }

@@ -4,6 +4,7 @@ use api_types::{EnvVar, Problem, ValueFrom, given};
 use croner::parser::{CronParser, Seconds, Year};
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 
+/// Fails with `cause` at `field`, unless the condition holds.
 pub fn require(
     holds: bool,
     field: impl std::fmt::Display,
@@ -16,6 +17,7 @@ pub fn require(
     }
 }
 
+/// Refuses a number that is no port.
 pub fn port(field: &str, port: i32) -> Result<(), Problem> {
     require(
         (1..=65535).contains(&port),
@@ -54,6 +56,7 @@ pub fn cron_parser() -> CronParser {
         .build()
 }
 
+/// Refuses a schedule that a CronJob would not take.
 pub fn cron(field: &str, line: &str) -> Result<(), Problem> {
     let line = line.trim();
     let parser = cron_parser();
@@ -100,6 +103,7 @@ pub fn duration(
         .map_err(|cause| Problem::invalid(field, cause))
 }
 
+/// Refuses a time zone that Kubernetes would not know.
 pub fn time_zone(field: &str, zone: &str) -> Result<(), Problem> {
     // The look-up ignores case, and Kubernetes does not.
     let known = jiff::tz::TimeZoneDatabase::bundled()
@@ -162,6 +166,7 @@ pub(crate) fn source(
     )
 }
 
+/// Refuses a variable with a bad name, or with more than one source.
 pub fn variables(field: &str, variables: &[EnvVar]) -> Result<(), Problem> {
     variables
         .iter()
@@ -176,6 +181,7 @@ pub fn variables(field: &str, variables: &[EnvVar]) -> Result<(), Problem> {
         })
 }
 
+/// Refuses a name that no variable can have.
 pub fn variable_name(field: &str, name: &str) -> Result<(), Problem> {
     let valid = !name.is_empty() && name.chars().all(|c| c != '=' && (' '..='~').contains(&c));
     require(

@@ -19,6 +19,7 @@ const INLINE: &str = "_files";
 /// Starts the name of a variable that holds a secret for others to take in, as `$(NAME)`.
 pub const SECRET_PART: &str = "PAVANE_SECRET_";
 
+/// A ConfigurationGroup, as it is rendered.
 #[derive(Clone, Debug, Default)]
 pub struct Group {
     /// Its `metadata.name`.
@@ -33,13 +34,6 @@ pub(crate) enum Setting {
 }
 
 impl Group {
-    pub fn of(group: &api_types::ConfigurationGroup) -> Self {
-        Self {
-            name: group.name().into(),
-            spec: group.spec.clone(),
-        }
-    }
-
     /// A group, which may be gone, with these values in place of its own.
     pub fn in_use(
         name: &str,
@@ -177,6 +171,7 @@ struct Resolver<'a> {
 }
 
 impl Configuration {
+    /// Looks up each container's variables and files.
     pub fn resolve(app: &App) -> Self {
         let mut out = Self::default();
         let none = Application::default();

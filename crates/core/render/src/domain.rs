@@ -16,6 +16,7 @@ use crate::{
     },
 };
 
+/// The Gateway and the certificate of a user's own host.
 #[derive(Clone, Debug, PartialEq)]
 pub struct OwnDomain {
     gateway: String,

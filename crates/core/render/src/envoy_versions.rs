@@ -39,6 +39,7 @@ pub(crate) const LIMIT_BY_PATH: NewerField =
 pub(crate) const LIMIT_BY_METHOD: NewerField =
     optional(TRAFFIC, "rateLimit.local.rules.clientSelectors.methods");
 
+/// Every such field.
 pub const NEWER_FIELDS: &[NewerField] = &[
     optional(SECURITY, "mergeType"),
     needed("apiKeyAuth", "an API key", "1.3"),

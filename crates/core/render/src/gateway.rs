@@ -6,9 +6,12 @@ use serde_json::Value;
 
 use crate::{Level, Place};
 
+/// The `controllerName` of Envoy Gateway's classes.
 pub const ENVOY_CONTROLLER: &str = "gateway.envoyproxy.io/gatewayclass-controller";
+/// The `controllerName` of Traefik's classes.
 pub const TRAEFIK_CONTROLLER: &str = "traefik.io/gateway-controller";
 
+/// The kind of policies that a gateway obeys.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Dialect {
     Envoy,
@@ -72,6 +75,7 @@ impl Place {
             .find(|found| (found.namespace.as_str(), found.name.as_str()) == wanted)
     }
 
+    /// The kind of policies that the gateway of this level obeys.
     pub fn dialect(&self, level: Level) -> Dialect {
         let gateway = format!(
             "Gateway {}/{}",

@@ -49,7 +49,7 @@ pub use configuration::{SECRET_PART, groups_used, variable_name};
 pub use envoy_versions::{NEWER_FIELDS, NewerField, missing_fields};
 pub use hooks::one_off;
 pub use manifest::{Manifest, encode, manifest};
-pub use merge::{merge_application, overlay, tidy, unknown_fields};
+pub use merge::{overlay, tidy, unknown_fields};
 pub use missing::Missing;
 pub use path::{BasePath, readings};
 pub use place::{Labels, Level, Place, WEB_DOMAIN};

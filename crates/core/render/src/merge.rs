@@ -1,11 +1,6 @@
-//! Laying one description over another.
+//! Laying JSON over a class's template.
 
-use std::collections::BTreeMap;
-
-use api_types::{
-    Application, FileMountsFrom, Hooks, Hpa, OwnAccount, Probes, Problem, ResourceLimits, Scaling,
-    Sidecar, Task, decode,
-};
+use api_types::{Problem, decode};
 use k8s_openapi::api::{apps::v1::DeploymentSpec, batch::v1::CronJobSpec, core::v1::ServiceSpec};
 use serde_json::Value;
 
@@ -144,130 +139,6 @@ pub fn unknown_fields(class: &Value) -> Vec<String> {
         .collect()
 }
 
-fn by_key<T: Clone, K: PartialEq>(base: &[T], over: &[T], key: impl Fn(&T) -> K) -> Vec<T> {
-    let mut merged = base.to_vec();
-    for item in over {
-        match merged.iter_mut().find(|old| key(old) == key(item)) {
-            Some(old) => *old = item.clone(),
-            None => merged.push(item.clone()),
-        }
-    }
-    merged
-}
-
-fn either<T: Clone>(base: &Option<T>, over: &Option<T>, both: impl FnOnce(T, T) -> T) -> Option<T> {
-    match (base.clone(), over.clone()) {
-        (Some(base), Some(over)) => Some(both(base, over)),
-        (base, over) => over.or(base),
-    }
-}
-
-fn probes(base: &Option<Probes>, over: &Option<Probes>) -> Option<Probes> {
-    either(base, over, |base, over| Probes {
-        liveness_probe: over.liveness_probe.or(base.liveness_probe),
-        readiness_probe: over.readiness_probe.or(base.readiness_probe),
-        startup_probe: over.startup_probe.or(base.startup_probe),
-    })
-}
-
-fn amounts(base: &Option<ResourceLimits>, over: &Option<ResourceLimits>) -> Option<ResourceLimits> {
-    either(base, over, |base, over| ResourceLimits {
-        cpu: over.cpu.or(base.cpu),
-        memory: over.memory.or(base.memory),
-    })
-}
-
-/// An environment's own settings over the common ones: variables by key, mounts by path.
-///
-/// Each field is named, so that a new one does not compile until it is decided how it merges.
-pub fn merge_application(base: Option<&Application>, over: Option<&Application>) -> Application {
-    let (Some(base), Some(over)) = (base, over) else {
-        return over.or(base).cloned().unwrap_or_default();
-    };
-    Application {
-        args: if over.args.is_empty() {
-            base.args.clone()
-        } else {
-            over.args.clone()
-        },
-        env: by_key(&base.env, &over.env, |variable| variable.key.clone()),
-        env_from: by_key(&base.env_from, &over.env_from, Clone::clone),
-        file_mounts: by_key(&base.file_mounts, &over.file_mounts, |mount| {
-            mount.mount_path.clone()
-        }),
-        file_mounts_from: by_key(&base.file_mounts_from, &over.file_mounts_from, folder),
-        probes: probes(&base.probes, &over.probes),
-        resource_limits: amounts(&base.resource_limits, &over.resource_limits),
-        resource_requests: amounts(&base.resource_requests, &over.resource_requests),
-        replicas: over.replicas.or(base.replicas),
-        availability: over.availability.clone().or(base.availability.clone()),
-        sidecars: sidecars(&base.sidecars, &over.sidecars),
-        service_account: either(&base.service_account, &over.service_account, account),
-        rollout: over.rollout.clone().or(base.rollout.clone()),
-        volumes: by_key(&base.volumes, &over.volumes, |volume| volume.name.clone()),
-        hooks: either(&base.hooks, &over.hooks, |base, over| Hooks {
-            pre_deploy: over.pre_deploy.or(base.pre_deploy),
-            post_deploy: over.post_deploy.or(base.post_deploy),
-        }),
-        connections: base
-            .connections
-            .clone()
-            .into_iter()
-            .chain(over.connections.clone())
-            .collect(),
-        aliases: by_key(&base.aliases, &over.aliases, Clone::clone),
-        scaling: either(&base.scaling, &over.scaling, scaling),
-        domains: by_key(&base.domains, &over.domains, |domain| {
-            (domain.host.clone(), domain.path.clone())
-        }),
-        task: either(&base.task, &over.task, |base, over| Task {
-            disabled: over.disabled.or(base.disabled),
-            schedule: over.schedule.or(base.schedule),
-        }),
-    }
-}
-
-fn folder(from: &FileMountsFrom) -> Option<String> {
-    let folder = from
-        .configuration_group_ref
-        .as_ref()
-        .or(from.secret_ref.as_ref())?;
-    Some(folder.mount_path.clone())
-}
-
-fn sidecars(
-    base: &BTreeMap<String, Sidecar>,
-    over: &BTreeMap<String, Sidecar>,
-) -> BTreeMap<String, Sidecar> {
-    let mut merged = base.clone();
-    for (name, over) in over {
-        let sidecar = merged.entry(name.clone()).or_default();
-        *sidecar = Sidecar {
-            probes: probes(&sidecar.probes, &over.probes),
-            resource_limits: amounts(&sidecar.resource_limits, &over.resource_limits),
-            resource_requests: amounts(&sidecar.resource_requests, &over.resource_requests),
-        };
-    }
-    merged
-}
-
-fn account(mut base: OwnAccount, over: OwnAccount) -> OwnAccount {
-    base.annotations.extend(over.annotations);
-    base
-}
-
-fn scaling(base: Scaling, over: Scaling) -> Scaling {
-    Scaling {
-        hpa: either(&base.hpa, &over.hpa, |base, over| Hpa {
-            min_replicas: over.min_replicas.or(base.min_replicas),
-            max_replicas: over.max_replicas.or(base.max_replicas),
-            cpu_threshold: over.cpu_threshold.or(base.cpu_threshold),
-            memory_threshold: over.memory_threshold.or(base.memory_threshold),
-        }),
-        s2z: over.s2z.or(base.s2z),
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use serde_json::json;
@@ -289,26 +160,5 @@ mod tests {
             tidy(base),
             json!({ "containers": [main, { "name": "proxy", "image": "p" }] })
         );
-    }
-
-    #[test]
-    fn overrides_merge_variables_by_key_and_mounts_by_path() {
-        let application = |value| decode::<Application>(&value).unwrap();
-        let base = application(json!({
-            "env": [{ "key": "A", "value": "1" }, { "key": "B", "value": "2" }],
-            "fileMounts": [{ "mountPath": "/a", "value": "old" }],
-            "resourceLimits": { "cpu": "1", "memory": "1Gi" },
-        }));
-        let over = application(json!({
-            "env": [{ "key": "A", "value": "" }],
-            "fileMounts": [{ "mountPath": "/a", "value": "new" }],
-            "resourceLimits": { "cpu": "2" },
-        }));
-        let expected = application(json!({
-            "env": [{ "key": "A", "value": "" }, { "key": "B", "value": "2" }],
-            "fileMounts": [{ "mountPath": "/a", "value": "new" }],
-            "resourceLimits": { "cpu": "2", "memory": "1Gi" },
-        }));
-        assert_eq!(merge_application(Some(&base), Some(&over)), expected);
     }
 }

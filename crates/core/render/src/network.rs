@@ -14,6 +14,7 @@ use crate::{
     manifest::{metadata, with_spec},
 };
 
+/// The policy's name in every namespace.
 pub const NAME: &str = "default-policy";
 /// A stock Envoy Gateway runs its proxies here, wherever their Gateways are.
 const ENVOY_PROXIES: &str = "envoy-gateway-system";

@@ -68,6 +68,7 @@ pub fn readings(path: &str) -> Vec<String> {
 }
 
 impl BasePath {
+    /// Checks and encodes a path. The error names `field`.
     pub fn parse(field: &str, text: &str) -> Result<Self, Problem> {
         let segments: Vec<String> = text
             .split('/')
@@ -103,10 +104,12 @@ impl BasePath {
         ))
     }
 
+    /// This path, and then `other` below it.
     pub fn join(&self, other: &Self) -> Self {
         Self(self.0.clone() + &other.0)
     }
 
+    /// Its text, which is empty for the root.
     pub fn as_str(&self) -> &str {
         &self.0
     }

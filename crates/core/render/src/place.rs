@@ -7,6 +7,7 @@ use api_types::{
     names,
 };
 
+/// An object's labels.
 pub type Labels = BTreeMap<String, String>;
 
 /// How far beyond its project a route reaches.
@@ -17,8 +18,10 @@ pub enum Level {
 }
 
 impl Level {
+    /// Both levels, the narrower first.
     pub const ALL: [Level; 2] = [Level::Organization, Level::Public];
 
+    /// As manifests and generated names spell it.
     pub fn word(self) -> &'static str {
         match self {
             Level::Organization => "organization",
@@ -41,6 +44,7 @@ pub struct Place {
 }
 
 impl Place {
+    /// The place of a component in an environment on a plane.
     pub fn new(
         project: &str,
         component: &str,
@@ -58,10 +62,12 @@ impl Place {
         }
     }
 
+    /// The project's namespace on the plane.
     pub fn namespace(&self) -> String {
         names::project_namespace(&self.organization, &self.project, &self.environment)
     }
 
+    /// The four labels that select the component's pods.
     pub fn labels(&self) -> Labels {
         labels::of([
             ("organization-name", &*self.organization),
@@ -71,6 +77,7 @@ impl Place {
         ])
     }
 
+    /// The name of the Gateway for a level.
     pub fn gateway(&self, level: Level) -> &str {
         match level {
             Level::Organization => {

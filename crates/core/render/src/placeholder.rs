@@ -2,6 +2,7 @@
 
 use api_types::{Address, Problem};
 
+/// One part of a template.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Piece<'a> {
     Text(&'a str),
@@ -9,6 +10,7 @@ pub enum Piece<'a> {
     Placeholder(&'a str),
 }
 
+/// Splits a template into text and placeholders.
 pub fn parse<'a>(field: &str, template: &'a str) -> Result<Vec<Piece<'a>>, Problem> {
     let mut pieces = Vec::new();
     let mut rest = template;
@@ -24,6 +26,7 @@ pub fn parse<'a>(field: &str, template: &'a str) -> Result<Vec<Piece<'a>>, Probl
     Ok(pieces)
 }
 
+/// Fills a template's placeholders with the parts of an address.
 pub fn fill(field: &str, template: &str, address: &Address) -> Result<String, Problem> {
     let text = |piece| match piece {
         Piece::Text(text) => Ok(text.into()),

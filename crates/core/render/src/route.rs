@@ -24,6 +24,7 @@ use crate::{
     },
 };
 
+/// The names of a route and of its two policies.
 #[derive(Clone, Debug, PartialEq)]
 pub struct RouteNames {
     pub route: String,
@@ -32,6 +33,7 @@ pub struct RouteNames {
 }
 
 impl RouteNames {
+    /// The names for a Binding's API at one level.
     pub fn of_api(binding: &str, api: &str, level: Level) -> Self {
         let name =
             |last: &[&str]| names::limited(63, &[&[binding, api, level.word()], last].concat());
@@ -42,6 +44,7 @@ impl RouteNames {
         }
     }
 
+    /// One name for all three.
     pub fn alike(name: String) -> Self {
         Self {
             route: name.clone(),
@@ -51,6 +54,7 @@ impl RouteNames {
     }
 }
 
+/// What answers a route's requests.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Backend {
     Service { name: String, port: i32 },
@@ -98,6 +102,7 @@ impl Backend {
     }
 }
 
+/// An address, and the backend that answers there.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Route {
     pub names: RouteNames,

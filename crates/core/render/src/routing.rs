@@ -25,6 +25,7 @@ pub struct Routing {
 }
 
 impl Routing {
+    /// Renders a route with its policy. One whose protection can't be rendered is withheld.
     pub fn add(&mut self, place: &Place, labels: &Labels, route: &Route, policy: &Policy) {
         self.notes.extend(policy.notes.iter().cloned());
         self.faults.extend(policy.faults.iter().cloned());
@@ -86,10 +87,7 @@ impl Routing {
         }
     }
 
-    pub fn publishes(&self, route: &Route) -> bool {
-        !self.withheld.contains(&route.names.route)
-    }
-
+    /// Closes a route at once, and reports why.
     pub fn withhold(&mut self, route: &str, problem: Problem) {
         self.withheld.push(route.into());
         self.refusals

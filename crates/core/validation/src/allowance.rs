@@ -28,6 +28,7 @@ fn fits(form: &str, value: &str, place: &Place) -> bool {
     regex::Regex::new(&format!("^{pattern}$")).is_ok_and(|pattern| pattern.is_match(value))
 }
 
+/// Refuses an application that asks for more than its class allows.
 pub fn check(allows: &Allowance, application: &Application, place: &Place) -> Result<(), Problem> {
     let autoscaled = application
         .scaling

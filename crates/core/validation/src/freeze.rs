@@ -10,6 +10,7 @@ use render::check;
 /// The verb on an Environment that lets a change through its freeze.
 pub const OVERRIDE: &str = "override";
 
+/// A freeze that holds now.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Frozen {
     pub problem: Problem,

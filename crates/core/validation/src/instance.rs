@@ -20,6 +20,7 @@ use crate::{parameters, schema::suggestion};
 /// The longest name that leaves a StatefulSet, and an operator, room for their suffixes.
 const NAME_LIMIT: usize = 40;
 
+/// A Resource in one environment, with its class.
 pub struct Instance<'a> {
     resource: &'a Resource,
     class: Arc<ResourceClass>,
@@ -79,6 +80,7 @@ pub fn stated_parameters(
 }
 
 impl<'a> Instance<'a> {
+    /// The environment's own instance, and no preview's.
     pub fn of(view: &View, resource: &'a Resource, environment: &str) -> Result<Self, Problem> {
         Self::new(view, resource, environment, None)
     }
@@ -149,6 +151,7 @@ impl<'a> Instance<'a> {
         }
     }
 
+    /// Renders the class's templates.
     pub fn objects(&self) -> Result<Vec<render::Manifest>, Problem> {
         let class = &self.class.spec;
         let made = class

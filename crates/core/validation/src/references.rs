@@ -6,6 +6,7 @@ use api_types::{Connection, DEFAULT, Kind, decode, labels};
 use hierarchy::{Scope, Summary};
 use serde_json::Value;
 
+/// A field that names another object.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Reference {
     pub field: String,
@@ -51,6 +52,7 @@ pub(crate) fn each_connection(spec: &Value, mut visit: impl FnMut(&str, Connecti
     });
 }
 
+/// Each reference in a manifest, whether or not it resolves.
 pub fn references(summary: &Summary, manifest: &Value) -> Vec<Reference> {
     let mut found = Finder {
         summary,

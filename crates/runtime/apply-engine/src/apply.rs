@@ -63,6 +63,7 @@ impl ApplyOutcome {
         }
     }
 
+    /// Why it was not applied, if something went wrong.
     pub fn problem(&self) -> Option<&Problem> {
         match self {
             Self::Rejected(_, problem) | Self::Failed(_, problem) => Some(problem),

@@ -3,6 +3,7 @@
 use api_types::{Reason, items, text};
 use serde_json::Value;
 
+/// Why a pod does not serve.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Trouble {
     pub reason: String,

@@ -43,6 +43,7 @@ pub(crate) struct Shared {
     pub spacing: Duration,
 }
 
+/// One plane that answers: its client, its kinds and its watches.
 pub struct Cluster {
     pub(crate) profile: &'static Profile,
     pub(crate) plane: PlaneRef,

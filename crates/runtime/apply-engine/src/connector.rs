@@ -27,6 +27,7 @@ pub(crate) struct Connector {
 }
 
 impl Connector {
+    /// Starts to ask the broker for the plane's credential.
     pub fn new(
         profile: &'static Profile,
         settings: &Settings,
@@ -58,10 +59,12 @@ impl Connector {
         }
     }
 
+    /// Whether a credential is at hand now.
     pub fn is_connected(&self) -> bool {
         self.shared.connection.ready_client().is_some()
     }
 
+    /// The plane, once there is a credential for it. The reader is woken when that changes.
     pub async fn open(&self, read: &Reader) -> Result<Arc<Cluster>, Problem> {
         read.follow(self.shared.topics.plane);
         let client = self

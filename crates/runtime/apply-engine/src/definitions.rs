@@ -126,6 +126,7 @@ impl Cluster {
         self.rediscover.notify_one();
     }
 
+    /// Whether the plane has this kind.
     pub fn serves(&self, kind: &GroupKind) -> bool {
         self.discovery().find(kind).is_some()
     }

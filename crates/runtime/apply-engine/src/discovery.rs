@@ -6,6 +6,7 @@ use kube::{Client, api::ApiResource};
 
 use crate::GroupKind;
 
+/// How a plane serves one kind.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Served {
     pub plural: String,
@@ -16,6 +17,7 @@ pub struct Served {
     pub versions: Vec<String>,
 }
 
+/// The kinds that a plane serves.
 #[derive(Debug, Default, PartialEq)]
 pub struct Discovery {
     kinds: BTreeMap<GroupKind, Served>,
@@ -24,6 +26,7 @@ pub struct Discovery {
 }
 
 impl Discovery {
+    /// Asks the plane.
     pub async fn fetch(client: &Client) -> kube::Result<Self> {
         let (core, others) = futures::try_join!(
             client.list_core_api_versions_aggregated(),
@@ -98,10 +101,12 @@ impl Discovery {
         discovery
     }
 
+    /// Each kind that is served.
     pub fn kinds(&self) -> impl Iterator<Item = (&GroupKind, &Served)> {
         self.kinds.iter()
     }
 
+    /// `None` for a kind that is not served.
     pub fn find(&self, kind: &GroupKind) -> Option<&Served> {
         self.kinds.get(kind)
     }

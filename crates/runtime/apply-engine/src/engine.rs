@@ -26,6 +26,7 @@ use crate::{
     wanted::{self, DesiredObjects},
 };
 
+/// What one owner asks of its planes.
 #[derive(Default)]
 pub struct Request<'a> {
     /// Any other plane in the inventory is emptied once these are complete.
@@ -79,6 +80,7 @@ struct State {
     open: HashMap<(Kind, Name), OpenWatches>,
 }
 
+/// Makes planes hold exactly what their owners ask for. One controller has one.
 #[derive(Clone)]
 pub struct Engine {
     profile: &'static Profile,
@@ -97,6 +99,7 @@ fn plane_text(plane: &PlaneRef) -> String {
 }
 
 impl Engine {
+    /// An engine that gets its credentials from `broker`.
     pub fn new(profile: &'static Profile, broker: Broker, kit: &Kit) -> Self {
         let spacing = Duration::from_secs(1)
             .checked_div(kit.flags.plane_rate)

@@ -20,6 +20,7 @@ pub struct PodOwner {
     pub revision: Option<String>,
 }
 
+/// An object's health, with the cause.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Verdict {
     pub health: Health,
@@ -118,6 +119,7 @@ impl Verdict {
         }
     }
 
+    /// Judges an object by the rule of its kind.
     pub fn of(kind: &GroupKind, generation: Option<i64>, name: &str, body: &Value) -> Self {
         let spec = &body["spec"];
         let status = &body["status"];

@@ -16,6 +16,7 @@ use crate::{GroupKind, Live, ObjectKey, Profile};
 /// How long a first list is waited for. After that its kind counts as one that can't be listed.
 const FIRST_LIST: Duration = Duration::from_secs(15);
 
+/// Why a watch has no list.
 #[derive(Clone, Debug, PartialEq)]
 pub struct ListFailure {
     pub cause: String,
@@ -57,6 +58,7 @@ impl Progress {
             .send_if_modified(|state| state.replace(new.clone()) != Some(new))
     }
 
+    /// Waits for the first list, or for its failure.
     pub async fn listed(&self) -> Result<(), ListFailure> {
         if self.state.borrow().is_none() {
             let mut state = self.state.subscribe();
@@ -80,6 +82,7 @@ pub struct Topics {
 }
 
 impl Topics {
+    /// Stands for a change of one object.
     pub fn object(self, key: &ObjectKey) -> Topic {
         Topic::of((self.plane, key))
     }
@@ -89,6 +92,7 @@ impl Topics {
         Topic::of((self.plane, holder))
     }
 
+    /// Stands for a change of an organization's namespaces.
     pub fn namespaces_of(self, organization: &str) -> Topic {
         Topic::of((self.plane, "namespaces", organization))
     }
@@ -107,6 +111,7 @@ struct Shared {
     topics: Topics,
 }
 
+/// The watch of one kind on one plane. It ends when it is dropped.
 pub struct KindWatch {
     pub resource: ApiResource,
     pub progress: Progress,
@@ -136,6 +141,7 @@ impl Shared {
 }
 
 impl KindWatch {
+    /// Starts to watch.
     pub fn start(
         profile: &'static Profile,
         kind: GroupKind,
@@ -178,14 +184,17 @@ impl KindWatch {
         }
     }
 
+    /// The kind that is watched.
     pub fn kind(&self) -> &GroupKind {
         &self.shared.kind
     }
 
+    /// An object as it was last seen.
     pub fn get(&self, name: &Name) -> Option<Arc<Live>> {
         self.shared.seen.lock().mirror.get(name).cloned()
     }
 
+    /// The objects that carry one owner's labels.
     pub fn held_by(&self, holder: Topic) -> Vec<ObjectKey> {
         let seen = self.shared.seen.lock();
         seen.by_holder
@@ -197,6 +206,7 @@ impl KindWatch {
             .collect()
     }
 
+    /// The objects that `wanted` picks.
     pub fn filter(&self, wanted: impl Fn(&Live) -> bool) -> Vec<Arc<Live>> {
         self.shared
             .seen

@@ -9,6 +9,7 @@ use serde_json::json;
 
 use crate::{GroupKind, ProjectNamespace, health::Verdict, kinds};
 
+/// An object's labels.
 pub type Labels = BTreeMap<String, String>;
 
 /// The annotation that holds a hash of what was applied. It is on the object so that it changes in the same write.
@@ -33,6 +34,7 @@ pub struct Profile {
 }
 
 impl Profile {
+    /// A profile for the field manager `manager`, whose labels start with `owner`. The kinds of `net` are searched by label.
     pub const fn new(
         manager: &'static str,
         owner: &'static str,
@@ -82,6 +84,7 @@ impl Profile {
     }
 }
 
+/// What is kept of an object on a plane.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Live {
     pub(crate) version: u64,

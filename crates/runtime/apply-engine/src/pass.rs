@@ -25,6 +25,7 @@ pub struct Contention {
     pub rival: String,
 }
 
+/// What one reconcile has found on its planes.
 #[derive(Default)]
 pub struct Findings {
     /// Why the plane does not hold what is wanted.
@@ -54,6 +55,7 @@ impl Findings {
     }
 }
 
+/// One owner's reconcile on one plane.
 pub struct Pass<'a> {
     pub cluster: Arc<Cluster>,
     pub read: &'a Reader,

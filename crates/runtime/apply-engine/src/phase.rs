@@ -14,6 +14,7 @@ pub enum Phase {
 }
 
 impl Phase {
+    /// In the order of applying.
     pub const ALL: [Phase; 5] = [
         Phase::Foundation,
         Phase::Configuration,
@@ -22,6 +23,7 @@ impl Phase {
         Phase::Route,
     ];
 
+    /// The phase in which a kind is applied.
     pub fn of(kind: &GroupKind) -> Self {
         match (&*kind.group, &*kind.kind) {
             ("", "Namespace") | ("apiextensions.k8s.io", _) => Phase::Foundation,

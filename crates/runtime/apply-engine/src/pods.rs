@@ -99,6 +99,7 @@ fn note(known: &mut Pods, name: Name, now: Option<Unready>) -> bool {
     troubled
 }
 
+/// The pods of one namespace that are not ready.
 pub struct PodWatch {
     unready: Arc<Mutex<Pods>>,
     progress: Progress,
@@ -107,6 +108,7 @@ pub struct PodWatch {
 }
 
 impl PodWatch {
+    /// Starts to watch.
     pub fn start(client: &Client, namespace: &str, hub: Hub, topic: Topic) -> Self {
         let unready = Arc::<Mutex<Pods>>::default();
         let progress = Progress::default();

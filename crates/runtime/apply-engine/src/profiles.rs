@@ -4,6 +4,7 @@ use controller_runtime::Topic;
 
 use crate::{GroupKind, Labels, Profile, kinds::*};
 
+/// The profile of `release-controller`.
 pub static RELEASES: Profile = Profile::new(
     "release-controller",
     "release",
@@ -38,6 +39,7 @@ pub static RELEASES: Profile = Profile::new(
     ],
 );
 
+/// The kinds that an Endpoint may have on a plane.
 pub const ENDPOINT_KINDS: &[GroupKind] = &[
     HTTP_ROUTE,
     GRPC_ROUTE,
@@ -52,8 +54,10 @@ pub const ENDPOINT_KINDS: &[GroupKind] = &[
     ENDPOINT_SLICE,
 ];
 
+/// The profile of `endpoint-controller`.
 pub static ENDPOINTS: Profile = Profile::new("endpoint-controller", "endpoint", ENDPOINT_KINDS);
 
+/// The kinds that a Deployment may have on a plane.
 pub const DEPLOYMENT_KINDS: &[GroupKind] = &[
     CONFIG_MAP,
     SECRET_PROVIDER,
@@ -67,6 +71,7 @@ pub const DEPLOYMENT_KINDS: &[GroupKind] = &[
     SERVICE_ACCOUNT,
 ];
 
+/// The profile of `deployment-controller`.
 pub static DEPLOYMENTS: Profile = Profile {
     selector: Some(|organization| {
         format!(

@@ -22,6 +22,7 @@ use crate::{
 /// How long a dropped object is left for another owner to ask for, as when one `kubectl apply` changes both.
 const GRACE: Duration = Duration::from_secs(1);
 
+/// What a prune must leave alone.
 pub struct Pruning<'a> {
     pub wanted: &'a [Wanted],
     pub frozen: &'a [String],

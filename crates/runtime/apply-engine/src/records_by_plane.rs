@@ -9,6 +9,7 @@ use crate::{ObjectKey, decide::Records};
 /// The most that objects' own statuses and causes may add to an owner's. Beyond it the largest are left out.
 const STATUS_BUDGET: usize = 200 * 1024;
 
+/// An owner's records on each of its planes.
 pub type RecordsByPlane = BTreeMap<PlaneRef, Records>;
 
 /// `assumed` is the plane of an inventory that names none, as one that OpenChoreo wrote.

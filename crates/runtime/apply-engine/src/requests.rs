@@ -22,10 +22,12 @@ pub(crate) enum Failure {
 }
 
 impl Failure {
+    /// Whether the server answered with this status.
     pub fn is(&self, code: u16) -> bool {
         matches!(self, Self::Refused(status) if status.code == code)
     }
 
+    /// As it is reported. A refusal gets `reason`, and names what it was `about`.
     pub fn problem(self, reason: Reason, about: impl std::fmt::Display) -> Problem {
         match self {
             Self::Refused(status) => Problem::retry(reason, format!("{about}: {}", status.message)),
@@ -40,6 +42,7 @@ impl Cluster {
         &self.client
     }
 
+    /// Sends a request. A failure reads "can't `what`".
     pub async fn ask<T>(
         &self,
         what: &str,

@@ -18,6 +18,7 @@ use crate::{
     wanted::DesiredObjects,
 };
 
+/// What one plane is to get.
 pub struct Job<'a> {
     pub desired_state: &'a DesiredState,
     pub cluster: Arc<Cluster>,
@@ -69,6 +70,7 @@ impl Job<'_> {
     }
 }
 
+/// One owner's reconcile across its planes.
 pub struct Run<'a, S: Spec> {
     pub engine: &'a Engine,
     pub cx: &'a Cx<S>,
@@ -98,6 +100,7 @@ impl<S: Spec> Run<'_, S> {
         }
     }
 
+    /// Carries out the jobs. Once all is delivered, empties the planes that are not wanted any more.
     pub async fn converge(&self, jobs: Vec<Job<'_>>, records_by_plane: &mut RecordsByPlane) {
         let work = records_by_plane.iter_mut().filter_map(|(plane, records)| {
             Some((

@@ -22,6 +22,7 @@ pub struct Subject {
     pub read: fn(&DynamicObject) -> Facts,
 }
 
+/// What a survey keeps of one object, and the keys that it is found under.
 #[derive(Default, PartialEq)]
 pub struct Facts {
     /// What the object is found by.

@@ -15,6 +15,7 @@ use crate::{
     live::{DIGEST, SHARED_BY, TIME_TO_LIVE},
 };
 
+/// One object, ready to be sent.
 #[derive(Clone, Debug)]
 pub struct Wanted {
     pub id: String,
@@ -35,6 +36,7 @@ impl Wanted {
             .any(|place| self.body["metadata"][place][key] == "true")
     }
 
+    /// The wave that it is applied in.
     pub fn wave(&self) -> i32 {
         wave_of(&self.body).unwrap_or_default()
     }

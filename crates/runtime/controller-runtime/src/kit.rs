@@ -124,6 +124,7 @@ impl Kit {
             .keep(kinds, |cache_options| cache_options.credentials = true)
     }
 
+    /// Files each object of a kind under the further scopes that `indexer` gives.
     pub fn index(&mut self, kind: Kind, indexer: Indexer) -> &mut Self {
         self.keep(&[kind], |cache_options| {
             cache_options.indexer = Some(indexer)
@@ -229,6 +230,7 @@ impl Kit {
         self
     }
 
+    /// Runs a reconciler for each object of its kind.
     pub fn control<R: Reconciler>(&mut self, reconciler: R) -> &mut Self {
         service_runtime::batching::enable();
         let events = self

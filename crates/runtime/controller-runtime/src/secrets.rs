@@ -33,10 +33,12 @@ pub struct ProjectSecret {
 }
 
 impl ProjectSecret {
+    /// A key's value as text.
     pub fn text(&self, key: &str) -> Option<String> {
         Some(String::from_utf8_lossy(&self.data.get(key)?.0).into())
     }
 
+    /// Like `text`, but a missing key is a problem.
     pub fn require(&self, key: &str) -> Result<String, Problem> {
         self.text(key).ok_or_else(|| {
             Problem::waiting(
@@ -47,12 +49,14 @@ impl ProjectSecret {
     }
 }
 
+/// The Secrets that carry a project's label.
 #[derive(Clone)]
 pub struct ProjectSecrets {
     cache: Cache,
 }
 
 impl ProjectSecrets {
+    /// Starts to cache them.
     pub fn watch(kit: &mut Kit) -> Self {
         kit.watch(&[Kind::DataPlane, Kind::BuildPlane]);
         Self {
@@ -101,6 +105,7 @@ impl ProjectSecrets {
         })
     }
 
+    /// Those of one project.
     pub fn of_project(&self, read: &Reader, project: &str) -> Vec<ProjectSecret> {
         self.cache
             .group(read, &label_value(project))
@@ -178,9 +183,12 @@ pub struct RegistrySecrets {
 }
 
 impl RegistrySecrets {
+    /// The type of a Secret for a registry.
     pub const TYPE: &str = "kubernetes.io/dockerconfigjson";
+    /// Its key.
     pub const KEY: &str = ".dockerconfigjson";
 
+    /// Starts to cache them.
     pub fn watch(kit: &mut Kit) -> Self {
         Self {
             cache: kit.cache_where(

@@ -74,6 +74,7 @@ pub(crate) struct Link {
 }
 
 impl Link {
+    /// A client whose token is never renewed.
     pub fn fixed(client: Client) -> Self {
         Self {
             client: Arc::new(client),

@@ -30,6 +30,7 @@ struct State {
     obstacle: Option<Problem>,
 }
 
+/// One plane's client, kept current by a call to the broker.
 pub struct Connection {
     plane: PlaneRef,
     state: watch::Receiver<State>,

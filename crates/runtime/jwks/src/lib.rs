@@ -19,6 +19,7 @@ const TIMEOUT: Duration = Duration::from_secs(5);
 /// The seconds by which an issuer's clock may differ from ours.
 const LEEWAY: u64 = 5;
 
+/// One public key.
 pub struct Key {
     pub id: Option<String>,
     /// The one algorithm that it is for.
@@ -26,6 +27,7 @@ pub struct Key {
     pub key: DecodingKey,
 }
 
+/// The outcome of the last attempt to fetch the keys.
 #[derive(Clone, Default)]
 pub struct Fetched {
     /// The last that were fetched.
@@ -34,6 +36,7 @@ pub struct Fetched {
     pub failure: Option<String>,
 }
 
+/// An issuer's keys, fetched in the background for as long as this lives.
 pub struct KeySet {
     /// `None` until the first attempt has ended.
     fetched: watch::Receiver<Option<Fetched>>,
@@ -108,6 +111,7 @@ impl KeySet {
         }
     }
 
+    /// `None` until the first attempt has ended.
     pub fn latest(&self) -> Option<Fetched> {
         self.fetched.borrow().clone()
     }

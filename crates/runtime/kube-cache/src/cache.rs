@@ -68,6 +68,7 @@ impl Cache {
         }
     }
 
+    /// One object. The reader is woken when it changes.
     pub fn get(&self, read: &Reader, name: &Name) -> Option<Arc<DynamicObject>> {
         read.follow(Topic::of((self.id, name)));
         self.state

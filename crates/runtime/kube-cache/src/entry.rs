@@ -31,6 +31,7 @@ pub struct CacheOptions {
 }
 
 impl CacheOptions {
+    /// How much of each object the watch must read.
     pub fn detail(&self) -> Detail {
         if self.whole || self.indexer.is_some() {
             Detail::Unmanaged
@@ -46,6 +47,7 @@ enum Content {
     Packed(PackedSummary, Option<Arc<[u8]>>),
 }
 
+/// One cached object.
 pub struct Entry {
     content: Content,
     pub generation: Option<i64>,
@@ -128,6 +130,7 @@ impl Entry {
         }
     }
 
+    /// Its summary.
     pub fn summary(&self) -> Arc<Summary> {
         match &self.content {
             Content::Plain(summary, _) => summary.clone(),

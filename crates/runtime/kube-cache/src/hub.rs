@@ -13,6 +13,7 @@ use parking_lot::Mutex;
 pub struct Topic(u64);
 
 impl Topic {
+    /// The topic that stands for `subject`.
     pub fn of(subject: impl Hash) -> Self {
         static KEY: LazyLock<RandomState> = LazyLock::new(RandomState::new);
         Self(KEY.hash_one(subject))
@@ -31,6 +32,7 @@ struct Book {
     interests: BTreeSet<(Topic, u64)>,
 }
 
+/// Wakes whoever has subscribed to a topic.
 #[derive(Clone, Default)]
 pub struct Hub {
     book: Arc<Mutex<Book>>,
@@ -55,6 +57,7 @@ impl Hub {
         }
     }
 
+    /// Wakes each subscriber of a topic.
     pub fn notify(&self, topic: Topic) {
         let book = self.book.lock();
         for (_, id) in book.interests.range((topic, 0)..=(topic, u64::MAX)) {
@@ -63,6 +66,7 @@ impl Hub {
     }
 }
 
+/// One reader's topics. They end when it is dropped.
 pub struct Subscription {
     hub: Hub,
     id: u64,
@@ -79,10 +83,12 @@ impl Subscription {
         }
     }
 
+    /// Stops following one topic.
     pub fn unfollow(&self, topic: Topic) {
         self.hub.book.lock().interests.remove(&(topic, self.id));
     }
 
+    /// Stops following every topic.
     pub fn clear(&self) {
         let book = &mut *self.hub.book.lock();
         for topic in book

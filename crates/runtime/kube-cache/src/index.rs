@@ -41,6 +41,7 @@ impl Index {
             .map(|(_, name)| &**name)
     }
 
+    /// Whether a group has a member.
     pub fn has_any(&self, group: Topic) -> bool {
         self.members(group).next().is_some()
     }

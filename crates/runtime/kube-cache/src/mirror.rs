@@ -9,10 +9,12 @@ use std::{
 use api_types::{Name, version_of};
 use kube::{api::DynamicObject, runtime::watcher::Event};
 
+/// Something that has a resource version.
 pub trait Versioned {
     fn version(&self) -> u64;
 }
 
+/// An object before and after an event.
 #[derive(Debug)]
 pub struct Change<V> {
     pub name: Name,
@@ -20,6 +22,7 @@ pub struct Change<V> {
     pub new: Option<Arc<V>>,
 }
 
+/// The objects of one watch, with our own writes that it has yet to show.
 pub struct Mirror<V> {
     entries: HashMap<Name, Arc<V>>,
     /// During a list: what it has not shown yet.
@@ -39,10 +42,12 @@ impl<V> Default for Mirror<V> {
 }
 
 impl<V: Versioned> Mirror<V> {
+    /// One object.
     pub fn get(&self, name: &Name) -> Option<&Arc<V>> {
         self.entries.get(name)
     }
 
+    /// Every object, in no order.
     pub fn iter(&self) -> impl Iterator<Item = (&Name, &Arc<V>)> {
         self.entries.iter()
     }

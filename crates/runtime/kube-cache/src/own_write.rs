@@ -14,6 +14,7 @@ pub(crate) struct OwnWrite<'a> {
 }
 
 impl<'a> OwnWrite<'a> {
+    /// Holds back the wake that this write's own event would cause.
     pub fn begin(store: &'a Store, kind: Kind, name: Name) -> Self {
         if let Some(cache) = store.caches.write().by_kind.get_mut(&kind) {
             cache.writing.entry(name.clone()).or_default();
@@ -26,6 +27,7 @@ impl<'a> OwnWrite<'a> {
         }
     }
 
+    /// Caches the server's answer.
     pub fn end(mut self, answer: DynamicObject) {
         self.answered = Some(version_of(&answer.metadata));
         self.store.record(self.kind, answer, false);

@@ -114,6 +114,7 @@ impl Deref for Reader {
 }
 
 impl Reader {
+    /// A reader whose reads go into `subscription`.
     pub fn new(store: &Store, subscription: Arc<Subscription>, namespace: &str) -> Self {
         let source = Arc::new(Subscribed {
             store: store.clone(),
@@ -163,6 +164,7 @@ impl Reader {
         }
     }
 
+    /// The same reader, for another namespace.
     pub fn in_namespace(&self, namespace: &str) -> Self {
         Self {
             view: self.view.in_namespace(namespace),

@@ -35,6 +35,7 @@ const SERVED: [(&str, &[&str]); 7] = [
     ("example.com/v1", &["Widget"]),
 ];
 
+/// A write that was recorded.
 #[derive(Clone, Debug)]
 pub struct Write {
     /// `create`, `apply`, `patch` or `delete`.
@@ -60,6 +61,7 @@ struct State {
     allowance: Option<usize>,
 }
 
+/// A stand-in for an API server, which records writes and gives them back.
 #[derive(Clone, Default)]
 pub struct Recorder {
     state: Arc<Mutex<State>>,
@@ -124,6 +126,7 @@ impl Recorder {
         self.state.lock().allowance = Some(count);
     }
 
+    /// A client that talks to it.
     pub fn client(&self) -> Client {
         let state = self.state.clone();
         let answer = move |request: Request<Body>| {

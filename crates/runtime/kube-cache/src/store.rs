@@ -35,6 +35,7 @@ pub(crate) struct Caches {
     pub index: Index,
 }
 
+/// The indexed caches of one service.
 #[derive(Clone, Default)]
 pub struct Store {
     pub(crate) caches: Arc<RwLock<Caches>>,
@@ -67,6 +68,7 @@ fn is_edit(change: &Change<Entry>) -> bool {
 }
 
 impl KindCache {
+    /// Queues an object for the kind's own controller.
     pub fn wake(&self, name: Name) {
         if let Some(queue) = self.queue.as_ref() {
             let _ = queue.send(name);
@@ -75,6 +77,7 @@ impl KindCache {
 }
 
 impl Caches {
+    /// One object. Panics for a kind that is not watched.
     pub fn entry(&self, kind: Kind, name: &Name) -> Option<&Arc<Entry>> {
         let cache = self
             .by_kind
@@ -83,6 +86,7 @@ impl Caches {
         cache.mirrors.values().find_map(|mirror| mirror.get(name))
     }
 
+    /// The name of each object of a kind.
     pub fn names(&self, kind: Kind) -> impl Iterator<Item = &Name> {
         self.by_kind[&kind]
             .mirrors
@@ -148,6 +152,7 @@ impl Store {
         self.caches.read().by_kind.keys().copied().collect()
     }
 
+    /// How much of each object of a kind is kept.
     pub fn cache_options(&self, kind: Kind) -> CacheOptions {
         self.caches
             .read()
@@ -164,6 +169,7 @@ impl Store {
             .unwrap_or_else(|| panic!("only summaries of {kind} are kept"))
     }
 
+    /// One object. Panics for a kind that is not watched.
     pub fn entry(&self, kind: Kind, name: &Name) -> Option<Arc<Entry>> {
         self.caches.read().entry(kind, name).cloned()
     }

@@ -66,6 +66,7 @@ pub fn resource<K: Resource<DynamicType = ()>>() -> ApiResource {
 }
 
 impl Target {
+    /// Every object of a kind in a namespace, or in all if that is empty.
     pub fn new(client: &Client, resource: ApiResource, namespace: &str) -> Self {
         // A page is held in memory whole, as trees of maps.
         let config = watcher::Config::default().page_size(100);
@@ -79,6 +80,7 @@ impl Target {
         }
     }
 
+    /// Narrows it by a label selector.
     pub fn labels(self, selector: &str) -> Self {
         Self {
             config: self.config.labels(selector),
@@ -86,6 +88,7 @@ impl Target {
         }
     }
 
+    /// Narrows it by a field selector.
     pub fn fields(self, selector: &str) -> Self {
         Self {
             config: self.config.fields(selector),
@@ -93,10 +96,12 @@ impl Target {
         }
     }
 
+    /// Sets how much of each object is read.
     pub fn detail(self, detail: Detail) -> Self {
         Self { detail, ..self }
     }
 
+    /// Asks the server for metadata alone.
     pub fn metadata_only(self) -> Self {
         Self {
             metadata_only: true,

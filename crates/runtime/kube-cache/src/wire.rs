@@ -23,8 +23,11 @@ use serde_json::Map;
 #[derive(Clone, Debug)]
 pub struct Wire<const MANAGERS: bool, const SUMMARY: bool>(pub DynamicObject);
 
+/// An object with all of its fields.
 pub type Whole = Wire<true, false>;
+/// An object without `managedFields`.
 pub type Unmanaged = Wire<false, false>;
+/// An object with only what its summary needs.
 pub type Summarised = Wire<false, true>;
 
 #[derive(Deserialize)]

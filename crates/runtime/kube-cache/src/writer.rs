@@ -19,6 +19,7 @@ use crate::{Store, own_write::OwnWrite, watch, wire::Unmanaged};
 /// How long one request may take.
 pub const TIMEOUT: Duration = Duration::from_secs(30);
 
+/// Whether the server answered with this status.
 pub fn is_status(error: &kube::Error, code: u16) -> bool {
     matches!(error, kube::Error::Api(status) if status.code == code)
 }
@@ -35,6 +36,7 @@ pub fn describe(error: &kube::Error) -> String {
     }
 }
 
+/// Writes to the control plane, and caches each answer at once.
 #[derive(Clone)]
 pub struct Writer {
     pub client: Client,
@@ -46,6 +48,7 @@ pub struct Writer {
 }
 
 impl Writer {
+    /// A writer with an empty cache, under the field manager `manager`.
     pub fn new(client: Client, manager: &'static str) -> Self {
         Self {
             client,
@@ -55,6 +58,7 @@ impl Writer {
         }
     }
 
+    /// A client for one of our kinds.
     pub fn api(&self, kind: Kind, namespace: &str) -> Api<DynamicObject> {
         watch::api(&self.client, &kind.resource(), namespace)
     }
@@ -93,6 +97,7 @@ impl Writer {
         ))
     }
 
+    /// The parameters of a patch under our field manager.
     pub fn patch_params(&self) -> PatchParams {
         PatchParams {
             field_manager: Some(self.manager.into()),
@@ -100,6 +105,7 @@ impl Writer {
         }
     }
 
+    /// The parameters of a creation under our field manager.
     pub fn post_params(&self) -> PostParams {
         PostParams {
             field_manager: Some(self.manager.into()),

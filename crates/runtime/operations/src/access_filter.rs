@@ -81,6 +81,7 @@ impl AccessFilter {
         }))
     }
 
+    /// Whether no project is hidden.
     pub fn shows_every_project(&self) -> bool {
         self.projects.is_none()
     }
@@ -89,6 +90,7 @@ impl AccessFilter {
         !self.hidden_kinds.contains(&kind)
     }
 
+    /// Whether the user may see an object.
     pub fn shows(&self, object: &Summary) -> bool {
         let project = if object.kind == Kind::Project {
             &object.name

@@ -48,6 +48,7 @@ enum Reach {
     Public,
 }
 
+/// A new component, as `pavane init` and the console describe it.
 #[derive(Debug, clap::Args, serde::Deserialize, schemars::JsonSchema)]
 #[command(group = clap::ArgGroup::new("source").required(true))]
 #[schemars(example = json!({ "name": "basket", "image": "shop/basket:1" }))]

@@ -58,6 +58,7 @@ pub fn builds(plane: &ControlPlane, component: &hierarchy::Summary) -> Vec<Arc<B
     all
 }
 
+/// Whether a Build has not ended.
 pub fn is_running(build: &Build) -> bool {
     build.status.end().is_none()
 }

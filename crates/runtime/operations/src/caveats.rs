@@ -3,6 +3,7 @@
 use api_types::{CONFIGURATION_RESOLVED, DATA_KEPT, Reason, items, labels, text};
 use serde_json::Value;
 
+/// Something to know about an object that its `Ready` does not say.
 #[derive(Debug, PartialEq)]
 pub struct Caveat {
     pub reason: String,

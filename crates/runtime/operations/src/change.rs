@@ -22,6 +22,7 @@ use crate::{
 /// The field manager of a person's writes.
 pub const MANAGER: &str = "pavane";
 
+/// An edit of one object, which can be shown before it is written.
 #[derive(Debug)]
 pub struct Change {
     pub about: Summary,
@@ -38,6 +39,7 @@ pub struct Change {
     pub consent: Consent,
 }
 
+/// What became of a change that was followed.
 #[derive(Debug, PartialEq)]
 pub enum Outcome {
     /// With the message of `Ready`.
@@ -149,6 +151,7 @@ pub fn override_freeze(manifest: &mut Value, reason: &str) {
 }
 
 impl Change {
+    /// The creation of an object.
     pub fn creating(new: Value) -> Result<Self> {
         let about = Summary::of_manifest(&new).context("the object can't be read")?;
         Ok(Self {
@@ -210,6 +213,7 @@ impl Change {
         }
     }
 
+    /// Gives the reason with which it passes a freeze.
     pub fn override_freeze(&mut self, reason: &str) {
         override_freeze(&mut self.new, reason);
     }

@@ -20,6 +20,7 @@ use serde_json::Value;
 
 use crate::ControlPlane;
 
+/// The result of one check.
 #[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, schemars::JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Verdict {
@@ -31,6 +32,7 @@ pub enum Verdict {
     Skipped,
 }
 
+/// One check.
 #[derive(Debug, serde::Serialize, schemars::JsonSchema)]
 pub struct Line {
     pub check: String,
@@ -38,12 +40,14 @@ pub struct Line {
     pub detail: String,
 }
 
+/// The checks that were made.
 #[derive(Debug, Default)]
 pub struct Report {
     pub lines: Vec<Line>,
 }
 
 impl Report {
+    /// Whether no check failed.
     pub fn passed(&self) -> bool {
         self.lines.iter().all(|line| line.result != Verdict::Failed)
     }
@@ -132,6 +136,7 @@ impl Report {
         }
     }
 
+    /// Checks that each CRD is installed and current.
     pub async fn definitions(&mut self, client: &Client) {
         let api = Api::<CustomResourceDefinition>::all(client.clone());
         let mut wrong = Vec::new();

@@ -11,6 +11,7 @@ use serde_json::Value;
 
 use crate::prune::Pruning;
 
+/// What a person must allow before a change may go ahead.
 #[derive(Clone, Debug, Default, PartialEq, serde::Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Consent {

@@ -305,6 +305,7 @@ impl ControlPlane {
             .collect()
     }
 
+    /// Reads a Binding or a Deployment.
     pub fn placement(&self, of: &Summary) -> Result<Placement> {
         Placement::of(&self.read, of)
             .with_context(|| format!("{of} can't be read; its own status says why"))

@@ -14,6 +14,7 @@ use crate::{
     prune::{Pruning, pruning},
 };
 
+/// What applying some manifests would do.
 #[derive(Debug)]
 pub struct Diff {
     pub changes: Vec<Difference>,
@@ -31,6 +32,7 @@ pub struct Diff {
     pub pins: Vec<String>,
 }
 
+/// One object on a plane, before and after.
 #[derive(Debug, serde::Serialize, schemars::JsonSchema)]
 pub struct Difference {
     /// Its environment, kind, namespace and name.

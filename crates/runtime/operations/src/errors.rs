@@ -1,5 +1,6 @@
 //! The wording of errors.
 
+/// A request that a server refused.
 #[derive(Debug, thiserror::Error)]
 #[error("{}", kube_cache::describe(request))]
 pub struct Refused {

@@ -7,6 +7,7 @@ use kube::{Api, api::ListParams};
 
 use crate::{ControlPlane, refused, tree::Node};
 
+/// One event, as it is shown.
 #[derive(Debug, PartialEq, serde::Serialize, schemars::JsonSchema)]
 pub struct Event {
     /// When it last happened.

@@ -9,6 +9,7 @@ use serde_json::Value;
 
 use crate::{Change, ControlPlane, Selector, refused};
 
+/// One revision, as it is shown.
 #[derive(Debug, serde::Serialize, schemars::JsonSchema)]
 pub struct Revision {
     pub revision: i64,

@@ -25,6 +25,7 @@ pub struct Pods {
     build: Option<Box<Build>>,
 }
 
+/// The pods of a component's newest Build.
 pub fn of_newest_build(plane: &ControlPlane, component: &str) -> Result<Pods> {
     let found = plane.named(Kind::Component, component)?;
     let build = crate::builds(plane, &found)
@@ -33,6 +34,7 @@ pub fn of_newest_build(plane: &ControlPlane, component: &str) -> Result<Pods> {
     of_build(plane, &build)
 }
 
+/// The pods of one Build.
 pub fn of_build(plane: &ControlPlane, build: &Build) -> Result<Pods> {
     let ran_on = build
         .status
@@ -100,6 +102,7 @@ pub fn in_environment(
     })
 }
 
+/// One container whose log can be read.
 pub struct Container {
     pub(crate) api: Api<Pod>,
     pub pod: String,

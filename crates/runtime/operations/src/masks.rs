@@ -88,6 +88,7 @@ impl Masks {
         Ok(Self(all.into()))
     }
 
+    /// A line with each secret hidden.
     pub fn apply(&self, line: &str) -> String {
         apply_engine::masked(line, &self.0)
     }

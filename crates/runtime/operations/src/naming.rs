@@ -14,6 +14,7 @@ pub struct Naming<'a> {
 }
 
 impl Naming<'_> {
+    /// The `metadata.name` of its objects, which other projects' don't have.
     pub fn object_name(&self) -> String {
         match self.project {
             DEFAULT => self.name.into(),
@@ -21,6 +22,7 @@ impl Naming<'_> {
         }
     }
 
+    /// Its `spec.owner`.
     pub fn owner(&self) -> Value {
         let component = if self.is_web {
             self.object_name()
@@ -30,6 +32,7 @@ impl Naming<'_> {
         json!({ "projectName": self.project, "componentName": component })
     }
 
+    /// One of its objects.
     pub fn object(&self, kind: &str, spec: Value) -> Value {
         let name = self.object_name();
         let logical = (kind == "Component" && name != self.name)
@@ -40,6 +43,7 @@ impl Naming<'_> {
         )
     }
 
+    /// Its Component.
     pub fn component(&self, r#type: &str, build: Option<Value>) -> Value {
         let owner = json!({ "projectName": self.project });
         self.object(

@@ -20,6 +20,7 @@ pub struct Delivered {
     pub digest: String,
 }
 
+/// What the controllers would put on the planes.
 #[derive(Debug, Default)]
 pub struct Rendering {
     /// By the owner's kind, namespace and name.
@@ -32,11 +33,13 @@ pub struct Rendering {
 }
 
 impl Rendering {
+    /// The warning for a reference that is left out.
     pub fn warning_of(left_out: &Problem) -> String {
         format!("left out: {left_out}")
     }
 }
 
+/// Manifests, on which the controllers' plans run with no cluster.
 pub struct Offline {
     pub store: Store,
     rendering: Rendering,
@@ -62,6 +65,7 @@ impl Offline {
         offline
     }
 
+    /// Adds or replaces a manifest.
     pub fn put(&self, mut manifest: Value) {
         if manifest["metadata"].is_object() && manifest["metadata"]["uid"].is_null() {
             manifest["metadata"]["uid"] = identity(&manifest).join("/").into();
@@ -275,6 +279,7 @@ impl Offline {
         });
     }
 
+    /// Plans every object.
     pub fn render(mut self) -> Rendering {
         self.provision();
         self.each::<DeploymentSpec>(|offline, read, summary, deployment| {

@@ -64,6 +64,7 @@ pub async fn workload(
 }
 
 impl Workload {
+    /// A client for the pods of its namespace.
     pub fn pods(&self, client: &Client) -> Api<Pod> {
         Api::namespaced(client.clone(), &self.namespace)
     }
@@ -156,6 +157,7 @@ impl Workload {
     }
 }
 
+/// A Job that a person has started.
 pub struct Run {
     /// Its Job.
     pub name: String,
@@ -221,6 +223,7 @@ impl Run {
         Ok(end["exitCode"].as_i64().unwrap_or(1))
     }
 
+    /// Deletes the Job, and so its pod.
     pub async fn cancel(&self) -> Result<()> {
         self.jobs
             .delete(&self.name, &DeleteParams::background())

@@ -9,6 +9,7 @@ use plan::{Placement, promotion};
 
 use crate::{Change, ControlPlane, Selector};
 
+/// A request to copy what runs into another environment.
 #[derive(Clone, Debug)]
 pub struct Promotion {
     pub which: Selector,
@@ -19,6 +20,7 @@ pub struct Promotion {
     pub force: bool,
 }
 
+/// The change that carries a promotion out.
 pub fn promote(plane: &ControlPlane, asked: &Promotion) -> Result<Change> {
     let (source, environment) = source(plane, asked)?;
     if !asked.force {

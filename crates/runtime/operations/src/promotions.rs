@@ -12,6 +12,7 @@ use serde_json::{Value, json};
 
 use crate::{Change, ControlPlane};
 
+/// One Promotion, as it is shown.
 #[derive(Debug, serde::Serialize, schemars::JsonSchema)]
 pub struct Record {
     pub name: String,

@@ -22,6 +22,7 @@ pub struct Bounds {
     pub project: Option<String>,
 }
 
+/// An object that a prune would delete.
 #[derive(Debug, PartialEq, serde::Serialize)]
 pub struct Removal {
     pub kind: &'static str,
@@ -43,6 +44,7 @@ pub struct Spared {
     pub summary: Summary,
 }
 
+/// What a prune would delete, and what it would spare.
 #[derive(Debug, Default)]
 pub struct Pruning {
     pub removals: Vec<Removal>,

@@ -22,6 +22,7 @@ pub struct Purge {
     wanted: Vec<(String, String, String)>,
 }
 
+/// A claim or a Secret that has outlived its owner.
 #[derive(serde::Serialize)]
 pub struct Kept {
     pub kind: String,
@@ -32,6 +33,7 @@ pub struct Kept {
     api: Api<DynamicObject>,
 }
 
+/// Finds the kept data of a Resource or a component in one environment.
 pub async fn purge(
     plane: &ControlPlane,
     project: &str,
@@ -139,6 +141,7 @@ impl Purge {
 }
 
 impl Kept {
+    /// Deletes it, unless it has been made anew meanwhile.
     pub async fn delete(&self, dry_run: bool) -> Result<()> {
         let seen = Preconditions {
             uid: self.uid.clone(),

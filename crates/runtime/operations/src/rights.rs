@@ -14,6 +14,7 @@ use crate::{ControlPlane, refused};
 
 const READING: [&str; 3] = ["get", "list", "watch"];
 
+/// Something that a user would like to do.
 #[derive(Clone, Debug, Default)]
 pub struct Question {
     pub verb: String,

@@ -8,6 +8,7 @@ use serde_json::json;
 
 use crate::{Change, ControlPlane, Selector};
 
+/// Where a canary stands.
 #[derive(Debug, serde::Serialize, schemars::JsonSchema)]
 pub struct Progress {
     pub phase: RolloutPhase,
@@ -39,6 +40,7 @@ fn phase(rollout: &Rollout) -> RolloutPhase {
         .unwrap_or(RolloutPhase::Complete)
 }
 
+/// Where a component's canary stands in an environment.
 pub fn progress(plane: &ControlPlane, which: &Selector, environment: &str) -> Result<Progress> {
     let rollout = find(plane, which, environment)?;
     Ok(Progress {
@@ -61,6 +63,7 @@ pub fn progress(plane: &ControlPlane, which: &Selector, environment: &str) -> Re
     })
 }
 
+/// The change that advances or aborts a canary.
 pub fn command(
     plane: &ControlPlane,
     which: &Selector,

@@ -8,6 +8,7 @@ use hierarchy::Summary;
 
 use crate::ControlPlane;
 
+/// A component, and one of its tracks where it has several.
 #[derive(Clone, Debug)]
 pub struct Selector {
     pub component: String,

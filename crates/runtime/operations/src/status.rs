@@ -8,6 +8,7 @@ use hierarchy::Summary;
 
 use crate::{ControlPlane, caveats};
 
+/// One component in one environment, as it is shown.
 #[derive(Clone, Debug, PartialEq, serde::Serialize, schemars::JsonSchema)]
 pub struct Row {
     pub project: String,

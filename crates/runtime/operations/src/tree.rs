@@ -10,6 +10,7 @@ use hierarchy::{Scope, Summary};
 
 use crate::{ControlPlane, caveats};
 
+/// How an object in a tree is doing.
 #[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, schemars::JsonSchema)]
 pub enum State {
     Ready,
@@ -20,6 +21,7 @@ pub enum State {
     Failing,
 }
 
+/// An object, with all that is below it.
 #[derive(Debug, serde::Serialize, schemars::JsonSchema)]
 pub struct Node {
     pub kind: String,
@@ -38,6 +40,7 @@ pub struct Node {
 }
 
 impl Node {
+    /// The tree of one component.
     pub fn of(plane: &ControlPlane, component: &Summary) -> Self {
         let kinds = [
             &[Kind::Workload][..],
@@ -292,6 +295,7 @@ pub fn all_connections(plane: &ControlPlane) -> Vec<(Owner, Owner, Option<String
     found
 }
 
+/// Whom a component calls, and who calls it.
 pub fn connections(plane: &ControlPlane, component: &Summary) -> Vec<Connection> {
     let other = |end: Owner| {
         let is_own = end.project_name == component.lineage.project

@@ -12,6 +12,7 @@ use crate::{ControlPlane, Offline, Selector, offline::key};
 
 const HIDDEN: &str = "***";
 
+/// One variable, with where it comes from.
 #[derive(Clone, Debug, PartialEq, serde::Serialize, schemars::JsonSchema)]
 pub struct Variable {
     pub name: String,
@@ -36,6 +37,7 @@ pub(crate) struct Rendered {
 }
 
 impl Rendered {
+    /// Gathers it for a component in one environment.
     pub fn of(plane: &ControlPlane, which: &Selector, environment: &str) -> Result<Self> {
         let placed = which.get(plane, environment)?;
         let effective = Effective::of(&plane.read, &placed, &plane.placement(&placed)?);
@@ -72,6 +74,7 @@ impl Rendered {
         found.with_context(|| format!("{} runs no container; it may be undeployed", self.placed))
     }
 
+    /// The main container's name in the pod.
     pub fn main(&self) -> String {
         names::as_dns_label(self.effective.workload.main().unwrap_or_default())
     }

@@ -29,6 +29,7 @@ pub struct Note {
 }
 
 impl Note {
+    /// Adds a line to a debug page, for as long as the result lives.
     pub fn new(page: &'static str, fields: impl FnOnce() -> Value) -> Self {
         static NEXT: AtomicU64 = AtomicU64::new(0);
         let note = Self {
@@ -61,6 +62,7 @@ impl Drop for Note {
     }
 }
 
+/// Makes notes count, if the debug port is on.
 pub fn enable_notes(flags: &Flags) {
     DEBUGGING.fetch_or(flags.debug_port.is_some(), Relaxed);
 }

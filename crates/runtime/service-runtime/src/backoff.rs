@@ -13,6 +13,7 @@ pub struct Backoff {
 }
 
 impl Backoff {
+    /// Delays that double from 250 ms to `ceiling`.
     pub const fn up_to(ceiling: Duration) -> Self {
         Self {
             failures: 0,
@@ -20,12 +21,14 @@ impl Backoff {
         }
     }
 
+    /// Counts a failure, and gives the time to wait.
     pub fn fail(&mut self) -> Duration {
         let delay = Duration::from_millis(250 << self.failures.min(20));
         self.failures = self.failures.saturating_add(1);
         jittered(delay.min(self.ceiling))
     }
 
+    /// Starts again from the shortest delay.
     pub fn reset(&mut self) {
         self.failures = 0;
     }

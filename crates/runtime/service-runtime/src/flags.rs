@@ -50,6 +50,7 @@ pub struct Flags {
     pub log: String,
 }
 
+/// What decides an object's shard.
 #[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
 pub enum ShardBy {
     Object,

@@ -17,11 +17,13 @@ type Counters<const N: usize> = Family<[(&'static str, String); N], Counter>;
 
 macro_rules! metrics {
     ($($field:ident: $type:ty = $make:expr, $name:literal, $help:literal;)*) => {
+        /// The series that every service has.
         pub struct Metrics {
             registry: Registry,
             $(#[doc = $help] pub $field: $type,)*
         }
 
+        /// This process's series.
         pub static METRICS: LazyLock<Metrics> = LazyLock::new(|| {
             let mut metrics = Metrics { registry: Registry::with_prefix("pavane"), $($field: $make,)* };
             $(metrics.registry.register($name, $help, metrics.$field.clone());)*

@@ -14,6 +14,7 @@ use tracing_subscriber::fmt::writer::BoxMakeWriter;
 
 use crate::{batching, telemetry};
 
+/// A service's whole run.
 pub type Life<'a> = LocalBoxFuture<'a, anyhow::Result<()>>;
 
 type Serve = Box<dyn FnOnce(CancellationToken) -> Life<'static>>;
@@ -24,6 +25,7 @@ pub async fn run(name: &'static str, log: &str, serve: Serve) -> ExitCode {
     live(name, log, serve).await
 }
 
+/// Like [`run`], on a runtime of one thread.
 pub fn run_on_one_thread(name: &'static str, log: &str, serve: Serve) -> ExitCode {
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()
@@ -93,6 +95,7 @@ pub fn allow_many_files() {
     );
 }
 
+/// Listens on an address. The error names it.
 pub async fn listen(address: SocketAddr) -> anyhow::Result<TcpListener> {
     TcpListener::bind(address)
         .await

@@ -151,6 +151,7 @@ fn exported(span: &Span) -> Option<Origin> {
 pub struct Origin(SpanContext);
 
 impl Origin {
+    /// Reads a W3C `traceparent`.
     pub fn parse(traceparent: &str) -> Option<Self> {
         let ["00", trace, span, flags] = traceparent.split('-').collect::<Vec<_>>()[..] else {
             return None;

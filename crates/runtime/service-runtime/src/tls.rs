@@ -42,6 +42,7 @@ pub struct Identity {
 }
 
 impl Identity {
+    /// An identity that is read from these files, and again when they change.
     pub fn from_files(certificate: PathBuf, key: PathBuf) -> anyhow::Result<Arc<Self>> {
         let identity = Self {
             files: Some((certificate, key)),
@@ -51,6 +52,7 @@ impl Identity {
         Ok(Arc::new(identity))
     }
 
+    /// Serves with this certificate from now on.
     pub fn replace(&self, certificate: &[u8], key: &[u8]) -> anyhow::Result<()> {
         *self.current.lock() = Some(Arc::new(pair(certificate, key)?));
         Ok(())

@@ -7,6 +7,7 @@ use std::{
 
 use tokio::sync::{Mutex, OwnedMutexGuard};
 
+/// Lets each tenant run one piece of slow work at a time.
 #[derive(Clone, Default)]
 pub struct Turns {
     tenants: Arc<parking_lot::Mutex<HashMap<String, Weak<Mutex<()>>>>>,

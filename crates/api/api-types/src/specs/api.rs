@@ -5,6 +5,7 @@ use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 use super::{Owner, ReleaseState, default_name};
 
 model! {
+    /// One API of a service.
     pub struct ServiceApi {
         /// HTTP, REST, GraphQL, Websocket or gRPC.
         pub r#type: String,
@@ -17,6 +18,7 @@ model! {
         pub timeout: Option<IntOrString>,
     }
 
+    /// Where an API's requests go, and who may send them.
     pub struct RestApi {
         /// Where requests go.
         pub backend: Option<ApiBackend>,
@@ -24,6 +26,7 @@ model! {
         pub expose_levels: Vec<String>,
     }
 
+    /// The port and the path that serve an API.
     pub struct ApiBackend {
         /// The container's port.
         pub port: i32,
@@ -58,6 +61,7 @@ model! {
         pub release_state: ReleaseState,
     }
 
+    /// A status that is only an address.
     pub struct Addressed {
         /// The widest URL that reaches the API.
         pub address: Option<String>,
@@ -71,8 +75,10 @@ model! {
         pub grpc_policy: Option<Empty>,
     }
 
+    /// An object with no fields.
     pub struct Empty {}
 
+    /// An APIClass's policies, by level.
     pub struct RestPolicies {
         /// For every level.
         pub defaults: Option<RestPolicy>,
@@ -82,6 +88,7 @@ model! {
         pub organization: Option<RestPolicy>,
     }
 
+    /// The policies of one level.
     pub struct RestPolicy {
         /// Who may call.
         pub authentication: Option<Authentication>,
@@ -97,6 +104,7 @@ model! {
         pub mediation: Option<Mediation>,
     }
 
+    /// How callers prove who they are.
     pub struct Authentication {
         /// `jwt`, `oauth2`, `apikey` or `none`.
         pub r#type: String,
@@ -108,6 +116,7 @@ model! {
         pub apikey: Option<ClassApiKey>,
     }
 
+    /// How a token is verified.
     pub struct ClassJwt {
         /// The key set's URL.
         pub jwks: String,
@@ -117,6 +126,7 @@ model! {
         pub audience: Vec<String>,
     }
 
+    /// The scopes that a token needs.
     pub struct ClassOAuth2 {
         /// Where callers get tokens. For their information only.
         pub token_url: String,
@@ -124,6 +134,7 @@ model! {
         pub scopes: Vec<String>,
     }
 
+    /// Where a request has its API key, and which keys pass.
     pub struct ClassApiKey {
         /// The header that holds the key.
         pub header: Option<String>,
@@ -133,6 +144,7 @@ model! {
         pub secret_refs: Vec<String>,
     }
 
+    /// The addresses that may call.
     pub struct Security {
         /// Only these addresses or ranges may call.
         #[serde(rename = "allowedIPs")]
@@ -148,6 +160,7 @@ model! {
         pub min_tls_version: Option<String>,
     }
 
+    /// What other sites' pages may ask for.
     pub struct CorsLists {
         /// Origins, such as `https://*.example.com`, or `*`.
         pub allow_origins: Vec<String>,
@@ -161,6 +174,7 @@ model! {
         pub max_age: Option<i64>,
     }
 
+    /// How many requests may pass in a window.
     pub struct ClassRateLimit {
         /// Requests in each window, for each gateway replica.
         pub requests: i64,
@@ -168,6 +182,7 @@ model! {
         pub window: String,
     }
 
+    /// How many requests may be under way at once.
     pub struct CircuitBreaker {
         /// Whether the limits apply.
         #[serde_with(skip_apply)]
@@ -182,6 +197,7 @@ model! {
         pub max_parallel_retries: Option<i32>,
     }
 
+    /// Changes of requests and responses.
     pub struct Mediation {
         /// Changes to requests.
         pub request_transformations: Vec<Transformation>,
@@ -189,6 +205,7 @@ model! {
         pub response_transformations: Vec<Transformation>,
     }
 
+    /// One change of a header.
     pub struct Transformation {
         /// `header`. Other types are reported.
         pub r#type: String,

@@ -51,6 +51,7 @@ model! {
         pub domains: Vec<Domain>,
     }
 
+    /// A host of the user's own choice.
     pub struct Domain {
         /// The host, such as `shop.example.com`.
         pub host: String,
@@ -62,6 +63,7 @@ model! {
         pub tls: DomainTls,
     }
 
+    /// Where a domain's certificate comes from.
     pub struct DomainTls {
         /// One of the project's Secrets, with `tls.crt` and `tls.key`.
         pub secret_ref: Option<String>,
@@ -69,6 +71,7 @@ model! {
         pub issuer_ref: Option<IssuerRef>,
     }
 
+    /// An issuer of cert-manager.
     pub struct IssuerRef {
         /// The issuer.
         pub name: String,
@@ -76,6 +79,7 @@ model! {
         pub kind: Option<String>,
     }
 
+    /// An environment variable.
     pub struct EnvVar {
         /// The variable's name.
         pub key: String,
@@ -85,6 +89,7 @@ model! {
         pub value_from: Option<ValueFrom>,
     }
 
+    /// Where a value comes from.
     pub struct ValueFrom {
         /// A key of a ConfigurationGroup.
         pub configuration_group_ref: Option<KeyRef>,
@@ -92,6 +97,7 @@ model! {
         pub secret_ref: Option<KeyRef>,
     }
 
+    /// One key of a ConfigurationGroup or a Secret.
     pub struct KeyRef {
         /// The object.
         pub name: String,
@@ -99,6 +105,7 @@ model! {
         pub key: String,
     }
 
+    /// A ConfigurationGroup or a Secret whose keys all become variables.
     pub struct EnvFrom {
         /// A ConfigurationGroup. Its keys are upper-cased, with `_` for other signs.
         pub configuration_group_ref: Option<NameRef>,
@@ -106,11 +113,13 @@ model! {
         pub secret_ref: Option<NameRef>,
     }
 
+    /// A reference by name.
     pub struct NameRef {
         /// The object.
         pub name: String,
     }
 
+    /// One file in the container.
     pub struct FileMount {
         /// The file's absolute path.
         pub mount_path: String,
@@ -120,6 +129,7 @@ model! {
         pub value_from: Option<ValueFrom>,
     }
 
+    /// A ConfigurationGroup or a Secret whose keys all become files.
     pub struct FileMountsFrom {
         /// A ConfigurationGroup.
         pub configuration_group_ref: Option<FolderRef>,
@@ -127,6 +137,7 @@ model! {
         pub secret_ref: Option<FolderRef>,
     }
 
+    /// What is mounted, and at which folder.
     pub struct FolderRef {
         /// The object.
         pub name: String,
@@ -134,6 +145,7 @@ model! {
         pub mount_path: String,
     }
 
+    /// How the number of pods follows the load.
     pub struct Scaling {
         /// A HorizontalPodAutoscaler.
         pub hpa: Option<Hpa>,
@@ -141,6 +153,7 @@ model! {
         pub s2z: Option<ScaleToZero>,
     }
 
+    /// A HorizontalPodAutoscaler's bounds and thresholds.
     pub struct Hpa {
         /// The fewest pods. Default: 1.
         pub min_replicas: Option<i32>,
@@ -152,6 +165,7 @@ model! {
         pub memory_threshold: Option<i32>,
     }
 
+    /// Scaling to no pods. It is accepted, and not acted on.
     pub struct ScaleToZero {
         /// The most pods.
         pub max_replicas: Option<i32>,
@@ -159,6 +173,7 @@ model! {
         pub queue_length: Option<i32>,
     }
 
+    /// When a task runs.
     pub struct Task {
         /// Stops new runs.
         pub disabled: Option<bool>,
@@ -166,6 +181,7 @@ model! {
         pub schedule: Option<Schedule>,
     }
 
+    /// A cron line in a time zone.
     pub struct Schedule {
         /// A cron line of five fields.
         pub cron: String,
@@ -184,6 +200,7 @@ model! {
         pub scope: BTreeMap<String, String>,
     }
 
+    /// One key of a group, with its values.
     pub struct ConfigurationKey {
         /// The key.
         pub key: String,
@@ -191,6 +208,7 @@ model! {
         pub values: Vec<ConfigurationValue>,
     }
 
+    /// A key's value in some environments.
     pub struct ConfigurationValue {
         /// The environment that this value is for.
         pub environment: Option<String>,
@@ -202,6 +220,7 @@ model! {
         pub vault_key: Option<String>,
     }
 
+    /// A name for several environments.
     pub struct EnvironmentGroup {
         /// The set's name.
         pub name: String,

@@ -9,6 +9,7 @@ use super::{
 use crate::{Json, Reason, Spec};
 
 choice! {
+    /// Whether something runs, is suspended or is undeployed.
     pub enum ReleaseState {
         #[default]
         Active,
@@ -16,6 +17,7 @@ choice! {
         Undeploy,
     }
 
+    /// Who may reach a web application.
     pub enum ExposeLevel {
         #[default]
         Project,
@@ -52,6 +54,7 @@ model! {
         pub templates: ServerTemplates,
     }
 
+    /// What a class gives to something that runs all the time.
     pub struct ServerTemplates {
         /// A Kubernetes Deployment's spec.
         pub deployment_template: Option<Json>,
@@ -69,6 +72,7 @@ model! {
         pub allows: Option<Allowance>,
     }
 
+    /// The fields that Service, WebApplication and ScheduledTask share.
     pub struct Runnable {
         /// The component.
         pub owner: Owner,
@@ -107,6 +111,7 @@ model! {
         pub common: Runnable,
     }
 
+    /// The fields that the three Binding kinds share.
     pub struct Binding {
         /// The component.
         pub owner: Owner,
@@ -173,6 +178,7 @@ model! {
         pub application: Option<Application>,
     }
 
+    /// What runs in one environment.
     pub struct Running {
         /// The main container's image.
         pub image: Option<String>,
@@ -192,6 +198,7 @@ model! {
         pub format: Option<i32>,
     }
 
+    /// A host under which OpenChoreo served a component.
     #[derive(Eq, PartialOrd, Ord)]
     pub struct FormerHost {
         /// The host.
@@ -200,6 +207,7 @@ model! {
         pub public: bool,
     }
 
+    /// A spec that became Ready.
     pub struct KeptRevision {
         /// Its number, from 1.
         pub number: i64,
@@ -209,6 +217,7 @@ model! {
         pub since: Option<k8s_openapi::apimachinery::pkg::apis::meta::v1::Time>,
     }
 
+    /// One endpoint's addresses.
     pub struct EndpointStatus {
         /// The endpoint.
         pub name: String,
@@ -225,6 +234,7 @@ model! {
         pub domains: Vec<Address>,
     }
 
+    /// Where an endpoint is reached.
     pub struct Address {
         /// The host.
         pub host: String,

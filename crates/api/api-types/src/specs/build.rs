@@ -12,6 +12,7 @@ model! {
         pub template_ref: TemplateRef,
     }
 
+    /// How a Component is built.
     pub struct ComponentBuild {
         /// The source.
         pub repository: Repository,
@@ -21,6 +22,7 @@ model! {
         pub trigger: Option<BuildTrigger>,
     }
 
+    /// Where the source is.
     pub struct Repository {
         /// The git URL.
         pub url: String,
@@ -32,6 +34,7 @@ model! {
         pub secret_ref: Option<String>,
     }
 
+    /// A branch or a commit.
     pub struct Revision {
         /// The branch. Default: `main`.
         pub branch: Option<String>,
@@ -39,6 +42,7 @@ model! {
         pub commit: Option<String>,
     }
 
+    /// The engine and the template that run a build.
     pub struct TemplateRef {
         /// `argo`, `tekton` or `job`. Default: `argo`.
         pub engine: Option<String>,
@@ -48,6 +52,7 @@ model! {
         pub parameters: Vec<NamedValue>,
     }
 
+    /// What a Build made.
     pub struct BuildDetails {
         /// What was built.
         pub image_status: Option<ImageStatus>,
@@ -57,6 +62,7 @@ model! {
         pub inventory: Inventory,
     }
 
+    /// The image that was built.
     pub struct ImageStatus {
         /// The image.
         pub image: String,
@@ -79,6 +85,7 @@ model! {
         pub files: Vec<FileEdit>,
     }
 
+    /// Who a commit is by.
     pub struct GitAuthor {
         /// The name.
         pub name: Option<String>,
@@ -86,6 +93,7 @@ model! {
         pub email: Option<String>,
     }
 
+    /// One file's change in a commit.
     pub struct FileEdit {
         /// The path in the repository.
         pub path: String,
@@ -95,6 +103,7 @@ model! {
         pub patch: Option<String>,
     }
 
+    /// What became of a commit.
     pub struct GitCommitDetails {
         /// Pending, Succeeded or Failed.
         pub phase: Option<String>,

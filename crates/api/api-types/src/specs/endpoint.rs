@@ -3,6 +3,7 @@ use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 use super::{CorsLists, EndpointType};
 
 choice! {
+    /// Whether requests go to the component, or to a URL outside.
     #[serde(rename_all = "camelCase")]
     pub enum BackendType {
         #[default]
@@ -10,6 +11,7 @@ choice! {
         Target,
     }
 
+    /// The style of API whose operations are listed.
     pub enum AuthorizedApi {
         #[default]
         REST,
@@ -17,6 +19,7 @@ choice! {
         GraphQL,
     }
 
+    /// An HTTP method.
     pub enum HttpMethod {
         #[default]
         GET,
@@ -44,6 +47,7 @@ model! {
         pub timeout: Option<IntOrString>,
     }
 
+    /// Where an Endpoint's requests go.
     pub struct BackendRef {
         /// Which of `componentRef` and `target` is used.
         pub r#type: BackendType,
@@ -55,16 +59,19 @@ model! {
         pub target: Option<TargetBackend>,
     }
 
+    /// A port of the component.
     pub struct ComponentBackend {
         /// The container's port.
         pub port: i32,
     }
 
+    /// A service outside the cluster.
     pub struct TargetBackend {
         /// An `http` or `https` URL.
         pub url: String,
     }
 
+    /// Who may reach an Endpoint.
     pub struct Visibilities {
         /// Through the organization's gateway.
         pub organization: Option<Visibility>,
@@ -72,6 +79,7 @@ model! {
         pub public: Option<Visibility>,
     }
 
+    /// An Endpoint at one level.
     pub struct Visibility {
         /// Whether there is a route.
         #[serde_with(skip_apply)]
@@ -80,6 +88,7 @@ model! {
         pub policies: Vec<EndpointPolicy>,
     }
 
+    /// One policy of a level.
     pub struct EndpointPolicy {
         /// A name for messages.
         pub name: String,
@@ -89,6 +98,7 @@ model! {
         pub policy_spec: PolicySpec,
     }
 
+    /// A policy's settings, of which its type picks one.
     pub struct PolicySpec {
         /// Tokens, verified with the Environment's keys.
         pub oauth2: Option<OAuth2>,
@@ -102,11 +112,13 @@ model! {
         pub cors: Option<Cors>,
     }
 
+    /// Protection by tokens.
     pub struct OAuth2 {
         /// What tokens must hold.
         pub jwt: Jwt,
     }
 
+    /// What a token must hold.
     pub struct Jwt {
         /// Every token must have each of these claims, with one of its values.
         pub claims: Vec<Claim>,
@@ -114,6 +126,7 @@ model! {
         pub authorization: Authorization,
     }
 
+    /// A claim, and the values that pass.
     pub struct Claim {
         /// The claim.
         pub key: String,
@@ -121,6 +134,7 @@ model! {
         pub values: Vec<String>,
     }
 
+    /// The scopes that each operation needs.
     pub struct Authorization {
         /// Which of the three is used.
         pub api_type: AuthorizedApi,
@@ -132,6 +146,7 @@ model! {
         pub graphql: Option<Operations<GraphQlOperation>>,
     }
 
+    /// An API's operations, and the claims that its backend gets.
     #[serde(bound(deserialize = "T: serde::Deserialize<'de>"))]
     pub struct Operations<T> {
         /// Claims that the backend gets as headers.
@@ -140,6 +155,7 @@ model! {
         pub operations: Vec<T>,
     }
 
+    /// A claim that is passed on as a header.
     pub struct ClaimToHeader {
         /// The claim.
         pub name: String,
@@ -147,6 +163,7 @@ model! {
         pub header: String,
     }
 
+    /// A method and a path, with the scopes that they need.
     pub struct RestOperation {
         /// The method.
         pub method: HttpMethod,
@@ -156,6 +173,7 @@ model! {
         pub scopes: Vec<String>,
     }
 
+    /// A gRPC service's methods.
     pub struct GrpcService {
         /// The service, with its package.
         pub name: String,
@@ -163,6 +181,7 @@ model! {
         pub methods: Vec<GrpcMethod>,
     }
 
+    /// A gRPC method, with the scopes that it needs.
     pub struct GrpcMethod {
         /// The method.
         pub name: String,
@@ -170,6 +189,7 @@ model! {
         pub scopes: Vec<String>,
     }
 
+    /// A GraphQL operation. A gateway can't tell those apart.
     pub struct GraphQlOperation {
         /// The operation.
         pub name: String,
@@ -179,6 +199,7 @@ model! {
         pub scopes: Vec<String>,
     }
 
+    /// Protection by API keys.
     pub struct ApiKeyAuth {
         /// Where the key is.
         pub key_source: KeySource,
@@ -186,6 +207,7 @@ model! {
         pub secret_refs: Vec<String>,
     }
 
+    /// Where a request has its key.
     pub struct KeySource {
         /// The header.
         pub header: String,
@@ -193,6 +215,7 @@ model! {
         pub header_auth_scheme: Option<String>,
     }
 
+    /// Protection by user names and passwords.
     pub struct BasicAuth {
         /// The header. Only `Authorization` can be done.
         pub header: String,
@@ -202,6 +225,7 @@ model! {
         pub users: Vec<BasicUser>,
     }
 
+    /// A user, and the Secret with the password.
     pub struct BasicUser {
         /// The name.
         pub username: String,
@@ -209,6 +233,7 @@ model! {
         pub password_from_secret: String,
     }
 
+    /// Limits for the whole API, and for single operations.
     pub struct RateLimit {
         /// For all requests together.
         pub api_level: Option<Rate>,
@@ -216,6 +241,7 @@ model! {
         pub operation_level: Option<OperationRates>,
     }
 
+    /// A number of requests in a time.
     pub struct Rate {
         /// Requests in each unit of time, for each gateway replica.
         pub request_limit: i64,
@@ -223,11 +249,13 @@ model! {
         pub time_unit: String,
     }
 
+    /// Limits for single operations.
     pub struct OperationRates {
         /// By method and path.
         pub rest: Vec<OperationRate>,
     }
 
+    /// One operation's limit.
     pub struct OperationRate {
         /// The method.
         pub method: String,
@@ -237,6 +265,7 @@ model! {
         pub rate: Rate,
     }
 
+    /// What other sites' pages may ask for, and whether with credentials.
     pub struct Cors {
         #[serde(flatten)]
         pub lists: CorsLists,

@@ -1,10 +1,12 @@
 model! {
+    /// The project that something belongs to.
     pub struct ProjectOwner {
         /// The project's name.
         #[schemars(length(min = 1))]
         pub project_name: String,
     }
 
+    /// The component that something belongs to.
     pub struct Owner {
         /// The project's name.
         #[schemars(length(min = 1))]
@@ -16,6 +18,7 @@ model! {
 }
 
 impl Owner {
+    /// The owner with these names.
     pub fn new(project: &str, component: &str) -> Self {
         Self {
             project_name: project.into(),

@@ -21,6 +21,7 @@ model! {
         pub prometheus: Option<Prometheus>,
     }
 
+    /// The Prometheus that analyses ask.
     pub struct Prometheus {
         /// Its address as `delivery-controller` reaches it, with no credential.
         pub url: String,
@@ -36,6 +37,7 @@ model! {
         pub observer: Option<Observer>,
     }
 
+    /// The registry that builds push to.
     pub struct PushRegistry {
         /// The registry's host as the cluster's pods reach it, and any path that goes before an image's name.
         #[schemars(regex(pattern = r"^[A-Za-z0-9.\[\]:-]+(/[a-z0-9._-]+)*/?$"))]
@@ -48,6 +50,7 @@ model! {
         pub plain_http: bool,
     }
 
+    /// How a cluster is reached.
     pub struct KubernetesCluster {
         /// The API server's `https` address.
         pub server: String,
@@ -61,6 +64,7 @@ model! {
         pub agent: Option<Agent>,
     }
 
+    /// The invitation for a plane's agent.
     pub struct Agent {
         /// The SHA-256 of the token with which the agent joins. Changing or removing it revokes the token and the agent.
         pub token_digest: Option<String>,
@@ -68,6 +72,7 @@ model! {
         pub token_expires: Option<Time>,
     }
 
+    /// The agent that has joined.
     pub struct AgentStatus {
         /// The relay's address for agents.
         pub relay: Option<String>,
@@ -81,11 +86,13 @@ model! {
         pub expires: Option<Time>,
     }
 
+    /// The authority that a cluster's certificate is checked against.
     pub struct ClusterTls {
         /// The certificate authority. In a Secret: key `ca.crt`.
         pub ca: Credential,
     }
 
+    /// The credential for a cluster.
     pub struct ClusterAuth {
         /// A client certificate.
         pub mtls: Option<ClientCertificate>,
@@ -93,6 +100,7 @@ model! {
         pub bearer_token: Option<Credential>,
     }
 
+    /// A client certificate with its key.
     pub struct ClientCertificate {
         /// The certificate. In a Secret: key `tls.crt`.
         pub client_cert: Credential,
@@ -100,6 +108,7 @@ model! {
         pub client_key: Credential,
     }
 
+    /// A value in a Secret, or inline.
     pub struct Credential {
         /// A Secret in this namespace.
         pub secret_ref: Option<String>,
@@ -107,6 +116,7 @@ model! {
         pub value: Option<String>,
     }
 
+    /// A plane's Gateways and hosts.
     pub struct PlaneGateway {
         /// The domain of Public routes.
         pub public_virtual_host: String,
@@ -133,6 +143,7 @@ model! {
         pub auth_host: Option<String>,
     }
 
+    /// A domain that some projects may use.
     pub struct AllowedDomain {
         /// A host, or `*.example.com` for every host below that domain.
         #[schemars(regex(pattern = r"^(\*\.)?[a-z0-9]([a-z0-9.-]*[a-z0-9])?$"))]
@@ -141,6 +152,7 @@ model! {
         pub projects: Vec<String>,
     }
 
+    /// The registry that a plane pulls built images from.
     pub struct Registry {
         /// Put before a built image that names no registry.
         pub prefix: String,
@@ -148,6 +160,7 @@ model! {
         pub secret_ref: Option<String>,
     }
 
+    /// OpenChoreo's observability service. Pavane does not call it.
     pub struct Observer {
         /// Its address.
         pub url: String,
@@ -155,11 +168,13 @@ model! {
         pub authentication: ObserverAuthentication,
     }
 
+    /// The credential for that service.
     pub struct ObserverAuthentication {
         /// A name and a password.
         pub basic_auth: ObserverBasicAuth,
     }
 
+    /// A user name and a password.
     pub struct ObserverBasicAuth {
         /// The name.
         pub username: String,
@@ -167,6 +182,7 @@ model! {
         pub password: String,
     }
 
+    /// The Vault that holds groups' secret values.
     pub struct Vault {
         /// Default: `http://choreo-dataplane-vault:8200`.
         pub address: Option<String>,
@@ -174,6 +190,7 @@ model! {
         pub role: Option<String>,
     }
 
+    /// What projects may do on a plane.
     pub struct PlanePolicy {
         /// Refuse a Release's cluster-scoped objects, and those outside its project's namespace.
         pub confine_to_project: bool,
@@ -183,6 +200,7 @@ model! {
         pub trusted_namespaces: Vec<String>,
     }
 
+    /// What a plane was found to have.
     pub struct PlaneDetails {
         /// The cluster's Kubernetes version.
         pub version: Option<String>,
@@ -198,6 +216,7 @@ model! {
         pub domains_restricted: bool,
     }
 
+    /// A Gateway as it was found on the plane.
     pub struct FoundGateway {
         /// Its namespace.
         pub namespace: String,
@@ -244,6 +263,7 @@ impl KubernetesCluster {
 }
 
 impl PlaneGateway {
+    /// The namespace of the plane's Gateways.
     pub fn namespace(&self) -> &str {
         given(&self.namespace).unwrap_or("openchoreo-data-plane")
     }

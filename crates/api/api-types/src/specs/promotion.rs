@@ -6,12 +6,14 @@ use super::ProjectOwner;
 use crate::{Json, duration};
 
 choice! {
+    /// An approver's answer.
     pub enum Verdict {
         #[default]
         Rejected,
         Approved,
     }
 
+    /// How far a Promotion has got.
     pub enum PromotionPhase {
         #[default]
         Verifying,
@@ -41,6 +43,7 @@ model! {
         pub decision: Option<Decision>,
     }
 
+    /// An approver's answer, and what it is for.
     pub struct Decision {
         /// `Approved` or `Rejected`.
         pub verdict: Verdict,
@@ -50,6 +53,7 @@ model! {
         pub reason: Option<String>,
     }
 
+    /// What a Promotion moves, and how far it has got.
     pub struct PromotionDetails {
         /// Where it stands. The last four are its outcome.
         pub phase: Option<PromotionPhase>,
@@ -63,6 +67,7 @@ model! {
         pub outcome: Option<String>,
     }
 
+    /// One component of a Promotion.
     pub struct PromotionItem {
         /// The component.
         pub component: String,
@@ -92,6 +97,7 @@ model! {
         pub done: bool,
     }
 
+    /// When a version is promoted by itself.
     pub struct AutoPromote {
         /// How long a version must have been Ready in the source. Default: `0`.
         #[schemars(regex(pattern = duration::PATTERN))]
@@ -117,6 +123,7 @@ model! {
 }
 
 impl PromotionPhase {
+    /// Whether nothing more will happen.
     pub fn has_ended(self) -> bool {
         self >= Self::Succeeded
     }

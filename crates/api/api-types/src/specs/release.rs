@@ -19,6 +19,7 @@ model! {
         pub progressing_interval: Option<String>,
     }
 
+    /// One object of a Release.
     pub struct ReleaseResource {
         /// A name for this entry, different from the others'.
         #[schemars(length(min = 1))]

@@ -19,6 +19,7 @@ model! {
         pub outputs: BTreeMap<String, ResourceOutput>,
     }
 
+    /// One object of each instance.
     pub struct ResourceTemplate {
         /// A name for this entry, different from the others'.
         #[schemars(length(min = 1))]
@@ -35,6 +36,7 @@ model! {
         pub holds_data: bool,
     }
 
+    /// A value that consumers can inject.
     pub struct ResourceOutput {
         /// Text, which may hold other outputs as `{{ .name }}`.
         pub value: Option<String>,
@@ -57,11 +59,13 @@ model! {
         pub deletion_policy: Option<DeletionPolicy>,
     }
 
+    /// A Resource's instances.
     pub struct ResourceDetails {
         /// One for each environment that has an instance.
         pub instances: Vec<ResourceInstance>,
     }
 
+    /// A Resource in one environment.
     pub struct ResourceInstance {
         /// The environment.
         pub environment: String,

@@ -9,6 +9,7 @@ use crate::duration;
 pub const MANUAL: &str = "manual";
 
 choice! {
+    /// How far a Rollout has got.
     pub enum RolloutPhase {
         #[default]
         Progressing,
@@ -18,6 +19,7 @@ choice! {
         Aborted,
     }
 
+    /// What a person can ask of a Rollout.
     pub enum RolloutAction {
         #[default]
         Advance,
@@ -27,6 +29,7 @@ choice! {
 }
 
 model! {
+    /// How a new version takes over.
     pub struct RolloutStrategy {
         /// Moves the gateways' traffic to the new version step by step.
         pub canary: Option<Canary>,
@@ -34,11 +37,13 @@ model! {
         pub blue_green: Option<BlueGreen>,
     }
 
+    /// Traffic that moves step by step.
     pub struct Canary {
         /// After the last, the new version replaces the old. With none, it does so at once.
         pub steps: Vec<RolloutStep>,
     }
 
+    /// Traffic that moves at once.
     pub struct BlueGreen {
         /// What must pass before the switch.
         pub analysis: Option<Analysis>,
@@ -46,6 +51,7 @@ model! {
         pub pause: Option<String>,
     }
 
+    /// One step: a weight, a pause or an analysis.
     pub struct RolloutStep {
         /// The percent of the gateways' requests that the new version gets from now on.
         #[schemars(range(min = 0, max = 100))]
@@ -56,6 +62,7 @@ model! {
         pub analysis: Option<Analysis>,
     }
 
+    /// A check that a version must pass.
     pub struct Analysis {
         /// What messages call it.
         pub name: Option<String>,
@@ -65,6 +72,7 @@ model! {
         pub job: Option<JobAnalysis>,
     }
 
+    /// A query whose value must stay within bounds.
     pub struct PrometheusAnalysis {
         /// PromQL, which may hold `{{ .namespace }}`, `.service`, `.project`, `.component` and `.environment`.
         pub query: String,
@@ -80,6 +88,7 @@ model! {
         pub interval: Option<String>,
     }
 
+    /// A command that must succeed.
     pub struct JobAnalysis {
         /// The image. It gets the query's placeholders as `PAVANE_NAMESPACE`, `PAVANE_SERVICE` and so on.
         #[schemars(length(min = 1))]
@@ -108,6 +117,7 @@ model! {
         pub command: Option<RolloutCommand>,
     }
 
+    /// A version that is being tried.
     pub struct Candidate {
         /// A hash of its pods.
         pub version: String,
@@ -119,6 +129,7 @@ model! {
         pub service: String,
     }
 
+    /// What a person has asked of one attempt.
     pub struct RolloutCommand {
         /// `Advance` ends a pause; `SkipSteps` skips all that are left, analyses too.
         pub action: RolloutAction,
@@ -128,6 +139,7 @@ model! {
         pub step: Option<u32>,
     }
 
+    /// Where an attempt stands.
     pub struct RolloutDetails {
         /// The attempt that the rest speaks of.
         pub attempt: Option<i64>,
@@ -155,6 +167,7 @@ model! {
         pub analysis: Analysis,
     }
 
+    /// What an analysis has found so far.
     pub struct AnalysisRunDetails {
         /// The measurements that have passed.
         pub measured: Option<i32>,
@@ -170,6 +183,7 @@ model! {
 }
 
 impl RolloutStrategy {
+    /// The steps of a canary, or those that blue-green stands for.
     pub fn steps(&self) -> Vec<RolloutStep> {
         let Some(BlueGreen { analysis, pause }) = self.blue_green.clone() else {
             return self.canary.clone().unwrap_or_default().steps;

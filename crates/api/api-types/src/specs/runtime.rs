@@ -8,12 +8,14 @@ use crate::duration;
 use k8s_openapi::api::core::v1::Probe;
 
 choice! {
+    /// Whether data goes with what it belongs to.
     pub enum DeletionPolicy {
         #[default]
         Retain,
         Delete,
     }
 
+    /// What pods are spread over.
     pub enum Spread {
         #[default]
         Node,
@@ -22,6 +24,7 @@ choice! {
 }
 
 model! {
+    /// A disk of the component's own.
     pub struct Volume {
         /// Its name. The same name gets the same data back.
         pub name: String,
@@ -35,6 +38,7 @@ model! {
         pub deletion_policy: Option<DeletionPolicy>,
     }
 
+    /// Commands that run around a deployment.
     pub struct Hooks {
         /// Runs before anything else changes. If it fails, the old version goes on serving.
         pub pre_deploy: Option<Hook>,
@@ -42,6 +46,7 @@ model! {
         pub post_deploy: Option<Hook>,
     }
 
+    /// A command that runs once.
     pub struct Hook {
         /// Replaces the image's entry point.
         pub command: Vec<String>,
@@ -52,6 +57,7 @@ model! {
         pub timeout: Option<String>,
     }
 
+    /// What keeps some pods serving when a node goes.
     pub struct Availability {
         /// The pods, or the share of them, that a drain of nodes must leave.
         pub min_available: Option<IntOrString>,
@@ -61,6 +67,7 @@ model! {
         pub spread: Vec<Spread>,
     }
 
+    /// A container's health checks.
     pub struct Probes {
         /// Restarts the container when it fails.
         pub liveness_probe: Option<Probe>,
@@ -70,6 +77,7 @@ model! {
         pub startup_probe: Option<Probe>,
     }
 
+    /// An amount of CPU and memory.
     pub struct ResourceLimits {
         /// A quantity, such as `500m`.
         pub cpu: Option<String>,
@@ -77,6 +85,7 @@ model! {
         pub memory: Option<String>,
     }
 
+    /// The settings of a container other than the main one.
     pub struct Sidecar {
         /// Health checks.
         pub probes: Option<Probes>,
@@ -86,6 +95,7 @@ model! {
         pub resource_requests: Option<ResourceLimits>,
     }
 
+    /// A ServiceAccount of the component's own.
     pub struct OwnAccount {
         /// The ServiceAccount's annotations. The class must allow each.
         pub annotations: BTreeMap<String, String>,

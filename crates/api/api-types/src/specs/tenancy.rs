@@ -3,6 +3,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::{Analysis, AutoPromote, DEFAULT, Freeze, given};
 
 choice! {
+    /// What somebody may do in a project.
     #[serde(rename_all = "lowercase")]
     pub enum Role {
         #[default]
@@ -11,6 +12,7 @@ choice! {
         Admin,
     }
 
+    /// The form of a notification's body.
     #[serde(rename_all = "lowercase")]
     pub enum NotificationFormat {
         #[default]
@@ -26,6 +28,7 @@ model! {
         pub isolate_projects: bool,
     }
 
+    /// What an Organization has been given.
     pub struct OrganizationDetails {
         /// The organization's namespace.
         pub namespace: Option<String>,
@@ -42,6 +45,7 @@ model! {
         pub notifications: Vec<Notification>,
     }
 
+    /// Who has a role.
     pub struct Access {
         /// Kubernetes' `view`, `edit` or `admin`.
         pub role: Role,
@@ -51,6 +55,7 @@ model! {
         pub groups: Vec<String>,
     }
 
+    /// A receiver of a project's news.
     pub struct Notification {
         /// A Secret with this project's label, whose key `url` is the receiver.
         pub secret_ref: String,
@@ -74,6 +79,7 @@ model! {
         pub freezes: Vec<Freeze>,
     }
 
+    /// An environment's part in hosts and policies.
     pub struct EnvironmentGateway {
         /// The first label of host names. Default: the environment's name.
         pub dns_prefix: Option<String>,
@@ -81,16 +87,19 @@ model! {
         pub security: Option<GatewaySecurity>,
     }
 
+    /// What an environment's gateways trust.
     pub struct GatewaySecurity {
         /// The keys for Endpoints' `oauth2` policies.
         pub remote_jwks: Option<RemoteJwks>,
     }
 
+    /// An issuer's key set.
     pub struct RemoteJwks {
         /// The key set's URL.
         pub uri: String,
     }
 
+    /// What each project may use in an environment.
     pub struct Quota {
         /// A ResourceQuota's `hard` limits.
         pub hard: BTreeMap<String, k8s_openapi::apimachinery::pkg::util::intstr::IntOrString>,
@@ -98,6 +107,7 @@ model! {
         pub defaults: Option<QuotaDefaults>,
     }
 
+    /// The amounts of a container that states none.
     pub struct QuotaDefaults {
         /// Default requests, by resource.
         pub requests: BTreeMap<String, k8s_openapi::apimachinery::pkg::util::intstr::IntOrString>,
@@ -111,6 +121,7 @@ model! {
         pub promotion_paths: Vec<PromotionPath>,
     }
 
+    /// The environments that one environment promotes to.
     pub struct PromotionPath {
         /// The environment to promote from.
         pub source_environment_ref: String,
@@ -118,6 +129,7 @@ model! {
         pub target_environment_refs: Vec<PromotionTarget>,
     }
 
+    /// An environment that is promoted to, with its rules.
     pub struct PromotionTarget {
         /// The environment.
         pub name: String,
@@ -135,6 +147,7 @@ model! {
 }
 
 model! {
+    /// What a project has on its planes.
     pub struct ProjectDetails {
         #[serde(flatten)]
         pub inventory: crate::Inventory,
@@ -146,6 +159,7 @@ model! {
         pub secrets: Vec<SecretRecord>,
     }
 
+    /// One of a project's Secrets, without its values.
     pub struct SecretRecord {
         /// Its name on the plane.
         pub name: String,
@@ -161,6 +175,7 @@ model! {
         pub percent_encoded: bool,
     }
 
+    /// What a Secret's certificate is for.
     pub struct CertificateRecord {
         /// The Secret's name on the plane.
         pub name: String,
@@ -203,6 +218,7 @@ impl ProjectDetails {
 }
 
 impl ProjectSpec {
+    /// The name of its DeploymentPipeline.
     pub fn pipeline(&self) -> &str {
         if self.deployment_pipeline_ref.is_empty() {
             DEFAULT
@@ -213,6 +229,7 @@ impl ProjectSpec {
 }
 
 impl Role {
+    /// As a manifest spells it.
     pub fn word(self) -> &'static str {
         match self {
             Role::Viewer => "viewer",
@@ -246,6 +263,7 @@ impl DeploymentPipelineSpec {
             .map(|path| path.source_environment_ref.as_str())
     }
 
+    /// The first environment that nothing is promoted to.
     pub fn first_environment(&self) -> Option<&str> {
         self.entries().next()
     }
@@ -288,6 +306,7 @@ impl DeploymentPipelineSpec {
             .chain(self.edges().map(|(_, target)| target.name.as_str()))
     }
 
+    /// Whether any path into this environment asks for approval.
     pub fn requires_approval(&self, environment: &str) -> bool {
         self.edges().any(|(_, to)| {
             to.name == environment && (to.requires_approval || to.is_manual_approval_required)

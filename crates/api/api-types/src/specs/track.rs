@@ -16,6 +16,7 @@ model! {
         pub build_template_spec: Option<BuildTemplate>,
     }
 
+    /// How a track's Builds would be made. It is not used.
     pub struct BuildTemplate {
         /// The branch.
         pub branch: String,
@@ -25,6 +26,7 @@ model! {
         pub build_configuration: Option<BuildConfiguration>,
     }
 
+    /// A buildpack or a Dockerfile.
     pub struct BuildConfiguration {
         /// With a buildpack.
         pub buildpack: Option<Buildpack>,
@@ -32,6 +34,7 @@ model! {
         pub docker: Option<DockerBuild>,
     }
 
+    /// A buildpack, by name and version.
     pub struct Buildpack {
         /// Its name.
         pub name: String,
@@ -39,6 +42,7 @@ model! {
         pub version: Option<String>,
     }
 
+    /// A Dockerfile with its context.
     pub struct DockerBuild {
         /// The build context.
         pub context: String,
@@ -54,6 +58,7 @@ model! {
         pub configuration: Option<Configuration>,
     }
 
+    /// Where an artifact's image comes from.
     pub struct TargetArtifact {
         /// From a Build of the same track.
         pub from_build_ref: Option<FromBuild>,
@@ -61,6 +66,7 @@ model! {
         pub from_image_ref: Option<FromImage>,
     }
 
+    /// A Build, by name or by revision.
     pub struct FromBuild {
         /// The Build.
         pub name: Option<String>,
@@ -68,6 +74,7 @@ model! {
         pub git_revision: Option<String>,
     }
 
+    /// An image in a registry.
     pub struct FromImage {
         /// The image. If absent, `tag` must be a whole image reference.
         pub image: Option<String>,
@@ -77,6 +84,7 @@ model! {
         pub skip_version_validation: bool,
     }
 
+    /// How an artifact runs, and what it serves.
     pub struct Configuration {
         /// How the container runs.
         pub application: Option<Application>,
@@ -86,6 +94,7 @@ model! {
         pub dependencies: Option<Empty>,
     }
 
+    /// An Endpoint that each Deployment gets.
     pub struct EndpointTemplate {
         /// The Endpoint's name and description.
         pub metadata: TemplateMetadata,
@@ -93,6 +102,7 @@ model! {
         pub spec: EndpointSpec,
     }
 
+    /// The metadata of that Endpoint.
     pub struct TemplateMetadata {
         /// The Endpoint's logical name. Default: `endpoint`.
         pub name: Option<String>,
@@ -106,6 +116,7 @@ model! {
         pub finalizers: Vec<String>,
     }
 
+    /// The image that an artifact has recorded.
     pub struct ArtifactDetails {
         /// The image, which is kept when its Build is deleted.
         pub image: Option<String>,
@@ -131,6 +142,7 @@ model! {
         pub restarted_at: Option<String>,
     }
 
+    /// One environment's own settings.
     pub struct ConfigurationOverrides {
         /// Variables are merged by key, mounts by path.
         pub application: Option<Application>,
@@ -140,6 +152,7 @@ model! {
         pub dependencies: Option<Empty>,
     }
 
+    /// What a Deployment or an Endpoint has on its plane.
     pub struct Deployed {
         /// The environment.
         pub environment: Option<String>,
@@ -156,6 +169,7 @@ model! {
         pub inventory: Inventory,
     }
 
+    /// One stage of a rollout.
     pub struct Trial {
         /// The Rollout's attempt, phase and weight.
         pub stage: String,
@@ -173,6 +187,7 @@ model! {
 }
 
 impl EndpointTemplate {
+    /// The logical name of its Endpoint.
     pub fn name(&self) -> &str {
         super::given(&self.metadata.name).unwrap_or("endpoint")
     }

@@ -6,6 +6,7 @@ use super::{EndpointStatus, Owner};
 use crate::duration;
 
 choice! {
+    /// A kind of git host.
     #[serde(rename_all = "lowercase")]
     pub enum Provider {
         #[default]
@@ -16,6 +17,7 @@ choice! {
 }
 
 model! {
+    /// When a push or a pull request starts a Build.
     pub struct BuildTrigger {
         /// Builds each push to `repository.revision.branch`.
         pub on_push: bool,
@@ -32,6 +34,7 @@ model! {
         pub provider: Option<Provider>,
     }
 
+    /// How many previews run, and for how long.
     pub struct Previews {
         /// How long one lasts after the last push. Default: `72h`.
         #[schemars(regex(pattern = duration::PATTERN))]
@@ -47,6 +50,7 @@ model! {
         pub owner: Owner,
     }
 
+    /// What a Trigger knows of its repository.
     pub struct TriggerDetails {
         /// What webhooks and polls have told.
         pub heard: Option<WebhookEvents>,
@@ -56,6 +60,7 @@ model! {
         pub pulls: Vec<PullRequest>,
     }
 
+    /// What webhooks and polls have brought.
     pub struct WebhookEvents {
         /// The kind of host that sends the webhooks.
         pub provider: Option<Provider>,
@@ -69,6 +74,7 @@ model! {
         pub other_repository: Option<String>,
     }
 
+    /// An open pull request.
     pub struct PullRequest {
         /// Its number.
         pub number: i64,
@@ -94,6 +100,7 @@ model! {
         pub commit: String,
     }
 
+    /// Where a preview is reached.
     pub struct PreviewDetails {
         /// The widest address of the first endpoint that has one.
         pub address: Option<String>,

@@ -3,6 +3,7 @@ use std::collections::BTreeMap;
 use super::{ConfigurationGroupSpec, ConfigurationKey, ConfigurationValue, given};
 
 model! {
+    /// The values of a group that a rollback restored.
     pub struct PinnedGroup {
         /// A hash of the values that the group had here at the rollback.
         pub replaces: String,
@@ -60,6 +61,7 @@ impl ConfigurationGroupSpec {
 pub type GroupValues = BTreeMap<String, Vec<ConfigurationKey>>;
 
 impl PinnedGroup {
+    /// Pins the `restored` values for as long as the group has those of `now`.
     pub fn new(now: &[ConfigurationKey], restored: Vec<ConfigurationKey>) -> Self {
         Self {
             replaces: Self::digest(now),

@@ -3,6 +3,7 @@ use std::collections::BTreeMap;
 use super::{EnvVar, Owner};
 
 choice! {
+    /// The protocol of an endpoint.
     pub enum EndpointType {
         #[default]
         HTTP,
@@ -15,6 +16,7 @@ choice! {
         UDP,
     }
 
+    /// Whether a connection leads to an endpoint or to a Resource.
     #[serde(rename_all = "lowercase")]
     pub enum ConnectionType {
         #[default]
@@ -32,6 +34,7 @@ model! {
         pub template: WorkloadTemplate,
     }
 
+    /// Containers, with what they serve and what they call.
     pub struct WorkloadTemplate {
         /// The containers, by name. Ports go on `main`, else on the first by name.
         pub containers: BTreeMap<String, Container>,
@@ -41,6 +44,7 @@ model! {
         pub connections: BTreeMap<String, Connection>,
     }
 
+    /// One container.
     pub struct Container {
         /// The image.
         #[schemars(length(min = 1))]
@@ -53,6 +57,7 @@ model! {
         pub env: Vec<EnvVar>,
     }
 
+    /// A port that a Workload serves.
     pub struct WorkloadEndpoint {
         /// The protocol.
         pub r#type: EndpointType,
@@ -63,6 +68,7 @@ model! {
         pub schema: Option<EndpointSchema>,
     }
 
+    /// The description of an endpoint's API.
     pub struct EndpointSchema {
         /// Its language, such as REST or gRPC.
         pub r#type: Option<String>,
@@ -70,6 +76,7 @@ model! {
         pub content: Option<String>,
     }
 
+    /// Something that a Workload uses.
     pub struct Connection {
         /// What is connected to.
         pub r#type: ConnectionType,
@@ -79,12 +86,14 @@ model! {
         pub inject: Injection,
     }
 
+    /// The variables that tell a Workload where a connection leads.
     pub struct Injection {
         /// Variables, whose values may use `{{ .host }}`, `.port`, `.scheme`, `.basePath`, `.uri` and `.url`, or a
         /// Resource's outputs.
         pub env: Vec<NamedValue>,
     }
 
+    /// A name with a value.
     pub struct NamedValue {
         /// The name.
         pub name: String,
@@ -118,6 +127,7 @@ impl WorkloadTemplate {
         crate::names::digest(&serde_json::json!(self).to_string(), 16)
     }
 
+    /// The main container's image.
     pub fn image(&self) -> Option<&str> {
         Some(&self.containers[self.main()?].image)
     }

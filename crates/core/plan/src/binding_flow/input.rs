@@ -8,7 +8,7 @@ use api_types::{
 };
 use hierarchy::View;
 use render::{
-    Names, image, merge_application,
+    Names, image,
     types::{Server, Task},
 };
 use validation::Checked;
@@ -18,6 +18,7 @@ use crate::{
     AnyBinding,
     pipeline::{
         input::{Class, DeploymentInput, MissingValues},
+        merge::merge_application,
         settings::OwnSettings,
     },
 };

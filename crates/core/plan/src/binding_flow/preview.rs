@@ -109,7 +109,7 @@ fn settings(view: &View, model: &AnyBinding) -> OwnSettings {
         scaling: None,
         availability: None,
         replicas: Some(1),
-        ..render::merge_application(
+        ..crate::pipeline::merge::merge_application(
             model.common.inherited_application.as_ref(),
             Some(&own.application),
         )

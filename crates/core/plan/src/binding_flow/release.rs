@@ -20,8 +20,10 @@ use crate::{
     takeover::Takeover,
 };
 
+/// What is reported for `spec.overrides`.
 pub const OVERRIDES_NOTE: &str = "spec.overrides: it has no meaning; use spec.application";
 
+/// What a Binding should have now.
 #[derive(Debug, Default)]
 pub struct ReleasePlan {
     /// `None` where there is no Release and none can be rendered.

@@ -14,6 +14,7 @@ use crate::offers::{self, Caller};
 
 type Connections = BTreeMap<String, Connection>;
 
+/// A Workload's connections, with those of `application` laid over them.
 pub fn all(of_workload: &Connections, application: &Application) -> Connections {
     of_workload
         .clone()

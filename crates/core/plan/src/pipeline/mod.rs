@@ -4,6 +4,7 @@ pub mod closing;
 pub mod connections;
 pub mod domains;
 pub mod input;
+pub mod merge;
 pub mod rollout;
 pub mod routes;
 pub mod settings;

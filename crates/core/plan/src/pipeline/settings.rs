@@ -2,8 +2,10 @@
 
 use api_types::{Application, ComponentSettingsSpec, Kind, Owner, given};
 use hierarchy::{Scope, View};
-use render::merge_application;
 
+use super::merge::merge_application;
+
+/// What one environment says of a component.
 #[derive(Default)]
 pub struct OwnSettings {
     pub class_name: Option<String>,

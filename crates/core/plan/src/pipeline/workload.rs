@@ -22,6 +22,7 @@ impl Workload<'_> {
     }
 }
 
+/// The groups that were read, as `render` takes them.
 pub fn groups_in_use(groups: &Groups) -> BTreeMap<String, Group> {
     let mut in_use = BTreeMap::new();
     for (name, read) in &groups.found {

@@ -11,16 +11,14 @@ use api_types::{
     ServiceClassSpec, Trial, labels, names,
 };
 use hierarchy::{Groups, Scope, Summary, Target, View};
-use render::{
-    ComponentType, Labels, Names, Port, check, image, merge_application, network,
-    types::ComponentTypes,
-};
+use render::{ComponentType, Labels, Names, Port, check, image, network, types::ComponentTypes};
 
 use super::applied;
 use crate::{
     DesiredState,
     pipeline::{
         input::{Class, DeploymentInput, MissingValues, Previous},
+        merge::merge_application,
         rollout::History,
         routes,
         settings::OwnSettings,

@@ -6,7 +6,7 @@ use api_types::{
     Component, Deployment, Endpoint, EndpointSpec, EndpointStatus, EndpointType, Kind, Problem,
     Reason, Trial, Visibility, labels, names,
 };
-use hierarchy::{Scope, Summary, View};
+use hierarchy::{Scope, Summary, Target, View};
 use render::{
     Backend, BasePath, Level, Manifest, Names, Place, RouteNames, Routing, canary, check,
     policy::{Policy, users_secret},
@@ -256,4 +256,20 @@ fn policy(
         policy.protection = Err(Problem::waiting(Reason::SecretNotFound, cause));
     }
     policy
+}
+
+/// The addresses that the Endpoints in `scopes` report for `target`.
+pub fn offers(view: &View, scopes: &[Scope], target: &Target) -> Vec<EndpointStatus> {
+    let here = target.environment.logical_name();
+    let mut offers = Vec::new();
+    for endpoint in scopes
+        .iter()
+        .flat_map(|scope| view.list::<EndpointSpec>(scope))
+    {
+        let environment = endpoint.label(labels::ENVIRONMENT);
+        if environment.is_some_and(|name| view.is_same_environment(here, name)) {
+            offers.extend(endpoint.status.details.running.endpoints.clone());
+        }
+    }
+    offers
 }

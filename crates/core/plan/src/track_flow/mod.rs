@@ -5,3 +5,4 @@ pub mod applied;
 pub mod deployment;
 pub mod endpoint;
 mod templates;
+pub mod versions;

@@ -17,6 +17,7 @@ pub fn users_secret(endpoint: &str, level: Level) -> String {
     names::name(&[endpoint, level.word(), "htpasswd"])
 }
 
+/// The users of a level's basic authentication, if it has that.
 pub fn basic_users(visibility: &Visibility) -> Option<&[BasicUser]> {
     let policy = visibility
         .policies

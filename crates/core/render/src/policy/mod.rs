@@ -13,6 +13,7 @@ use ipnet::IpNet;
 
 use crate::{Labels, Manifest, schemas::gateway_api::Filter};
 
+/// All the policies of one route.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Policy {
     /// Without it the route is not published.

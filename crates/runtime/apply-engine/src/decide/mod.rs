@@ -36,6 +36,7 @@ pub struct Decider<'a> {
     pub peers: Option<&'a dyn Peers>,
 }
 
+/// What to do about one wanted object.
 #[derive(Debug, PartialEq)]
 pub enum Step {
     Keep,
@@ -53,6 +54,7 @@ pub enum Step {
     Refuse(String),
 }
 
+/// What to do about one object that is not wanted any more.
 #[derive(Debug, PartialEq)]
 pub enum Disposal {
     /// It is gone, kept on purpose, or not ours.
@@ -78,6 +80,7 @@ impl Decider<'_> {
         self.claim.is_some() && live.claim == self.claim
     }
 
+    /// Decides about a wanted object. With `full`, it is applied even if it seems to be in order.
     pub fn step(
         &self,
         wanted: &Wanted,
@@ -170,6 +173,7 @@ impl Decider<'_> {
         })
     }
 
+    /// Decides about an object that is not wanted any more.
     pub fn disposal(
         &self,
         key: &ObjectKey,

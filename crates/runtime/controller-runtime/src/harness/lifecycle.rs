@@ -28,6 +28,7 @@ impl Lifecycle {
         self.harness.reconcile::<S>(self.object)
     }
 
+    /// Checks the first reconcile's reason and writes.
     pub fn first_run<S: Service>(self) {
         let first = self.reconcile::<S>();
         assert_eq!(
@@ -50,6 +51,7 @@ impl Lifecycle {
         }
     }
 
+    /// Checks that a second reconcile writes nothing.
     pub fn settled<S: Service>(self) {
         self.reconcile::<S>();
         let second = self.reconcile::<S>();
@@ -60,6 +62,7 @@ impl Lifecycle {
         );
     }
 
+    /// Checks what is reported while a reference is missing.
     pub fn missing_reference<S: Service>(mut self) {
         (self.without)(&mut self.harness);
         let effects = self.reconcile::<S>();
@@ -73,6 +76,7 @@ impl Lifecycle {
         assert!(effects.condition("Stalled").is_null(), "it may yet appear");
     }
 
+    /// Checks that a refused write is tried again.
     pub fn failed_write<S: Service>(self) {
         self.harness.control.refuse_writes(true);
         let refused = self.reconcile::<S>();
@@ -90,6 +94,7 @@ impl Lifecycle {
         assert_eq!(self.reconcile::<S>().reason(), self.reason.as_str());
     }
 
+    /// Checks the writes that a deletion makes.
     pub fn deletion<S: Service>(self) {
         self.reconcile::<S>();
         self.harness.delete(self.object);

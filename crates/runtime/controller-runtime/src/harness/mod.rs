@@ -16,6 +16,7 @@ use tokio::time::Instant;
 
 use crate::{Kit, Service, Writer};
 
+/// Runs one reconcile at a time, against recorded objects.
 pub struct Harness {
     pub control: Recorder,
     /// It stands for every plane. With none, the broker can't be reached.
@@ -44,6 +45,7 @@ pub struct Effects {
 }
 
 impl Effects {
+    /// A condition of the object after the reconcile, or null.
     pub fn condition(&self, r#type: &str) -> &Value {
         let conditions = items(&self.object["status"]["conditions"]);
         conditions
@@ -104,6 +106,7 @@ impl Harness {
         self.control.put(manifest);
     }
 
+    /// Reconciles the object `Kind/name` as the service `S` would.
     pub fn reconcile<S: Service>(&self, object: &str) -> Effects {
         let manifest = self.get(object);
         let kind = Kind::of(&manifest).expect("one of our kinds");

@@ -105,6 +105,7 @@ fn share(shards: usize, holdings: &BTreeMap<String, usize>, me: &str) -> usize {
     shards / ranked.len() + usize::from(rank < shards % ranked.len())
 }
 
+/// This replica's share of the shards, which it holds by Leases.
 pub struct Leases {
     write: Writer,
     api: Api<DynamicObject>,
@@ -124,6 +125,7 @@ pub struct Leases {
 }
 
 impl Leases {
+    /// Holds nothing yet. `own` are the watches that must be current before a shard opens.
     pub fn new(write: &Writer, flags: &Flags, shards: &Shards, own: Vec<OwnWatch>) -> Self {
         let namespaces = BTreeSet::from_iter(flags.namespaces.iter().map(String::as_str));
         let split = [
@@ -264,6 +266,7 @@ impl Leases {
             .map(|()| until)
     }
 
+    /// Claims, renews and gives up Leases, for as long as it is polled.
     pub async fn keep(&mut self) {
         loop {
             self.announce().await;

@@ -26,6 +26,7 @@ struct State {
     watches: Vec<Option<Arc<Namespaces>>>,
 }
 
+/// The organizations that this replica watches.
 #[derive(Clone)]
 pub struct ShardScope {
     store: Store,
@@ -38,6 +39,7 @@ fn claims() -> Topic {
 }
 
 impl ShardScope {
+    /// It holds no shard yet.
     pub fn new(store: &Store, shards: &Shards) -> Self {
         Self {
             store: store.clone(),
@@ -46,6 +48,7 @@ impl ShardScope {
         }
     }
 
+    /// Says that the first list of Projects is complete.
     pub fn note_projects_listed(&self) {
         self.state
             .send_modify(|state| state.are_projects_listed = true);

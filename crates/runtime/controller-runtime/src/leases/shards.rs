@@ -14,16 +14,19 @@ pub struct Term {
 }
 
 impl Term {
+    /// A term that ends at `until`, unless it is renewed.
     pub fn new(until: Instant) -> Arc<Self> {
         Arc::new(Self {
             until: Mutex::new(until),
         })
     }
 
+    /// Whether it has not ended.
     pub fn lasts(&self) -> bool {
         Instant::now() < *self.until.lock()
     }
 
+    /// Moves its end.
     pub fn end_at(&self, until: Instant) {
         *self.until.lock() = until;
     }
@@ -43,6 +46,7 @@ impl Term {
     }
 }
 
+/// The shards that this replica may act on now.
 #[derive(Clone)]
 pub struct Shards {
     /// The term of each shard in which new work may start.
@@ -56,6 +60,7 @@ fn topic(shard: usize) -> Topic {
 }
 
 impl Shards {
+    /// `count` shards, none of them open.
     pub fn new(count: u16, hub: Hub) -> Self {
         Self {
             open: (0..count).map(|_| Mutex::default()).collect(),
@@ -64,6 +69,7 @@ impl Shards {
         }
     }
 
+    /// Sets what decides an object's shard.
     pub fn by(self, by: ShardBy) -> Self {
         Self { by, ..self }
     }
@@ -84,10 +90,12 @@ impl Shards {
         self.open[shard].lock().clone().filter(|term| term.lasts())
     }
 
+    /// Whether an object is this replica's now.
     pub fn holds(&self, name: &Name) -> bool {
         self.term(self.shard_of(name)).is_some()
     }
 
+    /// How many shards are open.
     pub fn held(&self) -> usize {
         (0..self.open.len())
             .filter_map(|shard| self.term(shard))
@@ -101,6 +109,7 @@ impl Shards {
         self.term(shard)
     }
 
+    /// Opens a shard for a term, or with `None` closes it.
     pub fn set(&self, shard: usize, term: Option<Arc<Term>>) {
         *self.open[shard].lock() = term;
         self.hub.notify(topic(shard));

@@ -16,6 +16,7 @@ impl<S: Spec> Cx<S> {
         self.delete_children_of(&self.summary).await
     }
 
+    /// Deletes a parent's children, wave by wave. `Ok` once all are gone.
     pub async fn delete_children_of(&self, parent: &Summary) -> Result<(), Problem> {
         let waves: Vec<Children> = self
             .names_of(parent)

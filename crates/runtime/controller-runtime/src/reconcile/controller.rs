@@ -16,12 +16,14 @@ use crate::reconcile::{
     reconciler::Runner,
 };
 
+/// A reconciler or an observer, with its queue.
 pub struct Controller {
     queue: Queue,
     woken: UnboundedReceiver<Name>,
 }
 
 impl Controller {
+    /// Queues each object of the reconciler's kind.
     pub fn new<R: Reconciler>(
         reconciler: R,
         write: &Writer,
@@ -51,6 +53,7 @@ impl Controller {
         )
     }
 
+    /// Queues each object of a kind for an observer.
     pub fn observing(
         kind: Kind,
         observer: impl Observer,
@@ -104,10 +107,12 @@ impl Controller {
         }
     }
 
+    /// The kind that it works on.
     pub fn kind(&self) -> Kind {
         self.queue.kind
     }
 
+    /// Works through the queue until `shutdown`.
     pub async fn run(self, shutdown: CancellationToken) {
         self.queue.run(self.woken, shutdown).await;
     }

@@ -39,6 +39,7 @@ pub(crate) fn can_wait<D>(stored: &Status<D>, new: &Status<D>) -> bool {
 }
 
 impl<D: PartialEq> Drafts<D> {
+    /// No draft is held for more than `longest`.
     pub fn new(longest: Duration) -> Self {
         Self {
             held: HashMap::new(),
@@ -53,6 +54,7 @@ impl<D: PartialEq> Drafts<D> {
             .filter(|draft| draft.base.0 == uid && draft.base.1 == *stored)
     }
 
+    /// Drops an object's draft.
     pub fn forget(&mut self, name: &Name) {
         self.held.remove(name);
     }
@@ -64,6 +66,7 @@ impl<D: PartialEq> Drafts<D> {
             .min(self.longest)
     }
 
+    /// Holds a status back until `due`. `base` is the UID and the stored status that it goes on from.
     pub fn keep(&mut self, name: Name, base: (String, Status<D>), status: Status<D>, due: Instant) {
         self.held
             .insert(name, Box::new(Draft { base, status, due }));

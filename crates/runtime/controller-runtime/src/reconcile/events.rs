@@ -15,6 +15,7 @@ const BACKLOG: usize = 4096;
 const LONGEST_NAME: usize = 236;
 const LONGEST_NOTE: usize = 1024;
 
+/// Posts events in the background.
 #[derive(Clone)]
 pub struct Events {
     sender: mpsc::Sender<Box<(Event, ObjectReference)>>,

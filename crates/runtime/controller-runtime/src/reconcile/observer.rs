@@ -9,6 +9,7 @@ use kube_cache::{Reader, Subscription, Writer};
 
 use crate::reconcile::{Events, Next};
 
+/// One object, as an [`Observer`] gets it.
 pub struct Observed {
     pub read: Reader,
     pub write: Writer,
@@ -17,12 +18,14 @@ pub struct Observed {
 }
 
 impl Observed {
+    /// Posts a warning about the object.
     pub fn warn(&self, reason: Reason, message: &str) {
         self.events
             .post(&self.summary, true, "Observe", reason.as_str(), message);
     }
 }
 
+/// Acts on a kind whose status another service writes.
 pub trait Observer: Send + Sync + 'static {
     /// Gives the time after which to look again, if nothing that was read changes first.
     fn observe(
@@ -40,6 +43,7 @@ pub(crate) struct Watcher<O> {
 }
 
 impl<O: Observer> Watcher<O> {
+    /// Shows one object to the observer, if it is this replica's.
     pub async fn run(&self, name: Name, subscription: Arc<Subscription>) -> Next {
         let Some(summary) = self
             .write

@@ -81,6 +81,7 @@ struct State {
 }
 
 impl Queue {
+    /// Runs the work for each object that is woken, until `shutdown`.
     pub async fn run(self, mut woken: UnboundedReceiver<Name>, shutdown: CancellationToken) {
         let mut state = State::default();
         loop {

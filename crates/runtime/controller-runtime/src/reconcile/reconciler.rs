@@ -33,6 +33,7 @@ pub struct Ready {
 }
 
 impl Ready {
+    /// A success with this reason.
     pub fn new(reason: impl Into<&'static str>, message: impl Into<String>) -> Self {
         Self {
             reason: reason.into(),
@@ -41,6 +42,7 @@ impl Ready {
     }
 }
 
+/// Brings about what the objects of one kind ask for.
 pub trait Reconciler: Send + Sync + 'static {
     type Spec: Spec;
 
@@ -92,6 +94,7 @@ pub(crate) struct Runner<R: Reconciler> {
 }
 
 impl<R: Reconciler> Runner<R> {
+    /// Reconciles one object, if it is this replica's.
     pub async fn run(&self, name: Name, subscription: Arc<Subscription>) -> Next {
         let kind = R::Spec::KIND;
         let Some(entry) = self.write.store.entry(kind, &name) else {

@@ -11,6 +11,7 @@ use serde_json::{Value, json};
 use super::Survey;
 use crate::{Offline, Rendering, identity};
 
+/// One thing that a takeover would change.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
 pub struct Finding {
     pub organization: String,

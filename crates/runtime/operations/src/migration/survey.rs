@@ -22,6 +22,7 @@ use serde_json::{Value, json};
 
 use crate::refused;
 
+/// What a plane holds before a takeover.
 #[derive(Debug, Default)]
 pub struct Survey {
     /// What environment-controller would find.
@@ -58,6 +59,7 @@ fn of_gateway_api(kind: &str, plural: &str) -> ApiResource {
 }
 
 impl Survey {
+    /// Reads it from the plane.
     pub async fn take(client: &Client, plane: &DataPlaneSpec) -> Result<Self> {
         let version = Some(
             client

@@ -1,0 +1,37 @@
+//! What a promotion and a rollback change in a Deployment, and what its artifact asks for.
+
+use api_types::{Application, DeployableArtifactSpec, Deployment, DeploymentSpec};
+use hierarchy::{Pins, Summary, View};
+
+/// Only the artifact travels.
+pub fn promote(from: &Deployment, to: &mut Deployment) {
+    to.spec
+        .deployment_artifact_ref
+        .clone_from(&from.spec.deployment_artifact_ref);
+}
+
+/// Takes a revision's spec, but for what a rollback leaves as it is.
+pub fn roll_back(now: &mut Deployment, revision: Deployment, pins: Pins) {
+    now.spec = DeploymentSpec {
+        release_state: now.spec.release_state,
+        revision_history_limit: now.spec.revision_history_limit,
+        pinned_groups: pins,
+        restarted_at: now.spec.restarted_at.take(),
+        ..revision.spec
+    };
+}
+
+/// The `application` of a Deployment's artifact, and that artifact as a message names it.
+pub fn promoted_application(
+    view: &View,
+    summary: &Summary,
+    deployment: &Deployment,
+) -> (String, Option<Application>) {
+    let name = &deployment.spec.deployment_artifact_ref;
+    let artifact = view
+        .find::<DeployableArtifactSpec>(&summary.lineage.track_scope(), name)
+        .ok();
+    let application =
+        artifact.and_then(|artifact| artifact.spec.configuration.clone()?.application);
+    (format!("DeployableArtifact {name}"), application)
+}
