@@ -14,6 +14,14 @@ lint:
 test:
     cargo test --workspace
 
+# Run the slow tests with Helm, Gitea and PostgreSQL
+partners:
+    cargo test --workspace --test behaviour --test node -- --ignored charts:: delivery:: databases::
+
+# Run the example that each task page of the manual opens with, on a real node
+manual:
+    cargo test --workspace --test tools manual::
+
 # Lint the console's script and styles, and check the script's types; needs biome and tsc
 check-web:
     biome lint --error-on-warnings crates/services/api-server/assets/console.{js,css}
@@ -59,7 +67,7 @@ bench *flags: release
 chaos *flags: release
     "${CARGO_TARGET_DIR:-target}/release/chaos" {{ flags }}
 
-# Check that objects, CRDs, flags and chart values of the released commit still work
+# Run the released commit's services, and open what they stored with this tree's; `record` writes it into tests/stored
 compat *flags:
     cargo build --locked --workspace --bins --features tests/programs --test behaviour
     "${CARGO_TARGET_DIR:-target}/debug/compat" {{ flags }}

@@ -40,6 +40,7 @@ impl Bare {
 }
 
 #[test]
+#[ignore = "slow, with Helm: just partners"]
 fn each_chart_and_the_umbrella_lints_installs_upgrades_and_uninstalls() {
     let mut bare = Bare::start();
     bare.cluster.start_controllers().unwrap();

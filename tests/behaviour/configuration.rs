@@ -86,13 +86,10 @@ fn a_reference_that_never_resolved_is_left_out_and_one_that_did_keeps_its_value(
     assert_eq!(lab.variable("cart", "SETTING"), Value::Null);
     lab.apply([group("db", "host", "")]);
     lab.data.one("ConfigMap", "");
-    assert_eq!(
-        condition(
-            &lab.control.ready("ServiceBinding/cart"),
-            "ConfigurationResolved"
-        )["status"],
-        "True"
-    );
+    lab.control.until("ServiceBinding/cart", |binding| {
+        condition(binding, "ConfigurationResolved")["status"] == "True"
+    });
+    lab.control.ready("ServiceBinding/cart");
     let release = lab.control.get("Release/cart")["spec"].clone();
     lab.apply([group("db", "renamed", "x")]);
     lab.control.reports(

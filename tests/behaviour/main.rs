@@ -57,6 +57,7 @@ mod routes;
 mod samples;
 mod secrets;
 mod stored;
+mod surface;
 mod takeover;
 mod tenancy;
 mod tracks;

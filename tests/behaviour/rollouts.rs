@@ -102,6 +102,9 @@ fn a_step_that_can_never_work_is_refused() {
 /// The track `web`, whose artifact has this image, a hook, and a canary that pauses at 10%.
 fn on_a_track(image: &str) -> [Value; 4] {
     let mut all = tracked("web", image);
+    let artifact = image.replace(':', "-");
+    all[2]["metadata"]["name"] = json!(artifact);
+    all[3]["spec"]["deploymentArtifactRef"] = json!(artifact);
     all[2]["spec"]["configuration"]["application"] = yaml(
         "{hooks: {preDeploy: {command: [migrate]}}, rollout: {canary: {steps: [{weight: 10}, {pause: manual}]}}}",
     );
@@ -193,7 +196,7 @@ fn a_deployments_canary_gets_no_requests_while_its_plan_fails_and_goes_on_afterw
     };
     point_at("absent");
     becomes(|| weights(&lab), json!([null]));
-    point_at("web");
+    point_at("web-2");
     becomes(|| weights(&lab), json!([90, 10]));
 
     lab.pavane(&["undeploy", "web", "--env=development"]).ok();

@@ -43,7 +43,14 @@ fn each_stored_object_fits_todays_schema_and_is_read_whole() {
 #[test]
 fn stored_objects_are_planned_into_what_was_running() {
     for commit in [FORMAT_1, FORMAT_2] {
-        let (stored, running) = recording(commit);
+        let (mut stored, running) = recording(commit);
+        // Its controller would look at the gateways anew, and format 1 did not record them.
+        for plane in stored
+            .iter_mut()
+            .filter(|object| object["kind"] == "DataPlane")
+        {
+            plane["status"].take();
+        }
         let rendering = Offline::new(stored).render();
         assert_eq!(rendering.problems, [], "{commit}");
         let planned = Vec::from_iter(

@@ -4,7 +4,11 @@ use std::{collections::BTreeSet, path::Path};
 
 use api_types::{Kind, crd, items};
 use serde_json::Value;
-use tests::{objects::yaml, repository};
+use tests::{
+    objects::yaml,
+    released::{self, FORMAT_2},
+    repository,
+};
 
 fn read(path: &Path) -> String {
     std::fs::read_to_string(path).unwrap_or_default()
@@ -84,7 +88,13 @@ fn keys(path: &str, values: &Value) -> Vec<String> {
         .collect()
 }
 
-pub fn check(released: &Path) -> (String, Vec<String>) {
+#[test]
+fn crds_flags_and_chart_values_of_the_last_release_still_work() {
+    if !released::is_in_history(FORMAT_2) {
+        eprintln!("skipped: this checkout lacks the commit {FORMAT_2}");
+        return;
+    }
+    let released = released::export(FORMAT_2, "surface");
     let mut breaks = Vec::new();
     for file in released.join("deploy/crds").read_dir().unwrap() {
         let old = yaml(&read(&file.unwrap().path()));
@@ -142,10 +152,6 @@ pub fn check(released: &Path) -> (String, Vec<String>) {
             &yaml(&read(&repository(&schema))),
         ));
     }
-    (
-        format!(
-            "the CRDs, the charts' schemas, and {count} flags, values and lines of the broker's interface"
-        ),
-        breaks,
-    )
+    assert!(count > 100, "only {count} flags and values were found");
+    assert_eq!(breaks, [""; 0]);
 }

@@ -7,6 +7,7 @@ const NAMESPACE: &str = "platform";
 const ORGANIZATION: &str = "team";
 
 #[test]
+#[ignore = "slow, with Helm: just partners"]
 fn each_service_runs_as_its_own_release_or_in_one_pod_and_no_upgrade_or_lost_pod_costs_a_request() {
     if !can_run() {
         return;

@@ -72,6 +72,7 @@ fn assert_untold(up: &Up, encoded: &str) {
 }
 
 #[test]
+#[ignore = "slow, with PostgreSQL: just partners"]
 fn a_row_outlives_everything_and_no_migration_runs_twice() {
     if !can_run() {
         return;

@@ -6,6 +6,7 @@ use crate::{FORWARDED, prelude::*};
 const ORGANIZATION: &str = "hands-off";
 
 #[test]
+#[ignore = "slow, with Gitea: just partners"]
 fn a_push_reaches_staging_by_itself_production_by_approval_and_a_pull_request_its_preview() {
     let Some(up) = shared() else { return };
     let gitea = Gitea::start(FORWARDED[2]);

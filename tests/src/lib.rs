@@ -18,6 +18,7 @@ pub mod gitea;
 mod issuer;
 mod lab;
 mod load;
+pub mod manual;
 mod mcp;
 pub mod neighbours;
 mod plane;

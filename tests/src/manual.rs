@@ -1,20 +1,29 @@
-//! The pages whose commands are run.
+//! Runs the commands of a page of the manual.
 
 use std::{
     path::Path,
     process::{Command, Stdio},
 };
 
-use crate::prelude::*;
+use crate::{Ran, assert_has, binaries, repository, up::Up};
 
 /// A table's columns are as wide as other tests' rows make them.
 fn unpadded(text: &str) -> String {
     Vec::from_iter(text.split(' ').filter(|word| !word.is_empty())).join(" ")
 }
 
+/// Follows a whole page.
+pub fn follow_page(page: &str, up: &Up, folder: &Path) {
+    follow(
+        &std::fs::read_to_string(repository(page)).unwrap(),
+        up,
+        folder,
+    );
+}
+
 /// Each `$ ` line is run, and must print the lines below it. `…` stands for any text. YAML that starts with a comment
 /// is saved under the name in that.
-fn follow(page: &str, up: &Up, folder: &Path) {
+pub fn follow(text: &str, up: &Up, folder: &Path) {
     let kubectl = sandbox::programs::find("kubectl").unwrap();
     let path = format!(
         "{}:{}:{}",
@@ -22,9 +31,7 @@ fn follow(page: &str, up: &Up, folder: &Path) {
         kubectl.parent().unwrap().display(),
         std::env::var("PATH").unwrap()
     );
-    let page = std::fs::read_to_string(repository(page))
-        .unwrap()
-        .replace(":8443", &format!(":{}", up.gateway.port));
+    let page = text.replace(":8443", &format!(":{}", up.gateway.port));
     let mut steps = 0;
     for block in page.split("```").skip(1).step_by(2) {
         if let Some((name, content)) = block
@@ -40,9 +47,9 @@ fn follow(page: &str, up: &Up, folder: &Path) {
             .skip(1)
         {
             let (command, expected) = step.split_once('\n').unwrap_or((step, ""));
-            let mut shell = Command::new("sh");
+            let mut shell = Command::new("timeout");
             shell
-                .args(["-c", &format!("exec 2>&1; {command}")])
+                .args(["10m", "sh", "-c", &format!("exec 2>&1; {command}")])
                 .current_dir(folder)
                 .stdin(Stdio::null());
             shell
@@ -72,44 +79,5 @@ fn follow(page: &str, up: &Up, folder: &Path) {
             steps += 1;
         }
     }
-    assert!(steps > 5);
-}
-
-#[test]
-fn the_tutorial_does_what_it_says() {
-    if !can_run() {
-        return;
-    }
-    let folder = sandbox::Folder::open(None).unwrap();
-    follow(
-        "docs/tutorial.md",
-        &Up::start(&["--dir", folder.path.join("state").to_str().unwrap()]),
-        &folder.path,
-    );
-}
-
-#[test]
-fn the_page_on_resources_does_what_it_says() {
-    let Some(up) = shared() else { return };
-    let folder = tempfile::tempdir().unwrap();
-    up.load_image(POSTGRES, &database_images::postgres());
-    follow("docs/resources.md", up, folder.path());
-    for class in ["managed.yaml", "outside.yaml"] {
-        up.pavane(&[
-            "validate",
-            "-f",
-            folder.path().join(class).to_str().unwrap(),
-        ])
-        .ok();
-    }
-}
-
-#[test]
-fn the_page_on_day_to_day_work_does_what_it_says() {
-    let Some(up) = shared() else { return };
-    follow(
-        "docs/day-to-day.md",
-        up,
-        tempfile::tempdir().unwrap().path(),
-    );
+    assert!(steps > 0, "no command in {text}");
 }

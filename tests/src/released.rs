@@ -11,6 +11,17 @@ use crate::{Ran, binaries, repository};
 pub const FORMAT_1: &str = "3c4a3aa";
 pub const FORMAT_2: &str = "49c97d4";
 
+/// False in a shallow clone, or in an archive of the sources.
+pub fn is_in_history(commit: &str) -> bool {
+    let mut git = Command::new("git");
+    Ran::of(
+        git.args(["cat-file", "-e", commit])
+            .current_dir(repository("")),
+    )
+    .code
+        == Some(0)
+}
+
 /// The commit's files, in a folder of this name beside the binaries. The builds there are kept for the next run.
 pub fn export(commit: &str, name: &str) -> PathBuf {
     let folder = binaries().join("releases").join(commit).join(name);

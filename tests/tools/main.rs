@@ -5,5 +5,6 @@
 mod build_steps;
 mod console;
 mod machines;
+mod manual;
 mod observe;
 mod upgrade;

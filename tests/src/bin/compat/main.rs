@@ -3,7 +3,6 @@
 #![allow(clippy::too_many_lines, reason = "a scenario reads best in one piece")]
 
 mod stored;
-mod surface;
 
 use std::process::ExitCode;
 
@@ -12,8 +11,6 @@ use tests::released::{FORMAT_2, export};
 
 #[derive(Clone, Copy, Debug, ValueEnum)]
 enum Part {
-    /// CRDs, flags, chart values and the broker's interface
-    Surface,
     /// Objects that the released services have stored
     Stored,
     /// Write those objects into tests/stored, where the tests read them
@@ -23,7 +20,7 @@ enum Part {
 /// Checks that what worked with a released commit works with this tree.
 #[derive(Parser)]
 struct Args {
-    #[arg(default_values = ["surface", "stored"])]
+    #[arg(default_values = ["stored"])]
     parts: Vec<Part>,
     /// The released commit
     #[arg(long, default_value = FORMAT_2)]
@@ -35,7 +32,6 @@ fn main() -> ExitCode {
     let mut code = ExitCode::SUCCESS;
     for part in parts {
         let (checked, breaks) = match part {
-            Part::Surface => surface::check(&export(&commit, "released")),
             Part::Stored => stored::check(&export(&commit, "released")),
             Part::Record => (
                 stored::record(&export(&commit, "released"), &commit),

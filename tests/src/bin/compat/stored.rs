@@ -171,7 +171,6 @@ fn manifests(released: &Path, git: &GitServer) -> Vec<Value> {
             "kept:1",
             &format!("{application}, {}", connection_to("db")),
         ));
-        all.push(promotion("kept", "{components: [kept]}"));
     }
     all
 }
@@ -182,7 +181,22 @@ fn fill(released: &Path, folder: &Path, git: &GitServer) -> Sandbox {
     for manifest in &manifests(released, git) {
         old.control.apply(manifest);
     }
-    becomes(|| old.settle(), [""; 0]);
+    let unready = || {
+        let all = old
+            .ours()
+            .into_values()
+            .filter_map(|object| hierarchy::Summary::of_manifest(&object));
+        let reported = all.filter(|found| found.kind.is_reconciled());
+        Vec::from_iter(
+            reported.filter_map(|found| found.readiness().err().map(|problem| problem.message)),
+        )
+    };
+    becomes(unready, [""; 0]);
+    if old.control.has("Component/kept") {
+        old.control
+            .apply(&promotion("kept", "{components: [kept]}"));
+        becomes(unready, [""; 0]);
+    }
     old
 }
 

@@ -16,8 +16,13 @@ pub fn schema<I: JsonSchema>() -> Value {
     schema.into()
 }
 
-/// Refuses the first field, at any depth, that `schema` does not have. `path` leads to `given`.
+/// Refuses the first field, at any depth, that `schema` does not have, or has as a number and is none. `path` leads to `given`.
 pub fn check_known(path: &str, given: &Value, schema: &Value) -> Result<(), Failure> {
+    // Serde can't name the field where an input is put together from several structs.
+    let takes_text = is_of_type(schema, "string");
+    if is_of_type(schema, "integer") && !takes_text && !given.is_null() && !given.is_number() {
+        return Err(Failure::invalid(path, "it must be a whole number"));
+    }
     for (index, item) in api_types::items(given).iter().enumerate() {
         check_known(&format!("{path}[{index}]"), item, &schema["items"])?;
     }
