@@ -52,6 +52,7 @@ fn failed(cause: impl std::fmt::Display) -> Problem {
 }
 
 impl Repository {
+    /// Prepares an empty local repository for this branch, with the Secret's credential.
     pub async fn new(
         url: &str,
         branch: &str,
@@ -230,6 +231,7 @@ impl Repository {
         Ok(None)
     }
 
+    /// Stages a file with this mode and content.
     pub async fn write(&self, path: &str, mode: &str, content: &str) -> Result<(), Problem> {
         let object = self
             .line(&["hash-object", "-w", "--stdin"], content)
@@ -267,6 +269,7 @@ impl Repository {
         }
     }
 
+    /// Moves the remote branch to `commit`. Fails if it has moved on meanwhile.
     pub async fn push(&self, commit: &str) -> Result<(), Problem> {
         self.git(
             &[

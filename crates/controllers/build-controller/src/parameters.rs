@@ -24,11 +24,13 @@ pub struct Run {
     pub registry_secret: Option<String>,
 }
 
+/// The name of a Build's run on the build plane.
 pub fn run_name(build: &Build) -> String {
     names::limited(63, &[build.name()])
 }
 
 impl Run {
+    /// A Build's parameters. Fails if its repository's address is refused.
     pub fn of(build: &Build, registry: Option<&PushRegistry>) -> Result<Self, Problem> {
         let owner = &build.spec.owner;
         let repository = &build.spec.repository;

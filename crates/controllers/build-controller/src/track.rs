@@ -45,6 +45,7 @@ fn templates(workload: &Workload, track: &DeploymentTrackSpec) -> Vec<EndpointTe
         .collect()
 }
 
+/// Makes the artifact of a track's Build, once, and deploys it if the track asks for that.
 pub async fn hand_on(cx: &mut Cx<BuildSpec>, build: &Build) -> Result<(), Problem> {
     let lineage = cx.summary.lineage.clone();
     if lineage.track.is_empty() || cx.status.condition(CREATED).is_some() {

@@ -38,6 +38,7 @@ pub fn existing(cx: &Cx<BuildSpec>, build: &Build) -> Option<Arc<Workload>> {
         .cloned()
 }
 
+/// Gives the image to the component's Workload, once, and reports that in `WorkloadUpdated`.
 pub async fn hand_on(
     cx: &mut Cx<BuildSpec>,
     build: &Build,

@@ -29,7 +29,7 @@ impl Reconciler for Components {
         );
         cx.spec_only()
             .require_not_deleting(Kind::Project, &Scope::organization(), project)?;
-        let triggered = keep_trigger(cx, component).await;
+        let triggered = ensure_trigger(cx, component).await;
         match (sum_up(&parts(cx, &cx.summary)), triggered) {
             (Ok(ready), Ok(())) => Ok(ready),
             // While nothing is deployed, the trigger's trouble is the likelier cause.
@@ -54,7 +54,7 @@ impl Reconciler for Components {
 }
 
 /// `Ok` if it has no trigger, or one that works.
-async fn keep_trigger(cx: &Cx<ComponentSpec>, component: &Component) -> Result<(), Problem> {
+async fn ensure_trigger(cx: &Cx<ComponentSpec>, component: &Component) -> Result<(), Problem> {
     let name = component.name();
     let current = cx.get::<TriggerSpec>(name);
     if component

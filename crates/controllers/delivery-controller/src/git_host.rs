@@ -36,6 +36,7 @@ pub struct Source {
 }
 
 impl Source {
+    /// A component's repository and build settings.
     pub fn of(read: &Reader, owner: &Owner) -> Result<Self, Problem> {
         read.require_component(&owner.project_name, &owner.component_name)?;
         let component = read
@@ -55,6 +56,7 @@ impl Source {
         })
     }
 
+    /// The branch that is followed. The default is `main`.
     pub fn branch(&self) -> &str {
         given(&self.build.repository.revision.branch).unwrap_or("main")
     }
@@ -80,6 +82,7 @@ pub struct GitHost<'a> {
 }
 
 impl GitHosts {
+    /// A client for a component's repository.
     pub fn of<'a>(&'a self, read: &Reader, source: &'a Source) -> Result<GitHost<'a>, Problem> {
         let project = &source.component.spec.owner.project_name;
         let events = read
@@ -260,6 +263,7 @@ impl GitHost<'_> {
         Ok((all, false))
     }
 
+    /// The commit at the tip of a branch, by git's own protocol.
     pub async fn head(&self, branch: &str) -> Result<String, Problem> {
         let url = format!(
             "{}{}.git/info/refs?service=git-upload-pack",
@@ -336,6 +340,7 @@ impl GitHost<'_> {
         Ok((is_whole && entries.len() < MOST_COMPARED).then(|| file_names(&entries)))
     }
 
+    /// The open pull requests.
     pub async fn pulls(&self) -> Result<Vec<PullRequest>, Problem> {
         let provider = self.provider()?;
         let path = if provider == Provider::GitLab {
@@ -380,6 +385,7 @@ impl GitHost<'_> {
         }
     }
 
+    /// Sets a commit's status.
     pub async fn post_status(
         &self,
         commit: &str,

@@ -39,6 +39,7 @@ pub struct Triggers {
 }
 
 impl Triggers {
+    /// A reconciler that calls these hosts.
     pub fn new(hosts: GitHosts) -> Self {
         Self {
             hosts,
@@ -187,7 +188,7 @@ async fn build(
     Ok(())
 }
 
-async fn keep_previews(
+async fn sync_previews(
     cx: &mut Cx<TriggerSpec>,
     trigger: &Trigger,
     source: &Source,
@@ -261,7 +262,7 @@ impl Reconciler for Triggers {
         {
             outcomes.push(build(cx, &source, &host, &commit).await);
         }
-        outcomes.push(keep_previews(cx, trigger, &source).await);
+        outcomes.push(sync_previews(cx, trigger, &source).await);
         for build in cx
             .list::<BuildSpec>(&Scope::owner(owner))
             .iter()

@@ -128,6 +128,7 @@ fn refusal(status: StatusCode) -> Answer {
     (status, format!("{cause}\n"))
 }
 
+/// The route that takes git hosts' webhooks.
 pub fn router(write: Writer, secrets: ProjectSecrets) -> Router {
     let bodies = Bodies::default();
     let hook = async move |Path((organization, project)): Path<(String, String)>,

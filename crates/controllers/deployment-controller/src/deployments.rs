@@ -129,7 +129,7 @@ impl Deployments {
             outcomes.push(if next.keeps_stable {
                 endpoints::ensure(cx, &plan.protected_endpoints(cx)).await
             } else {
-                endpoints::keep(cx, plan).await
+                endpoints::sync(cx, plan).await
             });
         }
         if !next.keeps_stable {

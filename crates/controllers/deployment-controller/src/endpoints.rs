@@ -4,6 +4,7 @@ use api_types::{Deployment, DeploymentSpec, Endpoint, EndpointSpec, Kind, Proble
 use controller_runtime::Cx;
 use plan::DeploymentPlan;
 
+/// Creates or updates each of these Endpoints.
 pub async fn ensure(cx: &Cx<DeploymentSpec>, wanted: &[Endpoint]) -> Result<(), Problem> {
     for endpoint in wanted {
         cx.write
@@ -14,7 +15,7 @@ pub async fn ensure(cx: &Cx<DeploymentSpec>, wanted: &[Endpoint]) -> Result<(), 
 }
 
 /// Makes the templates' Endpoints, and deletes those of templates that are gone.
-pub async fn keep(cx: &Cx<DeploymentSpec>, plan: &DeploymentPlan) -> Result<(), Problem> {
+pub async fn sync(cx: &Cx<DeploymentSpec>, plan: &DeploymentPlan) -> Result<(), Problem> {
     let wanted = plan.endpoints(cx)?;
     ensure(cx, &wanted).await?;
     for stale in plan.stale_endpoints(cx, &wanted) {

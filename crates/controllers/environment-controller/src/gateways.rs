@@ -58,6 +58,7 @@ fn lacking(definition: &DynamicObject) -> Facts {
     }
 }
 
+/// Each Gateway that the plane's spec names, as the cluster has it.
 pub async fn find(
     read: &Reader,
     cluster: &Cluster,
@@ -77,6 +78,7 @@ pub async fn find(
     Ok(all)
 }
 
+/// The fields that the cluster's gateway CRDs lack.
 pub async fn missing_fields(read: &Reader, cluster: &Cluster) -> Result<Vec<String>, Problem> {
     let mut missing = Vec::new();
     for subject in &DEFINITIONS {

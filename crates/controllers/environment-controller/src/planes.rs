@@ -58,6 +58,7 @@ pub struct Planes<S> {
 }
 
 impl<S> Planes<S> {
+    /// A reconciler that reaches planes through this engine.
     pub fn new(engine: &Engine) -> Self {
         Self {
             engine: engine.clone(),

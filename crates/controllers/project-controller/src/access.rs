@@ -97,6 +97,7 @@ fn wanted(project: &Project, secrets: &[String]) -> Vec<Value> {
 }
 
 impl Grants {
+    /// Watches the namespaces, webhook registrations and RBAC objects that it needs.
     pub fn watch(kit: &mut Kit) -> Self {
         let namespaces = kit.cache(
             &watch::resource::<Namespace>(),
@@ -147,7 +148,7 @@ impl Grants {
     }
 
     /// `secrets` are those that its developers may read, by their names on the control plane.
-    pub async fn keep(
+    pub async fn ensure(
         &self,
         cx: &mut Cx<ProjectSpec>,
         project: &Project,

@@ -19,6 +19,7 @@ const PODS: [Kind; 4] = [
     Kind::ComponentSettings,
 ];
 
+/// The index of the objects that name this Secret as a credential of Pavane's.
 pub fn used_by_us(secret: &str) -> Scope {
     Scope::referring("credential", secret)
 }
@@ -56,6 +57,7 @@ pub fn index(kit: &mut Kit) {
     }
 }
 
+/// Whether a Secret must stay off this target.
 pub fn is_withheld(
     read: &Reader,
     project: &Project,

@@ -109,6 +109,7 @@ fn limits(namespace: &str, environment: &Environment) -> Vec<Manifest> {
     objects
 }
 
+/// The copy of a project's Secret on the plane.
 pub fn secret(namespace: &str, secret: &ProjectSecret) -> Manifest {
     let (id, mut object) = resource(
         namespace,

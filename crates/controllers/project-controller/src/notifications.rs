@@ -107,6 +107,7 @@ impl Reported {
     }
 }
 
+/// Watches Pavane's events, and posts those that count to the receivers.
 pub fn forward(kit: &mut Kit, receivers: Receivers) {
     let (sender, mut events) = mpsc::channel::<DynamicObject>(1024);
     for (namespace, version) in kit
@@ -232,6 +233,7 @@ pub struct News<'a> {
 }
 
 impl News<'_> {
+    /// What is posted, in the receiver's format.
     pub fn body(&self, format: NotificationFormat) -> Value {
         let Self {
             project,

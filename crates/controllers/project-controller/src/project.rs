@@ -146,7 +146,7 @@ impl Projects {
     }
 
     /// Carries out the requested changes of the project's Secrets, lists them in the status, and grants their readers.
-    async fn keep_secrets(&self, cx: &mut Cx<ProjectSpec>, project: &Project) -> Vec<Problem> {
+    async fn sync_secrets(&self, cx: &mut Cx<ProjectSpec>, project: &Project) -> Vec<Problem> {
         let mut problems = Vec::new();
         let secrets = self.own_secrets(cx);
         let requests: Vec<_> = cx
@@ -163,14 +163,14 @@ impl Projects {
         let records = cx.status.details.secrets.iter();
         let readable = records.filter(|record| secret_records::is_readable(cx, project, record));
         let readable: Vec<String> = readable.map(|record| record.stored_as.clone()).collect();
-        if let Err(problem) = self.grants.keep(cx, project, &readable).await {
+        if let Err(problem) = self.grants.ensure(cx, project, &readable).await {
             problems.push(problem);
         }
         problems
     }
 
     /// Gives the project a furnished namespace on each target of these environments, and tidies away any other.
-    async fn keep_namespaces(
+    async fn sync_namespaces(
         &self,
         cx: &mut Cx<ProjectSpec>,
         project: &Project,
@@ -196,7 +196,7 @@ impl Projects {
                 let cilium = cluster.is_ok_and(|cluster| cluster.serves(&kinds::CILIUM_POLICY));
                 let desired_state = desired_states.entry(plane.clone()).or_insert(DesiredState {
                     plane,
-                    keep_namespaces: true,
+                    sync_namespaces: true,
                     ..Default::default()
                 });
                 problems.extend(self.furnish(
@@ -338,7 +338,7 @@ impl Reconciler for Projects {
                 .iter()
                 .filter_map(|entry| self.receivers.url(cx, project, entry).err()),
         );
-        problems.extend(self.keep_secrets(cx, project).await);
+        problems.extend(self.sync_secrets(cx, project).await);
         let environments = Self::environments(cx, project)?;
         let mut certificates = Vec::new();
         for name in &environments {
@@ -350,7 +350,7 @@ impl Reconciler for Projects {
             );
         }
         cx.status.details.certificates = certificates;
-        problems.extend(self.keep_namespaces(cx, project, &environments).await);
+        problems.extend(self.sync_namespaces(cx, project, &environments).await);
         Problem::join(problems)?;
         Ok(Ready::new(
             Reason::ProjectReady,

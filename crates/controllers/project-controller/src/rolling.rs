@@ -77,6 +77,7 @@ impl SecretCopy {
             .find(|record| is_of(record, &self.namespace, &self.name))
     }
 
+    /// Replaces the pods that use a Secret whose values have changed since the last call.
     pub async fn roll_if_changed(
         &self,
         engine: &Engine,

@@ -60,7 +60,7 @@ fn trim(release: &mut Value) {
 struct Resources;
 
 /// `Ok` once the instance in this environment is healthy.
-async fn keep(
+async fn ensure_instance(
     cx: &Cx<ResourceSpec>,
     resource: &Resource,
     environment: &str,
@@ -107,7 +107,7 @@ impl Reconciler for Resources {
         let mut instances = Vec::new();
         let mut problems = Vec::new();
         for environment in &environments {
-            let problem = keep(cx, resource, environment).await.err();
+            let problem = ensure_instance(cx, resource, environment).await.err();
             let was_provisioned = cx
                 .status
                 .details

@@ -13,7 +13,7 @@ pub struct DesiredState {
     /// The owner's namespaces. An object that names none goes into the first.
     pub own_namespaces: Vec<ProjectNamespace>,
     /// Make those namespaces even where nothing goes into them.
-    pub keep_namespaces: bool,
+    pub sync_namespaces: bool,
     /// Refuse every object outside the first of those namespaces.
     pub confined: bool,
     /// Each object with its id.

@@ -56,5 +56,5 @@ pub use place::{Labels, Level, Place, WEB_DOMAIN};
 pub use route::{Backend, Route, RouteNames};
 pub use routing::Routing;
 pub use traefik::asks_gateway_auth;
-pub use volumes::keep;
+pub use volumes::mark_as_data;
 pub use workload::{Rendered, workload};

@@ -17,7 +17,7 @@ use crate::{App, Manifest, check, encode, manifest::metadata, merge::overlay};
 const FILE_GROUP: i64 = 1000;
 
 /// Marks an object as data of `owner`, which nothing deletes by the way.
-pub fn keep(object: &mut Value, owner: &str) {
+pub fn mark_as_data(object: &mut Value, owner: &str) {
     let marks = ObjectMeta {
         labels: Some(labels::of([(labels::DATA_OF, owner)])),
         annotations: Some([(labels::PRUNE.into(), "disabled".into())].into()),
@@ -46,7 +46,7 @@ pub(crate) fn claims(app: &App) -> Vec<Manifest> {
             status: None,
         });
         if volume.deletion_policy != Some(DeletionPolicy::Delete) {
-            keep(&mut claim, &app.place.component);
+            mark_as_data(&mut claim, &app.place.component);
         }
         (app.names.id(&format!("{}-volume", volume.name)), claim)
     };

@@ -147,7 +147,7 @@ impl<'a> Instance<'a> {
 
     fn mark_as_data(&self, object: &mut Value) {
         if !self.is_disposable {
-            render::keep(object, self.resource.logical_name());
+            render::mark_as_data(object, self.resource.logical_name());
         }
     }
 
@@ -249,7 +249,7 @@ impl<'a> Instance<'a> {
                 .flatten();
             // A StatefulSet's claim templates can't change, so they are marked under either policy.
             for claim in claims.filter(|claim| claim.is_object() && !self.is_of_a_preview) {
-                render::keep(claim, self.resource.logical_name());
+                render::mark_as_data(claim, self.resource.logical_name());
             }
             let goes = self
                 .is_disposable

@@ -92,7 +92,7 @@ impl Pass<'_> {
         &self,
         desired: &DesiredObjects,
         namespaces: &[ProjectNamespace],
-        keep_namespaces: bool,
+        sync_namespaces: bool,
         records: &mut Records,
         fresh: &BTreeSet<ObjectKey>,
     ) -> bool {
@@ -111,7 +111,7 @@ impl Pass<'_> {
                 if phase == Phase::Configuration && !held {
                     let used = wave.iter().map(|wanted| &*wanted.key.name.namespace);
                     let mut names: BTreeSet<&str> = used.filter(|name| !name.is_empty()).collect();
-                    if keep_namespaces && number == 0 {
+                    if sync_namespaces && number == 0 {
                         names.extend(namespaces.iter().map(|own| own.namespace.as_str()));
                     }
                     for name in names {

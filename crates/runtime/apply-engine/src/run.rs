@@ -47,7 +47,7 @@ impl Job<'_> {
                 .deliver(
                     &self.desired,
                     &desired_state.own_namespaces,
-                    desired_state.keep_namespaces,
+                    desired_state.sync_namespaces,
                     records,
                     &self.fresh,
                 )

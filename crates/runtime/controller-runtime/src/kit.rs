@@ -101,32 +101,32 @@ impl Kit {
         self.plane_client.clone()
     }
 
-    fn keep(&mut self, kinds: &[Kind], change: impl Fn(&mut CacheOptions)) -> &mut Self {
+    fn cache_with(&mut self, kinds: &[Kind], change: impl Fn(&mut CacheOptions)) -> &mut Self {
         for kind in kinds {
-            self.store.keep(*kind, &change);
+            self.store.cache_with(*kind, &change);
         }
         self
     }
 
     /// Caches whole objects of these kinds.
     pub fn watch(&mut self, kinds: &[Kind]) -> &mut Self {
-        self.keep(kinds, |cache_options| cache_options.whole = true)
+        self.cache_with(kinds, |cache_options| cache_options.whole = true)
     }
 
     /// Caches only the summaries of these kinds.
     pub fn watch_summaries(&mut self, kinds: &[Kind]) -> &mut Self {
-        self.keep(kinds, |_| ())
+        self.cache_with(kinds, |_| ())
     }
 
     /// Caches planes with their inline credentials. Only the broker does.
     pub fn watch_with_credentials(&mut self, kinds: &[Kind]) -> &mut Self {
         self.watch(kinds)
-            .keep(kinds, |cache_options| cache_options.credentials = true)
+            .cache_with(kinds, |cache_options| cache_options.credentials = true)
     }
 
     /// Files each object of a kind under the further scopes that `indexer` gives.
     pub fn index(&mut self, kind: Kind, indexer: Indexer) -> &mut Self {
-        self.keep(&[kind], |cache_options| {
+        self.cache_with(&[kind], |cache_options| {
             cache_options.indexer = Some(indexer)
         })
     }
@@ -140,7 +140,7 @@ impl Kit {
 
     /// Cuts what is never read from each manifest of a kind before it is cached. Its summary stays whole.
     pub fn trim(&mut self, kind: Kind, trim: fn(&mut serde_json::Value)) -> &mut Self {
-        self.keep(&[kind], |cache_options| cache_options.trim = Some(trim))
+        self.cache_with(&[kind], |cache_options| cache_options.trim = Some(trim))
     }
 
     /// Caches a kind that is not ours in these namespaces. With a `label`, only objects that have it, grouped by its value.
@@ -265,7 +265,7 @@ impl Kit {
         let divides = self.is_shardable && self.flags.shard_by == ShardBy::Organization;
         for kind in self.store.kinds() {
             // The others are few, and each reconcile reads them.
-            self.store.keep(kind, |cache_options| {
+            self.store.cache_with(kind, |cache_options| {
                 cache_options.packed = kind.is_reconciled() && !kind.is_of_tenancy()
             });
             for namespace in self.namespaces() {
@@ -338,7 +338,7 @@ impl Kit {
         // Unlike a join, this polls only the task that was woken.
         let outcome = tokio::select! {
             outcome = FuturesUnordered::from_iter(tasks).try_collect() => outcome,
-            () = leases.keep() => Ok(()),
+            () = leases.run() => Ok(()),
         };
         leases.resign().await;
         outcome

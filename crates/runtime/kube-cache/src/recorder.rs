@@ -80,7 +80,7 @@ impl Recorder {
             namespace: text(&manifest["metadata"]["namespace"]).into(),
             name: text(&manifest["metadata"]["name"]).into(),
         };
-        self.state.lock().keep(path, manifest);
+        self.state.lock().store(path, manifest);
     }
 
     /// Removes an object, given as `Kind/name`.
@@ -177,7 +177,7 @@ fn discovery(is_core: bool) -> Value {
 }
 
 impl State {
-    fn keep(&mut self, path: Path, mut object: Value) -> Value {
+    fn store(&mut self, path: Path, mut object: Value) -> Value {
         self.version += 1;
         object["metadata"]["resourceVersion"] = self.version.to_string().into();
         self.objects.insert(path, object.clone());
@@ -286,6 +286,6 @@ impl State {
             object["metadata"]["managedFields"] =
                 json!([{ "manager": manager, "operation": "Apply", "fieldsV1": {} }]);
         }
-        self.keep(path, object)
+        self.store(path, object)
     }
 }

@@ -100,7 +100,7 @@ impl Store {
     pub fn of(manifests: impl IntoIterator<Item = Value>) -> Self {
         let store = Self::default();
         for kind in Kind::ALL {
-            store.keep(*kind, |cache_options| cache_options.whole = true);
+            store.cache_with(*kind, |cache_options| cache_options.whole = true);
         }
         for manifest in manifests {
             store.put(manifest);
@@ -125,7 +125,7 @@ impl Store {
     }
 
     /// Caches a kind from now on, and changes how much of each object is kept.
-    pub fn keep(&self, kind: Kind, change: impl FnOnce(&mut CacheOptions)) {
+    pub fn cache_with(&self, kind: Kind, change: impl FnOnce(&mut CacheOptions)) {
         change(
             &mut self
                 .caches
@@ -336,7 +336,7 @@ mod tests {
     fn a_reader_is_woken_only_by_what_it_may_go_by_and_always_reads_the_newest() {
         for packed in [false, true] {
             let store = Store::of([]);
-            store.keep(Kind::Release, |cache_options| cache_options.packed = packed);
+            store.cache_with(Kind::Release, |cache_options| cache_options.packed = packed);
             let (read, changed) = Reader::signalling(&store, "n");
             let spec = |environment| json!({ "environmentName": environment, "owner": { "projectName": "p", "componentName": "c" } });
             let mut release = json!({ "apiVersion": API_VERSION, "kind": "Release", "metadata": { "name": "r", "namespace": "n" }, "spec": spec("a") });

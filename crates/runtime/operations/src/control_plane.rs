@@ -63,7 +63,7 @@ impl ControlPlane {
     pub async fn watch(client: Client, namespace: &str) -> Result<Self> {
         let store = Store::of([]);
         for kind in Kind::ALL {
-            store.keep(*kind, |options| {
+            store.cache_with(*kind, |options| {
                 options.packed = true;
                 options.last_applied = true;
             });

@@ -47,7 +47,7 @@ pub async fn events(
 ) -> Result<Vec<Event>> {
     let mut tree = Node::of(plane, &*plane.named(Kind::Component, component)?);
     if let Some(environment) = environment {
-        tree.keep_to(plane, &plane.named(Kind::Environment, environment)?.name);
+        tree.retain_environment(plane, &plane.named(Kind::Environment, environment)?.name);
     }
     let api = Api::<v1::Event>::namespaced(plane.client.clone(), plane.read.namespace());
     let ours = ListParams::default().fields(&format!("involvedObject.apiVersion={API_VERSION}"));

@@ -196,7 +196,7 @@ impl Node {
     }
 
     /// Leaves out what is in another environment.
-    pub fn keep_to(&mut self, plane: &ControlPlane, environment: &str) {
+    pub fn retain_environment(&mut self, plane: &ControlPlane, environment: &str) {
         let is_here = |node: &Node| {
             node.environment
                 .as_ref()
@@ -204,7 +204,7 @@ impl Node {
         };
         self.children.retain(is_here);
         for child in &mut self.children {
-            child.keep_to(plane, environment);
+            child.retain_environment(plane, environment);
         }
     }
 

@@ -17,6 +17,7 @@ use crate::{
 /// Environments, by their own names.
 type Environments = BTreeSet<String>;
 
+/// The `metadata.name` of the Environment that `reference` means.
 pub fn own_name(read: &Reader, reference: &str) -> String {
     read.environment(reference)
         .map_or(reference.into(), |found| found.name.clone())
@@ -149,6 +150,7 @@ pub async fn may(
     write.may(&review.user, attributes).await
 }
 
+/// Refuses a request whose user lacks `approve` for an environment that it touches.
 pub async fn check(review: &Review, write: &Writer) -> Result<(), Problem> {
     decided(review)?;
     for environment in needed(review) {

@@ -45,7 +45,8 @@ struct Keeper {
     read: Reader,
 }
 
-pub fn keep(kit: &mut Kit, host: String, lifetime: Duration) -> Arc<Identity> {
+/// Makes a certificate for `host`, registers it with the webhooks, and renews it.
+pub fn issue_and_renew(kit: &mut Kit, host: String, lifetime: Duration) -> Arc<Identity> {
     let kinds = [
         watch::resource::<MutatingWebhookConfiguration>(),
         watch::resource::<ValidatingWebhookConfiguration>(),

@@ -64,6 +64,7 @@ async fn goes_back(review: &Review, write: &Writer) -> Result<bool, Problem> {
         }))
 }
 
+/// Refuses a request that a freeze holds.
 pub async fn check(review: &Review, write: &Writer) -> Result<(), Problem> {
     let read = &review.read;
     let now = api_types::now().0;

@@ -77,7 +77,7 @@ impl Service for Options {
             reach::index(&kit.store);
             let identity = match self.tls_cert_file.zip(self.tls_key_file) {
                 Some((certificate, key)) => tls::Identity::from_files(certificate, key)?,
-                None => certificate::keep(kit, self.host, self.certificate_lifetime),
+                None => certificate::issue_and_renew(kit, self.host, self.certificate_lifetime),
             };
             let listener = controller_runtime::listen(self.listen).await?;
             let router = router(kit);

@@ -12,6 +12,7 @@ use crate::{
     review::{Allowed, Review},
 };
 
+/// The labels, annotations and defaults that a request's object gets.
 pub fn patch(review: &Review) -> Allowed {
     let Some(new) = &review.new else {
         return Allowed::default();

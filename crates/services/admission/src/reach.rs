@@ -84,7 +84,7 @@ fn uses(kind: Kind, body: &Value) -> Vec<Scope> {
 /// Lets objects be found by what they refer to, though only their summaries are kept.
 pub fn index(store: &Store) {
     macro_rules! index {
-        ($($kind:ident),*) => { $(store.keep(Kind::$kind, |keeping| keeping.indexer = Some(|body| uses(Kind::$kind, body)));)* };
+        ($($kind:ident),*) => { $(store.cache_with(Kind::$kind, |options| options.indexer = Some(|body| uses(Kind::$kind, body)));)* };
     }
     index!(
         ServiceBinding,

@@ -51,6 +51,7 @@ pub struct Allowed {
 }
 
 impl Version {
+    /// The value of an annotation, unless it is blank.
     pub fn annotation(&self, key: &str) -> Option<&str> {
         self.manifest["metadata"]["annotations"][key]
             .as_str()
@@ -59,6 +60,7 @@ impl Version {
 }
 
 impl Review {
+    /// Who sent the request.
     pub fn user_name(&self) -> &str {
         self.user.username.as_deref().unwrap_or_default()
     }
@@ -71,6 +73,7 @@ impl Review {
         })
     }
 
+    /// Reads a request, with a view of its organization.
     pub fn of(store: &Store, request: AdmissionRequest<DynamicObject>) -> Self {
         let namespace = organization_of(&request);
         let secrets = if request.kind.kind == "Secret" {
@@ -161,6 +164,7 @@ impl Review {
     }
 }
 
+/// Answers an AdmissionReview with what `decide` says.
 pub async fn answer(
     store: &Store,
     body: AdmissionReview<DynamicObject>,

@@ -10,6 +10,7 @@ use crate::{
     review::{Allowed, DEPLOYING, Review, Version},
 };
 
+/// Runs every check on a request. `Ok` carries the warnings.
 pub async fn verdict(review: &Review, write: &Writer, turns: &Turns) -> Result<Allowed, Problem> {
     let Some(new) = &review.new else {
         if let Some(old) = &review.old {

@@ -24,6 +24,7 @@ pub struct Failure {
 }
 
 impl Failure {
+    /// A failure with this status, code and message.
     pub fn new(status: StatusCode, code: &str, error: impl ToString) -> Self {
         Self {
             status,
@@ -34,6 +35,7 @@ impl Failure {
         }
     }
 
+    /// 400, for a field and what is wrong with it.
     pub fn invalid(field: &str, cause: impl std::fmt::Display) -> Self {
         Self::new(
             StatusCode::BAD_REQUEST,
@@ -43,6 +45,7 @@ impl Failure {
         .in_field(field)
     }
 
+    /// 404, with the code `<KIND>_NOT_FOUND`.
     pub fn unknown(kind: &str, error: impl ToString) -> Self {
         Self::new(
             StatusCode::NOT_FOUND,
@@ -51,18 +54,22 @@ impl Failure {
         )
     }
 
+    /// 403.
     pub fn forbidden(error: impl ToString) -> Self {
         Self::new(StatusCode::FORBIDDEN, "FORBIDDEN", error)
     }
 
+    /// 401.
     pub fn unauthenticated(error: impl ToString) -> Self {
         Self::new(StatusCode::UNAUTHORIZED, "UNAUTHENTICATED", error)
     }
 
+    /// 503.
     pub fn unavailable(error: impl ToString) -> Self {
         Self::new(StatusCode::SERVICE_UNAVAILABLE, "UNAVAILABLE", error)
     }
 
+    /// Replaces the code.
     pub fn with_code(self, code: &str) -> Self {
         Self {
             code: code.into(),
@@ -70,6 +77,7 @@ impl Failure {
         }
     }
 
+    /// Names the field that is at fault.
     pub fn in_field(self, field: &str) -> Self {
         Self {
             field: Some(field.into()),

@@ -10,6 +10,7 @@ use crate::{Failure, server::Server};
 /// The cookie that holds a browser's token.
 pub const SESSION: &str = "pavane-session";
 
+/// The value of a request's cookie.
 pub fn cookie(headers: &HeaderMap, name: &str) -> Option<String> {
     let lines = headers
         .get_all(header::COOKIE)
@@ -22,6 +23,7 @@ pub fn cookie(headers: &HeaderMap, name: &str) -> Option<String> {
     Some(found.value().into())
 }
 
+/// The token in `Authorization`.
 pub fn bearer(headers: &HeaderMap) -> Option<String> {
     let (scheme, token) = headers
         .get(header::AUTHORIZATION)?
@@ -33,6 +35,7 @@ pub fn bearer(headers: &HeaderMap) -> Option<String> {
         .then(|| token.trim().into())
 }
 
+/// The user of a token, by the provider that issued it or else by the control plane.
 pub async fn user(server: &Server, token: &str) -> Result<UserInfo, Failure> {
     if token.is_empty() {
         return Err(Failure::unauthenticated("a bearer token is needed"));

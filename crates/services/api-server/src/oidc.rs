@@ -106,6 +106,7 @@ pub struct Provider {
 pub struct Verifier(pub String);
 
 impl Verifier {
+    /// A random one.
     pub fn new() -> Result<Self, Failure> {
         let mut bytes = [0; 32];
         getrandom::fill(&mut bytes).map_err(Failure::unavailable)?;
@@ -116,6 +117,7 @@ impl Verifier {
         BASE64_URL_SAFE_NO_PAD.encode(Sha256::digest(format!("{purpose}{}", self.0)))
     }
 
+    /// The `state` parameter that belongs to it.
     pub fn state(&self) -> String {
         self.digest("state")
     }
@@ -140,6 +142,7 @@ async fn ask(url: String, form: Option<Vec<(&'static str, String)>>) -> Result<V
 }
 
 impl Provider {
+    /// `None` if the flags name no provider.
     pub fn new(settings: &Settings, public: Option<&Url>) -> Result<Option<Self>> {
         let Some((issuer, client)) = settings
             .oidc_issuer
@@ -195,6 +198,7 @@ impl Provider {
             .map_err(|error| Failure::unavailable(format!("the identity provider: {error:#}")))
     }
 
+    /// Where a browser is sent to sign in.
     pub async fn authorization_url(&self, verifier: &Verifier) -> Result<Url, Failure> {
         let mut url = self.discovered().await?.authorization.clone();
         url.query_pairs_mut().extend_pairs([
@@ -264,6 +268,7 @@ impl Provider {
             .ok_or_else(|| Failure::unauthenticated("the token is not valid"))
     }
 
+    /// Verifies a token, and gives its user and groups.
     pub async fn user(&self, token: &str) -> Result<UserInfo, Failure> {
         self.settings.user(&self.claims(token).await?)
     }

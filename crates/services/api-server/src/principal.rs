@@ -59,6 +59,7 @@ pub struct Place<'a> {
 }
 
 impl Principal {
+    /// Authenticates a token, and makes a client that acts as its user.
     pub async fn with(server: &Arc<Server>, token: String) -> Result<Self, Failure> {
         let user = identity::user(server, &token).await?;
         Ok(Self {
@@ -69,6 +70,7 @@ impl Principal {
         })
     }
 
+    /// The user's name.
     pub fn name(&self) -> &str {
         self.user.username.as_deref().unwrap_or_default()
     }

@@ -21,6 +21,7 @@ const HEADERS: [(HeaderName, &str); 4] = [
     (header::CACHE_CONTROL, "no-store"),
 ];
 
+/// Every route of the server.
 pub fn router(server: Arc<Server>) -> Router {
     Router::new()
         .route("/health", get("OK"))

@@ -25,6 +25,7 @@ pub struct Server {
     pub planes: Mutex<HashMap<PlaneRef, Arc<Connection>>>,
 }
 
+/// A request's whole body, of up to 2 MiB.
 pub async fn read_body(body: Body) -> Result<Bytes, Failure> {
     let too_large = |_| {
         Failure::new(

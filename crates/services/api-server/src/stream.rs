@@ -17,6 +17,7 @@ pub const PATH: &str = "/orgs/{org}/changes";
 /// How long a reader who has lost a right, or whose token has ended, still hears of changes.
 const RECHECK: Duration = Duration::from_secs(30);
 
+/// The stream of an organization's changes that this user may see.
 pub async fn changes(
     principal: Principal,
     organization: Result<Path<String>, PathRejection>,

@@ -35,6 +35,7 @@ pub struct Relay {
 pub type Call = Streaming<WatchCredentialResponse>;
 
 impl Relay {
+    /// Asks a plane's agent, through the relay, for a controller's token.
     pub async fn grant(
         &self,
         plane: &PlaneRef,

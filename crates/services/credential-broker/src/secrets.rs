@@ -37,6 +37,7 @@ fn topic(name: Option<&Name>) -> Topic {
 }
 
 impl Secrets {
+    /// Watches the metadata of the Secrets in each namespace.
     pub fn watch(kit: &mut Kit) -> Self {
         let secrets = Self::default();
         for namespace in kit.namespaces() {

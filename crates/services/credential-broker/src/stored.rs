@@ -9,6 +9,7 @@ use broker_proto::Grant;
 /// Each Secret's data, by the Secret's name.
 pub type SecretData = BTreeMap<String, BTreeMap<String, Vec<u8>>>;
 
+/// A fault in the plane's `spec.kubernetesCluster`.
 pub fn invalid(cause: impl std::fmt::Display) -> Problem {
     Problem::waiting(
         Reason::InvalidCredential,

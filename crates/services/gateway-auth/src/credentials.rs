@@ -30,6 +30,7 @@ fn hash(bytes: &[u8]) -> [u8; 32] {
 }
 
 impl Known {
+    /// Reads a Secret's data.
     pub fn of(mut data: BTreeMap<String, ByteString>) -> Self {
         let file = data.remove(USERS_KEY).unwrap_or_default().0;
         let keys = data
@@ -49,6 +50,7 @@ impl Known {
         }
     }
 
+    /// The client whose API key this is.
     pub fn client_with(&self, key: &str) -> Option<&str> {
         self.clients.get(&hash(key.as_bytes())).map(String::as_str)
     }
@@ -109,10 +111,12 @@ impl Credentials {
         }
     }
 
+    /// `None` until the Secret has been read once.
     pub fn latest(&self) -> Option<Arc<Known>> {
         self.known.borrow().clone()
     }
 
+    /// Waits until the Secret has been read once.
     pub async fn known(&self) -> Arc<Known> {
         let _ = self.known.clone().wait_for(Option::is_some).await;
         self.latest().unwrap_or_default()

@@ -38,6 +38,7 @@ pub struct Options {
     log: String,
 }
 
+/// Runs the service with this command line.
 pub fn main(arguments: impl Iterator<Item = OsString>) -> ExitCode {
     let Options { listen, log } = Options::parse_from(arguments);
     service_runtime::run_on_one_thread(

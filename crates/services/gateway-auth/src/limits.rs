@@ -20,6 +20,7 @@ pub struct Limits {
 }
 
 impl Limits {
+    /// Fails if an operation's pattern is invalid.
     pub fn compile(stated: &[Limit]) -> Result<Self, String> {
         let operations = stated
             .iter()

@@ -28,6 +28,7 @@ use crate::{
     guard::{Guard, Sources},
 };
 
+/// The AuthPolicy kind.
 pub fn resource() -> ApiResource {
     ApiResource::from_gvk_with_plural(
         &GroupVersionKind::gvk(OWN_GROUP, VERSION, auth_policy::KIND),
@@ -140,6 +141,7 @@ impl Policy {
 }
 
 impl Policies {
+    /// Starts to watch the AuthPolicies of all namespaces.
     pub fn watch(client: &Client) -> Arc<Self> {
         let policies = Arc::<Self>::default();
         let fed = policies.clone();
@@ -175,14 +177,17 @@ impl Policies {
         self.changed.notify_one();
     }
 
+    /// Whether the first list has arrived.
     pub fn is_listed(&self) -> bool {
         self.is_listed.load(Relaxed)
     }
 
+    /// The policy of this name.
     pub fn get(&self, name: &Name) -> Option<Arc<Policy>> {
         self.mirror.read().get(name).cloned()
     }
 
+    /// Every policy, with its name.
     pub fn all(&self) -> Vec<(Name, Arc<Policy>)> {
         self.mirror
             .read()

@@ -39,10 +39,12 @@ impl<'a> Request<'a> {
         })
     }
 
+    /// A header's value, if it was sent exactly once.
     pub fn header(&self, name: &str) -> Option<&'a str> {
         only(self.headers, name)
     }
 
+    /// The first value of a query parameter.
     pub fn parameter(&self, name: &str) -> Option<String> {
         url::form_urlencoded::parse(self.query.as_bytes())
             .find(|(key, _)| key == name)
@@ -73,6 +75,7 @@ pub struct Operation {
 }
 
 impl Operation {
+    /// Fails if its pattern is invalid.
     pub fn compile(stated: &auth_policy::Operation) -> Result<Self, String> {
         Ok(Self {
             methods: stated.methods.clone(),

@@ -15,6 +15,7 @@ use crate::{
     request::{Refusal, Request},
 };
 
+/// The routes of the checks and the probes.
 pub fn router(policies: Arc<Policies>) -> Router {
     let ready = async |State(policies): State<Arc<Policies>>| {
         if policies.is_listed() {

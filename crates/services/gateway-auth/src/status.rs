@@ -35,6 +35,7 @@ fn condition(policy: &Policy) -> Option<Value> {
     )
 }
 
+/// Writes each policy's status when it changes, for as long as it is polled.
 pub async fn report(client: kube::Client, policies: Arc<Policies>) {
     // By UID.
     let mut said = HashMap::<String, (Value, Instant)>::new();

@@ -58,6 +58,7 @@ fn texts(claim: &Value) -> Vec<String> {
 }
 
 impl Tokens {
+    /// Fails if an operation's pattern is invalid.
     pub fn compile(rules: Jwt, keys: Arc<KeySet>) -> Result<Self, String> {
         let operations = rules.operations.iter().map(|scoped| {
             Ok((

@@ -46,6 +46,7 @@ pub struct Options {
 const LIFETIME: Duration = Duration::from_secs(3600);
 const RENEW_AFTER: Duration = Duration::from_secs(600);
 
+/// Runs the program with this command line.
 pub fn main(arguments: Vec<OsString>) -> ExitCode {
     let options = Options::parse_from(arguments);
     let serve = async move |shutdown: tokio_util::sync::CancellationToken| {

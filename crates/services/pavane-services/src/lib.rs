@@ -81,6 +81,7 @@ pub fn run_named(arguments: &[OsString]) -> Option<ExitCode> {
     Some((program.main)(arguments.into()))
 }
 
+/// Runs the service that the first argument or the environment names.
 pub fn main() -> ExitCode {
     let arguments = Vec::from_iter(std::env::args_os().skip(1));
     let by_variable =

@@ -42,6 +42,7 @@ impl Pair {
         })
     }
 
+    /// The certificate and its key, for a TLS client.
     pub fn as_identity(&self) -> tonic::transport::Identity {
         tonic::transport::Identity::from_pem(&self.certificate, &self.key)
     }

@@ -89,6 +89,7 @@ struct Agent {
     is_attached: AtomicBool,
 }
 
+/// Runs the agent with this command line.
 pub fn main(arguments: impl Iterator<Item = OsString>) -> ExitCode {
     let options = Options::parse_from(arguments);
     service_runtime::run_on_one_thread(
@@ -149,7 +150,7 @@ impl Agent {
         loop {
             let ended = match self.identity().await {
                 Ok(identity) => self
-                    .keep_tunnels(&identity)
+                    .run_tunnels(&identity)
                     .await
                     .map_err(|status| anyhow!("the relay: {}", status.message())),
                 Err(error) => Err(error),

@@ -30,7 +30,7 @@ struct Tunnel {
 
 impl Agent {
     /// Ends when the certificate is refused, or is due for renewal.
-    pub(crate) async fn keep_tunnels(self: &Arc<Self>, identity: &Identity) -> Result<(), Status> {
+    pub(crate) async fn run_tunnels(self: &Arc<Self>, identity: &Identity) -> Result<(), Status> {
         let left =
             u64::try_from(identity.renew_at - Timestamp::now().as_second()).unwrap_or_default();
         let renewal = Instant::now() + Duration::from_secs(left).max(SHORTEST_USE);

@@ -33,6 +33,7 @@ pub struct Agents {
     waiting: Mutex<HashMap<String, oneshot::Sender<Reply>>>,
 }
 
+/// 16 random bytes, in hex.
 pub fn random_id() -> String {
     let mut bytes = [0; 16];
     getrandom::fill(&mut bytes).expect("the system has randomness");
@@ -70,6 +71,7 @@ impl Agents {
         fastrand::choice(&all[plane]).cloned()
     }
 
+    /// Waits until no agent of this plane is attached.
     pub async fn await_none_of(&self, plane: &str) {
         let _ = self
             .attached
@@ -78,6 +80,7 @@ impl Agents {
             .await;
     }
 
+    /// Sends a task to an agent. `None` if no reply comes.
     pub async fn order(&self, agent: &Attachment, task: Task) -> Option<Reply> {
         let id = random_id();
         let (sender, reply) = oneshot::channel();

@@ -11,6 +11,7 @@ use rustls::{
 };
 use sha2::{Digest, Sha256};
 
+/// A SHA-256, in hex.
 pub fn digest(bytes: &[u8]) -> String {
     hex::encode(Sha256::digest(bytes))
 }

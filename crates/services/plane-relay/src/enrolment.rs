@@ -28,6 +28,7 @@ impl Enrolment {
             .is_some_and(|token| given(&self.known.joined_with) == Some(token))
     }
 
+    /// Whether this is the plane's certificate, and has not expired.
     pub fn knows(&self, certificate: &str, now: Timestamp) -> bool {
         self.is_used()
             && given(&self.known.certificate) == Some(certificate)

@@ -40,6 +40,7 @@ impl Plane {
         })
     }
 
+    /// The plane that has this agent host name.
     pub fn find(read: &Reader, host: &str) -> Option<Self> {
         let PlaneRef {
             namespace,

@@ -20,10 +20,12 @@ use crate::{
 
 const USER: &str = "plane";
 
+/// The proxy's address, with a ticket as its password.
 pub fn url(address: &str, ticket: &str) -> String {
     format!("http://{USER}:{ticket}@{address}")
 }
 
+/// Serves the proxy until the listener fails.
 pub async fn serve(listener: TcpListener, agents: Arc<Agents>) -> std::io::Result<()> {
     let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
     axum::serve(listener, connect.with_state(agents).into_make_service()).await

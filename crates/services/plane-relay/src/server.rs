@@ -45,6 +45,7 @@ fn sending<T: Send + 'static>(messages: mpsc::Receiver<T>) -> Response<Messages<
 }
 
 impl Server {
+    /// A replica, with a new random id.
     pub fn new(options: Options, write: Writer, leases: Cache, agents: Arc<Agents>) -> Self {
         Self {
             options: options.into(),
@@ -75,7 +76,7 @@ impl Server {
     }
 
     /// Greets an agent until it goes, or until its certificate is not the plane's any more.
-    async fn keep_greeting(&self, plane: &str, certificate: &str, orders: &mpsc::Sender<Order>) {
+    async fn greet_until_gone(&self, plane: &str, certificate: &str, orders: &mpsc::Sender<Order>) {
         let (read, changed) = Reader::signalling(&self.write.store, "");
         while is_agent(&read, plane, certificate) {
             // An agent that takes no orders must not keep this from seeing it revoked.
@@ -201,7 +202,7 @@ impl Relay for Server {
                 .attach(
                     &plane,
                     attachment,
-                    server.keep_greeting(&plane, &certificate, &orders),
+                    server.greet_until_gone(&plane, &certificate, &orders),
                 )
                 .await;
             tracing::info!(plane, "an agent is gone");

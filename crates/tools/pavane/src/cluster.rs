@@ -50,6 +50,7 @@ pub struct Target {
 }
 
 impl Target {
+    /// The current context of this kubeconfig.
     pub fn file(path: &Path) -> Self {
         Self {
             kubeconfig: Some(path.into()),
@@ -102,6 +103,7 @@ impl Target {
         Ok(login.is_some_and(|login| login.exec.is_some() || login.auth_provider.is_some()))
     }
 
+    /// Reads the kubeconfig, and makes a client.
     pub async fn connect(&self) -> Result<Cluster> {
         Cluster::of(self.read()?, self).await
     }
@@ -206,6 +208,7 @@ impl Cluster {
         })
     }
 
+    /// The API server's address.
     pub fn server(&self) -> String {
         self.config
             .cluster_url
@@ -221,6 +224,7 @@ impl Cluster {
             .with_context(|| self.server())
     }
 
+    /// A kind's objects in the organization.
     pub fn api(&self, kind: Kind) -> Api<DynamicObject> {
         watch::api(
             &self.client,
@@ -250,6 +254,7 @@ impl Cluster {
         Ok((resource, about.scope == Scope::Namespaced))
     }
 
+    /// The objects of a manifest's kind, in its namespace.
     pub async fn api_for(&self, manifest: &Value) -> Result<Api<DynamicObject>> {
         let (resource, namespaced) = self.resource(manifest).await?;
         let namespace = manifest["metadata"]["namespace"]

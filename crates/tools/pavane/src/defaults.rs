@@ -19,6 +19,7 @@ pub(crate) fn built_in(name: &str, text: &str, organization: &str) -> Vec<Manife
         .collect()
 }
 
+/// The example of `pavane dev`.
 pub fn example(organization: &str) -> Vec<Manifest> {
     built_in("the example", EXAMPLE, organization)
 }

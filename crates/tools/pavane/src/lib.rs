@@ -39,6 +39,7 @@ impl Exit {
     }
 }
 
+/// Runs the command line.
 pub fn main() -> ExitCode {
     // The node's own processes are no commands for users, and its first must have one thread only.
     if std::env::args_os()

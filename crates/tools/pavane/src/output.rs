@@ -16,6 +16,7 @@ pub enum Format {
     Yaml,
 }
 
+/// Prints a line on stdout, and exits if that is closed.
 pub fn say(text: impl Display) {
     if writeln!(
         std::io::stdout(),
@@ -28,15 +29,18 @@ pub fn say(text: impl Display) {
     }
 }
 
+/// Prints a line on stderr.
 pub fn note(text: impl Display) {
     let _ = writeln!(std::io::stderr(), "{text}");
 }
 
+/// A value as YAML.
 pub fn yaml(value: &Value) -> Result<String> {
     Ok(serde_saphyr::to_string(value)?)
 }
 
 impl Format {
+    /// Prints a value in this format.
     pub fn print(self, value: &Value) -> Result<bool> {
         say(if self == Self::Json {
             format!("{value:#}")
@@ -118,6 +122,7 @@ pub fn printable(text: &str) -> String {
     text.replace(char::is_control, " ")
 }
 
+/// Prints records in the format, or else as a table of these columns.
 pub fn records(
     format: Option<Format>,
     columns: &[&str],
@@ -151,6 +156,7 @@ pub struct Screen {
 }
 
 impl Screen {
+    /// Whether stdout is a terminal.
     pub fn is_live() -> bool {
         console::Term::stdout().is_term()
     }
@@ -176,6 +182,7 @@ impl Screen {
         self.shown = text;
     }
 
+    /// Erases what was last drawn.
     pub fn clear(&mut self) {
         if self.lines > 0 {
             let _ = console::Term::stdout().clear_last_lines(std::mem::take(&mut self.lines));

@@ -122,6 +122,7 @@ pub fn progress(bytes: Option<u64>, message: &str) -> ProgressBar {
     bar
 }
 
+/// Downloads a program, and checks it.
 pub fn fetch(program: &str, destination: &Path) -> Result<()> {
     let source = source(program)?;
     let origin = std::env::var(MIRROR).unwrap_or(source.origin.into());

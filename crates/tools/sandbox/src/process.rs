@@ -34,6 +34,7 @@ fn shell(script: &str) -> Command {
 }
 
 impl Child {
+    /// Starts a program, with its output in `log`.
     pub fn spawn(
         program: &Path,
         arguments: impl IntoIterator<Item = impl AsRef<OsStr>>,
@@ -43,6 +44,7 @@ impl Child {
         Self::spawn_in(Path::new("."), program, arguments, variables, log)
     }
 
+    /// Like `spawn`, with `folder` as the working directory.
     pub fn spawn_in(
         folder: &Path,
         program: &Path,
@@ -74,6 +76,7 @@ impl Child {
         })
     }
 
+    /// The process id.
     pub fn id(&self) -> u32 {
         self.process.id()
     }
@@ -142,6 +145,7 @@ pub struct Folder {
 }
 
 impl Folder {
+    /// The folder of `pavane dev`: this one, or a temporary one.
     pub fn open(path: Option<&Path>) -> Result<Self> {
         Self::open_for("dev", path)
     }

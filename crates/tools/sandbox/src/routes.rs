@@ -11,6 +11,7 @@ use serde_json::{Value, json};
 
 use crate::{NODE, play::status_patch, stand_ins::GATEWAY_API};
 
+/// The kinds of route.
 pub fn kinds() -> [ApiResource; 2] {
     ["HTTPRoute", "GRPCRoute"]
         .map(|kind| ApiResource::from_gvk(&GroupVersionKind::gvk(GATEWAY_API, "v1", kind)))

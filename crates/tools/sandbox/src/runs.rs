@@ -12,6 +12,7 @@ use crate::play::status_patch;
 
 const MESSAGE: &str = "simulated: nothing was cloned or built";
 
+/// Argo's Workflow kind.
 pub fn workflows() -> ApiResource {
     ApiResource::from_gvk(&GroupVersionKind::gvk(
         "argoproj.io",
@@ -20,6 +21,7 @@ pub fn workflows() -> ApiResource {
     ))
 }
 
+/// Tekton's PipelineRun kind.
 pub fn pipeline_runs() -> ApiResource {
     ApiResource::from_gvk(&GroupVersionKind::gvk("tekton.dev", "v1", "PipelineRun"))
 }
@@ -56,6 +58,7 @@ impl SimulatedBuild {
         })
     }
 
+    /// The build that a Job's pod is told to run.
     pub fn of_pod(pod: &Value) -> Option<Self> {
         Self::of(&pod["spec"]["containers"][0]["env"], |name| {
             format!("PARAM_{}", name.to_uppercase().replace('-', "_"))
@@ -72,6 +75,7 @@ impl SimulatedBuild {
             .map(|(name, value)| json!({ "name": name, "value": value }))
     }
 
+    /// The output that a real build would end with.
     pub fn log(&self) -> String {
         let [image, workload] =
             [&self.image, &self.workload].map(|text| BASE64_STANDARD.encode(text));
@@ -91,6 +95,7 @@ fn unplayed<'a>(run: &'a Value, parameters: &Value) -> Option<(&'a str, Simulate
     Some((run["metadata"]["name"].as_str()?, build, succeeds))
 }
 
+/// Marks an Argo Workflow as ended, with its outputs.
 pub async fn play_workflow(api: Api<DynamicObject>, run: Value) -> kube::Result<()> {
     let Some((name, build, succeeds)) = unplayed(&run, &run["spec"]["arguments"]["parameters"])
     else {
@@ -113,6 +118,7 @@ pub async fn play_workflow(api: Api<DynamicObject>, run: Value) -> kube::Result<
         .map(drop)
 }
 
+/// Marks a Tekton PipelineRun as ended, with its results.
 pub async fn play_pipeline_run(api: Api<DynamicObject>, run: Value) -> kube::Result<()> {
     let Some((name, build, succeeds)) = unplayed(&run, &run["spec"]["params"]) else {
         return Ok(());

@@ -30,6 +30,7 @@ pub struct Simulator {
 }
 
 impl Simulator {
+    /// Registers the node, and starts to play it.
     pub async fn start(client: &Client, authority: &crate::Authority) -> Result<Self> {
         let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await?;
         let identity = Arc::<tls::Identity>::default();

@@ -62,6 +62,7 @@ pub(crate) fn stand_in(group: &str, versions: &[&str], kind: &str, properties: V
     })
 }
 
+/// A CRD with no schema for each kind.
 pub fn stand_in_definitions() -> Vec<Value> {
     KINDS
         .iter()

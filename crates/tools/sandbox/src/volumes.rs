@@ -57,6 +57,7 @@ fn again(error: anyhow::Error) -> kube::Error {
         .unwrap_or_else(|other| kube::Error::Service(other.into()))
 }
 
+/// Makes it the cluster's default class.
 pub async fn install_class(client: &Client) -> Result<()> {
     let class = json!({
         "apiVersion": "storage.k8s.io/v1",

@@ -10,6 +10,7 @@ pub use engine::{ACCOUNT, BuildEngine, Ended, Outcome, Surroundings};
 
 static REGISTRY: &[&dyn BuildEngine] = &[&argo::Argo, &tekton::Tekton, &job::Job];
 
+/// The engine that a template names. The default is Argo.
 pub fn find(template: &TemplateRef) -> Result<&'static dyn BuildEngine, Problem> {
     let name = given(&template.engine).unwrap_or("argo");
     REGISTRY

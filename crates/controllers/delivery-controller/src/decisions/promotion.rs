@@ -38,6 +38,7 @@ struct Progress<'a> {
     now: Timestamp,
 }
 
+/// The next step of a Promotion in this state.
 pub fn next(view: &View, asked: &Promotion, state: &PromotionDetails, now: Timestamp) -> Next {
     let outcome = state.outcome.clone().unwrap_or_default();
     let progress = Progress {

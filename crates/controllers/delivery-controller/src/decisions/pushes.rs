@@ -116,6 +116,7 @@ pub enum CommitState {
 }
 
 impl CommitState {
+    /// The commit status that a Build's readiness means.
     pub fn of(build: &Summary) -> Self {
         match build.readiness() {
             Ok(()) => Self::Succeeded,
@@ -124,6 +125,7 @@ impl CommitState {
         }
     }
 
+    /// The state as this provider's API spells it.
     pub fn word(self, provider: Provider) -> &'static str {
         match (self, provider) {
             (Self::Pending, _) => "pending",
@@ -141,6 +143,7 @@ pub fn build_name(of: &str, commit: &str) -> String {
     api_types::names::as_name(&format!("{of}-{}", commit.get(..12).unwrap_or(commit)))
 }
 
+/// The commit that a Build was asked for, or nothing.
 pub fn commit_of(build: &Build) -> &str {
     build
         .spec

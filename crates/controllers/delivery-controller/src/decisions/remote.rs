@@ -12,6 +12,7 @@ pub struct Remote {
 }
 
 impl Remote {
+    /// Reads a repository's address, also in the form `git@host:path`.
     pub fn parse(address: &str) -> Result<Self, Problem> {
         let unfit = || {
             Problem::invalid(
@@ -58,6 +59,7 @@ impl Remote {
             .ends_with(&format!("/{}", name.to_lowercase()))
     }
 
+    /// The provider of a public host that needs no setting.
     pub fn well_known_provider(&self) -> Option<Provider> {
         match self.origin.host_str()? {
             "github.com" => Some(Provider::GitHub),

@@ -114,6 +114,7 @@ fn failure_of<'a>(
     crate::decisions::first_failure(records.into_iter().filter(is_its))
 }
 
+/// The next step of a Rollout whose status is `stored`.
 pub fn next(view: &View, rollout: &Rollout, stored: &RolloutDetails, now: Timestamp) -> Next {
     let spec = &rollout.spec;
     let Some(candidate) = &spec.candidate else {

@@ -267,7 +267,7 @@ impl Leases {
     }
 
     /// Claims, renews and gives up Leases, for as long as it is polled.
-    pub async fn keep(&mut self) {
+    pub async fn run(&mut self) {
         loop {
             self.announce().await;
             self.renew().await;

@@ -16,7 +16,7 @@ async fn replica(server: &Recorder) -> impl AsyncFn(u64) -> bool {
         Flags::augment_args(clap::Command::new("service")).get_matches_from(["", "--identity=me"]);
     let flags = Flags::from_arg_matches(&arguments).unwrap();
     let write = Writer::new(server.client(), "service");
-    write.store.keep(Kind::Release, |_| ());
+    write.store.cache_with(Kind::Release, |_| ());
     let shards = Shards::new(1, write.store.hub.clone());
     let target = Target::new(&write.client, Kind::Release.resource(), "");
     let mut leases = Leases::new(
@@ -32,7 +32,7 @@ async fn replica(server: &Recorder) -> impl AsyncFn(u64) -> bool {
     let (target, mut observe) = leases.watch();
     tokio::spawn(target.follow(move |event| observe(event.unwrap())));
     advance(1).await;
-    tokio::spawn(async move { leases.keep().await });
+    tokio::spawn(async move { leases.run().await });
     async move |seconds| {
         advance(seconds).await;
         shards.holds(&Name::new("org", "release"))

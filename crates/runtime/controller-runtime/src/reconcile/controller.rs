@@ -90,7 +90,7 @@ impl Controller {
         concurrency: usize,
     ) -> Self {
         let (sender, woken) = mpsc::unbounded_channel();
-        store.keep(kind, |cache_options| cache_options.whole = true);
+        store.cache_with(kind, |cache_options| cache_options.whole = true);
         store.feed(kind, sender.clone());
         let hub = store.hub.clone();
         let lane_of = Box::new(move |name: &Name| lane(&store, kind, name));

@@ -67,7 +67,7 @@ impl<D: PartialEq> Drafts<D> {
     }
 
     /// Holds a status back until `due`. `base` is the UID and the stored status that it goes on from.
-    pub fn keep(&mut self, name: Name, base: (String, Status<D>), status: Status<D>, due: Instant) {
+    pub fn hold(&mut self, name: Name, base: (String, Status<D>), status: Status<D>, due: Instant) {
         self.held
             .insert(name, Box::new(Draft { base, status, due }));
     }
@@ -116,7 +116,7 @@ mod tests {
         let now = Instant::now();
         let waits = ["a", "b", "c", "d"].map(|name| {
             let due = drafts.due(now);
-            drafts.keep(
+            drafts.hold(
                 Name::new("", name),
                 Default::default(),
                 status(1, "DeploymentProgressing"),
@@ -137,7 +137,7 @@ mod tests {
             ("v", &stored, false),
             ("u", &Status::default(), false),
         ] {
-            drafts.keep(
+            drafts.hold(
                 name.clone(),
                 ("u".into(), stored.clone()),
                 status(2, "DeploymentProgressing"),

@@ -273,7 +273,7 @@ impl<R: Reconciler> Runner<R> {
         let waits = now < due && cx.status != cx.stored && drafts::can_wait(&cx.stored, &cx.status);
         if waits {
             let base = (cx.summary.uid.clone(), cx.stored.clone());
-            drafts.keep(Name::of(&cx.object.metadata), base, cx.status.clone(), due);
+            drafts.hold(Name::of(&cx.object.metadata), base, cx.status.clone(), due);
             cx.recheck_after(due - now);
         }
         waits

@@ -6,6 +6,7 @@ use maud::html;
 use super::{Page, Visit, layout::Refresh, logs, parts, urls::At};
 use crate::Failure;
 
+/// The page that lists a component's Builds.
 pub async fn list(visit: Visit) -> Result<Page, Failure> {
     let plane = visit.call.open().await?;
     let at = At::of(&visit.call);
@@ -45,6 +46,7 @@ pub async fn list(visit: Visit) -> Result<Page, Failure> {
     })
 }
 
+/// The page of one Build.
 pub async fn one(visit: Visit) -> Result<Page, Failure> {
     let plane = visit.call.open().await?;
     let at = At::of(&visit.call);

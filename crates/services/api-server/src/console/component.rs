@@ -103,6 +103,7 @@ fn stage(plane: &ControlPlane, at: At, environment: &str, rows: &[Row]) -> Marku
     }
 }
 
+/// A component's page.
 pub async fn page(visit: Visit) -> Result<Page, Failure> {
     let plane = visit.call.open().await?;
     let at = At::of(&visit.call);

@@ -8,6 +8,7 @@ use super::{
 };
 use crate::Failure;
 
+/// The page of a component's variables.
 pub async fn page(visit: Visit) -> Result<Page, Failure> {
     let plane = visit.call.open().await?;
     let at = At::of(&visit.call);

@@ -214,6 +214,7 @@ fn difference(effect: &Effect) -> Markup {
     }
 }
 
+/// Shows an operation's form, or takes it in.
 pub async fn page(visit: Visit) -> Result<Answer, Failure> {
     let found = FORMS
         .iter()

@@ -13,6 +13,7 @@ use crate::Failure;
 
 const MOST_FAILING: usize = 20;
 
+/// The list of organizations. Somebody who has only one is sent on to it.
 pub async fn organizations(visit: Visit) -> Result<Answer, Failure> {
     let all = visit.call.caller.organizations().await?;
     let url = |plane: &operations::ControlPlane| urls::path(&["orgs", plane.read.namespace()]);
@@ -33,6 +34,7 @@ pub async fn organizations(visit: Visit) -> Result<Answer, Failure> {
     .into())
 }
 
+/// An organization's first page.
 pub async fn page(visit: Visit) -> Result<Page, Failure> {
     let plane = visit.call.open().await?;
     let at = At::of(&visit.call);

@@ -43,6 +43,7 @@ impl Page {
         }
     }
 
+    /// Gives the page the breadcrumbs of this place.
     pub fn below(self, at: At) -> Self {
         let steps = [
             ("Projects", at.project("")),
@@ -76,6 +77,7 @@ impl Page {
         Self::live("Projects", at.component, body).below(at.component(""))
     }
 
+    /// The page that shows an error.
     pub fn of(failure: Failure) -> Self {
         let body = html! { p.notice.failing role="alert" { (failure.error) } p { a href="/" { "Go to the first page" } } };
         Self {

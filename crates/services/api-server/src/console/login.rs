@@ -231,6 +231,7 @@ pub async fn token(visit: Visit) -> Result<Page, Failure> {
     })
 }
 
+/// The routes for signing in and out.
 pub fn routes() -> Router<Arc<Server>> {
     Router::new()
         .route("/login", get(show).post(with_token))

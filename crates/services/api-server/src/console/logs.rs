@@ -39,6 +39,7 @@ pub async fn show(call: Call, search: Option<&str>) -> Markup {
     }
 }
 
+/// The page of a component's logs.
 pub async fn page(visit: Visit) -> Result<Page, Failure> {
     let plane = visit.call.open().await?;
     let at = At::of(&visit.call);

@@ -125,6 +125,7 @@ async fn missing() -> Response {
     .show(None)
 }
 
+/// Every route of the console.
 pub fn routes() -> Router<Arc<Server>> {
     let of_component =
         |page: &str| format!("/orgs/{{org}}/projects/{{project}}/components/{{component}}{page}");

@@ -6,10 +6,12 @@ use k8s_openapi::jiff::Timestamp;
 use maud::{Markup, Render, html};
 use operations::{ControlPlane, Row, tree::State};
 
+/// Words in the colour of a state.
 pub fn badge(state: State, words: impl Render) -> Markup {
     html! { span.badge.(format!("{state:?}").to_lowercase()) { (words) } }
 }
 
+/// An object's state, from its `Ready` condition.
 pub fn state(of: &Summary) -> State {
     match of.readiness() {
         Ok(()) => State::Ready,
@@ -19,6 +21,7 @@ pub fn state(of: &Summary) -> State {
     }
 }
 
+/// The badge of an object's state.
 pub fn readiness(of: &Summary) -> Markup {
     let state = state(of);
     badge(state, format!("{state:?}"))
@@ -68,6 +71,7 @@ pub fn address(url: &str) -> Markup {
     }
 }
 
+/// A time in UTC, or nothing.
 pub fn time(when: Option<Timestamp>) -> Markup {
     html! { @if let Some(when) = when { time datetime=(when) { (when.strftime("%b %-d, %H:%M UTC")) } } }
 }
@@ -77,6 +81,7 @@ pub fn empty(what: &str, next: impl Render) -> Markup {
     html! { div.empty { strong { (what) } p { (next) } } }
 }
 
+/// A table that scrolls sideways, with `name` as its accessible label.
 pub fn table(name: &str, columns: &[&str], rows: Markup) -> Markup {
     html! {
         div.scroll role="region" aria-label=(name) tabindex="0" {
@@ -97,6 +102,7 @@ pub fn environments(plane: &ControlPlane, project: &str) -> Vec<String> {
         .collect()
 }
 
+/// Whether a row is of this environment, by any of its names.
 pub fn is_in(plane: &ControlPlane, row: &Row, environment: &str) -> bool {
     row.environment
         .as_ref()

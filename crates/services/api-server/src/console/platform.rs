@@ -46,6 +46,7 @@ fn gates(target: &PromotionTarget) -> String {
     .join(", ")
 }
 
+/// The platform's page.
 pub async fn page(visit: Visit) -> Result<Page, Failure> {
     let plane = visit.call.open().await?;
     let server = &visit.principal.server;

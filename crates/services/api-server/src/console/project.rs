@@ -12,6 +12,7 @@ use crate::Failure;
 
 const PAGE_SIZE: usize = 50;
 
+/// A project's page.
 pub async fn page(visit: Visit) -> Result<Page, Failure> {
     let plane = visit.call.open().await?;
     let at = At::of(&visit.call);

@@ -50,6 +50,7 @@ fn phase(phase: Option<PromotionPhase>) -> Markup {
     }
 }
 
+/// A table of Promotions.
 pub fn table(name: &str, at: At, records: &[Record]) -> Markup {
     let rows = html! {
         @for record in records {
@@ -87,6 +88,7 @@ pub fn table(name: &str, at: At, records: &[Record]) -> Markup {
     )
 }
 
+/// The page of an organization's Promotions.
 pub async fn page(visit: Visit) -> Result<Page, Failure> {
     let at = At::of(&visit.call);
     let all = promotions::list(&visit.call.open().await?)?;

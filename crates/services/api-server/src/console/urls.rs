@@ -4,6 +4,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 const SEGMENT: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.');
 
+/// A path of these segments.
 pub fn path(parts: &[&str]) -> String {
     parts
         .iter()
@@ -11,6 +12,7 @@ pub fn path(parts: &[&str]) -> String {
         .collect()
 }
 
+/// `path` with those pairs that have a value.
 pub fn with_query<'a>(path: &str, pairs: impl IntoIterator<Item = (&'a str, &'a str)>) -> String {
     let pairs = pairs.into_iter().filter(|(_, value)| !value.is_empty());
     let query = url::form_urlencoded::Serializer::new(String::new())
@@ -32,6 +34,7 @@ pub struct At<'a> {
 }
 
 impl<'a> At<'a> {
+    /// The place that a call's path names.
     pub fn of(call: &'a crate::rest::Call) -> Self {
         Self {
             org: call.name("org"),
@@ -40,6 +43,7 @@ impl<'a> At<'a> {
         }
     }
 
+    /// A project of the same organization.
     pub fn project(self, project: &'a str) -> Self {
         Self {
             project,
@@ -48,10 +52,12 @@ impl<'a> At<'a> {
         }
     }
 
+    /// A component of the same project.
     pub fn component(self, component: &'a str) -> Self {
         Self { component, ..self }
     }
 
+    /// The address of this place, with further segments.
     pub fn url(&self, below: &[&str]) -> String {
         let all = [
             ["orgs", self.org],

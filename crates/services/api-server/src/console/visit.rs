@@ -7,6 +7,7 @@ use crate::{principal::Principal, rest::Call};
 
 pub type Pairs = BTreeMap<String, String>;
 
+/// The pairs of a query or a form.
 pub fn pairs(encoded: &[u8]) -> Pairs {
     url::form_urlencoded::parse(encoded).into_owned().collect()
 }
@@ -21,6 +22,7 @@ pub struct Visit {
 }
 
 impl Visit {
+    /// A value of the query, unless it is empty.
     pub fn asked(&self, name: &str) -> Option<&str> {
         self.query
             .get(name)

@@ -36,6 +36,7 @@ fn sift(plane: &ControlPlane, line: &str) -> String {
     }
 }
 
+/// Passes a request on to the control plane, and filters its answer.
 pub async fn answer(
     principal: &Principal,
     path: &[&str],

@@ -25,6 +25,7 @@ pub fn plane_path(organization: &str, address: &str) -> String {
     format!("/clusters/planes/{organization}/{}", hex::encode(address))
 }
 
+/// The routes of the proxy.
 pub fn routes() -> Router<Arc<Server>> {
     let serve = async |axum::extract::State(server), request: Request| {
         let answer = async {

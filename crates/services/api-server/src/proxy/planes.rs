@@ -14,6 +14,7 @@ use crate::{
     rest::Caller,
 };
 
+/// Passes a request for a pod on to its plane, and refuses any other.
 pub async fn answer(
     principal: &Principal,
     organization: &str,

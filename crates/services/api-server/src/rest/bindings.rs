@@ -18,6 +18,7 @@ use super::{
 };
 use crate::Failure;
 
+/// The operations on Bindings.
 pub fn all() -> Vec<Operation> {
     vec![
         Operation::new(

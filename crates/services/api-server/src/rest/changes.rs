@@ -12,6 +12,7 @@ use serde_json::{Value, json};
 use super::{COMPONENT, Call, Nothing, ORG, Operation, PLACED, PROJECT, objects};
 use crate::Failure;
 
+/// The operations that change what runs.
 pub fn all() -> Vec<Operation> {
     [on_a_component(), on_a_rollout(), on_a_project()]
         .into_iter()

@@ -19,6 +19,7 @@ use super::{
 };
 use crate::Failure;
 
+/// The operations on components and Builds.
 pub fn all() -> Vec<Operation> {
     [on_components(), on_builds()]
         .into_iter()

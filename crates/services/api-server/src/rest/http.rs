@@ -19,6 +19,7 @@ use crate::{
 
 pub type Names = Result<Path<BTreeMap<String, String>>, PathRejection>;
 
+/// A user's call, with the names in its path.
 pub fn call(principal: &Principal, names: Names) -> Result<Call, Failure> {
     let Path(names) = names.map_err(|cause| Failure::invalid("path", cause))?;
     Ok(Call::new(Arc::new(principal.clone()), names))
@@ -61,6 +62,7 @@ async fn answer(
     ))
 }
 
+/// A route for each operation.
 pub fn routes() -> Router<Arc<Server>> {
     OPERATIONS.iter().fold(Router::new(), |router, operation| {
         let method = MethodFilter::try_from(operation.method.clone())

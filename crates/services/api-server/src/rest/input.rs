@@ -59,6 +59,7 @@ pub fn check_known(path: &str, given: &Value, schema: &Value) -> Result<(), Fail
     Ok(())
 }
 
+/// Decodes an input. A failure names the field.
 pub fn read<I: DeserializeOwned>(given: &Value) -> Result<I, Failure> {
     decode(given).map_err(|message| {
         let (path, cause) = message

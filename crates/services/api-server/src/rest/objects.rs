@@ -19,6 +19,7 @@ use super::{
 };
 use crate::Failure;
 
+/// The operations on whole objects.
 pub fn all() -> Vec<Operation> {
     vec![
         Operation::new(
@@ -240,6 +241,7 @@ pub struct About {
 }
 
 impl About {
+    /// What answers say of this manifest.
     pub fn of(manifest: &Value) -> Self {
         let meta = &manifest["metadata"];
         let annotation = |key: &str| {
@@ -274,6 +276,7 @@ pub struct NewObject {
 }
 
 impl NewObject {
+    /// A name with no display name or description.
     pub fn called(name: String) -> Self {
         Self {
             name,
@@ -302,6 +305,7 @@ impl NewObject {
     }
 }
 
+/// Stores a new object, and fails if it exists.
 pub async fn create(call: &Call, plane: &ControlPlane, manifest: Value) -> Result<Value, Failure> {
     write(call, plane, Change::creating(manifest)?).await
 }

@@ -25,6 +25,7 @@ fn content(description: &str, r#type: &str, schema: &Value) -> Value {
     json!({ "description": description, "content": { r#type: { "schema": schema } } })
 }
 
+/// The OpenAPI document.
 pub fn document() -> Value {
     let settings = SchemaSettings::draft2020_12()
         .for_serialize()

@@ -53,6 +53,7 @@ pub struct Call {
 }
 
 impl Call {
+    /// A call with these names from the path, which is no dry run.
     pub fn new(caller: Arc<dyn Caller>, names: BTreeMap<String, String>) -> Self {
         Self {
             caller,
@@ -168,6 +169,7 @@ impl Operation {
         }
     }
 
+    /// Whether it changes anything.
     pub fn writes(&self) -> bool {
         self.method != Method::GET
     }

@@ -27,6 +27,7 @@ impl Paging {
         page_size: None,
     };
 
+    /// The page of `all` that was asked for.
     pub fn of<T>(&self, all: impl IntoIterator<Item = T>) -> Page<T> {
         let all = Vec::from_iter(all);
         let total_count = all.len();

@@ -19,6 +19,7 @@ use super::{
 };
 use crate::Failure;
 
+/// The operations on planes.
 pub fn all() -> Vec<Operation> {
     vec![
         Operation::new(

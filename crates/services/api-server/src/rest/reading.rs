@@ -26,6 +26,7 @@ const USUAL_LINES: u16 = 500;
 /// Of all containers together.
 const MOST_LOG_BYTES: usize = 4 << 20;
 
+/// The operations that only read.
 pub fn all() -> Vec<Operation> {
     [on_tenants(), on_a_component(), in_an_environment()]
         .into_iter()
@@ -309,6 +310,7 @@ fn pods(call: &Call, plane: &ControlPlane) -> Result<Pods, Failure> {
     Ok(logs::of_build(plane, &build.unwrap_or_default())?)
 }
 
+/// The last lines of each container, or those of them that match the search.
 pub async fn read_logs(call: Call, Search { tail, search }: Search) -> Result<Vec<Log>, Failure> {
     let plane = call.open().await?;
     let pods = pods(&call, &plane)?;

@@ -14,6 +14,7 @@ use super::{
 };
 use crate::Failure;
 
+/// The operations on organizations and projects.
 pub fn all() -> Vec<Operation> {
     [on_organizations(), on_projects()]
         .into_iter()

@@ -95,6 +95,7 @@ fn outcome(before: Option<&Value>, after: &Value) -> &'static str {
 }
 
 impl Args {
+    /// Checks and applies the files, follows them, and then prunes.
     pub async fn run(self, target: &Target) -> Result<bool> {
         let cluster = target.connect().await?;
         let (files, prune) = diff::read(&self.files, &cluster, target, self.prune)?;

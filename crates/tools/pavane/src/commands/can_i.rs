@@ -48,6 +48,7 @@ fn kind_called(typed: &str) -> Result<Option<Kind>> {
 }
 
 impl Args {
+    /// Asks the server. `false` is a no.
     pub async fn run(self, target: &Target) -> Result<bool> {
         let (kind, name) = self
             .object

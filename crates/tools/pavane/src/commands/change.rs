@@ -38,6 +38,7 @@ pub struct Placed {
 }
 
 impl Placed {
+    /// The component, and the environment that was named or is meant.
     pub fn resolve(self, plane: &ControlPlane) -> Result<(Selector, String)> {
         let which = Selector::from(self.which);
         let environment = which.environment(plane, self.env.as_deref())?;
@@ -57,6 +58,7 @@ impl Placed {
     }
 }
 
+/// Asks on the terminal, and fails unless the answer is yes.
 pub fn ask() -> Result<()> {
     note("Go ahead? [y/N]");
     let mut answer = String::new();
@@ -94,10 +96,12 @@ pub struct Options {
 }
 
 impl Options {
+    /// Whether the command waits for the change to become Ready.
     pub fn follows(&self) -> bool {
         !self.dry_run && !self.no_wait
     }
 
+    /// How long it waits.
     pub fn timeout(&self) -> Duration {
         self.timeout.unwrap_or(Duration::from_secs(300))
     }
@@ -128,6 +132,7 @@ impl Options {
         }
     }
 
+    /// Shows a change, asks, writes it and follows it.
     pub async fn make(&self, plane: &ControlPlane, mut change: Change) -> Result<bool> {
         if let Some(reason) = &self.override_freeze {
             change.override_freeze(reason);

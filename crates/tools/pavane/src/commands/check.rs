@@ -19,6 +19,7 @@ pub struct Args {
 }
 
 impl Args {
+    /// Prints each check. `false` if one fails.
     pub async fn run(self, target: &Target) -> Result<bool> {
         let cluster = target.connect().await?;
         cluster

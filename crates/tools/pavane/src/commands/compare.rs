@@ -29,6 +29,7 @@ pub struct Args {
 }
 
 impl Args {
+    /// Prints the differences.
     pub async fn run(self, target: &Target) -> Result<bool> {
         let mut plane = target.open().await?;
         let named = self

@@ -56,6 +56,7 @@ pub fn read(
     ))
 }
 
+/// What these files would change, given what is stored.
 pub fn foresee(
     stored: impl IntoIterator<Item = Value>,
     files: &[Manifest],
@@ -94,6 +95,7 @@ pub fn mention(flags: &[String]) {
     }
 }
 
+/// Prints each difference and each removal.
 pub fn show(diff: &Diff) -> Result<()> {
     for Difference {
         object,
@@ -140,6 +142,7 @@ impl Args {
         Ok(())
     }
 
+    /// Prints what would change. `false` if anything would.
     pub async fn run(self, target: &Target) -> Result<bool> {
         let cluster = target.connect().await?;
         let (files, prune) = read(&self.files, &cluster, target, self.prune)?;

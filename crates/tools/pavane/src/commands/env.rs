@@ -18,6 +18,7 @@ pub struct Args {
 }
 
 impl Args {
+    /// Prints the variables.
     pub async fn run(self, target: &Target) -> Result<bool> {
         let plane = target.open().await?;
         let (which, environment) = self.placed.resolve(&plane)?;

@@ -20,6 +20,7 @@ pub struct Args {
 }
 
 impl Args {
+    /// Prints the events.
     pub async fn run(self, target: &Target) -> Result<bool> {
         let events =
             operations::events(&target.open().await?, &self.name, self.env.as_deref()).await?;

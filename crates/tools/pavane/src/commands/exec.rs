@@ -60,6 +60,7 @@ async fn pass_on(
 }
 
 impl Args {
+    /// Runs the command in a pod.
     pub async fn run(self, target: &Target) -> Result<bool> {
         let (workload, client) = self.placed.reach(target).await?;
         let tty = self.tty && std::io::stdin().is_terminal();

@@ -35,6 +35,7 @@ pub struct RollbackArgs {
 }
 
 impl Args {
+    /// Prints the revisions.
     pub async fn run(self, target: &Target) -> Result<bool> {
         let revisions =
             operations::history(&target.open().await?, &self.which.into(), &self.env).await?;
@@ -47,6 +48,7 @@ impl Args {
 }
 
 impl RollbackArgs {
+    /// Goes back to the revision.
     pub async fn run(self, target: &Target) -> Result<bool> {
         let plane = target.open().await?;
         self.change

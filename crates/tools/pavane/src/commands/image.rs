@@ -41,6 +41,7 @@ pub enum Command {
 }
 
 impl Command {
+    /// Loads or builds the images.
     pub fn run(self) -> Result<bool> {
         match self {
             Self::Load { file, dir, output } => {

@@ -19,6 +19,7 @@ pub struct Args {
 }
 
 impl Args {
+    /// Prints the manifests, and what is not carried over.
     pub fn run(self, target: &Target) -> Result<bool> {
         let mut composed = Vec::new();
         let mut objects = Vec::new();

@@ -15,6 +15,7 @@ pub struct Args {
 }
 
 impl Args {
+    /// Prints the manifests.
     pub fn run(self, target: &Target) -> Result<bool> {
         self.output.print_objects(
             &self

@@ -62,6 +62,7 @@ impl Args {
         Ok(token.trim_start_matches('\u{feff}').trim().into())
     }
 
+    /// Gets a token, and writes the kubeconfig.
     pub fn run(self, target: &Target) -> Result<bool> {
         ensure!(
             controller_runtime::hosts::is_private(&self.url),

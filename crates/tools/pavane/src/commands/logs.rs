@@ -32,6 +32,7 @@ pub struct Args {
 }
 
 impl Args {
+    /// Prints the logs, or follows them.
     pub async fn run(self, target: &Target) -> Result<bool> {
         let plane = target.open().await?;
         let pods = if self.build {

@@ -162,6 +162,7 @@ impl Args {
         Ok(result)
     }
 
+    /// Answers calls until standard input ends.
     pub async fn run(self, target: &Target) -> Result<bool> {
         let user = Arc::new(User {
             target: target.clone(),

@@ -82,6 +82,7 @@ fn contexts_by_server(
 }
 
 impl Args {
+    /// Reports on the takeover, or reverts it.
     pub async fn run(self, target: &Target) -> Result<bool> {
         let cluster = target.connect().await?;
         if self.revert {

@@ -24,6 +24,7 @@ pub struct Args {
 }
 
 impl Args {
+    /// Makes the promotion, and follows it.
     pub async fn run(self, target: &Target) -> Result<bool> {
         let plane = target.open().await?;
         let promotion = Promotion {

@@ -46,6 +46,7 @@ pub struct List {
 }
 
 impl Request {
+    /// Creates the Promotion.
     pub async fn run(self, target: &Target) -> Result<bool> {
         let plane = target.open().await?;
         self.change
@@ -64,6 +65,7 @@ impl Request {
 }
 
 impl Decide {
+    /// Shows what the Promotion would change, and records the verdict.
     pub async fn run(self, target: &Target, verdict: Verdict) -> Result<bool> {
         let plane = target.open().await?;
         let (change, effects) = promotions::decide(&plane, &self.name, verdict, self.reason)?;
@@ -76,6 +78,7 @@ impl Decide {
 }
 
 impl List {
+    /// Prints the Promotions.
     pub async fn run(self, target: &Target) -> Result<bool> {
         let plane = target.open().await?;
         if let Some(name) = self.env.as_ref() {

@@ -23,6 +23,7 @@ pub struct Args {
 }
 
 impl Args {
+    /// Prints the objects.
     pub fn run(self, target: &Target) -> Result<bool> {
         let manifests = manifests::read(&self.files.paths, target.offline_namespace())?;
         let offline = Offline::new(with_defaults(

@@ -33,6 +33,7 @@ pub enum Command {
 }
 
 impl Command {
+    /// Deletes the kept data, after asking.
     pub async fn run(self, target: &Target) -> Result<bool> {
         let Self::Purge {
             name,

@@ -40,6 +40,7 @@ pub enum Command {
 }
 
 impl Command {
+    /// Prints the rollout's state, or sends it a command.
     pub async fn run(self, target: &Target) -> Result<bool> {
         let plane = target.open().await?;
         let (placed, action, change) = match self {

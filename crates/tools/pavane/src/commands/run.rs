@@ -29,6 +29,7 @@ pub struct Args {
 }
 
 impl Args {
+    /// Starts a pod, and follows it to its end.
     pub async fn run(self, target: &Target) -> Result<bool> {
         let (workload, client) = self.placed.reach(target).await?;
         let command = self

@@ -24,6 +24,7 @@ pub struct Args {
 }
 
 impl Args {
+    /// Sets the number of pods.
     pub async fn run(self, target: &Target) -> Result<bool> {
         let plane = target.open().await?;
         self.change

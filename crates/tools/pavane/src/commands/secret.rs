@@ -111,6 +111,7 @@ fn values(entries: &[String], files: &[String]) -> Result<BTreeMap<String, ByteS
 }
 
 impl Args {
+    /// Sets, lists or deletes.
     pub async fn run(self, target: &Target) -> Result<bool> {
         let plane = target.open().await?;
         let project = target.offline_project();

@@ -18,6 +18,7 @@ pub struct Args {
 }
 
 impl Args {
+    /// Replaces the pods.
     pub async fn restart(self, target: &Target) -> Result<bool> {
         let plane = target.open().await?;
         self.change
@@ -28,6 +29,7 @@ impl Args {
             .await
     }
 
+    /// Asks for this state.
     pub async fn run(self, target: &Target, state: ReleaseState) -> Result<bool> {
         let plane = target.open().await?;
         self.change

@@ -25,6 +25,7 @@ pub struct Args {
 }
 
 impl Args {
+    /// Prints the table, once or on each change.
     pub async fn run(self, target: &Target) -> Result<bool> {
         let plane = target.open().await?;
         let mut screen = Screen::default();

@@ -30,12 +30,13 @@ pub struct Args {
 }
 
 impl Args {
+    /// Prints the tree.
     pub async fn run(self, target: &Target) -> Result<bool> {
         let plane = target.open().await?;
         let component = plane.named(Kind::Component, &self.name)?;
         let mut tree = Node::of(&plane, &component);
         if let Some(environment) = &self.env {
-            tree.keep_to(&plane, &plane.named(Kind::Environment, environment)?.name);
+            tree.retain_environment(&plane, &plane.named(Kind::Environment, environment)?.name);
         }
         match self.output {
             Some(Drawing::Json) => return Format::Json.print(&serde_json::json!(tree)),
@@ -59,6 +60,7 @@ fn title(node: &Node) -> String {
     ))
 }
 
+/// A node and those below it, as lines of text.
 pub fn draw(node: &Node) -> String {
     let mark = match node.state {
         State::Ready => style("✓").green(),

@@ -49,6 +49,7 @@ impl Findings {
 }
 
 impl Args {
+    /// Prints the findings. `false` if the files are refused.
     pub fn run(self, target: &Target) -> Result<bool> {
         let mut findings = Findings::default();
         let mut all = Vec::new();

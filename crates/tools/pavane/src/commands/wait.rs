@@ -28,6 +28,7 @@ pub struct Args {
     output: Option<Format>,
 }
 
+/// Waits for the objects that `is_meant` picks, and prints their progress. Gives what is still not Ready.
 pub async fn follow(
     plane: &ControlPlane,
     is_meant: impl Fn(&Summary) -> bool,
@@ -66,6 +67,7 @@ pub fn awaits_a_build(plane: &ControlPlane, found: &Summary) -> bool {
             .is_empty()
 }
 
+/// Problems as JSON.
 pub fn records(problems: &[Problem]) -> Value {
     problems
         .iter()
@@ -88,6 +90,7 @@ pub fn conclude(problems: &[Problem]) -> Result<()> {
 }
 
 impl Args {
+    /// Waits. `false` if something is not Ready in the end.
     pub async fn run(self, target: &Target) -> Result<bool> {
         let plane = target.open().await?;
         let named = self

@@ -57,6 +57,7 @@ fn inside(root: &Path, path: &Path) -> Result<PathBuf> {
 }
 
 impl Command {
+    /// Prints the Workload.
     pub fn run(self, target: &Target) -> Result<bool> {
         let Self::Generate(args) = self;
         let root = args

@@ -22,6 +22,7 @@ pub struct Args {
 }
 
 impl Args {
+    /// Runs the sandbox until it is interrupted, or with `--once` until all is Ready.
     pub async fn run(self, target: &Target) -> Result<bool> {
         let manifests = self.run.manifests(target, defaults::example)?;
         self.run.until_interrupted(self.serve(manifests)).await

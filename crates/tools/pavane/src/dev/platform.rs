@@ -104,6 +104,7 @@ async fn plane(
 }
 
 impl Platform {
+    /// Starts both planes and the services.
     pub async fn start(settings: &Settings) -> Result<Self> {
         Self::start_in(
             Folder::open(settings.dir.as_deref())?,
@@ -233,6 +234,7 @@ impl Platform {
         self.control.apply_patiently(manifest, false).await
     }
 
+    /// Applies manifests, parents first. An error names the file.
     pub async fn apply(&self, manifests: &[Manifest]) -> Result<()> {
         for manifest in manifests::in_order(manifests) {
             self.apply_patiently(&manifest.value)

@@ -37,10 +37,12 @@ pub struct Run {
 }
 
 impl Run {
+    /// Whether the built-in example runs.
     pub fn is_example(&self) -> bool {
         self.paths.is_empty() && !self.empty
     }
 
+    /// The user's files, the example, or with `--empty` nothing.
     pub fn manifests(
         &self,
         target: &Target,
@@ -53,6 +55,7 @@ impl Run {
         }
     }
 
+    /// Runs `work` until it ends or a signal arrives. With `--once`, a signal is a failure.
     pub async fn until_interrupted(
         &self,
         work: impl Future<Output = Result<bool>>,

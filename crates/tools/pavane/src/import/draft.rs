@@ -49,6 +49,7 @@ pub fn plain_name(stated: &str) -> String {
 }
 
 impl<'a> Draft<'a> {
+    /// An empty component of this name.
     pub fn new(target: &'a Target, name: &str) -> Self {
         Self {
             target,
@@ -62,6 +63,7 @@ impl<'a> Draft<'a> {
         }
     }
 
+    /// Adds an entry to a list of `application`, unless it is there.
     pub fn add(&mut self, list: &str, entry: Value) {
         let mut entries = api_types::items(&self.application[list]).to_vec();
         if !entries.contains(&entry) {
@@ -70,6 +72,7 @@ impl<'a> Draft<'a> {
         self.application[list] = entries.into();
     }
 
+    /// Adds a host name by which others call it, and notes one that had to change.
     pub fn add_alias(&mut self, source: &Source, stated: &str) {
         let alias = plain_name(stated);
         if alias != stated {
@@ -187,6 +190,7 @@ impl<'a> Draft<'a> {
         container["env"] = json!((!all.is_empty()).then_some(all));
     }
 
+    /// Its Component, its Workload, and what runs that.
     pub fn manifests(mut self) -> [Value; 3] {
         // A disk's root has `lost+found`, and PostgreSQL starts only in an empty folder.
         let is_at_the_data = |volume: &Value| {
@@ -231,6 +235,7 @@ pub const SECRET_IN_A_PROBE: &str =
     "it may hold a password; write a probe that reads that from a variable";
 
 impl Imported {
+    /// The result, with its notes sorted.
     pub fn new(manifests: Vec<Value>, notes: &Notes) -> Self {
         let mut notes = notes.take();
         notes.sort();

@@ -49,6 +49,7 @@ fn number(value: &Value) -> Option<u16> {
     scalar(value)?.parse().ok().filter(|port| *port > 0)
 }
 
+/// Converts the Deployments among `all`.
 pub fn import(all: &[Manifest], target: &Target) -> Result<Imported> {
     let notes = Notes::default();
     let of_kind = |kind: &'static str| {

@@ -70,10 +70,12 @@ impl Database {
         }
     }
 
+    /// The Resource's name.
     pub fn name(&self) -> String {
         plain_name(&self.host)
     }
 
+    /// The Resource.
     pub fn manifest(&self, target: &Target) -> Value {
         let parameters = self.version.map(|version| json!({ "version": version }));
         let spec = json!({ "owner": { "projectName": target.offline_project() }, "className": "postgres", "parameters": parameters });

@@ -8,6 +8,7 @@ fn pattern(source: &str) -> Regex {
     Regex::new(source).expect("a test uses each pattern")
 }
 
+/// Whether a variable of this name usually holds a secret.
 pub fn is_secret_name(name: &str) -> bool {
     static SECRET: LazyLock<Regex> = LazyLock::new(|| {
         pattern(

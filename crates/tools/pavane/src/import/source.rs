@@ -15,6 +15,7 @@ pub struct Source {
 }
 
 impl Source {
+    /// A value at this path of the file.
     pub fn new(path: String, value: Value, notes: &Notes) -> Self {
         Self {
             path,
@@ -37,10 +38,12 @@ impl Source {
         self.below("", Value::Null)
     }
 
+    /// What has not been taken yet.
     pub fn peek(&self) -> &Value {
         &self.value
     }
 
+    /// Removes a field, and gives it.
     pub fn take(&mut self, key: &str) -> Self {
         let value = self
             .value
@@ -64,6 +67,7 @@ impl Source {
         }
     }
 
+    /// Takes all that is left.
     pub fn value(mut self) -> Value {
         self.value.take()
     }
@@ -86,6 +90,7 @@ impl Source {
         }
     }
 
+    /// Takes each field, with its key.
     pub fn entries(mut self) -> Vec<(String, Self)> {
         let keys = Vec::from_iter(
             self.value
@@ -98,6 +103,7 @@ impl Source {
             .collect()
     }
 
+    /// Tells the user something about this place.
     pub fn note(&self, text: impl std::fmt::Display) {
         self.notes.borrow_mut().push(format!(
             "{}: {text}",
@@ -113,6 +119,7 @@ impl Source {
     }
 }
 
+/// A string, number or boolean as text.
 pub fn scalar(value: &Value) -> Option<String> {
     match value {
         Value::String(text) => Some(text.clone()),

@@ -36,6 +36,7 @@ fn name_length(text: &str) -> usize {
 }
 
 impl Filled {
+    /// Fills in a template's variables.
     pub fn of(template: &str, variables: &Variables) -> Result<Self, String> {
         let mut filled = Self::default();
         filled.add(template, variables, 0).map(|()| filled)

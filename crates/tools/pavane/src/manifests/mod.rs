@@ -33,10 +33,12 @@ pub struct Manifest {
 }
 
 impl Manifest {
+    /// Its `kind`.
     pub fn kind(&self) -> &str {
         self.value["kind"].as_str().unwrap_or_default()
     }
 
+    /// Its `metadata.name`.
     pub fn name(&self) -> &str {
         self.value["metadata"]["name"].as_str().unwrap_or_default()
     }
@@ -199,6 +201,7 @@ pub fn parse(file: &str, text: &str) -> Result<Vec<Manifest>> {
         .collect())
 }
 
+/// The manifests in one file.
 pub fn read_file(path: &Path) -> Result<Vec<Manifest>> {
     parse(&display(path), &text(path)?)
 }

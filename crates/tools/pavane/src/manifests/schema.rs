@@ -33,6 +33,7 @@ static SCHEMAS: LazyLock<BTreeMap<Kind, Value>> = LazyLock::new(|| {
     Kind::ALL.iter().map(schema).collect()
 });
 
+/// Each field that the schema refuses.
 pub fn errors(manifest: &Value) -> Vec<String> {
     let (Some(version), Some(kind)) = (manifest["apiVersion"].as_str(), manifest["kind"].as_str())
     else {

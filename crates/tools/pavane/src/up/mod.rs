@@ -80,6 +80,7 @@ fn write_images(folder: &Path) -> Result<Vec<PathBuf>> {
 }
 
 impl Args {
+    /// Runs the sandbox and its node until it is interrupted.
     pub async fn run(self, target: &Target) -> Result<bool> {
         ensure!(
             self.settings.data.is_none(),

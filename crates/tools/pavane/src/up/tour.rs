@@ -37,6 +37,7 @@ const PUBLIC: [(Kind, &str); 3] = [
 /// The gateway and the node's firewall hear of a pod a moment after it is ready.
 const TIMEOUT: Duration = Duration::from_secs(30);
 
+/// The example's objects.
 pub fn manifests(organization: &str) -> Vec<Manifest> {
     defaults::built_in("the example", COMPONENTS, organization)
 }

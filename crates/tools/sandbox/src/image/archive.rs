@@ -54,6 +54,7 @@ fn append(
 }
 
 impl Layer {
+    /// Adds a file, folder or link.
     pub fn add(&mut self, path: impl AsRef<Path>, entry: Entry) {
         self.0.insert(
             path.as_ref()

@@ -157,6 +157,7 @@ fn variables(with_git: bool) -> Vec<String> {
 }
 
 impl Image {
+    /// A shell, which sleeps by default.
     pub fn busybox() -> Result<Self> {
         let config = json!({ "Env": variables(false), "Cmd": ["sleep", "2147483647"] });
         Ok(Self {
@@ -196,6 +197,7 @@ impl Image {
         Ok(self)
     }
 
+    /// Adds an environment variable.
     pub fn with_variable(mut self, name: &str, value: &str) -> Self {
         if let Some(all) = self.config["Env"].as_array_mut() {
             all.push(json!(format!("{name}={value}")));

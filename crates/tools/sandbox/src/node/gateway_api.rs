@@ -38,6 +38,7 @@ fn route(rule: Value) -> Value {
     json!({ "spec": open_object(json!({ "parentRefs": parents, "rules": rules })) })
 }
 
+/// Their CRDs.
 pub fn definitions() -> Vec<Value> {
     let exact = json!({ "type": text("Exact") });
     let path = or_else(

@@ -56,6 +56,7 @@ pub fn take(state: &Path) -> Result<()> {
         .try_for_each(|owned| set(owned.path.as_ref(), 0, 0, 0o700))?)
 }
 
+/// Gives the node's folders back to the ids that owned them.
 pub fn give_back(state: &Path) -> Result<()> {
     let Ok(ledger) = std::fs::read(state.join(LEDGER)) else {
         return Ok(());

@@ -48,6 +48,7 @@ async fn back_off() {
 }
 
 impl Relays {
+    /// A relay whose sockets are in this folder.
     pub fn new(folder: &Path) -> Result<Self> {
         Ok(Self {
             folder: Arc::new(File::open(folder)?),

@@ -17,6 +17,7 @@ pub const PODS: &str = "10.244.0.0/24";
 pub const TAP: &str = "tap0";
 const OUTSIDE_RESOLVER: &str = "10.0.2.3";
 
+/// Writes each program's configuration.
 pub fn write(plan: &Plan) -> Result<()> {
     let files = [
         ("cni/pods.conflist", network()),

@@ -27,6 +27,7 @@ const API_SERVER_NAMES: &[&str] = &[
     "kubernetes.default.svc.cluster.local",
 ];
 
+/// Runs the node that the plan file describes.
 pub fn run() -> Result<()> {
     let plan: Plan =
         serde_json::from_slice(&std::fs::read(PLAN).context("pavane up starts this command")?)?;

@@ -43,6 +43,7 @@ pub struct Add {
 }
 
 impl Add {
+    /// Checks the credential, and saves it with the plane.
     pub async fn run(self, target: &Target) -> Result<bool> {
         let control = target.connect().await?;
         let name = self.plane.name()?;

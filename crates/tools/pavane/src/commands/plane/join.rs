@@ -45,6 +45,7 @@ fn invitation(plane: &DynamicObject) -> Option<AgentStatus> {
 }
 
 impl Join {
+    /// Saves the plane with a new token, and prints the command that installs its agent.
     pub async fn run(self, target: &Target) -> Result<bool> {
         let control = target.connect().await?;
         let plane = PlaneRef {
@@ -118,6 +119,7 @@ pub struct Revoke {
 }
 
 impl Revoke {
+    /// Ends the agent's token and certificate.
     pub async fn run(self, target: &Target) -> Result<bool> {
         let kind = super::kind(self.build);
         let name = &self.name;

@@ -24,6 +24,7 @@ pub enum Command {
 }
 
 impl Command {
+    /// Runs the subcommand.
     pub async fn run(self, target: &Target) -> Result<bool> {
         match self {
             Self::Add(add) => add.run(target).await,
