@@ -157,7 +157,7 @@ fn a_deployments_canary_is_aborted_withdrawn_or_advanced_as_a_bindings_is() {
         &["web:2 is withdrawn, since admin aborted it"],
     );
     becomes(|| images(&lab), ["web:1"]);
-    assert_eq!(weights(&lab), json!([null]));
+    assert_eq!(weights(&lab), json!([1]));
 
     lab.apply(on_a_track("fail-crash"));
     lab.control.reports(
@@ -171,7 +171,7 @@ fn a_deployments_canary_is_aborted_withdrawn_or_advanced_as_a_bindings_is() {
     lab.control.ready("Component/web");
     assert_eq!(
         (images(&lab), weights(&lab)),
-        (vec!["web:3".into()], json!([null]))
+        (vec!["web:3".into()], json!([1]))
     );
 
     // A way back takes no steps.
@@ -195,7 +195,7 @@ fn a_deployments_canary_gets_no_requests_while_its_plan_fails_and_goes_on_afterw
         )
     };
     point_at("absent");
-    becomes(|| weights(&lab), json!([null]));
+    becomes(|| weights(&lab), json!([1]));
     point_at("web-2");
     becomes(|| weights(&lab), json!([90, 10]));
 
@@ -229,4 +229,34 @@ fn a_deployment_whose_plan_fails_still_repairs_drift() {
     assert_eq!(images(&lab), ["web:1"]);
     lab.control
         .reports("Deployment/web", "ArtifactNotFound", &[]);
+}
+
+#[test]
+fn a_deployments_stable_version_serves_through_a_prune_a_freeze_and_a_rollback() {
+    let lab = Lab::shared();
+    lab.apply(on_a_track("web:1"));
+    lab.control.ready("Component/web");
+    let stable = lab.data.one("Deployment", "")["metadata"]["uid"].clone();
+    lab.apply(on_a_track("web:2"));
+    lab.control
+        .reports("Component/web", "RolloutInProgress", &["paused until"]);
+
+    let files = lab.file(&json!(on_a_track("web:2")));
+    lab.pavane(&["apply", "--prune", "--yes", "--timeout=3s", "-f", &files])
+        .fails(&["not Ready"]);
+    assert_eq!(
+        lab.control.ready("DeployableArtifact/web-1")["metadata"]["deletionTimestamp"],
+        Value::Null
+    );
+
+    lab.control.patch("Environment/development", yaml(FROZEN));
+    let restart = ["restart", "web", "--env=development", "--dry-run"];
+    becomes(|| lab.pavane(&restart).err.contains("frozen"), true);
+    lab.pavane(&["rollback", "web", "--env=development", "--yes"])
+        .ok();
+    becomes(
+        || (images(&lab), weights(&lab)),
+        (vec!["web:1".into()], json!([1])),
+    );
+    assert_eq!(lab.data.one("Deployment", "")["metadata"]["uid"], stable);
 }

@@ -49,7 +49,7 @@ fn stored_objects_are_planned_into_what_was_running() {
             .iter_mut()
             .filter(|object| object["kind"] == "DataPlane")
         {
-            plane["status"].take();
+            plane.as_object_mut().unwrap().remove("status");
         }
         let rendering = Offline::new(stored).render();
         assert_eq!(rendering.problems, [], "{commit}");

@@ -20,6 +20,8 @@ use crate::{objects::*, *};
 /// The even ones are in the binding flow. The first two are changed and never deleted, and always want `KEPT`.
 const COMPONENTS: usize = 8;
 const NEVER_DELETED: usize = 2;
+/// One of the track flow, whose changes go through a canary.
+const WITH_CANARY: usize = 3;
 const KEPT: [&str; 4] = ["Deployment", "Service", "ConfigMap", "HTTPRoute"];
 const PLANES: [&str; 2] = ["DataPlane/default", "BuildPlane/default"];
 
@@ -78,6 +80,9 @@ impl World {
                 || json!({ "api": { "type": "REST", "rest": { "exposeLevels": ["Public"] } } })
             ));
             return parts.map(render::tidy).into();
+        }
+        if index == WITH_CANARY {
+            application["rollout"] = yaml("canary: {steps: [{weight: 20}]}");
         }
         let mut parts = tracked(&name, "image:1");
         parts[2]["spec"]["configuration"]["application"] = application;
