@@ -63,7 +63,11 @@ release:
 bench *flags: release
     "${CARGO_TARGET_DIR:-target}/release/bench" {{ flags }}
 
-# Keep changing components under faults, then check that nothing was lost
+# Play 100,000 random sequences over the decision about versions
+model:
+    cargo test --package plan --lib -- --ignored versions::model
+
+# Keep changing components under faults, check that nothing was lost, and play the model's sequences through the real commands
 chaos *flags: release
     "${CARGO_TARGET_DIR:-target}/release/chaos" {{ flags }}
 

@@ -215,6 +215,11 @@ spec:
                             - reason
                             - message
                             type: object
+                          digests:
+                            additionalProperties:
+                              type: string
+                            description: "For a component's healthy Deployment: the image digest that each container runs, where its node names one."
+                            type: object
                           ended:
                             description: >-
                               A hash of the content with which it ran to its end. It is not made again until
@@ -309,6 +314,11 @@ spec:
                       required:
                       - reason
                       - message
+                      type: object
+                    digests:
+                      additionalProperties:
+                        type: string
+                      description: "For a component's healthy Deployment: the image digest that each container runs, where its node names one."
                       type: object
                     ended:
                       description: >-

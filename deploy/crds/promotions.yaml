@@ -179,6 +179,10 @@ spec:
                     replaces:
                       description: The one that it replaces.
                       type: string
+                    revision:
+                      description: The revision in `from` that moves.
+                      format: int64
+                      type: integer
                     runs:
                       description: The image or the artifact that moves.
                       type: string
@@ -190,6 +194,9 @@ spec:
                       format: uint32
                       minimum: 0
                       type: integer
+                    supersededBy:
+                      description: The newer Promotion that moves this component in its place.
+                      type: string
                     target:
                       description: That object in `to`.
                       type: string

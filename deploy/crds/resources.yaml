@@ -141,6 +141,9 @@ spec:
                       - reason
                       - message
                       type: object
+                    dataId:
+                      description: A hash of its claims' UIDs, which changes when its data begins anew.
+                      type: string
                     environment:
                       description: The environment.
                       type: string

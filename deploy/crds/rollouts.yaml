@@ -80,11 +80,12 @@ spec:
                 description: What a person has asked for.
                 properties:
                   action:
-                    description: "`Advance` ends a pause; `SkipSteps` skips all that are left, analyses too."
+                    description: "`Advance` ends a pause; `SkipSteps` skips all that are left, analyses too; `Retry` tries an aborted version again."
                     enum:
                     - Advance
                     - SkipSteps
                     - Abort
+                    - Retry
                     type: string
                   attempt:
                     description: The attempt that it is for.
@@ -101,8 +102,8 @@ spec:
                 type: object
               earlier:
                 description: >-
-                  The versions that served before the stable one, the latest last. A way back to
-                  one takes no steps.
+                  The versions that served before the stable one, as format 2 stored them. They
+                  move to its owner's `status.versions`.
                 items:
                   type: string
                 type: array

@@ -2947,6 +2947,13 @@ spec:
                   ConfigurationGroups' values that a rollback restored, by the group's name. Each
                   goes when that group next changes here.
                 type: object
+              pinnedImages:
+                additionalProperties:
+                  type: string
+                description: >-
+                  The digests that a promotion or a rollback carried, by the image's name. The
+                  pods pull exactly those.
+                type: object
               releaseState:
                 default: Active
                 description: "`Suspend` stops the pods; `Undeploy` removes the objects from the plane."
@@ -3297,20 +3304,56 @@ spec:
                   - host
                   type: object
                 type: array
-              hooksRun:
+              hookTargets:
+                additionalProperties:
+                  items:
+                    type: string
+                  type: array
                 description: >-
-                  The last 100 hooks that have run here, by their Jobs' names. None of them runs
+                  The data and the image that each of those hooks is for. With others, it runs
                   again.
+                type: object
+              hooksRun:
+                description: The last 100 hooks that have succeeded here, by their Jobs' names.
                 items:
                   type: string
                 type: array
               image:
-                description: The main container's image.
+                description: The main image of the version that serves.
                 type: string
+              lastAbort:
+                description: The Rollout's UID and attempt of the last abort that has been entered.
+                type: string
+              lastRollback:
+                description: The generation of the last rollback that has been entered.
+                format: int64
+                type: integer
               observedGeneration:
                 description: The generation that this status speaks of.
                 format: int64
                 type: integer
+              parked:
+                description: >-
+                  The objects of the stable version, while it is undeployed and another version
+                  waits or was aborted.
+                items:
+                  description: One object of a Release.
+                  properties:
+                    id:
+                      description: A name for this entry, different from the others'.
+                      minLength: 1
+                      type: string
+                    object:
+                      description: The whole object.
+                      x-kubernetes-preserve-unknown-fields: true
+                  required:
+                  - id
+                  - object
+                  type: object
+                type: array
+              renderedDigest:
+                description: A hash of the objects that the conditions speak of.
+                type: string
               resourcesInUse:
                 description: >-
                   The Resources that it connects to, with those of an earlier version that may
@@ -3336,6 +3379,63 @@ spec:
                 - number
                 - digest
                 type: object
+              versions:
+                description: The last 20 versions. The one that is asked for is the last.
+                items:
+                  description: One version.
+                  properties:
+                    author:
+                      description: Who asked for it.
+                      type: string
+                    cause:
+                      description: Why its hook failed, or why it was aborted or rolled back.
+                      type: string
+                    content:
+                      description: A hash of what a promotion carries of it.
+                      type: string
+                    digests:
+                      additionalProperties:
+                        type: string
+                      description: The digest that each container ran, or is pinned to.
+                      type: object
+                    fate:
+                      description: What became of it.
+                      enum:
+                      - Waiting
+                      - Migrating
+                      - HookFailed
+                      - Trying
+                      - Starting
+                      - Serving
+                      - Replaced
+                      - Dropped
+                      - Aborted
+                      - RolledBack
+                      type: string
+                    id:
+                      description: A hash of its pods. Their number and a restart don't change it.
+                      type: string
+                    image:
+                      description: Its main image.
+                      type: string
+                    isWayBack:
+                      description: Whether it is on its way back, and so takes no canary's steps.
+                      type: boolean
+                    revision:
+                      description: The revision that it last became Ready as.
+                      format: int64
+                      type: integer
+                    settings:
+                      description: A hash of its `application`, with the environment's own settings.
+                      type: string
+                    values:
+                      description: A hash of the groups' values that it uses.
+                      type: string
+                  required:
+                  - id
+                  - fate
+                  type: object
+                type: array
             type: object
         type: object
     selectableFields:

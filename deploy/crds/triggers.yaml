@@ -126,6 +126,12 @@ spec:
                     description: Counts the webhooks about pull requests.
                     format: int64
                     type: integer
+                  unordered:
+                    description: >-
+                      Counts the pushes that did not follow the last known commit. The host is then
+                      asked which is the newest.
+                    format: int64
+                    type: integer
                   wanted:
                     description: The newest that changed one of `paths`.
                     type: string

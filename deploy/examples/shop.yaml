@@ -5,6 +5,14 @@ metadata: { name: storefront }
 spec: { owner: { projectName: default }, type: WebApplication }
 ---
 apiVersion: openchoreo.dev/v1alpha1
+kind: WebApplication
+metadata: { name: storefront }
+spec:
+  owner: { projectName: default, componentName: storefront }
+  workloadName: storefront
+  exposeLevel: Public
+---
+apiVersion: openchoreo.dev/v1alpha1
 kind: Workload
 metadata: { name: storefront }
 spec:
@@ -21,17 +29,22 @@ spec:
         env: [{ name: ORDERS_URL, value: "{{ .url }}" }]
 ---
 apiVersion: openchoreo.dev/v1alpha1
-kind: WebApplication
-metadata: { name: storefront }
-spec:
-  owner: { projectName: default, componentName: storefront }
-  workloadName: storefront
-  exposeLevel: Public
----
-apiVersion: openchoreo.dev/v1alpha1
 kind: Component
 metadata: { name: orders }
 spec: { owner: { projectName: default }, type: Service }
+---
+apiVersion: openchoreo.dev/v1alpha1
+kind: Service
+metadata: { name: orders }
+spec:
+  owner: { projectName: default, componentName: orders }
+  workloadName: orders
+  apis:
+    api:
+      type: REST
+      rest:
+        backend: { port: 8080, basePath: /v1 }
+        exposeLevels: [Public]
 ---
 apiVersion: openchoreo.dev/v1alpha1
 kind: Workload
@@ -53,22 +66,16 @@ spec:
         env: [{ name: STOCK_ADDRESS, value: "{{ .host }}:{{ .port }}" }]
 ---
 apiVersion: openchoreo.dev/v1alpha1
-kind: Service
-metadata: { name: orders }
-spec:
-  owner: { projectName: default, componentName: orders }
-  workloadName: orders
-  apis:
-    api:
-      type: REST
-      rest:
-        backend: { port: 8080, basePath: /v1 }
-        exposeLevels: [Public]
----
-apiVersion: openchoreo.dev/v1alpha1
 kind: Component
 metadata: { name: stock }
 spec: { owner: { projectName: default }, type: Service }
+---
+apiVersion: openchoreo.dev/v1alpha1
+kind: Service
+metadata: { name: stock }
+spec:
+  owner: { projectName: default, componentName: stock }
+  workloadName: stock
 ---
 apiVersion: openchoreo.dev/v1alpha1
 kind: Workload
@@ -81,24 +88,9 @@ spec:
     redis: { type: TCP, port: 6379 }
 ---
 apiVersion: openchoreo.dev/v1alpha1
-kind: Service
-metadata: { name: stock }
-spec:
-  owner: { projectName: default, componentName: stock }
-  workloadName: stock
----
-apiVersion: openchoreo.dev/v1alpha1
 kind: Component
 metadata: { name: report }
 spec: { owner: { projectName: default }, type: ScheduledTask }
----
-apiVersion: openchoreo.dev/v1alpha1
-kind: Workload
-metadata: { name: report }
-spec:
-  owner: { projectName: default, componentName: report }
-  containers:
-    main: { image: "busybox:1.37", command: [echo, "the shop is open"] }
 ---
 apiVersion: openchoreo.dev/v1alpha1
 kind: ScheduledTask
@@ -109,3 +101,11 @@ spec:
   application:
     task:
       schedule: { cron: "30 2 * * *" }
+---
+apiVersion: openchoreo.dev/v1alpha1
+kind: Workload
+metadata: { name: report }
+spec:
+  owner: { projectName: default, componentName: report }
+  containers:
+    main: { image: "busybox:1.37", command: [echo, "the shop is open"] }

@@ -54,7 +54,7 @@ fn busy() -> Lab {
     lab.control.ready("Component/cart");
     lab.apply([workload("cart", "cart:4")]);
     lab.control
-        .reports("Component/cart", "RolloutInProgress", &["paused until"]);
+        .reports("Component/cart", "AwaitingAdvance", &["paused until"]);
     lab
 }
 

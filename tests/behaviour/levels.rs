@@ -132,7 +132,7 @@ fn a_level_that_is_dropped_closes_during_a_failed_hook_and_a_canary() {
         (
             "cart:2",
             "rollout: {canary: {steps: [{weight: 10}, {pause: manual}]}}",
-            "RolloutInProgress",
+            "AwaitingAdvance",
         ),
     ] {
         let lab = Lab::shared();

@@ -178,7 +178,7 @@ fn a_deleted_resource_serves_on_until_no_version_that_runs_connects_to_it() {
     is_held();
     lab.apply([workload("cart", "cart:2")]);
     lab.control
-        .reports("Component/cart", "RolloutInProgress", &["paused until"]);
+        .reports("Component/cart", "AwaitingAdvance", &["paused until"]);
     is_held();
     lab.pavane(&["rollout", "advance", "cart"]).ok();
     lab.control.await_gone("Resource/db");

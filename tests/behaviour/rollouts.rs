@@ -61,7 +61,7 @@ fn a_canary_waits_for_prometheus_and_can_be_aborted_and_a_crashing_one_is_withdr
         .fails(&["it is at no pause"]);
     IS_UP.store(true, SeqCst);
     lab.control
-        .reports("Component/cart", "RolloutInProgress", &["paused until"]);
+        .reports("Component/cart", "AwaitingAdvance", &["paused until"]);
     assert_has(
         lab.pavane(&["rollout", "abort", "cart"]).ok(),
         &["cart:2 is withdrawn, since admin aborted it"],
@@ -76,7 +76,7 @@ fn a_canary_waits_for_prometheus_and_can_be_aborted_and_a_crashing_one_is_withdr
     );
     deploy("cart:3");
     lab.control
-        .reports("Component/cart", "RolloutInProgress", &["cart:3"]);
+        .reports("Component/cart", "AwaitingAdvance", &["cart:3"]);
     lab.pavane(&["rollout", "advance", "cart", "--skip-steps"])
         .ok();
     lab.control.ready("Component/cart");
@@ -136,7 +136,7 @@ fn a_deployments_canary_is_aborted_withdrawn_or_advanced_as_a_bindings_is() {
         lab.apply(on_a_track(image));
         lab.control.reports(
             "Component/web",
-            "RolloutInProgress",
+            "AwaitingAdvance",
             &[&format!("{image} has 10%"), "paused until"],
         );
     };
@@ -159,11 +159,11 @@ fn a_deployments_canary_is_aborted_withdrawn_or_advanced_as_a_bindings_is() {
     becomes(|| images(&lab), ["web:1"]);
     assert_eq!(weights(&lab), json!([1]));
 
-    lab.apply(on_a_track("fail-crash"));
+    lab.apply(on_a_track("fail-serve"));
     lab.control.reports(
         "Component/web",
         "RolloutAborted",
-        &["fail-crash is withdrawn"],
+        &["fail-serve is withdrawn"],
     );
 
     pauses_with("web:3");
@@ -200,10 +200,7 @@ fn a_deployments_canary_gets_no_requests_while_its_plan_fails_and_goes_on_afterw
     becomes(|| weights(&lab), json!([90, 10]));
 
     lab.pavane(&["undeploy", "web", "--env=development"]).ok();
-    becomes(
-        || (images(&lab).len(), lab.control.names(&["Rollout"]).len()),
-        (0, 0),
-    );
+    becomes(|| images(&lab).len(), 0);
 }
 
 #[test]
@@ -239,11 +236,12 @@ fn a_deployments_stable_version_serves_through_a_prune_a_freeze_and_a_rollback()
     let stable = lab.data.one("Deployment", "")["metadata"]["uid"].clone();
     lab.apply(on_a_track("web:2"));
     lab.control
-        .reports("Component/web", "RolloutInProgress", &["paused until"]);
+        .reports("Component/web", "AwaitingAdvance", &["paused until"]);
 
     let files = lab.file(&json!(on_a_track("web:2")));
-    lab.pavane(&["apply", "--prune", "--yes", "--timeout=3s", "-f", &files])
-        .fails(&["not Ready"]);
+    let applied = lab.pavane(&["apply", "--prune", "--yes", "-f", &files]);
+    assert_has(&applied.err, &["not pruned yet"]);
+    applied.ok();
     assert_eq!(
         lab.control.ready("DeployableArtifact/web-1")["metadata"]["deletionTimestamp"],
         Value::Null

@@ -277,7 +277,7 @@ metadata:
     openchoreo.dev/managed-by: deployment-controller
     organization-name: default
     project-name: default
-  name: tracked-tracked-main-pre-deploy-e75754c8-79243412
+  name: tracked-tracked-main-pre-de-books-fd659089
   namespace: dp-default-default-development-f8e58905
 spec:
   activeDeadlineSeconds: 600
@@ -861,7 +861,7 @@ metadata:
     openchoreo.dev/release-resource-id: bound-pre-deploy-job
     organization-name: default
     project-name: default
-  name: bound-pre-deploy-5f22b8ff-2ddf280b
+  name: bound-pre-deploy-5f22b8ff-2-books-348bd329
   namespace: dp-default-default-development-f8e58905
 spec:
   activeDeadlineSeconds: 600
@@ -998,7 +998,7 @@ metadata:
     openchoreo.dev/release-resource-id: bound-post-deploy-job
     organization-name: default
     project-name: default
-  name: bound-post-deploy-c1c4587a-9e8954fd
+  name: bound-post-deploy-c1c4587a--books-5178ab71
   namespace: dp-default-default-development-f8e58905
 spec:
   activeDeadlineSeconds: 600

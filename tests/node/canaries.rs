@@ -95,7 +95,7 @@ fn a_canary_gets_its_share_a_bad_one_is_withdrawn_and_a_good_one_loses_no_reques
     deploy("two", canary("manual"));
     control.reports(
         "ServiceBinding/finch",
-        "RolloutInProgress",
+        "AwaitingAdvance",
         &["20% at step 2 of 4: paused"],
     );
     becomes(|| count("two", 20) > 0, true);
@@ -134,7 +134,7 @@ fn a_canary_gets_its_share_a_bad_one_is_withdrawn_and_a_good_one_loses_no_reques
     );
     control.reports(
         "ServiceBinding/finch",
-        "RolloutInProgress",
+        "AwaitingAdvance",
         &["0% at step 2 of 3: paused"],
     );
     assert_eq!(count("two", 100), 100);
@@ -168,7 +168,7 @@ fn a_deployments_canary_gets_its_share_and_loses_no_request_when_it_is_aborted_o
         deploy(version);
         up.control.reports(
             "Deployment/wren",
-            "RolloutInProgress",
+            "AwaitingAdvance",
             &["50% at step 2 of 2: paused"],
         );
         becomes(|| answers_as(version), true);

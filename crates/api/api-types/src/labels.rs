@@ -85,6 +85,12 @@ pub const REQUESTED_BY: &str = "pavane.dev/requested-by";
 pub const PROMOTION: &str = "pavane.dev/promotion";
 /// On a Binding or Deployment that `autoRollback` has taken back: why. The next promotion removes it.
 pub const ROLLED_BACK: &str = "pavane.dev/rolled-back";
+/// On a Binding or Deployment: the revisions, with commas between, that rollbacks have left behind.
+pub const TURNED_DOWN: &str = "pavane.dev/turned-down";
+/// On a Binding or Deployment: the generation that its last rollback made.
+pub const ROLLBACK: &str = "pavane.dev/rollback";
+/// The other changes of the same `pavane apply`, as JSON. This one takes effect once those have arrived.
+pub const APPLIED_WITH: &str = "pavane.dev/applied-with";
 /// The reason why this write goes through a freeze. It takes the verb `override` on the Environment.
 pub const FREEZE_OVERRIDE: &str = "pavane.dev/freeze-override";
 /// On a Release: the stage of its Rollout that it was rendered for.

@@ -68,6 +68,11 @@ impl Problem {
         )
     }
 
+    /// Whether it is that of a canary which pauses as it was planned to.
+    pub fn is_a_pause(&self) -> bool {
+        self.reason == Reason::RolloutPaused || self.reason == Reason::AwaitingAdvance
+    }
+
     /// Says which object the problem came from.
     pub fn within(self, context: impl Display) -> Self {
         Self {

@@ -131,6 +131,12 @@ reasons! {
         ResourceNotReady,
         /// A new version is being tried beside the stable one.
         RolloutInProgress,
+        /// A canary is at a pause that ends by itself.
+        RolloutPaused,
+        /// A canary is at a pause that `pavane rollout advance` ends.
+        AwaitingAdvance,
+        /// The stable version serves until a `preDeploy` hook has ended.
+        HookInProgress,
         /// An analysis has not ended.
         AnalysisInProgress,
         /// The Promotion waits for an analysis, or for what it has moved to be Ready.
@@ -241,7 +247,7 @@ reasons! {
         HoldsData,
         /// A hook has failed; the message has its last lines. `pavane restart` tries it again.
         HookFailed,
-        /// The new version was withdrawn, and the stable one serves. It is tried again when the spec changes.
+        /// The new version was withdrawn, and the stable one serves. `pavane rollout retry` tries it again.
         RolloutAborted,
         /// A measurement was outside its limits or had no data, or the Job failed.
         AnalysisFailed,
@@ -269,6 +275,8 @@ reasons! {
         ImagePullBackOff,
         /// A container keeps crashing: the exit code, with the last lines or the probe that kills it.
         CrashLoopBackOff,
+        /// A scheduled task's last run has failed. The next success, a new version or `pavane restart` clears it.
+        RunFailed,
         /// A container passes its memory limit.
         OOMKilled,
         /// No node takes a pod.

@@ -138,6 +138,8 @@ model! {
         pub absent: bool,
         /// A hash of the content with which it ran to its end. It is not made again until that changes.
         pub ended: Option<String>,
+        /// For a component's healthy Deployment: the image digest that each container runs, where its node names one.
+        pub digests: Option<std::collections::BTreeMap<String, String>>,
         /// For a project's Secret: a salted hash of the values that its pods were last rolled for.
         pub rolled_for: Option<String>,
     }

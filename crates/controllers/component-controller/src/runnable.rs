@@ -2,9 +2,27 @@
 
 use std::marker::PhantomData;
 
-use api_types::{BindingSpec, Object, Problem, Reason, RunnableSpec, Running, Spec, labels};
+use api_types::{
+    BindingSpec, Object, Problem, Reason, RunnableSpec, Running, Spec, VersionRecord, labels,
+};
 use controller_runtime::{Cx, Reader, Ready, Reconciler, telemetry::Origin};
-use plan::{binding_of, workload_of};
+use plan::{
+    binding_of,
+    together::{self, Awaited},
+    workload_of,
+};
+
+/// `Ok` once all that was applied together with it or its Workload has arrived.
+fn await_others<S: RunnableSpec>(cx: &mut Cx<S>, object: &Object<S>) -> Result<(), Problem> {
+    let view = cx.spec_only();
+    let workload = workload_of(&view, object.spec.common())?;
+    let awaited = Awaited::new(&view, &cx.summary, api_types::now().0)
+        .with(&object.metadata)
+        .with(&workload.metadata);
+    awaited
+        .check(together::OF_BINDINGS)
+        .inspect_err(|_| cx.recheck_after(awaited.time_left().unwrap_or_default()))
+}
 
 pub struct Runnables<S>(pub PhantomData<S>);
 
@@ -32,6 +50,7 @@ impl<S: RunnableSpec> Reconciler for Runnables<S> {
             .as_ref()
             .is_none_or(|current| current.spec != wanted.spec)
         {
+            await_others(cx, object)?;
             if let Err(frozen) =
                 validation::freeze::check(cx, &wanted.spec.common().environment, api_types::now().0)
             {
@@ -45,6 +64,12 @@ impl<S: RunnableSpec> Reconciler for Runnables<S> {
         let binding = cx.get::<S::Binding>(object.name()).ok_or_else(missing)?;
         cx.status.details = Running {
             revision: None,
+            record: VersionRecord {
+                hooks_run: binding.status.details.record.hooks_run.clone(),
+                ..Default::default()
+            },
+            rendered_digest: None,
+            parked: Vec::new(),
             ..binding.status.details.clone()
         };
         cx.summary(S::Binding::KIND, object.name())

@@ -27,19 +27,10 @@ impl Observer for Rules {
                 ListParams::default().labels(&format!("{}={}", labels::REVISION_OF, summary.uid));
             let api =
                 Api::<ControllerRevision>::namespaced(write.client.clone(), &summary.namespace);
-            let outline = |found: ControllerRevision| {
-                Some((
-                    found.revision,
-                    found.metadata.creation_timestamp?.0,
-                    plan::upgrade::revision_spec(&found.data?.0, &placement),
-                ))
-            };
-            let revisions = Writer::call("list the revisions", api.list(&own))
-                .await?
-                .into_iter()
-                .filter_map(outline)
-                .collect();
-            if let Some(restored) = automatic::rolled_back(&placement, revisions, &cause, now().0) {
+            let stored = Writer::call("list the revisions", api.list(&own)).await?;
+            let revisions = plan::revisions::Revision::read_all(&placement, stored);
+            if let Some(restored) = automatic::rolled_back(&placement, &revisions, &cause, now().0)
+            {
                 crate::promotion::store(write, Some(&placement), &restored).await?;
                 object.warn(
                     Reason::RolledBack,

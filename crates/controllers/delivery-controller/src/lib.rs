@@ -97,10 +97,9 @@ impl controller_runtime::Service for Options {
     }
 }
 
-/// Keeps a Release's spec only if a Preview made it, and of its inventory only what is Degraded.
+/// Keeps a Release's spec only if a Preview made it, and of its inventory only what is Degraded, and a candidate's pods.
 ///
-/// An object that the Release has dropped does not count. The failed hook of the version before stays in the inventory
-/// for a while, and must not abort the canary that mends it.
+/// An object that the Release has dropped is not Degraded any more, though it stays in the inventory for a while.
 fn trim(release: &mut Value) {
     let status = &release["status"];
     let is_listed = |record: &Value| {
@@ -109,12 +108,23 @@ fn trim(release: &mut Value) {
                 && entry["object"]["metadata"]["name"] == record["name"]
         })
     };
-    let degraded = Vec::from_iter(
-        items(&status["resources"])
-            .iter()
-            .filter(|record| record["healthStatus"] == "Degraded" && is_listed(record)),
-    );
-    let mut kept = json!({ "metadata": release["metadata"], "status": { "conditions": items(&status["conditions"]), "resources": degraded, "takenAddresses": items(&status["takenAddresses"]) } });
+    let all = items(&status["resources"]);
+    let has_a_candidate = all
+        .iter()
+        .filter(|record| record["kind"] == "Deployment")
+        .count()
+        > 1;
+    let mut records = Vec::new();
+    for record in all {
+        if record["healthStatus"] == "Degraded" && is_listed(record) {
+            records.push(record.clone());
+        } else if has_a_candidate && record["kind"] == "Deployment" {
+            records.push(
+                json!({ "id": record["id"], "version": "", "kind": "Deployment", "name": "" }),
+            );
+        }
+    }
+    let mut kept = json!({ "metadata": release["metadata"], "status": { "conditions": items(&status["conditions"]), "resources": records, "takenAddresses": items(&status["takenAddresses"]) } });
     if release["metadata"]["ownerReferences"][0]["kind"] == Preview.name() {
         kept["spec"] = release["spec"].take();
     }

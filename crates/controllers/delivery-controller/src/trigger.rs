@@ -28,8 +28,8 @@ const SLOW_INTERVAL: Duration = Duration::from_secs(300);
 /// The last time that the host answered. Forgetting it costs one more call.
 struct Asked {
     at: Instant,
-    /// The Component's generation, and the count of webhooks about pull requests.
-    after: [Option<i64>; 2],
+    /// The Component's generation, and the counts of webhooks about pull requests and of pushes that were out of order.
+    after: [Option<i64>; 3],
     other_repository: Option<String>,
 }
 
@@ -58,16 +58,13 @@ impl Triggers {
         let stated = &source.trigger;
         let polls =
             given(&stated.poll_interval).is_some() || given(&stated.webhook_secret_ref).is_none();
-        let usual = if host.is_scarce() && stated.previews.is_some() {
-            SLOW_INTERVAL
-        } else {
-            DEFAULT_INTERVAL
-        };
-        let field = "spec.build.trigger.pollInterval";
-        let interval = render::check::duration(field, &stated.poll_interval, usual)?;
-        let interval = interval.max(Duration::from_secs(1));
+        let interval = poll_interval(stated, host)?;
         let name = Name::of(&cx.object().metadata);
-        let after = [source.component.metadata.generation, events.pull_events];
+        let after = [
+            source.component.metadata.generation,
+            events.pull_events,
+            events.unordered,
+        ];
         let other_repository = events.other_repository.clone();
         let is_current =
             |asked: &&Asked| asked.after == after && asked.other_repository == other_repository;
@@ -88,7 +85,7 @@ impl Triggers {
                 .await
                 .map_err(|problem| problem.within(format!("a delivery came from {other}")))?;
         }
-        if polls && stated.on_push {
+        if (polls || events.unordered.is_some()) && stated.on_push {
             poll_branch(cx, source, host, events).await?;
         }
         // A host's kind may yet be told by its first webhook.
@@ -113,6 +110,23 @@ impl Triggers {
         }
         Ok(())
     }
+}
+
+fn poll_interval(
+    stated: &api_types::BuildTrigger,
+    host: &GitHost<'_>,
+) -> Result<Duration, Problem> {
+    let usual = if host.is_scarce() && stated.previews.is_some() {
+        SLOW_INTERVAL
+    } else {
+        DEFAULT_INTERVAL
+    };
+    let interval = render::check::duration(
+        "spec.build.trigger.pollInterval",
+        &stated.poll_interval,
+        usual,
+    )?;
+    Ok(interval.max(Duration::from_secs(1)))
 }
 
 /// The open pull requests, and why a post about one has failed.
@@ -161,9 +175,14 @@ async fn build(
     cx: &mut Cx<TriggerSpec>,
     source: &Source,
     host: &GitHost<'_>,
+    events: &WebhookEvents,
     commit: &str,
 ) -> Result<(), Problem> {
-    let mut build = builds::new(source, source.component.name(), commit);
+    let mut build = builds::new(
+        source,
+        &pushes::build_stem(source.component.name(), events, commit),
+        commit,
+    );
     let scope = Scope::owner(&build.spec.owner);
     if cx.status.details.started.as_deref() != Some(commit) {
         if let [only] = cx.summaries(Kind::DeploymentTrack, &scope).as_slice() {
@@ -257,10 +276,10 @@ impl Reconciler for Triggers {
         let mut events = trigger.status.details.heard.clone().unwrap_or_default();
         // A host that is down holds up nothing that has been heard already.
         let mut outcomes = vec![self.ask(cx, &source, &host, &mut events).await];
-        if let Some(commit) = events.wanted.take()
+        if let Some(commit) = &events.wanted
             && source.trigger.on_push
         {
-            outcomes.push(build(cx, &source, &host, &commit).await);
+            outcomes.push(build(cx, &source, &host, &events, commit).await);
         }
         outcomes.push(sync_previews(cx, trigger, &source).await);
         for build in cx
@@ -306,7 +325,7 @@ impl Reconciler for Triggers {
     }
 }
 
-/// Enters the branch's head as a push, unless that commit is known.
+/// Enters the branch's head as a push, unless it is the last known commit.
 async fn poll_branch(
     cx: &Cx<TriggerSpec>,
     source: &Source,
@@ -315,7 +334,7 @@ async fn poll_branch(
 ) -> Result<(), Problem> {
     let paths = &source.trigger.paths;
     let head = host.head(source.branch()).await?;
-    if events.commits.contains(&head) {
+    if events.commits.last() == Some(&head) {
         return Ok(());
     }
     let before = events.commits.last().cloned();
@@ -328,7 +347,9 @@ async fn poll_branch(
         after: head,
         files,
     };
-    *events =
-        webhook_events::change(&cx.write, &cx.object(), |events| push.enter(events, paths)).await?;
+    *events = webhook_events::change(&cx.write, &cx.object(), |events| {
+        push.enter_as_head(events, paths)
+    })
+    .await?;
     Ok(())
 }

@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 
 use api_types::{
-    Deployment, DeploymentSpec, EndpointSpec, Kind, Problem, Reason, ReleaseState, Remedy, labels,
+    Deployment, DeploymentSpec, EndpointSpec, Health, Kind, Problem, Reason, ReleaseState, Remedy,
+    labels,
 };
 use apply_engine::{
     DesiredState, Engine, Request,
@@ -11,7 +12,10 @@ use apply_engine::{
     profiles::{DEPLOYMENT_KINDS, DEPLOYMENTS as PROFILE},
 };
 use controller_runtime::{Cx, Name, Ready, Reconciler};
-use plan::{DeploymentPlan, NextState};
+use plan::{
+    DeploymentPlan, Horizon, NextState,
+    together::{self, Awaited},
+};
 use render::types::ComponentTypes;
 
 use crate::endpoints;
@@ -59,7 +63,21 @@ impl Deployments {
         let plan = self.resolve(cx, deployment)?;
         let cluster = self.engine.open(cx, &plan.plane).await?;
         cx.drop_stale_pins(&deployment.spec.pinned_groups).await?;
-        match plan.next_state(cx, cluster.serves(&CILIUM_POLICY)) {
+        if plan.state == ReleaseState::Undeploy {
+            plan.park(&cx.read, &mut cx.status.details.running)?;
+        }
+        let mut record = None;
+        let next = plan.state_at(
+            cx,
+            cluster.serves(&CILIUM_POLICY),
+            Horizon::Now,
+            &mut record,
+        );
+        if let Ok(next) = &next {
+            await_others(cx, &plan, next)?;
+        }
+        cx.enter_record(record).await?;
+        match next {
             Ok(next) => Ok((plan, next)),
             Err(problem) => {
                 endpoints::ensure(cx, &plan.protected_endpoints(cx)).await?;
@@ -90,6 +108,10 @@ impl Deployments {
         if problem.remedy == Remedy::Retry {
             return problem;
         }
+        // What only waits for a moment takes no requests from a candidate.
+        if problem.reason == Reason::ResourceHealthProgressing {
+            return problem;
+        }
         cx.status.details.trial = None;
         if let Some(desired_state) = plan::repair(cx, &cx.summary, &cx.status.details)
             && let Err(failure) = self.sync(cx, desired_state).await
@@ -111,11 +133,11 @@ impl Deployments {
                 .ensure(cx.get(rollout.name()).as_deref(), rollout)
                 .await?;
         } else if plan.state == ReleaseState::Undeploy
+            && !plan::needs_rollout(&cx.status.details.running)
             && let Some(rollout) = cx.summary(Kind::Rollout, &rollout_name(cx))
         {
             cx.write.delete(&rollout).await?;
         }
-        cx.status.details.rendered_digest = Some(next.digest.clone());
         if plan::record(
             &mut cx.status.details,
             &next.desired_state.objects,
@@ -126,11 +148,19 @@ impl Deployments {
         let mut outcomes = vec![self.sync(cx, next.desired_state.clone()).await];
 
         if cx.object().annotation(labels::SUSPEND) != Some("true") {
-            outcomes.push(if next.keeps_stable {
-                endpoints::ensure(cx, &plan.protected_endpoints(cx)).await
+            let written = if next.keeps_stable {
+                endpoints::ensure(
+                    cx,
+                    &[plan.protected_endpoints(cx), plan.parked_endpoints(cx)].concat(),
+                )
+                .await
             } else {
                 endpoints::sync(cx, plan).await
-            });
+            };
+            if written.is_ok() && plan.state != ReleaseState::Undeploy {
+                cx.status.details.running.parked.clear();
+            }
+            outcomes.push(written);
         }
         if !next.keeps_stable {
             outcomes.push(plan.check_domains(cx));
@@ -138,6 +168,8 @@ impl Deployments {
         let below = cx.summaries(Kind::Endpoint, &plan.scope);
         outcomes.extend(below.iter().map(|endpoint| endpoint.readiness()));
         outcomes.extend(next.trial.iter().map(|trial| plan.check_routed(cx, trial)));
+        // Only now, so that no checkpoint stores it beside the conditions of the objects before.
+        cx.status.details.running.rendered_digest = Some(next.digest.clone());
         show(cx, plan, next);
         Problem::join(outcomes.into_iter().filter_map(Result::err).collect())
     }
@@ -155,32 +187,47 @@ fn show(cx: &mut Cx<DeploymentSpec>, plan: &DeploymentPlan, next: &NextState) {
         .flat_map(|endpoint| endpoint.status.details.running.endpoints.clone())
         .collect();
     addresses.sort_by(|a, b| a.name.cmp(&b.name));
-    let running = &mut cx.status.details.running;
     let image = match plan.state {
         ReleaseState::Undeploy => None,
-        _ if next.keeps_stable => running.image.clone(),
-        _ => Some(plan.image.clone()),
+        _ if next.desired_state.objects.is_empty() => Some(plan.image.clone()),
+        _ => next.image.clone(),
     };
-    running.show(image, addresses);
+    cx.status.details.running.show(image, addresses);
 }
 
-/// While a version is tried, the Rollout speaks for the Deployment. It goes on once `delivered` is `Ok`.
-fn report_trial(cx: &mut Cx<DeploymentSpec>, delivered: Result<(), Problem>) -> Problem {
-    if let Some(trial) = &mut cx.status.details.trial {
-        trial.note(&delivered);
+/// `Ok` once all that was applied together with a part of its version has arrived.
+fn await_others(
+    cx: &mut Cx<DeploymentSpec>,
+    plan: &DeploymentPlan,
+    next: &NextState,
+) -> Result<(), Problem> {
+    let view = cx.read.clone();
+    let awaited = Awaited::new(&view, &cx.summary, api_types::now().0)
+        .with(&cx.object().metadata)
+        .with(&plan.artifact.metadata)
+        .with_values(&cx.summary, &next.groups);
+    awaited
+        .check(together::OF_DEPLOYMENTS)
+        .inspect_err(|_| cx.recheck_after(awaited.time_left().unwrap_or_default()))
+}
+
+/// The next step depends on them.
+fn look_again_if_hooks_changed(
+    cx: &mut Cx<DeploymentSpec>,
+    planned_with: &[(String, Option<Health>)],
+) {
+    if hooks(cx) != planned_with {
+        cx.recheck_after(std::time::Duration::ZERO);
     }
-    if let Err(problem) = delivered
-        && problem.remedy == Remedy::Retry
-    {
-        return problem;
-    }
-    match cx
-        .summary(Kind::Rollout, &rollout_name(cx))
-        .map(|rollout| rollout.readiness())
-    {
-        Some(Err(problem)) => problem,
-        _ => Problem::progressing(Reason::RolloutInProgress, "waiting for its Rollout"),
-    }
+}
+
+/// Each Job in the inventory, with its health.
+fn hooks(cx: &Cx<DeploymentSpec>) -> Vec<(String, Option<Health>)> {
+    let records = cx.status.details.inventory.resources.iter();
+    records
+        .filter(|record| record.kind == "Job")
+        .map(|job| (job.name.clone(), job.health_status))
+        .collect()
 }
 
 impl Reconciler for Deployments {
@@ -206,28 +253,44 @@ impl Reconciler for Deployments {
             status: cx.status.clone(),
             ..deployment.clone()
         };
+        let planned_with = hooks(cx);
         let (plan, next) = match self.plan(cx, deployment).await {
             Ok(planned) => planned,
-            Err(problem) => return Err(self.repair(cx, problem).await),
+            Err(problem) => {
+                let problem = self.repair(cx, problem).await;
+                look_again_if_hooks_changed(cx, &planned_with);
+                return Err(problem);
+            }
         };
         cx.ignoring(&next.notes);
         let delivered = self.deliver(cx, &plan, &next).await;
-        if next.trial.is_some() {
-            return Err(report_trial(cx, delivered));
+        look_again_if_hooks_changed(cx, &planned_with);
+        if let Some(trial) = &mut cx.status.details.trial {
+            trial.note(&delivered);
+        }
+        if let Some(delay) = &next.delay {
+            return Err(delay.report(
+                cx,
+                &rollout_name(cx),
+                &cx.status.details.running.record,
+                delivered,
+            ));
         }
         delivered.map_err(|problem| problem.progressing_as(Reason::DeploymentProgressing))?;
 
         cx.status.details.running.use_resources(resources, true);
         plan.state.check_active()?;
-        cx.status
-            .details
-            .running
-            .remember_hooks(&next.desired_state.objects);
-        let last = cx.status.details.running.revision.clone();
-        let revision = cx
-            .store_revision(&next.groups, last, deployment.spec.revision_history_limit)
-            .await?;
-        cx.status.details.running.revision = Some(revision);
+        let records = cx.status.details.inventory.resources.clone();
+        for job in records.iter().filter(|record| record.kind == "Job") {
+            plan::versions::hook_succeeded(&mut cx.status.details.running.record, &job.name);
+        }
+        let digests = plan::digests_that_run(&next.desired_state.objects, &records);
+        cx.enter_healthy(
+            &next.groups,
+            &digests,
+            deployment.spec.revision_history_limit,
+        )
+        .await?;
         Ok(Ready::new(
             Reason::DeploymentReady,
             format!("running in {}", cx.summary.lineage.environment),

@@ -134,13 +134,14 @@ impl Reconciler for Endpoints {
             notes,
         } = plan;
         cx.ignoring(notes);
-        cx.status.details.rendered_digest = Some(digest);
         if let Some(status) = status {
             cx.status.details.running.show(None, vec![status]);
         }
         if let Err(problem) = self.send(cx, desired_state, trial).await {
             problems.push(problem);
         }
+        // Only now, so that no checkpoint stores it beside the conditions of the routes before.
+        cx.status.details.running.rendered_digest = Some(digest);
         Problem::join(problems)
             .map_err(|problem| problem.progressing_as(Reason::EndpointProgressing))?;
         Ok(Ready::new(

@@ -47,17 +47,36 @@ impl Service for Options {
     }
 }
 
-/// Keeps the spec of a Resource's Release, and of any other only the name.
+/// Keeps the spec and the claims of a Resource's Release, and of any other only the name.
 fn trim(release: &mut Value) {
     let meta = &release["metadata"];
     *release = if meta["ownerReferences"][0]["kind"] == Kind::Resource.name() {
-        json!({ "metadata": meta, "spec": release["spec"] })
+        let records = api_types::items(&release["status"]["resources"]).iter();
+        let claims = records.filter(|record| record["kind"] == "PersistentVolumeClaim");
+        let claims = Vec::from_iter(claims.map(|claim| json!({ "id": "", "version": "", "kind": claim["kind"], "name": claim["name"], "uid": claim["uid"] })));
+        json!({ "metadata": meta, "spec": release["spec"], "status": { "resources": claims } })
     } else {
         json!({ "metadata": { "name": meta["name"], "namespace": meta["namespace"] } })
     };
 }
 
 struct Resources;
+
+/// A hash of the UIDs of an instance's claims, once all are known.
+fn data_id(cx: &Cx<ResourceSpec>, resource: &Resource, environment: &str) -> Option<String> {
+    let release = cx.get::<ReleaseSpec>(&plan::resource::release_name(resource, environment))?;
+    let claims = release
+        .status
+        .details
+        .resources
+        .iter()
+        .filter(|record| record.kind == "PersistentVolumeClaim");
+    let mut uids: Vec<String> = claims
+        .map(|claim| claim.uid.clone())
+        .collect::<Option<_>>()?;
+    uids.sort();
+    (!uids.is_empty()).then(|| api_types::names::digest(&uids.concat(), 10))
+}
 
 /// `Ok` once the instance in this environment is healthy.
 async fn ensure_instance(
@@ -117,6 +136,7 @@ impl Reconciler for Resources {
             instances.push(ResourceInstance {
                 environment: environment.clone(),
                 provisioned: was_provisioned || problem.is_none(),
+                data_id: data_id(cx, resource, environment),
                 cause: problem.clone().map(|problem| Cause {
                     reason: problem.reason,
                     message: problem.message,

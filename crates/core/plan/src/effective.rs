@@ -94,6 +94,33 @@ impl Effective {
             .collect()
     }
 
+    /// The Secrets that it refers to, each with the key if it names one.
+    pub fn secrets(&self) -> std::collections::BTreeSet<(String, Option<String>)> {
+        let application = self.application();
+        let containers = self
+            .workload
+            .containers
+            .values()
+            .flat_map(|container| &container.env);
+        let variables = containers
+            .chain(&application.env)
+            .map(|variable| &variable.value_from);
+        let values = variables.chain(application.file_mounts.iter().map(|file| &file.value_from));
+        let keys = values.filter_map(|from| from.as_ref()?.secret_ref.clone());
+        let as_variables = application
+            .env_from
+            .iter()
+            .filter_map(|from| Some(from.secret_ref.clone()?.name));
+        let as_files = application
+            .file_mounts_from
+            .iter()
+            .filter_map(|from| Some(from.secret_ref.clone()?.name));
+        let whole = as_variables.chain(as_files).map(|name| (name, None));
+        keys.map(|to| (to.name, Some(to.key)))
+            .chain(whole)
+            .collect()
+    }
+
     /// The Workload's connections, with those of `application` laid over them.
     pub fn connections(&self) -> BTreeMap<String, Connection> {
         crate::pipeline::connections::all(&self.workload.connections, &self.application())

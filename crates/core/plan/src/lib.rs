@@ -9,7 +9,7 @@
 //! ```
 //!
 //! The pipeline resolves settings, connections and groups, renders the component's type, assembles its routes, and
-//! stages a canary. [`Placement`] stands for an object of either flow, and passes each question to its adapter.
+//! stages the step that [`versions`] decides on. [`Placement`] stands for an object of either flow, and passes each question to its adapter.
 //! [`reads`] lists the kinds that each entry point reads.
 
 mod binding_flow;
@@ -25,24 +25,32 @@ mod printed;
 pub mod promotion;
 pub mod reads;
 pub mod resource;
+pub mod revisions;
 pub mod takeover;
 #[cfg(test)]
 mod tests;
+pub mod together;
 mod track_flow;
 pub mod upgrade;
+pub mod versions;
 
 pub use binding_flow::{
     any::AnyBinding,
     api::{address_of_api, address_of_api_binding},
-    binding::{binding_of, other_binding, workload_of},
+    binding::{binding_of, lags_behind_its_maker, other_binding, workload_of},
     preview,
-    release::{OVERRIDES_NOTE, ReleasePlan, release_of},
+    release::{OVERRIDES_NOTE, ReleasePlan, park_binding, release_at, release_of},
 };
 pub use build::build_of;
 pub use desired_state::{DesiredState, ProjectNamespace};
 pub use effective::Effective;
 pub use key::{GroupKind, ObjectKey, kinds};
-pub use pipeline::{input::DeploymentInput, rollout::rollout_name};
+pub use pipeline::{
+    held::needs_rollout,
+    history::{Horizon, a_hook_runs, digests_that_run},
+    input::DeploymentInput,
+    rollout::{Delay, rollout_name, withdrawn},
+};
 pub use placement::Placement;
 pub use planner::Planner;
 pub use printed::printed;

@@ -1,9 +1,9 @@
 //! A Binding or a Deployment: what places a component in one environment.
 
 use api_types::{
-    Application, BindingSpec, Deployment, KeptRevision, Kind, Object, ReleaseState, Running,
-    ScheduledTaskBindingSpec, ServiceBindingSpec, WebApplicationBindingSpec, decode, labels,
-    revision_of,
+    Application, BindingSpec, Deployment, Digests, Fate, KeptRevision, Kind, Object, ReleaseState,
+    Running, ScheduledTaskBindingSpec, ServiceBindingSpec, Version, WebApplicationBindingSpec,
+    decode, labels, revision_digest, revision_of,
 };
 use hierarchy::{Pins, Summary, View};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
@@ -196,13 +196,74 @@ impl Placement {
         }
     }
 
+    /// Sets the groups' values that a rollback restores.
+    pub fn set_pins(&mut self, pins: Pins) {
+        match self {
+            Self::Binding(binding) => binding.common.pinned_groups = pins,
+            Self::Deployment(deployment) => deployment.spec.pinned_groups = pins,
+        }
+    }
+
+    /// The image digests that a promotion or a rollback carried.
+    pub fn pinned_images(&self) -> &Digests {
+        match self {
+            Self::Binding(binding) => &binding.common.pinned_images,
+            Self::Deployment(deployment) => &deployment.spec.pinned_images,
+        }
+    }
+
+    /// The same object, pinned to the digests that its pods run, as far as its status knows them.
+    pub fn as_it_runs(&self) -> Self {
+        let observed = match self {
+            Self::Binding(binding) => binding.status.observed_generation,
+            Self::Deployment(deployment) => deployment.status.observed_generation,
+        };
+        let is_serving = |asked: &&Version| {
+            observed == self.metadata().generation && asked.fate == Fate::Serving
+        };
+        let pins = self.pins_for(self.running().record.asked().filter(is_serving));
+        let mut pinned = self.clone();
+        match &mut pinned {
+            Self::Binding(binding) => binding.common.pinned_images = pins,
+            Self::Deployment(deployment) => deployment.spec.pinned_images = pins,
+        }
+        pinned
+    }
+
+    /// Its pins for the images that it names, and for any other the digest that `version` ran.
+    pub(crate) fn pins_for(&self, version: Option<&Version>) -> Digests {
+        let images = match self {
+            Self::Binding(binding) => binding.images(),
+            Self::Deployment(deployment) => vec![(
+                "main".into(),
+                deployment.spec.deployment_artifact_ref.clone(),
+            )],
+        };
+        let pin = |(container, image): (String, String)| {
+            let ran = version.and_then(|version| version.digests.get(&container));
+            let digest = self.pinned_images().get(&image).or(ran)?.clone();
+            Some((image, digest))
+        };
+        images.into_iter().filter_map(pin).collect()
+    }
+
+    /// A hash of its spec without the operating settings, which are no part of a version.
+    pub fn version_digest(&self) -> String {
+        let mut bare = self.clone();
+        bare.change_own_application(|own| own.operate_like(&Application::default()));
+        if let Self::Binding(binding) = &mut bare {
+            binding.operate_like(None);
+        }
+        revision_digest(&bare.to_value()["spec"])
+    }
+
     /// Its spec as a revision keeps it.
     pub fn as_revision(&self) -> Value {
         revision_of(&self.to_value()["spec"])
     }
 
-    /// The same object with a revision's spec, and with `pins`. What a revision leaves out stays as it is.
-    pub fn at_revision(&self, spec: &Value, pins: Pins) -> Result<Self, String> {
+    /// The same object with a revision's spec and digests. The operating settings stay as they are.
+    pub fn at_revision(&self, spec: &Value, pins: Digests) -> Result<Self, String> {
         let mut restored = self.clone();
         match (
             &mut restored,
@@ -213,18 +274,7 @@ impl Placement {
             _ => unreachable!("both are of one kind"),
         }
         let now = self.own_application().cloned().unwrap_or_default();
-        restored.change_own_application(|then| keep_lasting(then, now));
+        restored.change_own_application(|then| then.operate_like(&now));
         Ok(restored)
-    }
-}
-
-/// A rollback takes no address away and brings none back, and it neither shrinks a volume nor lets go of its data.
-fn keep_lasting(restored: &mut Application, now: Application) {
-    restored.domains = now.domains;
-    for volume in &mut restored.volumes {
-        if let Some(now) = now.volumes.iter().find(|now| now.name == volume.name) {
-            volume.size.clone_from(&now.size);
-            volume.deletion_policy = now.deletion_policy;
-        }
     }
 }

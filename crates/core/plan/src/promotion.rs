@@ -2,10 +2,13 @@
 
 use std::sync::Arc;
 
-use api_types::{Deployment, DeploymentPipelineSpec, Problem, PromotionTarget, labels, names};
+use api_types::{
+    Deployment, DeploymentPipelineSpec, Problem, ProjectSpec, PromotionTarget, Reason,
+    digests_agree, labels, names,
+};
 use hierarchy::{Summary, View};
 
-use crate::{Placement, track_flow::versions};
+use crate::{Effective, Placement, track_flow::versions};
 
 /// The environments from which the pipeline promotes to `target`, each with that one as the path spells it.
 pub fn paths_to<'a>(
@@ -79,7 +82,7 @@ pub fn promoted(
         .filter(is_alike)
         .cloned()
         .unwrap_or_else(|| empty(summary, source, environment));
-    carry(source, &mut target);
+    carry(&source.as_it_runs(), &mut target);
     target.annotate(labels::PROMOTED_FROM, summary.lineage.environment.clone());
     target
 }
@@ -96,17 +99,58 @@ pub fn carry(source: &Placement, target: &mut Placement) {
     }
 }
 
-/// The references that a Binding would run without.
+/// The values and the Secrets that a promoted object would run without.
 pub fn left_out(view: &View, placement: &Placement) -> Vec<Problem> {
-    match placement {
+    let mut missing = match placement {
         Placement::Binding(binding) => {
             crate::binding_flow::input::left_out(view, binding).unwrap_or_default()
         }
         Placement::Deployment(_) => Vec::new(),
+    };
+    if let Some(summary) = Summary::of_manifest(&placement.to_value()) {
+        missing.extend(missing_secrets(view, &summary, placement));
     }
+    missing
 }
 
-/// A hash of what travels.
+/// The project's Secrets, and their keys, that only other environments have. One that no environment has may be made on
+/// the plane by somebody else.
+fn missing_secrets(view: &View, summary: &Summary, placement: &Placement) -> Vec<Problem> {
+    let environment = &summary.lineage.environment;
+    let project = view
+        .named::<ProjectSpec>(&summary.lineage.project)
+        .unwrap_or_default();
+    let details = &project.status.details;
+    let mut missing = Vec::new();
+    for (name, key) in Effective::of(view, summary, placement).secrets() {
+        let lacking = match details.secret(&name, |own| view.is_same_environment(own, environment))
+        {
+            None if details.secrets.iter().any(|other| other.name == name) => {
+                format!("Secret {name}")
+            }
+            Some(here) if let Some(key) = key.filter(|key| !here.keys.contains(key)) => {
+                format!("the key {key} of Secret {name}")
+            }
+            _ => continue,
+        };
+        let message = format!(
+            "{environment} lacks {lacking}; pavane secret set {name} --env {environment} adds it"
+        );
+        missing.push(Problem::waiting(Reason::InvalidConfiguration, message));
+    }
+    missing
+}
+
+/// Whether `target` has all that a promotion of `source` would carry.
+pub fn has_it(target: &Placement, source: &Placement) -> bool {
+    content(target) == content(source)
+        && digests_agree(
+            target.as_it_runs().pinned_images(),
+            source.as_it_runs().pinned_images(),
+        )
+}
+
+/// A hash of what travels, but for the images' digests.
 pub fn content(placement: &Placement) -> String {
     let mut bare = blank(placement);
     carry(placement, &mut bare);

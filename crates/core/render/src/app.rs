@@ -5,7 +5,7 @@ use std::{
     sync::Arc,
 };
 
-use api_types::{Application, Container, EndpointType, Problem, names};
+use api_types::{Application, Container, Digests, EndpointType, Problem, names};
 use serde_json::Value;
 
 use crate::{Group, Labels, Manifest, Place};
@@ -27,8 +27,10 @@ pub struct App<'a> {
     pub groups: BTreeMap<String, Group>,
     pub suspended: bool,
     pub restarted_at: Option<String>,
-    /// The hooks that are not to run, by their Jobs' names.
-    pub skipped_hooks: BTreeSet<String>,
+    /// The hooks whose Job has another name than [`crate::hooks::jobs`] gives, or with `None` is not made.
+    pub hook_jobs: BTreeMap<String, Option<String>>,
+    /// The digest that each container must pull, by its name in the pod.
+    pub digests: Digests,
 }
 
 /// What runs a component's pods. Every type gets the same configuration, volumes, account and hooks.

@@ -8,12 +8,28 @@ use crate::{
     workload,
 };
 
-/// The Deployment of the stable version.
-pub fn deployment(objects: &[Manifest]) -> Option<&Value> {
-    objects
-        .iter()
-        .map(|(_, object)| object)
-        .find(|object| object["kind"] == "Deployment" && !is_of_a_candidate(object))
+/// The Deployment or the CronJob of the stable version.
+pub fn stable(objects: &[Manifest]) -> Option<&Value> {
+    objects.iter().map(|(_, object)| object).find(|object| {
+        (object["kind"] == "Deployment" || object["kind"] == "CronJob")
+            && !is_of_a_candidate(object)
+    })
+}
+
+/// Where a Deployment or a CronJob has its pod template.
+pub fn template_path(workload: &Value) -> &'static str {
+    if workload["kind"] == "CronJob" {
+        "/spec/jobTemplate/spec/template"
+    } else {
+        "/spec/template"
+    }
+}
+
+/// The pod template of a Deployment or a CronJob.
+pub fn pod_template(workload: &Value) -> &Value {
+    workload
+        .pointer(template_path(workload))
+        .unwrap_or(&Value::Null)
 }
 
 /// Whether an object belongs to a version that is being tried.
@@ -21,9 +37,9 @@ pub fn is_of_a_candidate(object: &Value) -> bool {
     object["metadata"]["labels"][labels::CANDIDATE].is_string()
 }
 
-/// A hash of a Deployment's pods. A restart makes no new version.
-pub fn version(deployment: &Value) -> String {
-    let template = &deployment["spec"]["template"];
+/// A hash of a workload's pods. A restart makes no new version.
+pub fn version(workload: &Value) -> String {
+    let template = pod_template(workload);
     let mut annotations = template["metadata"]["annotations"]
         .as_object()
         .cloned()
@@ -45,8 +61,14 @@ pub fn names(app: &App, version: &str) -> Names {
     app.names.below(version)
 }
 
-/// The objects of a candidate that gets at most `percent` of the requests.
-pub fn objects(app: &App, version: &str, percent: i32) -> Result<Vec<Manifest>, Problem> {
+/// The objects of a candidate that gets at most `percent` of the requests. `autoscaled` is how many pods an
+/// autoscaler has given the stable version.
+pub fn objects(
+    app: &App,
+    version: &str,
+    percent: i32,
+    autoscaled: u64,
+) -> Result<Vec<Manifest>, Problem> {
     let mut own = App {
         names: names(app, version),
         ..app.clone()
@@ -54,6 +76,12 @@ pub fn objects(app: &App, version: &str, percent: i32) -> Result<Vec<Manifest>, 
     // Without this label, the stable version's Service and Deployment don't select its pods.
     own.labels.remove("environment-name");
     own.labels.insert(labels::CANDIDATE.into(), version.into());
+    let autoscaler = app
+        .application
+        .scaling
+        .as_ref()
+        .and_then(|scaling| scaling.hpa.as_ref());
+    let fewest = autoscaler.and_then(|hpa| hpa.min_replicas).unwrap_or(1);
     own.application = Application {
         hooks: None,
         aliases: Vec::new(),
@@ -62,16 +90,19 @@ pub fn objects(app: &App, version: &str, percent: i32) -> Result<Vec<Manifest>, 
         ..own.application
     };
     let mut objects = workload(&own)?.objects;
+    // An autoscaler of its own would shrink it while it waits for its requests.
+    objects.retain(|(_, object)| object["kind"] != "HorizontalPodAutoscaler");
     for (_, object) in objects
         .iter_mut()
         .filter(|(_, object)| object["kind"] == "Deployment")
     {
-        let share = object["spec"]["replicas"].as_u64().map(|all| {
-            (all * u64::from(percent.unsigned_abs()))
-                .div_ceil(100)
-                .max(1)
-        });
-        object["spec"]["replicas"] = share.into();
+        let all = object["spec"]["replicas"]
+            .as_u64()
+            .unwrap_or(autoscaled.max(fewest.unsigned_abs().into()));
+        object["spec"]["replicas"] = (all * u64::from(percent.unsigned_abs()))
+            .div_ceil(100)
+            .max(1)
+            .into();
         // A cloud identity goes by the account's name.
         if let Some(account) = account::name(app) {
             object["spec"]["template"]["spec"]["serviceAccountName"] = account.into();

@@ -10,7 +10,7 @@ use k8s_openapi::api::{
 use serde_json::{Value, json};
 
 use crate::{
-    App, Labels, Manifest,
+    App, Labels, Manifest, Names,
     configuration::Configuration,
     encode,
     manifest::{selector, with_spec},
@@ -19,8 +19,58 @@ use crate::{
 };
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(600);
-const BEFORE: i32 = -1;
-const AFTER: i32 = 1;
+/// When a hook runs. Its number is its wave.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum When {
+    PreDeploy = -1,
+    PostDeploy = 1,
+}
+
+impl When {
+    /// The hook that an object belongs to: its Job, or its copy of the configuration.
+    pub fn of_object(object: &Value) -> Option<Self> {
+        let wave: i32 = object["metadata"]["annotations"][labels::WAVE]
+            .as_str()?
+            .parse()
+            .ok()?;
+        if is_needed_by_hooks(object) {
+            None
+        } else if wave > 0 {
+            Some(Self::PostDeploy)
+        } else {
+            Some(Self::PreDeploy)
+        }
+    }
+
+    fn names(self, app: &App) -> Names {
+        app.names.below(match self {
+            Self::PreDeploy => "pre-deploy",
+            Self::PostDeploy => "post-deploy",
+        })
+    }
+}
+
+/// Whether an object of the application must exist before its `preDeploy` runs.
+pub fn is_needed_by_hooks(object: &Value) -> bool {
+    object["kind"] == "PersistentVolumeClaim" || object["kind"] == "ServiceAccount"
+}
+
+/// Each hook, with the name of its Job. That changes with the image and the command.
+pub fn jobs(app: &App) -> Vec<(When, Hook, String)> {
+    let hooks = app.application.hooks.clone().unwrap_or_default();
+    let image = app.containers.get(&app.main).map(|main| &main.image);
+    let mut jobs = Vec::new();
+    for (when, hook) in [
+        (When::PreDeploy, hooks.pre_deploy),
+        (When::PostDeploy, hooks.post_deploy),
+    ] {
+        if let Some(hook) = hook {
+            let version = json!([image, hook.command, hook.args]).to_string();
+            jobs.push((when, hook, when.names(app).job(&names::digest(&version, 8))));
+        }
+    }
+    jobs
+}
 
 /// A Job's spec that runs `hook` once, in place of the container `main` of a pod's template.
 pub fn one_off(mut template: Value, main: &str, hook: &Hook) -> Value {
@@ -109,60 +159,42 @@ pub(crate) fn job(name: &str, labels: &Labels, spec: Value) -> Value {
     job
 }
 
-fn into_wave(object: &mut Value, wave: i32) {
+/// Puts an object into a wave.
+pub fn into_wave(object: &mut Value, wave: i32) {
     object["metadata"]["annotations"][labels::WAVE] = wave.to_string().into();
 }
 
 /// Adds the hooks that have yet to run to `objects`.
 pub(crate) fn add(app: &App, objects: &mut Vec<Manifest>) -> Result<(), Problem> {
-    let hooks = app.application.hooks.clone().unwrap_or_default();
-    for (when, hook, wave) in [
-        ("pre-deploy", hooks.pre_deploy, BEFORE),
-        ("post-deploy", hooks.post_deploy, AFTER),
-    ] {
-        if app.suspended {
-            continue;
+    for (when, hook, usual) in jobs(app) {
+        // Whether or not it is skipped, so that they don't change when it has run.
+        for (_, object) in objects.iter_mut() {
+            if when == When::PreDeploy && is_needed_by_hooks(object) {
+                into_wave(object, when as i32);
+            }
         }
-        let Some(hook) = hook else { continue };
+        let name = match app.hook_jobs.get(&usual) {
+            _ if app.suspended => continue,
+            Some(None) => continue,
+            Some(Some(other)) => other,
+            None => &usual,
+        };
         // With its own copy of the configuration, it changes nothing that the old version reads.
         let own = App {
-            names: app.names.below(when),
+            names: when.names(app),
             ..app.clone()
         };
-        let version = json!([
-            app.containers.get(&app.main).map(|main| &main.image),
-            hook.command,
-            hook.args
-        ]);
-        let name = own.names.job(&names::digest(&version.to_string(), 8));
-        if app.skipped_hooks.contains(&name) {
-            continue;
-        }
         let configuration = Configuration::resolve(&own);
         let template = pod::fill(app.component_type.base_pod()?, app, &configuration);
         let mut added = values::objects(&own, &configuration);
         added.push((
             own.names.id("job"),
-            job(&name, &app.labels, one_off(template, &app.main, &hook)),
+            job(name, &app.labels, one_off(template, &app.main, &hook)),
         ));
         for (_, object) in &mut added {
-            into_wave(object, wave);
+            into_wave(object, when as i32);
         }
         objects.extend(added);
-    }
-    // Whether or not it is skipped, so that they don't change when it has run.
-    if app
-        .application
-        .hooks
-        .as_ref()
-        .is_some_and(|hooks| hooks.pre_deploy.is_some())
-    {
-        let is_needed = |object: &Value| {
-            object["kind"] == "PersistentVolumeClaim" || object["kind"] == "ServiceAccount"
-        };
-        for (_, object) in objects.iter_mut().filter(|(_, object)| is_needed(object)) {
-            into_wave(object, BEFORE);
-        }
     }
     Ok(())
 }

@@ -19,7 +19,8 @@ use crate::{
 
 /// A hash of the values in use, so that a changed one rolls the pods.
 const CONFIGURATION_DIGEST: &str = "pavane.dev/configuration";
-pub(crate) const RESTARTED_AT: &str = "pavane.dev/restarted-at";
+/// On a pod: the time of the last restart that was asked for.
+pub const RESTARTED_AT: &str = "pavane.dev/restarted-at";
 
 /// Lays the application over a class's pod template.
 pub fn fill(mut template: Value, app: &App, configuration: &Configuration) -> Value {
@@ -116,9 +117,13 @@ fn container(app: &App, name: &str, configuration: &Configuration) -> Container 
         .get(&name_in_pod)
         .cloned()
         .unwrap_or_default();
+    let image = match app.digests.get(&name_in_pod) {
+        Some(digest) if !source.image.contains('@') => format!("{}@{digest}", source.image),
+        _ => source.image.clone(),
+    };
     let mut container = Container {
         name: name_in_pod,
-        image: Some(source.image.clone()),
+        image: Some(image),
         command: Some(source.command.clone()),
         args: Some(source.args.clone()),
         env: Some(values.env),

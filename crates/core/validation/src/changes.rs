@@ -39,13 +39,12 @@ pub fn changes(old: (&Summary, &Value), new: (&Summary, &Value)) -> Vec<Problem>
             .filter(|part| old.1["spec"][part] != new.1["spec"][part])
             .map(|part| refuse(&format!("spec.{part}"))),
     );
-    problems.extend(shrinking(old.1, new.1));
     problems.dedup();
     problems
 }
 
 /// The volumes that would get smaller.
-fn shrinking(old: &Value, new: &Value) -> Vec<Problem> {
+pub fn shrinking(old: &Value, new: &Value) -> Vec<Problem> {
     let size = |volume: &Value| render::check::quantity("", text(&volume["size"])).ok();
     let mut problems = Vec::new();
     for field in [

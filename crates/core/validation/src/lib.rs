@@ -28,7 +28,7 @@ mod tests;
 
 pub use addresses::check_no_credential;
 pub use cautions::{cautions, dropped_claims, port_cautions, prune_mark};
-pub use changes::{changes, default_labels};
+pub use changes::{changes, default_labels, shrinking};
 pub use faults::{Checked, ReleaseLimits, faults, wave_of};
 pub use instance::{Instance, stated_parameters};
 pub use references::{Reference, references, secret_keys_named, secrets_named};

@@ -17,7 +17,8 @@ use crate::{
     kinds,
     pass::Pass,
     phase::Phase,
-    pods,
+    pods, running_pods,
+    task_runs::LastRun,
     wanted::{DesiredObjects, Wanted},
 };
 
@@ -229,11 +230,14 @@ impl Pass<'_> {
             record.fingerprint = None;
             return observe(record, None, Health::Unknown);
         };
+        // Its owner must know that a hook has begun, so as to let it end.
+        self.findings.lock().has_news_of_a_run |=
+            live.is_hook && record.uid.as_ref() != Some(&live.uid);
         record.uid = Some(live.uid.clone());
         if matches!(outcome, ApplyOutcome::Applied(_)) {
             record.fingerprint.clone_from(&live.fingerprint);
             let ended = live.verdict.has_ended.then(|| wanted.digest.clone());
-            self.findings.lock().has_news_of_an_end |= ended.is_some() && ended != record.ended;
+            self.findings.lock().has_news_of_a_run |= ended.is_some() && ended != record.ended;
             record.ended = ended;
         }
         self.note_health(wanted, live, record).await;
@@ -275,6 +279,73 @@ impl Pass<'_> {
         (health, message)
     }
 
+    /// The health, reason and message of a workload that only seems healthy: its pods keep crashing, or its runs fail.
+    /// The pods are looked at once for each change of their Deployment's status.
+    async fn look_behind(
+        &self,
+        wanted: &Wanted,
+        live: &Live,
+        record: &mut ResourceRecord,
+        health: Health,
+    ) -> Option<(Health, String, String)> {
+        if let Some(run) = live.verdict.last_run {
+            let had_failed = record
+                .cause
+                .as_ref()
+                .is_some_and(|cause| cause.reason == Reason::RunFailed);
+            let has_failed = match run {
+                LastRun::UnderWay => had_failed,
+                // Kubernetes may note a run's end before its success.
+                LastRun::Failed(since) => match left_of(SETTLING, since) {
+                    Some(left) => {
+                        self.due(Instant::now() + left);
+                        had_failed
+                    }
+                    None => true,
+                },
+            };
+            return has_failed.then(|| {
+                (
+                    Health::Degraded,
+                    Reason::RunFailed.to_string(),
+                    "its last run failed; see its log".into(),
+                )
+            });
+        }
+
+        let known = record.digests.take();
+        let selector = running_pods::selector(wanted).filter(|_| health == Health::Healthy)?;
+        let is_same = record.health_status == Some(Health::Healthy)
+            && (record.status.is_none() || record.status == live.status);
+        if known.is_some() && is_same {
+            record.digests = known;
+            return None;
+        }
+        let found = match self
+            .cluster
+            .running_pods(&wanted.key.name.namespace, &selector)
+            .await
+        {
+            Ok(found) => found,
+            Err(problem) => {
+                self.findings.lock().unhealthy.push(problem);
+                return None;
+            }
+        };
+        record.digests = Some(found.digests);
+        let relapse = found.relapse?;
+        self.due(Instant::now() + relapse.left);
+        Some(if relapse.is_repeated {
+            (
+                Health::Degraded,
+                Reason::CrashLoopBackOff.to_string(),
+                relapse.message,
+            )
+        } else {
+            (Health::Progressing, String::new(), relapse.message)
+        })
+    }
+
     /// Enters the health of an object that exists, with the cause if it is not healthy.
     async fn note_health(&self, wanted: &Wanted, live: &Live, record: &mut ResourceRecord) {
         let verdict = &live.verdict;
@@ -298,6 +369,9 @@ impl Pass<'_> {
             }
             self.due(Instant::now() + pods::RECHECK_INTERVAL);
             self.findings.lock().pods.push(pods);
+        }
+        if let Some((seen, why, said)) = self.look_behind(wanted, live, record, health).await {
+            (health, reason, message) = (seen, why, said);
         }
         observe(record, Some(live), health);
         let cited = if reason.is_empty() {

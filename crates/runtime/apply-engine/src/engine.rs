@@ -264,7 +264,7 @@ impl Engine {
         if full && findings.is_delivered() {
             inventory.last_handled_reconcile_at = token;
         }
-        if findings.has_news_of_an_end {
+        if findings.has_news_of_a_run {
             // It may be given its time to live only once this is safe.
             cx.checkpoint().await?;
             cx.recheck_after(Duration::ZERO);

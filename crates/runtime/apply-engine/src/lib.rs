@@ -37,8 +37,10 @@ mod prune;
 mod records_by_plane;
 mod requests;
 mod run;
+mod running_pods;
 mod strategy;
 mod survey;
+mod task_runs;
 mod wanted;
 
 pub use causes::Trouble;

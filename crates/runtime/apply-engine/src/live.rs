@@ -106,6 +106,8 @@ pub struct Live {
     /// Whether it stays when it is not wanted any more.
     pub(crate) keep: bool,
     pub(crate) adopts: bool,
+    /// Whether it is a Job that runs once, in a wave. Once it runs, it is let run to its end.
+    pub(crate) is_hook: bool,
     /// Whether it has a time to live.
     pub(crate) expires: bool,
     /// Its replica count, if our manager sets that.
@@ -131,6 +133,11 @@ impl Versioned for Live {
 }
 
 impl Live {
+    /// Whether it is a Job with a pod that runs.
+    pub(crate) fn has_a_running_pod(&self) -> bool {
+        let status = self.status.as_ref().map(Json::value).unwrap_or_default();
+        !self.verdict.has_ended && status["ready"].as_i64() > Some(0)
+    }
     pub(crate) fn of(profile: &Profile, kind: &GroupKind, object: DynamicObject) -> Self {
         let meta = &object.metadata;
         let label = |key: &str| labels::get(&meta.labels, key);
@@ -161,6 +168,7 @@ impl Live {
             terminating: meta.deletion_timestamp.is_some(),
             keep: mark(labels::PRUNE) == Some("disabled") || project_namespace.is_some(),
             adopts: mark(labels::ADOPT) == Some("true"),
+            is_hook: mark(labels::ONCE) == Some("true") && mark(labels::WAVE).is_some(),
             expires: !object.data["spec"][TIME_TO_LIVE].is_null(),
             replicas: match fields {
                 Some(ours) if !ours["f:spec"]["f:replicas"].is_null() => {

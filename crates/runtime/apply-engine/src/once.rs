@@ -30,11 +30,7 @@ impl Pass<'_> {
             let Some(live) = live.filter(|live| !live.verdict.has_ended) else {
                 continue;
             };
-            if live
-                .status
-                .as_ref()
-                .is_some_and(|status| status.value()["ready"].as_i64() > Some(0))
-            {
+            if live.has_a_running_pod() {
                 return Err(Problem::progressing(
                     Reason::ResourceHealthProgressing,
                     format!("{} waits for {key} to end", wanted.key),

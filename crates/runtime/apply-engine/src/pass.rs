@@ -41,8 +41,8 @@ pub struct Findings {
     pub is_held: bool,
     /// What is asked for and not done, each as "object: why".
     pub ignored: Vec<String>,
-    /// Whether a record now says that something ran to its end.
-    pub has_news_of_an_end: bool,
+    /// Whether a record now says that something ran to its end, or that a hook has begun.
+    pub has_news_of_a_run: bool,
     pub pods: Vec<Arc<PodWatch>>,
     /// When something that was put off is due.
     pub due: Option<Instant>,

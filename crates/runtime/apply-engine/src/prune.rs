@@ -34,6 +34,13 @@ pub struct Pruning<'a> {
     pub is_moving: bool,
 }
 
+impl Pruning<'_> {
+    /// Whether an object is a hook that runs, of an owner that stays.
+    fn lets_end(&self, live: &Live) -> bool {
+        live.is_hook && live.has_a_running_pod() && !self.wanted.is_empty()
+    }
+}
+
 impl Cluster {
     /// Deletes an object that [`crate::Engine::look`] showed.
     pub async fn remove(&self, key: &ObjectKey, live: &Live) -> Result<(), Problem> {
@@ -62,6 +69,10 @@ impl Cluster {
             Err(failure) => Err(failure),
         }
     }
+}
+
+fn in_progress(key: &ObjectKey, what: &str) -> Problem {
+    Problem::progressing(Reason::PruneInProgress, format!("{key} {what}"))
 }
 
 impl Pass<'_> {
@@ -164,12 +175,7 @@ impl Pass<'_> {
         urgent: bool,
     ) -> (Option<Arc<Live>>, Result<(), Problem>) {
         self.read.follow(self.cluster.topics.object(key));
-        let waiting = |what: String| {
-            Err(Problem::progressing(
-                Reason::PruneInProgress,
-                format!("{key} {what}"),
-            ))
-        };
+        let waiting = |what: String| Err(in_progress(key, &what));
         let watch = self.cluster.watch(&key.kind, false);
         let mut live = watch.and_then(|watch| watch.get(&key.name));
         for attempt in 0..ATTEMPTS {
@@ -198,6 +204,9 @@ impl Pass<'_> {
                 Disposal::Wait => waiting("is being deleted".into()),
                 Disposal::HandOver(heir) if !urgent => {
                     waiting(format!("is waiting to be taken over by {heir}"))
+                }
+                _ if pruning.is_some_and(|pruning| pruning.lets_end(found)) => {
+                    waiting("runs to its end first".into())
                 }
                 _ if pruning.is_some_and(|pruning| pruning.graceful) && self.in_grace(key) => {
                     waiting("is about to be deleted".into())

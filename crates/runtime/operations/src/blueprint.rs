@@ -88,7 +88,7 @@ fn schedule() -> String {
 }
 
 impl Blueprint {
-    /// The Component first.
+    /// The Component first, and the Workload last: a hook or a canary must be in place before the image that needs it.
     pub fn manifests(&self, namespace: Option<&str>, project: &str) -> Result<Vec<Value>> {
         ensure!(
             self.image.is_some() != self.repo.is_some(),
@@ -137,8 +137,8 @@ impl Blueprint {
         });
         let objects = [
             Some(naming.component(kind, build)),
-            workload,
             Some(naming.object(kind, runnable)),
+            workload,
         ];
         Ok(objects.into_iter().flatten().collect())
     }

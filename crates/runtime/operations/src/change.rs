@@ -22,6 +22,9 @@ use crate::{
 /// The field manager of a person's writes.
 pub const MANAGER: &str = "pavane";
 
+/// The reasons under which the stable version serves, and takes a change of how it is operated.
+const HELD: [Reason; 2] = [Reason::RolloutAborted, Reason::HookFailed];
+
 /// An edit of one object, which can be shown before it is written.
 #[derive(Debug)]
 pub struct Change {
@@ -29,8 +32,8 @@ pub struct Change {
     /// `None` for a new object.
     old: Option<Value>,
     new: Value,
-    /// The reason that it ends with, if it is not meant to run.
-    rest: Option<String>,
+    /// The reasons with which it has ended as it was meant to, though it is not Ready.
+    rest: Vec<String>,
     /// The generation to wait for.
     generation: Option<i64>,
     /// The object as the server has stored it, or in a dry run would have.
@@ -42,9 +45,9 @@ pub struct Change {
 /// What became of a change that was followed.
 #[derive(Debug, PartialEq)]
 pub enum Outcome {
-    /// With the message of `Ready`.
+    /// With the message of `Ready`. A canary that pauses as planned counts too.
     Done(String),
-    /// Only an edit can help.
+    /// Only an edit can help, or somebody else has replaced the change.
     Stalled(Problem),
     /// With the last message.
     TimedOut(String),
@@ -60,7 +63,7 @@ pub fn set_state(
     let placed = which.get(plane, environment)?;
     let mut new = plane.placement(&placed)?;
     new.set_release_state(state);
-    Change::of(plane, Some(&placed), &new)
+    Ok(Change::of(plane, Some(&placed), &new)?.ending_with(&HELD))
 }
 
 /// Replaces a component's pods, and tries a failed hook again.
@@ -68,7 +71,7 @@ pub fn restart(plane: &ControlPlane, which: &Selector, environment: &str) -> Res
     let placed = which.get(plane, environment)?;
     let mut new = plane.placement(&placed)?;
     new.restart(k8s_openapi::jiff::Timestamp::now().to_string());
-    Change::of(plane, Some(&placed), &new)
+    Ok(Change::of(plane, Some(&placed), &new)?.ending_with(&[Reason::RolloutAborted]))
 }
 
 /// Sets the number of pods in one environment's own settings. `None` removes it there.
@@ -89,7 +92,7 @@ pub fn scale(
         "{placed} has an autoscaler, which decides; change application.scaling.hpa"
     );
     new.change_own_application(|own| own.replicas = replicas);
-    Change::of(plane, Some(&placed), &new)
+    Ok(Change::of(plane, Some(&placed), &new)?.ending_with(&HELD))
 }
 
 /// Sets a variable in one environment's own settings, so that the pods get exactly this text. `None` removes it there.
@@ -140,7 +143,6 @@ pub fn set_image(plane: &ControlPlane, component: &str, image: &str) -> Result<C
         plane,
         workload,
         json!({ "containers": { main: { "image": image } } }),
-        None,
     )
 }
 
@@ -148,6 +150,38 @@ pub fn set_image(plane: &ControlPlane, component: &str, image: &str) -> Result<C
 pub fn override_freeze(manifest: &mut Value, reason: &str) {
     manifest["metadata"]["annotations"][labels::FREEZE_OVERRIDE] =
         format!("{reason} ({})", api_types::now().0).into();
+}
+
+/// Fails if an object, as it is `now`, has lost a part of the change that made `written` of `old`.
+pub fn check_not_replaced(
+    old: Option<&Value>,
+    written: &Value,
+    now: &Value,
+) -> Result<(), Problem> {
+    let change = merge_patch(
+        old.map_or(&Value::Null, |old| &old["spec"]),
+        &written["spec"],
+    );
+    let mut again = now["spec"].clone();
+    json_patch::merge(&mut again, &change.unwrap_or(json!({})));
+    if again == now["spec"]
+        || now["metadata"]["generation"].as_i64() <= written["metadata"]["generation"].as_i64()
+    {
+        return Ok(());
+    }
+    let note = |key: &str| now["metadata"]["annotations"][key].as_str();
+    let message = match note(labels::ROLLED_BACK) {
+        Some(cause) => format!("it was rolled back: {cause}"),
+        None => format!(
+            "{} has replaced this change",
+            note(labels::CHANGED_BY).unwrap_or("somebody")
+        ),
+    };
+    let [kind, _, name] = crate::identity(now);
+    Err(Problem::stalled(
+        Reason::Superseded,
+        format!("{kind} {name}: {message}"),
+    ))
 }
 
 impl Change {
@@ -158,7 +192,7 @@ impl Change {
             about,
             old: None,
             new,
-            rest: None,
+            rest: Vec::new(),
             generation: None,
             written: None,
             consent: Consent::default(),
@@ -172,11 +206,8 @@ impl Change {
         wanted: &Placement,
     ) -> Result<Self> {
         let mut change = Self::creating(wanted.to_value())?;
-        change.rest = wanted
-            .release_state()
-            .check_active()
-            .err()
-            .map(|problem| problem.reason);
+        let stopped = wanted.release_state().check_active().err();
+        change.rest.extend(stopped.map(|problem| problem.reason));
         if let Some(current) = current {
             let stored = plane.placement(current)?;
             change.consent = Consent::for_change(&plane.read, current, &stored, wanted);
@@ -189,28 +220,22 @@ impl Change {
         Ok(change)
     }
 
-    /// A merge patch of the spec of an object that is stored. It may end with the reason `rest` in place of being Ready.
-    pub fn patching(
-        plane: &ControlPlane,
-        current: &Summary,
-        patch: Value,
-        rest: Option<Reason>,
-    ) -> Result<Self> {
+    /// A merge patch of the spec of an object that is stored.
+    pub fn patching(plane: &ControlPlane, current: &Summary, patch: Value) -> Result<Self> {
         let old = plane.manifest(current);
         let mut change = Self::creating(old.clone())?;
         json_patch::merge(&mut change.new["spec"], &patch);
         Ok(Self {
             generation: old["metadata"]["generation"].as_i64(),
             old: Some(old),
-            ..change.ending_with(rest)
+            ..change
         })
     }
 
-    pub(crate) fn ending_with(self, rest: Option<Reason>) -> Self {
-        Self {
-            rest: rest.map(|reason| reason.to_string()),
-            ..self
-        }
+    /// Lets it end with one of these reasons in place of being Ready.
+    pub(crate) fn ending_with(mut self, reasons: &[Reason]) -> Self {
+        self.rest.extend(reasons.iter().map(Reason::to_string));
+        self
     }
 
     /// Gives the reason with which it passes a freeze.
@@ -287,38 +312,67 @@ impl Change {
         mut progress: impl FnMut(&str),
     ) -> Outcome {
         let deadline = Instant::now() + timeout;
-        let mut last = String::new();
+        let mut last: Option<Problem> = None;
         loop {
-            let seen = plane.manifest(&self.about);
-            if let Some(now) = Summary::of_manifest(&seen)
-                && seen["metadata"]["generation"].as_i64() >= self.generation
-            {
-                match now.readiness() {
-                    Err(problem)
-                        if problem.remedy == Remedy::Edit
-                            && Some(&problem.reason) != self.rest.as_ref() =>
+            match self.look(plane) {
+                Some(Ok(outcome)) => return outcome,
+                Some(Err(problem)) => {
+                    if last
+                        .as_ref()
+                        .is_none_or(|last| last.message != problem.message)
                     {
-                        return Outcome::Stalled(problem);
+                        progress(&problem.message);
                     }
-                    Err(problem) if Some(&problem.reason) != self.rest.as_ref() => {
-                        if problem.message != last {
-                            progress(&problem.message);
-                        }
-                        last = problem.message;
-                    }
-                    _ => {
-                        return Outcome::Done(
-                            now.ready.map(|ready| ready.message).unwrap_or_default(),
-                        );
-                    }
+                    last = Some(problem);
                 }
+                None => {}
             }
             if tokio::time::timeout_at(deadline, plane.change())
                 .await
                 .is_err()
             {
-                return Outcome::TimedOut(last);
+                return match last {
+                    Some(problem) if problem.is_a_pause() => Outcome::Done(problem.message),
+                    last => {
+                        Outcome::TimedOut(last.map(|problem| problem.message).unwrap_or_default())
+                    }
+                };
             }
         }
+    }
+
+    /// Its outcome, or what it waits for. `None` until the cache has seen it.
+    fn look(&self, plane: &ControlPlane) -> Option<Result<Outcome, Problem>> {
+        let seen = plane.manifest(&self.about);
+        let now = Summary::of_manifest(&seen)
+            .filter(|_| seen["metadata"]["generation"].as_i64() >= self.generation)?;
+        if let Some(written) = &self.written
+            && let Err(problem) = check_not_replaced(self.old.as_ref(), written, &seen)
+        {
+            return Some(Ok(Outcome::Stalled(problem)));
+        }
+        let is_an_abort = self.new["spec"]["command"]["action"] == "Abort";
+        Some(match now.readiness() {
+            Ok(()) if is_an_abort => {
+                let message = "the rollout ended before the abort; pavane status shows what serves";
+                Ok(Outcome::Stalled(Problem::stalled(
+                    Reason::RolloutComplete,
+                    message,
+                )))
+            }
+            Err(problem)
+                if !self.rest.contains(&problem.reason)
+                    && problem.reason != Reason::AwaitingAdvance =>
+            {
+                if problem.remedy == Remedy::Edit {
+                    Ok(Outcome::Stalled(problem))
+                } else {
+                    Err(problem)
+                }
+            }
+            _ => Ok(Outcome::Done(
+                now.ready.map(|ready| ready.message).unwrap_or_default(),
+            )),
+        })
     }
 }

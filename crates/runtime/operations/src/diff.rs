@@ -105,7 +105,7 @@ pub fn foresee(stored: Vec<Value>, manifests: Vec<Value>, prune: Option<&Bounds>
         .collect();
     for kind in [Kind::Release, Kind::Deployment, Kind::Endpoint] {
         for owner in store.summaries(kind) {
-            if digest_of(&before, &owner) != digest_of(&after, &owner) {
+            if before.digests.get(&key(&owner)) != after.digests.get(&key(&owner)) {
                 components.push((owner.namespace.clone(), owner.lineage.component_scope()));
             }
         }
@@ -199,10 +199,6 @@ fn mask(old: &mut Option<Value>, new: &mut Option<Value>) {
             .into();
         }
     }
-}
-
-fn digest_of<'a>(rendering: &'a Rendering, owner: &Summary) -> Option<&'a str> {
-    Some(&rendering.outcomes.get(&key(owner))?.digest)
 }
 
 /// The objects on the planes that differ. `consent` is told of each that goes.

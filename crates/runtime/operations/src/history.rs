@@ -1,105 +1,153 @@
-//! The revisions that became Ready in an environment, and the way back to one.
+//! The versions that an environment has had, and the way back to one.
 
-use anyhow::{Context, Result, anyhow};
-use api_types::{GroupValues, Kind, PinnedGroup, Runnable, decode, labels};
+use anyhow::{Context, Result};
+use api_types::{
+    Fate, GroupValues, Kind, PinnedGroup, Problem, Reason, Runnable, Version, WorkloadSpec, decode,
+    labels,
+};
 use hierarchy::{Pins, Summary};
 use k8s_openapi::{api::apps::v1::ControllerRevision, apimachinery::pkg::apis::meta::v1::Time};
 use kube::{Api, api::ListParams};
-use serde_json::Value;
+use plan::{Placement, revisions, versions::Timeline};
 
 use crate::{Change, ControlPlane, Selector, refused};
 
-/// One revision, as it is shown.
+/// One revision, as it is shown, or a version that was turned down before it had one.
 #[derive(Debug, serde::Serialize, schemars::JsonSchema)]
 pub struct Revision {
-    pub revision: i64,
+    pub revision: Option<i64>,
     /// Whether it is the newest one that has the spec and the values of now.
     pub current: bool,
+    /// What became of its version.
+    pub fate: Fate,
+    /// Why its hook failed, or why it was aborted or rolled back.
+    pub cause: Option<String>,
     pub time: Option<Time>,
     pub author: Option<String>,
     pub approver: Option<String>,
     /// A Binding's main image, or a Deployment's artifact.
     pub runs: Option<String>,
+    /// The digest of that image.
+    pub digest: Option<String>,
 }
 
-struct Data {
-    spec: Value,
-    values: GroupValues,
-}
-
+/// The revisions of a Binding or a Deployment.
 struct Stored {
-    object: ControllerRevision,
-    data: Data,
-    /// Whether it has the spec and the values of now.
-    is_now: bool,
+    now: Placement,
+    /// The oldest first.
+    all: Vec<revisions::Revision>,
+    timeline: Timeline<i64>,
+    /// The newest revision that has the spec and the values of now, with its version.
+    current: Option<(i64, i64)>,
 }
 
-/// The oldest first.
-async fn stored(plane: &ControlPlane, of: &Summary) -> Result<Vec<Stored>> {
-    let api = Api::<ControllerRevision>::namespaced(plane.client.clone(), &of.namespace);
-    let own = ListParams::default().labels(&format!("{}={}", labels::REVISION_OF, of.uid));
-    let mut found = api.list(&own).await.map_err(refused)?.items;
-    found.sort_by_key(|revision| revision.revision);
-    let now = plane.placement(of)?;
-    let environment = plane.read.environment_name(&of.lineage.environment);
-    let read = |object: ControllerRevision| {
-        let stored = object.data.as_ref().map_or(&Value::Null, |data| &data.0);
-        let data = Data {
-            spec: plan::upgrade::revision_spec(stored, &now),
-            values: decode(&stored["values"]).unwrap_or_default(),
+impl Stored {
+    async fn read(plane: &ControlPlane, of: &Summary) -> Result<Self> {
+        let api = Api::<ControllerRevision>::namespaced(plane.client.clone(), &of.namespace);
+        let own = ListParams::default().labels(&format!("{}={}", labels::REVISION_OF, of.uid));
+        let now = plane.placement(of)?;
+        let all = revisions::Revision::read_all(&now, api.list(&own).await.map_err(refused)?);
+        let timeline = revisions::timeline(&now, &all, |one, other| {
+            one.has_spec_of(&other.restored) && one.values == other.values
+        });
+
+        let environment = plane.read.environment_name(&of.lineage.environment);
+        let running = now.as_it_runs();
+        let is_now = |revision: &revisions::Revision| {
+            let names = revision.values.keys().map(String::as_str);
+            let groups = plane
+                .read
+                .groups(&of.lineage.project, &environment, names, now.pins());
+            // A value that is not in use may have changed since, which makes no revision.
+            let is_running = of.readiness().is_ok()
+                && now
+                    .revision()
+                    .is_some_and(|kept| kept.number == revision.number);
+            revision.has_spec_of(&running) && (groups.values() == revision.values || is_running)
         };
-        let groups = plane.read.groups(
-            &of.lineage.project,
-            &environment,
-            data.values.keys().map(String::as_str),
-            now.pins(),
-        );
-        // A value that is not in use may have changed since, which makes no revision.
-        let is_running = of.readiness().is_ok()
-            && now
-                .revision()
-                .is_some_and(|kept| kept.number == object.revision);
-        // It is read as its kind first, since the server stores 0.0 as 0.
-        let is_same = now
-            .at_revision(&data.spec, Pins::new())
-            .is_ok_and(|then| then.as_revision() == now.as_revision());
-        Stored {
-            is_now: is_same && (groups.values() == data.values || is_running),
-            object,
-            data,
+        let current = all
+            .iter()
+            .rposition(is_now)
+            .map(|index| timeline.revisions[index]);
+        Ok(Self {
+            now,
+            all,
+            timeline,
+            current,
+        })
+    }
+
+    /// A revision of this `version`, as it is shown.
+    fn show(&self, revision: &revisions::Revision, version: i64) -> Revision {
+        let record = &self.now.running().record;
+        let entry = record
+            .versions
+            .iter()
+            .find(|entry| entry.revision == Some(revision.number));
+        let fate = match entry {
+            Some(entry) if entry.fate.is_running() || entry.fate.is_turned_down() => entry.fate,
+            _ if self.timeline.turned_down.contains(&revision.number)
+                && self.timeline.is_turned_down(&version) =>
+            {
+                Fate::RolledBack
+            }
+            _ => Fate::Replaced,
+        };
+        let person = |key| labels::get(&revision.metadata.annotations, key).map(String::from);
+        let runs = revision.restored.runs();
+        Revision {
+            revision: Some(revision.number),
+            current: self
+                .current
+                .is_some_and(|(number, _)| number == revision.number),
+            fate,
+            cause: entry.and_then(|entry| entry.cause.clone()),
+            time: revision.metadata.creation_timestamp.clone(),
+            author: person(labels::CHANGED_BY),
+            approver: person(labels::APPROVED_BY),
+            runs: runs.map(String::from),
+            digest: runs
+                .and_then(|runs| revision.restored.pinned_images().get(runs))
+                .cloned(),
         }
-    };
-    Ok(found.into_iter().map(read).collect())
+    }
 }
 
-/// The oldest first.
+fn never_ready(version: &Version) -> Revision {
+    Revision {
+        revision: None,
+        current: false,
+        fate: version.fate,
+        cause: version.cause.clone(),
+        time: None,
+        author: version.author.clone(),
+        approver: None,
+        runs: version.image.clone(),
+        digest: None,
+    }
+}
+
+/// The revisions, the oldest first, and then the versions that were turned down before they became Ready.
 pub async fn history(
     plane: &ControlPlane,
     which: &Selector,
     environment: &str,
 ) -> Result<Vec<Revision>> {
-    let placed = which.get(plane, environment)?;
-    let now = plane.placement(&placed)?;
-    let found = stored(plane, &placed).await?;
-    let current = found.iter().rposition(|stored| stored.is_now);
-    let revision = |(index, Stored { object, data, .. }): (usize, Stored)| {
-        let person = |key| labels::get(&object.metadata.annotations, key).map(String::from);
-        Revision {
-            revision: object.revision,
-            current: current == Some(index),
-            time: object.metadata.creation_timestamp.clone(),
-            author: person(labels::CHANGED_BY),
-            approver: person(labels::APPROVED_BY),
-            runs: now
-                .at_revision(&data.spec, Pins::new())
-                .ok()
-                .and_then(|then| then.runs().map(String::from)),
-        }
-    };
-    Ok(found.into_iter().enumerate().map(revision).collect())
+    let stored = Stored::read(plane, &*which.get(plane, environment)?).await?;
+    let revisions = stored.all.iter().zip(&stored.timeline.revisions);
+    let mut shown: Vec<Revision> = revisions
+        .map(|(revision, (_, version))| stored.show(revision, *version))
+        .collect();
+    let versions = stored.now.running().record.versions.iter();
+    shown.extend(
+        versions
+            .filter(|version| version.revision.is_none() && version.fate.is_turned_down())
+            .map(never_ready),
+    );
+    Ok(shown)
 }
 
-/// Goes back to the revision `to`, or to the newest that differs from what is there now.
+/// Goes back to the revision `to`, or to the newest that differs from what is there now and was not rolled back.
 pub async fn rollback(
     plane: &ControlPlane,
     which: &Selector,
@@ -107,22 +155,40 @@ pub async fn rollback(
     to: Option<i64>,
 ) -> Result<Change> {
     let placed = which.get(plane, environment)?;
-    let is_meant =
-        |stored: &Stored| to.map_or(!stored.is_now, |number| stored.object.revision == number);
-    let Stored { data, .. } = stored(plane, &placed)
-        .await?
+    let Stored {
+        now,
+        all,
+        mut timeline,
+        current,
+    } = Stored::read(plane, &placed).await?;
+    let own = current.map_or(0, |(_, version)| version);
+    let (number, version) = *match to {
+        Some(number) => {
+            let found = timeline.revisions.iter().find(|(other, _)| *other == number);
+            found.with_context(|| format!("{placed} has no revision {number}; pavane history lists those that it has"))?
+        }
+        None => timeline.way_back(&own).with_context(|| {
+            format!("{placed} has no other revision that was not rolled back; pavane history lists them, and --to names one")
+        })?,
+    };
+    timeline.go_back(&own, &version);
+    let revision = all
         .into_iter()
-        .rfind(is_meant)
-        .with_context(|| {
-            let which = to.map_or("no other revision".into(), |number| {
-                format!("no revision {number}")
-            });
-            format!("{placed} has {which}; pavane history lists those that it has")
-        })?;
-    let restored = plane
-        .placement(&placed)?
-        .at_revision(&data.spec, pins_for(plane, &placed, data.values));
-    let mut restored = restored.map_err(|cause| anyhow!("the revision can't be read: {cause}"))?;
+        .find(|revision| revision.number == number)
+        .context("the revision is gone")?;
+    let mut restored = if version == own {
+        now
+    } else {
+        revision.restored
+    };
+    if version != own {
+        revisions::mark_rollback(
+            &mut restored,
+            pins_for(plane, &placed, revision.values),
+            &timeline,
+        );
+        restored.set_annotation(labels::ROLLED_BACK, None);
+    }
     // Otherwise its maker would put the Workload's version back at once.
     let makers = plane.parts(&*which.component(plane)?, &Kind::RUNNABLES);
     if let Some(maker) = makers
@@ -131,11 +197,41 @@ pub async fn rollback(
     {
         let runnable: Runnable =
             decode(&plane.manifest(maker)["spec"]).map_err(anyhow::Error::msg)?;
-        let digest = plan::workload_of(&plane.read, &runnable)
-            .map(|workload| workload.spec.template.digest());
-        restored.annotate(labels::PINNED, digest.unwrap_or_default());
+        let workload = plan::workload_of(&plane.read, &runnable);
+        restored.annotate(
+            labels::PINNED,
+            workload
+                .map(|workload| workload.spec.template.digest())
+                .unwrap_or_default(),
+        );
     }
     Change::of(plane, Some(&placed), &restored)
+}
+
+/// Fails if a rollback keeps a Binding on another version than its Workload's.
+pub fn check_not_pinned(plane: &ControlPlane, workload: &Summary) -> Result<(), Problem> {
+    let wanted = plane
+        .read
+        .full_object::<WorkloadSpec>(workload)
+        .unwrap_or_default()
+        .spec
+        .template
+        .clone();
+    for placed in plane
+        .read
+        .summaries_of(&Kind::BINDINGS, &workload.lineage.component_scope())
+    {
+        if let Some(Placement::Binding(binding)) = Placement::of(&plane.read, &placed)
+            && labels::get(&binding.metadata.annotations, labels::PINNED) == Some(&wanted.digest())
+            && binding.common.workload_spec != wanted
+        {
+            let message = format!(
+                "{placed} was rolled back from {workload} as it is; change that, or name its revision with pavane rollback --to"
+            );
+            return Err(Problem::stalled(Reason::Pinned, message));
+        }
+    }
+    Ok(())
 }
 
 /// A pin for each group whose values are not those that a revision ran with.

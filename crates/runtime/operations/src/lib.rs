@@ -12,12 +12,14 @@ mod build;
 mod caveats;
 mod change;
 pub mod check;
+mod co_owners;
 mod consent;
 mod control_plane;
 mod diff;
 mod errors;
 mod events;
 mod history;
+mod lag;
 pub mod logs;
 mod masks;
 pub mod migration;
@@ -43,14 +45,16 @@ pub use access_filter::AccessFilter;
 pub use blueprint::Blueprint;
 pub use build::{build, builds, is_running};
 pub use change::{
-    Change, MANAGER, Outcome, override_freeze, restart, scale, set_image, set_state, set_variable,
+    Change, MANAGER, Outcome, check_not_replaced, override_freeze, restart, scale, set_image,
+    set_state, set_variable,
 };
+pub use co_owners::as_applied;
 pub use consent::Consent;
 pub use control_plane::{ControlPlane, Update, identity};
 pub use diff::{Diff, Difference, diff, foresee};
 pub use errors::{Refused, Unknown, call, refused};
 pub use events::{Event, events};
-pub use history::{Revision, history, rollback};
+pub use history::{Revision, check_not_pinned, history, rollback};
 pub use masks::Masks;
 pub use naming::Naming;
 pub use offline::{Delivered, Offline, Rendering};

@@ -6,7 +6,7 @@ use api_types::*;
 use apply_engine::{preview, profiles};
 use hierarchy::Summary;
 use kube_cache::{Reader, Store};
-use plan::{Placement, promotion, upgrade};
+use plan::{Horizon, Placement, promotion, upgrade};
 use serde_json::Value;
 
 use crate::{identity, suggestion};
@@ -16,8 +16,6 @@ use crate::{identity, suggestion};
 pub struct Delivered {
     pub environment: String,
     pub objects: Vec<Value>,
-    /// What a Deployment's or Endpoint's status says once it has taken this up.
-    pub digest: String,
 }
 
 /// What the controllers would put on the planes.
@@ -25,6 +23,8 @@ pub struct Delivered {
 pub struct Rendering {
     /// By the owner's kind, namespace and name.
     pub outcomes: BTreeMap<[String; 3], Delivered>,
+    /// A hash of each owner's objects, and of each Binding's. A status has it once its controller has taken them up.
+    pub digests: BTreeMap<[String; 3], String>,
     /// Each with the object that it is of.
     pub problems: Vec<([String; 3], Problem)>,
     pub warnings: Vec<([String; 3], String)>,
@@ -141,7 +141,15 @@ impl Offline {
 
     fn bind<S: RunnableSpec>(&mut self) {
         self.each::<S>(|offline, read, summary, object| {
-            let binding = plan::binding_of(read, object)?.to_value();
+            let mut binding = plan::binding_of(read, object)?;
+            if let Some(stored) = read.get::<S::Binding>(object.name()) {
+                binding.status = stored.status.clone();
+                binding.metadata.generation = stored
+                    .metadata
+                    .generation
+                    .map(|generation| generation + i64::from(stored.spec != binding.spec));
+            }
+            let binding = binding.to_value();
             offline.warn(summary, validation::port_cautions(&binding["spec"]));
             offline.put(binding);
             Ok(())
@@ -168,9 +176,11 @@ impl Offline {
                 return Ok(());
             }
             // What is shown is where a change ends, and not its canary's first step.
-            let mut binding = binding.clone();
-            binding.status.details.revision = None;
-            let plan = plan::release_of(read, &binding, current.as_deref())?;
+            let plan = plan::release_at(read, binding, current.as_deref(), Horizon::End)?;
+            offline
+                .rendering
+                .digests
+                .extend(plan.digest.map(|digest| (key(summary), digest)));
             if let Some(release) = plan.release {
                 offline.put(release.to_value());
             }
@@ -207,9 +217,11 @@ impl Offline {
             Delivered {
                 environment: owner.lineage.environment.clone(),
                 objects,
-                digest: desired_state.digest(),
             },
         );
+        self.rendering
+            .digests
+            .insert(key(owner), desired_state.digest());
         Ok(())
     }
 
@@ -259,7 +271,16 @@ impl Offline {
         self.each::<ResourceSpec>(|offline, read, _, resource| {
             let mut provisioned = resource.clone();
             let environments = plan::resource::environments(read, resource);
+            let stored = |name: &String| {
+                resource
+                    .status
+                    .details
+                    .instances
+                    .iter()
+                    .find(|stored| stored.environment == *name)
+            };
             let instance = |name: &String| ResourceInstance {
+                data_id: stored(name).and_then(|stored| stored.data_id.clone()),
                 environment: name.clone(),
                 provisioned: true,
                 cause: None,
@@ -285,7 +306,6 @@ impl Offline {
         self.each::<DeploymentSpec>(|offline, read, summary, deployment| {
             // What is shown is where a change ends, and not its canary's first step.
             let mut settled = deployment.clone();
-            settled.status.details.running.revision = None;
             settled.status.details.trial = None;
             offline.put(settled.to_value());
             let plan = plan::DeploymentPlan::resolve(read, &Default::default(), summary, &settled)?;
@@ -293,7 +313,7 @@ impl Offline {
                 desired_state,
                 notes,
                 ..
-            } = plan.next_state(read, false)?;
+            } = plan.state_at(read, false, Horizon::End, &mut None)?;
             let wanted = plan.endpoints(read)?;
             for old in plan.stale_endpoints(read, &wanted) {
                 let mut going = Endpoint::clone(&old);

@@ -1,5 +1,6 @@
 //! Work in a component's pods. It is done with the caller's own client for the plane, so `access` limits it.
 
+use render::canary::pod_template;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -12,10 +13,7 @@ use kube::{
 use kube_cache::watch;
 use serde_json::{Value, json};
 
-use crate::{
-    ControlPlane, Selector, refused, rights,
-    variables::{Rendered, pod_template},
-};
+use crate::{ControlPlane, Selector, refused, rights, variables::Rendered};
 
 const POLL: Duration = Duration::from_millis(300);
 /// How long a finished run stays, for its log.

@@ -83,7 +83,7 @@ pub fn request(
     };
     Ok(
         Change::creating(Promotion::new(plane.read.namespace(), &name, spec).to_value())?
-            .ending_with(Some(Reason::ApprovalRequired)),
+            .ending_with(&[Reason::ApprovalRequired]),
     )
 }
 
@@ -134,7 +134,7 @@ pub fn decide(
         Reason::Frozen
     };
     Ok((
-        Change::patching(plane, &summary, decision, Some(rest))?,
+        Change::patching(plane, &summary, decision)?.ending_with(&[rest]),
         state.items.iter().filter_map(effect).collect(),
     ))
 }

@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
-use api_types::{Kind, Reason, Rollout, RolloutAction, RolloutCommand, RolloutPhase, RolloutSpec};
+use api_types::{
+    Fate, Kind, Reason, Rollout, RolloutAction, RolloutCommand, RolloutPhase, RolloutSpec,
+};
 use serde_json::json;
 
 use crate::{Change, ControlPlane, Selector};
@@ -26,44 +28,19 @@ fn find(plane: &ControlPlane, which: &Selector, environment: &str) -> Result<Arc
     found.with_context(|| format!("{placed} has no Rollout; application.rollout gives it one"))
 }
 
-fn phase(rollout: &Rollout) -> RolloutPhase {
-    let stored = rollout
-        .status
-        .details
-        .of_attempt(rollout.spec.attempt)
-        .phase;
-    rollout
-        .spec
-        .candidate
-        .as_ref()
-        .and(stored)
-        .unwrap_or(RolloutPhase::Complete)
-}
-
 /// Where a component's canary stands in an environment.
 pub fn progress(plane: &ControlPlane, which: &Selector, environment: &str) -> Result<Progress> {
     let rollout = find(plane, which, environment)?;
+    let candidate = rollout.spec.candidate.as_ref();
     Ok(Progress {
-        phase: phase(&rollout),
-        candidate: rollout
-            .spec
-            .candidate
-            .as_ref()
-            .map(|candidate| candidate.image.clone()),
-        weight: if rollout.spec.candidate.is_some() {
-            rollout
-                .status
-                .details
-                .of_attempt(rollout.spec.attempt)
-                .weight
-        } else {
-            None
-        },
+        phase: rollout.phase(),
+        candidate: candidate.map(|candidate| candidate.image.clone()),
+        weight: candidate.and(rollout.state().weight),
         message: rollout.ready().map(|ready| ready.message.clone()),
     })
 }
 
-/// The change that advances or aborts a canary.
+/// The change that advances, aborts or retries a canary.
 pub fn command(
     plane: &ControlPlane,
     which: &Selector,
@@ -72,12 +49,25 @@ pub fn command(
 ) -> Result<Change> {
     let rollout = find(plane, which, environment)?;
     let spec = &rollout.spec;
-    let phase = phase(&rollout);
-    ensure!(
-        phase == RolloutPhase::Progressing,
-        "the Rollout is {phase:?}; pavane rollback goes back, and pavane restart tries an aborted one again"
-    );
-    let step = rollout.status.details.of_attempt(spec.attempt).step;
+    let phase = rollout.phase();
+    let step = rollout.state().step;
+    if action == RolloutAction::Retry {
+        let placement = plane.placement(&*which.get(plane, environment)?)?;
+        let is_aborted = placement
+            .running()
+            .record
+            .asked()
+            .is_some_and(|asked| asked.fate == Fate::Aborted);
+        ensure!(
+            is_aborted || phase == RolloutPhase::Aborted,
+            "the Rollout is {phase:?}, and only an aborted version is tried again"
+        );
+    } else {
+        ensure!(
+            phase == RolloutPhase::Progressing,
+            "the Rollout is {phase:?}; pavane rollback goes back, and pavane rollout retry tries an aborted one again"
+        );
+    }
     let is_paused = spec
         .steps
         .get(step.unwrap_or_default() as usize)
@@ -86,16 +76,13 @@ pub fn command(
         is_paused || action != RolloutAction::Advance,
         "it is at no pause; --skip-steps skips all that is left, analyses too"
     );
-    let rest = if action == RolloutAction::Abort {
-        Reason::RolloutAborted
-    } else {
-        Reason::RolloutInProgress
+    let rest: &[Reason] = match action {
+        RolloutAction::Abort => &[Reason::RolloutAborted],
+        _ => &[Reason::RolloutInProgress, Reason::RolloutPaused],
     };
     let patch = json!({ "command": RolloutCommand { action, attempt: spec.attempt, step } });
-    Change::patching(
-        plane,
-        &*plane.named(Kind::Rollout, rollout.name())?,
-        patch,
-        Some(rest),
+    Ok(
+        Change::patching(plane, &*plane.named(Kind::Rollout, rollout.name())?, patch)?
+            .ending_with(rest),
     )
 }

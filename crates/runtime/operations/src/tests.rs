@@ -194,6 +194,53 @@ async fn a_rollback_goes_to_the_newest_revision_that_differs() {
     assert!(rollback(&plane, &cart(), "staging", Some(9)).await.is_err());
 }
 
+#[tokio::test]
+async fn in_a_history_of_format_2_a_return_marks_what_it_left_and_a_scale_is_no_version() {
+    let revision = |(number, (image, replicas)): (i64, (&str, i32))| {
+        let spec = with(
+            binding("cart", "staging", image),
+            &format!("spec: {{application: {{replicas: {replicas}}}}}"),
+        )["spec"]
+            .take();
+        let body = json!({ "revision": number, "data": { "spec": spec } }).to_string();
+        object(
+            "apps/v1",
+            "ControllerRevision",
+            &format!("r{number}"),
+            &body,
+        )
+    };
+    let past = [
+        ("cart:0", 1),
+        ("cart:1", 1),
+        ("cart:bad", 1),
+        ("cart:1", 1),
+        ("cart:1", 5),
+    ];
+    let now = with(
+        running("staging", "cart:1"),
+        "spec: {application: {replicas: 5}}",
+    );
+    let (_, plane) = watch((1..).zip(past).map(revision).chain([now])).await;
+    let listed = history(&plane, &cart(), "staging").await.unwrap();
+    assert_eq!(
+        (listed.len(), listed[2].fate),
+        (5, api_types::Fate::RolledBack)
+    );
+    let [_, after] = rollback(&plane, &cart(), "staging", None)
+        .await
+        .unwrap()
+        .specs();
+    let spec = &after.unwrap()["spec"];
+    assert_eq!(
+        json!([
+            spec["workloadSpec"]["containers"]["main"]["image"],
+            spec["application"]["replicas"]
+        ]),
+        json!(["cart:0", 5])
+    );
+}
+
 #[tokio::test(start_paused = true)]
 async fn a_change_is_done_only_in_the_state_that_it_asked_for() {
     let (_, plane) = watch([reporting(

@@ -6,6 +6,7 @@ use anyhow::{Context, Result};
 use api_types::{EnvVar, ProjectSpec, items, names, text};
 use hierarchy::Summary;
 use plan::Effective;
+use render::canary::pod_template;
 use serde_json::{Value, json};
 
 use crate::{ControlPlane, Offline, Selector, offline::key};
@@ -234,13 +235,6 @@ impl Rendered {
             .filter(|variable| !variable.name.starts_with(render::SECRET_PART))
             .collect())
     }
-}
-
-/// Of a Deployment or a CronJob.
-pub(crate) fn pod_template(workload: &Value) -> &Value {
-    workload
-        .pointer("/spec/jobTemplate/spec/template")
-        .unwrap_or(&workload["spec"]["template"])
 }
 
 /// By name.

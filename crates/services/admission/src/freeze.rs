@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use api_types::{
-    EnvironmentSpec, GroupValues, Kind, Problem, Reason, decode,
+    EnvironmentSpec, Kind, Problem, Reason,
     labels::{self, FREEZE_OVERRIDE},
     text,
 };
@@ -11,7 +11,7 @@ use controller_runtime::Writer;
 use hierarchy::Scope;
 use k8s_openapi::api::apps::v1::ControllerRevision;
 use kube::{Api, api::ListParams};
-use plan::Placement;
+use plan::{Placement, revisions::Revision};
 use validation::freeze::{self, OVERRIDE};
 
 use crate::{
@@ -46,22 +46,20 @@ async fn goes_back(review: &Review, write: &Writer) -> Result<bool, Problem> {
     let revisions =
         Api::<ControllerRevision>::namespaced(write.client.clone(), review.read.namespace());
     let revisions = Writer::call("list the revisions", revisions.list(&own)).await?;
-    Ok(revisions
-        .iter()
-        .filter_map(|revision| revision.data.as_ref())
-        .any(|data| {
-            let values: GroupValues = decode(&data.0["values"]).unwrap_or_default();
-            let restored = now.at_revision(
-                &plan::upgrade::revision_spec(&data.0, &now),
-                wanted.pins().clone(),
-            );
+    Ok(Revision::read_all(&now, revisions).into_iter().any(
+        |Revision {
+             mut restored,
+             values,
+             ..
+         }| {
+            restored.set_pins(wanted.pins().clone());
             wanted
                 .pins()
                 .iter()
                 .all(|(name, pin)| values.get(name) == Some(&pin.configurations))
-                && restored
-                    .is_ok_and(|restored| restored.to_value()["spec"] == wanted.to_value()["spec"])
-        }))
+                && restored.to_value()["spec"] == wanted.to_value()["spec"]
+        },
+    ))
 }
 
 /// Refuses a request that a freeze holds.

@@ -94,6 +94,12 @@ fn new_faults(read: &Reader, old: Option<&Version>, new: &Version) -> Vec<Proble
             (&old.summary, &old.manifest),
             (&new.summary, &new.manifest),
         ));
+        // While something of the component is not Ready, the larger size may be what its claim has never got.
+        let placements =
+            read.summaries_of(&Kind::PLACEMENTS, &new.summary.lineage.component_scope());
+        if placements.iter().all(|placed| placed.readiness().is_ok()) {
+            problems.extend(validation::shrinking(&old.manifest, &new.manifest));
+        }
     }
     problems
 }

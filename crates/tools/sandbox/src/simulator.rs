@@ -121,11 +121,15 @@ fn pod_status(pod: &Value) -> Value {
     let time = now();
     let build = SimulatedBuild::of_pod(pod);
     let ends = pod["spec"]["restartPolicy"] != "Always"
-        && build.as_ref().is_none_or(|build| build.end().is_some());
+        && build.as_ref().is_none_or(|build| build.end().is_some())
+        && !pod["spec"]["containers"][0]["image"]
+            .as_str()
+            .is_some_and(|image| image.contains("hold-run"));
     let ended = |code: i32| json!({ "terminated": { "exitCode": code, "reason": if code == 0 { "Completed" } else { "Error" }, "message": "simulated", "finishedAt": time } });
     let status = |container: &Value, ends: bool| {
         let image = container["image"].as_str().unwrap_or_default();
         let crashes = image.contains("fail-crash")
+            || image.contains(if ends { "fail-run" } else { "fail-serve" })
             || build
                 .as_ref()
                 .is_some_and(|build| build.end() == Some(false));

@@ -228,3 +228,27 @@ model! {
         pub environments: Vec<String>,
     }
 }
+
+impl Application {
+    /// Takes the settings of `other` that say how a version is operated, and are no part of it.
+    pub fn operate_like(&mut self, other: &Self) {
+        self.replicas = other.replicas;
+        self.scaling.clone_from(&other.scaling);
+        self.availability.clone_from(&other.availability);
+        self.rollout.clone_from(&other.rollout);
+        self.domains.clone_from(&other.domains);
+        self.task.get_or_insert_default().disabled =
+            other.task.as_ref().and_then(|task| task.disabled);
+        self.task.take_if(|task| *task == Task::default());
+        for volume in &mut self.volumes {
+            if let Some(theirs) = other
+                .volumes
+                .iter()
+                .find(|theirs| theirs.name == volume.name)
+            {
+                volume.size.clone_from(&theirs.size);
+                volume.deletion_policy = theirs.deletion_policy;
+            }
+        }
+    }
+}

@@ -3,8 +3,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 
 use super::{
-    Allowance, Application, EndpointType, Owner, PinnedGroup, ServiceApi, WorkloadTemplate,
-    default_name,
+    Allowance, Application, EndpointType, Owner, PinnedGroup, ReleaseResource, ServiceApi,
+    VersionRecord, WorkloadTemplate, default_name,
 };
 use crate::{Json, Reason, Spec};
 
@@ -139,6 +139,8 @@ model! {
         pub revision_history_limit: Option<i32>,
         /// ConfigurationGroups' values that a rollback restored, by the group's name. Each goes when that group next changes here.
         pub pinned_groups: BTreeMap<String, PinnedGroup>,
+        /// The digests that a promotion or a rollback carried, by the image's name. The pods pull exactly those.
+        pub pinned_images: BTreeMap<String, String>,
         /// A new value replaces the pods, and tries a failed hook again.
         pub restarted_at: Option<String>,
     }
@@ -180,7 +182,7 @@ model! {
 
     /// What runs in one environment.
     pub struct Running {
-        /// The main container's image.
+        /// The main image of the version that serves.
         pub image: Option<String>,
         /// The widest address of the first endpoint that has one.
         pub address: Option<String>,
@@ -188,8 +190,12 @@ model! {
         pub endpoints: Vec<EndpointStatus>,
         /// The newest spec that became Ready, and is kept for rollbacks.
         pub revision: Option<KeptRevision>,
-        /// The last 100 hooks that have run here, by their Jobs' names. None of them runs again.
-        pub hooks_run: Vec<String>,
+        #[serde(flatten)]
+        pub record: VersionRecord,
+        /// A hash of the objects that the conditions speak of.
+        pub rendered_digest: Option<String>,
+        /// The objects of the stable version, while it is undeployed and another version waits or was aborted.
+        pub parked: Vec<ReleaseResource>,
         /// The hosts under which OpenChoreo served it. They answer beside its own until `pavane migrate --finish`.
         pub former_hosts: Vec<FormerHost>,
         /// The Resources that it connects to, with those of an earlier version that may still run.
@@ -249,6 +255,12 @@ model! {
     }
 }
 
+impl AsMut<Running> for Running {
+    fn as_mut(&mut self) -> &mut Running {
+        self
+    }
+}
+
 impl Running {
     /// Takes `now` as what runs, and keeps what is remembered of earlier versions.
     pub fn replace(&mut self, now: Running) {
@@ -277,18 +289,6 @@ impl Running {
         }
         let image = self.image.take();
         self.show(image, endpoints);
-    }
-
-    /// Notes the Jobs that run once among `objects`, which are all healthy.
-    pub fn remember_hooks(&mut self, objects: &[(String, serde_json::Value)]) {
-        const REMEMBERED: usize = 100;
-        let all = objects.iter().map(|(_, object)| &object["metadata"]);
-        let once = all.filter(|meta| meta["annotations"][crate::labels::ONCE] == "true");
-        let hooks = Vec::from_iter(once.map(|meta| crate::text(&meta["name"]).to_owned()));
-        self.hooks_run.retain(|earlier| !hooks.contains(earlier));
-        self.hooks_run.extend(hooks);
-        self.hooks_run
-            .drain(..self.hooks_run.len().saturating_sub(REMEMBERED));
     }
 
     /// Sets what runs. The address is that of the first public endpoint, else the widest of the first.
@@ -393,6 +393,7 @@ pub fn revision_of(spec: &impl serde::Serialize) -> serde_json::Value {
                 "releaseState",
                 "revisionHistoryLimit",
                 "pinnedGroups",
+                "pinnedImages",
                 "restartedAt",
             ]
             .contains(&key.as_str())

@@ -17,6 +17,7 @@ mod tenancy;
 mod track;
 mod trigger;
 mod values;
+mod version;
 mod workload;
 
 pub use api::*;
@@ -36,6 +37,7 @@ pub use tenancy::*;
 pub use track::*;
 pub use trigger::*;
 pub use values::*;
+pub use version::*;
 pub use workload::*;
 
 /// The name of the class, plane or pipeline that is used where none is named.

@@ -91,6 +91,10 @@ model! {
         pub previous: Option<String>,
         /// A hash of the artifact's spec.
         pub artifact: Option<String>,
+        /// The revision in `from` that moves.
+        pub revision: Option<i64>,
+        /// The newer Promotion that moves this component in its place.
+        pub superseded_by: Option<String>,
         /// Whether it has been written to `to`.
         pub applied: bool,
         /// Whether it has become Ready in `to`.

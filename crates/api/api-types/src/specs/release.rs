@@ -49,7 +49,8 @@ impl From<(String, serde_json::Value)> for ReleaseResource {
 }
 
 impl ReleaseResource {
-    pub(super) fn to_pair(&self) -> (String, serde_json::Value) {
+    /// Its id and its object.
+    pub fn to_pair(&self) -> (String, serde_json::Value) {
         (self.id.clone(), self.object.value())
     }
 }

@@ -71,6 +71,8 @@ model! {
         pub environment: String,
         /// Whether it has ever been healthy, which is what its consumers wait for.
         pub provisioned: bool,
+        /// A hash of its claims' UIDs, which changes when its data begins anew.
+        pub data_id: Option<String>,
         /// Why it is not healthy now.
         pub cause: Option<crate::Cause>,
     }

@@ -25,6 +25,7 @@ choice! {
         Advance,
         SkipSteps,
         Abort,
+        Retry,
     }
 }
 
@@ -109,7 +110,7 @@ model! {
         pub candidate: Option<Candidate>,
         /// The steps.
         pub steps: Vec<RolloutStep>,
-        /// The versions that served before the stable one, the latest last. A way back to one takes no steps.
+        /// The versions that served before the stable one, as format 2 stored them. They move to its owner's `status.versions`.
         pub earlier: Vec<String>,
         /// Whether the candidate was let through a freeze.
         pub overrides_freeze: bool,
@@ -131,7 +132,7 @@ model! {
 
     /// What a person has asked of one attempt.
     pub struct RolloutCommand {
-        /// `Advance` ends a pause; `SkipSteps` skips all that are left, analyses too.
+        /// `Advance` ends a pause; `SkipSteps` skips all that are left, analyses too; `Retry` tries an aborted version again.
         pub action: RolloutAction,
         /// The attempt that it is for.
         pub attempt: i64,
@@ -198,6 +199,33 @@ impl RolloutStrategy {
             },
         ];
         all.into_iter().filter(|step| *step != none()).collect()
+    }
+}
+
+impl crate::Rollout {
+    /// Where the present attempt stands.
+    pub fn state(&self) -> RolloutDetails {
+        self.status.details.of_attempt(self.spec.attempt)
+    }
+
+    /// The phase of the present attempt. With no candidate, it is complete.
+    pub fn phase(&self) -> RolloutPhase {
+        match self.spec.candidate {
+            Some(_) => self.state().phase.unwrap_or_default(),
+            None => RolloutPhase::Complete,
+        }
+    }
+
+    /// What a person has asked of the present attempt.
+    pub fn action(&self) -> Option<RolloutAction> {
+        let command = self.spec.command.as_ref()?;
+        (command.attempt == self.spec.attempt).then_some(command.action)
+    }
+
+    /// The cause of an abort that a person has asked for.
+    pub fn aborted_by(&self) -> String {
+        let person = self.annotation(crate::labels::CHANGED_BY);
+        format!("{} aborted it", person.unwrap_or("somebody"))
     }
 }
 

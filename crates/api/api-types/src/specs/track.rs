@@ -138,6 +138,8 @@ model! {
         pub release_state: Option<ReleaseState>,
         /// ConfigurationGroups' values that a rollback restored, by the group's name. Each goes when that group next changes here.
         pub pinned_groups: BTreeMap<String, super::PinnedGroup>,
+        /// The image digest that a promotion or a rollback carried, by the artifact's name. The pods pull exactly that.
+        pub pinned_images: BTreeMap<String, String>,
         /// A new value replaces the pods, and tries a failed hook again.
         pub restarted_at: Option<String>,
     }
@@ -156,8 +158,6 @@ model! {
     pub struct Deployed {
         /// The environment.
         pub environment: Option<String>,
-        /// A hash of the objects that the conditions speak of.
-        pub rendered_digest: Option<String>,
         /// The objects that were last sent to the plane, unless they take more than 512 KiB. They are kept in repair while
         /// the spec has a fault, and are the stable version during a rollout.
         pub applied: Vec<ReleaseResource>,
@@ -196,6 +196,12 @@ impl EndpointTemplate {
 impl AsMut<Inventory> for Deployed {
     fn as_mut(&mut self) -> &mut Inventory {
         &mut self.inventory
+    }
+}
+
+impl AsMut<Running> for Deployed {
+    fn as_mut(&mut self) -> &mut Running {
+        &mut self.running
     }
 }
 

@@ -68,6 +68,8 @@ model! {
         pub commits: Vec<String>,
         /// The newest that changed one of `paths`.
         pub wanted: Option<String>,
+        /// Counts the pushes that did not follow the last known commit. The host is then asked which is the newest.
+        pub unordered: Option<i64>,
         /// Counts the webhooks about pull requests.
         pub pull_events: Option<i64>,
         /// The repository of the last signed delivery, if that was of none of the project's components.

@@ -3,12 +3,16 @@
 use std::time::Duration;
 
 use api_types::{
-    Kind, ProjectOwner, Promotion, PromotionSpec, PromotionTarget, ReleaseSpec, labels, names,
+    Fate, Kind, ProjectOwner, Promotion, PromotionPhase, PromotionSpec, PromotionTarget,
+    ReleaseSpec, digests_agree, labels, names,
 };
-use hierarchy::{Pins, Summary, View};
+use hierarchy::{Scope, Summary, View};
 use jiff::Timestamp;
-use plan::{Placement, promotion};
-use serde_json::Value;
+use plan::{
+    Placement, promotion,
+    revisions::{self, Revision},
+    versions,
+};
 
 /// The asker of a Promotion that a rule made, and the author of a rollback that one made.
 pub const PIPELINE: &str = "system:pavane:pipeline";
@@ -35,6 +39,29 @@ pub(crate) fn soak_left(
         .as_ref()
         .max(source.revision()?.since.as_ref())?;
     Some(crate::decisions::left(since.0, soak, now).unwrap_or_default())
+}
+
+/// Whether `target` lacks the version of `source`, and has never turned it down.
+fn wants(target: &Placement, source: &Placement) -> bool {
+    let offered = source.running().record.asked();
+    !promotion::has_it(target, source)
+        && !offered
+            .is_some_and(|offered| versions::was_turned_down(&target.running().record, offered))
+}
+
+/// Whether a Promotion of this content to `to` was rejected, though it may have been of another revision.
+fn was_rejected(view: &View, summary: &Summary, source: &Placement, to: &str) -> bool {
+    let content = promotion::content(source);
+    let all = view.list::<PromotionSpec>(&Scope::project(&summary.lineage.project));
+    all.iter().any(|asked| {
+        let state = &asked.status.details;
+        state.phase == Some(PromotionPhase::Rejected)
+            && view.is_same_environment(&asked.spec.to, to)
+            && state
+                .items
+                .iter()
+                .any(|item| item.source == summary.name && item.content == content)
+    })
 }
 
 /// The Promotions that are due and have not been asked for, and the time until the next may be.
@@ -69,10 +96,11 @@ pub fn promotions(
         let Ok(target) = promotion::target_of(view, summary, &path.name) else {
             continue;
         };
-        let has_it = target
-            .and_then(|target| Placement::of(view, &target))
-            .is_some_and(|target| promotion::content(&target) == promotion::content(source));
-        if has_it || view.summary(Kind::Promotion, &name).is_some() {
+        let target = target.and_then(|target| Placement::of(view, &target));
+        if target.is_some_and(|target| !wants(&target, source))
+            || view.summary(Kind::Promotion, &name).is_some()
+            || was_rejected(view, summary, source, &path.name)
+        {
             continue;
         }
         if !left.is_zero() {
@@ -101,22 +129,25 @@ pub fn promotions(
     (due, waits.into_iter().min())
 }
 
-/// Why its current spec is Degraded on the plane. A plane that does not answer is no fault of a version.
+/// Why the version that it asks for is Degraded on the plane. A plane that does not answer is no fault of a version,
+/// nor is the trouble of the one before.
 pub(crate) fn degradation(view: &View, summary: &Summary, placement: &Placement) -> Option<String> {
     summary.ready.as_ref().filter(|ready| ready.is_alarming())?;
-    match placement {
-        Placement::Deployment(deployment) => {
-            crate::decisions::first_failure(&deployment.status.details.inventory.resources)
-        }
-        _ => crate::decisions::first_failure(
-            &view
+    let mut records = match placement {
+        Placement::Deployment(deployment) => deployment.status.details.inventory.resources.clone(),
+        Placement::Binding(_) => {
+            let release = view
                 .get::<ReleaseSpec>(&summary.name)
-                .filter(|release| release.ready().is_some())?
-                .status
-                .details
-                .resources,
-        ),
+                .filter(|release| release.ready().is_some())?;
+            release.status.details.resources.clone()
+        }
+    };
+    match placement.running().record.asked() {
+        Some(asked) if asked.fate == Fate::Aborted => return asked.cause.clone(),
+        Some(asked) if !asked.fate.is_running() => records.retain(|record| record.kind == "Job"),
+        _ => {}
     }
+    crate::decisions::first_failure(&records)
 }
 
 /// The cause, if what was promoted is Degraded where the path has `autoRollback`.
@@ -136,28 +167,40 @@ pub fn cause_to_roll_back(view: &View, summary: &Summary, placement: &Placement)
     degradation(view, summary, placement)
 }
 
-/// `placement` with the version before, if its own is new. `revisions` are the specs that became Ready, each with when.
+/// `placement` with the version before, if its own is new. Only what is promoted goes back.
 pub fn rolled_back(
     placement: &Placement,
-    mut revisions: Vec<(i64, Timestamp, Value)>,
+    all: &[Revision],
     cause: &str,
     now: Timestamp,
 ) -> Option<Placement> {
-    revisions.sort_by_key(|(number, ..)| *number);
-    let all = revisions.iter().filter_map(|(_, time, spec)| {
-        Some((*time, placement.at_revision(spec, Pins::new()).ok()?))
+    let is_same = |one: &Placement, other: &Placement| {
+        promotion::content(one) == promotion::content(other)
+            && digests_agree(one.pinned_images(), other.pinned_images())
+    };
+    let mut timeline = revisions::timeline(placement, all, |one, other| {
+        is_same(&one.restored, &other.restored)
     });
-    let (own, others): (Vec<_>, Vec<_>) =
-        all.partition(|(_, then)| promotion::content(then) == promotion::content(placement));
-    own.first()
-        .is_none_or(|(first, _)| crate::decisions::left(*first, PROBATION, now).is_some())
-        .then_some(())?;
-    let (time, before) = others.last()?;
-    own.first()
-        .is_none_or(|(first, _)| first >= time)
-        .then_some(())?;
+    let first = all
+        .iter()
+        .find(|revision| is_same(&revision.restored, placement));
+    let own = first.map_or(0, |first| first.number);
+    let (number, target) = *timeline.way_back(&own)?;
+    if let Some(first) = first {
+        let since = first.metadata.creation_timestamp.as_ref()?.0;
+        if first.number < number || crate::decisions::left(since, PROBATION, now).is_none() {
+            return None;
+        }
+    }
+    timeline.go_back(&own, &target);
     let mut restored = placement.clone();
-    promotion::carry(before, &mut restored);
+    promotion::carry(
+        &all.iter()
+            .find(|revision| revision.number == number)?
+            .restored,
+        &mut restored,
+    );
+    revisions::mark_rollback(&mut restored, placement.pins().clone(), &timeline);
     restored.annotate(labels::ROLLED_BACK, cause.into());
     restored.annotate(labels::CHANGED_BY, PIPELINE.into());
     restored.set_annotation(labels::APPROVED_BY, None);

@@ -12,6 +12,7 @@ pub mod pulls;
 pub mod pushes;
 mod remote;
 pub mod request;
+mod rivals;
 pub mod rollout;
 #[cfg(test)]
 mod tests;

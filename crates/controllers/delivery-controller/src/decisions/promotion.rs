@@ -16,7 +16,7 @@ use jiff::Timestamp;
 use plan::{Placement, promotion};
 use serde_json::json;
 
-use crate::decisions::{automatic, request};
+use crate::decisions::{automatic, request, rivals};
 
 #[derive(Debug)]
 pub enum Next {
@@ -48,6 +48,9 @@ pub fn next(view: &View, asked: &Promotion, state: &PromotionDetails, now: Times
         now,
     };
     match state.phase {
+        Some(Succeeded) if let Some(undone) = progress.undone() => {
+            progress.end(Failed, undone.message)
+        }
         Some(Succeeded) => Next::Done(outcome),
         Some(Failed) => Next::Wait(Problem::stalled(Reason::PromotionFailed, outcome), None),
         Some(Rejected | Superseded) => Next::Wait(
@@ -107,14 +110,45 @@ impl Progress<'_> {
             .is_some_and(|(_, source)| promotion::content(&source) == item.content)
     }
 
+    /// What it moves, without what a newer Promotion moves in its place.
     fn listed(&self) -> String {
-        Vec::from_iter(
-            self.state
-                .items
-                .iter()
-                .map(|item| format!("{} ({})", item.component, item.runs)),
-        )
-        .join(", ")
+        let own = self
+            .state
+            .items
+            .iter()
+            .filter(|item| item.superseded_by.is_none());
+        Vec::from_iter(own.map(|item| format!("{} ({})", item.component, item.runs))).join(", ")
+    }
+
+    /// Why `autoRollback` has taken back something that it moved.
+    fn undone(&self) -> Option<Problem> {
+        self.state.items.iter().find_map(|item| {
+            let (_, target) = self.find(item, &item.target)?;
+            let cause = target.annotation(labels::ROLLED_BACK)?;
+            (target.annotation(labels::PROMOTION) == Some(self.asked.uid()))
+                .then(|| failure(item, format!("it was rolled back: {cause}")))
+        })
+    }
+
+    /// Refuses a version that has turned out badly in the source since it was asked for.
+    fn check_source(&self, item: &PromotionItem) -> Result<(), Problem> {
+        let Some((summary, source)) = self.find(item, &item.source) else {
+            return Ok(());
+        };
+        let from = &self.asked.spec.from;
+        if item
+            .revision
+            .is_some_and(|number| plan::revisions::turned_down(source.metadata()).contains(&number))
+        {
+            return Err(failure(item, format!("it has been rolled back in {from}")));
+        }
+        match automatic::degradation(self.view, &summary, &source) {
+            Some(cause) if self.is_still_the_source(item) => Err(failure(
+                item,
+                format!("it is not healthy in {from}: {cause}"),
+            )),
+            _ => Ok(()),
+        }
     }
 
     fn next(&self) -> Result<Next, Problem> {
@@ -139,7 +173,12 @@ impl Progress<'_> {
         if let Some(next) = self.follow()? {
             return Ok(next);
         }
-        let ahead = Vec::from_iter(self.state.items.iter().filter(|item| !item.applied));
+        let ahead = Vec::from_iter(
+            self.state
+                .items
+                .iter()
+                .filter(|item| !item.applied && !item.done),
+        );
         let is_under_way = |item: &&PromotionItem| item.applied && !item.done;
         let first = ahead.first().filter(|first| {
             self.state
@@ -168,12 +207,23 @@ impl Progress<'_> {
             .iter()
             .filter(|item| item.applied && !item.done);
         match under_way.find_map(|item| self.find(item, &item.target)?.0.readiness().err()) {
+            Some(cause) if cause.is_a_pause() => Next::Wait(cause, None),
             Some(cause) => Next::Wait(
                 Problem::progressing(Reason::PromotionInProgress, cause),
                 None,
             ),
             None if self.state.items.is_empty() => {
                 self.end(Succeeded, format!("{to} has all of it already"))
+            }
+            None if self.listed().is_empty() => {
+                let newer = self.state.items[0]
+                    .superseded_by
+                    .as_deref()
+                    .unwrap_or_default();
+                self.end(
+                    Superseded,
+                    format!("the newer Promotion {newer} has taken its place"),
+                )
             }
             None => self.end(Succeeded, format!("{to} has {}", self.listed())),
         }
@@ -259,6 +309,12 @@ impl Progress<'_> {
             item.applied |= target.as_ref().is_some_and(|(_, target)| {
                 target.annotation(labels::PROMOTION) == Some(self.asked.uid())
             });
+            let now = target.as_ref().map(|(_, target)| target);
+            if let Some(newer) = rivals::successor(self.view, self.asked, item, now) {
+                item.superseded_by = Some(newer);
+                item.done = true;
+                continue;
+            }
             if !item.applied {
                 continue;
             }
@@ -266,15 +322,9 @@ impl Progress<'_> {
                 .clone()
                 .filter(|(_, target)| promotion::content(target) == item.content)
             else {
-                let cause = target
-                    .as_ref()
-                    .and_then(|(_, target)| target.annotation(labels::ROLLED_BACK));
-                return Err(failure(
-                    item,
-                    cause.map_or("it was changed before it was Ready".into(), |cause| {
-                        format!("it was rolled back: {cause}")
-                    }),
-                ));
+                return Err(self
+                    .undone()
+                    .unwrap_or_else(|| failure(item, "it was changed before it was Ready")));
             };
             let stalled = summary
                 .readiness()
@@ -353,9 +403,12 @@ impl Progress<'_> {
         self.view
             .require_component(&summary.lineage.project, &summary.lineage.component)?;
         let current = self.find(item, &item.target).map(|(_, current)| current);
-        if current.as_ref().map(request::state_of) != item.previous
-            || request::artifact_of(self.view, &summary, &fixed) != item.artifact
-        {
+        self.check_source(item)?;
+        let is_as_expected = current.as_ref().map(request::state_of) == item.previous
+            || current.as_ref().is_some_and(|current| {
+                rivals::has_an_older_one(self.view, self.asked, item, current)
+            });
+        if !is_as_expected || request::artifact_of(self.view, &summary, &fixed) != item.artifact {
             return Err(failure(
                 item,
                 format!(

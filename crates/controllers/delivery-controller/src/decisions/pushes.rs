@@ -67,26 +67,42 @@ impl Push {
         })
     }
 
-    /// Takes it in, unless it has been heard of. After a push that was missed, nothing is known of the files.
+    /// Takes it in if it follows the last known commit. Any other may be late, repeated or forced, which only the host
+    /// can tell.
     pub fn enter(&self, events: &mut WebhookEvents, paths: &[String]) -> Result<(), Problem> {
-        if events.commits.contains(&self.after) {
+        let last = events.commits.last();
+        if last == Some(&self.after) {
             return Ok(());
         }
-        let follows = events
-            .commits
-            .last()
-            .is_none_or(|last| Some(last) == self.before.as_ref());
-        let files = if follows { self.files.as_deref() } else { None };
-        if validation::paths::touch(paths, files)? {
+        if events.commits.contains(&self.after)
+            || last.is_some_and(|last| Some(last) != self.before.as_ref())
+        {
+            events.unordered = Some(events.unordered.unwrap_or_default() + 1);
+            return Ok(());
+        }
+        self.enter_as_head(events, paths)
+    }
+
+    /// Takes it in as what the branch is at now, unless another push has been entered since `before`.
+    pub fn enter_as_head(
+        &self,
+        events: &mut WebhookEvents,
+        paths: &[String],
+    ) -> Result<(), Problem> {
+        let last = events.commits.last();
+        if last == Some(&self.after) {
+            return Ok(());
+        }
+        if last.is_some_and(|last| Some(last) != self.before.as_ref()) {
+            return self.enter(events, paths);
+        }
+        if validation::paths::touch(paths, self.files.as_deref())? {
             events.wanted = Some(self.after.clone());
         }
-        let missed = self
-            .before
-            .clone()
-            .filter(|before| !events.commits.contains(before));
-        events
-            .commits
-            .extend(missed.into_iter().chain([self.after.clone()]));
+        if last.is_none() {
+            events.commits.extend(self.before.clone());
+        }
+        events.commits.push(self.after.clone());
         events
             .commits
             .drain(..events.commits.len().saturating_sub(REMEMBERED));
@@ -141,6 +157,20 @@ impl CommitState {
 /// The name of the one Build of a commit, for a component or a preview.
 pub fn build_name(of: &str, commit: &str) -> String {
     api_types::names::as_name(&format!("{of}-{}", commit.get(..12).unwrap_or(commit)))
+}
+
+/// What the Build of a branch's commit is named after. A commit that the branch has come back to is built again, so
+/// that its Build is the newest.
+pub fn build_stem(component: &str, events: &WebhookEvents, commit: &str) -> String {
+    match events
+        .commits
+        .iter()
+        .filter(|other| *other == commit)
+        .count()
+    {
+        0 | 1 => component.into(),
+        times => format!("{component}-{times}"),
+    }
 }
 
 /// The commit that a Build was asked for, or nothing.

@@ -60,7 +60,13 @@ fn sources(view: &View, asked: &Promotion) -> Result<Vec<Arc<Summary>>, Problem>
             .summaries(Kind::Component, &project)
             .into_iter()
             .flat_map(|component| in_source(&component));
-        return Ok(all.filter(|found| !found.is_at_rest()).collect());
+        let running: Vec<_> = all.filter(|found| !found.is_at_rest()).collect();
+        render::check::require(
+            !running.is_empty(),
+            "spec.from",
+            format!("nothing of the project runs in {}", spec.from),
+        )?;
+        return Ok(running);
     }
     let mut all = Vec::new();
     for name in BTreeSet::from_iter(&spec.components) {
@@ -116,7 +122,7 @@ pub fn items(view: &View, asked: &Promotion) -> Result<Vec<PromotionItem>, Probl
         let content = promotion::content(&source);
         let done = target
             .as_ref()
-            .is_some_and(|target| promotion::content(target) == content);
+            .is_some_and(|target| promotion::has_it(target, &source));
         if !done {
             summary
                 .readiness()
@@ -135,6 +141,7 @@ pub fn items(view: &View, asked: &Promotion) -> Result<Vec<PromotionItem>, Probl
             manifest: Some(wanted.to_value().into()),
             previous: target.as_ref().map(state_of),
             artifact: artifact_of(view, &summary, &source),
+            revision: source.revision().map(|kept| kept.number),
             content,
             done,
             ..Default::default()

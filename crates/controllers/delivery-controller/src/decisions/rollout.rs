@@ -47,15 +47,18 @@ pub fn runs_of(rollout: &Rollout) -> String {
 struct OnPlane {
     /// `Err` says why the stage is not there, or not healthy.
     applied: Result<(), String>,
-    /// Why the candidate, or its hook, has failed.
+    /// Why the candidate has failed.
     failure: Option<String>,
+    /// Whether the candidate's pods are known to be gone. They go only once no route leads to them.
+    is_gone: bool,
 }
 
 impl OnPlane {
-    fn waiting(for_what: &str) -> Self {
+    fn waiting(for_what: &str, is_gone: bool) -> Self {
         Self {
             applied: Err(format!("waiting for its {for_what}")),
             failure: None,
+            is_gone,
         }
     }
 
@@ -64,59 +67,82 @@ impl OnPlane {
             view.get::<ReleaseSpec>(name),
             view.summary(Kind::Release, name),
         ) else {
-            return Self::waiting("Release");
+            return Self::waiting("Release", true);
         };
+        let records = &release.status.details.resources;
+        let is_gone =
+            release.ready().is_some() && !records.iter().any(|record| is_of(candidate, record));
         if release.annotation(labels::ROLLOUT_STAGE) != Some(stage) {
-            return Self::waiting("Release");
+            return Self::waiting("Release", is_gone);
         }
         Self {
             applied: summary.readiness().map_err(|problem| problem.message),
-            failure: release
-                .ready()
-                .and(failure_of(candidate, &release.status.details.resources)),
+            failure: release.ready().and(failure_of(candidate, records)),
+            is_gone,
         }
     }
 
     fn of_deployment(view: &View, name: &str, candidate: &Candidate, stage: &str) -> Self {
         let deployment = view.get::<DeploymentSpec>(name).unwrap_or_default();
         let status = &deployment.status.details;
+        let is_gone = !status
+            .inventory
+            .resources
+            .iter()
+            .any(|record| is_of(candidate, record))
+            && status
+                .applied
+                .iter()
+                .all(|entry| !entry.id.contains(&candidate.version));
         let Some(trial) = status
             .trial
             .as_ref()
             .filter(|trial| trial.stage == stage && trial.sent)
         else {
-            return Self::waiting("Deployment");
-        };
-        // The failed hook of the version before stays in the inventory for a while.
-        let objects = status.applied_objects();
-        let is_listed = |record: &&ResourceRecord| {
-            objects
-                .iter()
-                .any(|(_, object)| object["metadata"]["name"] == record.name)
+            return Self::waiting("Deployment", is_gone);
         };
         Self {
             applied: trial.pending.clone().map_or(Ok(()), Err),
-            failure: failure_of(
-                candidate,
-                status.inventory.resources.iter().filter(is_listed),
-            ),
+            failure: failure_of(candidate, &status.inventory.resources),
+            is_gone,
         }
     }
 }
 
-/// The stable version's trouble is no reason to withdraw what may mend it. A Job is the candidate's hook.
-fn failure_of<'a>(
-    candidate: &Candidate,
-    records: impl IntoIterator<Item = &'a ResourceRecord>,
-) -> Option<String> {
-    let is_its =
-        |record: &&ResourceRecord| record.id.contains(&candidate.version) || record.kind == "Job";
-    crate::decisions::first_failure(records.into_iter().filter(is_its))
+fn is_of(candidate: &Candidate, record: &ResourceRecord) -> bool {
+    record.id.contains(&candidate.version)
+}
+
+/// The stable version's trouble is no reason to withdraw what may mend it.
+fn failure_of(candidate: &Candidate, records: &[ResourceRecord]) -> Option<String> {
+    crate::decisions::first_failure(records.iter().filter(|record| is_of(candidate, record)))
+}
+
+fn aborted(candidate: &Candidate, state: &RolloutDetails, is_gone: bool) -> Next {
+    let image = &candidate.image;
+    if is_gone {
+        Next::Wait(
+            plan::withdrawn(image, state.cause.as_deref().unwrap_or_default()),
+            None,
+        )
+    } else {
+        waiting(
+            format!("{image} is being withdrawn, and may still get requests"),
+            None,
+        )
+    }
 }
 
 /// The next step of a Rollout whose status is `stored`.
 pub fn next(view: &View, rollout: &Rollout, stored: &RolloutDetails, now: Timestamp) -> Next {
     let spec = &rollout.spec;
+    if rollout.action() == Some(RolloutAction::Retry) {
+        let problem = Problem::progressing(
+            Reason::ResourceHealthProgressing,
+            "waiting for a new attempt",
+        );
+        return Next::Wait(problem, None);
+    }
     let Some(candidate) = &spec.candidate else {
         return if *stored == RolloutDetails::default() {
             Next::Done
@@ -128,7 +154,11 @@ pub fn next(view: &View, rollout: &Rollout, stored: &RolloutDetails, now: Timest
     if state != *stored {
         return Next::Record(state);
     }
-    let OnPlane { applied, failure } = match rollout.controller() {
+    let OnPlane {
+        applied,
+        failure,
+        is_gone,
+    } = match rollout.controller() {
         Some(maker) if maker.kind == Kind::Deployment.name() => {
             OnPlane::of_deployment(view, &maker.name, candidate, &state.stage())
         }
@@ -144,16 +174,7 @@ pub fn next(view: &View, rollout: &Rollout, stored: &RolloutDetails, now: Timest
     };
     match (state.phase.unwrap_or_default(), applied) {
         (Complete, _) => Next::Done,
-        (Aborted, _) => {
-            let cause = state.cause.as_deref().unwrap_or_default();
-            Next::Wait(
-                Problem::stalled(
-                    Reason::RolloutAborted,
-                    format!("{} is withdrawn, since {cause}", candidate.image),
-                ),
-                None,
-            )
-        }
+        (Aborted, _) => aborted(candidate, &state, is_gone),
         (Replacing, Ok(())) => entering(Draining, Some(0)),
         (Draining, Ok(())) => entering(Complete, None),
         (Replacing | Draining, Err(cause)) => waiting(
@@ -205,16 +226,20 @@ impl Steps<'_> {
         }
     }
 
-    fn wait(&self, what: impl std::fmt::Display, delay: Option<Duration>) -> Next {
+    fn wait(&self, what: impl std::fmt::Display) -> Next {
+        Next::Wait(self.progress(Reason::RolloutInProgress, what), None)
+    }
+
+    fn progress(&self, reason: Reason, what: impl std::fmt::Display) -> Problem {
         let all = self.rollout.spec.steps.len();
         let step = all.min(self.index() as usize + 1);
-        waiting(
+        let weight = self.state.weight.unwrap_or_default();
+        Problem::progressing(
+            reason,
             format!(
-                "{} has {}% at step {step} of {all}: {what}",
-                self.candidate.image,
-                self.state.weight.unwrap_or_default()
+                "{} has {weight}% at step {step} of {all}: {what}",
+                self.candidate.image
             ),
-            delay,
         )
     }
 
@@ -248,19 +273,12 @@ impl Steps<'_> {
             return self.abort(cause);
         }
         match command.map(|command| command.action) {
-            Some(RolloutAction::Abort) => {
-                return self.abort(format!(
-                    "{} aborted it",
-                    self.rollout
-                        .annotation(labels::CHANGED_BY)
-                        .unwrap_or("somebody")
-                ));
-            }
+            Some(RolloutAction::Abort) => return self.abort(self.rollout.aborted_by()),
             Some(RolloutAction::SkipSteps) => return finish(),
             _ => {}
         }
         if let Err(cause) = applied {
-            return self.wait(cause, None);
+            return self.wait(cause);
         }
         match spec.steps.get(self.index() as usize) {
             None => finish(),
@@ -291,8 +309,8 @@ impl Steps<'_> {
     fn analyse(&self, name: &str, analysis: &api_types::Analysis) -> Next {
         if let Some(run) = self.view.summary(Kind::AnalysisRun, name) {
             return match run.readiness() {
-                Ok(()) => self.wait("its analysis is ending", None),
-                Err(problem) => self.wait(problem, None),
+                Ok(()) => self.wait("its analysis is ending"),
+                Err(problem) => self.wait(problem),
             };
         }
         let run = AnalysisRunSpec {
@@ -315,9 +333,18 @@ impl Steps<'_> {
             .ok()
             .map(|length| crate::decisions::left(since.0, length, self.now))
         {
-            None => self.wait("paused until pavane rollout advance", None),
+            None => Next::Wait(
+                self.progress(
+                    Reason::AwaitingAdvance,
+                    "paused until pavane rollout advance",
+                ),
+                None,
+            ),
             Some(None) => Next::Record(self.after()),
-            Some(left) => self.wait(format!("paused for {length}"), left),
+            Some(left) => Next::Wait(
+                self.progress(Reason::RolloutPaused, format!("paused for {length}")),
+                left,
+            ),
         }
     }
 }

@@ -1,14 +1,14 @@
 //! The three kinds of Binding as one type.
 
 use api_types::{
-    Binding, BindingSpec, Kind, Object, Published, Running, ScheduledTaskBindingSpec,
-    ServiceBindingSpec, Status, WebApplicationBindingSpec,
+    Application, Binding, BindingSpec, Digests, Kind, Object, Published, Running,
+    ScheduledTaskBindingSpec, ServiceBindingSpec, Status, WebApplicationBindingSpec, names,
 };
-use hierarchy::{Pins, View};
+use hierarchy::View;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use serde_json::Value;
 
-use crate::pipeline::settings::OwnSettings;
+use crate::pipeline::{input, settings::OwnSettings};
 
 /// A Binding of any of the three kinds.
 #[derive(Clone, Debug, PartialEq)]
@@ -46,6 +46,40 @@ impl AnyBinding {
             &common.environment,
             common.application.as_ref(),
         )
+    }
+
+    /// A hash of what a promotion carries.
+    pub(crate) fn content(&self) -> String {
+        input::content(
+            &self.common.workload_spec,
+            self.common.inherited_application.as_ref(),
+        )
+    }
+
+    /// Each container's name in the pod, with the key of its pin.
+    pub(crate) fn images(&self) -> Vec<(String, String)> {
+        let containers = self.common.workload_spec.containers.iter();
+        let unpinned = containers.filter(|(_, container)| !container.image.contains('@'));
+        unpinned
+            .map(|(name, container)| (names::as_dns_label(name), container.image.clone()))
+            .collect()
+    }
+
+    /// The digests that its containers are pinned to, by their names in the pod.
+    pub(crate) fn pinned_digests(&self) -> Digests {
+        let pinned = |(name, image): (String, String)| {
+            Some((name, self.common.pinned_images.get(&image)?.clone()))
+        };
+        self.images().into_iter().filter_map(pinned).collect()
+    }
+
+    /// Gives what is promoted the operating settings of `other`.
+    pub(crate) fn operate_like(&mut self, other: Option<&Application>) {
+        let inherited = &mut self.common.inherited_application;
+        inherited
+            .get_or_insert_default()
+            .operate_like(&other.cloned().unwrap_or_default());
+        inherited.take_if(|inherited| *inherited == Application::default());
     }
 
     pub(crate) fn to_value(&self) -> Value {
@@ -87,6 +121,7 @@ impl AnyBinding {
             workload_spec: source.workload_spec,
             inherited_application: source.inherited_application,
             timeout: source.timeout,
+            pinned_images: source.pinned_images,
 
             owner: own.owner,
             environment: own.environment,
@@ -101,14 +136,17 @@ impl AnyBinding {
     }
 
     /// Takes a revision's spec, but for what a rollback leaves as it is.
-    pub(crate) fn roll_back_to(&mut self, revision: Self, pins: Pins) {
+    pub(crate) fn roll_back_to(&mut self, revision: Self, pinned_images: Digests) {
+        let now = std::mem::take(&mut self.common);
         self.published = revision.published;
         self.common = Binding {
-            release_state: self.common.release_state,
-            revision_history_limit: self.common.revision_history_limit,
-            pinned_groups: pins,
-            restarted_at: self.common.restarted_at.take(),
+            release_state: now.release_state,
+            revision_history_limit: now.revision_history_limit,
+            pinned_groups: now.pinned_groups,
+            restarted_at: now.restarted_at,
+            pinned_images,
             ..revision.common
         };
+        self.operate_like(now.inherited_application.as_ref());
     }
 }

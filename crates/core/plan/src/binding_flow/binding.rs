@@ -82,7 +82,7 @@ pub fn binding_of<S: RunnableSpec>(
     }) {
         return Ok(Object::clone(current));
     }
-    let common = Binding {
+    let mut common = Binding {
         owner: owner.clone(),
         environment: environment.clone(),
         class_name: runnable.class_name.clone(),
@@ -94,6 +94,7 @@ pub fn binding_of<S: RunnableSpec>(
     let changer = if common.workload_spec == kept.workload_spec {
         object.annotation(labels::CHANGED_BY)
     } else {
+        common.pinned_images.clear();
         workload.annotation(labels::CHANGED_BY)
     };
     let mut binding = Object::made_by(
@@ -108,6 +109,24 @@ pub fn binding_of<S: RunnableSpec>(
         binding.set_annotation(labels::CHANGED_BY, changer.map(String::from));
     }
     Ok(binding)
+}
+
+/// Whether a Binding has yet to take a change of its maker or of the Workload.
+pub fn lags_behind_its_maker<S: BindingSpec>(view: &View, binding: &Object<S>) -> bool {
+    let maker = binding
+        .controller()
+        .filter(|_| binding.annotation(labels::PINNED).is_none());
+    let manifest =
+        maker.and_then(|maker| view.manifest(Kind::from_name(&maker.kind)?, &maker.name));
+    let Some(runnable) = manifest
+        .and_then(|manifest| api_types::decode::<api_types::Runnable>(&manifest["spec"]).ok())
+    else {
+        return false;
+    };
+    let own = binding.spec.common();
+    own.inherited_application != runnable.application
+        || workload_of(view, &runnable)
+            .is_ok_and(|workload| workload.spec.template != own.workload_spec)
 }
 
 /// Refuses a Binding of this kind and name where another of the component is in the environment.

@@ -1,10 +1,14 @@
 //! The endpoints of a component's Bindings and previews, as a caller sees them.
 
-use api_types::{EndpointStatus, Kind, PreviewSpec, ReleaseSpec};
+use api_types::{Application, EndpointStatus, Kind, PreviewSpec, ReleaseSpec};
 use hierarchy::{Scope, Target, View};
 
 use super::{any::AnyBinding, exposure};
-use crate::{Placement, offers::Caller, pipeline::routes};
+use crate::{
+    Placement,
+    offers::Caller,
+    pipeline::{merge::merge_application, routes},
+};
 
 /// Those of the caller's own pull request come first.
 pub fn all(view: &View, scopes: &[Scope], target: &Target, caller: &Caller) -> Vec<EndpointStatus> {
@@ -38,14 +42,28 @@ pub fn all(view: &View, scopes: &[Scope], target: &Target, caller: &Caller) -> V
     offers
 }
 
-/// From the Binding's spec and not its status, so that two components may call each other.
+/// Whether the pods are those of the Binding's spec, or are about to be with nothing in between.
+fn runs_its_spec(binding: &AnyBinding, application: &Application) -> bool {
+    let Some(asked) = binding.status.details.record.asked() else {
+        return true;
+    };
+    if asked.content == Some(binding.content()) {
+        return asked.fate.is_running();
+    }
+    let has_a_gate = application.rollout.is_some() || application.hooks.is_some();
+    !has_a_gate && binding.status.observed_generation != binding.metadata.generation
+}
+
+/// The stable version's endpoints, while those of the spec don't run. The rest are from the spec and not the status, so
+/// that two components may call each other.
 fn of_binding(
     view: &View,
     binding: &AnyBinding,
     target: &Target,
     caller: &Caller,
 ) -> Vec<EndpointStatus> {
-    let (exposure, _) = exposure::read(view, binding, &binding.own_settings(view).application);
+    let own = binding.own_settings(view).application;
+    let (exposure, _) = exposure::read(view, binding, &own);
     let place = routes::place(view, &binding.common.owner, target);
     let mut endpoints = exposure.routes(view, &place).statuses(&[]);
     if caller.is_foreign
@@ -54,6 +72,14 @@ fn of_binding(
         for endpoint in &mut endpoints {
             endpoint.hide_addresses(&release.status.details.taken_addresses);
         }
+    }
+    if !runs_its_spec(
+        binding,
+        &merge_application(binding.common.inherited_application.as_ref(), Some(&own)),
+    ) {
+        let stable = &binding.status.details.endpoints;
+        endpoints.retain(|new| stable.iter().all(|old| old.name != new.name));
+        endpoints.extend(stable.iter().cloned());
     }
     endpoints
 }

@@ -129,6 +129,7 @@ fn render(
     let mut own = settings(view, &model);
     model.metadata.name = Some(preview.name().into());
     model.common.inherited_application = None;
+    model.common.pinned_images.clear();
     model.common.release_state = Default::default();
     let Binding {
         owner, environment, ..
@@ -160,7 +161,7 @@ fn render(
         &version.groups,
     )?;
     let mut running = Running::default();
-    running.show(Some(version.image), version.endpoints);
+    running.show(version.image, version.endpoints);
     Ok((objects, running))
 }
 

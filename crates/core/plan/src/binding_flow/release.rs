@@ -2,7 +2,7 @@
 
 use api_types::{
     Binding, BindingSpec, Kind, Object, Problem, Reason, Release, ReleaseResource, ReleaseSpec,
-    Rollout, Running, labels,
+    Rollout, Running, VersionRecord, labels,
 };
 use hierarchy::{Groups, View};
 use render::{Manifest, Routing};
@@ -13,9 +13,10 @@ use super::{binding::second_binding, input};
 use crate::{
     AnyBinding,
     pipeline::{
-        closing,
-        input::{Plan, Previous, Version},
-        rollout::{History, lineage_labels},
+        closing, held,
+        history::{History, Horizon},
+        input::{Plan, Previous, Version, wish},
+        rollout::{Delay, lineage_labels, rollout_of},
     },
     takeover::Takeover,
 };
@@ -37,16 +38,70 @@ pub struct ReleasePlan {
     pub groups: Groups,
     /// `None` where it has none, or where that stays as it is.
     pub rollout: Option<Rollout>,
-    /// Whether the Release holds a version that is being tried, or keeps the stable one after an abort.
-    pub is_rolling: bool,
+    /// Why the Release does not simply hold the version that is asked for.
+    pub delay: Option<Delay>,
+    /// `None` where it stays as it is.
+    pub record: Option<VersionRecord>,
+    /// A hash of the objects as they are when the change has ended.
+    pub digest: Option<String>,
     pub former_hosts: Vec<api_types::FormerHost>,
 }
 
-/// `current` is the Release of the Binding's name, if there is one.
+fn history<S: BindingSpec>(
+    view: &View,
+    object: &Object<S>,
+    current: Option<&Release>,
+    horizon: Horizon,
+) -> History {
+    History {
+        horizon,
+        running: object.status.details.clone(),
+        records: current
+            .map(|release| release.status.details.resources.clone())
+            .unwrap_or_default(),
+        is_current: current.is_some_and(|release| release.ready().is_some()),
+        rollout: rollout_of(view, object),
+    }
+}
+
+/// Readies a Binding's status for an undeploy.
+pub fn park_binding<S: BindingSpec>(
+    view: &View,
+    object: &Object<S>,
+    current: Option<&Release>,
+    status: &mut Running,
+) {
+    let own = current.filter(|release| release.is_made_by(object) && !release.is_deleting());
+    let old = own
+        .map(|release| release.spec.objects())
+        .unwrap_or_default();
+    let binding = AnyBinding::from(object);
+    let image = binding.common.workload_spec.image().unwrap_or_default();
+    let asked = wish(&object.metadata, binding.content(), image.into());
+    held::park(
+        status,
+        &history(view, object, own, Horizon::Now),
+        &asked,
+        &old,
+        Vec::new(),
+    );
+}
+
+/// What a Binding should have now. `current` is the Release of its name, if there is one.
 pub fn release_of<S: BindingSpec>(
     view: &View,
     object: &Object<S>,
     current: Option<&Release>,
+) -> Result<ReleasePlan, Problem> {
+    release_at(view, object, current, Horizon::Now)
+}
+
+/// The same, now or when its change has ended.
+pub fn release_at<S: BindingSpec>(
+    view: &View,
+    object: &Object<S>,
+    current: Option<&Release>,
+    horizon: Horizon,
 ) -> Result<ReleasePlan, Problem> {
     let binding = AnyBinding::from(object);
     let common = &binding.common;
@@ -58,17 +113,17 @@ pub fn release_of<S: BindingSpec>(
     let own = binding.own_settings(view);
     let mut previous = previous(object, current);
     let mut input = input::read(view, &binding, &own);
-    input.history = History::new(&object.status.details, |job| {
-        previous
-            .objects
-            .iter()
-            .any(|(_, old)| old["metadata"]["name"] == job)
-    });
-    let Plan { routing, version } = input.plan(view, &target, object, &mut previous);
+    input.history = history(view, object, current, horizon);
+    let Plan {
+        routing,
+        record,
+        version,
+    } = input.plan(view, &target, object, &mut previous);
 
     let mut plan = ReleasePlan {
         notes: [routing.notes.clone(), own.notes].concat(),
         problems: routing.refusals.clone(),
+        record,
         ..Default::default()
     };
     if !common.overrides.is_empty() {
@@ -83,7 +138,7 @@ pub fn release_of<S: BindingSpec>(
                     .trial
                     .as_ref()
                     .map(|trial| trial.stage.clone());
-                plan.take(version);
+                plan.take(version, &object.status.details);
                 Some(spec)
             }
             Err(problem) => {
@@ -102,24 +157,28 @@ pub fn release_of<S: BindingSpec>(
 }
 
 impl ReleasePlan {
-    fn take(&mut self, version: Version) {
+    /// `shown` is the status so far, whose addresses are the stable version's.
+    fn take(&mut self, version: Version, shown: &Running) {
         self.groups = version.groups;
         self.left_out = version.left_out;
         self.notes.extend(version.notes);
-        if !version.staged.keeps_stable {
-            let mut running = Running::default();
-            running.show(Some(version.image), version.endpoints);
-            self.running = Some(running);
+        let mut running = Running::default();
+        running.show(version.image, version.endpoints);
+        if version.staged.keeps_stable && !shown.endpoints.is_empty() {
+            running.show(running.image.clone(), shown.endpoints.clone());
         }
-        self.is_rolling = version.staged.trial.is_some();
+        self.running = Some(running);
+        self.digest = Some(version.digest);
+        self.delay = version.staged.delay;
         self.rollout = version.staged.rollout;
     }
 }
 
 fn previous<S: BindingSpec>(object: &Object<S>, current: Option<&Release>) -> Previous {
-    let objects = current
-        .map(|release| release.spec.objects())
-        .unwrap_or_default();
+    let stored = current.map_or(&object.status.details.parked, |release| {
+        &release.spec.resources
+    });
+    let objects: Vec<Manifest> = stored.iter().map(ReleaseResource::to_pair).collect();
     let unsettled = current.filter(|release| !release.is_ready());
     Previous {
         closing: unsettled.map(closing::withheld_by).unwrap_or_default(),

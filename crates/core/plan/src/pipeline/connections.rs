@@ -68,6 +68,35 @@ pub fn variables(
     Ok(variables)
 }
 
+/// The data of each Resource that is connected to, as a hook's target.
+pub fn databases(
+    view: &View,
+    project: &str,
+    environment: &str,
+    connections: &Connections,
+) -> Vec<String> {
+    let environment = view.environment_name(environment);
+    let target = |name: &str| {
+        let resource = view
+            .find::<ResourceSpec>(&Scope::project(project), name)
+            .ok()?;
+        let instance = resource
+            .status
+            .details
+            .instances
+            .iter()
+            .find(|found| found.environment == environment);
+        let data = instance.and_then(|instance| instance.data_id.as_deref());
+        Some(format!("{}/{}", resource.name(), data.unwrap_or_default()))
+    };
+    let all: std::collections::BTreeSet<String> = connections
+        .values()
+        .filter_map(Connection::resource)
+        .filter_map(target)
+        .collect();
+    all.into_iter().collect()
+}
+
 /// A consumer waits for an instance's first health only, so that it can still be changed while that is down.
 fn check_provisioned(resource: &api_types::Resource, environment: &str) -> Result<(), Problem> {
     let instance = resource

@@ -6,21 +6,28 @@ use std::{
 };
 
 use api_types::{
-    Allowance, Application, Connection, Container, EndpointStatus, Object, Owner, Preview, Problem,
-    Reason, ReleaseState, Spec,
+    Allowance, Application, Connection, Container, Digests, EndpointStatus, Fate, Object, Owner,
+    Preview, Problem, Reason, ReleaseState, Spec, VersionRecord, labels, names,
 };
 use hierarchy::{Groups, Pins, Target, View};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use render::{
-    App, ComponentType, Labels, Manifest, Names, Place, Port, Routing, groups_used, image,
+    App, ComponentType, Labels, Manifest, Names, Place, Port, Routing, groups_used, hooks::When,
+    image,
 };
 
 use super::{
     closing, connections,
-    rollout::{self, History, Staged},
+    history::{History, Horizon},
+    rollout::{self, Staged},
     routes::Exposure,
     workload::{Workload, groups_in_use},
 };
-use crate::takeover::Takeover;
+use crate::{
+    revisions,
+    takeover::Takeover,
+    versions::{self, Asked, Step},
+};
 
 /// What a Binding or a Deployment asks for, before anything that it refers to is looked up. It holds nothing of a plane.
 pub struct DeploymentInput<'a> {
@@ -45,7 +52,11 @@ pub struct DeploymentInput<'a> {
     pub ports: BTreeSet<Port>,
     /// The routes that go with the pods. Empty where they have owners of their own.
     pub exposure: Exposure,
+    /// A hash of what a promotion carries; see [`content`].
+    pub content: String,
     pub pinned_groups: Pins,
+    /// The digests that the containers are pinned to, by their names in the pod.
+    pub digests: Digests,
     pub state: ReleaseState,
     pub restarted_at: Option<String>,
     pub missing_values: MissingValues,
@@ -83,6 +94,8 @@ pub struct Previous {
 /// What one target should have.
 pub struct Plan {
     pub routing: Routing,
+    /// `None` where it stays as it is.
+    pub record: Option<VersionRecord>,
     /// `Err` if what runs must stay as it is, but for the routes that close.
     pub version: Result<Version, Problem>,
 }
@@ -93,8 +106,8 @@ pub struct Version {
     pub staged: Staged,
     /// A hash of the objects as they are when the rollout has ended.
     pub digest: String,
-    /// The main container's image.
-    pub image: String,
+    /// The main image of the version that serves, or is the first to start.
+    pub image: Option<String>,
     pub endpoints: Vec<EndpointStatus>,
     /// The ConfigurationGroups that were read.
     pub groups: Groups,
@@ -102,6 +115,28 @@ pub struct Version {
     pub left_out: Vec<Problem>,
     /// Fields that are accepted but not acted on.
     pub notes: Vec<String>,
+}
+
+/// A hash of what a promotion carries: `workload`, and `application` without its operating settings.
+pub fn content(workload: &impl serde::Serialize, application: Option<&Application>) -> String {
+    let mut application = application.cloned().unwrap_or_default();
+    application.operate_like(&Application::default());
+    names::digest(&serde_json::json!([workload, application]).to_string(), 10)
+}
+
+/// What an owner with this metadata asks for, as far as that is known with nothing rendered.
+pub fn wish(metadata: &ObjectMeta, content: String, image: String) -> Asked {
+    let note = |key| labels::get(&metadata.annotations, key).map(String::from);
+    let rollback = note(labels::ROLLBACK).and_then(|generation| generation.parse().ok());
+    Asked {
+        content,
+        image,
+        author: note(labels::CHANGED_BY),
+        rollback: rollback.filter(|generation| Some(*generation) == metadata.generation),
+        rollback_cause: note(labels::ROLLED_BACK),
+        turned_down: revisions::turned_down(metadata),
+        ..Default::default()
+    }
 }
 
 impl DeploymentInput<'_> {
@@ -124,33 +159,109 @@ impl DeploymentInput<'_> {
             &previous.objects,
         );
 
-        let mut version = || {
-            Problem::join(routing.faults.clone())?;
+        let mut record = None;
+        let version = Problem::join(routing.faults.clone()).and_then(|()| {
             let mut workload = self.render(view, &place)?;
-            let left_out = self.left_out(&workload, &previous.objects)?;
-            previous
-                .takeover
-                .keep_pods(&previous.objects, &mut workload.rendered.objects);
-            let change = rollout::Change {
-                workload: &workload,
-                routing: &routing,
-                old: &previous.objects,
-                history: &self.history,
-            };
+            let Previous {
+                objects: old,
+                takeover,
+                ..
+            } = previous;
+            let left_out = self.left_out(&workload, old)?;
+            let record = record.insert(self.history.record());
+            workload.identify(old, takeover);
+            workload.pin(&self.digests, record, old, takeover)?;
+            workload.choose_hooks(record, &self.history, old, takeover)?;
+            let staged = self.stage(view, maker, &workload, &routing, old, record)?;
+            let is_as_asked = self.history.horizon == Horizon::End
+                || (workload.app.suspended && !staged.keeps_stable);
             Ok(Version {
-                staged: change.stage(view, maker, &self.owner, &self.environment)?,
-                digest: crate::desired_state::digest(&change.whole()),
-                image: workload.image(),
+                staged,
+                digest: crate::desired_state::digest(&workload.with_routes(&routing)),
+                image: if is_as_asked {
+                    Some(workload.image())
+                } else {
+                    versions::shown(record).and_then(|version| version.image.clone())
+                },
                 endpoints: routes.statuses(&routing.withheld),
                 left_out,
                 groups: workload.groups,
                 notes: workload.rendered.notes,
             })
-        };
+        });
         Plan {
-            version: version(),
+            version,
+            record,
             routing,
         }
+    }
+
+    /// The objects of the present step, or of the change's end.
+    fn stage<S: Spec>(
+        &self,
+        view: &View,
+        maker: &Object<S>,
+        workload: &Workload,
+        routing: &Routing,
+        old: &[Manifest],
+        record: &mut VersionRecord,
+    ) -> Result<Staged, Problem> {
+        if self.history.horizon == Horizon::End {
+            return Ok(Staged {
+                objects: workload.with_routes(routing),
+                ..Default::default()
+            });
+        }
+        let (seen, step) = self.decide(maker, workload, record, old);
+        let change = rollout::Change {
+            workload,
+            routing,
+            old,
+            history: &self.history,
+            record,
+            seen: &seen,
+            step,
+        };
+        change.stage(view, maker, &self.owner, &self.environment)
+    }
+
+    /// Asks [`versions::decide`] about a workload.
+    fn decide<S: Spec>(
+        &self,
+        maker: &Object<S>,
+        workload: &Workload,
+        record: &mut VersionRecord,
+        old: &[Manifest],
+    ) -> (versions::Seen, Step) {
+        let asked = Asked {
+            id: workload.id.clone(),
+            settings: content(&(), Some(&self.application)),
+            values: workload.groups.digest.clone(),
+            digests: self.digests.clone(),
+            needs_hook: workload.needs_hook(),
+            has_steps: !workload.steps().is_empty(),
+            is_suspended: workload.app.suspended,
+            ..wish(&maker.metadata, self.content.clone(), workload.image())
+        };
+        let hook = workload.hook(When::PreDeploy).map(|job| job.name.as_str());
+        let seen = self.history.seen(record, old, hook);
+        let step = versions::decide(record, &asked, &seen);
+
+        // A postDeploy starts only once the pods are healthy, and they serve even if it fails.
+        let after = workload
+            .hook(When::PostDeploy)
+            .filter(|job| !job.has_succeeded);
+        let has_begun = after
+            .and_then(|job| self.history.job(&job.name))
+            .is_some_and(|job| job.health_status.is_some());
+        if has_begun
+            && record
+                .asked()
+                .is_some_and(|last| last.fate == Fate::Starting)
+        {
+            versions::serve(record, &Digests::new());
+        }
+        (seen, step)
     }
 
     /// The component on one target.
@@ -197,9 +308,10 @@ impl DeploymentInput<'_> {
             main: self.main.clone(),
             application: self.application.clone(),
             ports: self.ports.clone(),
-            suspended: self.state == ReleaseState::Suspend,
+            suspended: self.state != ReleaseState::Active,
             restarted_at: self.restarted_at.clone(),
-            skipped_hooks: self.history.skipped_hooks.clone(),
+            hook_jobs: BTreeMap::new(),
+            digests: Digests::new(),
         };
         let rendered = render::workload(&app)?;
         groups.digest.clone_from(&rendered.values);
@@ -207,6 +319,9 @@ impl DeploymentInput<'_> {
             app,
             rendered,
             groups,
+            databases: connections::databases(view, project, &place.environment, &connections),
+            id: String::new(),
+            hooks: Vec::new(),
         })
     }
 

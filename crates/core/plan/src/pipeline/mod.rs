@@ -3,6 +3,8 @@
 pub mod closing;
 pub mod connections;
 pub mod domains;
+pub mod held;
+pub mod history;
 pub mod input;
 pub mod merge;
 pub mod rollout;

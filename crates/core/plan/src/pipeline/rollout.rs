@@ -1,23 +1,14 @@
-//! What the plane holds while a new version is tried, and the Rollout that says how far that has got.
-//!
-//! The stable version is not rendered again: it is whatever the owner last asked of the plane.
-
-use std::collections::BTreeSet;
+//! The objects and the Rollout for the step that [`crate::versions::decide`] has chosen.
 
 use api_types::{
-    Candidate, Kind, Object, Owner, Problem, Rollout, RolloutPhase, RolloutSpec, RolloutStep,
-    Running, Spec, Trial, labels, names, text,
+    Candidate, Fate, Kind, Object, Owner, Problem, Reason, Remedy, Rollout, RolloutPhase,
+    RolloutSpec, RolloutStep, Spec, Trial, VersionRecord, labels, names,
 };
 use hierarchy::View;
 use render::{Manifest, Routing, canary};
-use serde_json::Value;
 
-use super::{
-    closing,
-    workload::{Workload, skipped_hooks},
-};
-
-const MOST_EARLIER: usize = 10;
+use super::{held, history::History, workload::Workload};
+use crate::versions::{Seen, Step, Verdict};
 
 /// The name of the Rollout of a Binding or a Deployment. The two may have the same name.
 pub fn rollout_name(kind: Kind, name: &str) -> String {
@@ -26,6 +17,12 @@ pub fn rollout_name(kind: Kind, name: &str) -> String {
     } else {
         name.into()
     }
+}
+
+/// The Rollout that `maker` has made.
+pub fn rollout_of<S: Spec>(view: &View, maker: &Object<S>) -> Option<Rollout> {
+    let found = view.get::<RolloutSpec>(&rollout_name(S::KIND, maker.name()))?;
+    found.is_made_by(maker).then(|| Rollout::clone(&found))
 }
 
 /// The labels that say whose a Binding, a Release or a Rollout is.
@@ -40,70 +37,101 @@ pub(crate) fn lineage_labels<'a>(
     ]
 }
 
-/// What has happened in the environment so far.
-#[derive(Clone, Default)]
-pub struct History {
-    /// Whether any version has become Ready.
-    pub has_served: bool,
-    /// The hooks that have run, by their Jobs' names.
-    pub hooks_run: Vec<String>,
-    /// Those of them that are not rendered again.
-    pub skipped_hooks: BTreeSet<String>,
+/// Why the version that is asked for is not simply running.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Delay {
+    /// The Rollout says why.
+    Rollout,
+    /// A hook runs, or has failed. With what to say while it runs.
+    Hook(Problem),
+    /// It was aborted, and no Rollout has it as its candidate any more.
+    Withheld(Problem),
 }
 
-impl History {
-    /// Reads an owner's status. `job_exists` says whether the Job of a hook is still on the plane.
-    pub fn new(running: &Running, job_exists: impl Fn(&str) -> bool) -> Self {
-        Self {
-            has_served: running.revision.is_some(),
-            hooks_run: running.hooks_run.clone(),
-            skipped_hooks: skipped_hooks(running, job_exists),
+impl Delay {
+    /// What the owner reports. `delivered` is the health of its objects, and `rollout` the name of its Rollout.
+    pub fn report(
+        &self,
+        view: &View,
+        rollout: &str,
+        record: &VersionRecord,
+        delivered: Result<(), Problem>,
+    ) -> Problem {
+        let has_failed = record
+            .asked()
+            .is_some_and(|last| last.fate == Fate::HookFailed);
+        match (self, delivered) {
+            (_, Err(problem)) if problem.remedy == Remedy::Retry => problem,
+            (Self::Hook(_), Err(problem)) if has_failed || problem.remedy == Remedy::Edit => {
+                problem
+            }
+            (Self::Hook(waiting), _) => waiting.clone(),
+            // What the Rollout last said may be of the objects before a scale or a restart.
+            (_, Err(problem)) if problem.remedy == Remedy::InProgress => {
+                problem.with_reason(Reason::RolloutInProgress)
+            }
+            (Self::Withheld(problem), _) => problem.clone(),
+            (Self::Rollout, _) => match view
+                .summary(Kind::Rollout, rollout)
+                .map(|found| found.readiness())
+            {
+                Some(Err(problem)) => problem,
+                _ => Problem::progressing(Reason::RolloutInProgress, "waiting for its Rollout"),
+            },
         }
     }
 }
 
-/// The objects of one stage of a rollout. With no rollout, they are simply the new version.
+/// The objects of one step.
 #[derive(Default)]
 pub struct Staged {
     pub objects: Vec<Manifest>,
     pub rollout: Option<Rollout>,
-    /// `None` where the new version simply runs.
+    /// The Rollout's stage, while it has one that is under way.
     pub trial: Option<Trial>,
     /// Whether the stable pods are still those of the old version.
     pub keeps_stable: bool,
+    /// `None` where the version that is asked for runs, or all is suspended.
+    pub delay: Option<Delay>,
 }
 
-/// A new version, and what the plane was last asked to hold.
+/// A new version, what the plane was last asked to hold, and what has been decided.
 pub struct Change<'a> {
     pub workload: &'a Workload<'a>,
     pub routing: &'a Routing,
     pub old: &'a [Manifest],
     pub history: &'a History,
+    pub record: &'a VersionRecord,
+    pub seen: &'a Seen,
+    pub step: Step,
 }
 
-fn wave(object: &Value) -> i32 {
-    validation::wave_of(object).unwrap_or_default()
+/// What is said of an image that was aborted.
+pub fn withdrawn(image: &str, cause: &str) -> Problem {
+    let message = format!(
+        "{image} is withdrawn, since {cause}; pavane rollout retry tries it again, and pavane rollback drops it"
+    );
+    Problem::stalled(Reason::RolloutAborted, message)
 }
 
-fn phase_of(rollout: &Rollout) -> RolloutPhase {
-    let state = rollout.status.details.of_attempt(rollout.spec.attempt);
-    state.phase.unwrap_or_default()
-}
-
-fn has_passed(rollout: &Rollout) -> bool {
-    !matches!(
-        phase_of(rollout),
-        RolloutPhase::Progressing | RolloutPhase::Aborted
-    )
+/// The problem of a version that may not run.
+fn withheld(record: &VersionRecord) -> Problem {
+    let version = record.asked().cloned().unwrap_or_default();
+    let image = version.image.unwrap_or_default();
+    let lost = || {
+        let message = format!(
+            "{image} can't be tried, since the status has lost the stable version; pavane rollback goes back, and pavane \
+             rollout advance --skip-steps goes on"
+        );
+        Problem::stalled(Reason::RolloutAborted, message)
+    };
+    version
+        .cause
+        .map_or_else(lost, |cause| withdrawn(&image, &cause))
 }
 
 impl Change<'_> {
-    /// The new version with its routes.
-    pub fn whole(&self) -> Vec<Manifest> {
-        [&self.workload.rendered.objects[..], &self.routing.objects].concat()
-    }
-
-    /// Decides the Rollout that `maker` should have, and the objects of its present stage.
+    /// The Rollout that `maker` should have, and the objects of the step.
     pub fn stage<S: Spec>(
         &self,
         view: &View,
@@ -111,141 +139,186 @@ impl Change<'_> {
         owner: &Owner,
         environment: &str,
     ) -> Result<Staged, Problem> {
-        let app = &self.workload.app;
+        if self.step == Step::Stop {
+            return Err(withheld(self.record));
+        }
         let name = rollout_name(S::KIND, maker.name());
         let current = view.get::<RolloutSpec>(&name);
-        let steps = app
-            .application
-            .rollout
+        let steps = self.workload.steps();
+        let mut rollout = None;
+        if !steps.is_empty() || current.is_some() || self.step == Step::Withhold {
+            let spec = RolloutSpec {
+                owner: owner.clone(),
+                environment: environment.into(),
+                overrides_freeze: maker.annotation(labels::FREEZE_OVERRIDE).is_some(),
+                ..self.next_spec(steps)
+            };
+            let wanted = rollout.insert(Object::made_by(maker, current.as_deref(), &name, spec));
+            wanted.add_labels(lineage_labels(owner, environment));
+        }
+
+        let mut staged = match rollout
             .as_ref()
-            .map(api_types::RolloutStrategy::steps)
-            .unwrap_or_default();
-        let has_a_rollout = !steps.is_empty() || current.is_some();
-        let version = match canary::deployment(&self.workload.rendered.objects) {
-            Some(deployment) if has_a_rollout => canary::version(deployment),
+            .filter(|rollout| rollout.spec.candidate.is_some())
+        {
+            Some(rollout) => self.at_stage(&rollout.spec)?,
+            None => self.without_candidate(),
+        };
+        held::let_hooks_end(&mut staged.objects, self.old, self.history);
+        if self.workload.app.suspended {
+            staged.delay = None;
+            staged.trial = None;
+        }
+        Ok(Staged { rollout, ..staged })
+    }
+
+    /// The stable version. The new one's `preDeploy` is beside it while it runs, and afterwards for its log.
+    fn held(&self) -> Vec<Manifest> {
+        let hook = match self.step {
+            Step::Await | Step::AwaitPaused => false,
+            Step::Withhold => !self.workload.needs_hook(),
+            _ => true,
+        };
+        let mut objects = held::stable(
+            self.old,
+            &self.workload.rendered.objects,
+            self.routing,
+            hook,
+        );
+        if self.step == Step::AwaitPaused {
+            held::pause(
+                &mut objects,
+                self.seen
+                    .on_plane
+                    .as_ref()
+                    .is_some_and(|pods| pods.is_stopped),
+            );
+        }
+        objects
+    }
+
+    fn without_candidate(&self) -> Staged {
+        let waiting = |what: &str| {
+            let message = format!("{} waits for {what} to end", self.workload.image());
+            Delay::Hook(Problem::progressing(Reason::HookInProgress, message))
+        };
+        let delay = match self.step {
+            Step::Migrate => waiting("its preDeploy"),
+            Step::Await | Step::AwaitPaused => waiting("the preDeploy of the version before"),
+            Step::Withhold => Delay::Withheld(withheld(self.record)),
             _ => {
-                return Ok(Staged {
-                    objects: self.whole(),
+                return Staged {
+                    objects: self.workload.with_routes(self.routing),
                     ..Default::default()
-                });
+                };
             }
         };
+        Staged {
+            objects: self.held(),
+            keeps_stable: true,
+            delay: Some(delay),
+            ..Default::default()
+        }
+    }
 
-        let was = current
-            .as_deref()
-            .filter(|found| found.is_made_by(maker))
-            .cloned()
+    /// The candidate and the attempt.
+    fn next_spec(&self, steps: Vec<RolloutStep>) -> RolloutSpec {
+        let was = self
+            .history
+            .rollout
+            .as_ref()
+            .map(|was| was.spec.clone())
             .unwrap_or_default();
-        let spec = RolloutSpec {
-            owner: owner.clone(),
-            environment: environment.into(),
-            overrides_freeze: maker.annotation(labels::FREEZE_OVERRIDE).is_some(),
-            ..self.next_spec(&was, &version, steps)
-        };
-        let mut rollout = Object::made_by(maker, current.as_deref(), &name, spec);
-        rollout.add_labels(lineage_labels(owner, environment));
-        rollout.set_annotation(labels::RECONCILE_AT, app.restarted_at.clone());
-        self.objects_at(rollout, &was, &version)
-    }
-
-    /// The version that a candidate is compared with. There is none unless the old objects are known to have served.
-    fn stable_version(&self, was: &Rollout) -> Option<String> {
-        // During a trial, such a hook is the candidate's. Otherwise it has kept the old version from starting.
-        let is_unfinished_hook = |(_, object): &Manifest| {
-            let name = text(&object["metadata"]["name"]);
-            object["kind"] == "Job"
-                && wave(object) < 0
-                && self.history.hooks_run.iter().all(|run| run != name)
-        };
-        let never_started = was.spec.candidate.is_none() && self.old.iter().any(is_unfinished_hook);
-        if !self.history.has_served || never_started {
-            return None;
-        }
-        canary::deployment(self.old).map(canary::version)
-    }
-
-    /// The candidate, the attempt and the earlier versions, given that `version` is asked for.
-    fn next_spec(&self, was: &Rollout, version: &str, steps: Vec<RolloutStep>) -> RolloutSpec {
-        let app = &self.workload.app;
-        let mut spec = RolloutSpec {
-            steps,
-            ..was.spec.clone()
-        };
-        let stable = self.stable_version(was);
-        let passed = if has_passed(was) {
-            was.spec.candidate.clone()
-        } else {
-            None
-        };
-        if let Some(passed) = &passed
-            && stable.as_ref() == Some(&passed.version)
-            && spec.earlier.last() != Some(&passed.replaces)
-        {
-            spec.earlier.push(passed.replaces.clone());
-            spec.earlier
-                .drain(..spec.earlier.len().saturating_sub(MOST_EARLIER));
-        }
-
-        let way_back = spec.earlier.iter().position(|earlier| earlier == version);
-        spec.candidate = match (passed, stable) {
-            _ if spec.steps.is_empty() || way_back.is_some() => None,
-            (Some(passed), _) if passed.version == version => Some(passed),
-            (_, Some(replaces)) if replaces != version => Some(Candidate {
-                version: version.into(),
-                replaces,
+        let version = &self.workload.id;
+        let verdict = self.seen.trial.as_ref().map(|tried| &tried.verdict);
+        let is_aborted = matches!(verdict, Some(Verdict::Aborted(_)));
+        let candidate = match (self.step, &was.candidate) {
+            (Step::Withhold, Some(aborted)) if is_aborted => Some(aborted.clone()),
+            (Step::Try, Some(same)) if same.version == *version => Some(same.clone()),
+            (Step::Try, _) => Some(Candidate {
+                version: version.clone(),
+                replaces: self.seen.on_plane.clone().unwrap_or_default().id,
                 image: self.workload.image(),
-                service: canary::names(app, version).service(),
+                service: canary::names(&self.workload.app, version).service(),
             }),
             _ => None,
         };
-        // It stays in the list until it is the stable one, so that a crash between the two writes changes nothing.
-        if let Some(index) = way_back
-            && canary::deployment(self.old).is_some_and(|old| canary::version(old) == version)
-        {
-            spec.earlier.truncate(index);
+        let starts_anew = self.step == Step::Try
+            && (is_aborted || (verdict == Some(&Verdict::Open) && steps != was.steps));
+        let is_new = candidate != was.candidate || starts_anew || self.seen.is_retried;
+        RolloutSpec {
+            attempt: was.attempt + i64::from(is_new),
+            candidate,
+            steps,
+            earlier: Vec::new(),
+            ..was
         }
-
-        let is_retried = phase_of(was) == RolloutPhase::Aborted
-            && was.annotation(labels::RECONCILE_AT) != app.restarted_at.as_deref();
-        let has_new_steps = spec.steps != was.spec.steps && !has_passed(was);
-        if spec.candidate != was.spec.candidate || has_new_steps || is_retried {
-            spec.attempt += 1;
-        }
-        spec
     }
 
-    /// The objects of the stage that `rollout` is at. `was` is the same as it is stored, with its status.
-    fn objects_at(
-        &self,
-        rollout: Rollout,
-        was: &Rollout,
-        version: &str,
-    ) -> Result<Staged, Problem> {
+    /// How many pods an autoscaler has given the stable version. It never falls during a trial, as it would once the
+    /// candidate has the requests.
+    fn autoscaled(&self, percent: i32) -> u64 {
+        let is_it = |object: &&serde_json::Value| {
+            object["kind"] == "Deployment"
+                && object["metadata"]["labels"][labels::CANDIDATE] == self.workload.id
+        };
+        let so_far = self
+            .old
+            .iter()
+            .map(|(_, object)| object)
+            .find(is_it)
+            .and_then(|candidate| candidate["spec"]["replicas"].as_u64());
+        let implied = (so_far.unwrap_or_default() * 100).checked_div(percent.unsigned_abs().into());
+        self.history
+            .replicas(self.old)
+            .max(implied.unwrap_or_default())
+    }
+
+    /// The objects of the stage that a Rollout with a candidate is at.
+    fn at_stage(&self, spec: &RolloutSpec) -> Result<Staged, Problem> {
         let app = &self.workload.app;
-        let state = was.status.details.of_attempt(rollout.spec.attempt);
-        let phase = match rollout.spec.candidate {
-            Some(_) => state.phase.unwrap_or_default(),
-            None => RolloutPhase::Complete,
+        let stored = self
+            .history
+            .rollout
+            .as_ref()
+            .map(|was| was.status.details.clone())
+            .unwrap_or_default();
+        let state = stored.of_attempt(spec.attempt);
+        let phase = if self.step == Step::Withhold {
+            RolloutPhase::Aborted
+        } else {
+            state.phase.unwrap_or_default()
         };
         let keeps_stable = matches!(phase, RolloutPhase::Progressing | RolloutPhase::Aborted);
         let mut objects = if keeps_stable {
             self.held()
         } else {
-            self.whole()
+            self.workload.with_routes(self.routing)
         };
+        if phase == RolloutPhase::Complete {
+            return Ok(Staged {
+                objects,
+                ..Default::default()
+            });
+        }
 
-        let is_under_way = phase != RolloutPhase::Complete && !app.suspended;
         let mut trial = Trial {
             stage: state.stage(),
-            service: canary::names(app, version).service(),
+            service: spec.candidate.clone().unwrap_or_default().service,
             ..Default::default()
         };
-        if is_under_way && phase != RolloutPhase::Aborted {
-            let weights = rollout.spec.steps.iter().filter_map(|step| step.weight);
+        if phase != RolloutPhase::Aborted && !app.suspended {
+            let most = spec
+                .steps
+                .iter()
+                .filter_map(|step| step.weight)
+                .max()
+                .unwrap_or_default();
             objects.extend(canary::objects(
                 app,
-                version,
-                weights.max().unwrap_or_default(),
+                &self.workload.id,
+                most,
+                self.autoscaled(most),
             )?);
             trial.weight = state.weight.unwrap_or_default();
         }
@@ -255,35 +328,10 @@ impl Change<'_> {
         });
         Ok(Staged {
             objects,
-            rollout: Some(rollout),
-            trial: is_under_way.then_some(trial),
+            rollout: None,
+            trial: Some(trial),
             keeps_stable,
+            delay: Some(Delay::Rollout),
         })
-    }
-
-    /// The stable version, with the protection and the number of pods that are asked for now, and with what must run
-    /// before the candidate does.
-    fn held(&self) -> Vec<Manifest> {
-        let new = &self.workload.rendered.objects;
-        let is_autoscaler = |object: &Value| object["kind"] == "HorizontalPodAutoscaler";
-        let is_account = |object: &Value| object["kind"] == "ServiceAccount";
-        let mut taken = new.clone();
-        taken.retain(|(_, object)| wave(object) < 0 || is_autoscaler(object) || is_account(object));
-        let mut staying = self.old.to_vec();
-        staying.retain(|(id, object)| {
-            let is_passing = canary::is_of_a_candidate(object)
-                || is_autoscaler(object)
-                || (wave(object) != 0 && !is_account(object));
-            !is_passing && taken.iter().all(|(other, _)| other != id)
-        });
-        let mut objects = closing::secure(staying, self.routing);
-        let replicas = canary::deployment(new).map(|new| new["spec"]["replicas"].clone());
-        for (_, stable) in &mut objects {
-            if stable["kind"] == "Deployment" {
-                stable["spec"]["replicas"] = replicas.clone().unwrap_or_default();
-                *stable = render::tidy(stable.take());
-            }
-        }
-        [objects, taken].concat()
     }
 }

@@ -95,6 +95,7 @@ impl Component {
                 )?;
                 Problem::join(plan.problems)?;
                 self.release = plan.release;
+                self.remember(plan.record);
                 (self.release.as_ref().unwrap().spec.objects(), plan.rollout)
             }
             Flow::Track => {
@@ -109,13 +110,15 @@ impl Component {
                     &summary(&parts[3]),
                     &deployment,
                 )?;
-                let next = plan.next_state(&view, false)?;
+                let mut record = None;
+                let next = plan.state_at(&view, false, crate::Horizon::Now, &mut record)?;
                 crate::record(
                     &mut deployment.status.details,
                     &next.desired_state.objects,
                     next.trial,
                 );
                 self.status = json!(deployment.status);
+                self.remember(record);
                 (next.desired_state.objects, next.rollout)
             }
         };
@@ -129,11 +132,19 @@ impl Component {
     /// Deploys a version, and lets it become Ready.
     fn serve(&mut self, image: &str, application: &str) {
         let objects = self.deploy(image, application).unwrap();
-        let jobs = objects.iter().filter(|(_, object)| object["kind"] == "Job");
-        self.status["hooksRun"] = jobs
-            .map(|(_, job)| job["metadata"]["name"].clone())
-            .collect();
-        self.status["revision"] = json!({ "number": 1, "digest": "" });
+        let mut record = api_types::decode(&self.status).unwrap();
+        for (_, job) in objects.iter().filter(|(_, object)| object["kind"] == "Job") {
+            crate::versions::hook_succeeded(&mut record, text(&job["metadata"]["name"]));
+        }
+        crate::versions::serve(
+            &mut record,
+            &[("main".into(), format!("sha256:{}", image.len()))].into(),
+        );
+        self.remember(Some(record));
+    }
+
+    fn remember(&mut self, record: Option<api_types::VersionRecord>) {
+        render::overlay(&mut self.status, json!(record.unwrap()));
     }
 
     fn enter(&mut self, phase: RolloutPhase) {
@@ -252,8 +263,7 @@ fn a_canary_goes_through_the_same_stages() {
             "{flow:?}"
         );
         for (phase, expected) in [
-            (RolloutPhase::Aborted, &["cart:1"][..]),
-            (RolloutPhase::Progressing, &["cart:1", "cart:2"]),
+            (RolloutPhase::Progressing, &["cart:1", "cart:2"][..]),
             (RolloutPhase::Replacing, &["cart:2", "cart:2"]),
             (RolloutPhase::Complete, &["cart:2"]),
         ] {
@@ -273,14 +283,64 @@ fn a_canary_goes_through_the_same_stages() {
 }
 
 #[test]
-fn a_version_whose_hook_never_ended_is_not_the_stable_one() {
+fn the_stable_version_stays_until_a_hook_has_succeeded_and_takes_a_scale() {
     for flow in FLOWS {
         let mut cart = Component::new(flow, vec![]);
         cart.serve("cart:1", HOOK);
-        cart.deploy("cart:failed", HOOK).unwrap();
-        for _ in 0..2 {
-            let objects = cart.deploy("cart:3", &format!("{HOOK}, {CANARY}")).unwrap();
-            assert_eq!(images(&objects), ["cart:3"], "{flow:?}");
+        for image in ["cart:failed", "cart:3"] {
+            let objects = cart.deploy(image, &format!("{HOOK}, replicas: 3")).unwrap();
+            assert_eq!(images(&objects), ["cart:1"], "{flow:?}");
+            assert_eq!(one(&objects, "Deployment")["spec"]["replicas"], 3);
+            assert_eq!(
+                one(&objects, "Job")["spec"]["template"]["spec"]["containers"][0]["image"],
+                image
+            );
         }
     }
+}
+
+#[test]
+fn an_aborted_image_stays_away_when_a_value_or_the_steps_change() {
+    for flow in FLOWS {
+        let mut cart = Component::new(flow, vec![group("g", "k", "old")]);
+        cart.serve("cart:1", &format!("{CANARY}, {FROM_GROUP}"));
+        cart.deploy("cart:2", &format!("{CANARY}, {FROM_GROUP}"))
+            .unwrap();
+        cart.enter(RolloutPhase::Aborted);
+        cart.others = vec![group("g", "k", "new")];
+        for rollout in [
+            CANARY,
+            "rollout: {canary: {steps: [{weight: 50}]}}",
+            "rollout: {}",
+        ] {
+            assert_eq!(
+                images(
+                    &cart
+                        .deploy("cart:2", &format!("{rollout}, {FROM_GROUP}"))
+                        .unwrap()
+                ),
+                ["cart:1"],
+                "{flow:?}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_deployments_pods_drain_once_it_has_a_rollout_but_none_is_replaced_for_that() {
+    let mut cart = Component::new(Flow::Track, vec![]);
+    let drains = |objects: Vec<Manifest>| {
+        let deployments = objects
+            .into_iter()
+            .filter(|(_, object)| object["kind"] == "Deployment");
+        Vec::from_iter(
+            deployments.map(|deployment| main_container(&[deployment])["lifecycle"].is_object()),
+        )
+    };
+    cart.serve("cart:1", "");
+    assert_eq!(drains(cart.deploy("cart:1", CANARY).unwrap()), [false]);
+    assert_eq!(
+        drains(cart.deploy("cart:2", CANARY).unwrap()),
+        [false, true]
+    );
 }

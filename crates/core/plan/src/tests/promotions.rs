@@ -96,7 +96,13 @@ fn a_rollback_restores_the_spec_but_not_whether_it_runs() {
         ));
         now.set_release_state(ReleaseState::Undeploy);
         let pins = Pins::from([("g".into(), PinnedGroup::default())]);
-        let restored = now.at_revision(&then.as_revision(), pins.clone()).unwrap();
+        now.set_pins(pins.clone());
+        now.change_own_application(|own| own.replicas = Some(5));
+        let restored = now
+            .at_revision(&then.as_revision(), Default::default())
+            .unwrap();
+        assert_eq!(restored.own_application().unwrap().replicas, Some(5));
+        assert_eq!(restored.version_digest(), then.version_digest());
         assert_eq!(
             (restored.runs(), restored.release_state(), restored.pins()),
             (then.runs(), ReleaseState::Undeploy, &pins)

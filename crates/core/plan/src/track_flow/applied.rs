@@ -1,20 +1,13 @@
 //! What a Deployment or an Endpoint last sent to its plane, which its status keeps.
 
-use api_types::{Deployed, Kind, Owner, ReleaseResource, Trial};
+use api_types::{Deployed, Kind, Owner, Trial};
 use hierarchy::{Scope, Summary, View};
 use render::{Manifest, canary};
 
-use crate::{DesiredState, pipeline::routes};
-
-/// An object holds 1.5 MiB, and the spec and the inventory need their share.
-const MOST_BYTES: usize = 512 << 10;
-
-/// The objects as a status keeps them. `None` if they are too large for that.
-pub(super) fn fitted(objects: &[Manifest]) -> Option<Vec<ReleaseResource>> {
-    let kept: Vec<ReleaseResource> = objects.iter().cloned().map(Into::into).collect();
-    let bytes: usize = kept.iter().map(|entry| entry.object.text().len()).sum();
-    (bytes <= MOST_BYTES).then_some(kept)
-}
+use crate::{
+    DesiredState,
+    pipeline::{held::fitted, routes},
+};
 
 /// Notes in a status what is about to be sent. Says whether the status must be stored first, since after a crash it
 /// would otherwise lead back to other objects.

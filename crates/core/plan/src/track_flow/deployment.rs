@@ -8,18 +8,22 @@ use std::{
 use api_types::{
     Application, BackendType, Component, Container, DeployableArtifact, Deployment, Endpoint,
     EndpointSpec, EndpointTemplate, Kind, Owner, PlaneRef, Problem, Reason, ReleaseState, Rollout,
-    ServiceClassSpec, Trial, labels, names,
+    ServiceClassSpec, Trial, VersionRecord, labels, names,
 };
 use hierarchy::{Groups, Scope, Summary, Target, View};
-use render::{ComponentType, Labels, Names, Port, check, image, network, types::ComponentTypes};
+use render::{
+    ComponentType, Labels, Manifest, Names, Port, canary, check, image, network,
+    types::{ComponentTypes, Draining},
+};
 
-use super::applied;
 use crate::{
     DesiredState,
     pipeline::{
-        input::{Class, DeploymentInput, MissingValues, Previous},
+        held,
+        history::{History, Horizon, a_hook_runs},
+        input::{self, Class, DeploymentInput, MissingValues, Previous},
         merge::merge_application,
-        rollout::History,
+        rollout::{Delay, rollout_of},
         routes,
         settings::OwnSettings,
     },
@@ -45,7 +49,7 @@ pub struct DeploymentPlan {
     names: Names,
     /// `None` where no pod runs.
     component_type: Option<Arc<dyn ComponentType>>,
-    artifact: Arc<DeployableArtifact>,
+    pub artifact: Arc<DeployableArtifact>,
     application: Application,
     notes: Vec<String>,
 }
@@ -66,6 +70,10 @@ pub struct NextState {
     pub trial: Option<Trial>,
     /// Whether the stable pods, and so the Endpoints, are still those of the old version.
     pub keeps_stable: bool,
+    /// Why the objects are not simply those of the version that is asked for.
+    pub delay: Option<Delay>,
+    /// The main image of the version that serves, or is the first to start.
+    pub image: Option<String>,
 }
 
 /// The labels that tell a Deployment's objects from any other's. They need no parent to exist.
@@ -138,6 +146,16 @@ fn image_of(artifact: &DeployableArtifact) -> Result<String, Problem> {
     image.map_err(|problem| problem.within(format!("DeployableArtifact {}", artifact.name())))
 }
 
+/// While a hook runs, an undeploy only stops the pods.
+fn state_of(deployment: &Deployment) -> ReleaseState {
+    match deployment.spec.release_state.unwrap_or_default() {
+        ReleaseState::Undeploy if a_hook_runs(&deployment.status.details.inventory.resources) => {
+            ReleaseState::Suspend
+        }
+        asked => asked,
+    }
+}
+
 fn is_built(artifact: &DeployableArtifact) -> bool {
     artifact.spec.target_artifact.from_image_ref.is_none()
 }
@@ -206,7 +224,7 @@ impl DeploymentPlan {
         }
 
         let own = own_settings(view, summary, deployment);
-        let state = deployment.spec.release_state.unwrap_or_default();
+        let state = state_of(deployment);
         let mut configuration = artifact.spec.configuration.clone().unwrap_or_default();
         let mut component_type = types.named(&component.spec.r#type);
         let mut notes = ignored_fields(deployment, &artifact, &own, component_type.is_some());
@@ -240,8 +258,39 @@ impl DeploymentPlan {
         })
     }
 
-    /// Sends the Deployment through the pipeline. `cilium` says which kind of network policy the plane takes.
+    pub(super) fn history(&self, view: &View, horizon: Horizon) -> History {
+        let status = &self.deployment.status.details;
+        History {
+            horizon,
+            running: status.running.clone(),
+            records: status.inventory.resources.clone(),
+            is_current: true,
+            rollout: rollout_of(view, &self.deployment),
+        }
+    }
+
+    /// A hash of what a promotion carries.
+    pub(super) fn content(&self) -> Result<String, Problem> {
+        let configuration = self.artifact.spec.configuration.as_ref();
+        Ok(input::content(
+            &image_of(&self.artifact)?,
+            configuration.and_then(|stated| stated.application.as_ref()),
+        ))
+    }
+
+    /// What the Deployment should have now. `cilium` says which kind of network policy the plane takes.
     pub fn next_state(&self, view: &View, cilium: bool) -> Result<NextState, Problem> {
+        self.state_at(view, cilium, Horizon::Now, &mut None)
+    }
+
+    /// The same, now or when its change has ended. `record` is set unless that stays as it is, even after a failure.
+    pub fn state_at(
+        &self,
+        view: &View,
+        cilium: bool,
+        horizon: Horizon,
+        record: &mut Option<VersionRecord>,
+    ) -> Result<NextState, Problem> {
         let place = routes::place(view, &owner(&self.summary), &self.target);
         let mut next = NextState {
             desired_state: DesiredState::empty(self.plane.clone(), &place),
@@ -260,17 +309,25 @@ impl DeploymentPlan {
             objects: self.deployment.status.details.applied_objects(),
             ..Default::default()
         };
-        let input = self.input(view, component_type)?;
-        let version = input
-            .plan(view, &self.target, &self.deployment, &mut previous)
-            .version?;
+        if previous.objects.is_empty() {
+            (_, previous.objects) = self.parked();
+        }
+        let mut input = self.input(view, component_type, horizon)?;
+        if self.needs_draining(view, &input, &previous.objects)?
+            && let Ok(class) = &mut input.class
+        {
+            class.component_type = Arc::new(Draining(class.component_type.clone()));
+        }
+        let plan = input.plan(view, &self.target, &self.deployment, &mut previous);
+        *record = plan.record;
+        let version = plan.version?;
         let staged = version.staged;
         let has_steps = staged
             .rollout
             .as_ref()
             .is_some_and(|rollout| !rollout.spec.steps.is_empty());
         check::require(
-            !has_steps || applied::fitted(&staged.objects).is_some(),
+            !has_steps || held::fitted(&staged.objects).is_some(),
             "application.rollout",
             "the objects of both versions may take 512 KiB together; move large files into the image",
         )?;
@@ -280,6 +337,8 @@ impl DeploymentPlan {
         next.groups = version.groups;
         next.rollout = staged.rollout;
         next.keeps_stable = staged.keeps_stable;
+        next.delay = staged.delay;
+        next.image = version.image;
         next.trial = staged.trial.map(|trial| Trial {
             ports: self
                 .ports(view)
@@ -294,10 +353,35 @@ impl DeploymentPlan {
         Ok(next)
     }
 
+    /// A canary moves requests between pods, so those must drain. Pods that run already get that with their next change.
+    fn needs_draining(
+        &self,
+        view: &View,
+        input: &DeploymentInput,
+        old: &[Manifest],
+    ) -> Result<bool, Problem> {
+        if self.application.rollout.is_none() {
+            return Ok(false);
+        }
+        let place = input.place(view, &self.target);
+        let plain = input.render(view, &place)?.rendered.objects;
+        let Some(new) = canary::stable(&plain).filter(|workload| workload["kind"] == "Deployment")
+        else {
+            return Ok(false);
+        };
+        let status = &self.deployment.status.details;
+        Ok(match canary::stable(old) {
+            Some(old) => canary::version(old) != canary::version(new),
+            // Format 2 recorded no objects.
+            None => status.running.image.as_ref() != Some(&self.image),
+        })
+    }
+
     fn input(
         &self,
         view: &View,
         component_type: Arc<dyn ComponentType>,
+        horizon: Horizon,
     ) -> Result<DeploymentInput<'static>, Problem> {
         for (name, connection) in &self.application.connections {
             let field = format!("application.connections.{name}");
@@ -320,14 +404,8 @@ impl DeploymentPlan {
         if is_built(&self.artifact) {
             built.insert("main".into());
         }
-        let status = &self.deployment.status.details;
-        let job_exists = |name: &str| {
-            status
-                .inventory
-                .resources
-                .iter()
-                .any(|record| record.name == name)
-        };
+        let spec = &self.deployment.spec;
+        let digest = spec.pinned_images.get(&spec.deployment_artifact_ref);
         Ok(DeploymentInput {
             owner: owner(&self.summary),
             environment: self.summary.lineage.environment.clone(),
@@ -337,6 +415,11 @@ impl DeploymentPlan {
                 component_type,
                 allows,
             }),
+            content: self.content()?,
+            digests: digest
+                .map(|digest| ("main".into(), digest.clone()))
+                .into_iter()
+                .collect(),
             containers: [("main".into(), main)].into(),
             main: "main".into(),
             built,
@@ -348,7 +431,7 @@ impl DeploymentPlan {
             state: self.state,
             restarted_at: self.deployment.spec.restarted_at.clone(),
             missing_values: MissingValues::Refused,
-            history: History::new(&status.running, job_exists),
+            history: self.history(view, horizon),
             preview: None,
         })
     }

@@ -4,5 +4,6 @@
 pub mod applied;
 pub mod deployment;
 pub mod endpoint;
+mod parking;
 mod templates;
 pub mod versions;

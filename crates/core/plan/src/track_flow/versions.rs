@@ -1,21 +1,23 @@
 //! What a promotion and a rollback change in a Deployment, and what its artifact asks for.
 
-use api_types::{Application, DeployableArtifactSpec, Deployment, DeploymentSpec};
-use hierarchy::{Pins, Summary, View};
+use api_types::{Application, DeployableArtifactSpec, Deployment, DeploymentSpec, Digests};
+use hierarchy::{Summary, View};
 
-/// Only the artifact travels.
+/// Only the artifact travels, with its digest.
 pub fn promote(from: &Deployment, to: &mut Deployment) {
     to.spec
         .deployment_artifact_ref
         .clone_from(&from.spec.deployment_artifact_ref);
+    to.spec.pinned_images.clone_from(&from.spec.pinned_images);
 }
 
 /// Takes a revision's spec, but for what a rollback leaves as it is.
-pub fn roll_back(now: &mut Deployment, revision: Deployment, pins: Pins) {
+pub fn roll_back(now: &mut Deployment, revision: Deployment, pinned_images: Digests) {
     now.spec = DeploymentSpec {
         release_state: now.spec.release_state,
         revision_history_limit: now.spec.revision_history_limit,
-        pinned_groups: pins,
+        pinned_groups: std::mem::take(&mut now.spec.pinned_groups),
+        pinned_images,
         restarted_at: now.spec.restarted_at.take(),
         ..revision.spec
     };

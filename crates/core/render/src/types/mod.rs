@@ -1,10 +1,12 @@
 //! The built-in [`ComponentType`]s, and the table in which a Component's `spec.type` is looked up.
 
+mod draining;
 mod server;
 mod task;
 
 use std::{collections::BTreeMap, sync::Arc};
 
+pub use draining::Draining;
 pub use server::Server;
 pub use task::Task;
 

@@ -49,7 +49,8 @@ fn render(
         .into(),
         suspended: false,
         restarted_at: None,
-        skipped_hooks: Default::default(),
+        hook_jobs: Default::default(),
+        digests: Default::default(),
     };
     change(&mut app);
     workload(&app)
@@ -257,7 +258,8 @@ fn a_hook_has_its_own_wave_and_configuration_and_is_named_for_its_version() {
     });
     assert_ne!(jobs(&newer.unwrap())[0], jobs(&rendered)[0]);
     let again = render(server(), application("host"), |app| {
-        app.skipped_hooks.extend(jobs(&rendered))
+        app.hook_jobs
+            .extend(jobs(&rendered).into_iter().map(|job| (job, None)))
     })
     .unwrap();
     assert_eq!(again.objects.len(), 3);

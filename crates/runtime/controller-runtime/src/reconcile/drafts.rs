@@ -5,7 +5,7 @@
 
 use std::{collections::HashMap, time::Duration};
 
-use api_types::{Name, READY, Status};
+use api_types::{Name, READY, Reason, Status};
 use tokio::time::Instant;
 
 /// What each held draft adds to the wait of a new one.
@@ -23,16 +23,15 @@ pub(crate) struct Drafts<D> {
     longest: Duration,
 }
 
-/// Whether nobody who reads `stored` in place of `new` is told of a success, or kept from a trouble or its end.
+/// Whether nobody who reads `stored` in place of `new` is told of a success, or kept from a trouble, a pause or their end.
 pub(crate) fn can_wait<D>(stored: &Status<D>, new: &Status<D>) -> bool {
     let is_under_way = |status: &Status<D>| {
-        status
-            .condition(READY)
-            .is_some_and(|ready| !ready.is_true() && !ready.is_at_rest())
-            && !status
-                .conditions
-                .iter()
-                .any(|condition| condition.is_alarming())
+        status.condition(READY).is_some_and(|ready| {
+            !ready.is_true() && !ready.is_at_rest() && ready.reason != Reason::AwaitingAdvance
+        }) && !status
+            .conditions
+            .iter()
+            .any(|condition| condition.is_alarming())
     };
     is_under_way(new)
         && (stored.observed_generation != new.observed_generation || is_under_way(stored))

@@ -59,6 +59,8 @@ fn running(
             p.cause { (canary.message.unwrap_or_default()) }
             @if canary.phase == RolloutPhase::Progressing {
                 div.actions { a.button.small href=(form("advance_rollout")) { "Advance" } a.button.small href=(form("abort_rollout")) { "Abort" } }
+            } @else if canary.phase == RolloutPhase::Aborted {
+                div.actions { a.button.small href=(form("retry_rollout")) { "Try again" } }
             }
         }
         @if row.kind != Kind::Release.name() {

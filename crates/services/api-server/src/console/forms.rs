@@ -15,7 +15,7 @@ use crate::{
 };
 
 /// The operations that have a form, each with its first fields. Any others are folded away.
-const FORMS: [(&str, &[&str]); 17] = [
+const FORMS: [(&str, &[&str]); 18] = [
     ("create_project", &["name", "displayName", "description"]),
     (
         "init_component",
@@ -33,6 +33,7 @@ const FORMS: [(&str, &[&str]); 17] = [
     ("scale", &["replicas"]),
     ("advance_rollout", &[]),
     ("abort_rollout", &[]),
+    ("retry_rollout", &[]),
     ("request_promotion", &["to", "components"]),
     ("approve", &["reason"]),
     ("reject", &["reason"]),

@@ -98,6 +98,13 @@ fn on_a_rollout() -> Vec<Operation> {
             "Abort the canary",
             |call, asked| command(call, asked, RolloutAction::Abort),
         ),
+        Operation::new(
+            Method::POST,
+            [PLACED, "/rollout/retry"],
+            "retry_rollout",
+            "Try the aborted version again",
+            |call, asked| command(call, asked, RolloutAction::Retry),
+        ),
     ]
 }
 

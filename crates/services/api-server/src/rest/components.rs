@@ -307,7 +307,7 @@ async fn set_workload(
             objects::write(
                 &call,
                 &plane,
-                Change::patching(&plane, current, patch.unwrap_or(json!({})), None)?,
+                Change::patching(&plane, current, patch.unwrap_or(json!({})))?,
             )
             .await?
         }

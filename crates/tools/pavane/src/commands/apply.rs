@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, io::IsTerminal};
 
 use anyhow::{Result, anyhow, ensure};
-use api_types::{Kind, Problem, Remedy};
+use api_types::{Kind, Problem, Reason, Remedy, labels};
 use controller_runtime::{is_status, watch};
 use futures::StreamExt;
 use hierarchy::Summary;
@@ -12,6 +12,7 @@ use operations::{
     Consent, ControlPlane, Diff, Refused,
     rights::{self, Question},
 };
+use plan::together::Changed;
 use serde_json::{Value, json};
 
 use super::{change::Options, diff, wait};
@@ -94,6 +95,17 @@ fn outcome(before: Option<&Value>, after: &Value) -> &'static str {
     }
 }
 
+/// What a prune deletes itself. Components go first, so that nothing is rendered anew without a part that has gone.
+fn dropped(diff: &Diff) -> Vec<&Summary> {
+    let own = diff
+        .removals
+        .iter()
+        .filter(|removal| removal.with.is_none());
+    let mut dropped = Vec::from_iter(own.map(|removal| &removal.summary));
+    dropped.sort_by_key(|found| found.kind != Kind::Component);
+    dropped
+}
+
 impl Args {
     /// Checks and applies the files, follows them, and then prunes.
     pub async fn run(self, target: &Target) -> Result<bool> {
@@ -116,7 +128,13 @@ impl Args {
             planes,
             stored,
         };
-        let diff = diff::foresee(run.stored.values().cloned(), &files, prune.as_ref());
+        let diff = diff::foresee(
+            &cluster,
+            run.stored.values().cloned(),
+            &files,
+            prune.as_ref(),
+        )
+        .await?;
         diff.check(|problem| problem.remedy == Remedy::Edit)?;
         for problem in &diff.problems {
             note(format!("warning: {}", printable(&problem.message)));
@@ -124,14 +142,7 @@ impl Args {
         if self.change.output.is_none() {
             diff::show(&diff)?;
         }
-        // While its Component is being deleted, nothing is rendered anew without a part that has gone.
-        let mut dropped = Vec::from_iter(
-            diff.removals
-                .iter()
-                .filter(|removal| removal.with.is_none())
-                .map(|removal| &removal.summary),
-        );
-        dropped.sort_by_key(|found| found.kind != Kind::Component);
+        let dropped = dropped(&diff);
         let mut objects = run.check(&dropped).await?;
         let mut problems = Vec::new();
         if self.change.dry_run {
@@ -141,16 +152,31 @@ impl Args {
             diff::mention(&diff.consent.lacking(&self.consent()));
         } else {
             self.confirm(&diff)?;
-            objects = run.write().await?;
+            objects = run.write(&objects).await?;
             problems = run.prune_and_follow(&diff, &dropped, &mut objects).await?;
         }
         if let Some(format) = self.change.output {
             let problems = wait::records(&problems);
             format.print(&json!({ "objects": objects, "changes": diff.changes, "removals": diff.removals, "kept": diff.spared, "problems": problems }))?;
         }
-        wait::conclude(&problems)?;
+        self.conclude(problems)
+    }
+
+    /// Says how it has ended. A canary that pauses as planned is no failure.
+    fn conclude(&self, problems: Vec<Problem>) -> Result<bool> {
+        let (paused, failures): (Vec<_>, Vec<_>) =
+            problems.into_iter().partition(Problem::is_a_pause);
+        wait::conclude(&failures)?;
         if self.change.dry_run {
             note("Nothing was changed: this is a dry run.");
+        } else if let Some(first) = paused.first() {
+            note(format!(
+                "A canary pauses as planned: {}.",
+                printable(&first.message)
+            ));
+            if self.prune {
+                note("What the stable version uses is not pruned yet.");
+            }
         } else if self.change.follows() {
             note("All of it is Ready.");
         }
@@ -185,6 +211,9 @@ struct Told {
     kind: String,
     name: String,
     outcome: &'static str,
+    /// As the server has stored it, or in a dry run would.
+    #[serde(skip)]
+    written: Value,
 }
 
 impl Told {
@@ -193,6 +222,7 @@ impl Told {
             kind: file.kind().into(),
             name: file.name().into(),
             outcome,
+            written: Value::Null,
         }
     }
 }
@@ -204,6 +234,7 @@ impl Run<'_> {
             kind,
             name,
             outcome,
+            ..
         }: &Told,
     ) {
         if self.change.output.is_none() {
@@ -219,12 +250,21 @@ impl Run<'_> {
         )
     }
 
-    async fn send(&self, file: &Manifest, dry_run: bool) -> Result<Value> {
+    /// `others` are the changes that it takes effect with.
+    async fn send(&self, file: &Manifest, others: Option<String>, dry_run: bool) -> Result<Told> {
         let mut manifest = file.value.clone();
+        if let Some(others) = others {
+            manifest["metadata"]["annotations"][labels::APPLIED_WITH] = others.into();
+        }
         if let Some(reason) = &self.change.override_freeze {
             operations::override_freeze(&mut manifest, reason);
         }
-        self.cluster.apply_patiently(&manifest, dry_run).await
+        let written = self.cluster.apply_patiently(&manifest, dry_run).await?;
+        let outcome = outcome(self.stored.get(&identity(&written)), &written);
+        Ok(Told {
+            written,
+            ..Told::of(file, outcome)
+        })
     }
 
     /// Names the file, and the role that is lacking.
@@ -264,18 +304,15 @@ impl Run<'_> {
                     .get(&identity(&other.value))
                     .is_none_or(|stored| stored["spec"] != other.value["spec"])
         };
-        status.reason == api_types::Reason::InvalidConfiguration
+        status.reason == Reason::InvalidConfiguration
             && Kind::of(&file.value).is_some_and(|kind| !JUDGED_BY.contains(&kind))
             && self.files.iter().any(changes_the_rules)
     }
 
     /// Has the server check every write and deletion, rights included, and store none. Fails with all that it refuses.
     async fn check(&self, dropped: &[&Summary]) -> Result<Vec<Told>> {
-        let check = async |file: &Manifest| match self.send(file, true).await {
-            Ok(written) => Ok(Told::of(
-                file,
-                outcome(self.stored.get(&identity(&written)), &written),
-            )),
+        let check = async |file: &Manifest| match self.send(file, None, true).await {
+            Ok(told) => Ok(told),
             Err(error) if self.awaits_another(file, &error) => Ok(Told::of(file, "applied")),
             Err(error) => Err(self.explain(file, error).await),
         };
@@ -300,26 +337,67 @@ impl Run<'_> {
         checked.into_iter().collect()
     }
 
-    async fn write(&self) -> Result<Vec<Told>> {
+    /// Writes the files. `checked` is what their dry run gave, in the same order.
+    async fn write(&self, checked: &[Told]) -> Result<Vec<Told>> {
+        let change_of =
+            |told: &Told| Changed::new(&told.written).filter(|_| told.outcome != "unchanged");
+        let now = api_types::now().0;
         let mut told = Vec::new();
-        let mut all_written = Vec::new();
-        for file in manifests::in_order(self.files) {
-            let written = match self.send(file, false).await {
-                Ok(written) => written,
+        for (file, own) in manifests::in_order(self.files).into_iter().zip(checked) {
+            let namespace = &own.written["metadata"]["namespace"];
+            let others = change_of(own).and_then(|own| {
+                let beside = checked
+                    .iter()
+                    .filter(|other| other.written["metadata"]["namespace"] == *namespace);
+                own.annotation(&Vec::from_iter(beside.filter_map(change_of)), now)
+            });
+            match self.send(file, others, false).await {
+                Ok(written) => self.tell(told.push_mut(written)),
                 Err(error) => return Err(self.explain(file, error).await),
-            };
-            self.tell(told.push_mut(Told::of(
-                file,
-                outcome(self.stored.get(&identity(&written)), &written),
-            )));
-            if Kind::of(&written).is_some_and(Kind::is_namespaced) && self.change.follows() {
-                all_written.extend(self.plane_of(file).zip(Some(written)));
             }
         }
-        for (plane, written) in all_written {
-            plane.catch_up(&written).await;
+        for Told { written, .. } in &told {
+            if let Some(plane) = self.plane_with(written).filter(|_| self.change.follows()) {
+                plane.catch_up(written).await;
+            }
         }
         Ok(told)
+    }
+
+    /// The plane that caches an object of one of our kinds.
+    fn plane_with(&self, written: &Value) -> Option<&ControlPlane> {
+        Kind::of(written)?;
+        self.planes.get(written["metadata"]["namespace"].as_str()?)
+    }
+
+    /// The changes that somebody has replaced since they were written, and the Workloads that a rollback overrules.
+    fn overruled(&self, told: &[Told]) -> Vec<Problem> {
+        let mut problems = Vec::new();
+        for Told { written, .. } in told {
+            let (Some(plane), Some(about)) =
+                (self.plane_with(written), Summary::of_manifest(written))
+            else {
+                continue;
+            };
+            let now = plane.manifest(&about);
+            // A Build among the files hands its image on.
+            let is_built = now["metadata"]["annotations"][labels::BUILD_ORDER]
+                != written["metadata"]["annotations"][labels::BUILD_ORDER];
+            if !is_built && now.is_object() {
+                problems.extend(
+                    operations::check_not_replaced(
+                        self.stored.get(&identity(written)),
+                        written,
+                        &now,
+                    )
+                    .err(),
+                );
+            }
+            if about.kind == Kind::Workload {
+                problems.extend(operations::check_not_pinned(plane, &about).err());
+            }
+        }
+        problems
     }
 
     async fn delete(&self, found: &Summary, dry_run: bool) -> Result<Told> {
@@ -347,6 +425,7 @@ impl Run<'_> {
             kind: found.kind.name().into(),
             name: found.name.clone(),
             outcome: "deleted",
+            written: Value::Null,
         })
     }
 
@@ -369,7 +448,7 @@ impl Run<'_> {
     }
 
     /// Waits for what the files change, and for what is being deleted. Gives what is still wrong.
-    async fn follow(&self, diff: &Diff) -> Vec<Problem> {
+    async fn follow(&self, diff: &Diff, told: &[Told]) -> Vec<Problem> {
         let mut problems = Vec::new();
         if self.change.follows() {
             for plane in self.planes.values() {
@@ -391,7 +470,17 @@ impl Run<'_> {
                         && diff.components.contains(&component);
                     (is_listed || is_touched) && !wait::awaits_a_build(plane, found)
                 };
-                problems.extend(wait::follow(plane, is_meant, self.change.timeout()).await);
+                let is_enough = |left: &[Problem]| {
+                    left.iter()
+                        .all(|problem| problem.reason == Reason::AwaitingAdvance)
+                        || !self.overruled(told).is_empty()
+                };
+                problems
+                    .extend(wait::follow(plane, is_meant, is_enough, self.change.timeout()).await);
+            }
+            let overruled = self.overruled(told);
+            if !overruled.is_empty() {
+                return overruled;
             }
         }
         problems
@@ -408,11 +497,11 @@ impl Run<'_> {
             .iter()
             .partition(|found| PRUNED_LAST.contains(&found.kind));
         told.extend(self.remove(&first).await?);
-        let problems = self.follow(diff).await;
+        let problems = self.follow(diff, told).await;
         if !problems.is_empty() || last.is_empty() {
             return Ok(problems);
         }
         told.extend(self.remove(&last).await?);
-        Ok(self.follow(diff).await)
+        Ok(self.follow(diff, told).await)
     }
 }

@@ -57,20 +57,25 @@ pub fn read(
 }
 
 /// What these files would change, given what is stored.
-pub fn foresee(
+pub async fn foresee(
+    cluster: &Cluster,
     stored: impl IntoIterator<Item = Value>,
     files: &[Manifest],
     prune: Option<&Bounds>,
-) -> Diff {
+) -> Result<Diff> {
     let mut stored = Vec::from_iter(stored);
     // Each namespace's watch shows the Organizations.
     stored.sort_by_key(identity);
     stored.dedup_by_key(|manifest| identity(manifest));
-    let diff = operations::foresee(
-        stored,
-        files.iter().map(|file| file.value.clone()).collect(),
-        prune,
-    );
+    let mut applied = Vec::new();
+    for file in files {
+        let before = stored
+            .binary_search_by_key(&identity(&file.value), identity)
+            .ok()
+            .map(|index| &stored[index]);
+        applied.push(operations::as_applied(&cluster.client, before, &file.value).await?);
+    }
+    let diff = operations::foresee(stored, applied, prune);
     for pin in &diff.pins {
         note(format!("{}.", printable(pin)));
     }
@@ -82,7 +87,7 @@ pub fn foresee(
             "keeps {kind} {name}, which is not in the files: {why}"
         )));
     }
-    diff
+    Ok(diff)
 }
 
 /// Says which flags applying it takes.
@@ -150,7 +155,7 @@ impl Args {
         for namespace in namespaces(&files) {
             stored.extend(cluster.watch(namespace).await?.manifests());
         }
-        let mut diff = foresee(stored, &files, prune.as_ref());
+        let mut diff = foresee(&cluster, stored, &files, prune.as_ref()).await?;
         mention(&diff.consent.lacking(&Default::default()));
         diff.check(|_| true)?;
         self.narrow(&cluster, &mut diff).await?;

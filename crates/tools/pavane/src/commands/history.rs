@@ -27,7 +27,7 @@ pub struct RollbackArgs {
     /// The environment
     #[arg(long, value_name = "E")]
     env: String,
-    /// The revision [default: the newest that differs from what is there now]
+    /// The revision [default: the newest that differs from what is there now, and was not rolled back]
     #[arg(long, value_name = "N")]
     to: Option<i64>,
     #[command(flatten)]
@@ -41,7 +41,9 @@ impl Args {
             operations::history(&target.open().await?, &self.which.into(), &self.env).await?;
         records(
             self.output,
-            &["revision", "current", "time", "author", "approver", "runs"],
+            &[
+                "revision", "current", "fate", "time", "author", "approver", "runs",
+            ],
             &revisions,
         )
     }

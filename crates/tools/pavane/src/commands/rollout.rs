@@ -37,6 +37,13 @@ pub enum Command {
         #[command(flatten)]
         change: Options,
     },
+    /// Try an aborted version again, from its first step
+    Retry {
+        #[command(flatten)]
+        placed: Placed,
+        #[command(flatten)]
+        change: Options,
+    },
 }
 
 impl Command {
@@ -59,6 +66,7 @@ impl Command {
             } => (placed, RolloutAction::Advance, change),
             Self::Advance { placed, change, .. } => (placed, RolloutAction::SkipSteps, change),
             Self::Abort { placed, change } => (placed, RolloutAction::Abort, change),
+            Self::Retry { placed, change } => (placed, RolloutAction::Retry, change),
         };
         let (which, environment) = placed.resolve(&plane)?;
         change

@@ -32,9 +32,10 @@ pub struct Args {
 pub async fn follow(
     plane: &ControlPlane,
     is_meant: impl Fn(&Summary) -> bool,
+    is_enough: impl Fn(&[Problem]) -> bool,
     timeout: Duration,
 ) -> Vec<Problem> {
-    operations::wait(plane, is_meant, timeout, |problem| {
+    operations::wait(plane, is_meant, is_enough, timeout, |problem| {
         note(format!("… {}", printable(&problem.message)))
     })
     .await
@@ -132,7 +133,7 @@ impl Args {
                 && (is_here(found) || is_unbound(found))
                 && components.iter().any(|component| is_of(found, component))
         };
-        let problems = follow(&plane, is_meant, self.timeout).await;
+        let problems = follow(&plane, is_meant, |_| false, self.timeout).await;
         match self.output {
             Some(format) => {
                 format.print(

@@ -233,7 +233,8 @@ pub fn in_order(manifests: &[Manifest]) -> Vec<&Manifest> {
         FIRST
             .iter()
             .position(|kind| *kind == manifest.kind())
-            .unwrap_or(usize::MAX)
+            // A hook or a canary must be in place before the image that needs it.
+            .unwrap_or(FIRST.len() + usize::from(["Workload", "Build"].contains(&manifest.kind())))
     });
     ordered
 }

@@ -37,15 +37,13 @@ fn only_a_new_version_is_rolled_back_and_its_own_settings_stay() {
     let (_, placement) = world.placed("ServiceBinding/cart-staging");
     let back = |history: &[(&str, i64)]| {
         let revision = |((image, age), number): (&(&str, i64), i64)| {
-            (
-                number,
-                world.now - jiff::SignedDuration::from_mins(*age),
-                binding("cart", "staging", image)["spec"].take(),
-            )
+            let time = world.now - jiff::SignedDuration::from_mins(*age);
+            let data = json!({ "spec": binding("cart", "staging", image)["spec"], "format": 3 });
+            api_types::decode(&json!({ "metadata": { "creationTimestamp": time.to_string() }, "revision": number, "data": data })).unwrap()
         };
         let restored = automatic::rolled_back(
             &placement,
-            history.iter().zip(1..).map(revision).collect(),
+            &plan::revisions::Revision::read_all(&placement, history.iter().zip(1..).map(revision)),
             "why",
             world.now,
         )?;
@@ -64,4 +62,35 @@ fn only_a_new_version_is_rolled_back_and_its_own_settings_stay() {
         ],
         [None, None, None]
     );
+}
+
+#[test]
+fn what_the_target_has_turned_down_is_not_offered_again_under_a_new_revision() {
+    let version = |fate: &str| json!({ "id": fate, "content": "c", "fate": fate });
+    for (fate, is_offered) in [
+        ("RolledBack", false),
+        ("Aborted", false),
+        ("HookFailed", false),
+        ("Replaced", true),
+    ] {
+        let mut world = World::of([
+            component("cart", "Service"),
+            binding("cart", "development", "v2"),
+            binding("cart", "staging", "v1"),
+            pipeline_with("autoPromote: {}", ""),
+        ]);
+        let revision = json!({ "number": 3, "digest": "d", "since": world.now.to_string() });
+        world.set_status(
+            SOURCE,
+            json!({ "revision": revision, "versions": [version("Serving")] }),
+        );
+        world.report(SOURCE, Reason::ResourcesActive);
+        world.set_status(
+            "ServiceBinding/cart-staging",
+            json!({ "versions": [version(fate)] }),
+        );
+        let (summary, source) = world.placed(SOURCE);
+        let (due, _) = automatic::promotions(&world.view(), &summary, &source, world.now);
+        assert_eq!(!due.is_empty(), is_offered, "{fate}");
+    }
 }

@@ -33,8 +33,8 @@ fn a_list_that_may_be_cut_short_counts_as_every_file() {
 }
 
 #[test]
-fn a_push_counts_once_in_any_order_and_a_missed_one_is_built() {
-    let wanted = |pushes: &[(u8, u8, &str)]| {
+fn a_push_counts_if_it_follows_the_last_and_the_host_is_asked_about_any_other() {
+    let heard = |pushes: &[(u8, u8, &str)]| {
         let mut heard = WebhookEvents::default();
         for (before, after, file) in pushes {
             Push::of(&push(*before, *after, file), "main")
@@ -42,17 +42,26 @@ fn a_push_counts_once_in_any_order_and_a_missed_one_is_built() {
                 .enter(&mut heard, &["api".into()])
                 .unwrap();
         }
-        heard.wanted
+        (heard.wanted, heard.unordered.is_some())
     };
-    assert_eq!(wanted(&[(1, 2, "web/a")]), None);
-    assert_eq!(wanted(&[(1, 2, "api/a"), (2, 3, "web/a")]), Some(hash(2)));
+    assert_eq!(heard(&[(1, 2, "web/a")]), (None, false));
     assert_eq!(
-        wanted(&[(1, 2, "api/a"), (2, 3, "api/a"), (1, 2, "api/a")]),
-        Some(hash(3))
+        heard(&[(1, 2, "api/a"), (1, 2, "api/a"), (2, 3, "web/a")]),
+        (Some(hash(2)), false)
+    );
+    // Repeated, late, after a missed one, and forced back.
+    assert_eq!(
+        heard(&[(1, 2, "api/a"), (2, 3, "api/a"), (1, 2, "api/a")]),
+        (Some(hash(3)), true)
     );
     assert_eq!(
-        wanted(&[(1, 2, "web/a"), (3, 4, "web/a"), (2, 3, "api/a")]),
-        Some(hash(4))
+        heard(&[(3, 4, "api/a"), (1, 2, "api/a"), (2, 3, "api/a")]),
+        (Some(hash(4)), true)
+    );
+    assert_eq!(heard(&[(1, 2, "web/a"), (3, 4, "web/a")]), (None, true));
+    assert_eq!(
+        heard(&[(1, 2, "api/a"), (2, 1, "api/a")]),
+        (Some(hash(2)), true)
     );
 }
 

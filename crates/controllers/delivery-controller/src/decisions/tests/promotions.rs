@@ -206,3 +206,110 @@ fn what_is_not_ready_lacks_a_value_or_would_undo_a_later_change_does_not_move() 
     };
     assert!(outcome(|_| (), lacking).contains("without a value"));
 }
+
+/// Makes `image` the Ready version of `stock` in development, and asks for its promotion.
+fn request(world: &mut World, name: &str, revision: i64) {
+    let source = "ServiceBinding/stock-development";
+    world.patch(source, &image(&format!("v{revision}")));
+    world.set_status(
+        source,
+        json!({ "revision": { "number": revision, "digest": "" } }),
+    );
+    world.report(source, Reason::ResourcesActive);
+    world.write(fixtures::promotion(name, "components: [stock]"));
+    settle(world, &format!("Promotion/{name}"));
+}
+
+fn phase(world: &World, name: &str) -> Value {
+    world.get(&format!("Promotion/{name}"))["status"]["phase"].take()
+}
+
+#[test]
+fn of_four_requests_that_wait_for_a_freeze_the_newest_wins_in_any_order() {
+    for seed in 0..8 {
+        let mut world = shop("");
+        world.freeze("staging", true);
+        let mut names = ["d", "c", "b", "a"];
+        for (name, revision) in names.into_iter().zip(1..) {
+            request(&mut world, name, revision);
+        }
+        world.freeze("staging", false);
+        fastrand::Rng::with_seed(seed).shuffle(&mut names);
+        let written = names.map(|name| settle(&mut world, &format!("Promotion/{name}")).len());
+        assert_eq!(written.iter().sum::<usize>(), 1);
+        assert_eq!(
+            world.placed("ServiceBinding/stock-staging").1.runs(),
+            Some("v4")
+        );
+        assert_eq!(
+            ["d", "c", "b", "a"].map(|name| phase(&world, name)),
+            ["Superseded", "Superseded", "Superseded", "Applying"]
+        );
+    }
+}
+
+#[test]
+fn a_request_that_is_approved_later_replaces_what_an_older_one_moved_and_never_the_reverse() {
+    for (order, phases) in [
+        (["old", "new"], ["Superseded", "Applying"]),
+        (["new", "old"], ["Superseded", "Applying"]),
+    ] {
+        let mut world = shop("requiresApproval: true");
+        request(&mut world, "old", 1);
+        request(&mut world, "new", 2);
+        for name in order.map(|name| format!("Promotion/{name}")) {
+            let digest = world.get(&name)["status"]["digest"].take();
+            world.patch(
+                &name,
+                &format!("spec: {{decision: {{verdict: Approved, digest: {digest}}}}}"),
+            );
+            settle(&mut world, &name);
+        }
+        settle(&mut world, "Promotion/old");
+        assert_eq!(
+            world.placed("ServiceBinding/stock-staging").1.runs(),
+            Some("v2")
+        );
+        assert_eq!(["old", "new"].map(|name| phase(&world, name)), phases);
+    }
+}
+
+#[test]
+fn one_that_was_undone_or_had_nothing_to_move_has_not_succeeded() {
+    let mut world = shop("");
+    request(&mut world, "p", 1);
+    world.report("ServiceBinding/stock-staging", Reason::ResourcesActive);
+    settle(&mut world, "Promotion/p");
+    assert_eq!(phase(&world, "p"), "Succeeded");
+    world.patch(
+        "ServiceBinding/stock-staging",
+        "metadata: {annotations: {pavane.dev/rolled-back: it crashes}}",
+    );
+    settle(&mut world, "Promotion/p");
+    assert_eq!(
+        world.get("Promotion/p")["status"]["outcome"],
+        "stock: it was rolled back: it crashes"
+    );
+
+    let mut world = World::of([component("cart", "Service")]);
+    world.write(fixtures::promotion("p", "{}"));
+    settle(&mut world, "Promotion/p");
+    assert_eq!(phase(&world, "p"), "Failed");
+}
+
+#[test]
+fn what_is_rolled_back_in_the_source_while_it_waits_does_not_move() {
+    let mut world = shop("");
+    world.freeze("staging", true);
+    request(&mut world, "p", 7);
+    world.patch(
+        "ServiceBinding/stock-development",
+        "metadata: {annotations: {pavane.dev/turned-down: '7'}}",
+    );
+    world.freeze("staging", false);
+    assert_eq!(settle(&mut world, "Promotion/p"), [""; 0]);
+    assert_eq!(
+        world.get("Promotion/p")["status"]["outcome"],
+        "stock: it has been rolled back in development"
+    );
+}

@@ -1,6 +1,6 @@
 use std::collections::BTreeSet;
 
-use api_types::{Release, Rollout, items, labels};
+use api_types::{Kind, Release, Rollout, items, labels};
 use render::canary::is_of_a_candidate;
 
 use super::*;
@@ -40,9 +40,7 @@ impl History {
         };
         history.render(true);
         history.deliver();
-        history
-            .world
-            .set_status(BINDING, yaml("revision: {number: 1, digest: d}"));
+        history.render(true);
         history
     }
 
@@ -88,6 +86,24 @@ impl History {
         )
         .unwrap();
         assert_eq!(plan.problems, []);
+        let mut record = plan.record.unwrap();
+        let is_healthy = self.world.get(RELEASE).is_object()
+            && self
+                .world
+                .view()
+                .summary(Kind::Release, "cart-development")
+                .unwrap()
+                .readiness()
+                .is_ok();
+        if plan.delay.is_none()
+            && self.world.get(BINDING)["spec"]["releaseState"] != "Suspend"
+            && is_healthy
+            && current.map(|release| release.spec)
+                == plan.release.clone().map(|release| release.spec)
+        {
+            plan::versions::serve(&mut record, &Default::default());
+        }
+        self.world.set_status(BINDING, json!(record));
         self.world.write(plan.rollout.unwrap().to_value());
         if both {
             self.world.write(plan.release.unwrap().to_value());
@@ -250,6 +266,9 @@ fn no_history_skips_an_analysis_or_a_freeze_or_leaves_no_version_serving() {
                     ),
                 ),
                 95 | 96 => history.world.freeze("development", random.u8(..3) == 0),
+                97 if history.world.get(ROLLOUT)["status"]["phase"] == "Aborted" => {
+                    history.command("Retry")
+                }
                 97 => history.command(random.choice(["Advance", "Abort"]).unwrap()),
                 98 => history.world.patch(
                     BINDING,
@@ -279,15 +298,17 @@ fn no_history_skips_an_analysis_or_a_freeze_or_leaves_no_version_serving() {
 }
 
 #[test]
-fn a_failure_is_not_tried_again_until_the_spec_changes_and_the_way_back_takes_no_steps() {
+fn a_failure_is_not_tried_again_until_somebody_asks_and_the_way_back_takes_no_steps() {
     let mut history = History::start(CANARY);
     history.world.patch(BINDING, &image("bad"));
     assert_eq!(history.settle(), [20]);
     assert_eq!(history.world.get(ROLLOUT)["status"]["phase"], "Aborted");
     assert_eq!(history.settle(), [0; 0]);
     history.world.patch(BINDING, "spec: {restartedAt: now}");
+    assert_eq!(history.settle(), [0; 0]);
+    history.command("Retry");
     assert_eq!(history.settle(), [20]);
-    for (version, shares) in [("good", &[20, 50][..]), ("first", &[]), ("good", &[20, 50])] {
+    for (version, shares) in [("good", &[20, 50][..]), ("first", &[]), ("good", &[])] {
         history.world.patch(BINDING, &image(version));
         assert_eq!(
             (history.settle().as_slice(), history.stable().as_str()),
