@@ -18,3 +18,12 @@ fn damaged_input_is_accepted_or_refused_and_never_a_panic() {
         );
     }
 }
+
+#[test]
+fn a_few_sequences_of_real_commands_break_no_rule_of_versions() {
+    let report = tests::chaos::sequences::run(1..4, 6, 1, &indicatif::ProgressBar::hidden());
+    assert!(
+        report.failures.is_empty() && report.accepted.len() > 4,
+        "{report:#?}"
+    );
+}

@@ -45,6 +45,7 @@ mod planes;
 mod previews;
 mod promotions;
 mod prune;
+mod pushes;
 mod quiet;
 mod races;
 mod removals;
@@ -62,7 +63,9 @@ mod takeover;
 mod tenancy;
 mod tracks;
 mod triggers;
+mod truth;
 mod values;
+mod versions;
 
 /// What nearly every module uses.
 mod prelude {

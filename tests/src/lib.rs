@@ -62,17 +62,22 @@ pub fn block_on<F: Future>(future: F) -> F::Output {
 
 /// Waits until `look` gives `Ok`. Its last error says what was seen instead.
 #[track_caller]
-pub fn eventually<T>(mut look: impl FnMut() -> Result<T, String>) -> T {
+pub fn eventually<T>(look: impl FnMut() -> Result<T, String>) -> T {
+    match try_eventually(look) {
+        Ok(found) => found,
+        Err(seen) => panic!("never happened; last seen: {seen}"),
+    }
+}
+
+/// The same, for a caller that goes on after a failure.
+pub fn try_eventually<T>(mut look: impl FnMut() -> Result<T, String>) -> Result<T, String> {
     let began = Instant::now();
     let patience = std::env::var("PAVANE_TEST_PATIENCE")
         .map_or(PATIENCE, |text| api_types::duration::parse(&text).unwrap());
     loop {
         match look() {
-            Ok(found) => return found,
-            Err(seen) => assert!(
-                began.elapsed() < patience,
-                "never happened; last seen: {seen}"
-            ),
+            Err(_) if began.elapsed() < patience => {}
+            outcome => return outcome,
         }
         std::thread::sleep(
             (began.elapsed() / 10).clamp(Duration::from_millis(20), Duration::from_millis(250)),

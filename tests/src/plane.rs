@@ -230,6 +230,17 @@ impl Plane {
             .unwrap();
     }
 
+    /// Lets a simulated pod that runs end with success.
+    #[track_caller]
+    pub fn end_pod(&self, pod: &Value) {
+        let mut container = pod["status"]["containerStatuses"][0].clone();
+        container["ready"] = false.into();
+        container["state"] = json!({ "terminated": { "exitCode": 0, "reason": "Completed" } });
+        let status =
+            json!({ "phase": "Succeeded", "conditions": [], "containerStatuses": [container] });
+        self.set_status(&format!("Pod/{}", text(&pod["metadata"]["name"])), status);
+    }
+
     #[track_caller]
     pub fn annotate(&self, object: &str, key: &str, value: impl Into<Value>) {
         self.patch(

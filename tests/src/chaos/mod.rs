@@ -2,6 +2,7 @@
 
 mod outage;
 mod production;
+pub mod sequences;
 mod shop;
 
 use std::{collections::BTreeMap, io::Write, os::unix::net::UnixStream, time::Duration};
