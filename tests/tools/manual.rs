@@ -2,12 +2,13 @@
 
 use tests::{manual::follow, repository, up::Up};
 
-const PAGES: [&str; 16] = [
+const PAGES: [&str; 17] = [
     "operating",
     "binding-flow",
     "track-flow",
     "promotions",
     "rollouts",
+    "versions",
     "configuration",
     "endpoints",
     "releases",
