@@ -31,6 +31,12 @@ fn busy() -> Lab {
         lab.pavane(&["promote", "cart", "--to=staging"]).ok();
     }
     lab.pavane(&["promote", "cart", "--to=production"]).ok();
+    let paused = "application: {args: [new], rollout: {canary: {steps: [{pause: manual}]}}}";
+    lab.apply([settings("cart", "production", paused)]);
+    lab.control
+        .reports("ServiceBinding/cart-production", "AwaitingAdvance", &[]);
+    lab.pavane(&["rollout", "abort", "cart", "--env=production"])
+        .ok();
     lab.pavane(&["suspend", "cart", "--env=production"]).ok();
     deploy("cart:3");
 
@@ -51,10 +57,10 @@ fn busy() -> Lab {
         "development",
         "application: {rollout: {canary: {steps: [{pause: manual}]}}}",
     )]);
-    lab.control.ready("Component/cart");
+    lab.control.await_object("Rollout/cart");
     lab.apply([workload("cart", "cart:4")]);
     lab.control
-        .reports("Component/cart", "AwaitingAdvance", &["paused until"]);
+        .reports("ServiceBinding/cart", "AwaitingAdvance", &["paused until"]);
     lab
 }
 

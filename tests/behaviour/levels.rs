@@ -127,7 +127,7 @@ fn a_level_that_is_dropped_closes_during_a_failed_hook_and_a_canary() {
         (
             "fail-crash",
             "hooks: {preDeploy: {command: [migrate]}}",
-            "ResourceHealthDegraded",
+            "HookFailed",
         ),
         (
             "cart:2",

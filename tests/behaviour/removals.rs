@@ -174,7 +174,7 @@ fn a_deleted_resource_serves_on_until_no_version_that_runs_connects_to_it() {
     // Behind a failed hook, and beside a canary, the old version still runs.
     lab.apply([workload("cart", "fail-crash")]);
     lab.control
-        .reports("ServiceBinding/cart", "RolloutAborted", &["HookFailed"]);
+        .reports("ServiceBinding/cart", "HookFailed", &[]);
     is_held();
     lab.apply([workload("cart", "cart:2")]);
     lab.control

@@ -205,9 +205,21 @@ fn a_volume_grows_never_shrinks_and_outlives_an_undeploy() {
     let uid = claim()["metadata"]["uid"].take();
     lab.apply(sized("2Gi"));
     becomes(|| claim()["status"]["capacity"]["storage"].take(), "2Gi");
-    assert_has(
-        lab.control.try_apply(&sized("1Gi")[2]).unwrap_err(),
-        &["volumes[0].size: a volume can't shrink"],
+    let smaller = lab.file(&sized("1Gi")[2]);
+    let refusal = || {
+        lab.kubectl(&[
+            "apply",
+            "--server-side",
+            "--force-conflicts",
+            "--dry-run=server",
+            "-f",
+            &smaller,
+        ])
+        .err
+    };
+    becomes(
+        || refusal().contains("volumes[0].size: a volume can't shrink"),
+        true,
     );
     for command in ["undeploy", "resume"] {
         lab.pavane(&[command, "cart", "--env=development"]).ok();

@@ -26,6 +26,47 @@ fn edit_pod(plane: &Plane, component: &str, patch: &Value) {
     );
 }
 
+/// Makes a pod that is ready look as if it had just been restarted after its second crash.
+fn crash_twice(plane: &Plane, component: &str) {
+    let ago = |seconds| (api_types::now().0 - std::time::Duration::from_secs(seconds)).to_string();
+    let ended =
+        json!({ "exitCode": 1, "reason": "Error", "startedAt": ago(300), "finishedAt": ago(1) });
+    edit_pod(
+        plane,
+        component,
+        &json!({ "restartCount": 2, "lastState": { "terminated": ended } }),
+    );
+}
+
+#[test]
+fn what_auto_rollback_undid_has_not_succeeded_and_no_rollback_leads_to_it() {
+    let lab = Lab::shared();
+    let staging = lab.home_in("staging");
+    lab.apply([pipeline_with("autoRollback: true", "")]);
+    for image in ["cart:1", "cart:2"] {
+        lab.apply(service("cart", image));
+        lab.pavane(&["wait", "cart"]).ok();
+        lab.pavane(&["request", "cart", "--to=staging"]).ok();
+    }
+    crash_twice(&staging, "cart");
+    lab.control.reports(
+        "Promotion/cart-staging-2",
+        "PromotionFailed",
+        &["it was rolled back", "keeps crashing"],
+    );
+    assert_eq!(
+        lab.control.ready("ServiceBinding/cart-staging")["status"]["image"],
+        "cart:1"
+    );
+    let history = lab
+        .pavane(&["history", "cart", "--env=staging", "-ojson"])
+        .json();
+    assert_eq!(history[1]["fate"], "RolledBack");
+    assert_has(&history[1]["cause"], &["keeps crashing"]);
+    lab.pavane(&["rollback", "cart", "--env=staging"])
+        .fails(&["no other revision"]);
+}
+
 #[test]
 fn a_promotion_and_a_rollback_carry_the_digest_that_ran() {
     let lab = Lab::shared();
@@ -61,14 +102,7 @@ fn a_version_that_crashes_now_and_then_is_not_ready_in_between_and_is_not_promot
     let lab = Lab::shared();
     in_both_flows(&lab, |app| {
         app.apply("app:1", "", &[]).ok();
-        let ago =
-            |seconds| (api_types::now().0 - std::time::Duration::from_secs(seconds)).to_string();
-        let ended = json!({ "exitCode": 1, "reason": "Error", "startedAt": ago(300), "finishedAt": ago(1) });
-        edit_pod(
-            &lab.data,
-            app.name,
-            &json!({ "restartCount": 2, "lastState": { "terminated": ended } }),
-        );
+        crash_twice(&lab.data, app.name);
         lab.control.until(&app.owner, |found| {
             text(&condition(found, "Ready")["message"]).contains("keeps crashing")
         });

@@ -19,6 +19,7 @@ mod protection;
 mod takeover;
 mod text;
 mod traffic;
+mod versions;
 
 use std::sync::LazyLock;
 
