@@ -14,9 +14,9 @@ lint:
 test:
     cargo test --workspace
 
-# Run the slow tests with Helm, Gitea and PostgreSQL
+# Run the slow tests: those with Helm, Gitea or PostgreSQL, and those that wait for real crashes or renewals
 partners:
-    cargo test --workspace --test behaviour --test node -- --ignored charts:: delivery:: databases::
+    cargo test --workspace --test behaviour --test node -- --ignored
 
 # Run the example that each task page of the manual opens with, on a real node
 manual:

@@ -359,6 +359,7 @@ fn a_guarded_environment_takes_only_what_an_approver_writes() {
 }
 
 #[test]
+#[ignore = "slow, with real renewals: just partners"]
 fn it_renews_its_certificate_and_while_it_is_down_deletions_finish_and_drift_is_repaired() {
     let lab = Lab::alone();
     let bundle = || {

@@ -22,6 +22,7 @@ fn deploy(lab: &Lab, version: &str) {
 }
 
 #[test]
+#[ignore = "slow, with real renewals: just partners"]
 fn a_tunnel_outlives_the_loss_of_either_replica_at_either_end_and_each_renewal() {
     let lab = Lab::alone();
     let [agents, proxies] = [(); 2].map(|()| {

@@ -243,6 +243,7 @@ fn mount(plane: &Plane, name: &str, root: &Path) -> Value {
 }
 
 #[test]
+#[ignore = "slow, with Helm: just partners"]
 fn the_binaries_run_as_their_charts_say_and_each_controller_stalls_only_its_own_kinds() {
     let mut bare = Bare::start();
     bare.helm("install all ./pavane --set admission.flags.host=localhost,plane-relay.enabled=true")

@@ -67,6 +67,7 @@ fn once_brings_the_example_to_ready_and_leaves_nothing() {
 }
 
 #[test]
+#[ignore = "slow, with two starts: just partners"]
 fn state_survives_kill_9_and_ctrl_c_and_no_child_survives_either() {
     let folder = tempfile::tempdir().unwrap();
     let demo = outside("openchoreo/samples/gcp-microservices-demo").zip(outside("crds"));

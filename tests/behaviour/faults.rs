@@ -1,6 +1,7 @@
 use tests::fuzz;
 
 #[test]
+#[ignore = "slow: just partners"]
 fn a_short_fault_run_loses_nothing() {
     tests::chaos::run(1, 12, &indicatif::ProgressBar::hidden());
 }
