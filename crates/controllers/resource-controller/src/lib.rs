@@ -130,9 +130,7 @@ impl Reconciler for Resources {
             let was_provisioned = cx
                 .status
                 .details
-                .instances
-                .iter()
-                .any(|was| was.environment == *environment && was.provisioned);
+                .instance(environment).is_some_and(|was| was.provisioned);
             instances.push(ResourceInstance {
                 environment: environment.clone(),
                 provisioned: was_provisioned || problem.is_none(),

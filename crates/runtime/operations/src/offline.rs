@@ -271,16 +271,9 @@ impl Offline {
         self.each::<ResourceSpec>(|offline, read, _, resource| {
             let mut provisioned = resource.clone();
             let environments = plan::resource::environments(read, resource);
-            let stored = |name: &String| {
-                resource
-                    .status
-                    .details
-                    .instances
-                    .iter()
-                    .find(|stored| stored.environment == *name)
-            };
+            let stored = &resource.status.details;
             let instance = |name: &String| ResourceInstance {
-                data_id: stored(name).and_then(|stored| stored.data_id.clone()),
+                data_id: stored.instance(name).and_then(|stored| stored.data_id.clone()),
                 environment: name.clone(),
                 provisioned: true,
                 cause: None,

@@ -77,3 +77,12 @@ model! {
         pub cause: Option<crate::Cause>,
     }
 }
+
+impl ResourceDetails {
+    /// The instance in one environment.
+    pub fn instance(&self, environment: &str) -> Option<&ResourceInstance> {
+        self.instances
+            .iter()
+            .find(|instance| instance.environment == environment)
+    }
+}

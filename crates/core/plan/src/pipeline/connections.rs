@@ -83,9 +83,7 @@ pub fn databases(
         let instance = resource
             .status
             .details
-            .instances
-            .iter()
-            .find(|found| found.environment == environment);
+            .instance(&environment);
         let data = instance.and_then(|instance| instance.data_id.as_deref());
         Some(format!("{}/{}", resource.name(), data.unwrap_or_default()))
     };
@@ -102,9 +100,7 @@ fn check_provisioned(resource: &api_types::Resource, environment: &str) -> Resul
     let instance = resource
         .status
         .details
-        .instances
-        .iter()
-        .find(|found| found.environment == environment);
+        .instance(environment);
     if instance.is_some_and(|instance| instance.provisioned) {
         return Ok(());
     }
