@@ -221,6 +221,18 @@ fn look_again_if_hooks_changed(
     }
 }
 
+/// A hook that has failed since the plan was made may be an earlier version's, which the next plan drops.
+fn unless_just_ended(
+    cx: &Cx<DeploymentSpec>,
+    planned_with: &[(String, Option<Health>)],
+    problem: Problem,
+) -> Problem {
+    if problem.reason == Reason::HookFailed && hooks(cx) != planned_with {
+        return Problem::progressing(Reason::HookInProgress, "a hook has just ended");
+    }
+    problem
+}
+
 /// Each Job in the inventory, with its health.
 fn hooks(cx: &Cx<DeploymentSpec>) -> Vec<(String, Option<Health>)> {
     let records = cx.status.details.inventory.resources.iter();
@@ -264,6 +276,7 @@ impl Reconciler for Deployments {
         };
         cx.ignoring(&next.notes);
         let delivered = self.deliver(cx, &plan, &next).await;
+        let delivered = delivered.map_err(|problem| unless_just_ended(cx, &planned_with, problem));
         look_again_if_hooks_changed(cx, &planned_with);
         if let Some(trial) = &mut cx.status.details.trial {
             trial.note(&delivered);

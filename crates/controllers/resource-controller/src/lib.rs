@@ -130,7 +130,8 @@ impl Reconciler for Resources {
             let was_provisioned = cx
                 .status
                 .details
-                .instance(environment).is_some_and(|was| was.provisioned);
+                .instance(environment)
+                .is_some_and(|was| was.provisioned);
             instances.push(ResourceInstance {
                 environment: environment.clone(),
                 provisioned: was_provisioned || problem.is_none(),

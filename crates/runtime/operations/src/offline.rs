@@ -273,7 +273,9 @@ impl Offline {
             let environments = plan::resource::environments(read, resource);
             let stored = &resource.status.details;
             let instance = |name: &String| ResourceInstance {
-                data_id: stored.instance(name).and_then(|stored| stored.data_id.clone()),
+                data_id: stored
+                    .instance(name)
+                    .and_then(|stored| stored.data_id.clone()),
                 environment: name.clone(),
                 provisioned: true,
                 cause: None,

@@ -80,10 +80,7 @@ pub fn databases(
         let resource = view
             .find::<ResourceSpec>(&Scope::project(project), name)
             .ok()?;
-        let instance = resource
-            .status
-            .details
-            .instance(&environment);
+        let instance = resource.status.details.instance(&environment);
         let data = instance.and_then(|instance| instance.data_id.as_deref());
         Some(format!("{}/{}", resource.name(), data.unwrap_or_default()))
     };
@@ -97,10 +94,7 @@ pub fn databases(
 
 /// A consumer waits for an instance's first health only, so that it can still be changed while that is down.
 fn check_provisioned(resource: &api_types::Resource, environment: &str) -> Result<(), Problem> {
-    let instance = resource
-        .status
-        .details
-        .instance(environment);
+    let instance = resource.status.details.instance(environment);
     if instance.is_some_and(|instance| instance.provisioned) {
         return Ok(());
     }
