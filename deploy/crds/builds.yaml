@@ -252,9 +252,60 @@ spec:
                           namespace:
                             description: Its namespace, if it has one.
                             type: string
+                          process:
+                            description: The process that it is of, unless that is the main one.
+                            type: string
+                          restarts:
+                            description: "For a component's Deployment: its containers' restarts."
+                            properties:
+                              count:
+                                description: How many there have been.
+                                format: int64
+                                type: integer
+                              last:
+                                description: When the last was.
+                                format: date-time
+                                type: string
+                            required:
+                            - count
+                            type: object
                           rolledFor:
                             description: "For a project's Secret: a salted hash of the values that its pods were last rolled for."
                             type: string
+                          runs:
+                            description: "For a component's CronJob: its last ten runs, and its last three bad ones, the oldest first."
+                            items:
+                              description: One run of a task or of a scheduled process.
+                              properties:
+                                began:
+                                  description: When it began, or should have.
+                                  format: date-time
+                                  type: string
+                                cause:
+                                  description: Why it failed.
+                                  type: string
+                                ended:
+                                  description: When it ended.
+                                  format: date-time
+                                  type: string
+                                job:
+                                  description: Its Job. One that was missed has none.
+                                  type: string
+                                outcome:
+                                  description: What became of it.
+                                  enum:
+                                  - Running
+                                  - Succeeded
+                                  - Failed
+                                  - Missed
+                                  type: string
+                                output:
+                                  description: Its last lines, with the values of its Secrets masked.
+                                  type: string
+                              required:
+                              - outcome
+                              type: object
+                            type: array
                           status:
                             description: Its own status, left out where the whole would not fit.
                             x-kubernetes-preserve-unknown-fields: true
@@ -352,9 +403,60 @@ spec:
                     namespace:
                       description: Its namespace, if it has one.
                       type: string
+                    process:
+                      description: The process that it is of, unless that is the main one.
+                      type: string
+                    restarts:
+                      description: "For a component's Deployment: its containers' restarts."
+                      properties:
+                        count:
+                          description: How many there have been.
+                          format: int64
+                          type: integer
+                        last:
+                          description: When the last was.
+                          format: date-time
+                          type: string
+                      required:
+                      - count
+                      type: object
                     rolledFor:
                       description: "For a project's Secret: a salted hash of the values that its pods were last rolled for."
                       type: string
+                    runs:
+                      description: "For a component's CronJob: its last ten runs, and its last three bad ones, the oldest first."
+                      items:
+                        description: One run of a task or of a scheduled process.
+                        properties:
+                          began:
+                            description: When it began, or should have.
+                            format: date-time
+                            type: string
+                          cause:
+                            description: Why it failed.
+                            type: string
+                          ended:
+                            description: When it ended.
+                            format: date-time
+                            type: string
+                          job:
+                            description: Its Job. One that was missed has none.
+                            type: string
+                          outcome:
+                            description: What became of it.
+                            enum:
+                            - Running
+                            - Succeeded
+                            - Failed
+                            - Missed
+                            type: string
+                          output:
+                            description: Its last lines, with the values of its Secrets masked.
+                            type: string
+                        required:
+                        - outcome
+                        type: object
+                      type: array
                     status:
                       description: Its own status, left out where the whole would not fit.
                       x-kubernetes-preserve-unknown-fields: true

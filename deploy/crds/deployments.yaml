@@ -749,6 +749,149 @@ spec:
                                 type: integer
                             type: object
                         type: object
+                      processes:
+                        additionalProperties:
+                          description: >-
+                            Further pods with the component's image, configuration, connections and
+                            version. They have no port.
+                          properties:
+                            args:
+                              description: Replaces the arguments.
+                              items:
+                                type: string
+                              type: array
+                            command:
+                              description: Replaces the entry point, and drops the arguments.
+                              items:
+                                type: string
+                              type: array
+                            disabled:
+                              description: Switches it off.
+                              type: boolean
+                            env:
+                              description: Variables, which win over the component's.
+                              items:
+                                description: An environment variable.
+                                properties:
+                                  key:
+                                    description: The variable's name.
+                                    type: string
+                                  value:
+                                    description: A plain value.
+                                    type: string
+                                  valueFrom:
+                                    description: A value from elsewhere.
+                                    properties:
+                                      configurationGroupRef:
+                                        description: A key of a ConfigurationGroup.
+                                        properties:
+                                          key:
+                                            description: The key in it.
+                                            type: string
+                                          name:
+                                            description: The object.
+                                            type: string
+                                        required:
+                                        - name
+                                        - key
+                                        type: object
+                                      secretRef:
+                                        description: A key of a Secret in the project's namespace on the plane.
+                                        properties:
+                                          key:
+                                            description: The key in it.
+                                            type: string
+                                          name:
+                                            description: The object.
+                                            type: string
+                                        required:
+                                        - name
+                                        - key
+                                        type: object
+                                    type: object
+                                required:
+                                - key
+                                type: object
+                              type: array
+                            replicas:
+                              description: "The number of pods, where no autoscaler decides. Default: 1."
+                              format: int32
+                              minimum: 0
+                              type: integer
+                            resourceLimits:
+                              description: "The most that it may use. Default: the component's."
+                              properties:
+                                cpu:
+                                  description: A quantity, such as `500m`.
+                                  type: string
+                                memory:
+                                  description: A quantity, such as `256Mi`.
+                                  type: string
+                              type: object
+                            resourceRequests:
+                              description: "What it is sure to get. Default: the component's, unless it has limits of its own."
+                              properties:
+                                cpu:
+                                  description: A quantity, such as `500m`.
+                                  type: string
+                                memory:
+                                  description: A quantity, such as `256Mi`.
+                                  type: string
+                              type: object
+                            restartedAt:
+                              description: A new value replaces its pods.
+                              type: string
+                            scaling:
+                              description: Autoscaling.
+                              properties:
+                                hpa:
+                                  description: A HorizontalPodAutoscaler.
+                                  properties:
+                                    cpuThreshold:
+                                      description: The CPU use to aim for, in percent of the request.
+                                      format: int32
+                                      type: integer
+                                    maxReplicas:
+                                      description: The most pods.
+                                      format: int32
+                                      type: integer
+                                    memoryThreshold:
+                                      description: The memory use to aim for, in percent of the request.
+                                      format: int32
+                                      type: integer
+                                    minReplicas:
+                                      description: "The fewest pods. Default: 1."
+                                      format: int32
+                                      type: integer
+                                  type: object
+                                s2z:
+                                  description: Scaling to zero. Not done; reported when set.
+                                  properties:
+                                    maxReplicas:
+                                      description: The most pods.
+                                      format: int32
+                                      type: integer
+                                    queueLength:
+                                      description: The requests that may wait for each pod.
+                                      format: int32
+                                      type: integer
+                                  type: object
+                              type: object
+                            schedule:
+                              description: >-
+                                A cron line of five fields. With it, the process runs to its end at those
+                                times, and not all the time.
+                              type: string
+                            timeout:
+                              description: "How long a scheduled run may take. Default: `1h`."
+                              pattern: ^(0|([0-9]+(\.[0-9]+)?(ns|us|µs|ms|s|m|h))+)$
+                              type: string
+                            timezone:
+                              description: "The schedule's IANA time zone. Default: `Etc/UTC`."
+                              type: string
+                          type: object
+                        description: Workers and scheduled commands beside the main process, by name.
+                        type: object
                       replicas:
                         description: "The number of pods, where no autoscaler decides. Default: the class's, or 1."
                         format: int32
@@ -1429,6 +1572,9 @@ spec:
                             name:
                               description: Its name. The same name gets the same data back.
                               type: string
+                            process:
+                              description: "The one process that mounts it: `main`, or a worker. It is needed where there are `processes`."
+                              type: string
                             size:
                               description: A quantity, such as `10Gi`. It can grow, and never shrink.
                               type: string
@@ -1831,9 +1977,60 @@ spec:
                           namespace:
                             description: Its namespace, if it has one.
                             type: string
+                          process:
+                            description: The process that it is of, unless that is the main one.
+                            type: string
+                          restarts:
+                            description: "For a component's Deployment: its containers' restarts."
+                            properties:
+                              count:
+                                description: How many there have been.
+                                format: int64
+                                type: integer
+                              last:
+                                description: When the last was.
+                                format: date-time
+                                type: string
+                            required:
+                            - count
+                            type: object
                           rolledFor:
                             description: "For a project's Secret: a salted hash of the values that its pods were last rolled for."
                             type: string
+                          runs:
+                            description: "For a component's CronJob: its last ten runs, and its last three bad ones, the oldest first."
+                            items:
+                              description: One run of a task or of a scheduled process.
+                              properties:
+                                began:
+                                  description: When it began, or should have.
+                                  format: date-time
+                                  type: string
+                                cause:
+                                  description: Why it failed.
+                                  type: string
+                                ended:
+                                  description: When it ended.
+                                  format: date-time
+                                  type: string
+                                job:
+                                  description: Its Job. One that was missed has none.
+                                  type: string
+                                outcome:
+                                  description: What became of it.
+                                  enum:
+                                  - Running
+                                  - Succeeded
+                                  - Failed
+                                  - Missed
+                                  type: string
+                                output:
+                                  description: Its last lines, with the values of its Secrets masked.
+                                  type: string
+                              required:
+                              - outcome
+                              type: object
+                            type: array
                           status:
                             description: Its own status, left out where the whole would not fit.
                             x-kubernetes-preserve-unknown-fields: true
@@ -1950,9 +2147,60 @@ spec:
                     namespace:
                       description: Its namespace, if it has one.
                       type: string
+                    process:
+                      description: The process that it is of, unless that is the main one.
+                      type: string
+                    restarts:
+                      description: "For a component's Deployment: its containers' restarts."
+                      properties:
+                        count:
+                          description: How many there have been.
+                          format: int64
+                          type: integer
+                        last:
+                          description: When the last was.
+                          format: date-time
+                          type: string
+                      required:
+                      - count
+                      type: object
                     rolledFor:
                       description: "For a project's Secret: a salted hash of the values that its pods were last rolled for."
                       type: string
+                    runs:
+                      description: "For a component's CronJob: its last ten runs, and its last three bad ones, the oldest first."
+                      items:
+                        description: One run of a task or of a scheduled process.
+                        properties:
+                          began:
+                            description: When it began, or should have.
+                            format: date-time
+                            type: string
+                          cause:
+                            description: Why it failed.
+                            type: string
+                          ended:
+                            description: When it ended.
+                            format: date-time
+                            type: string
+                          job:
+                            description: Its Job. One that was missed has none.
+                            type: string
+                          outcome:
+                            description: What became of it.
+                            enum:
+                            - Running
+                            - Succeeded
+                            - Failed
+                            - Missed
+                            type: string
+                          output:
+                            description: Its last lines, with the values of its Secrets masked.
+                            type: string
+                        required:
+                        - outcome
+                        type: object
+                      type: array
                     status:
                       description: Its own status, left out where the whole would not fit.
                       x-kubernetes-preserve-unknown-fields: true

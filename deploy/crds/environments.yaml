@@ -61,6 +61,7 @@ spec:
                       description: Kubernetes' `view`, `edit` or `admin`.
                       enum:
                       - viewer
+                      - oncall
                       - developer
                       - admin
                       type: string

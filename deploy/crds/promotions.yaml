@@ -200,6 +200,15 @@ spec:
                     target:
                       description: That object in `to`.
                       type: string
+                    undo:
+                      description: >-
+                        Set once the Promotion is undone. `Kept` means that there is no earlier version
+                        to go back to.
+                      enum:
+                      - Pending
+                      - Done
+                      - Kept
+                      type: string
                   required:
                   - component
                   - kind

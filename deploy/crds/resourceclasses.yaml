@@ -36,6 +36,11 @@ spec:
               A kind of thing that components depend on, such as a database. `${…}` in its
               text is CEL.
             properties:
+              client:
+                description: The command that `pavane connect` runs in an instance's pod.
+                items:
+                  type: string
+                type: array
               outputs:
                 additionalProperties:
                   description: A value that consumers can inject.

@@ -18,6 +18,7 @@ items:
         username: { value: app }
         password: &password { secretRef: { name: "${instance.secret}", key: password } }
         url: { value: "postgresql://app:{{ .password }}@{{ .host }}:5432/app" }
+      client: [sh, -c, 'PGPASSWORD="$PASSWORD" exec psql -h /tmp -U app -d app "$@"', psql]
       templates:
         - &claim
           id: data
@@ -88,6 +89,7 @@ items:
         port: { value: "6379" }
         password: *password
         url: { value: "redis://default:{{ .password }}@{{ .host }}:6379" }
+      client: [sh, -c, 'REDISCLI_AUTH="$PASSWORD" exec valkey-cli "$@"', valkey-cli]
       templates:
         - *claim
         - id: service

@@ -98,6 +98,8 @@ delivery-controller:
     resources: [promotions/status, rollouts/status, analysisruns/status, triggers/status, previews/status]
     verbs: [patch]
   - { apiGroups: [pavane.dev], resources: [promotions], verbs: [create] }
+  # To note which uses of the right to recover have been posted.
+  - { apiGroups: [pavane.dev], resources: [rollouts], verbs: [patch] }
   - { apiGroups: [pavane.dev], resources: [analysisruns, previews], verbs: [create, patch, delete] }
   - { apiGroups: [openchoreo.dev], resources: [builds, releases], verbs: [create, patch, delete] }
   - apiGroups: [openchoreo.dev]
@@ -111,9 +113,9 @@ project-controller:
   - { apiGroups: [""], resources: [events], verbs: [list, watch] }
   - { apiGroups: [""], resources: [secrets], verbs: [list, watch] }
   - { apiGroups: [""], resources: [namespaces], verbs: [get, list, watch, create, patch, delete] }
-  # For a project's `access`. It can give only rights that it holds, and the two roles that are named.
+  # For a project's `access`. It can give only rights that it holds, and the roles that are named.
   - { apiGroups: [rbac.authorization.k8s.io], resources: [roles, rolebindings], verbs: [list, watch, create, patch, delete] }
-  - { apiGroups: [rbac.authorization.k8s.io], resources: [clusterroles], resourceNames: [pavane-viewer, pavane-developer], verbs: [bind] }
+  - { apiGroups: [rbac.authorization.k8s.io], resources: [clusterroles], resourceNames: [pavane-viewer, pavane-oncall, pavane-developer], verbs: [bind] }
   - { apiGroups: [""], resources: [secrets], verbs: [get, update, patch, delete] }
   - { apiGroups: [openchoreo.dev], resources: [projects], verbs: [update] }
   - { apiGroups: [admissionregistration.k8s.io], resources: [validatingwebhookconfigurations], verbs: [list, watch] }

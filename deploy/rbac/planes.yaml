@@ -73,5 +73,11 @@ build-controller:
 api-server:
   - { apiGroups: [""], resources: [pods, pods/log], verbs: [get, list] }
   - { apiGroups: [""], resources: [pods/exec, pods/portforward], verbs: [get, create] }
+  # For `pavane run`.
+  - { apiGroups: [apps], resources: [deployments], verbs: [get] }
+  - { apiGroups: [batch], resources: [cronjobs], verbs: [get] }
+  - { apiGroups: [batch], resources: [jobs], verbs: [get, create, delete] }
+  # For `pavane resource purge`.
+  - { apiGroups: [""], resources: [persistentvolumeclaims, secrets, configmaps], verbs: [get, list, delete] }
   # To mask them in a Build's output.
   - { apiGroups: [""], resources: [secrets], verbs: [get] }

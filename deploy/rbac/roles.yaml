@@ -28,6 +28,13 @@ items:
       - *read-own
       - &events { apiGroups: ["", events.k8s.io], resources: [events], verbs: *read }
       - &revisions { apiGroups: [apps], resources: [controllerrevisions], verbs: *read }
+  # Only for a Project's `access` to bind: `admission` narrows it to recovery, and only where projects are isolated.
+  - apiVersion: rbac.authorization.k8s.io/v1
+    kind: ClusterRole
+    metadata: { name: pavane-oncall }
+    rules:
+      - { apiGroups: [openchoreo.dev], resources: [servicebindings, webapplicationbindings, scheduledtaskbindings, deployments], verbs: [patch] }
+      - { apiGroups: [pavane.dev], resources: [rollouts], verbs: [patch] }
   - apiVersion: rbac.authorization.k8s.io/v1
     kind: ClusterRole
     metadata:

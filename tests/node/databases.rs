@@ -199,6 +199,10 @@ fn valkey_asks_for_its_password_and_keeps_a_key_when_its_pod_is_replaced() {
     };
     becomes(|| ask("GET key").contains("NOAUTH"), true);
     assert_eq!(ask("AUTH $PASSWORD\\nSET key kept"), "+OK\r\n".repeat(3));
+    assert_eq!(
+        up.pavane(&["connect", "cache", "--", "GET", "key"]).ok(),
+        "kept\n"
+    );
     up.data.remove(&format!(
         "Pod/{}",
         text(&up.data.one("Pod", "resource-name=cache")["metadata"]["name"])

@@ -12,6 +12,7 @@ mod databases;
 mod delivery;
 mod domains;
 mod imports;
+mod incidents;
 mod lifecycle;
 mod manual;
 mod policies;

@@ -60,5 +60,5 @@ pub fn postgres() -> Image {
 }
 
 pub fn valkey() -> Image {
-    with_programs(&["valkey-server"], |_, _| ())
+    with_programs(&["valkey-server", "valkey-cli"], |_, _| ())
 }

@@ -114,13 +114,23 @@ impl<'a> Player<'a> {
         settings(&self.name, self.environment, &application)
     }
 
+    /// A worker takes seconds to count as ready, so only some have one.
+    fn processes(&self) -> &'static str {
+        if self.sequence.seed % 7 == 2 {
+            "processes: {worker: {command: [work]}, yearly: {command: [sum], schedule: '0 0 29 2 *'}}"
+        } else {
+            "processes: {yearly: {command: [sum], schedule: '0 0 29 2 *'}}"
+        }
+    }
+
     fn manifests(&self, image: Image) -> Vec<Value> {
         if !self.sequence.is_track {
-            return service(&self.name, &image.name()).into();
+            return service_with(&self.name, &image.name(), self.processes()).into();
         }
         let mut all = tracked(&self.name, &image.name());
         let artifact = json!(format!("{}-{}", self.name, image.name()));
         all[2]["metadata"]["name"] = artifact.clone();
+        all[2]["spec"]["configuration"]["application"] = yaml(&format!("{{{}}}", self.processes()));
         all[3]["spec"]["deploymentArtifactRef"] = artifact;
         all.into()
     }
@@ -330,9 +340,23 @@ impl<'a> Player<'a> {
     fn observe(&mut self) -> Observed {
         let owner = self.lab.control.get(&self.owner(self.environment));
         let own = format!("component-name={}", self.name);
-        let [deployments, maps, jobs] =
-            ["Deployment.apps", "ConfigMap", "Job"].map(|kind| self.plane.select(kind, &own));
+        let [mut deployments, maps, jobs, tasks] =
+            ["Deployment.apps", "ConfigMap", "Job", "CronJob"]
+                .map(|kind| self.plane.select(kind, &own));
         self.note_jobs(&jobs, &owner["status"]);
+        let workers =
+            deployments.extract_if(.., |found| render::processes::name_of(found).is_some());
+        let workers = workers
+            .filter(|worker| worker["status"]["replicas"].as_i64() > Some(0))
+            .map(|mut worker| worker["spec"]["template"].take());
+        let tasks = tasks
+            .iter()
+            .filter(|task| task["spec"]["suspend"] != true)
+            .map(|task| task["spec"]["jobTemplate"]["spec"]["template"].clone());
+        let processes = workers
+            .chain(tasks)
+            .filter_map(|template| pods(&template, &maps))
+            .collect();
         let running = |is_candidate: bool| {
             let is_it = |found: &&Value| {
                 found["metadata"]["labels"][labels::CANDIDATE].is_string() == is_candidate
@@ -347,6 +371,7 @@ impl<'a> Player<'a> {
             asked: self.asked(&owner),
             stable: running(false).and_then(pods_of),
             candidate: running(true).and_then(pods_of),
+            processes,
             replicas: running(false)
                 .and_then(|found| found["spec"]["replicas"].as_i64())
                 .unwrap_or_default() as i32,

@@ -83,8 +83,24 @@ pub const APPROVED_BY: &str = "pavane.dev/approved-by";
 pub const REQUESTED_BY: &str = "pavane.dev/requested-by";
 /// On a Binding or Deployment: the UID of the last Promotion that was applied to it.
 pub const PROMOTION: &str = "pavane.dev/promotion";
-/// On a Binding or Deployment that `autoRollback` has taken back: why. The next promotion removes it.
+/// On a Binding or Deployment whose promotion was taken back: why. The next promotion removes it.
 pub const ROLLED_BACK: &str = "pavane.dev/rolled-back";
+/// Beside that: a hash of the promoted version that was taken back. The rest of its Promotion then follows.
+pub const ROLLED_BACK_FROM: &str = "pavane.dev/rolled-back-from";
+/// On a Binding, Deployment or Rollout: the last ten uses of the right to recover, one on each line.
+pub const RECOVERIES: &str = "pavane.dev/recoveries";
+/// Beside that: the last line that has been posted as an event.
+pub const RECOVERY_POSTED: &str = "pavane.dev/recovery-posted";
+/// On a Component: the names that `pavane rename` has given it, with commas between. The last is shown.
+pub const RENAMED_TO: &str = "pavane.dev/renamed-to";
+/// A label on the objects and the pods of a process other than the main one: its name.
+pub const PROCESS: &str = "pavane.dev/process";
+/// On the main process's Deployment or CronJob: a hash of the other processes, which are part of its version.
+pub const PROCESSES: &str = "pavane.dev/processes";
+/// On a process that is stopped while only the stable version has it: what its spec said before.
+pub const STOPPED_FROM: &str = "pavane.dev/stopped-from";
+/// On a Job of `pavane run`: `task` for a task's own command, else `command`.
+pub const RUN: &str = "pavane.dev/run";
 /// On a Binding or Deployment: the revisions, with commas between, that rollbacks have left behind.
 pub const TURNED_DOWN: &str = "pavane.dev/turned-down";
 /// On a Binding or Deployment: the generation that its last rollback made.

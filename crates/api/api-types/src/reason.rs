@@ -67,6 +67,8 @@ reasons! {
     Success {
         /// Every object is applied and healthy.
         ResourcesActive,
+        /// A task whose run had failed has succeeded since, or is switched off.
+        RunsSucceed,
         /// All of the Component that is meant to run is running.
         ComponentReady,
         /// The Deployment runs, and its Endpoints are published.
@@ -275,8 +277,12 @@ reasons! {
         ImagePullBackOff,
         /// A container keeps crashing: the exit code, with the last lines or the probe that kills it.
         CrashLoopBackOff,
-        /// A scheduled task's last run has failed. The next success, a new version or `pavane restart` clears it.
+        /// A task's last run has failed. The next success clears it, and in `Ready` a new version or `pavane restart` too.
         RunFailed,
+        /// A task did not start within two minutes of its time, as when the run before had not ended.
+        RunMissed,
+        /// An event: somebody has used the right to recover.
+        Recovered,
         /// A container passes its memory limit.
         OOMKilled,
         /// No node takes a pod.

@@ -1,5 +1,6 @@
 //! What all kinds report, and the inventory of those that write to a plane.
 
+use crate::{Restarts, RunOutcome, TaskRun, given};
 use k8s_openapi::{
     apimachinery::pkg::apis::meta::v1::Time,
     jiff::{Timestamp, Unit},
@@ -13,6 +14,8 @@ pub const READY: &str = "Ready";
 pub const CONFIGURATION_RESOLVED: &str = "ConfigurationResolved";
 /// False once a claim that had been made was deleted by somebody else.
 pub const DATA_KEPT: &str = "DataKept";
+/// On a Binding or Deployment: False while the last run of something with a schedule has failed or was missed.
+pub const RUNS_SUCCEED: &str = "RunsSucceed";
 /// On an object that is being deleted: True while it, or a child, waits for more than time.
 pub const DELETION_BLOCKED: &str = "DeletionBlocked";
 /// True while only an edit can help.
@@ -142,6 +145,12 @@ model! {
         pub digests: Option<std::collections::BTreeMap<String, String>>,
         /// For a project's Secret: a salted hash of the values that its pods were last rolled for.
         pub rolled_for: Option<String>,
+        /// The process that it is of, unless that is the main one.
+        pub process: Option<String>,
+        /// For a component's Deployment: its containers' restarts.
+        pub restarts: Option<Restarts>,
+        /// For a component's CronJob: its last ten runs, and its last three bad ones, the oldest first.
+        pub runs: Vec<TaskRun>,
     }
 
     /// Why something is not healthy.
@@ -229,6 +238,35 @@ pub fn now() -> Time {
     Time(now.round(Unit::Second).unwrap_or(now))
 }
 
+impl ResourceRecord {
+    /// What is wrong with its last run that has ended, unless it is switched off.
+    fn bad_run(&self) -> Option<(Reason, String)> {
+        let run = self
+            .runs
+            .iter()
+            .rfind(|run| run.outcome != RunOutcome::Running)?;
+        if !run.is_bad() || self.health_status == Some(Health::Suspended) {
+            return None;
+        }
+        let name = self.process.as_deref().unwrap_or("the task");
+        let began = run.began.as_ref()?.0;
+        if run.outcome == RunOutcome::Missed {
+            return Some((
+                Reason::RunMissed,
+                format!("{name} did not start at {began}"),
+            ));
+        }
+        let mut message = format!(
+            "{name} failed in its run of {began}, since {}",
+            run.cause.as_deref().unwrap_or_default()
+        );
+        if let Some(output) = given(&run.output) {
+            message += &format!("; its last lines:\n{output}");
+        }
+        Some((Reason::RunFailed, message))
+    }
+}
+
 impl Condition {
     /// Whether it holds.
     pub fn is_true(&self) -> bool {
@@ -277,6 +315,22 @@ impl<D> Status<D> {
         match self.conditions.iter_mut().find(|old| old.r#type == r#type) {
             Some(old) => *old = condition,
             None => self.conditions.push(condition),
+        }
+    }
+
+    /// Sets `RunsSucceed` by an inventory. It appears with the first bad run.
+    pub fn report_runs(&mut self, records: &[ResourceRecord]) {
+        let (reasons, messages): (Vec<_>, Vec<_>) =
+            records.iter().filter_map(ResourceRecord::bad_run).unzip();
+        if let Some(reason) = reasons.first() {
+            self.set(RUNS_SUCCEED, false, reason, &messages.join("\n"));
+        } else if self.condition(RUNS_SUCCEED).is_some() {
+            self.set(
+                RUNS_SUCCEED,
+                true,
+                Reason::RunsSucceed,
+                "no task's last run has failed",
+            );
         }
     }
 

@@ -29,6 +29,13 @@ pub fn trim(release: &mut Value) {
         .filter(|record| ["Job", "CronJob", "Deployment"].contains(&text(&record["kind"])))
     {
         let mut kept = json!({ "id": "", "version": "", "kind": record["kind"], "name": record["name"], "healthStatus": record["healthStatus"], "digests": record["digests"] });
+        if let Some(run) = items(&record["runs"])
+            .iter()
+            .rfind(|run| run["outcome"] != "Running")
+        {
+            kept["process"] = record["process"].clone();
+            kept["runs"] = json!([run]);
+        }
         if is_autoscaled {
             kept["status"]["replicas"] = record["status"]["replicas"].clone();
         }
@@ -68,6 +75,7 @@ async fn undeploy<S: BindingSpec>(
 ) -> Result<(), Problem> {
     plan::park_binding(&cx.read, binding, current, &mut cx.status.details);
     cx.status.details.replace(Running::default());
+    cx.status.unset(api_types::RUNS_SUCCEED);
     cx.checkpoint().await?;
     if !plan::needs_rollout(&cx.status.details)
         && let Some(rollout) = cx.summary(Kind::Rollout, binding.name())
@@ -111,6 +119,7 @@ fn report<S: BindingSpec>(
     }
     if let Some(release) = current {
         details.hide_addresses(&release.status.details.taken_addresses);
+        cx.status.report_runs(&release.status.details.resources);
     }
     match Problem::join(plan.left_out.clone()) {
         Ok(()) if cx.status.condition(RESOLVED).is_none() => {}

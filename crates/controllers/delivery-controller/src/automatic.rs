@@ -3,10 +3,8 @@
 use std::time::Duration;
 
 use crate::decisions::automatic;
-use api_types::{Problem, Reason, labels, now};
-use controller_runtime::{Observed, Observer, Writer};
-use k8s_openapi::api::apps::v1::ControllerRevision;
-use kube::{Api, api::ListParams};
+use api_types::{Problem, Reason, now};
+use controller_runtime::{Observed, Observer};
 use plan::Placement;
 
 pub struct Rules;
@@ -22,13 +20,12 @@ impl Observer for Rules {
         let Some(placement) = Placement::of(read, summary) else {
             return Ok(None);
         };
+        crate::recoveries::post(write, summary, placement.metadata(), |line| {
+            object.warn(Reason::Recovered, line)
+        })
+        .await?;
         if let Some(cause) = automatic::cause_to_roll_back(read, summary, &placement) {
-            let own =
-                ListParams::default().labels(&format!("{}={}", labels::REVISION_OF, summary.uid));
-            let api =
-                Api::<ControllerRevision>::namespaced(write.client.clone(), &summary.namespace);
-            let stored = Writer::call("list the revisions", api.list(&own)).await?;
-            let revisions = plan::revisions::Revision::read_all(&placement, stored);
+            let revisions = controller_runtime::revisions_of(write, &placement).await?;
             if let Some(restored) = automatic::rolled_back(&placement, &revisions, &cause, now().0)
             {
                 crate::promotion::store(write, Some(&placement), &restored).await?;

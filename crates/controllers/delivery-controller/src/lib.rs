@@ -13,6 +13,7 @@ mod decisions;
 mod git_host;
 mod preview;
 mod promotion;
+mod recoveries;
 mod rollout;
 #[cfg(test)]
 mod tests;

@@ -16,6 +16,10 @@ impl Reconciler for Rollouts {
         cx: &mut Cx<RolloutSpec>,
         object: &Rollout,
     ) -> Result<Ready, Problem> {
+        crate::recoveries::post(&cx.write, &cx.summary, &object.metadata, |line| {
+            cx.event(true, Reason::Recovered, line)
+        })
+        .await?;
         cx.environment(&object.spec.environment)?;
         for run in cx.summaries(Kind::AnalysisRun, &Scope::owner(&object.spec.owner)) {
             if run.controller.as_deref() == Some(object.uid())

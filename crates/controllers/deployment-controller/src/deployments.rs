@@ -193,6 +193,8 @@ fn show(cx: &mut Cx<DeploymentSpec>, plan: &DeploymentPlan, next: &NextState) {
         _ => next.image.clone(),
     };
     cx.status.details.running.show(image, addresses);
+    let records = cx.status.details.inventory.resources.clone();
+    cx.status.report_runs(&records);
 }
 
 /// `Ok` once all that was applied together with a part of its version has arrived.

@@ -34,14 +34,10 @@ pub struct Grants {
 
 /// The Roles and RoleBindings of a project that has these Secrets.
 fn wanted(project: &Project, secrets: &[String]) -> Vec<Value> {
+    // A developer has all that `pavane-oncall` gives.
     let holders = |least: Role| {
-        subjects(
-            project
-                .spec
-                .access
-                .iter()
-                .filter(|entry| entry.role >= least),
-        )
+        let holds = |role: Role| role == least || (role > least && least != Role::Oncall);
+        subjects(project.spec.access.iter().filter(|entry| holds(entry.role)))
     };
     let object = |kind: &str, name: &str, mut body: Value| {
         body["apiVersion"] = format!("{RBAC}/v1").into();
@@ -87,7 +83,7 @@ fn wanted(project: &Project, secrets: &[String]) -> Vec<Value> {
             ));
         }
     };
-    for role in [Role::Viewer, Role::Developer] {
+    for role in [Role::Viewer, Role::Oncall, Role::Developer] {
         bind(role.word(), role, None);
     }
     for (what, least, rule) in own_roles.into_iter().filter(|(.., rule)| rule.is_some()) {

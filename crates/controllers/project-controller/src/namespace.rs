@@ -62,7 +62,7 @@ pub fn guards(namespace: &str, project: &ProjectSpec, environment: &Environment)
         let subjects = subjects(
             entries
                 .iter()
-                .filter(|(held, _)| *held == role)
+                .filter(|(held, _)| *held == role || (*held, role) == (Role::Oncall, Role::Viewer))
                 .map(|(_, entry)| *entry),
         );
         let body = json!({ "roleRef": { "apiGroup": RBAC, "kind": "ClusterRole", "name": cluster_role }, "subjects": subjects });

@@ -18,6 +18,7 @@ struct Form<'a> {
     kind: usize,
     /// The namespace, the name, the logical name, the UID and the reference.
     names: [&'a str; 5],
+    new_names: Vec<&'a str>,
     lineage: [&'a str; 5],
     created: Option<i128>,
     /// Whether it is being deleted, is stalled, and is blocked.
@@ -72,6 +73,7 @@ impl PackedSummary {
                 &summary.uid,
                 &summary.reference,
             ],
+            new_names: summary.new_names.iter().map(String::as_str).collect(),
             lineage: [project, component, track, environment, deployment],
             created: summary.created.map(Timestamp::as_nanosecond),
             states: [summary.deleting, summary.stalled, summary.is_blocked],
@@ -111,6 +113,7 @@ impl PackedSummary {
             namespace,
             name,
             logical_name,
+            new_names: form.new_names.into_iter().map(String::from).collect(),
             uid,
             created: form.created.and_then(time),
             deleting,

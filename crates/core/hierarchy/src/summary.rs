@@ -91,6 +91,8 @@ pub struct Summary {
     pub name: String,
     /// The name by which others refer to it.
     pub logical_name: String,
+    /// The further names that `pavane rename` has given a Component, the newest last.
+    pub new_names: Vec<String>,
     pub uid: String,
     pub created: Option<Timestamp>,
     pub deleting: bool,
@@ -112,6 +114,13 @@ pub struct Summary {
 
 fn stated(value: &Value) -> Option<&str> {
     value.as_str().filter(|text| !text.is_empty())
+}
+
+fn new_names(kind: Kind, meta: &ObjectMeta) -> Vec<String> {
+    match labels::get(&meta.annotations, labels::RENAMED_TO) {
+        Some(list) if kind == Kind::Component => list.split(',').map(String::from).collect(),
+        _ => Vec::new(),
+    }
 }
 
 /// The plane that an owner noted before it first applied anything. Whoever may edit the owner can write this.
@@ -173,6 +182,7 @@ impl Summary {
             logical_name: labels::get(&meta.labels, labels::NAME)
                 .unwrap_or(&name)
                 .to_owned(),
+            new_names: new_names(kind, meta),
             name,
             uid: meta.uid.clone().unwrap_or_default(),
             created: meta.creation_timestamp.as_ref().map(|time| time.0),
@@ -228,11 +238,22 @@ impl Summary {
         }
     }
 
-    /// The names that it answers to: the logical one, and its own where no sibling has that as a logical one.
+    /// The names that it answers to: the logical one, its own where no sibling has that as a logical one, and new ones.
     pub fn names(&self) -> impl Iterator<Item = &str> {
         [self.logical_name.as_str()]
             .into_iter()
             .chain((self.name != self.logical_name).then_some(self.name.as_str()))
+            .chain(
+                self.new_names
+                    .iter()
+                    .map(String::as_str)
+                    .filter(|name| *name != self.name && *name != self.logical_name),
+            )
+    }
+
+    /// The name that people see: its newest.
+    pub fn shown_name(&self) -> &str {
+        self.new_names.last().unwrap_or(&self.logical_name)
     }
 
     /// Every scope that this object is found under, each with the namespace in which it is.

@@ -7,7 +7,7 @@ use hierarchy::{Summary, View};
 
 use crate::{
     Placement,
-    pipeline::{merge::merge_application, settings::OwnSettings},
+    pipeline::{merge::effective_application, settings::OwnSettings},
     track_flow::versions,
 };
 
@@ -18,6 +18,8 @@ pub struct Effective {
     pub class_name: Option<String>,
     /// Each `application` with the object that states it, the weakest first.
     pub layers: Vec<(String, Application)>,
+    /// The layers, merged.
+    pub application: Application,
 }
 
 impl Effective {
@@ -48,12 +50,14 @@ impl Effective {
                 )
             }
         };
+        let owner = Owner::new(&lineage.project, &lineage.component);
         let own = OwnSettings::of(
             view,
-            &Owner::new(&lineage.project, &lineage.component),
+            &owner,
             &lineage.environment,
-            None,
+            placement.own_application(),
         );
+        let application = effective_application(promoted.1.as_ref(), &own.application);
         let settings = own.source.map(|found| {
             (
                 format!("ComponentSettings {}", found.name()),
@@ -66,6 +70,7 @@ impl Effective {
             Some((summary.to_string(), placement.own_application().cloned())),
         ];
         Self {
+            application,
             workload,
             class_name: class_name.map(|promoted| own.class_name.unwrap_or(promoted)),
             layers: layers
@@ -74,15 +79,6 @@ impl Effective {
                 .filter_map(|(source, application)| Some((source, application?)))
                 .collect(),
         }
-    }
-
-    /// The layers, merged.
-    pub fn application(&self) -> Application {
-        self.layers
-            .iter()
-            .fold(Application::default(), |base, (_, over)| {
-                merge_application(Some(&base), Some(over))
-            })
     }
 
     /// The names by which it refers to Resources.
@@ -96,14 +92,14 @@ impl Effective {
 
     /// The Secrets that it refers to, each with the key if it names one.
     pub fn secrets(&self) -> std::collections::BTreeSet<(String, Option<String>)> {
-        let application = self.application();
+        let application = &self.application;
         let containers = self
             .workload
             .containers
             .values()
             .flat_map(|container| &container.env);
         let variables = containers
-            .chain(&application.env)
+            .chain(application.variables())
             .map(|variable| &variable.value_from);
         let values = variables.chain(application.file_mounts.iter().map(|file| &file.value_from));
         let keys = values.filter_map(|from| from.as_ref()?.secret_ref.clone());
@@ -123,6 +119,6 @@ impl Effective {
 
     /// The Workload's connections, with those of `application` laid over them.
     pub fn connections(&self) -> BTreeMap<String, Connection> {
-        crate::pipeline::connections::all(&self.workload.connections, &self.application())
+        crate::pipeline::connections::all(&self.workload.connections, &self.application)
     }
 }

@@ -83,6 +83,7 @@ pub fn promoted(
         .cloned()
         .unwrap_or_else(|| empty(summary, source, environment));
     carry(&source.as_it_runs(), &mut target);
+    target.set_annotation(labels::PROMOTION, None);
     target.annotate(labels::PROMOTED_FROM, summary.lineage.environment.clone());
     target
 }
@@ -90,6 +91,7 @@ pub fn promoted(
 /// Gives `target` what travels of `source`, if the two are of one kind.
 pub fn carry(source: &Placement, target: &mut Placement) {
     target.set_annotation(labels::ROLLED_BACK, None);
+    target.set_annotation(labels::ROLLED_BACK_FROM, None);
     match (source, target) {
         (Placement::Binding(from), Placement::Binding(to)) if from.kind == to.kind => {
             to.promote_from(from)

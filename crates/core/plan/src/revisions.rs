@@ -1,5 +1,6 @@
 //! The stored revisions of a Binding or a Deployment, and the way back to one.
 
+use crate::promotion;
 use api_types::{Digests, GroupValues, decode, digests_agree, labels};
 use hierarchy::Pins;
 use k8s_openapi::{
@@ -99,6 +100,60 @@ pub fn mark_rollback(restored: &mut Placement, pins: Pins, timeline: &Timeline<i
         (!numbers.is_empty()).then(|| numbers.join(",")),
     );
     restored.annotate(labels::ROLLBACK, generation.to_string());
+}
+
+fn has_same_promotion(one: &Placement, other: &Placement) -> bool {
+    promotion::content(one) == promotion::content(other)
+        && digests_agree(one.pinned_images(), other.pinned_images())
+}
+
+/// The oldest revision with what has been promoted to `now`.
+pub fn first_like<'a>(now: &Placement, all: &'a [Revision]) -> Option<&'a Revision> {
+    all.iter()
+        .find(|revision| has_same_promotion(&revision.restored, now))
+}
+
+/// `now` with the version before its last promotion, after the number of that revision. Its own settings stay.
+pub fn take_back(now: &Placement, all: &[Revision], cause: &str) -> Option<(i64, Placement)> {
+    let mut timeline = timeline(now, all, |one, other| {
+        has_same_promotion(&one.restored, &other.restored)
+    });
+    let own = first_like(now, all).map_or(0, |first| first.number);
+    let (number, target) = *timeline.way_back(&own)?;
+    timeline.go_back(&own, &target);
+    let revision = all.iter().find(|revision| revision.number == number)?;
+    let mut restored = now.clone();
+    promotion::carry(&revision.restored, &mut restored);
+    mark_rollback(&mut restored, now.pins().clone(), &timeline);
+    restored.annotate(labels::ROLLED_BACK, cause.into());
+    restored.annotate(labels::ROLLED_BACK_FROM, promotion::content(now));
+    Some((number, restored))
+}
+
+/// The revisions to which a change from `now` to `wanted` returns: as a whole, or only in what is promoted.
+pub fn returned_to<'a>(
+    now: &Placement,
+    wanted: &Placement,
+    all: &'a [Revision],
+) -> Vec<&'a Revision> {
+    let spec = |placement: &Placement| placement.to_value()["spec"].take();
+    let is_it = |revision: &&Revision| {
+        let mut whole = revision.restored.clone();
+        whole.set_pins(wanted.pins().clone());
+        let has_its_values = wanted
+            .pins()
+            .iter()
+            .all(|(name, pin)| revision.values.get(name) == Some(&pin.configurations));
+        let mut promoted = now.clone();
+        promotion::carry(&revision.restored, &mut promoted);
+        (has_its_values && spec(&whole) == spec(wanted)) || spec(&promoted) == spec(wanted)
+    };
+    all.iter().filter(is_it).collect()
+}
+
+/// The selector of the ControllerRevisions of the object with this UID.
+pub fn selector(uid: &str) -> String {
+    format!("{}={uid}", labels::REVISION_OF)
 }
 
 /// What a revision keeps of a version that has just been seen healthy.

@@ -33,6 +33,7 @@ pub fn check_application(
     }
     volumes::check(field, application, is_whole)?;
     check_rollout(field, application)?;
+    crate::processes::check(field, application, is_whole)?;
     if let Some(hooks) = &application.hooks {
         hooks::check(&format!("{field}.hooks"), hooks)?;
     }

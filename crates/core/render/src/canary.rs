@@ -8,12 +8,24 @@ use crate::{
     workload,
 };
 
-/// The Deployment or the CronJob of the stable version.
+/// Whether an object is a Deployment or a CronJob.
+pub fn is_workload(object: &Value) -> bool {
+    object["kind"] == "Deployment" || object["kind"] == "CronJob"
+}
+
+/// Whether an object runs the main process of the stable version.
+pub fn is_stable(object: &Value) -> bool {
+    is_workload(object)
+        && !is_of_a_candidate(object)
+        && object["metadata"]["labels"][labels::PROCESS].is_null()
+}
+
+/// The Deployment or the CronJob of the stable version's main process.
 pub fn stable(objects: &[Manifest]) -> Option<&Value> {
-    objects.iter().map(|(_, object)| object).find(|object| {
-        (object["kind"] == "Deployment" || object["kind"] == "CronJob")
-            && !is_of_a_candidate(object)
-    })
+    objects
+        .iter()
+        .map(|(_, object)| object)
+        .find(|object| is_stable(object))
 }
 
 /// Where a Deployment or a CronJob has its pod template.
@@ -37,7 +49,7 @@ pub fn is_of_a_candidate(object: &Value) -> bool {
     object["metadata"]["labels"][labels::CANDIDATE].is_string()
 }
 
-/// A hash of a workload's pods. A restart makes no new version.
+/// A hash of a workload's pods, and of its component's other processes. A restart makes no new version.
 pub fn version(workload: &Value) -> String {
     let template = pod_template(workload);
     let mut annotations = template["metadata"]["annotations"]
@@ -45,6 +57,9 @@ pub fn version(workload: &Value) -> String {
         .cloned()
         .unwrap_or_default();
     annotations.remove(RESTARTED_AT);
+    if let Some(processes) = workload["metadata"]["annotations"].get(labels::PROCESSES) {
+        annotations.insert(labels::PROCESSES.into(), processes.clone());
+    }
     names::digest(
         &json!([
             template["metadata"]["labels"],
@@ -83,6 +98,7 @@ pub fn objects(
         .and_then(|scaling| scaling.hpa.as_ref());
     let fewest = autoscaler.and_then(|hpa| hpa.min_replicas).unwrap_or(1);
     own.application = Application {
+        processes: Default::default(),
         hooks: None,
         aliases: Vec::new(),
         availability: None,

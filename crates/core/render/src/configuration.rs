@@ -70,7 +70,7 @@ pub fn groups_used<'a>(
     let variables = containers
         .values()
         .flat_map(|container| &container.env)
-        .chain(&application.env);
+        .chain(application.variables());
     let single = variables.map(|variable| &variable.value_from).chain(
         application
             .file_mounts
@@ -171,6 +171,18 @@ struct Resolver<'a> {
 }
 
 impl Configuration {
+    /// Adds the values that `other` has taken, and those that it lacks.
+    pub fn add_reads(&mut self, other: Self) {
+        for (group, values) in other.taken {
+            self.taken.entry(group).or_default().extend(values);
+        }
+        for missing in other.missing {
+            if !self.missing.contains(&missing) {
+                self.missing.push(missing);
+            }
+        }
+    }
+
     /// Looks up each container's variables and files.
     pub fn resolve(app: &App) -> Self {
         let mut out = Self::default();

@@ -72,6 +72,19 @@ pub fn jobs(app: &App) -> Vec<(When, Hook, String)> {
     jobs
 }
 
+/// Takes from a container what only one that serves requests has.
+pub(crate) fn drop_serving_fields(container: &mut Value) {
+    for field in [
+        "ports",
+        "lifecycle",
+        "livenessProbe",
+        "readinessProbe",
+        "startupProbe",
+    ] {
+        container[field] = Value::Null;
+    }
+}
+
 /// A Job's spec that runs `hook` once, in place of the container `main` of a pod's template.
 pub fn one_off(mut template: Value, main: &str, hook: &Hook) -> Value {
     let main = names::as_dns_label(main);
@@ -83,15 +96,7 @@ pub fn one_off(mut template: Value, main: &str, hook: &Hook) -> Value {
     let (mut run, mut sidecars): (Vec<Value>, Vec<Value>) =
         containers.partition(|container| container["name"] == main);
     for container in &mut run {
-        for field in [
-            "ports",
-            "lifecycle",
-            "livenessProbe",
-            "readinessProbe",
-            "startupProbe",
-        ] {
-            container[field] = Value::Null;
-        }
+        drop_serving_fields(container);
         if !hook.command.is_empty() {
             container["command"] = hook.command.clone().into();
             container["args"] = Value::Null;

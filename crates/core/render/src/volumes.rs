@@ -55,7 +55,7 @@ pub(crate) fn claims(app: &App) -> Vec<Manifest> {
 
 /// Gives the main container of a pod's spec its volumes.
 pub(crate) fn mount(pod: &mut Value, app: &App) {
-    for volume in &app.application.volumes {
+    for volume in app.application.main_volumes() {
         let name = names::dns_label(&["volume", &volume.name]);
         let mount = VolumeMount {
             name: name.clone(),
@@ -156,7 +156,7 @@ pub(crate) fn check(field: &str, application: &Application, whole: bool) -> Resu
         .or(application.replicas);
     let cause = "only one pod at a time can write to a volume; remove them, or run one replica";
     check::require(
-        application.volumes.is_empty() || most.is_none_or(|most| most <= 1),
+        application.main_volumes().next().is_none() || most.is_none_or(|most| most <= 1),
         format!("{field}.volumes"),
         cause,
     )

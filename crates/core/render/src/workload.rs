@@ -23,7 +23,7 @@ pub struct Rendered {
 /// Renders everything of an application but its routes.
 pub fn workload(app: &App) -> Result<Rendered, Problem> {
     check_app(app)?;
-    let configuration = Configuration::resolve(app);
+    let mut configuration = Configuration::resolve(app);
     let base_pod = app.component_type.base_pod()?;
     let notes = ignored_fields(app, &base_pod);
 
@@ -32,6 +32,9 @@ pub fn workload(app: &App) -> Result<Rendered, Problem> {
     let pod = pod::fill(base_pod, app, &configuration);
     objects.extend(app.component_type.objects(app, pod)?);
     objects.extend(account::account(app));
+    for of_a_process in crate::processes::add(app, &mut objects)? {
+        configuration.add_reads(of_a_process);
+    }
     hooks::add(app, &mut objects)?;
 
     let values = if configuration.taken.is_empty() {
@@ -74,6 +77,7 @@ fn ignored_fields(app: &App, base_pod: &Value) -> Vec<String> {
     {
         notes.push("application.scaling.s2z: it needs a scaler that Pavane does not drive".into());
     }
+    notes.extend(crate::processes::ignored_fields(application));
     for group in app.groups.values() {
         if !group.spec.scope.is_empty() {
             notes.push(format!("ConfigurationGroup {}: spec.scope: it has no meaning; label the group for a project", group.name));

@@ -86,10 +86,12 @@ impl Expression {
                 .max_recursion_depth(MAX_DEPTH)
                 .parse(source);
             let mut parsed = parsed.map_err(|errors| {
-                format!(
-                    "it is not CEL: {}",
-                    errors.to_string().lines().next().unwrap_or_default()
-                )
+                let said = errors.to_string();
+                // The parser gives this error only in its debug form.
+                if said.contains("Recursion limit") {
+                    return format!("it is nested more than {MAX_DEPTH} deep");
+                }
+                format!("it is not CEL: {}", said.lines().next().unwrap_or_default())
             })?;
             count_cost(&mut parsed);
             Ok(Self(Arc::new(parsed)))

@@ -28,26 +28,34 @@ fn fits(form: &str, value: &str, place: &Place) -> bool {
     regex::Regex::new(&format!("^{pattern}$")).is_ok_and(|pattern| pattern.is_match(value))
 }
 
-/// Refuses an application that asks for more than its class allows.
-pub fn check(allows: &Allowance, application: &Application, place: &Place) -> Result<(), Problem> {
+/// The limits that hold for each process by itself. `prefix` is the process's field.
+fn check_process(
+    allows: &Allowance,
+    prefix: &str,
+    application: &Application,
+) -> Result<(), Problem> {
     let autoscaled = application
         .scaling
         .as_ref()
         .and_then(|scaling| scaling.hpa.as_ref()?.max_replicas);
     for (field, count) in [
-        ("application.replicas", application.replicas),
-        ("application.scaling.hpa.maxReplicas", autoscaled),
+        ("replicas", application.replicas),
+        ("scaling.hpa.maxReplicas", autoscaled),
     ] {
         let [count, most] =
             [count, allows.max_replicas].map(|number| number.map(|number| number.to_string()));
-        at_most(field, count.as_deref(), most.as_deref())?;
+        at_most(
+            &format!("{prefix}.{field}"),
+            count.as_deref(),
+            most.as_deref(),
+        )?;
     }
     let sidecars = application
         .sidecars
         .iter()
         .map(|(name, sidecar)| (format!("application.sidecars.{name}"), json!(sidecar)));
     let most = json!(allows.max_resources);
-    for (field, container) in sidecars.chain([("application".into(), json!(application))]) {
+    for (field, container) in sidecars.chain([(prefix.into(), json!(application))]) {
         for (side, name) in ["resourceRequests", "resourceLimits"]
             .into_iter()
             .flat_map(|side| [(side, "cpu"), (side, "memory")])
@@ -58,6 +66,16 @@ pub fn check(allows: &Allowance, application: &Application, place: &Place) -> Re
                 most[name].as_str(),
             )?;
         }
+    }
+    Ok(())
+}
+
+/// Refuses an application that asks for more than its class allows.
+pub fn check(allows: &Allowance, application: &Application, place: &Place) -> Result<(), Problem> {
+    check_process(allows, "application", application)?;
+    for (name, process) in application.defined_processes() {
+        let own = render::processes::application_of(application, name, process);
+        check_process(allows, &format!("application.processes.{name}"), &own)?;
     }
     for (index, volume) in application.volumes.iter().enumerate() {
         at_most(

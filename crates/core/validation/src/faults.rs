@@ -142,11 +142,16 @@ fn common_application(field: &str, common: &Option<Application>) -> Findings {
         .as_ref()
         .is_some_and(|common| !common.domains.is_empty());
     let cause = "a domain is for one environment; move it to that environment's own settings";
-    [
-        application(field, common),
-        vec![require(!has_domains, format!("{field}.domains"), cause)],
-    ]
-    .concat()
+    let mut findings = application(field, common);
+    findings.push(require(!has_domains, format!("{field}.domains"), cause));
+    for (name, process) in common.iter().flat_map(|common| &common.processes) {
+        findings.push(require(
+            process.has_a_command(),
+            format!("{field}.processes.{name}.command"),
+            "it is missing; give a command, or args",
+        ));
+    }
+    findings
 }
 
 fn timeout(field: &str, timeout: &Option<IntOrString>) -> Findings {

@@ -62,13 +62,7 @@ pub(crate) fn end_of(
             let cron = check::cron_parser()
                 .parse(line)
                 .map_err(|cause| unfit(&cause))?;
-            // The parser has its own type for the time on a wall clock.
-            let wall = zone
-                .to_datetime(now)
-                .strftime("%FT%T")
-                .to_string()
-                .parse::<chrono::NaiveDateTime>()
-                .map_err(|cause| unfit(&cause))?;
+            let wall = render::cron::wall_clock(&zone, now).map_err(|cause| unfit(&cause))?;
             let start = cron
                 .find_previous_occurrence(&wall, true)
                 .map_err(|cause| unfit(&cause))?;

@@ -108,6 +108,18 @@ pub fn check_role(
     Err(Problem::stalled(Reason::RoleRequired, message))
 }
 
+/// Whether a user has the right to recover in a project, as its `oncall` and its `admin` do.
+pub fn may_recover(view: &View, user: &UserInfo, project: &str) -> bool {
+    let mut access = view
+        .named::<ProjectSpec>(project)
+        .unwrap_or_default()
+        .spec
+        .access
+        .clone();
+    access.retain(|entry| matches!(entry.role, Role::Oncall | Role::Admin));
+    gives(&access, user, Role::Oncall)
+}
+
 /// The project of the API that an APIBinding exposes.
 pub fn project_of_api(view: &View, manifest: &Value) -> Option<String> {
     if Kind::of(manifest) != Some(Kind::APIBinding) {

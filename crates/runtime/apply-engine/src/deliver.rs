@@ -288,7 +288,10 @@ impl Pass<'_> {
         record: &mut ResourceRecord,
         health: Health,
     ) -> Option<(Health, String, String)> {
-        if let Some(run) = live.verdict.last_run {
+        // A process's failed run says nothing of the version, which its other processes serve.
+        if let Some(run) = live.verdict.last_run
+            && record.process.is_none()
+        {
             let had_failed = record
                 .cause
                 .as_ref()
@@ -313,11 +316,25 @@ impl Pass<'_> {
             });
         }
 
+        self.look_at_pods(wanted, live, record, health).await
+    }
+
+    /// Enters the digests and the restarts of a Deployment's pods, and gives its health if they keep crashing.
+    async fn look_at_pods(
+        &self,
+        wanted: &Wanted,
+        live: &Live,
+        record: &mut ResourceRecord,
+        health: Health,
+    ) -> Option<(Health, String, String)> {
         let known = record.digests.take();
-        let selector = running_pods::selector(wanted).filter(|_| health == Health::Healthy)?;
+        let selector = running_pods::selector(wanted)?;
+        if !matches!(health, Health::Healthy | Health::Degraded) {
+            return None;
+        }
         let is_same = record.health_status == Some(Health::Healthy)
             && (record.status.is_none() || record.status == live.status);
-        if known.is_some() && is_same {
+        if known.is_some() && is_same && health == Health::Healthy {
             record.digests = known;
             return None;
         }
@@ -332,6 +349,10 @@ impl Pass<'_> {
                 return None;
             }
         };
+        record.restarts = found.restarts;
+        if health == Health::Degraded {
+            return None;
+        }
         record.digests = Some(found.digests);
         let relapse = found.relapse?;
         self.due(Instant::now() + relapse.left);
@@ -349,6 +370,10 @@ impl Pass<'_> {
     /// Enters the health of an object that exists, with the cause if it is not healthy.
     async fn note_health(&self, wanted: &Wanted, live: &Live, record: &mut ResourceRecord) {
         let verdict = &live.verdict;
+        record.process = render::processes::name_of(&wanted.body).map(String::from);
+        if let Err(problem) = self.note_runs(wanted, live, record).await {
+            self.findings.lock().unhealthy.push(problem);
+        }
         let mut reason = verdict.reason.clone();
         let (mut health, mut message) = self.health_after_grace(wanted, verdict).await;
         if let Some(owner) = &verdict.pods {

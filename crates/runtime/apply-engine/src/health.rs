@@ -44,6 +44,8 @@ pub struct Verdict {
     pub unresolved_since: Option<Timestamp>,
     /// For a CronJob that is not suspended.
     pub last_run: Option<LastRun>,
+    /// For the same: the time after which its next run is due.
+    pub scheduled_since: Option<Timestamp>,
 }
 
 fn count(value: &Value) -> i64 {
@@ -115,6 +117,7 @@ impl Verdict {
                 last_of(writes().filter(|entry| entry.subresource.is_none() == is_spec))
             });
             verdict.last_run = task_runs::last_run(status, of_spec, of_status);
+            verdict.scheduled_since = of_spec.max(text(&status["lastScheduleTime"]).parse().ok());
         }
         if labels::get(&meta.annotations, labels::ONCE) == Some("true") && verdict.health != Healthy
         {

@@ -37,6 +37,7 @@ mod prune;
 mod records_by_plane;
 mod requests;
 mod run;
+mod run_history;
 mod running_pods;
 mod strategy;
 mod survey;

@@ -27,6 +27,7 @@ pub struct Relapse {
 pub struct RunningPods {
     pub digests: Digests,
     pub relapse: Option<Relapse>,
+    pub restarts: Option<api_types::Restarts>,
 }
 
 /// The selector of a component's Deployment.
@@ -107,6 +108,12 @@ impl RunningPods {
             for container in items(&pod["status"]["containerStatuses"]) {
                 found.digests.extend(digest(pod, container));
                 relapses.extend(relapse(container, now));
+                if let Some(count @ 1..) = container["restartCount"].as_i64() {
+                    let restarts = found.restarts.get_or_insert_default();
+                    let ended = time(&container["lastState"]["terminated"]["finishedAt"]);
+                    restarts.count += count;
+                    restarts.last = restarts.last.take().max(ended.map(Into::into));
+                }
             }
         }
         found.relapse = relapses

@@ -17,7 +17,7 @@ mod secrets;
 mod service;
 
 pub use crate::leases::{SERVICE_LABEL, Shards, is_current};
-pub use crate::reconcile::{Cx, Observed, Observer, Ready, Reconciler};
+pub use crate::reconcile::{Cx, Observed, Observer, Ready, Reconciler, revisions_of};
 pub use kit::Kit;
 pub use kube_cache::{
     Cache, Change, Hub, Index, Mirror, Name, Reader, Store, Subscription, Topic, Versioned, Writer,

@@ -73,6 +73,9 @@ pub struct Blueprint {
     #[arg(long, default_value = "organization")]
     #[serde(default)]
     expose: Reach,
+    /// A path such as /health, which must answer with a success before a pod gets requests [default: an open port will do]
+    #[arg(long, value_name = "PATH")]
+    health: Option<String>,
     /// When a task runs
     #[arg(long, default_value = SCHEDULE, value_name = "CRON")]
     #[serde(default = "schedule")]
@@ -88,6 +91,24 @@ fn schedule() -> String {
 }
 
 impl Blueprint {
+    fn readiness_probe(&self) -> Result<Option<Value>> {
+        let Some(path) = api_types::given(&self.health) else {
+            return Ok(None);
+        };
+        ensure!(
+            matches!(self.r#type, Type::Service | Type::Web),
+            "health: only a service or a web application has a port to ask"
+        );
+        let is_a_path = path.starts_with('/') && path.chars().all(|sign| sign.is_ascii_graphic());
+        ensure!(
+            is_a_path,
+            "health: {path:?} is not a path; write one such as /health"
+        );
+        Ok(Some(
+            json!({ "httpGet": { "path": path, "port": self.port }, "periodSeconds": 2, "timeoutSeconds": 2 }),
+        ))
+    }
+
     /// The Component first, and the Workload last: a hook or a canary must be in place before the image that needs it.
     pub fn manifests(&self, namespace: Option<&str>, project: &str) -> Result<Vec<Value>> {
         ensure!(
@@ -124,6 +145,9 @@ impl Blueprint {
                 "ScheduledTask"
             }
         };
+        if let Some(probe) = self.readiness_probe()? {
+            runnable["application"]["probes"]["readinessProbe"] = probe;
+        }
         let build = self.repo.as_ref().map(|url| {
             json!({ "repository": { "url": url, "revision": { "branch": "main" }, "appPath": "." }, "templateRef": { "engine": "job", "name": "docker" } })
         });

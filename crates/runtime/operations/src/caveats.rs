@@ -16,7 +16,7 @@ pub struct Caveat {
 pub fn of(manifest: &Value) -> Vec<Caveat> {
     let conditions = items(&manifest["status"]["conditions"]).iter();
     let faults = conditions.filter(|found| {
-        [CONFIGURATION_RESOLVED, DATA_KEPT].contains(&text(&found["type"]))
+        [CONFIGURATION_RESOLVED, DATA_KEPT, api_types::RUNS_SUCCEED].contains(&text(&found["type"]))
             && found["status"] == "False"
     });
     let fault = |found: &Value| Caveat {

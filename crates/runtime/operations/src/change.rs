@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use crate::processes;
 use anyhow::{Context, Result};
 use api_types::{
     EnvVar, Kind, Problem, Reason, ReleaseState, Remedy, WorkloadSpec, labels, merge_patch,
@@ -66,32 +67,65 @@ pub fn set_state(
     Ok(Change::of(plane, Some(&placed), &new)?.ending_with(&HELD))
 }
 
-/// Replaces a component's pods, and tries a failed hook again.
-pub fn restart(plane: &ControlPlane, which: &Selector, environment: &str) -> Result<Change> {
+/// Replaces the pods of a component or of one of its processes. The first also tries a failed hook again.
+pub fn restart(
+    plane: &ControlPlane,
+    which: &Selector,
+    environment: &str,
+    process: Option<&str>,
+) -> Result<Change> {
+    anyhow::ensure!(
+        process != Some(api_types::MAIN_PROCESS),
+        "main is restarted only together with the other processes"
+    );
     let placed = which.get(plane, environment)?;
     let mut new = plane.placement(&placed)?;
-    new.restart(k8s_openapi::jiff::Timestamp::now().to_string());
-    Ok(Change::of(plane, Some(&placed), &new)?.ending_with(&[Reason::RolloutAborted]))
+    let now = k8s_openapi::jiff::Timestamp::now().to_string();
+    match processes::named(&plan::Effective::of(&plane.read, &placed, &new), process)? {
+        Some(name) => processes::change(&mut new, name, |own| own.restarted_at = Some(now)),
+        None => new.restart(now),
+    }
+    let held = if process.is_some() {
+        &HELD[..]
+    } else {
+        &[Reason::RolloutAborted]
+    };
+    Ok(Change::of(plane, Some(&placed), &new)?.ending_with(held))
 }
 
-/// Sets the number of pods in one environment's own settings. `None` removes it there.
+/// Sets a process's number of pods in one environment's own settings. `None` removes it there.
 pub fn scale(
     plane: &ControlPlane,
     which: &Selector,
     environment: &str,
+    process: Option<&str>,
     replicas: Option<i32>,
 ) -> Result<Change> {
     let placed = which.get(plane, environment)?;
     let mut new = plane.placement(&placed)?;
-    let is_autoscaled = plan::Effective::of(&plane.read, &placed, &new)
-        .application()
-        .scaling
+    let effective = plan::Effective::of(&plane.read, &placed, &new);
+    let (field, scaling) = match processes::named(&effective, process)? {
+        Some(name) => {
+            let process = &effective.application.processes[name];
+            anyhow::ensure!(
+                process.schedule.is_none(),
+                "{name} runs on a schedule, and is not scaled"
+            );
+            processes::change(&mut new, name, |own| own.replicas = replicas);
+            (format!("application.processes.{name}"), &process.scaling)
+        }
+        None => {
+            new.change_own_application(|own| own.replicas = replicas);
+            ("application".into(), &effective.application.scaling)
+        }
+    };
+    let is_autoscaled = scaling
+        .as_ref()
         .is_some_and(|scaling| scaling.hpa.is_some());
     anyhow::ensure!(
         !is_autoscaled || replicas.is_none(),
-        "{placed} has an autoscaler, which decides; change application.scaling.hpa"
+        "{placed} has an autoscaler, which decides; change {field}.scaling.hpa"
     );
-    new.change_own_application(|own| own.replicas = replicas);
     Ok(Change::of(plane, Some(&placed), &new)?.ending_with(&HELD))
 }
 

@@ -25,9 +25,7 @@ fn volumes(view: &View, summary: &Summary, placement: &Placement) -> Vec<api_typ
     if placement.release_state() == ReleaseState::Undeploy {
         return Vec::new();
     }
-    Effective::of(view, summary, placement)
-        .application()
-        .volumes
+    Effective::of(view, summary, placement).application.volumes
 }
 
 impl Consent {

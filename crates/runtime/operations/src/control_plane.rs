@@ -239,7 +239,7 @@ impl ControlPlane {
         let by_logical = || all.iter().find(|found| found.logical_name == name);
         let found = match kind {
             Kind::Environment => self.read.environment(name).ok(),
-            Kind::Component => self.component(name)?,
+            Kind::Component | Kind::Resource => self.of_a_project(kind, name)?,
             _ => by_own().or_else(by_logical).cloned(),
         };
         found.ok_or_else(|| {
@@ -261,9 +261,52 @@ impl ControlPlane {
         })
     }
 
+    /// The Component that the user has named, or else the Resource.
+    pub fn component_or_resource(&self, name: &str) -> Result<Arc<Summary>> {
+        if let Some(component) = self.of_a_project(Kind::Component, name)? {
+            return Ok(component);
+        }
+        self.of_a_project(Kind::Resource, name)?
+            .map_or_else(|| self.named(Kind::Component, name), Ok)
+    }
+
+    /// The Releases of a Resource's instances.
+    pub fn instances(&self, resource: &Summary) -> Vec<Arc<Summary>> {
+        let mut releases = self
+            .read
+            .summaries(Kind::Release, &Scope::project(&resource.lineage.project));
+        releases.retain(|release| release.controller.as_ref() == Some(&resource.uid));
+        releases
+    }
+
+    /// The Release of a Resource's instance in one environment.
+    pub fn instance(&self, resource: &Summary, environment: &str) -> Result<Arc<Summary>> {
+        self.named(Kind::Environment, environment)?;
+        let mut all = self.instances(resource).into_iter();
+        all.find(|release| self.read.is_same_environment(&release.lineage.environment, environment))
+        .with_context(|| format!("{resource} has no instance in {environment}; it gets one once something there connects to it"))
+    }
+
+    /// The inventory of a Release or a Deployment, or of a Binding's Release.
+    pub fn records(&self, of: &Summary) -> Vec<api_types::ResourceRecord> {
+        let manifest = if Kind::BINDINGS.contains(&of.kind) {
+            self.read
+                .summary(Kind::Release, &of.name)
+                .map(|release| self.manifest(&release))
+                .unwrap_or_default()
+        } else {
+            self.manifest(of)
+        };
+        api_types::decode(&manifest["status"]["resources"]).unwrap_or_default()
+    }
+
     /// The organization's components, or those of [`ControlPlane::project`].
     pub fn components(&self) -> Result<Vec<Arc<Summary>>> {
-        let mut all = self.read.summaries(Kind::Component, &Scope::organization());
+        self.in_the_project(Kind::Component)
+    }
+
+    fn in_the_project(&self, kind: Kind) -> Result<Vec<Arc<Summary>>> {
+        let mut all = self.read.summaries(kind, &Scope::organization());
         if let Some(project) = &self.project {
             let project = self.named(Kind::Project, project)?;
             all.retain(|found| {
@@ -273,8 +316,8 @@ impl ControlPlane {
         Ok(all)
     }
 
-    fn component(&self, name: &str) -> Result<Option<Arc<Summary>>> {
-        let mut found = self.components()?;
+    fn of_a_project(&self, kind: Kind, name: &str) -> Result<Option<Arc<Summary>>> {
+        let mut found = self.in_the_project(kind)?;
         found.retain(|component| component.names().any(|own| own == name));
         let projects = BTreeSet::from_iter(
             found
@@ -283,8 +326,9 @@ impl ControlPlane {
         );
         if projects.len() > 1 {
             bail!(
-                "the projects {} each have a component {name:?}; choose with --project",
-                Vec::from_iter(projects).join(" and ")
+                "the projects {} each have a {} {name:?}; choose with --project",
+                Vec::from_iter(projects).join(" and "),
+                kind.name().to_lowercase()
             );
         }
         Ok(hierarchy::pick(name, found))

@@ -2,12 +2,57 @@
 
 /// A request that a server refused.
 #[derive(Debug, thiserror::Error)]
-#[error("{}", kube_cache::describe(request))]
+#[error("{}", in_plain_words(request))]
 pub struct Refused {
     pub request: kube::Error,
 }
 
-/// A request's failure, in the server's words.
+/// What RBAC has refused, as in `delete resource "pods" in API group "" in the namespace "shop"`, after who asked.
+fn denial(request: &kube::Error) -> Option<(&str, &str)> {
+    let kube::Error::Api(status) = request else {
+        return None;
+    };
+    status
+        .message
+        .split_once("is forbidden: User ")?
+        .1
+        .split_once(" cannot ")
+}
+
+impl Refused {
+    /// Whether RBAC has refused it.
+    pub fn is_denial(&self) -> bool {
+        denial(&self.request).is_some()
+    }
+}
+
+fn in_plain_words(request: &kube::Error) -> String {
+    if let Some((user, asked)) = denial(request) {
+        let quoted: Vec<&str> = asked.split('"').collect();
+        let verb = asked.split(' ').next().unwrap_or_default();
+        let place = quoted
+            .get(5)
+            .map(|namespace| format!(" in {namespace}"))
+            .unwrap_or_default();
+        return format!(
+            "{} may not {verb} {}{place}; an admin of the project or the organization can give a role for that",
+            user.trim_matches('"'),
+            quoted.get(1).unwrap_or(&"it")
+        );
+    }
+    match request {
+        // The server says no more of a JSON patch whose test has failed.
+        kube::Error::Api(status) if status.code == 422 && status.message.contains("an error in our request") => {
+            "somebody has changed it meanwhile, so nothing was done; look again".into()
+        }
+        kube::Error::UpgradeConnection(kube::client::UpgradeConnectionError::ProtocolSwitch(code)) if code.as_u16() == 403 => {
+            "that takes the role developer on this environment's pods, and approval where it asks for that".into()
+        }
+        other => kube_cache::describe(other),
+    }
+}
+
+/// A request's failure.
 pub fn refused(error: kube::Error) -> anyhow::Error {
     Refused { request: error }.into()
 }

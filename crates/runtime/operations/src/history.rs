@@ -41,12 +41,23 @@ struct Stored {
     current: Option<(i64, i64)>,
 }
 
+async fn revisions_of(
+    plane: &ControlPlane,
+    of: &Summary,
+    now: &Placement,
+) -> Result<Vec<revisions::Revision>> {
+    let api = Api::<ControllerRevision>::namespaced(plane.client.clone(), &of.namespace);
+    let own = ListParams::default().labels(&revisions::selector(&of.uid));
+    Ok(revisions::Revision::read_all(
+        now,
+        api.list(&own).await.map_err(refused)?,
+    ))
+}
+
 impl Stored {
     async fn read(plane: &ControlPlane, of: &Summary) -> Result<Self> {
-        let api = Api::<ControllerRevision>::namespaced(plane.client.clone(), &of.namespace);
-        let own = ListParams::default().labels(&format!("{}={}", labels::REVISION_OF, of.uid));
         let now = plane.placement(of)?;
-        let all = revisions::Revision::read_all(&now, api.list(&own).await.map_err(refused)?);
+        let all = revisions_of(plane, of, &now).await?;
         let timeline = revisions::timeline(&now, &all, |one, other| {
             one.has_spec_of(&other.restored) && one.values == other.values
         });
@@ -188,6 +199,7 @@ pub async fn rollback(
             &timeline,
         );
         restored.set_annotation(labels::ROLLED_BACK, None);
+        restored.set_annotation(labels::ROLLED_BACK_FROM, None);
     }
     // Otherwise its maker would put the Workload's version back at once.
     let makers = plane.parts(&*which.component(plane)?, &Kind::RUNNABLES);
@@ -206,6 +218,45 @@ pub async fn rollback(
         );
     }
     Change::of(plane, Some(&placed), &restored)
+}
+
+/// Takes back the member of a Promotion that moved last. `delivery-controller` then takes back the others.
+pub async fn rollback_promotion(plane: &ControlPlane, name: &str) -> Result<Change> {
+    let summary = plane.named(Kind::Promotion, name)?;
+    let asked = plane
+        .read
+        .full_object::<api_types::PromotionSpec>(&summary)
+        .unwrap_or_default();
+    let mut causes = Vec::new();
+    for item in asked.status.details.items.iter().rev() {
+        let placed =
+            Kind::from_name(&item.kind).and_then(|kind| plane.read.summary(kind, &item.target));
+        let target = placed
+            .as_ref()
+            .and_then(|placed| Placement::of(&plane.read, placed));
+        let has_it = |target: &Placement| {
+            target.annotation(labels::PROMOTION) == Some(&summary.uid)
+                && target.annotation(labels::ROLLED_BACK_FROM).is_none()
+                && plan::promotion::content(target) == item.content
+        };
+        let Some((placed, target)) = placed.zip(target.filter(has_it)) else {
+            causes.push(format!("{} does not have its version", item.component));
+            continue;
+        };
+        let all = revisions_of(plane, &placed, &target).await?;
+        match revisions::take_back(&target, &all, &format!("{summary} is undone")) {
+            Some((_, restored)) => return Change::of(plane, Some(&placed), &restored),
+            None => causes.push(format!("{} has no version to go back to", item.component)),
+        }
+    }
+    causes.insert(
+        0,
+        format!(
+            "nothing of {summary} can be taken back in {}",
+            asked.spec.to
+        ),
+    );
+    anyhow::bail!("{}", causes.join("; "))
 }
 
 /// Fails if a rollback keeps a Binding on another version than its Workload's.

@@ -59,14 +59,15 @@ pub fn of_build(plane: &ControlPlane, build: &Build) -> Result<Pods> {
     })
 }
 
-/// With no `environment`, in the pipeline's first.
+/// The pods of a component, of one of its processes, or of a Resource. With no `environment`, in the pipeline's first.
 pub fn in_environment(
     plane: &ControlPlane,
     component: &str,
     environment: Option<&str>,
+    process: Option<&str>,
 ) -> Result<Pods> {
     let read = &plane.read;
-    let found = plane.named(Kind::Component, component)?;
+    let found = plane.component_or_resource(component)?;
     let project = &found.lineage.project;
     let environment =
         environment.map_or_else(|| read.first_environment(project), |name| Ok(name.into()))?;
@@ -89,16 +90,38 @@ pub fn in_environment(
             .kubernetes_cluster
             .server
             .clone(),
-        selector: format!(
-            "component-name in ({})",
-            Vec::from_iter(found.names().map(names::label_value)).join(",")
-        ),
-        component: component.into(),
+        selector: selector(&found, process)?,
+        component: process.map_or(component.into(), |process| {
+            format!("the process {process} of {component}")
+        }),
         build: None,
         records: records
             .filter(|record| record.namespace == namespace)
             .collect(),
         namespace,
+    })
+}
+
+fn selector(of: &hierarchy::Summary, process: Option<&str>) -> Result<String> {
+    let label = if of.kind == Kind::Resource {
+        "resource-name"
+    } else {
+        "component-name"
+    };
+    let all = format!(
+        "{label} in ({})",
+        Vec::from_iter(of.names().map(names::label_value)).join(",")
+    );
+    Ok(match process {
+        None => all,
+        Some(api_types::MAIN_PROCESS) => format!("{all},!{}", labels::PROCESS),
+        Some(name) => {
+            ensure!(
+                names::is_dns_label(name),
+                "{name:?} is not a process's name"
+            );
+            format!("{all},{}={name}", labels::PROCESS)
+        }
     })
 }
 
@@ -189,18 +212,11 @@ impl Pods {
 }
 
 impl Container {
-    /// Hands each line to `on`.
-    pub async fn read(
-        &self,
-        follow: bool,
-        tail: Option<u32>,
-        mut on: impl FnMut(&str),
-    ) -> Result<()> {
+    /// Hands `on` each line that `params` ask for.
+    pub async fn read(&self, params: LogParams, mut on: impl FnMut(&str)) -> Result<()> {
         let params = LogParams {
             container: Some(self.name.clone()),
-            follow,
-            tail_lines: tail.map(i64::from),
-            ..Default::default()
+            ..params
         };
         let mut log = Box::pin(
             self.api

@@ -1,25 +1,17 @@
 //! Work in a component's pods. It is done with the caller's own client for the plane, so `access` limits it.
 
+use crate::runs;
 use render::canary::pod_template;
-use std::time::Duration;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use api_types::{Hook, Kind, items, names, text};
-use k8s_openapi::api::{batch::v1::Job, core::v1::Pod};
-use kube::{
-    Api, Client, ResourceExt,
-    api::{DeleteParams, ListParams},
-};
-use kube_cache::watch;
-use serde_json::{Value, json};
+use k8s_openapi::api::core::v1::Pod;
+use kube::{Api, Client, ResourceExt, api::ListParams};
+use serde_json::Value;
 
 use crate::{ControlPlane, Selector, refused, rights, variables::Rendered};
 
-const POLL: Duration = Duration::from_millis(300);
-/// How long a finished run stays, for its log.
-const KEPT_SECONDS: u32 = 3600;
-
-/// A component's Deployment or CronJob on its plane.
+/// What runs a component's process or a Resource's instance on its plane.
 pub struct Workload {
     /// The address of the plane.
     pub server: String,
@@ -28,6 +20,45 @@ pub struct Workload {
     component: String,
     namespace: String,
     object: Value,
+    /// For a Resource: the ports that its Services lead to.
+    service_ports: Vec<u16>,
+}
+
+/// The first object of an instance that has pods, the name of their first container, and its Services' ports.
+fn of_resource(
+    plane: &ControlPlane,
+    resource: &hierarchy::Summary,
+    environment: &str,
+) -> Result<(Value, String, Vec<u16>)> {
+    let release = plane
+        .read
+        .full_object::<api_types::ReleaseSpec>(&*plane.instance(resource, environment)?)
+        .unwrap_or_default();
+    let objects: Vec<Value> = release
+        .spec
+        .objects()
+        .into_iter()
+        .map(|(_, object)| object)
+        .collect();
+    let ports = objects
+        .iter()
+        .filter(|object| object["kind"] == "Service")
+        .flat_map(|service| items(&service["spec"]["ports"]));
+    let ports = ports
+        .filter_map(|port| {
+            port["targetPort"]
+                .as_u64()
+                .or(port["port"].as_u64())?
+                .try_into()
+                .ok()
+        })
+        .collect();
+    let object = objects
+        .into_iter()
+        .find(|object| object["kind"] == "Deployment" || object["kind"] == "StatefulSet")
+        .with_context(|| format!("the class of {resource} makes no Deployment or StatefulSet"))?;
+    let container = text(&pod_template(&object)["spec"]["containers"][0]["name"]).into();
+    Ok((object, container, ports))
 }
 
 /// Fails where the environment needs an approval that the caller can't give, since a command can change anything there.
@@ -35,30 +66,67 @@ pub async fn workload(
     plane: &ControlPlane,
     which: &Selector,
     environment: &str,
+    process: Option<&str>,
 ) -> Result<Workload> {
-    let rendered = Rendered::of(plane, which, environment)?;
-    let project = &rendered.placed.lineage.project;
-    rights::check_approver(
-        plane,
-        project,
-        &*plane.named(Kind::Environment, environment)?,
-    )
-    .await?;
-    let object = rendered.workload()?.clone();
+    let read = &plane.read;
+    let found = plane.component_or_resource(&which.component)?;
+    let (object, container, service_ports) = if found.kind == Kind::Resource {
+        ensure!(process.is_none(), "{found} has no processes");
+        of_resource(plane, &found, environment)?
+    } else {
+        let rendered = Rendered::of(plane, which, environment)?;
+        (
+            rendered.workload_of(process)?.clone(),
+            rendered.main(),
+            Vec::new(),
+        )
+    };
+    let project = &found.lineage.project;
+    let place = plane.named(Kind::Environment, environment)?;
+    rights::check_approver(plane, project, &place).await?;
     Ok(Workload {
-        server: plane
-            .read
+        server: read
             .main_target(environment)?
             .plane
             .spec
             .kubernetes_cluster
             .server
             .clone(),
-        container: rendered.main(),
-        component: which.component.clone(),
-        namespace: text(&object["metadata"]["namespace"]).into(),
+        container,
+        component: process.map_or(which.component.clone(), |process| {
+            format!("the process {process} of {}", which.component)
+        }),
+        namespace: names::project_namespace(
+            read.namespace(),
+            &read.project_name(project),
+            &place.logical_name,
+        ),
         object,
+        service_ports,
     })
+}
+
+/// The command of the client that a Resource's class names.
+pub fn client_command(plane: &ControlPlane, name: &str) -> Result<Vec<String>> {
+    let found = plane.named(Kind::Resource, name)?;
+    let meant = plane.component_or_resource(name)?;
+    ensure!(
+        meant.uid == found.uid,
+        "{meant} has that name too; choose with --project, or rename one"
+    );
+    let resource = plane
+        .read
+        .full_object::<api_types::ResourceSpec>(&found)
+        .unwrap_or_default();
+    let class = plane
+        .read
+        .named::<api_types::ResourceClassSpec>(&resource.spec.class_name)?;
+    ensure!(
+        !class.spec.client.is_empty(),
+        "ResourceClass {} has no spec.client; pavane exec runs any command there",
+        class.name()
+    );
+    Ok(class.spec.client.clone())
 }
 
 impl Workload {
@@ -67,8 +135,11 @@ impl Workload {
         Api::namespaced(client.clone(), &self.namespace)
     }
 
-    /// The ports of its main container.
+    /// The ports of its main container, or else of a Resource's Service.
     pub fn ports(&self) -> Vec<u16> {
+        if !self.service_ports.is_empty() {
+            return self.service_ports.clone();
+        }
         let containers = items(&pod_template(&self.object)["spec"]["containers"]).iter();
         let ports = containers
             .filter(|container| container["name"] == self.container)
@@ -86,7 +157,7 @@ impl Workload {
             .into_iter()
             .flatten();
         let own = labels
-            .filter(|(key, _)| key.ends_with("-name"))
+            .filter(|(key, _)| key.ends_with("-name") || *key == api_types::labels::PROCESS)
             .map(|(key, value)| format!("{key}={}", text(value)));
         let running = ListParams::default()
             .labels(&Vec::from_iter(own).join(","))
@@ -111,122 +182,25 @@ impl Workload {
     }
 
     /// Starts a command in the image and the configuration that are on the plane. With none, it starts a task now.
-    pub async fn start(&self, client: &Client, command: &Hook) -> Result<Run> {
-        let is_task = self.object["kind"] == "CronJob";
+    pub async fn start(&self, client: &Client, command: Hook) -> Result<runs::Run> {
+        let kind = text(&self.object["kind"]);
         ensure!(
-            is_task || !command.command.is_empty(),
+            kind == "CronJob" || !command.command.is_empty(),
             "{} is no task; give a command after --",
             self.component
         );
-        let kind = if is_task {
-            watch::resource::<k8s_openapi::api::batch::v1::CronJob>()
-        } else {
-            watch::resource::<k8s_openapi::api::apps::v1::Deployment>()
-        };
-        let name = text(&self.object["metadata"]["name"]);
-        let live = watch::api(client, &kind, &self.namespace)
-            .get_opt(name)
-            .await
-            .map_err(refused)?;
-        let live = live.with_context(|| {
-            format!(
-                "{} is not on its plane yet; pavane tree says why",
-                self.component
-            )
-        })?;
-        let mut spec = render::one_off(pod_template(&live.data).clone(), &self.container, command);
-        spec["ttlSecondsAfterFinished"] = KEPT_SECONDS.into();
-        // It goes with the component.
-        let owner = json!({ "apiVersion": kind.api_version, "kind": kind.kind, "name": name, "uid": live.uid() });
-        let metadata = json!({ "generateName": names::limited(50, &[&self.component, "run"]) + "-", "ownerReferences": [owner] });
-        let jobs = Api::<Job>::namespaced(client.clone(), &self.namespace);
-        let job = jobs
-            .create(
-                &Default::default(),
-                &serde_json::from_value(json!({ "metadata": metadata, "spec": spec }))?,
-            )
-            .await;
-        Ok(Run {
-            name: job.map_err(refused)?.name_any(),
-            jobs,
-            pods: self.pods(client),
+        let request = runs::Request {
+            kind: kind.into(),
+            name: text(&self.object["metadata"]["name"]).into(),
             container: self.container.clone(),
-        })
-    }
-}
-
-/// A Job that a person has started.
-pub struct Run {
-    /// Its Job.
-    pub name: String,
-    jobs: Api<Job>,
-    pods: Api<Pod>,
-    container: String,
-}
-
-impl Run {
-    /// Waits until its container's state has one of these fields. Gives the pod's name and that state.
-    async fn until(&self, states: &[&str]) -> Result<(String, Value)> {
-        let own =
-            ListParams::default().labels(&format!("batch.kubernetes.io/job-name={}", self.name));
-        loop {
-            for pod in self.pods.list(&own).await.map_err(refused)? {
-                let status = json!(pod.status);
-                let main = items(&status["containerStatuses"])
-                    .iter()
-                    .find(|found| found["name"] == self.container);
-                if let Some(state) = main
-                    .map(|main| &main["state"])
-                    .filter(|state| states.iter().any(|name| state[name].is_object()))
-                {
-                    return Ok((pod.name_any(), state.clone()));
-                }
-                if let Some(trouble) = apply_engine::Trouble::in_status(&status) {
-                    bail!("{}: {}", trouble.reason, trouble.message);
-                }
-            }
-            let status = json!(self.jobs.get(&self.name).await.map_err(refused)?.status);
-            if let Some(failed) = items(&status["conditions"])
-                .iter()
-                .find(|found| found["reason"] == "DeadlineExceeded")
-            {
-                bail!(
-                    "Job {}: {}; raise --timeout",
-                    self.name,
-                    text(&failed["message"])
-                );
-            }
-            tokio::time::sleep(POLL).await;
-        }
-    }
-
-    /// Hands each line of its output to `on`, and gives its exit code.
-    pub async fn follow(&self, on: impl FnMut(&str)) -> Result<i64> {
-        let (pod, _) = self.until(&["running", "terminated"]).await?;
-        crate::logs::Container {
-            api: self.pods.clone(),
-            pod,
-            name: self.container.clone(),
-            masks: None,
-        }
-        .read(true, None, on)
-        .await?;
-        let (_, state) = self.until(&["terminated"]).await?;
-        let end = &state["terminated"];
-        ensure!(
-            end["reason"] != "StartError",
-            "it can't start: {}",
-            text(&end["message"])
-        );
-        Ok(end["exitCode"].as_i64().unwrap_or(1))
-    }
-
-    /// Deletes the Job, and so its pod.
-    pub async fn cancel(&self) -> Result<()> {
-        self.jobs
-            .delete(&self.name, &DeleteParams::background())
-            .await
-            .map(drop)
-            .map_err(refused)
+            command,
+        };
+        let job = request.start(client, &self.namespace).await?;
+        Ok(runs::Run::of(
+            client,
+            &self.namespace,
+            job.name_any(),
+            request.container,
+        ))
     }
 }

@@ -139,6 +139,35 @@ pub fn decide(
     ))
 }
 
+/// Waits until a Promotion has been undone, and gives its outcome with the names of its targets.
+pub async fn await_undone(plane: &ControlPlane, name: &str) -> Result<(String, Vec<String>)> {
+    loop {
+        let summary = plane.named(Kind::Promotion, name)?;
+        let items = plane
+            .read
+            .full_object::<PromotionSpec>(&summary)
+            .unwrap_or_default()
+            .status
+            .details
+            .items
+            .clone();
+        let has_begun = items.len() == 1 || items.iter().any(|item| item.undo.is_some());
+        if let Some(ready) = &summary.ready
+            && ready.reason == Reason::PromotionFailed
+            && has_begun
+            && items
+                .iter()
+                .all(|item| item.undo != Some(api_types::Undo::Pending))
+        {
+            return Ok((
+                ready.message.clone(),
+                items.into_iter().map(|item| item.target).collect(),
+            ));
+        }
+        plane.change().await;
+    }
+}
+
 /// The oldest first.
 pub fn list(plane: &ControlPlane) -> Result<Vec<Record>> {
     let project = plane

@@ -213,17 +213,17 @@ pub async fn check_access(
     }
 }
 
-/// Adds the role that is lacking to a refusal by RBAC, which names none.
+/// Puts the role that is lacking in the place of a refusal by RBAC, which names none.
 pub async fn explain(
     plane: &ControlPlane,
     asked: &Question,
     error: anyhow::Error,
 ) -> anyhow::Error {
-    if !format!("{error:#}").contains("is forbidden: User") {
+    if !error.downcast_ref().is_some_and(crate::Refused::is_denial) {
         return error;
     }
     match obstacle(plane, asked).await {
-        Ok(Some(problem)) => problem.within(format!("{error:#}")).into(),
+        Ok(Some(problem)) => problem.into(),
         _ => error,
     }
 }

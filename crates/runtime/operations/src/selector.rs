@@ -23,7 +23,11 @@ impl Selector {
 
     /// `stated`, or else the first of the component's pipeline.
     pub fn environment(&self, plane: &ControlPlane, stated: Option<&str>) -> Result<String> {
-        let project = self.component(plane)?.lineage.project.clone();
+        let project = plane
+            .component_or_resource(&self.component)?
+            .lineage
+            .project
+            .clone();
         Ok(stated.map_or_else(
             || plane.read.first_environment(&project),
             |name| Ok(name.into()),

@@ -24,29 +24,48 @@ pub struct Row {
     pub image: Option<String>,
     pub address: Option<String>,
     pub note: Option<String>,
+    /// The main one first.
+    pub processes: Vec<crate::processes::ProcessState>,
 }
 
-/// The rows of one component, or of all, each in the order of its pipeline.
-pub fn status(plane: &ControlPlane, component: Option<&str>) -> Result<Vec<Row>> {
-    let components = match component {
-        Some(name) => vec![plane.named(Kind::Component, name)?],
+/// The rows of one component or Resource, or of all components, each in the order of its pipeline.
+pub fn status(plane: &ControlPlane, name: Option<&str>) -> Result<Vec<Row>> {
+    let components = match name {
+        Some(name) => vec![plane.component_or_resource(name)?],
         None => plane.components()?,
     };
-    Ok(components
+    let mut all: Vec<Row> = components
         .iter()
         .flat_map(|component| rows(plane, component))
-        .collect())
+        .collect();
+    for row in &mut all {
+        if let Some(of) =
+            Kind::from_name(row.kind).and_then(|kind| plane.read.summary(kind, &row.name))
+        {
+            row.processes = crate::processes::states(&plane.records(&of));
+        }
+    }
+    Ok(all)
 }
 
-/// One component's.
+/// The rows of one component or Resource, without their processes.
 pub fn rows(plane: &ControlPlane, component: &Arc<Summary>) -> Vec<Row> {
     let read = &plane.read;
     let is_beside = |one: &Summary, other: &Summary| {
         read.is_same_environment(&one.lineage.environment, &other.lineage.environment)
     };
-    let mut placed = plane.parts(component, &Kind::PLACEMENTS);
+    let is_a_resource = component.kind == Kind::Resource;
+    let mut placed = if is_a_resource {
+        plane.instances(component)
+    } else {
+        plane.parts(component, &Kind::PLACEMENTS)
+    };
     // A hand-written Release has a row only where nothing else speaks for the component.
-    let releases = plane.own_releases(component);
+    let releases = if is_a_resource {
+        Vec::new()
+    } else {
+        plane.own_releases(component)
+    };
     for release in &releases {
         if !placed.iter().any(|other| is_beside(release, other)) {
             placed.push(release.clone());
@@ -103,7 +122,7 @@ fn row(plane: &ControlPlane, component: &Summary, of: &Summary, releases: &[&Arc
         .unwrap_or_default();
     Row {
         project: component.lineage.project.clone(),
-        component: component.logical_name.clone(),
+        component: component.shown_name().into(),
         kind: of.kind.name(),
         name: of.name.clone(),
         environment: Some(of.lineage.environment.clone()).filter(|name| !name.is_empty()),
@@ -115,6 +134,7 @@ fn row(plane: &ControlPlane, component: &Summary, of: &Summary, releases: &[&Arc
         message: of.ready.as_ref().map(|ready| ready.message.clone()),
         image: running.image,
         address: running.address,
+        processes: Vec::new(),
         note: notes.reduce(|all, next| format!("{all}; {next}")),
     }
 }

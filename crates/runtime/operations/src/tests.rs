@@ -274,7 +274,7 @@ async fn a_build_gets_the_next_number_and_logs_are_looked_for_in_the_projects_na
         crate::build(&plane, "cart", None, None).unwrap().about.name,
         "cart-build-10"
     );
-    let pods = logs::in_environment(&plane, "cart", None).unwrap();
+    let pods = logs::in_environment(&plane, "cart", None, None).unwrap();
     assert_eq!(
         (pods.server.as_str(), pods.namespace),
         (

@@ -30,7 +30,7 @@ pub struct Node {
     #[serde(skip)]
     pub uid: String,
     pub state: State,
-    /// The environment of a Binding or Deployment.
+    /// The environment of a Binding, a Deployment or a Resource's instance.
     pub environment: Option<String>,
     /// Why it is not Ready, in one word.
     #[serde(skip)]
@@ -40,8 +40,24 @@ pub struct Node {
 }
 
 impl Node {
-    /// The tree of one component.
-    pub fn of(plane: &ControlPlane, component: &Summary) -> Self {
+    /// The tree of one component or Resource.
+    pub fn of(plane: &ControlPlane, top: &Summary) -> Self {
+        if top.kind != Kind::Resource {
+            return Self::of_component(plane, top);
+        }
+        let instances = plane.instances(top);
+        let parts: Vec<_> = instances
+            .iter()
+            .map(|release| (top.uid.clone(), release.clone()))
+            .collect();
+        let mut tree = Self::grow(plane, top, &parts);
+        for (child, release) in tree.children.iter_mut().zip(instances) {
+            child.environment = Some(release.lineage.environment.clone());
+        }
+        tree
+    }
+
+    fn of_component(plane: &ControlPlane, component: &Summary) -> Self {
         let kinds = [
             &[Kind::Workload][..],
             &Kind::RUNNABLES,

@@ -66,13 +66,21 @@ impl Rendered {
         })
     }
 
-    /// Its Deployment or CronJob on the plane.
+    /// The Deployment or CronJob of its main process.
     pub fn workload(&self) -> Result<&Value> {
-        let found = self
-            .objects
+        self.workload_of(None)
+    }
+
+    /// The Deployment or CronJob of one of its processes.
+    pub fn workload_of(&self, process: Option<&str>) -> Result<&Value> {
+        let process = crate::processes::named(&self.effective, process)?;
+        let is_it = |object: &&Value| {
+            render::canary::is_workload(object) && render::processes::name_of(object) == process
+        };
+        self.objects
             .iter()
-            .find(|object| object["kind"] == "Deployment" || object["kind"] == "CronJob");
-        found.with_context(|| format!("{} runs no container; it may be undeployed", self.placed))
+            .find(is_it)
+            .with_context(|| format!("{} runs no container; it may be undeployed", self.placed))
     }
 
     /// The main container's name in the pod.
@@ -133,10 +141,10 @@ impl Rendered {
         let of_a_group = || {
             let groups = self
                 .effective
-                .application()
+                .application
                 .env_from
-                .into_iter()
-                .filter_map(|from| from.configuration_group_ref);
+                .iter()
+                .filter_map(|from| from.configuration_group_ref.clone());
             let environment = plane.read.environment_name(&lineage.environment);
             let has_it = |group: &api_types::NameRef| {
                 plane
@@ -268,7 +276,7 @@ pub fn outline(plane: &ControlPlane, which: &Selector, environment: &str) -> Res
     );
     let application = api_types::Application {
         env: Vec::new(),
-        ..rendered.effective.application()
+        ..rendered.effective.application.clone()
     };
     let state = plane.placement(&rendered.placed)?.release_state();
     Ok(Some(render::tidy(

@@ -83,3 +83,44 @@ pub async fn wait(
         last = problems;
     }
 }
+
+/// Whether only somebody's edit can end this problem of a pod, though the kubelet goes on trying.
+pub fn cannot_pass(plane: &ControlPlane, problem: &Problem) -> bool {
+    let message = &problem.message;
+    // The kubelet also says this of a Secret or a key that is on its way to the plane.
+    let is_about = |name: &str, key: &Option<String>| {
+        message.contains(&format!("secret {name:?} not found"))
+            || key
+                .as_ref()
+                .is_some_and(|key| message.contains(&format!("couldn't find key {key} in Secret")))
+    };
+    let lacks_it = |placed: &std::sync::Arc<Summary>| {
+        let (read, lineage) = (&plane.read, &placed.lineage);
+        let project = read
+            .named::<api_types::ProjectSpec>(&lineage.project)
+            .unwrap_or_default();
+        let used = plane
+            .placement(placed)
+            .map(|placement| plan::Effective::of(read, placed, &placement).secrets());
+        used.unwrap_or_default().iter().any(|(name, key)| {
+            let secret = project.status.details.secret(name, |own| {
+                read.is_same_environment(own, &lineage.environment)
+            });
+            is_about(name, key)
+                && secret
+                    .is_none_or(|secret| key.as_ref().is_some_and(|key| !secret.keys.contains(key)))
+        })
+    };
+    let placements = plane
+        .read
+        .summaries_of(&Kind::PLACEMENTS, &Scope::organization());
+    let mut quoted = placements.iter().filter(|placed| {
+        placed.ready.as_ref().is_some_and(|ready| {
+            !ready.is_true()
+                && ready
+                    .message
+                    .contains(message.rsplit(": ").next().unwrap_or_default())
+        })
+    });
+    message.contains("InvalidImageName") || quoted.any(lacks_it)
+}

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use crate::recovery;
 use api_types::{
     EnvironmentSpec, Kind, Problem, Reason,
     labels::{self, FREEZE_OVERRIDE},
@@ -9,57 +10,23 @@ use api_types::{
 };
 use controller_runtime::Writer;
 use hierarchy::Scope;
-use k8s_openapi::api::apps::v1::ControllerRevision;
-use kube::{Api, api::ListParams};
-use plan::{Placement, revisions::Revision};
 use validation::freeze::{self, OVERRIDE};
 
 use crate::{
     approval::{may, own_name},
     reach,
-    review::{Review, Version},
+    review::Review,
 };
 
-/// Whether the write only aborts a Rollout, or returns to a stored revision with that one's values.
+/// Whether the write only aborts a Rollout, or returns to a stored revision.
 async fn goes_back(review: &Review, write: &Writer) -> Result<bool, Problem> {
-    let (Some(old), Some(new)) = (&review.old, &review.new) else {
+    let Some((old, new)) = review.update_in_place() else {
         return Ok(false);
     };
-    let rest = |version: &Version| {
-        ["labels", "ownerReferences"].map(|field| version.manifest["metadata"][field].clone())
-    };
-    if rest(old) != rest(new) {
-        return Ok(false);
-    }
-    if new.summary.kind == Kind::Rollout {
-        let mut aborted = old.manifest["spec"].clone();
-        aborted["command"] = new.manifest["spec"]["command"].clone();
-        return Ok(aborted == new.manifest["spec"] && aborted["command"]["action"] == "Abort");
-    }
-    let (Some(now), Some(wanted)) = (
-        Placement::read(&old.manifest),
-        Placement::read(&new.manifest),
-    ) else {
-        return Ok(false);
-    };
-    let own = ListParams::default().labels(&format!("{}={}", labels::REVISION_OF, old.summary.uid));
-    let revisions =
-        Api::<ControllerRevision>::namespaced(write.client.clone(), review.read.namespace());
-    let revisions = Writer::call("list the revisions", revisions.list(&own)).await?;
-    Ok(Revision::read_all(&now, revisions).into_iter().any(
-        |Revision {
-             mut restored,
-             values,
-             ..
-         }| {
-            restored.set_pins(wanted.pins().clone());
-            wanted
-                .pins()
-                .iter()
-                .all(|(name, pin)| values.get(name) == Some(&pin.configurations))
-                && restored.to_value()["spec"] == wanted.to_value()["spec"]
-        },
-    ))
+    Ok(recovery::is_an_abort(old, new)
+        || !recovery::revisions_returned_to(write, old, new)
+            .await?
+            .is_empty())
 }
 
 /// Refuses a request that a freeze holds.

@@ -15,6 +15,7 @@ mod freeze;
 mod in_use;
 mod mutate;
 mod reach;
+mod recovery;
 mod review;
 #[cfg(test)]
 mod tests;
@@ -96,9 +97,12 @@ impl Service for Options {
 
 /// The three webhooks.
 fn router(kit: &Kit) -> Router {
-    let store = kit.store.clone();
+    let (store, write) = (kit.store.clone(), kit.write.clone());
     let mutate = async move |Json(body)| {
-        Json(review::answer(&store, body, async |review| Ok(mutate::patch(review))).await)
+        let decide = async |review: &review::Review| {
+            Ok(mutate::patch(review, recovery::of(review, &write).await?))
+        };
+        Json(review::answer(&store, body, decide).await)
     };
     let (store, write) = (kit.store.clone(), kit.write.clone());
     let turns = controller_runtime::Turns::default();
@@ -110,9 +114,13 @@ fn router(kit: &Kit) -> Router {
             .await,
         )
     };
-    let store = kit.store.clone();
+    let (store, write) = (kit.store.clone(), kit.write.clone());
     let isolate = async move |Json(body)| {
-        Json(review::answer(&store, body, async |review| review.check_isolation()).await)
+        let decide = async |review: &review::Review| match recovery::of(review, &write).await? {
+            Some(_) => Ok(Default::default()),
+            None => review.check_isolation(),
+        };
+        Json(review::answer(&store, body, decide).await)
     };
     Router::new()
         .route("/mutate", post(mutate))

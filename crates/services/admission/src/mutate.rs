@@ -1,5 +1,7 @@
 //! What is filled in.
 
+use crate::recovery::Recovery;
+use api_types::labels::{RECOVERIES, RECOVERY_POSTED, ROLLED_BACK_FROM};
 use api_types::{
     Kind,
     labels::{APPROVED_BY, CHANGED_BY, FREEZE_OVERRIDE, PROJECT, REQUESTED_BY},
@@ -13,7 +15,7 @@ use crate::{
 };
 
 /// The labels, annotations and defaults that a request's object gets.
-pub fn patch(review: &Review) -> Allowed {
+pub fn patch(review: &Review, recovery: Option<Recovery>) -> Allowed {
     let Some(new) = &review.new else {
         return Allowed::default();
     };
@@ -36,6 +38,8 @@ pub fn patch(review: &Review) -> Allowed {
             .or_insert(json!(api_types::names::label_value(&project)));
     }
     note_people(review, new, &mut annotations);
+    note_recovery(review, recovery, &mut annotations);
+    annotations.retain(|_, value| !value.is_null());
     let set = |(place, map): (&str, Map<String, Value>)| {
         PatchOperation::Add(AddOperation {
             path: PointerBuf::from_tokens(["metadata", place]),
@@ -117,5 +121,37 @@ fn note_people(
         // A reason is for one change.
         annotations.remove(FREEZE_OVERRIDE);
     }
-    annotations.retain(|_, value| !value.is_null());
+}
+
+/// Adds a recovery to the object's record of them, which nobody edits. Nor can anybody claim a rollback that is none,
+/// since the rest of its Promotion would follow.
+fn note_recovery(
+    review: &Review,
+    recovery: Option<Recovery>,
+    annotations: &mut Map<String, Value>,
+) {
+    let stored = review
+        .old
+        .as_ref()
+        .map_or(&Value::Null, |old| &old.manifest);
+    let before = &stored["metadata"]["annotations"];
+    for key in [RECOVERIES, RECOVERY_POSTED] {
+        annotations.insert(key.into(), before[key].clone());
+    }
+    let Some(new) = &review.new else { return };
+    if let Some(claimed) = new.annotation(ROLLED_BACK_FROM) {
+        let left = plan::Placement::read(stored).map(|old| plan::promotion::content(&old));
+        if left.as_deref() != Some(claimed) || !review.changes_spec(new) {
+            annotations.insert(ROLLED_BACK_FROM.into(), before[ROLLED_BACK_FROM].clone());
+        }
+    }
+    if let Some(recovery) = recovery {
+        let recorded = recovery.add_to(
+            &before[RECOVERIES],
+            review.user_name(),
+            &new.summary.lineage.environment,
+        );
+        annotations.insert(RECOVERIES.into(), recorded.into());
+        annotations.insert(APPROVED_BY.into(), recovery.approver.into());
+    }
 }

@@ -146,6 +146,7 @@ pub fn of(review: &Review, guarded: &BTreeSet<String>) -> BTreeSet<Place> {
 fn identity(Version { summary, .. }: &Version) -> Value {
     serde_json::json!([
         summary.logical_name,
+        summary.new_names,
         Vec::from_iter(summary.lineage.labels())
     ])
 }

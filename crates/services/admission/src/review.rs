@@ -73,6 +73,20 @@ impl Review {
         })
     }
 
+    /// Both versions of an update that leaves the object's labels, owners and finalizers as they are.
+    pub fn update_in_place(&self) -> Option<(&Version, &Version)> {
+        let place = |Version { summary, manifest }: &Version| {
+            let mut metadata = manifest["metadata"].clone();
+            // What a controller has made gets these with a person's first write.
+            for (key, value) in validation::default_labels(summary, manifest) {
+                metadata["labels"][key] = value.into();
+            }
+            ["labels", "ownerReferences", "finalizers"].map(|field| metadata[field].take())
+        };
+        let (old, new) = self.old.as_ref().zip(self.new.as_ref())?;
+        (place(old) == place(new)).then_some((old, new))
+    }
+
     /// Reads a request, with a view of its organization.
     pub fn of(store: &Store, request: AdmissionRequest<DynamicObject>) -> Self {
         let namespace = organization_of(&request);

@@ -87,8 +87,11 @@ async fn only_what_reaches_a_guarded_environment_needs_approval() {
 async fn the_author_is_filled_in_whatever_the_object_says() {
     let mut manifest = workload("cart", "cart:1");
     manifest["metadata"]["annotations"] = json!({ labels::CHANGED_BY: "someone else" });
-    let patch =
-        answer(manifest.clone(), async |review| Ok(mutate::patch(review))).await["patch"].take();
+    let patch = answer(manifest.clone(), async |review| {
+        Ok(mutate::patch(review, None))
+    })
+    .await["patch"]
+        .take();
     let patch: json_patch::Patch =
         serde_json::from_slice(&serde_json::from_value::<Vec<u8>>(patch).unwrap()).unwrap();
     json_patch::patch(&mut manifest, &patch).unwrap();

@@ -46,7 +46,9 @@ pub async fn verdict(review: &Review, write: &Writer, turns: &Turns) -> Result<A
     problems.extend(promotion(review, new).err());
     problems.extend(second_binding(review, new));
     Problem::join(problems)?;
-    approval::check(review, write).await?;
+    if crate::recovery::of(review, write).await?.is_none() {
+        approval::check(review, write).await?;
+    }
     if !review.changes_spec(new) {
         return Ok(Allowed::default());
     }
@@ -154,7 +156,26 @@ fn faults(read: &Reader, Version { summary, manifest }: &Version) -> Vec<Problem
             ),
         ));
     }
+    problems.extend(taken_name(read, summary));
     problems
+}
+
+/// Refuses a Component that would share a name which a rename has given, to it or to another.
+fn taken_name(read: &Reader, summary: &Summary) -> Option<Problem> {
+    if summary.kind != Kind::Component {
+        return None;
+    }
+    summary.names().find_map(|name| {
+        let is_new = |component: &Summary| component.new_names.iter().any(|new| new == name);
+        let namesakes = read.summaries(Kind::Component, &summary.siblings().named(name));
+        let other = namesakes
+            .iter()
+            .find(|other| other.name != summary.name && (is_new(summary) || is_new(other)))?;
+        Some(Problem::invalid(
+            "metadata",
+            format!("{other} has the name {name:?} too; choose another"),
+        ))
+    })
 }
 
 /// A Binding or Deployment goes only where its project's pipeline leads, and a promotion only along a path.

@@ -51,6 +51,7 @@ impl FromRequestParts<Arc<Server>> for Principal {
 }
 
 /// Where some pods are, and which of them are meant.
+#[derive(Clone, Copy)]
 pub struct Place<'a> {
     pub server: &'a str,
     pub namespace: &'a str,

@@ -41,7 +41,7 @@ enum Command {
     Wait(wait::Args),
     /// Say whether you may do something, and if not, which role you need; exits 1 for no
     CanI(can_i::Args),
-    /// Show each component in each environment
+    /// Show each component in each environment, with its pods and what is wrong
     Status(status::Args),
     /// Show a component down to the plane's objects, with the cause of whatever is not Ready
     Tree(tree::Args),
@@ -66,7 +66,7 @@ enum Command {
     Rollout(rollout::Command),
     /// List the revisions that became Ready in an environment
     History(history::Args),
-    /// Go back to an earlier revision
+    /// Go back to an earlier revision, or take back all that a Promotion moved
     Rollback(history::RollbackArgs),
     /// Stop a component's pods in an environment, and keep its objects
     Suspend(state::Args),
@@ -75,13 +75,19 @@ enum Command {
     /// Remove a component's objects from an environment's plane
     Undeploy(state::Args),
     /// Replace a component's pods in an environment, and try a failed hook again
-    Restart(state::Args),
+    Restart(state::RestartArgs),
     /// Set a component's number of pods in an environment
     Scale(scale::Args),
     /// Run a task now, or one command in a component's image and configuration; exits with its code
     Run(run::Args),
-    /// Run a command in one of a component's pods; exits with its code
+    /// List the runs of a task or of scheduled processes, with their outcome and their last lines
+    Runs(runs::Args),
+    /// Run a command in a pod of a component or a Resource; exits with its code
     Exec(exec::Args),
+    /// Open a Resource's own client, such as psql
+    Connect(exec::ConnectArgs),
+    /// Give a component a new name; the old one goes on working
+    Rename(rename::Args),
     /// Reach a component's ports from this machine
     PortForward(port_forward::Args),
     /// Show a component's variables, and where each comes from; secrets are masked
@@ -122,7 +128,10 @@ impl Cli {
     }
 
     pub(crate) fn is_passing_input(&self) -> bool {
-        matches!(self.command, Command::Exec(_) | Command::Mcp(_))
+        matches!(
+            self.command,
+            Command::Exec(_) | Command::Connect(_) | Command::Mcp(_)
+        )
     }
 
     /// `Ok(false)` is an answer of no, which has been printed.
@@ -159,10 +168,13 @@ impl Cli {
             Command::Suspend(args) => args.run(target, Suspend).await,
             Command::Resume(args) => args.run(target, Active).await,
             Command::Undeploy(args) => args.run(target, Undeploy).await,
-            Command::Restart(args) => args.restart(target).await,
+            Command::Restart(args) => args.run(target).await,
             Command::Scale(args) => args.run(target).await,
             Command::Run(args) => args.run(target).await,
             Command::Exec(args) => args.run(target).await,
+            Command::Runs(args) => args.run(target).await,
+            Command::Connect(args) => args.run(target).await,
+            Command::Rename(args) => args.run(target).await,
             Command::PortForward(args) => args.run(target).await,
             Command::Env(args) => args.run(target).await,
             Command::Compare(args) => args.run(target).await,

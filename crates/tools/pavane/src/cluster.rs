@@ -208,6 +208,11 @@ impl Cluster {
         })
     }
 
+    /// Whether it is a plane that is reached through a console.
+    pub fn is_login(&self) -> bool {
+        self.config.cluster_url.path().contains("/clusters/planes/")
+    }
+
     /// The API server's address.
     pub fn server(&self) -> String {
         self.config

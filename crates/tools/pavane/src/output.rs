@@ -7,6 +7,9 @@ use console::{Alignment, measure_text_width, pad_str, style};
 use serde::Serialize;
 use serde_json::{Value, json};
 
+/// The columns that `status` and `runs` stay within.
+pub const WIDTH: usize = 100;
+
 /// The exit code of a program that SIGPIPE has ended.
 const CLOSED_PIPE: i32 = 141;
 
@@ -115,6 +118,30 @@ pub fn table(columns: &[&str], records: &[impl Serialize]) -> String {
         .map(|row| line(row).trim_end().to_owned())
         .collect::<Vec<_>>()
         .join("\n")
+}
+
+/// A table in which each record is followed by its own texts, indented and wrapped to [`WIDTH`].
+pub fn table_with_details(columns: &[&str], rows: &[(Value, Vec<String>)]) -> String {
+    let records: Vec<&Value> = rows.iter().map(|(record, _)| record).collect();
+    let table = table(columns, &records);
+    let mut lines = table.lines();
+    let mut text = vec![lines.next().unwrap_or_default().to_owned()];
+    // An address stays whole, so that it can be clicked.
+    let wrapping = textwrap::Options::new(WIDTH)
+        .initial_indent("    ")
+        .subsequent_indent("    ")
+        .break_words(false)
+        .word_splitter(textwrap::WordSplitter::NoHyphenation);
+    for (line, (_, details)) in lines.zip(rows) {
+        text.push(line.into());
+        text.extend(
+            details
+                .iter()
+                .flat_map(|detail| detail.lines())
+                .map(|detail| textwrap::fill(&printable(detail), &wrapping)),
+        );
+    }
+    text.join("\n")
 }
 
 /// Text from a cluster, on one line and unable to steer the terminal.

@@ -4,6 +4,7 @@ use super::{
     Availability, Connection, Hooks, OwnAccount, Probes, ResourceLimits, RolloutStrategy, Sidecar,
     Volume,
 };
+use super::{MAIN_PROCESS, Process};
 
 model! {
     /// How the main container runs.
@@ -47,6 +48,8 @@ model! {
         pub scaling: Option<Scaling>,
         /// When a task runs.
         pub task: Option<Task>,
+        /// Workers and scheduled commands beside the main process, by name.
+        pub processes: BTreeMap<String, Process>,
         /// Further public addresses. Only in one environment's own settings, so that no promotion carries them.
         pub domains: Vec<Domain>,
     }
@@ -250,5 +253,44 @@ impl Application {
                 volume.deletion_policy = theirs.deletion_policy;
             }
         }
+        for (name, theirs) in &other.processes {
+            // A process that only `other` defines is of its version, and must not come along.
+            if !theirs.has_a_command() {
+                self.processes.entry(name.clone()).or_default();
+            }
+        }
+        self.change_processes(|name, own| {
+            own.operate_like(&other.processes.get(name).cloned().unwrap_or_default())
+        });
+    }
+
+    /// Edits each process. An entry that ends up empty is removed.
+    pub fn change_processes(&mut self, mut change: impl FnMut(&str, &mut Process)) {
+        self.processes.retain(|name, process| {
+            change(name, process);
+            *process != Process::default()
+        });
+    }
+
+    /// The processes that run. An environment may hold settings for one that this version does not have.
+    pub fn defined_processes(&self) -> impl Iterator<Item = (&String, &Process)> {
+        self.processes
+            .iter()
+            .filter(|(_, process)| process.has_a_command())
+    }
+
+    /// The variables of all of its processes.
+    pub fn variables(&self) -> impl Iterator<Item = &EnvVar> {
+        self.env.iter().chain(
+            self.defined_processes()
+                .flat_map(|(_, process)| &process.env),
+        )
+    }
+
+    /// The volumes that the main process mounts.
+    pub fn main_volumes(&self) -> impl Iterator<Item = &Volume> {
+        self.volumes
+            .iter()
+            .filter(|volume| volume.process() == MAIN_PROCESS)
     }
 }

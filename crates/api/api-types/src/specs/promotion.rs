@@ -24,6 +24,14 @@ choice! {
         Rejected,
         Superseded,
     }
+
+    /// How far an item has been taken back.
+    pub enum Undo {
+        #[default]
+        Pending,
+        Done,
+        Kept,
+    }
 }
 
 model! {
@@ -99,6 +107,8 @@ model! {
         pub applied: bool,
         /// Whether it has become Ready in `to`.
         pub done: bool,
+        /// Set once the Promotion is undone. `Kept` means that there is no earlier version to go back to.
+        pub undo: Option<Undo>,
     }
 
     /// When a version is promoted by itself.

@@ -17,6 +17,8 @@ model! {
         pub templates: Vec<ResourceTemplate>,
         /// What a connection can inject, by name.
         pub outputs: BTreeMap<String, ResourceOutput>,
+        /// The command that `pavane connect` runs in an instance's pod.
+        pub client: Vec<String>,
     }
 
     /// One object of each instance.

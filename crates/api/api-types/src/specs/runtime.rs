@@ -36,6 +36,8 @@ model! {
         pub storage_class: Option<String>,
         /// `Delete` lets the data go with the volume. Default: `Retain`.
         pub deletion_policy: Option<DeletionPolicy>,
+        /// The one process that mounts it: `main`, or a worker. It is needed where there are `processes`.
+        pub process: Option<String>,
     }
 
     /// Commands that run around a deployment.
@@ -114,5 +116,12 @@ model! {
         /// Each annotation that an account may have, with the form of its value, in which `*` is any text, and
         /// `{project}` and `{environment}` are those. Default: none.
         pub service_account_annotations: BTreeMap<String, String>,
+    }
+}
+
+impl Volume {
+    /// The name of the process that mounts it.
+    pub fn process(&self) -> &str {
+        super::given(&self.process).unwrap_or(super::MAIN_PROCESS)
     }
 }

@@ -8,6 +8,7 @@ choice! {
     pub enum Role {
         #[default]
         Viewer,
+        Oncall,
         Developer,
         Admin,
     }
@@ -233,6 +234,7 @@ impl Role {
     pub fn word(self) -> &'static str {
         match self {
             Role::Viewer => "viewer",
+            Role::Oncall => "oncall",
             Role::Developer => "developer",
             Role::Admin => "admin",
         }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use api_types::{
     Fate, Kind, ProjectOwner, Promotion, PromotionPhase, PromotionSpec, PromotionTarget,
-    ReleaseSpec, digests_agree, labels, names,
+    ReleaseSpec, labels, names,
 };
 use hierarchy::{Scope, Summary, View};
 use jiff::Timestamp;
@@ -167,6 +167,18 @@ pub fn cause_to_roll_back(view: &View, summary: &Summary, placement: &Placement)
     degradation(view, summary, placement)
 }
 
+/// [`revisions::take_back`] as the pipeline's own change.
+pub fn taken_back(
+    placement: &Placement,
+    all: &[Revision],
+    cause: &str,
+) -> Option<(i64, Placement)> {
+    let (number, mut restored) = revisions::take_back(placement, all, cause)?;
+    restored.annotate(labels::CHANGED_BY, PIPELINE.into());
+    restored.set_annotation(labels::APPROVED_BY, None);
+    Some((number, restored))
+}
+
 /// `placement` with the version before, if its own is new. Only what is promoted goes back.
 pub fn rolled_back(
     placement: &Placement,
@@ -174,35 +186,12 @@ pub fn rolled_back(
     cause: &str,
     now: Timestamp,
 ) -> Option<Placement> {
-    let is_same = |one: &Placement, other: &Placement| {
-        promotion::content(one) == promotion::content(other)
-            && digests_agree(one.pinned_images(), other.pinned_images())
-    };
-    let mut timeline = revisions::timeline(placement, all, |one, other| {
-        is_same(&one.restored, &other.restored)
-    });
-    let first = all
-        .iter()
-        .find(|revision| is_same(&revision.restored, placement));
-    let own = first.map_or(0, |first| first.number);
-    let (number, target) = *timeline.way_back(&own)?;
-    if let Some(first) = first {
+    let (number, restored) = taken_back(placement, all, cause)?;
+    if let Some(first) = revisions::first_like(placement, all) {
         let since = first.metadata.creation_timestamp.as_ref()?.0;
         if first.number < number || crate::decisions::left(since, PROBATION, now).is_none() {
             return None;
         }
     }
-    timeline.go_back(&own, &target);
-    let mut restored = placement.clone();
-    promotion::carry(
-        &all.iter()
-            .find(|revision| revision.number == number)?
-            .restored,
-        &mut restored,
-    );
-    revisions::mark_rollback(&mut restored, placement.pins().clone(), &timeline);
-    restored.annotate(labels::ROLLED_BACK, cause.into());
-    restored.annotate(labels::CHANGED_BY, PIPELINE.into());
-    restored.set_annotation(labels::APPROVED_BY, None);
     Some(restored)
 }

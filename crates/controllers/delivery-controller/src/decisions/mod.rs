@@ -16,6 +16,7 @@ mod rivals;
 pub mod rollout;
 #[cfg(test)]
 mod tests;
+mod undo;
 
 use std::time::Duration;
 

@@ -16,7 +16,7 @@ use jiff::Timestamp;
 use plan::{Placement, promotion};
 use serde_json::json;
 
-use crate::decisions::{automatic, request, rivals};
+use crate::decisions::{automatic, request, rivals, undo};
 
 #[derive(Debug)]
 pub enum Next {
@@ -25,6 +25,8 @@ pub enum Next {
     Start(Box<AnalysisRun>),
     /// A Binding or Deployment as it is, if there is one, and as it shall be.
     Write(Box<(Option<Placement>, Placement)>),
+    /// The target of the item with this index, which is to get the version before.
+    TakeBack(usize, Box<Placement>),
     /// With the time after which to look again.
     Wait(Problem, Option<Duration>),
     /// With the message of a success.
@@ -52,7 +54,12 @@ pub fn next(view: &View, asked: &Promotion, state: &PromotionDetails, now: Times
             progress.end(Failed, undone.message)
         }
         Some(Succeeded) => Next::Done(outcome),
-        Some(Failed) => Next::Wait(Problem::stalled(Reason::PromotionFailed, outcome), None),
+        Some(Failed) => undo::next(view, asked, state).unwrap_or_else(|| {
+            Next::Wait(
+                Problem::stalled(Reason::PromotionFailed, outcome + &undo::summary(state)),
+                None,
+            )
+        }),
         Some(Rejected | Superseded) => Next::Wait(
             Problem::progressing(Reason::PromotionDropped, outcome),
             None,
@@ -80,6 +87,9 @@ impl Progress<'_> {
         };
         for item in &mut state.items {
             item.manifest = None;
+        }
+        if phase == Failed && undo::is_aborted(self.view, self.asked, self.state) {
+            undo::begin(self.view, self.asked, &mut state);
         }
         Next::Record(state)
     }
@@ -120,7 +130,7 @@ impl Progress<'_> {
         Vec::from_iter(own.map(|item| format!("{} ({})", item.component, item.runs))).join(", ")
     }
 
-    /// Why `autoRollback` has taken back something that it moved.
+    /// Why something that it moved has been taken back.
     fn undone(&self) -> Option<Problem> {
         self.state.items.iter().find_map(|item| {
             let (_, target) = self.find(item, &item.target)?;
@@ -169,6 +179,9 @@ impl Progress<'_> {
         let path = promotion::path(self.view, &spec.owner.project_name, &spec.from, &spec.to)?;
         if self.state.digest.is_none() {
             return self.take_snapshot(&path);
+        }
+        if let Some(undone) = self.undone() {
+            return Err(undone);
         }
         if let Some(next) = self.follow()? {
             return Ok(next);
@@ -322,9 +335,7 @@ impl Progress<'_> {
                 .clone()
                 .filter(|(_, target)| promotion::content(target) == item.content)
             else {
-                return Err(self
-                    .undone()
-                    .unwrap_or_else(|| failure(item, "it was changed before it was Ready")));
+                return Err(failure(item, "it was changed before it was Ready"));
             };
             let stalled = summary
                 .readiness()

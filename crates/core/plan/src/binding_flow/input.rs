@@ -18,7 +18,7 @@ use crate::{
     AnyBinding,
     pipeline::{
         input::{Class, DeploymentInput, MissingValues},
-        merge::merge_application,
+        merge::effective_application,
         settings::OwnSettings,
     },
 };
@@ -42,10 +42,7 @@ pub fn read(view: &View, binding: &AnyBinding, own: &OwnSettings) -> DeploymentI
         main: workload.main().unwrap_or_default().into(),
         built: built.map(|(name, _)| name.clone()).collect(),
         connections: workload.connections.clone(),
-        application: merge_application(
-            common.inherited_application.as_ref(),
-            Some(&own.application),
-        ),
+        application: effective_application(common.inherited_application.as_ref(), &own.application),
         ports,
         exposure,
         content: binding.content(),

@@ -109,11 +109,23 @@ fn settings(view: &View, model: &AnyBinding) -> OwnSettings {
         scaling: None,
         availability: None,
         replicas: Some(1),
-        ..crate::pipeline::merge::merge_application(
+        ..crate::pipeline::merge::effective_application(
             model.common.inherited_application.as_ref(),
-            Some(&own.application),
+            &own.application,
         )
     };
+    own.application
+        .processes
+        .retain(|_, process| process.has_a_command());
+    for process in own.application.processes.values_mut() {
+        process.scaling = None;
+        // A schedule acts on the world by itself, which code that nobody has merged must not.
+        if process.schedule.is_some() {
+            process.disabled = Some(true);
+        } else {
+            process.replicas = Some(process.replicas.unwrap_or(1).min(1));
+        }
+    }
     for volume in &mut own.application.volumes {
         volume.deletion_policy = Some(DeletionPolicy::Delete);
     }
@@ -128,7 +140,10 @@ fn render(
 ) -> Result<(Vec<render::Manifest>, Running), Problem> {
     let mut own = settings(view, &model);
     model.metadata.name = Some(preview.name().into());
-    model.common.inherited_application = None;
+    model.common.inherited_application = Some(Application {
+        processes: own.application.processes.clone(),
+        ..Default::default()
+    });
     model.common.pinned_images.clear();
     model.common.release_state = Default::default();
     let Binding {

@@ -2,7 +2,9 @@
 //!
 //! They are not rendered again: they are whatever the owner last asked of the plane, with the operating settings of now.
 
+use super::workload::Workload;
 use api_types::{ReleaseResource, Running, labels, text};
+use render::processes;
 use render::{
     Manifest, RESTARTED_AT, Routing, canary,
     hooks::{self, When},
@@ -54,28 +56,69 @@ fn operate_like(stable: &mut Value, new: &Value) {
     *stable = render::tidy(stable.take());
 }
 
-/// The stable version with the protection and the operating settings of the `new` objects. With `hook`, their
+/// Suspends or resumes a process that the new version has dropped, and so has no settings for.
+fn operate_alone(workload: &mut Value, is_suspended: bool) {
+    let (field, stopped) = if workload["kind"] == "CronJob" {
+        ("suspend", Value::from(true))
+    } else {
+        ("replicas", Value::from(0))
+    };
+    let before = workload["metadata"]["annotations"][labels::STOPPED_FROM].as_str();
+    if before.is_none() && !is_suspended {
+        return;
+    }
+    let running = before.map_or(workload["spec"][field].clone(), |before| {
+        before.parse().unwrap_or_default()
+    });
+    workload["metadata"]["annotations"][labels::STOPPED_FROM] =
+        is_suspended.then(|| running.to_string()).into();
+    workload["spec"][field] = if is_suspended { stopped } else { running };
+    *workload = render::tidy(workload.take());
+}
+
+/// The workload among `objects` of the process that `part` is of.
+fn workload_of<'a>(objects: &'a [Manifest], part: &Value) -> Option<&'a Value> {
+    objects.iter().map(|(_, object)| object).find(|object| {
+        canary::is_workload(object) && processes::name_of(object) == processes::name_of(part)
+    })
+}
+
+/// The stable version with the protection and the operating settings of the new `workload`. With `hook`, that one's
 /// `preDeploy` runs beside it, in the same wave, so that neither waits for the other.
-pub fn stable(old: &[Manifest], new: &[Manifest], routing: &Routing, hook: bool) -> Vec<Manifest> {
+pub fn stable(
+    old: &[Manifest],
+    workload: &Workload,
+    routing: &Routing,
+    hook: bool,
+) -> Vec<Manifest> {
+    let new = &workload.rendered.objects;
+    let old = bare(old);
+    let is_in_both = |part: &Value| {
+        let [old, new] =
+            [&old, new].map(|objects| workload_of(objects, part).map(|found| &found["kind"]));
+        processes::name_of(part).is_none() || old == new
+    };
+    let is_operated = |object: &Value| is_operating(object) && is_in_both(object);
     let mut taken = Vec::new();
     for (id, mut object) in new.iter().cloned() {
         if hook && When::of_object(&object) == Some(When::PreDeploy) {
             hooks::into_wave(&mut object, 0);
-        } else if !is_operating(&object) && !hooks::is_needed_by_hooks(&object) {
+        } else if !is_operated(&object) && !hooks::is_needed_by_hooks(&object) {
             continue;
         }
         taken.push((id, object));
     }
-    let mut staying = bare(old);
+    let mut staying = old.clone();
     staying
-        .retain(|(id, object)| !is_operating(object) && taken.iter().all(|(other, _)| other != id));
+        .retain(|(id, object)| !is_operated(object) && taken.iter().all(|(other, _)| other != id));
     let mut objects = closing::secure(staying, routing);
-    if let Some(new) = canary::stable(new) {
-        for (_, stable) in objects
-            .iter_mut()
-            .filter(|(_, object)| object["kind"] == new["kind"])
-        {
-            operate_like(stable, new);
+    for (_, stable) in objects
+        .iter_mut()
+        .filter(|(_, object)| canary::is_workload(object))
+    {
+        match workload_of(new, stable) {
+            Some(new) if new["kind"] == stable["kind"] => operate_like(stable, new),
+            _ => operate_alone(stable, workload.app.suspended),
         }
     }
     [objects, taken].concat()

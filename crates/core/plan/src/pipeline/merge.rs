@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use api_types::Process;
 use api_types::{
     Application, FileMountsFrom, Hooks, Hpa, OwnAccount, Probes, ResourceLimits, Scaling, Sidecar,
     Task,
@@ -83,11 +84,25 @@ pub fn merge_application(base: Option<&Application>, over: Option<&Application>)
         domains: by_key(&base.domains, &over.domains, |domain| {
             (domain.host.clone(), domain.path.clone())
         }),
+        processes: processes(&base.processes, &over.processes),
         task: either(&base.task, &over.task, |base, over| Task {
             disabled: over.disabled.or(base.disabled),
             schedule: over.schedule.or(base.schedule),
         }),
     }
+}
+
+/// What runs: an environment's `own` settings over what is `promoted`. Only that can bring a process, so one that a
+/// version drops does not live on in the command that an environment gave it.
+pub fn effective_application(promoted: Option<&Application>, own: &Application) -> Application {
+    let mut merged = merge_application(promoted, Some(own));
+    for (name, process) in &mut merged.processes {
+        if promoted.is_none_or(|promoted| !promoted.processes.contains_key(name)) {
+            process.command.clear();
+            process.args.clear();
+        }
+    }
+    merged
 }
 
 fn folder(from: &FileMountsFrom) -> Option<String> {
@@ -110,6 +125,37 @@ fn sidecars(
             resource_limits: amounts(&sidecar.resource_limits, &over.resource_limits),
             resource_requests: amounts(&sidecar.resource_requests, &over.resource_requests),
         };
+    }
+    merged
+}
+
+fn processes(
+    base: &BTreeMap<String, Process>,
+    over: &BTreeMap<String, Process>,
+) -> BTreeMap<String, Process> {
+    let mut merged = base.clone();
+    for (name, over) in over.clone() {
+        let base = merged.remove(&name).unwrap_or_default();
+        let keeps_args = !over.has_a_command();
+        let process = Process {
+            command: if over.command.is_empty() {
+                base.command
+            } else {
+                over.command
+            },
+            args: if keeps_args { base.args } else { over.args },
+            env: by_key(&base.env, &over.env, |variable| variable.key.clone()),
+            resource_limits: amounts(&base.resource_limits, &over.resource_limits),
+            resource_requests: amounts(&base.resource_requests, &over.resource_requests),
+            replicas: over.replicas.or(base.replicas),
+            scaling: either(&base.scaling, &over.scaling, scaling),
+            schedule: over.schedule.or(base.schedule),
+            timezone: over.timezone.or(base.timezone),
+            timeout: over.timeout.or(base.timeout),
+            disabled: over.disabled.or(base.disabled),
+            restarted_at: over.restarted_at.or(base.restarted_at),
+        };
+        merged.insert(name, process);
     }
     merged
 }

@@ -179,12 +179,7 @@ impl Change<'_> {
             Step::Withhold => !self.workload.needs_hook(),
             _ => true,
         };
-        let mut objects = held::stable(
-            self.old,
-            &self.workload.rendered.objects,
-            self.routing,
-            hook,
-        );
+        let mut objects = held::stable(self.old, self.workload, self.routing, hook);
         if self.step == Step::AwaitPaused {
             held::pause(
                 &mut objects,

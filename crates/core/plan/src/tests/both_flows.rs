@@ -18,7 +18,7 @@ use crate::{
 };
 
 #[derive(Clone, Copy, Debug)]
-enum Flow {
+pub enum Flow {
     Binding,
     Track,
 }
@@ -54,7 +54,7 @@ impl Source for Watched {
 }
 
 /// One component in one flow, with what its controller would have stored so far.
-struct Component {
+pub struct Component {
     flow: Flow,
     others: Vec<Value>,
     status: Value,
@@ -63,7 +63,7 @@ struct Component {
 }
 
 impl Component {
-    fn new(flow: Flow, others: Vec<Value>) -> Self {
+    pub fn new(flow: Flow, others: Vec<Value>) -> Self {
         Self {
             flow,
             others,
@@ -80,7 +80,7 @@ impl Component {
     }
 
     /// Plans this image and `application`, and stores the result. Gives the objects, but for routes.
-    fn deploy(&mut self, image: &str, application: &str) -> Result<Vec<Manifest>, Problem> {
+    pub fn deploy(&mut self, image: &str, application: &str) -> Result<Vec<Manifest>, Problem> {
         let application = yaml(&format!("{{{application}}}"));
         let (objects, rollout) = match self.flow {
             Flow::Binding => {
@@ -130,7 +130,7 @@ impl Component {
     }
 
     /// Deploys a version, and lets it become Ready.
-    fn serve(&mut self, image: &str, application: &str) {
+    pub fn serve(&mut self, image: &str, application: &str) {
         let objects = self.deploy(image, application).unwrap();
         let mut record = api_types::decode(&self.status).unwrap();
         for (_, job) in objects.iter().filter(|(_, object)| object["kind"] == "Job") {
@@ -147,7 +147,7 @@ impl Component {
         render::overlay(&mut self.status, json!(record.unwrap()));
     }
 
-    fn enter(&mut self, phase: RolloutPhase) {
+    pub fn enter(&mut self, phase: RolloutPhase) {
         let rollout = self.rollout.as_mut().unwrap();
         rollout.status.details = rollout.status.details.of_attempt(rollout.spec.attempt);
         rollout.status.details.phase = Some(phase);

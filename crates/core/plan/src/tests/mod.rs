@@ -9,6 +9,7 @@ mod endpoints;
 mod extensions;
 mod gateways;
 mod previews;
+mod processes;
 mod promotions;
 mod releases;
 mod resources;

@@ -22,7 +22,7 @@ use crate::{
         held,
         history::{History, Horizon, a_hook_runs},
         input::{self, Class, DeploymentInput, MissingValues, Previous},
-        merge::merge_application,
+        merge::effective_application,
         rollout::{Delay, rollout_of},
         routes,
         settings::OwnSettings,
@@ -250,9 +250,9 @@ impl DeploymentPlan {
             names: Names::of_track(component.name(), &track.name),
             component_type,
             artifact,
-            application: merge_application(
+            application: effective_application(
                 configuration.application.as_ref(),
-                Some(&own.application),
+                &own.application,
             ),
             notes,
         })

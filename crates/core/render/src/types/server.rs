@@ -67,7 +67,7 @@ impl Server {
 
     fn deployment(&self, app: &App, mut pod: Value) -> Result<Manifest, Problem> {
         let mut spec = self.deployment_spec()?;
-        let has_volumes = !app.application.volumes.is_empty();
+        let has_volumes = app.application.main_volumes().next().is_some();
         let asked = app.application.replicas.map(i64::from);
         let replicas = match scaling(app) {
             Some(_) => None,

@@ -21,3 +21,4 @@ pub use events::Events;
 pub use observer::{Observed, Observer};
 pub use queue::Next;
 pub use reconciler::{Ready, Reconciler};
+pub use revisions::revisions_of;

@@ -189,3 +189,20 @@ impl<S: Spec> Cx<S> {
         })
     }
 }
+
+/// The stored revisions of a Binding or a Deployment, the oldest first.
+pub async fn revisions_of(
+    write: &Writer,
+    placement: &plan::Placement,
+) -> Result<Vec<revisions::Revision>, Problem> {
+    let metadata = placement.metadata();
+    let api = Api::<ControllerRevision>::namespaced(
+        write.client.clone(),
+        metadata.namespace.as_deref().unwrap_or_default(),
+    );
+    let own = ListParams::default().labels(&revisions::selector(
+        metadata.uid.as_deref().unwrap_or_default(),
+    ));
+    let stored = Writer::call("list the revisions", api.list(&own)).await?;
+    Ok(revisions::Revision::read_all(placement, stored))
+}

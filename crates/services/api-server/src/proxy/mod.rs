@@ -2,7 +2,9 @@
 
 mod control;
 mod forward;
+mod kept_data;
 mod planes;
+mod runs;
 
 use std::sync::Arc;
 

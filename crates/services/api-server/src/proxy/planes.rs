@@ -1,4 +1,4 @@
-//! Pods, their logs, and the ways into them. Nothing else of a plane is reached.
+//! Pods, their logs, the ways into them, runs and kept data. Nothing else of a plane is reached.
 
 use api_types::{BuildSpec, Role, labels, names};
 use axum::{extract::Request, http::Method, response::Response};
@@ -7,14 +7,14 @@ use k8s_openapi::api::core::v1::Pod;
 use kube::{Api, api::ListParams};
 use operations::Masks;
 
-use super::{forward, rewrite_lines};
+use super::{forward, kept_data, rewrite_lines, runs};
 use crate::{
     Failure,
     principal::{Place, Principal},
     rest::Caller,
 };
 
-/// Passes a request for a pod on to its plane, and refuses any other.
+/// Answers a request that a command of ours makes of a plane, and refuses any other.
 pub async fn answer(
     principal: &Principal,
     organization: &str,
@@ -24,27 +24,74 @@ pub async fn answer(
 ) -> Result<Response, Failure> {
     let refusal = || {
         Failure::forbidden(
-            "a login reaches a plane only for logs, exec and port-forward; the rest takes a kubeconfig for it",
+            "a login reaches a plane only for the commands of pavane; the rest takes a kubeconfig for it",
         )
     };
-    let (&Method::GET, ["api", "v1", "namespaces", namespace, "pods", rest @ ..]) =
-        (request.method(), path)
+    let (["api", "v1", "namespaces", namespace, plural, rest @ ..]
+    | [
+        "apis",
+        "apps" | "batch",
+        "v1",
+        "namespaces",
+        namespace,
+        plural,
+        rest @ ..,
+    ]) = path
     else {
         return Err(refusal());
     };
-    let needed = match rest {
-        [] | [_, "log"] => Role::Viewer,
-        [_, "exec" | "portforward"] => Role::Developer,
-        _ => return Err(refusal()),
-    };
     let plane = principal.open(organization).await?;
     let server = String::from_utf8_lossy(&hex::decode(address).unwrap_or_default()).into_owned();
+    let place = Place {
+        server: &server,
+        namespace,
+        selector: "",
+    };
+    let enter = principal.enter(&plane, place, Role::Developer);
+    match (request.method(), *plural, rest) {
+        (&Method::GET, "pods", [] | [_, "log"]) => {
+            pods(principal, &plane, place, Role::Viewer, path, request).await
+        }
+        (&Method::GET, "pods", [_, "exec" | "portforward"]) => {
+            pods(principal, &plane, place, Role::Developer, path, request).await
+        }
+        (&Method::GET, "deployments" | "cronjobs" | "jobs", [_]) => {
+            forward(&enter.await?, path, request).await
+        }
+        (&Method::POST, "jobs", []) => runs::start(&enter.await?, namespace, request).await,
+        (&Method::DELETE, "jobs", [name]) => runs::cancel(&enter.await?, namespace, name).await,
+        (&Method::GET, _, []) if let Some(kind) = kept_data::kind(plural) => {
+            kept_data::list(&enter.await?, &kind, namespace, request).await
+        }
+        (&Method::DELETE, _, [name]) if let Some(kind) = kept_data::kind(plural) => {
+            let client = enter.await?;
+            kept_data::check_deletable(&plane, &client, &kind, namespace, name).await?;
+            kept_data::delete(&client, &kind, namespace, name, request).await
+        }
+        _ => Err(refusal()),
+    }
+}
+
+/// Passes on a request for pods, if the user has the role that is `needed` on them.
+async fn pods(
+    principal: &Principal,
+    plane: &operations::ControlPlane,
+    place: Place<'_>,
+    needed: Role,
+    path: &[&str],
+    request: Request,
+) -> Result<Response, Failure> {
+    let Place {
+        server, namespace, ..
+    } = place;
+    let is_for_builds = namespace == names::build_namespace(plane.read.namespace());
     let query = request.uri().query().unwrap_or_default().to_owned();
-    let selector = match rest.first() {
+    let pod = path.get(5);
+    let selector = match pod {
         // The projects of an organization share the namespace of its builds.
-        Some(pod) if *namespace == names::build_namespace(organization) => {
+        Some(pod) if is_for_builds => {
             let pods = Api::<Pod>::namespaced(
-                principal.plane_client(&plane, &server, true).await?,
+                principal.plane_client(plane, server, true).await?,
                 namespace,
             );
             format!(
@@ -61,19 +108,18 @@ pub async fn answer(
     };
     let client = principal
         .enter(
-            &plane,
+            plane,
             Place {
-                server: &server,
-                namespace,
                 selector: &selector,
+                ..place
             },
             needed,
         )
         .await?;
-    if *namespace != names::build_namespace(organization) {
+    if !is_for_builds {
         return forward(&client, path, request).await;
     }
-    forward_masked(principal, &plane, &client, &selector, path, request).await
+    forward_masked(principal, plane, &client, &selector, path, request).await
 }
 
 /// Passes on a request for the pods that `selector` picks among those of builds, and masks the Build's secrets.

@@ -310,12 +310,19 @@ async fn set_state(
     asked.make(&call, &plane, change, Value::Null).await
 }
 
-async fn restart(call: Call, asked: Asked<Nothing>) -> Result<Changed, Failure> {
+#[derive(Deserialize, JsonSchema)]
+struct WhichProcess {
+    /// Only this process; without it, all
+    process: Option<String>,
+}
+
+async fn restart(call: Call, asked: Asked<WhichProcess>) -> Result<Changed, Failure> {
     let plane = call.open().await?;
     let change = operations::restart(
         &plane,
         &call.which(asked.track.clone()),
         call.name("environment"),
+        asked.own.process.as_deref(),
     )?;
     asked.make(&call, &plane, change, Value::Null).await
 }
@@ -325,6 +332,8 @@ async fn restart(call: Call, asked: Asked<Nothing>) -> Result<Changed, Failure> 
 struct Replicas {
     /// The number of pods in this environment; without it, the component's own
     replicas: Option<u16>,
+    /// The process; without it, the main one
+    process: Option<String>,
 }
 
 async fn scale(call: Call, asked: Asked<Replicas>) -> Result<Changed, Failure> {
@@ -333,6 +342,7 @@ async fn scale(call: Call, asked: Asked<Replicas>) -> Result<Changed, Failure> {
         &plane,
         &call.which(asked.track.clone()),
         call.name("environment"),
+        asked.own.process.as_deref(),
         asked.own.replicas.map(i32::from),
     )?;
     asked.make(&call, &plane, change, Value::Null).await

@@ -302,6 +302,7 @@ fn pods(call: &Call, plane: &ControlPlane) -> Result<Pods, Failure> {
             plane,
             call.name("component"),
             Some(environment),
+            None,
         )?);
     }
     let build = plane
@@ -333,7 +334,13 @@ pub async fn read_logs(call: Call, Search { tail, search }: Search) -> Result<Ve
             }
         };
         let failure = container
-            .read(false, Some(tail.unwrap_or(USUAL_LINES).into()), keep)
+            .read(
+                kube::api::LogParams {
+                    tail_lines: Some(tail.unwrap_or(USUAL_LINES).into()),
+                    ..Default::default()
+                },
+                keep,
+            )
             .await
             .err();
         let cut = (bytes > MOST_LOG_BYTES)

@@ -140,7 +140,7 @@ impl Args {
             note(format!("warning: {}", printable(&problem.message)));
         }
         if self.change.output.is_none() {
-            diff::show(&diff)?;
+            diff::show(&diff, true)?;
         }
         let dropped = dropped(&diff);
         let mut objects = run.check(&dropped).await?;
@@ -447,6 +447,24 @@ impl Run<'_> {
         Ok(told)
     }
 
+    /// Whether waiting can't end a problem, since neither the files nor the control plane have what it lacks.
+    fn is_hopeless(&self, plane: &ControlPlane, diff: &Diff, problem: &Problem) -> bool {
+        let lacks_an_object = match Reason::parse(&problem.reason) {
+            // A Build may yet make these.
+            Some(Reason::NotFound(kind)) => {
+                ![Kind::Workload, Kind::DeployableArtifact, Kind::Build].contains(&kind)
+            }
+            other => other == Some(Reason::ConfigurationKeyNotFound),
+        };
+        let was_foreseen = diff
+            .problems
+            .iter()
+            .any(|foreseen| foreseen.reason == problem.reason);
+        let brings_secrets = self.files.iter().any(|file| file.kind() == "Secret");
+        (lacks_an_object && was_foreseen)
+            || (!brings_secrets && operations::cannot_pass(plane, problem))
+    }
+
     /// Waits for what the files change, and for what is being deleted. Gives what is still wrong.
     async fn follow(&self, diff: &Diff, told: &[Told]) -> Vec<Problem> {
         let mut problems = Vec::new();
@@ -474,6 +492,9 @@ impl Run<'_> {
                     left.iter()
                         .all(|problem| problem.reason == Reason::AwaitingAdvance)
                         || !self.overruled(told).is_empty()
+                        || left
+                            .iter()
+                            .any(|problem| self.is_hopeless(plane, diff, problem))
                 };
                 problems
                     .extend(wait::follow(plane, is_meant, is_enough, self.change.timeout()).await);

@@ -38,6 +38,14 @@ pub struct Placed {
 }
 
 impl Placed {
+    /// Something that has no tracks.
+    pub fn new(name: String, env: Option<String>) -> Self {
+        Self {
+            which: Which { name, track: None },
+            env,
+        }
+    }
+
     /// The component, and the environment that was named or is meant.
     pub fn resolve(self, plane: &ControlPlane) -> Result<(Selector, String)> {
         let which = Selector::from(self.which);
@@ -45,14 +53,15 @@ impl Placed {
         Ok((which, environment))
     }
 
-    /// What runs it, and the caller's own client for its plane.
+    /// What runs it or one of its processes, and the caller's own client for its plane.
     pub async fn reach(
         self,
         target: &crate::cluster::Target,
+        process: Option<&str>,
     ) -> Result<(operations::pods::Workload, kube::Client)> {
         let plane = target.open().await?;
         let (which, environment) = self.resolve(&plane)?;
-        let workload = operations::pods::workload(&plane, &which, &environment).await?;
+        let workload = operations::pods::workload(&plane, &which, &environment, process).await?;
         let client = target.connect_to(&workload.server).await?.client;
         Ok((workload, client))
     }

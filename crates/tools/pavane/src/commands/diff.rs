@@ -100,8 +100,8 @@ pub fn mention(flags: &[String]) {
     }
 }
 
-/// Prints each difference and each removal.
-pub fn show(diff: &Diff) -> Result<()> {
+/// Prints each difference and each removal. With `is_brief`, a new object takes one line.
+pub fn show(diff: &Diff, is_brief: bool) -> Result<()> {
     for Difference {
         object,
         before,
@@ -109,7 +109,11 @@ pub fn show(diff: &Diff) -> Result<()> {
         ..
     } in &diff.changes
     {
-        say(difference(object, before.as_ref(), after.as_ref())?);
+        if is_brief && before.is_none() {
+            say(printable(&format!("creates {object}")));
+        } else {
+            say(difference(object, before.as_ref(), after.as_ref())?);
+        }
     }
     for Removal {
         kind,
@@ -164,7 +168,7 @@ impl Args {
                 format.print(&json!({ "changes": diff.changes, "removals": diff.removals, "kept": diff.spared }))?;
             }
             Some(format) => _ = format.print(&json!(diff.changes))?,
-            None => show(&diff)?,
+            None => show(&diff, false)?,
         }
         Ok(diff.changes.is_empty() && diff.removals.is_empty())
     }

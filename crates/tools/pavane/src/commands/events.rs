@@ -9,7 +9,7 @@ use crate::{
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
-    /// The component
+    /// The component or the Resource
     name: String,
     /// Only this environment
     #[arg(long, value_name = "E")]

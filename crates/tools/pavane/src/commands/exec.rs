@@ -1,4 +1,4 @@
-//! `pavane exec`.
+//! `pavane exec` and `pavane connect`.
 
 use std::io::IsTerminal;
 
@@ -18,6 +18,9 @@ use crate::{
 pub struct Args {
     #[command(flatten)]
     placed: Placed,
+    /// The process [default: main]
+    #[arg(long, value_name = "NAME")]
+    process: Option<String>,
     /// The container [default: the main one]
     #[arg(short, long)]
     container: Option<String>,
@@ -62,7 +65,7 @@ async fn pass_on(
 impl Args {
     /// Runs the command in a pod.
     pub async fn run(self, target: &Target) -> Result<bool> {
-        let (workload, client) = self.placed.reach(target).await?;
+        let (workload, client) = self.placed.reach(target, self.process.as_deref()).await?;
         let tty = self.tty && std::io::stdin().is_terminal();
         let container = self.container.unwrap_or(workload.container.clone());
         let params = AttachParams::default()
@@ -107,5 +110,33 @@ impl Args {
                 crate::output::printable(&status.message.unwrap_or_default())
             ),
         }
+    }
+}
+
+#[derive(Debug, clap::Args)]
+pub struct ConnectArgs {
+    /// The Resource
+    name: String,
+    /// The environment [default: the pipeline's first]
+    #[arg(long, value_name = "E")]
+    env: Option<String>,
+    /// Further arguments for the client
+    #[arg(last = true)]
+    arguments: Vec<String>,
+}
+
+impl ConnectArgs {
+    /// Runs the client in the instance's pod, where the password is.
+    pub async fn run(self, target: &Target) -> Result<bool> {
+        let client = operations::pods::client_command(&target.open().await?, &self.name)?;
+        let exec = Args {
+            placed: Placed::new(self.name, self.env),
+            process: None,
+            container: None,
+            stdin: true,
+            tty: self.arguments.is_empty(),
+            command: [client, self.arguments].concat(),
+        };
+        exec.run(target).await
     }
 }

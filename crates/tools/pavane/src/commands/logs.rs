@@ -12,11 +12,23 @@ use crate::{
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
-    /// The component
+    /// The component or the Resource
     name: String,
     /// The environment [default: the pipeline's first]
     #[arg(long, value_name = "E", conflicts_with = "build")]
     env: Option<String>,
+    /// Only this process [default: all]
+    #[arg(long, value_name = "NAME", conflicts_with = "build")]
+    process: Option<String>,
+    /// What each container wrote before its last restart
+    #[arg(short, long, conflicts_with_all = ["build", "follow"])]
+    previous: bool,
+    /// Only the lines of this last while, such as 10m
+    #[arg(long, value_name = "DURATION", value_parser = api_types::duration::parse)]
+    since: Option<std::time::Duration>,
+    /// Put its time before each line
+    #[arg(long)]
+    timestamps: bool,
     /// The newest Build's log
     #[arg(long)]
     build: bool,
@@ -32,13 +44,31 @@ pub struct Args {
 }
 
 impl Args {
+    fn params(&self) -> kube::api::LogParams {
+        kube::api::LogParams {
+            follow: self.follow,
+            previous: self.previous,
+            timestamps: self.timestamps,
+            tail_lines: self.tail.map(i64::from),
+            since_seconds: self
+                .since
+                .map(|since| since.as_secs().max(1).try_into().unwrap_or(i64::MAX)),
+            ..Default::default()
+        }
+    }
+
     /// Prints the logs, or follows them.
     pub async fn run(self, target: &Target) -> Result<bool> {
         let plane = target.open().await?;
         let pods = if self.build {
             logs::of_newest_build(&plane, &self.name)?
         } else {
-            logs::in_environment(&plane, &self.name, self.env.as_deref())?
+            logs::in_environment(
+                &plane,
+                &self.name,
+                self.env.as_deref(),
+                self.process.as_deref(),
+            )?
         };
         let sources = pods
             .containers(
@@ -54,7 +84,7 @@ impl Args {
                 String::new()
             };
             source
-                .read(self.follow, self.tail, |line| match self.output {
+                .read(self.params(), |line| match self.output {
                     Some(_) => {
                         say(json!({ "pod": source.pod, "container": source.name, "line": line.trim_end_matches('\n') }))
                     }

@@ -57,7 +57,7 @@ async fn relay(
 impl Args {
     /// Forwards the ports until it is interrupted.
     pub async fn run(self, target: &Target) -> Result<bool> {
-        let (workload, client) = self.placed.reach(target).await?;
+        let (workload, client) = self.placed.reach(target, None).await?;
         let ports = if self.ports.is_empty() {
             workload
                 .ports()

@@ -43,10 +43,10 @@ impl Command {
             output,
         } = self;
         let purge =
-            operations::purge(&target.open().await?, target.offline_project(), &name, &env).await?;
-        let found = purge
-            .find(&target.connect_to(&purge.server).await?.client)
-            .await?;
+            operations::purge::purge(&target.open().await?, target.offline_project(), &name, &env)
+                .await?;
+        let cluster = target.connect_to(&purge.server).await?;
+        let found = purge.find(&cluster.client, cluster.is_login()).await?;
         for kept in &found {
             note(printable(&format!("deletes {} {}", kept.kind, kept.name)));
         }

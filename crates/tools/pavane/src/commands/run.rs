@@ -17,6 +17,9 @@ use crate::{
 pub struct Args {
     #[command(flatten)]
     placed: Placed,
+    /// The process [default: main]
+    #[arg(long, value_name = "NAME")]
+    process: Option<String>,
     /// How long it may take
     #[arg(long, default_value = "1h", value_parser = duration::parse)]
     timeout: Duration,
@@ -31,7 +34,7 @@ pub struct Args {
 impl Args {
     /// Starts a pod, and follows it to its end.
     pub async fn run(self, target: &Target) -> Result<bool> {
-        let (workload, client) = self.placed.reach(target).await?;
+        let (workload, client) = self.placed.reach(target, self.process.as_deref()).await?;
         let command = self
             .command
             .iter()
@@ -41,7 +44,7 @@ impl Args {
         let run = workload
             .start(
                 &client,
-                &Hook {
+                Hook {
                     command,
                     args: Vec::new(),
                     timeout,

@@ -13,6 +13,9 @@ pub struct Args {
     /// The environment
     #[arg(long, value_name = "E")]
     env: String,
+    /// The process [default: main]
+    #[arg(long, value_name = "NAME")]
+    process: Option<String>,
     /// The number of pods
     #[arg(long, group = "count", value_name = "N", value_parser = clap::value_parser!(i32).range(0..))]
     replicas: Option<i32>,
@@ -30,7 +33,13 @@ impl Args {
         self.change
             .make(
                 &plane,
-                operations::scale(&plane, &self.which.into(), &self.env, self.replicas)?,
+                operations::scale(
+                    &plane,
+                    &self.which.into(),
+                    &self.env,
+                    self.process.as_deref(),
+                    self.replicas,
+                )?,
             )
             .await
     }

@@ -17,18 +17,30 @@ pub struct Args {
     change: Options,
 }
 
-impl Args {
+#[derive(Debug, clap::Args)]
+pub struct RestartArgs {
+    #[command(flatten)]
+    common: Args,
+    /// Only this process [default: all]
+    #[arg(long, value_name = "NAME")]
+    process: Option<String>,
+}
+
+impl RestartArgs {
     /// Replaces the pods.
-    pub async fn restart(self, target: &Target) -> Result<bool> {
+    pub async fn run(self, target: &Target) -> Result<bool> {
+        let Args { which, env, change } = self.common;
         let plane = target.open().await?;
-        self.change
+        change
             .make(
                 &plane,
-                operations::restart(&plane, &self.which.into(), &self.env)?,
+                operations::restart(&plane, &which.into(), &env, self.process.as_deref())?,
             )
             .await
     }
+}
 
+impl Args {
     /// Asks for this state.
     pub async fn run(self, target: &Target, state: ReleaseState) -> Result<bool> {
         let plane = target.open().await?;

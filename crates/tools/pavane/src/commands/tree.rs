@@ -19,7 +19,7 @@ enum Drawing {
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
-    /// The component
+    /// The component or the Resource
     name: String,
     /// Only this environment
     #[arg(long, value_name = "E")]
@@ -33,7 +33,7 @@ impl Args {
     /// Prints the tree.
     pub async fn run(self, target: &Target) -> Result<bool> {
         let plane = target.open().await?;
-        let component = plane.named(Kind::Component, &self.name)?;
+        let component = plane.component_or_resource(&self.name)?;
         let mut tree = Node::of(&plane, &component);
         if let Some(environment) = &self.env {
             tree.retain_environment(&plane, &plane.named(Kind::Environment, environment)?.name);

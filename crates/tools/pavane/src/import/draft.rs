@@ -28,6 +28,8 @@ pub struct Imported {
 pub struct Draft<'a> {
     target: &'a Target,
     pub name: String,
+    /// The Secret that holds the passwords of its variables.
+    pub secret: String,
     pub containers: BTreeMap<String, Value>,
     endpoints: BTreeMap<String, Value>,
     pub application: Value,
@@ -54,6 +56,7 @@ impl<'a> Draft<'a> {
         Self {
             target,
             name: plain_name(name),
+            secret: plain_name(name),
             containers: BTreeMap::new(),
             endpoints: BTreeMap::new(),
             application: json!({}),
@@ -145,9 +148,9 @@ impl<'a> Draft<'a> {
         if is_known_secret || holds_a_secret(value) || (is_secret_name(key) && !is_a_switch) {
             source.note(format!(
                 "{key} may be a password, and is not copied; run {}",
-                Self::secret_command(self.target, &self.name, key)
+                Self::secret_command(self.target, &self.secret, key)
             ));
-            return json!({ "key": key, "valueFrom": { "secretRef": { "name": self.name, "key": key } } });
+            return json!({ "key": key, "valueFrom": { "secretRef": { "name": self.secret, "key": key } } });
         }
         json!({ "key": key, "value": value })
     }
@@ -188,6 +191,47 @@ impl<'a> Draft<'a> {
             }
         }
         container["env"] = json!((!all.is_empty()).then_some(all));
+    }
+
+    /// Whether a process can say all that `other` does, which has the same image.
+    pub fn can_take_in(&self, other: &Self) -> bool {
+        let [own, theirs] = [self, other].map(|draft| &draft.containers["main"]);
+        let is_same = |field: &&str| self.application[field] == other.application[field];
+        let has_a_command =
+            theirs["command"].is_array() || (theirs["args"].is_array() && own["command"].is_null());
+        let is_a_twin = own["command"] == theirs["command"] && own["args"] == theirs["args"];
+        let lacks = |field: &&str| other.application[field].is_null();
+        let is_plain = other.endpoints.is_empty() && ["volumes", "probes"].iter().all(lacks);
+        let shares_the_rest = ["fileMounts", "connections"].iter().all(is_same)
+            && (lacks(&"hooks") || is_same(&"hooks"));
+        let both_run_on = !self.is_task && !other.is_task;
+        has_a_command
+            && !is_a_twin
+            && is_plain
+            && shares_the_rest
+            && both_run_on
+            && other.name != api_types::MAIN_PROCESS
+    }
+
+    /// Takes in `other` as one of its processes.
+    pub fn add_process(&mut self, other: &Self) {
+        let [own, theirs] = [&*self, other].map(|draft| &draft.containers["main"]);
+        let mut env = api_types::items(&theirs["env"]).to_vec();
+        env.retain(|variable| !api_types::items(&own["env"]).contains(variable));
+        let mut process = json!({ "command": theirs["command"], "args": theirs["args"], "env": (!env.is_empty()).then_some(env) });
+        for field in ["replicas", "resourceLimits", "resourceRequests"] {
+            process[field] = other.application[field].clone();
+        }
+        self.application["processes"][&other.name] = render::tidy(process);
+        for volume in self
+            .application
+            .get_mut("volumes")
+            .and_then(Value::as_array_mut)
+            .into_iter()
+            .flatten()
+        {
+            volume["process"] = api_types::MAIN_PROCESS.into();
+        }
     }
 
     /// Its Component, its Workload, and what runs that.

@@ -359,3 +359,31 @@ spec: { rules: [{ host: shop.example, http: { paths: [{ path: /, backend: { serv
         "callers must use port 8080 in place of 80",
     ]);
 }
+
+#[test]
+fn services_that_share_an_image_and_have_no_port_become_processes() {
+    let shared = "image: shop:1, environment: {API_TOKEN: abc}";
+    let imported = composed(
+        &format!(
+            "services:
+              web: {{{shared}, ports: ['80:8000'], volumes: ['files:/files']}}
+              celery: {{{shared}, command: celery worker, deploy: {{replicas: 2}}}}
+              beat: {{image: shop:1, entrypoint: [beat], environment: {{MODE: slow}}}}
+              admin: {{{shared}, command: admin, expose: [9000]}}
+              other: {{image: other:1, command: work}}"
+        ),
+        &[],
+    );
+    let application = &imported.spec("WebApplication", "web")["application"];
+    let expected = "{celery: {args: [celery, worker], replicas: 2}, beat: {command: [beat], env: [{key: MODE, value: slow}]}}";
+    assert_eq!(application["processes"], yaml(expected));
+    assert_eq!(application["volumes"][0]["process"], "main");
+    let components = imported
+        .manifests
+        .iter()
+        .filter(|found| found["kind"] == "Component");
+    assert_eq!(
+        Vec::from_iter(components.map(|found| &found["metadata"]["name"])),
+        ["admin", "other", "web"]
+    );
+}

@@ -3,6 +3,7 @@ mod automatic;
 mod git;
 mod promotions;
 mod rollouts;
+mod undo;
 
 use std::collections::BTreeMap;
 

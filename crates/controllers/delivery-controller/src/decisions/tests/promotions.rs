@@ -34,7 +34,7 @@ fn step(world: &mut World, object: &str) -> Option<Value> {
             world.write(change.1.to_value());
             return Some(change.1.to_value());
         }
-        Next::Wait(..) | Next::Done(_) => {}
+        Next::Wait(..) | Next::Done(_) | Next::TakeBack(..) => {}
     }
     None
 }

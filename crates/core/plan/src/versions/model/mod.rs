@@ -110,6 +110,8 @@ impl World {
             asked: self.asked,
             stable: plane.map(|plane| plane.stable),
             candidate: plane.and_then(|plane| plane.candidate),
+            // They have no part in the decision: `held` keeps their objects with the stable ones.
+            processes: Vec::new(),
             replicas: plane.map_or(0, |plane| plane.replicas),
             migrations: self.migrations.clone(),
             shown: shown(&self.status.record)

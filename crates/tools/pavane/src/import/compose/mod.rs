@@ -1,6 +1,7 @@
 //! A Compose file's services as components.
 
 mod environment;
+mod processes;
 mod service;
 
 use std::{
@@ -47,6 +48,16 @@ fn awaited(service: &Value) -> Vec<(String, String)> {
     let mapped = service["depends_on"].as_object().into_iter().flatten();
     listed
         .chain(mapped.map(|(name, how)| (name.clone(), api_types::text(&how["condition"]).into())))
+        .collect()
+}
+
+/// The services that start only once `name` has run to its end.
+fn waiting_for<'a>(services: &'a BTreeMap<String, Value>, name: &str) -> Vec<&'a String> {
+    let end = (name.to_owned(), "service_completed_successfully".to_owned());
+    services
+        .iter()
+        .filter(|(_, other)| awaited(other).contains(&end))
+        .map(|(name, _)| name)
         .collect()
 }
 
@@ -183,21 +194,20 @@ impl Reader<'_> {
         );
         let mut drafts = BTreeMap::new();
         let mut once = Vec::new();
+        let mut sources = BTreeMap::new();
         for (name, service) in others {
-            let awaited_end = (name.clone(), "service_completed_successfully".to_owned());
-            let waiting = Vec::from_iter(
-                stated
-                    .iter()
-                    .filter(|(_, other)| awaited(other).contains(&awaited_end))
-                    .map(|(name, _)| name),
-            );
+            let waiting = waiting_for(&stated, &name);
+            sources.insert(name.clone(), service.marker());
             if !waiting.is_empty() {
                 once.push((name.clone(), waiting, service.marker()));
             }
-            drafts.insert(
-                name.clone(),
-                self.service(Draft::new(target, &name), &name, service)?,
-            );
+            let mut draft = Draft::new(target, &name);
+            if let Some(main) = processes::main_of(&stated, &name)
+                && processes::have_same_variables(&stated[main], &stated[&name])
+            {
+                draft.secret = plain_name(main);
+            }
+            drafts.insert(name.clone(), self.service(draft, &name, service)?);
         }
         for (name, waiting, source) in once {
             let Some(mut draft) = drafts.remove(&name) else {
@@ -227,6 +237,7 @@ impl Reader<'_> {
             draft.application["aliases"] = Value::Null;
             drafts.insert(name, draft);
         }
+        processes::gather(&stated, &sources, &mut drafts);
         let resources = self
             .databases
             .iter()
