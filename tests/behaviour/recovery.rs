@@ -139,6 +139,7 @@ fn oncall_goes_back_scales_restarts_and_aborts_through_a_freeze_and_does_nothing
     run("coder", &["rollback"]).fails(&["needs approval"]);
     run("pager", &["rollback", "--to=1"]).fails(&[]);
     run("pager", &["rollback", "--to=2"]).ok();
+    run("pager", &["rollback", "--to=3"]).fails(&[]);
     run("pager", &["scale", "--replicas=2"]).ok();
     run("lead", &["restart"]).ok();
     assert_eq!(image(&lab, "cart-staging"), "cart:1");

@@ -144,7 +144,17 @@ pub async fn of(review: &Review, write: &Writer) -> Result<Option<Recovery>, Pro
     if !keeps_annotations(old, new, &OF_A_ROLLBACK) {
         return Ok(None);
     }
-    for revision in revisions_returned_to(write, old, new).await?.iter().rev() {
+    let alike = revisions_returned_to(write, old, new).await?;
+    // To bring back what was rolled back is no way back.
+    let turned_down =
+        revisions::turned_down(&api_types::decode(&old.manifest["metadata"]).unwrap_or_default());
+    if alike
+        .last()
+        .is_some_and(|newest| turned_down.contains(&newest.number))
+    {
+        return Ok(None);
+    }
+    for revision in alike.iter().rev() {
         let approver =
             labels::get(&revision.metadata.annotations, labels::APPROVED_BY).map(String::from);
         if approver.is_some() || !is_guarded {
