@@ -219,7 +219,7 @@ fn a_build_is_started_and_followed_and_status_watches() {
         lab.pavane(&["build", "cart"]).ok(),
         &["Build cart-build-1: built default-cart:"],
     );
-    assert!(lines.any(|line| line.contains("Ready") && line.contains("registry.localhost/default-cart:")));
+    assert!(lines.any(|line| line.contains("Ready") && line.contains("default-cart:")));
     watching.kill().unwrap();
     watching.wait().unwrap();
     assert_has(

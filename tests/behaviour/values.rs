@@ -115,7 +115,10 @@ fn a_rollback_restores_the_values_until_the_group_next_changes() {
         "until the Workload next changes",
         "until ConfigurationGroup db next changes",
     ];
-    assert_has(lab.pavane(&["status", "bound"]).ok(), &pins);
+    assert_has(
+        lab.pavane(&["status", "bound"]).ok().replace("\n    ", " "),
+        &pins,
+    );
     assert_has(lab.pavane(&["tree", "bound"]).ok(), &pins);
     assert_has(
         lab.pavane(&["diff", "-f", &lab.file(&workload("bound", "image:2"))])
