@@ -337,6 +337,23 @@ impl<'a> Player<'a> {
         }
     }
 
+    /// A paused Deployment starts no pod of its template, so this gives it that of the pods which it has.
+    fn show_what_runs(&self, deployment: &mut Value) {
+        if deployment["spec"]["paused"] != true {
+            return;
+        }
+        for set in self
+            .plane
+            .select("ReplicaSet", &format!("component-name={}", self.name))
+        {
+            if set["metadata"]["ownerReferences"][0]["uid"] == deployment["metadata"]["uid"]
+                && set["status"]["replicas"].as_i64() > Some(0)
+            {
+                deployment["spec"]["template"] = set["spec"]["template"].clone();
+            }
+        }
+    }
+
     fn observe(&mut self) -> Observed {
         let owner = self.lab.control.get(&self.owner(self.environment));
         let own = format!("component-name={}", self.name);
@@ -344,6 +361,9 @@ impl<'a> Player<'a> {
             ["Deployment.apps", "ConfigMap", "Job", "CronJob"]
                 .map(|kind| self.plane.select(kind, &own));
         self.note_jobs(&jobs, &owner["status"]);
+        for deployment in &mut deployments {
+            self.show_what_runs(deployment);
+        }
         let workers =
             deployments.extract_if(.., |found| render::processes::name_of(found).is_some());
         let workers = workers
@@ -459,7 +479,11 @@ impl<'a> Player<'a> {
                 .control
                 .select("Rollout", &format!("{}={}", labels::COMPONENT, self.name));
             let is_heard = rollout.iter().all(|found| {
+                // Just after an advance, the owner still repeats the pause.
+                let is_paused = found["status"]["phase"] == "Progressing"
+                    && condition(found, "Ready")["reason"] == "AwaitingAdvance";
                 found["status"]["observedGeneration"] == found["metadata"]["generation"]
+                    && (is_paused || now.state != Some(State::Paused))
             });
             if !is_heard
                 || !self.is_taken_up(&self.lab.control.get(&self.owner(self.environment)))

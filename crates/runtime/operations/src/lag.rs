@@ -48,11 +48,16 @@ impl Comparison<'_> {
     }
 
     /// Whether a Binding or Deployment itself says why what is below it differs from the plan: a hook, a canary or a
-    /// Resource holds its version.
+    /// Resource holds its version, or a hook its undeploy.
     fn explains(&self, placed: &Summary) -> bool {
+        let is_undeployed = self
+            .plane
+            .placement(placed)
+            .is_ok_and(|placement| placement.release_state() == api_types::ReleaseState::Undeploy);
         placed.ready.as_ref().is_some_and(|ready| {
             !ready.is_true()
                 && (ready.reason == Reason::ResourceNotReady
+                    || is_undeployed
                     || (self.is_as_planned(placed) && self.is_taken_up(placed) == Some(true)))
         })
     }
