@@ -205,3 +205,33 @@ fn oncall_goes_back_scales_restarts_and_aborts_through_a_freeze_and_does_nothing
     assert!(!refused.err.contains("forbidden"), "{}", refused.err);
     refused.fails(&["pager needs the role developer"]);
 }
+
+#[test]
+fn a_lost_race_and_a_lacking_right_are_told_in_plain_words() {
+    let lab = Lab::shared();
+    lab.apply(
+        service("cart", "cart:1")
+            .into_iter()
+            .chain([role_for("reader", "pavane-viewer")]),
+    );
+    lab.control.ready("Component/cart");
+    let which = operations::Selector {
+        component: "cart".into(),
+        track: None,
+    };
+    let plane = block_on(operations::ControlPlane::watch(
+        lab.control.cluster.client.clone(),
+        &lab.org,
+    ))
+    .unwrap();
+    let mut change = operations::restart(&plane, &which, "development", None).unwrap();
+    lab.control
+        .patch("ServiceBinding/cart", yaml("spec: {restartedAt: first}"));
+    let error = block_on(change.write(&plane, false)).unwrap_err();
+    assert_eq!(
+        format!("{error:#}"),
+        "can't update ServiceBinding cart: somebody has changed it meanwhile, so nothing was done; look again"
+    );
+    lab.pavane_as("reader", &["logs", "cart"])
+        .fails(&[&format!("reader may not list pods in {}", lab.home)]);
+}

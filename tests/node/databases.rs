@@ -1,3 +1,5 @@
+use std::io::{Read, Write};
+
 use api_types::Kind;
 use base64::{Engine, prelude::BASE64_STANDARD};
 use sandbox::{
@@ -202,6 +204,31 @@ fn valkey_asks_for_its_password_and_keeps_a_key_when_its_pod_is_replaced() {
     assert_eq!(
         up.pavane(&["connect", "cache", "--", "GET", "key"]).ok(),
         "kept\n"
+    );
+    let local = sandbox::free_port().unwrap();
+    let forward = [
+        "port-forward".into(),
+        "cache".into(),
+        format!("{local}:6379"),
+    ];
+    let kubeconfigs = [("KUBECONFIG".into(), up.kubeconfigs())];
+    let _forward = sandbox::Child::spawn(
+        &binaries().join("pavane"),
+        forward,
+        &kubeconfigs,
+        &up.scratch.path.join("cache.log"),
+    )
+    .unwrap();
+    let mut stream = eventually(|| {
+        std::net::TcpStream::connect(("127.0.0.1", local)).map_err(|error| error.to_string())
+    });
+    let mut answer = [0; 7];
+    stream.write_all(b"PING\r\n").unwrap();
+    stream.read_exact(&mut answer).unwrap();
+    assert_eq!(&answer, b"-NOAUTH");
+    assert_has(
+        up.pavane(&["events", "cache"]).ok(),
+        &["Release cache-development-resource-"],
     );
     up.data.remove(&format!(
         "Pod/{}",

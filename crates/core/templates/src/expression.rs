@@ -323,6 +323,15 @@ mod tests {
     use super::*;
 
     #[test]
+    fn an_expression_that_is_nested_too_deep_is_refused_in_plain_words() {
+        let deep = format!("{}1{}", "(".repeat(40), ")".repeat(40));
+        assert_eq!(
+            Expression::parse(&deep).unwrap_err(),
+            "it is nested more than 16 deep"
+        );
+    }
+
+    #[test]
     fn an_object_is_seen_whole_and_by_its_fields() {
         let object = json!({ "metadata": { "generation": 2 }, "status": { "seen": 1, "conditions": [{ "type": "Synced" }] } });
         let holds = |source: &str| Expression::parse(source).unwrap().holds(&object);

@@ -42,11 +42,10 @@ fn in_plain_words(request: &kube::Error) -> String {
     }
     match request {
         // The server says no more of a JSON patch whose test has failed.
-        kube::Error::Api(status) if status.code == 422 && status.message.contains("an error in our request") => {
+        kube::Error::Api(status)
+            if status.code == 422 && status.message.contains("an error in our request") =>
+        {
             "somebody has changed it meanwhile, so nothing was done; look again".into()
-        }
-        kube::Error::UpgradeConnection(kube::client::UpgradeConnectionError::ProtocolSwitch(code)) if code.as_u16() == 403 => {
-            "that takes the role developer on this environment's pods, and approval where it asks for that".into()
         }
         other => kube_cache::describe(other),
     }

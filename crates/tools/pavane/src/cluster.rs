@@ -418,3 +418,17 @@ impl Cluster {
         ))
     }
 }
+
+/// The failure of an exec or a port-forward, of which a server that refuses gives only the code.
+pub fn refused_stream(error: kube::Error) -> anyhow::Error {
+    match error {
+        kube::Error::UpgradeConnection(kube::client::UpgradeConnectionError::ProtocolSwitch(
+            code,
+        )) if code.as_u16() == 403 => {
+            anyhow!(
+                "that takes the role developer on this environment's pods, and approval where it asks for that"
+            )
+        }
+        other => refused(other),
+    }
+}

@@ -11,7 +11,7 @@ use tokio::io::{self, AsyncRead, AsyncWrite};
 use super::change::Placed;
 use crate::{
     Exit,
-    cluster::{Target, refused},
+    cluster::{Target, refused_stream},
 };
 
 #[derive(Debug, clap::Args)]
@@ -78,7 +78,7 @@ impl Args {
             .pods(&client)
             .exec(&pod, &self.command, &params)
             .await
-            .map_err(refused)?;
+            .map_err(refused_stream)?;
         let _raw = tty.then(RawMode::enter).transpose()?;
         if let Some(mut sizes) = process.terminal_size() {
             let (height, width) = console::Term::stdout().size();

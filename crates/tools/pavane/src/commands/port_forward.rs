@@ -10,7 +10,7 @@ use tokio::net::{TcpListener, TcpStream};
 
 use super::change::Placed;
 use crate::{
-    cluster::{Target, refused},
+    cluster::{Target, refused_stream},
     output::{Format, either, note},
 };
 
@@ -46,7 +46,7 @@ async fn relay(
         .pods(client)
         .portforward(&pod, &[port])
         .await
-        .map_err(refused)?;
+        .map_err(refused_stream)?;
     let mut remote = forwarder
         .take_stream(port)
         .context("the plane opened no stream")?;
