@@ -25,7 +25,12 @@ struct Args {
 
 fn main() {
     let args = Args::parse();
-    for seed in args.seeds.into_iter().filter(|_| args.faults > 0) {
+    let runs = if args.faults > 0 {
+        args.seeds
+    } else {
+        Vec::new()
+    };
+    for seed in runs {
         let progress = indicatif::ProgressBar::new(args.faults);
         let faults = tests::chaos::run(seed, args.faults, &progress);
         progress.finish_and_clear();

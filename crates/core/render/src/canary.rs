@@ -14,7 +14,7 @@ pub fn is_workload(object: &Value) -> bool {
 }
 
 /// Whether an object runs the main process of the stable version.
-pub fn is_stable(object: &Value) -> bool {
+fn is_stable(object: &Value) -> bool {
     is_workload(object)
         && !is_of_a_candidate(object)
         && object["metadata"]["labels"][labels::PROCESS].is_null()
@@ -69,6 +69,29 @@ pub fn version(workload: &Value) -> String {
         .to_string(),
         10,
     )
+}
+
+/// Makes the other processes among `objects` part of the main one's version.
+pub(crate) fn tie_processes(objects: &mut [Manifest]) {
+    let mut versions = Vec::new();
+    for (_, object) in objects.iter() {
+        if is_workload(object) && !is_stable(object) && !is_of_a_candidate(object) {
+            let spec = &object["spec"];
+            let timeout = &spec["jobTemplate"]["spec"]["activeDeadlineSeconds"];
+            versions.push(json!([
+                version(object),
+                spec["schedule"],
+                spec["timeZone"],
+                timeout
+            ]));
+        }
+    }
+    if let Some((_, main)) = objects.iter_mut().find(|(_, object)| is_stable(object))
+        && !versions.is_empty()
+    {
+        main["metadata"]["annotations"][labels::PROCESSES] =
+            names::digest(&json!(versions).to_string(), 16).into();
+    }
 }
 
 /// The names of a candidate's objects.

@@ -10,7 +10,7 @@ use k8s_openapi::api::apps::v1::DeploymentSpec;
 use serde_json::{Value, json};
 
 use crate::{
-    App, ComponentType, Manifest, canary, check,
+    App, ComponentType, Manifest, check,
     check::require,
     configuration::Configuration,
     encode, hooks, pod,
@@ -130,10 +130,10 @@ fn scheduled(app: &App, pod: Value, process: &Process) -> Result<Vec<Manifest>, 
     .objects(app, pod)
 }
 
-/// Adds each process's objects, and makes them part of the main one's version. Gives the values that each has read.
+/// Adds each process's objects. Gives the values that each has read.
 pub(crate) fn add(main: &App, objects: &mut Vec<Manifest>) -> Result<Vec<Configuration>, Problem> {
     let mut configurations = Vec::new();
-    let mut versions = Vec::new();
+
     for (name, process) in main.application.defined_processes() {
         let app = as_app(main, name, process);
         // No component's name has `_`, so the hash keeps these names apart from those of `<component>-<process>`.
@@ -147,25 +147,10 @@ pub(crate) fn add(main: &App, objects: &mut Vec<Manifest>) -> Result<Vec<Configu
             Some(_) => scheduled(&own, pod, process)?,
             None => worker(&own, pod)?,
         };
-        let pods = canary::version(&running[0].1);
-        versions.push(json!([
-            pods,
-            process.schedule,
-            process.timezone,
-            process.timeout
-        ]));
+
         objects.extend(values::objects(&own, &configuration));
         objects.extend(running);
         configurations.push(configuration);
-    }
-    let workload = objects
-        .iter_mut()
-        .find(|(_, object)| canary::is_stable(object));
-    if let Some((_, workload)) = workload
-        && !versions.is_empty()
-    {
-        workload["metadata"]["annotations"][labels::PROCESSES] =
-            names::digest(&json!(versions).to_string(), 16).into();
     }
     Ok(configurations)
 }

@@ -35,6 +35,7 @@ pub fn workload(app: &App) -> Result<Rendered, Problem> {
     for of_a_process in crate::processes::add(app, &mut objects)? {
         configuration.add_reads(of_a_process);
     }
+    crate::canary::tie_processes(&mut objects);
     hooks::add(app, &mut objects)?;
 
     let values = if configuration.taken.is_empty() {

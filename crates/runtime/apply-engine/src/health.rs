@@ -237,7 +237,11 @@ fn rollout(kind: &str, name: &str, spec: &Value, status: &Value, seen: bool) -> 
     }
     // Until the newest version has a pod, the condition `Progressing` and every crash are of the version before.
     let has_begun = kind != "Deployment" || updated > 0;
-    let overdue = condition(status, "Progressing", "False").filter(|_| has_begun);
+    let overdue = if has_begun {
+        condition(status, "Progressing", "False")
+    } else {
+        None
+    };
     let failure = condition(status, "ReplicaFailure", "True").or(overdue);
     let verdict = failure.map_or_else(
         || Verdict::new(Progressing, "it is rolling out"),

@@ -215,12 +215,14 @@ mod tests {
                 .push(if is_watch { "watch from 7" } else { "list" });
             let watches = log.lock().iter().filter(|asked| **asked != "list").count();
             async move {
-                match is_watch {
-                    false => Ok(Response::new(Body::from(
+                if !is_watch {
+                    Ok(Response::new(Body::from(
                         br#"{"metadata":{"resourceVersion":"7"},"items":[]}"#.to_vec(),
-                    ))),
-                    true if watches <= refusals => Err(std::io::Error::other("connection reset")),
-                    true => std::future::pending().await,
+                    )))
+                } else if watches <= refusals {
+                    Err(std::io::Error::other("connection reset"))
+                } else {
+                    std::future::pending().await
                 }
             }
         });

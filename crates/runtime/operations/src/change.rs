@@ -378,8 +378,10 @@ impl Change {
     /// Its outcome, or what it waits for. `None` until the cache has seen it.
     fn look(&self, plane: &ControlPlane) -> Option<Result<Outcome, Problem>> {
         let seen = plane.manifest(&self.about);
-        let now = Summary::of_manifest(&seen)
-            .filter(|_| seen["metadata"]["generation"].as_i64() >= self.generation)?;
+        if seen["metadata"]["generation"].as_i64() < self.generation {
+            return None;
+        }
+        let now = Summary::of_manifest(&seen)?;
         if let Some(written) = &self.written
             && let Err(problem) = check_not_replaced(self.old.as_ref(), written, &seen)
         {

@@ -24,7 +24,9 @@ fn merged(live: &Value, spec: &Value) -> Value {
     let mut merged = json!({});
     for entry in api_types::items(&live["metadata"]["managedFields"]) {
         let is_ours = entry["manager"] == MANAGER && entry["operation"] == "Apply";
-        if let Some(fields) = entry["fieldsV1"].get("f:spec").filter(|_| !is_ours) {
+        if let Some(fields) = entry["fieldsV1"].get("f:spec")
+            && !is_ours
+        {
             json_patch::merge(&mut merged, &owned(&live["spec"], fields));
         }
     }

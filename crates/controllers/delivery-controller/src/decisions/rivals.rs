@@ -25,7 +25,9 @@ fn rivals(
         let mut items = other.status.details.items.iter();
         let same =
             items.find(|theirs| (&theirs.kind, &theirs.target) == (&item.kind, &item.target));
-        if let Some(theirs) = same.filter(|_| other.uid() != asked.uid()).cloned() {
+        if let Some(theirs) = same.cloned()
+            && other.uid() != asked.uid()
+        {
             let is_newer = order(&other, &theirs) > order(asked, item);
             found.push((other, theirs, is_newer));
         }

@@ -113,9 +113,10 @@ pub fn binding_of<S: RunnableSpec>(
 
 /// Whether a Binding has yet to take a change of its maker or of the Workload.
 pub fn lags_behind_its_maker<S: BindingSpec>(view: &View, binding: &Object<S>) -> bool {
-    let maker = binding
-        .controller()
-        .filter(|_| binding.annotation(labels::PINNED).is_none());
+    if binding.annotation(labels::PINNED).is_some() {
+        return false;
+    }
+    let maker = binding.controller();
     let manifest =
         maker.and_then(|maker| view.manifest(Kind::from_name(&maker.kind)?, &maker.name));
     let Some(runnable) = manifest

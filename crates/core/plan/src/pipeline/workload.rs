@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use api_types::{Digests, Problem, RolloutStep, RolloutStrategy, VersionRecord, names, text};
+use api_types::{Digests, Problem, RolloutStep, VersionRecord, names, text};
 use hierarchy::Groups;
 use render::{
     App, Group, Manifest, Rendered, Routing, canary,
@@ -48,8 +48,10 @@ impl Workload<'_> {
     pub fn steps(&self) -> Vec<RolloutStep> {
         let serves = canary::stable(&self.rendered.objects)
             .is_some_and(|workload| workload["kind"] == "Deployment");
-        let strategy = self.app.application.rollout.as_ref().filter(|_| serves);
-        strategy.map(RolloutStrategy::steps).unwrap_or_default()
+        match &self.app.application.rollout {
+            Some(strategy) if serves => strategy.steps(),
+            _ => Vec::new(),
+        }
     }
 
     /// The Job of one of its hooks.

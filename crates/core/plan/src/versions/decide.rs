@@ -194,10 +194,10 @@ pub fn decide(record: &mut VersionRecord, asked: &Asked, seen: &Seen) -> Step {
         _ if is_stable => Fate::Starting,
         _ => fate_at(step, asked, seen, has_passed),
     };
-    version.cause = seen
-        .hook_failure
-        .clone()
-        .filter(|_| version.fate == Fate::HookFailed);
+    version.cause = match version.fate {
+        Fate::HookFailed => seen.hook_failure.clone(),
+        _ => None,
+    };
     step
 }
 

@@ -339,8 +339,10 @@ impl Run<'_> {
 
     /// Writes the files. `checked` is what their dry run gave, in the same order.
     async fn write(&self, checked: &[Told]) -> Result<Vec<Told>> {
-        let change_of =
-            |told: &Told| Changed::new(&told.written).filter(|_| told.outcome != "unchanged");
+        let change_of = |told: &Told| match told.outcome {
+            "unchanged" => None,
+            _ => Changed::new(&told.written),
+        };
         let now = api_types::now().0;
         let mut told = Vec::new();
         for (file, own) in manifests::in_order(self.files).into_iter().zip(checked) {
@@ -357,7 +359,9 @@ impl Run<'_> {
             }
         }
         for Told { written, .. } in &told {
-            if let Some(plane) = self.plane_with(written).filter(|_| self.change.follows()) {
+            if let Some(plane) = self.plane_with(written)
+                && self.change.follows()
+            {
                 plane.catch_up(written).await;
             }
         }
