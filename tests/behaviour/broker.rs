@@ -71,7 +71,7 @@ fn a_caller_needs_a_token_of_the_right_audience_and_the_right_to_connect() {
         granted
             .try_apply(&tests::objects::grant("anyone", true, "[]")[1])
             .unwrap_err(),
-        &["forbidden", "pavane-system:endpoint-controller"],
+        &["may not patch", "pavane-system:endpoint-controller"],
     );
 }
 
