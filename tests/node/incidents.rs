@@ -131,8 +131,8 @@ fn a_version_that_answers_500_at_its_health_path_is_never_ready_and_a_missing_se
     all["items"][2]["spec"]["containers"]["main"]["command"] = answering(200);
     apply(&all, "--timeout=4m").ok();
 
-    all["items"][1]["spec"]["application"]["envFrom"] = yaml("[{secretRef: {name: absent}}]");
-    apply(&all, "--timeout=1h").fails(&["secret \"absent\" not found"]);
+    all["items"][1]["spec"]["application"]["envFrom"] = yaml("[{secretRef: {name: never-made}}]");
+    apply(&all, "--timeout=1h").fails(&["secret \"never-made\" not found"]);
     up.control.try_delete("Component/ailing").unwrap();
 }
 
@@ -150,7 +150,13 @@ fn a_login_runs_a_command_purges_data_and_reads_the_log_of_a_crash() {
             .arg(token),
     )
     .ok();
-    let run = |arguments: &[&str]| Ran::of(pavane(arguments).env("KUBECONFIG", &login));
+    let run = |arguments: &[&str]| {
+        Ran::of(
+            pavane(&["-n", "default"])
+                .args(arguments)
+                .env("KUBECONFIG", &login),
+        )
+    };
     let script =
         "test -e /data/seen && exec httpd -f -p 8080; touch /data/seen; echo last words; exit 1";
     let [component, workload, service] = scripted("keeper", script);

@@ -38,16 +38,11 @@ pub fn gather(
             continue;
         };
         // Another service may call it by name, on a port that the file does not mention.
-        let is_called = services.values().any(|service| {
-            let variables = service["environment"].to_string();
-            [
-                format!("//{name}"),
-                format!("{name}:"),
-                format!("\"{name}\""),
-                format!("={name}\""),
-            ]
-            .iter()
-            .any(|use_of_it| variables.contains(use_of_it))
+        let is_called = services.iter().any(|(other, service)| {
+            let text = service.to_string();
+            let mut words =
+                text.split(|sign: char| !sign.is_alphanumeric() && !"-_".contains(sign));
+            other != name && words.any(|word| word == name)
         });
         let Some(draft) = drafts.remove(name) else {
             continue;
