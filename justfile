@@ -16,7 +16,11 @@ test:
 
 # Run the slow tests: those with Helm, Gitea or PostgreSQL, and those that wait for real crashes or renewals
 partners:
-    cargo test --workspace --test behaviour --test node -- --ignored
+    cargo test --workspace --test behaviour --test node -- --ignored --skip backups::
+
+# Run the slow tests of backups, with PostgreSQL, Valkey and SeaweedFS on real nodes
+backups *names="backups::":
+    cargo test --workspace --test node -- --ignored --test-threads 1 {{ names }}
 
 # Run the example that each task page of the manual opens with, on a real node
 manual:

@@ -20,3 +20,4 @@ dependencies:
   - { name: project-controller, version: 0.1.0, condition: project-controller.enabled }
   - { name: release-controller, version: 0.1.0, condition: release-controller.enabled }
   - { name: resource-controller, version: 0.1.0, condition: resource-controller.enabled }
+  - { name: backup-controller, version: 0.1.0, condition: backup-controller.enabled }

@@ -44,6 +44,62 @@ spec:
           spec:
             description: A cluster that runs components.
             properties:
+              backups:
+                description: Where backups go.
+                properties:
+                  platform:
+                    description: How the organization's own objects are backed up to that bucket.
+                    properties:
+                      enabled:
+                        description: "`false` stops the backups by the schedule and before hooks. Default: true."
+                        type: boolean
+                      keep:
+                        description: The scheduled backups that are kept.
+                        properties:
+                          daily:
+                            description: "The last one of each of this many days. Default: 7."
+                            format: int32
+                            maximum: 200
+                            minimum: 1
+                            type: integer
+                          weekly:
+                            description: "The last one of each of this many weeks. Default: 4."
+                            format: int32
+                            maximum: 100
+                            minimum: 0
+                            type: integer
+                        type: object
+                      schedule:
+                        description: "A cron line of five fields, in UTC. Default: once a night."
+                        type: string
+                    type: object
+                  s3:
+                    description: "A bucket outside the cluster. Default: claims on the plane, which are lost with it."
+                    properties:
+                      bucket:
+                        description: The bucket.
+                        pattern: ^[a-z0-9][a-z0-9.-]{1,61}[a-z0-9]$
+                        type: string
+                      endpoint:
+                        description: The store's address, such as `https://s3.eu-west-1.amazonaws.com`.
+                        pattern: ^https?://[A-Za-z0-9.\[\]:-]+/?$
+                        type: string
+                      prefix:
+                        description: What every key starts with.
+                        pattern: ^([A-Za-z0-9_-][A-Za-z0-9._-]*/?)*$
+                        type: string
+                      secretRef:
+                        description: >-
+                          A Secret in this namespace, of no project, with `AWS_ACCESS_KEY_ID` and
+                          `AWS_SECRET_ACCESS_KEY`.
+                        pattern: ^[a-z0-9][a-z0-9.-]*$
+                        type: string
+                    required:
+                    - endpoint
+                    - bucket
+                    - secretRef
+                    type: object
+                type: object
               gateway:
                 description: The gateways that routes attach to.
                 properties:

@@ -1554,6 +1554,32 @@ spec:
                         items:
                           description: A disk of the component's own.
                           properties:
+                            backup:
+                              description: "How it is backed up. Default: as its Environment says."
+                              properties:
+                                enabled:
+                                  description: "`false` stops the backups by the schedule and before hooks. Default: true."
+                                  type: boolean
+                                keep:
+                                  description: The scheduled backups that are kept.
+                                  properties:
+                                    daily:
+                                      description: "The last one of each of this many days. Default: 7."
+                                      format: int32
+                                      maximum: 200
+                                      minimum: 1
+                                      type: integer
+                                    weekly:
+                                      description: "The last one of each of this many weeks. Default: 4."
+                                      format: int32
+                                      maximum: 100
+                                      minimum: 0
+                                      type: integer
+                                  type: object
+                                schedule:
+                                  description: "A cron line of five fields, in UTC. Default: once a night."
+                                  type: string
+                              type: object
                             deletionPolicy:
                               description: "`Delete` lets the data go with the volume. Default: `Retain`."
                               enum:

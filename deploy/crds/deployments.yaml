@@ -1560,6 +1560,32 @@ spec:
                         items:
                           description: A disk of the component's own.
                           properties:
+                            backup:
+                              description: "How it is backed up. Default: as its Environment says."
+                              properties:
+                                enabled:
+                                  description: "`false` stops the backups by the schedule and before hooks. Default: true."
+                                  type: boolean
+                                keep:
+                                  description: The scheduled backups that are kept.
+                                  properties:
+                                    daily:
+                                      description: "The last one of each of this many days. Default: 7."
+                                      format: int32
+                                      maximum: 200
+                                      minimum: 1
+                                      type: integer
+                                    weekly:
+                                      description: "The last one of each of this many weeks. Default: 4."
+                                      format: int32
+                                      maximum: 100
+                                      minimum: 0
+                                      type: integer
+                                  type: object
+                                schedule:
+                                  description: "A cron line of five fields, in UTC. Default: once a night."
+                                  type: string
+                              type: object
                             deletionPolicy:
                               description: "`Delete` lets the data go with the volume. Default: `Retain`."
                               enum:
@@ -1894,6 +1920,13 @@ spec:
                 description: The generation of the last rollback that has been entered.
                 format: int64
                 type: integer
+              lost:
+                description: >-
+                  The claims and passwords that somebody else deleted, and that no restore has
+                  mended.
+                items:
+                  type: string
+                type: array
               observedGeneration:
                 description: The generation that this status speaks of.
                 format: int64
@@ -1940,6 +1973,12 @@ spec:
                             - reason
                             - message
                             type: object
+                          content:
+                            description: "What tells whether it has changed since: the digest of what was applied, or a Secret's resource version."
+                            type: string
+                          dataId:
+                            description: "For a claim that has taken another's place: what tells its data from other data."
+                            type: string
                           digests:
                             additionalProperties:
                               type: string
@@ -2110,6 +2149,12 @@ spec:
                       - reason
                       - message
                       type: object
+                    content:
+                      description: "What tells whether it has changed since: the digest of what was applied, or a Secret's resource version."
+                      type: string
+                    dataId:
+                      description: "For a claim that has taken another's place: what tells its data from other data."
+                      type: string
                     digests:
                       additionalProperties:
                         type: string

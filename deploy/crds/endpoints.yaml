@@ -1014,6 +1014,13 @@ spec:
                 description: The generation of the last rollback that has been entered.
                 format: int64
                 type: integer
+              lost:
+                description: >-
+                  The claims and passwords that somebody else deleted, and that no restore has
+                  mended.
+                items:
+                  type: string
+                type: array
               observedGeneration:
                 description: The generation that this status speaks of.
                 format: int64
@@ -1060,6 +1067,12 @@ spec:
                             - reason
                             - message
                             type: object
+                          content:
+                            description: "What tells whether it has changed since: the digest of what was applied, or a Secret's resource version."
+                            type: string
+                          dataId:
+                            description: "For a claim that has taken another's place: what tells its data from other data."
+                            type: string
                           digests:
                             additionalProperties:
                               type: string
@@ -1230,6 +1243,12 @@ spec:
                       - reason
                       - message
                       type: object
+                    content:
+                      description: "What tells whether it has changed since: the digest of what was applied, or a Secret's resource version."
+                      type: string
+                    dataId:
+                      description: "For a claim that has taken another's place: what tells its data from other data."
+                      type: string
                     digests:
                       additionalProperties:
                         type: string

@@ -131,6 +131,13 @@ spec:
               lastHandledReconcileAt:
                 description: The last value of `pavane.dev/reconcile-at` that was acted on.
                 type: string
+              lost:
+                description: >-
+                  The claims and passwords that somebody else deleted, and that no restore has
+                  mended.
+                items:
+                  type: string
+                type: array
               observedGeneration:
                 description: The generation that this status speaks of.
                 format: int64
@@ -177,6 +184,12 @@ spec:
                             - reason
                             - message
                             type: object
+                          content:
+                            description: "What tells whether it has changed since: the digest of what was applied, or a Secret's resource version."
+                            type: string
+                          dataId:
+                            description: "For a claim that has taken another's place: what tells its data from other data."
+                            type: string
                           digests:
                             additionalProperties:
                               type: string
@@ -325,6 +338,12 @@ spec:
                       - reason
                       - message
                       type: object
+                    content:
+                      description: "What tells whether it has changed since: the digest of what was applied, or a Secret's resource version."
+                      type: string
+                    dataId:
+                      description: "For a claim that has taken another's place: what tells its data from other data."
+                      type: string
                     digests:
                       additionalProperties:
                         type: string

@@ -36,6 +36,34 @@ spec:
               A kind of thing that components depend on, such as a database. `${…}` in its
               text is CEL.
             properties:
+              backup:
+                description: How an instance is backed up and restored. Without it, it is not.
+                properties:
+                  dump:
+                    description: >-
+                      Writes the data to standard output. With `STOPPED=true` no server runs, and the
+                      claim is mounted.
+                    items:
+                      type: string
+                    type: array
+                  endsWith:
+                    description: >-
+                      Text within the last 1,024 bytes of every whole dump. One without it does not
+                      count.
+                    type: string
+                  load:
+                    description: >-
+                      Reads a dump from standard input into the empty claim that is mounted, and
+                      fails unless it can be served.
+                    items:
+                      type: string
+                    type: array
+                  upgradeOn:
+                    description: The parameters whose change needs a dump and a load, as a major version does.
+                    items:
+                      type: string
+                    type: array
+                type: object
               client:
                 description: The command that `pavane connect` runs in an instance's pod.
                 items:

@@ -48,6 +48,32 @@ spec:
               Something that a project's components depend on. Each environment gets an
               instance when one of them connects.
             properties:
+              backup:
+                description: "How its instances are backed up. Default: as each one's Environment says."
+                properties:
+                  enabled:
+                    description: "`false` stops the backups by the schedule and before hooks. Default: true."
+                    type: boolean
+                  keep:
+                    description: The scheduled backups that are kept.
+                    properties:
+                      daily:
+                        description: "The last one of each of this many days. Default: 7."
+                        format: int32
+                        maximum: 200
+                        minimum: 1
+                        type: integer
+                      weekly:
+                        description: "The last one of each of this many weeks. Default: 4."
+                        format: int32
+                        maximum: 100
+                        minimum: 0
+                        type: integer
+                    type: object
+                  schedule:
+                    description: "A cron line of five fields, in UTC. Default: once a night."
+                    type: string
+                type: object
               className:
                 description: The ResourceClass. It can't be changed.
                 minLength: 1

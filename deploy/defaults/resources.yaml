@@ -1,4 +1,4 @@
-# One server with one disk for each environment: no replica, no failover and no backup.
+# One server with one disk for each environment: no replica and no failover.
 apiVersion: v1
 kind: List
 items:
@@ -7,7 +7,7 @@ items:
     metadata: { name: postgres }
     spec:
       parameters:
-        version: { type: integer, enum: [16, 17, 18], default: 17, description: It can't read the data of another. }
+        version: { type: integer, enum: [16, 17, 18], default: 17, description: A change dumps the data and loads it. }
         size: &size { type: string, pattern: "^[1-9][0-9]*(Mi|Gi|Ti)$", default: 1Gi }
         memory: &memory { type: string, pattern: "^[1-9][0-9]*(Mi|Gi)$", default: 512Mi }
       passwords: [password]
@@ -19,6 +19,50 @@ items:
         password: &password { secretRef: { name: "${instance.secret}", key: password } }
         url: { value: "postgresql://app:{{ .password }}@{{ .host }}:5432/app" }
       client: [sh, -c, 'PGPASSWORD="$PASSWORD" exec psql -h /tmp -U app -d app "$@"', psql]
+      backup:
+        upgradeOn: [version]
+        endsWith: "-- PostgreSQL database dump complete"
+        dump:
+          - sh
+          - -ec
+          - |
+            export PGHOST=${instance.name} PGUSER=app PGDATABASE=app PGPASSWORD="$PASSWORD" PGCONNECT_TIMEOUT=30
+            if [ "$STOPPED" = true ]; then
+              # It asks for no password, which may be what was lost, and nothing else can reach it.
+              echo 'local all all trust' >/tmp/hba
+              chmod 700 /data/postgres
+              rm -f /data/postgres/postmaster.pid
+              pg_ctl -D /data/postgres -s -t 3600 -o "-h '' -k /tmp -c hba_file=/tmp/hba" start >&2
+              trap 'pg_ctl -D /data/postgres -s -t 3600 stop >&2' EXIT
+              PGHOST=/tmp
+            fi
+            # The user app may have made further roles and databases.
+            others=$(psql -XAtc "SELECT count(*) FROM pg_roles WHERE rolname !~ '^pg_' AND rolname <> 'app'")
+            if [ "$others" != 0 ]; then
+              pg_dumpall --roles-only -l app >/tmp/roles
+              grep -Ev '^(CREATE|ALTER) ROLE app( WITH |;)' /tmp/roles
+            fi
+            pg_dump
+            psql -XAtc "SELECT datname FROM pg_database WHERE datallowconn AND datname NOT IN ('app', 'postgres', 'template1')" >/tmp/others
+            while IFS= read -r PGDATABASE; do pg_dump --create; done </tmp/others
+        load:
+          - sh
+          - -ec
+          - |
+            export PGHOST=/tmp PGUSER=app PGPASSWORD="$PASSWORD"
+            rm -rf /data/new /data/postgres
+            printf %s "$PASSWORD" >/tmp/password
+            initdb -D /data/new -U app -A scram-sha-256 -E UTF8 --pwfile /tmp/password --no-sync >/dev/null
+            echo 'host all all all scram-sha-256' >>/data/new/pg_hba.conf
+            quick="-c fsync=off -c full_page_writes=off -c wal_level=minimal -c max_wal_senders=0 -c max_wal_size=128MB"
+            pg_ctl -D /data/new -s -l /tmp/log -o "-h '' -k /tmp $quick" start </dev/null
+            psql -Xq -d postgres -c 'CREATE DATABASE app'
+            psql -Xq -d app -v ON_ERROR_STOP=1 -v VERBOSITY=terse >/dev/null
+            psql -Xq -d app -c ANALYZE
+            pg_ctl -D /data/new -s -t 3600 stop
+            initdb -D /data/new --sync-only >/dev/null
+            mv /data/new /data/postgres
+            sync /data
       templates:
         - &claim
           id: data
@@ -90,6 +134,35 @@ items:
         password: *password
         url: { value: "redis://default:{{ .password }}@{{ .host }}:6379" }
       client: [sh, -c, 'REDISCLI_AUTH="$PASSWORD" exec valkey-cli "$@"', valkey-cli]
+      backup:
+        upgradeOn: [version]
+        dump:
+          - sh
+          - -ec
+          - |
+            if [ "$STOPPED" != true ]; then
+              REDISCLI_AUTH="$PASSWORD" exec valkey-cli -h ${instance.name} --rdb -
+            fi
+            valkey-server --dir /data --appendonly yes --port 0 --unixsocket /tmp/socket --repl-diskless-sync-delay 0 >&2 &
+            until [ "$(valkey-cli -s /tmp/socket PING 2>&1)" = PONG ]; do kill -0 $!; sleep 1; done
+            valkey-cli -s /tmp/socket --rdb -
+            valkey-cli -s /tmp/socket SHUTDOWN NOSAVE >&2
+        load:
+          - sh
+          - -ec
+          - |
+            rm -rf /data/appendonlydir
+            cat >/data/dump.rdb
+            valkey-server --dir /data --save '' --port 0 --unixsocket /tmp/socket >&2 &
+            ask() { valkey-cli -s /tmp/socket "$@" 2>&1; }
+            until [ "$(ask PING)" = PONG ]; do kill -0 $!; sleep 1; done
+            # The server reads only its append-only files, which this writes.
+            test "$(ask CONFIG SET appendonly yes)" = OK
+            until [ "$(ask INFO persistence | grep -cE '^aof_rewrite_(in_progress|scheduled):0')" = 2 ]; do kill -0 $!; sleep 1; done
+            ask INFO persistence | grep -q '^aof_last_bgrewrite_status:ok'
+            ask SHUTDOWN NOSAVE
+            wait $!
+            rm /data/dump.rdb
       templates:
         - *claim
         - id: service

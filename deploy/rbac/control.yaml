@@ -61,6 +61,9 @@ deployment-controller:
   - { apiGroups: [openchoreo.dev], resources: [deployments, deployments/status], verbs: [list, watch, patch] }
   - { apiGroups: [openchoreo.dev], resources: [endpoints], verbs: [list, watch, create, patch, delete] }
   - { apiGroups: [pavane.dev], resources: [rollouts], verbs: [list, watch, create, patch, delete] }
+  # For the backups that a hook waits for.
+  - &schedules { apiGroups: [pavane.dev], resources: [backupschedules], verbs: [list, watch] }
+  - &backups { apiGroups: [pavane.dev], resources: [backups], verbs: [list, watch, create] }
   # To write `Public` into what an earlier format published by default.
   - { apiGroups: [openchoreo.dev], resources: [deploymenttracks, deployableartifacts], verbs: [patch] }
 
@@ -76,6 +79,8 @@ release-controller:
   - *planes
   - *events
   - { apiGroups: [openchoreo.dev], resources: [releases, releases/status], verbs: [list, watch, patch] }
+  - *schedules
+  - *backups
 
 resource-controller:
   - apiGroups: [openchoreo.dev]
@@ -88,6 +93,20 @@ resource-controller:
   - *events
   - { apiGroups: [pavane.dev], resources: [resources, resources/status], verbs: [patch] }
   - { apiGroups: [openchoreo.dev], resources: [releases], verbs: [list, watch, create, patch] }
+  - { apiGroups: [pavane.dev], resources: [restores], verbs: [list, watch, create] }
+
+backup-controller:
+  - *read
+  - *planes
+  - *events
+  - { apiGroups: [pavane.dev], resources: [backupschedules, backups], verbs: [create, patch, delete] }
+  - { apiGroups: [pavane.dev], resources: [restores, backupschedules/status, backups/status, restores/status], verbs: [patch] }
+  # For the key of the backups, and a bucket's credential.
+  - { apiGroups: [""], resources: [secrets], verbs: [get, create] }
+  # For the backups of the platform.
+  - { apiGroups: [""], resources: [namespaces, secrets, podtemplates], verbs: [list] }
+  - { apiGroups: [apps], resources: [controllerrevisions], verbs: [list] }
+  - { apiGroups: [rbac.authorization.k8s.io], resources: [roles, rolebindings], verbs: [list] }
 
 delivery-controller:
   - *read
@@ -127,7 +146,7 @@ project-controller:
       [projects, environments, dataplanes, buildplanes, components, servicebindings, webapplicationbindings,
        scheduledtaskbindings, deployments, endpoints, releases, builds]
     verbs: [delete]
-  - { apiGroups: [pavane.dev], resources: [resources, promotions], verbs: [delete] }
+  - { apiGroups: [pavane.dev], resources: [resources, promotions, backups, restores], verbs: [delete] }
   # To note who has been told of a request for approval.
   - { apiGroups: [pavane.dev], resources: [promotions], verbs: [patch] }
 

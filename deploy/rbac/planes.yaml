@@ -69,6 +69,18 @@ build-controller:
   - { apiGroups: [tekton.dev], resources: [pipelineruns], verbs: *manage }
   - { apiGroups: [tekton.dev], resources: [taskruns], verbs: [get] }
 
+backup-controller:
+  - *definitions
+  - *namespaces
+  - { apiGroups: [""], resources: [secrets, services, persistentvolumeclaims], verbs: *manage }
+  - { apiGroups: [batch], resources: [jobs], verbs: *manage }
+  - { apiGroups: [""], resources: [pods/log], verbs: [get] }
+  - { apiGroups: [""], resources: [events], verbs: [get, list, watch] }
+  # For a restore, which locks a claim, stops its pods and gives it another volume.
+  - { apiGroups: [""], resources: [configmaps], verbs: [get, create, delete] }
+  - { apiGroups: [""], resources: [pods], verbs: [get, list, watch, delete] }
+  - { apiGroups: [""], resources: [persistentvolumes], verbs: [get, patch] }
+
 # It checks the user's `access` itself, and only then uses these.
 api-server:
   - { apiGroups: [""], resources: [pods, pods/log], verbs: [get, list] }

@@ -47,8 +47,8 @@ items:
       - *revisions
       - { apiGroups: [openchoreo.dev], resources: *of-projects, verbs: &write [create, update, patch, delete, deletecollection] }
       - { apiGroups: [pavane.dev], resources: [componentsettings, resources], verbs: *write }
-      # Promotions are the audit trail, so they delete none.
-      - { apiGroups: [pavane.dev], resources: [promotions], verbs: [create] }
+      # These are the audit trail, so they delete none.
+      - { apiGroups: [pavane.dev], resources: [promotions, backups, restores], verbs: [create] }
       - { apiGroups: [pavane.dev], resources: [promotions, rollouts], verbs: [update, patch] }
       # Whoever may patch a Secret can read it, so a project's `access` gives the other verbs by name, and not on production's.
       - { apiGroups: [""], resources: [secrets], verbs: [create] }

@@ -7,6 +7,7 @@ mod admission;
 mod agents;
 mod apply;
 mod approval;
+mod backups;
 mod bindings;
 mod broker;
 mod builds;

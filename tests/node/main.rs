@@ -3,6 +3,7 @@
 #![allow(clippy::too_many_lines, reason = "a scenario reads best in one piece")]
 
 mod agents;
+mod backups;
 mod builds;
 mod canaries;
 mod causes;

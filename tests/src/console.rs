@@ -63,7 +63,7 @@ impl Console {
         }
     }
 
-    fn with_bearer(&self, method: &str, path: &str, body: &str) -> Response<ureq::Body> {
+    pub fn with_bearer(&self, method: &str, path: &str, body: &str) -> Response<ureq::Body> {
         self.send(
             method,
             path,

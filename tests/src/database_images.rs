@@ -8,8 +8,8 @@ use sandbox::{
 };
 
 /// A shell, these programs of one package, and the user whom the classes run as.
-fn with_programs(names: &[&str], add: impl FnOnce(&mut Layer, &Path)) -> Image {
-    let first = find(names[0]).unwrap().canonicalize().unwrap();
+fn with_programs(first: &str, names: &[&str], add: impl FnOnce(&mut Layer, &Path)) -> Image {
+    let first = find(first).unwrap().canonicalize().unwrap();
     let mut layer = Layer::default();
     for name in names {
         layer
@@ -30,8 +30,21 @@ fn with_programs(names: &[&str], add: impl FnOnce(&mut Layer, &Path)) -> Image {
 }
 
 pub fn postgres() -> Image {
+    postgres_of(17)
+}
+
+pub fn postgres_of(version: u8) -> Image {
     let mut image = with_programs(
-        &["postgres", "initdb", "psql", "pg_isready"],
+        &format!("postgresql={version}/postgres"),
+        &[
+            "postgres",
+            "initdb",
+            "psql",
+            "pg_isready",
+            "pg_ctl",
+            "pg_dump",
+            "pg_dumpall",
+        ],
         |layer, prefix| {
             // The programs look for these where they were installed.
             let folders = [
@@ -60,5 +73,5 @@ pub fn postgres() -> Image {
 }
 
 pub fn valkey() -> Image {
-    with_programs(&["valkey-server", "valkey-cli"], |_, _| ())
+    with_programs("valkey-server", &["valkey-server", "valkey-cli"], |_, _| ())
 }

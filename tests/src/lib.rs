@@ -8,7 +8,9 @@
 
 mod agent;
 mod balancer;
+pub mod bank;
 pub mod browser;
+pub mod bucket;
 pub mod chaos;
 mod console;
 pub mod database_images;
@@ -18,6 +20,7 @@ pub mod gitea;
 mod issuer;
 mod lab;
 mod load;
+pub mod lost_control_plane;
 pub mod manual;
 mod mcp;
 pub mod neighbours;

@@ -2,7 +2,8 @@
 
 use tests::{manual::follow, repository, up::Up};
 
-const PAGES: [&str; 17] = [
+const PAGES: [&str; 18] = [
+    "restoring-the-platform",
     "operating",
     "binding-flow",
     "track-flow",

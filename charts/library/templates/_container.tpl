@@ -32,6 +32,7 @@
 {{- if eq .name "build-controller" }}
   {{- $_ := set $flags "step-image" (printf "%s/build-steps:%s" .Values.image.registry (.Values.image.tag | default .Chart.AppVersion)) -}}
 {{- end }}
+{{- if eq .Chart.Name "backup-controller" }}{{ $_ := set $flags "step-image" .image }}{{ end }}
 {{- if and (eq .name "admission") (not .Values.tls.certManager.enabled) }}
   {{- $_ := set $flags "host" (printf "admission.%s.svc" .Release.Namespace) -}}
 {{- else if .serves }}

@@ -23,7 +23,7 @@
 {{- $_ := set . "labels" (dict "app.kubernetes.io/name" .name "app.kubernetes.io/part-of" "pavane") -}}
 {{- $_ := set . "image" (printf "%s/%s:%s" .Values.image.registry .Chart.Name (.Values.image.tag | default .Chart.AppVersion)) -}}
 {{- /* Each controller's port for probes and metrics, in the pod that they share. */ -}}
-{{- $ports := dict "build-controller" 8101 "component-controller" 8102 "delivery-controller" 8103 "deployment-controller" 8104 "deploymenttrack-controller" 8105 "endpoint-controller" 8106 "environment-controller" 8107 "project-controller" 8108 "release-controller" 8109 "resource-controller" 8110 -}}
+{{- $ports := dict "build-controller" 8101 "component-controller" 8102 "delivery-controller" 8103 "deployment-controller" 8104 "deploymenttrack-controller" 8105 "endpoint-controller" 8106 "environment-controller" 8107 "project-controller" 8108 "release-controller" 8109 "resource-controller" 8110 "backup-controller" 8111 -}}
 {{- $_ := set . "sharesPod" (and (dig "onePod" "enabled" false (.Values.global | default dict)) (hasKey $ports .name)) -}}
 {{- $_ := set . "adminPort" (ternary (get $ports .name) 8080 .sharesPod) -}}
 {{- $_ := set . "podLabels" (ternary (include "pavane.sharedPodLabels" . | fromJson) .labels .sharesPod) -}}

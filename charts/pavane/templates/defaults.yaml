@@ -13,7 +13,12 @@
 {{- /* Isolation would lock out whoever works there by a role of their own. */}}
 {{- with lookup .apiVersion .kind "" .metadata.name }}{{ $_ := set $document "spec" (dig "spec" dict .) }}{{ end }}
 {{- else if hasSuffix "Class" .kind }}
-{{- $_ := set . "spec" (dig "spec" .spec (lookup .apiVersion .kind "default" .metadata.name)) }}
+{{- $stored := dig "spec" .spec (lookup .apiVersion .kind "default" .metadata.name) }}
+{{- /* How to back up changes no pod, and fits a class whose objects are still those that we ship. */}}
+{{- if and .spec.backup (not $stored.backup) (eq (toJson $stored.templates) (toJson .spec.templates)) }}
+{{- $_ := set $stored "backup" .spec.backup }}
+{{- end }}
+{{- $_ := set . "spec" $stored }}
 {{- end }}
 ---
 {{ toYaml . }}

@@ -18,7 +18,7 @@ struct Args {
     /// The operations in each of those
     #[arg(long, default_value_t = 6)]
     operations: usize,
-    /// Leave out the outage of the control plane, which needs a real node
+    /// Leave out the outage of the control plane and the faults during backups, which need a real node
     #[arg(long)]
     no_outage: bool,
 }
@@ -55,5 +55,7 @@ fn main() {
     if !args.no_outage && tests::up::can_run() {
         tests::chaos::outage();
         println!("no request failed while the control plane was stopped");
+        let kills = tests::chaos::data();
+        println!("no row was lost by {kills} kills during a backup, a restore and an upgrade");
     }
 }

@@ -1,5 +1,6 @@
 //! The fault run. A seed fixes the changes and the faults, though not how they interleave with the services' work.
 
+mod data;
 mod outage;
 mod production;
 pub mod sequences;
@@ -7,6 +8,7 @@ mod shop;
 
 use std::{collections::BTreeMap, io::Write, os::unix::net::UnixStream, time::Duration};
 
+pub use data::data;
 use fastrand::Rng;
 use indicatif::ProgressBar;
 pub use outage::outage;

@@ -73,6 +73,7 @@ fn own_columns(kind: Kind) -> &'static [(&'static str, &'static str)] {
     use Kind::*;
     const IMAGE: (&str, &str) = ("Image", ".status.image");
     const ADDRESS: (&str, &str) = ("Address", ".status.address");
+    const DATA: (&str, &str) = ("Data", ".spec.data");
     const ENVIRONMENT: (&str, &str) = ("Environment", ".spec.environment");
     match kind {
         DataPlane | BuildPlane => &[("Version", ".status.version")],
@@ -115,6 +116,9 @@ fn own_columns(kind: Kind) -> &'static [(&'static str, &'static str)] {
             ("Candidate", ".spec.candidate.image"),
         ],
         Trigger => &[("Commit", ".status.started")],
+        BackupSchedule => &[ENVIRONMENT, DATA, ("Last", ".status.lastSuccess")],
+        Backup => &[ENVIRONMENT, DATA, ("Cause", ".spec.cause")],
+        Restore => &[ENVIRONMENT, DATA, ("Step", ".status.step")],
         Preview => &[ADDRESS],
         Build => &[("Image", ".status.imageStatus.image")],
         GitCommitRequest => &[

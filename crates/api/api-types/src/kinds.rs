@@ -53,6 +53,9 @@ macro_rules! with_kinds {
         DeployableArtifact: "deployableartifacts" [], Namespaced, DeployableArtifactSpec, ArtifactDetails;
         Deployment: "deployments" [], Namespaced, DeploymentSpec, Deployed;
         Endpoint: "endpoints" [], Namespaced, EndpointSpec, Deployed;
+        BackupSchedule: "backupschedules" [], Namespaced, BackupScheduleSpec, BackupScheduleDetails;
+        Backup: "backups" [], Namespaced, BackupSpec, Transferred;
+        Restore: "restores" [], Namespaced, RestoreSpec, RestoreDetails;
     } };
 }
 pub(crate) use with_kinds;
@@ -138,6 +141,9 @@ impl Kind {
                 | AnalysisRun
                 | Trigger
                 | Preview
+                | BackupSchedule
+                | Backup
+                | Restore
         )
     }
 
@@ -212,6 +218,7 @@ impl Kind {
             Kind::Release | Kind::DataPlane => "dataplane-cleanup",
             Kind::BuildPlane => "buildplane-cleanup",
             Kind::Build => "build-cleanup",
+            Kind::Backup | Kind::Restore => "backup-cleanup",
             Kind::Resource => "resource-in-use",
             Kind::Environment => "environment-cleanup",
             _ => return None,

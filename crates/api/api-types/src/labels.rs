@@ -58,6 +58,22 @@ pub const ONCE: &str = "pavane.dev/once";
 pub const GENERATED_KEYS: &str = "pavane.dev/generated-keys";
 /// A label on kept data: the Resource or component that it is of. Its namespace is not deleted while it is there.
 pub const DATA_OF: &str = "pavane.dev/data-of";
+/// On a claim that a Restore deletes: its volume moves to another claim, so nothing is lost.
+pub const MOVING: &str = "pavane.dev/moving";
+/// On a claim that a Restore made: what tells its data from other data.
+pub const DATA_ID: &str = "pavane.dev/data-id";
+/// On a claim that a Restore has loaded: that Restore.
+pub const RESTORED_BY: &str = "pavane.dev/restored-by";
+/// On a Resource's Release: the values, as JSON, of the class's `upgradeOn` parameters that its data was written with.
+pub const DATA_FORMAT: &str = "pavane.dev/data-format";
+/// A label on the pods of a Backup or a Restore: the name of their Job.
+pub const TRANSFER: &str = "pavane.dev/transfer";
+/// On an object from a backup of the platform: no controller acts on it until `pavane restore resume`.
+pub const HELD: &str = "pavane.dev/held";
+/// On an object from a backup of the platform: the UID that it first had.
+pub const FIRST_UID: &str = "pavane.dev/first-uid";
+/// On an object from a backup of the platform: when it was first created.
+pub const FIRST_CREATED: &str = "pavane.dev/first-created";
 /// On a wanted object: CEL that says when it is healthy.
 pub const READY_WHEN: &str = "pavane.dev/ready-when";
 /// On a wanted object: CEL that says when it has failed.

@@ -51,7 +51,7 @@ pub use fields::Fields;
 pub use json::{Json, items, merge_patch, text};
 pub use kinds::*;
 pub use name::{Name, version_of};
-pub use object::{Object, Spec, decode};
+pub use object::{Object, Spec, decode, first_created, first_uid};
 pub use problem::{Problem, Remedy};
 pub use reason::{Class, Reason};
 pub use secret_change::SecretChange;

@@ -72,6 +72,16 @@ pub fn build_namespace(organization: &str) -> String {
     as_dns_label(&format!("openchoreo-ci-{organization}"))
 }
 
+/// An organization's namespace for backups on a data plane. No project has a pod or a right there.
+pub fn backup_namespace(organization: &str) -> String {
+    as_dns_label(&format!("pavane-backups-{organization}"))
+}
+
+/// The ConfigMap that stands beside a claim while a Restore changes its volume. Nothing else makes the claim then.
+pub fn claim_lock(claim: &str) -> String {
+    name(&[claim, "restoring"])
+}
+
 /// The copy of a project's Secret whose values are percent-encoded.
 pub fn percent_encoded_secret(secret: &str) -> String {
     name(&[secret, "percent-encoded"])

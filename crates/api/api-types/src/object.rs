@@ -2,7 +2,7 @@
 
 use std::{borrow::Cow, fmt::Debug};
 
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ObjectMeta, OwnerReference};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ObjectMeta, OwnerReference, Time};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize, de::DeserializeOwned, ser::SerializeMap};
 
@@ -210,6 +210,21 @@ impl<S: Spec> kube_core::Resource for Object<S> {
     fn meta_mut(&mut self) -> &mut ObjectMeta {
         &mut self.metadata
     }
+}
+
+/// The UID that an object had before any restore of the platform. Generated names and salts go by it.
+pub fn first_uid(metadata: &ObjectMeta) -> &str {
+    crate::labels::get(&metadata.annotations, crate::labels::FIRST_UID)
+        .or(metadata.uid.as_deref())
+        .unwrap_or_default()
+}
+
+/// When an object was created, before any restore of the platform.
+pub fn first_created(metadata: &ObjectMeta) -> Option<Time> {
+    crate::labels::get(&metadata.annotations, crate::labels::FIRST_CREATED)
+        .and_then(|time| time.parse().ok())
+        .map(Time)
+        .or(metadata.creation_timestamp.clone())
 }
 
 /// Reads a typed value. The error starts with the path of the field at fault.

@@ -65,6 +65,12 @@ macro_rules! reasons {
 
 reasons! {
     Success {
+        /// The last backup has succeeded, or the first is not yet due.
+        BackupsOnSchedule,
+        /// The dump is whole in the store.
+        BackupSucceeded,
+        /// The data is restored, upgraded or downloaded.
+        RestoreSucceeded,
         /// Every object is applied and healthy.
         ResourcesActive,
         /// A task whose run had failed has succeeded since, or is switched off.
@@ -123,6 +129,12 @@ reasons! {
         SecretChanged,
     }
     Progress {
+        /// A backup runs, or waits for its turn.
+        BackupInProgress,
+        /// A restore runs, or waits for its turn.
+        RestoreInProgress,
+        /// A Resource's data is being loaded into a new version.
+        UpgradeInProgress,
         /// The objects are on their way to being healthy.
         ResourceHealthProgressing,
         /// The same, on a Deployment.
@@ -163,6 +175,10 @@ reasons! {
         NamespaceFinalizing,
     }
     Rest {
+        /// `backup.enabled` is false.
+        BackupsDisabled,
+        /// It came from a backup of the platform, and waits for `pavane restore resume`.
+        Held,
         /// `releaseState` is `Suspend`.
         ResourcesSuspended,
         /// `releaseState` is `Undeploy`.
@@ -265,8 +281,16 @@ reasons! {
         ClaimLeftBehind,
         /// An event: a claim that was dropped is deleted with its data.
         ClaimDeleted,
-        /// A claim that somebody else deleted was made again, empty.
+        /// A claim or a password that somebody else deleted was made anew. `pavane backup restore` mends it.
         DataLost,
+        /// A backup failed, and does not count.
+        BackupFailed,
+        /// A scheduled backup has been due for six hours, and none has succeeded.
+        BackupOverdue,
+        /// A restore failed. The data is as it was.
+        RestoreFailed,
+        /// The data could not be loaded into the new version. The old one serves.
+        UpgradeFailed,
         /// An event: an edit or a deletion on the plane was undone.
         DriftRepaired,
         /// A Release's objects can't be removed.

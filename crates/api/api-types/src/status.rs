@@ -87,6 +87,8 @@ model! {
         pub last_handled_reconcile_at: Option<String>,
         /// The hosts and paths that it wants, and that another owner has.
         pub taken_addresses: Vec<String>,
+        /// The claims and passwords that somebody else deleted, and that no restore has mended.
+        pub lost: Vec<String>,
     }
 
     /// The objects on one plane.
@@ -137,6 +139,10 @@ model! {
         pub uid: Option<String>,
         /// A hash of the fields that the last apply gave us. It changes when someone else edits one of them.
         pub fingerprint: Option<String>,
+        /// What tells whether it has changed since: the digest of what was applied, or a Secret's resource version.
+        pub content: Option<String>,
+        /// For a claim that has taken another's place: what tells its data from other data.
+        pub data_id: Option<String>,
         /// Whether every attempt to create it was refused.
         pub absent: bool,
         /// A hash of the content with which it ran to its end. It is not made again until that changes.

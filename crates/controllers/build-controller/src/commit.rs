@@ -84,7 +84,10 @@ impl Commits {
         )
         .await?;
         // The trailer finds a commit that was pushed just before a crash.
-        let trailer = format!("Pavane-Request: {}", request.uid());
+        let trailer = format!(
+            "Pavane-Request: {}",
+            api_types::first_uid(&request.metadata)
+        );
         let mut lost = None;
         for _ in 0..PUSHES {
             let tip = repository.fetch().await?;

@@ -98,7 +98,7 @@ fn entry(cx: &Cx<BuildSpec>) -> Result<String, Problem> {
     all.sort_by_key(|found| {
         (
             found.annotation(labels::BUILD_ORDER).is_none(),
-            found.metadata.creation_timestamp.clone(),
+            api_types::first_created(&found.metadata),
         )
     });
     let unpromoted = all

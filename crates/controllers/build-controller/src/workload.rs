@@ -172,7 +172,7 @@ async fn commit(
     superseded: bool,
 ) -> Result<String, Problem> {
     let owner = &build.spec.owner;
-    let name = names::name(&[build.name(), build.uid()]);
+    let name = names::name(&[build.name(), api_types::first_uid(&build.metadata)]);
     let request = cx.summary(Kind::GitCommitRequest, &name);
     if let Some(sha) = cx
         .get::<GitCommitRequestSpec>(&name)

@@ -89,8 +89,11 @@ impl Deployments {
     async fn sync(
         &self,
         cx: &mut Cx<DeploymentSpec>,
-        desired_state: DesiredState,
+        mut desired_state: DesiredState,
     ) -> Result<(), Problem> {
+        self.engine
+            .back_up_before_hooks(cx, &mut desired_state)
+            .await?;
         let claim = (PROFILE.claim)(&plan::identity_labels(cx, &cx.summary));
         self.engine
             .sync(

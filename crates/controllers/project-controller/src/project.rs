@@ -139,6 +139,7 @@ impl Projects {
             project: cx.summary.logical_name.clone(),
             environment: None,
             uid: String::new(),
+            first_uid: String::new(),
             version: String::new(),
             r#type: Some(RegistrySecrets::TYPE.into()),
             data: [(RegistrySecrets::KEY.into(), self.registries.get(cx, name)?)].into(),

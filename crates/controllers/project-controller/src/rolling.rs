@@ -57,7 +57,7 @@ impl SecretCopy {
             namespace: namespace.into(),
             name: secret.name.clone(),
             data: secret.data.clone(),
-            token: names::digest(&json!([secret.uid, secret.data]).to_string(), 16),
+            token: names::digest(&json!([secret.first_uid, secret.data]).to_string(), 16),
             is_new: !records.any(|record| is_of(record, namespace, &secret.name)),
         }
     }

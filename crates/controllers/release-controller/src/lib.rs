@@ -70,7 +70,10 @@ impl Reconciler for Releases {
         cx: &mut Cx<ReleaseSpec>,
         release: &Release,
     ) -> Result<Ready, Problem> {
-        let desired_states = vec![self.planner.desired_state(cx, release)?];
+        let mut desired_state = self.planner.desired_state(cx, release)?;
+        self.engine
+            .back_up_before_hooks(cx, &mut desired_state)
+            .await?;
         let others = Others {
             read: cx.read.clone(),
             planner: &self.planner,
@@ -81,7 +84,7 @@ impl Reconciler for Releases {
             .sync(
                 cx,
                 Request {
-                    desired_states,
+                    desired_states: vec![desired_state],
                     peers: Some(&others),
                     claim: None,
                 },

@@ -1,6 +1,6 @@
 //! Gives each Resource an instance in the environments that use it. It never reaches a plane, nor sees a password.
 //!
-//! Watches Resources, their classes and Releases, and whatever may connect to one.
+//! Watches Resources, their classes and Releases, whatever may connect to one, and the Restores that upgrade one.
 //!
 //! ```text
 //! a connection in an environment ─▶ Resource + ResourceClass ─▶ a Release for that environment
@@ -10,11 +10,12 @@
 mod tests;
 
 use api_types::{
-    Cause, Kind, Problem, Reason, ReleaseSpec, Resource, ResourceClassSpec, ResourceInstance,
-    ResourceSpec,
+    Cause, DATA_KEPT, Kind, Problem, Reason, ReleaseSpec, Resource, ResourceClassSpec,
+    ResourceInstance, ResourceSpec,
 };
 use controller_runtime::{Cx, Flags, Kit, Ready, Reconciler, Service};
 use hierarchy::Scope;
+use plan::data_format;
 use serde_json::{Value, json};
 
 /// Gives each Resource an instance in the environments that use it.
@@ -53,8 +54,9 @@ fn trim(release: &mut Value) {
     *release = if meta["ownerReferences"][0]["kind"] == Kind::Resource.name() {
         let records = api_types::items(&release["status"]["resources"]).iter();
         let claims = records.filter(|record| record["kind"] == "PersistentVolumeClaim");
-        let claims = Vec::from_iter(claims.map(|claim| json!({ "id": "", "version": "", "kind": claim["kind"], "name": claim["name"], "uid": claim["uid"] })));
-        json!({ "metadata": meta, "spec": release["spec"], "status": { "resources": claims } })
+        let claims = Vec::from_iter(claims.map(|claim| json!({ "id": "", "version": "", "kind": claim["kind"], "name": claim["name"], "uid": claim["uid"], "dataId": claim["dataId"] })));
+        let conditions = api_types::items(&release["status"]["conditions"]);
+        json!({ "metadata": meta, "spec": release["spec"], "status": { "resources": claims, "conditions": conditions } })
     } else {
         json!({ "metadata": { "name": meta["name"], "namespace": meta["namespace"] } })
     };
@@ -62,7 +64,7 @@ fn trim(release: &mut Value) {
 
 struct Resources;
 
-/// A hash of the UIDs of an instance's claims, once all are known.
+/// A hash of what tells the data of an instance's claims from other data, once all are known.
 fn data_id(cx: &Cx<ResourceSpec>, resource: &Resource, environment: &str) -> Option<String> {
     let release = cx.get::<ReleaseSpec>(&plan::resource::release_name(resource, environment))?;
     let claims = release
@@ -72,7 +74,7 @@ fn data_id(cx: &Cx<ResourceSpec>, resource: &Resource, environment: &str) -> Opt
         .iter()
         .filter(|record| record.kind == "PersistentVolumeClaim");
     let mut uids: Vec<String> = claims
-        .map(|claim| claim.uid.clone())
+        .map(|claim| claim.data_id.clone().or(claim.uid.clone()))
         .collect::<Option<_>>()?;
     uids.sort();
     (!uids.is_empty()).then(|| api_types::names::digest(&uids.concat(), 10))
@@ -98,11 +100,33 @@ async fn ensure_instance(
     {
         return Err(waiting("is being deleted, and is then made again"));
     }
-    let Some(release) = plan::resource::release(cx, resource, environment, current.as_deref())?
-    else {
+    let instance = cx.status.details.instance(environment);
+    let upgrade = match &current {
+        Some(release) if release.is_ready() || instance.is_some_and(|was| was.provisioned) => {
+            data_format::upgrade(cx, resource, release)?
+        }
+        _ => None,
+    };
+    let runs = match &upgrade {
+        Some(upgrade) => &data_format::with(cx, resource, environment, &upgrade.runs),
+        None => resource,
+    };
+    let Some(release) = plan::resource::release(cx, runs, environment, current.as_deref())? else {
         return Ok(());
     };
     cx.write.ensure(current.as_deref(), &release).await?;
+    if let Some(upgrade) = upgrade {
+        if let Some(restore) = upgrade.start {
+            cx.write.ensure(None, &restore).await?;
+        }
+        return Err(upgrade.problem);
+    }
+    let kept = current
+        .as_ref()
+        .and_then(|release| release.status.condition(DATA_KEPT));
+    if let Some(lost) = kept.filter(|kept| !kept.is_true()) {
+        return Err(Problem::waiting(&lost.reason, &lost.message).within(format!("Release {name}")));
+    }
     cx.summary(Kind::Release, &name)
         .ok_or_else(|| waiting("is being made"))?
         .readiness()

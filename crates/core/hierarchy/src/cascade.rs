@@ -57,7 +57,7 @@ pub fn children(parent: &Summary, name: &str) -> Vec<Children> {
                 &[Component],
                 BINDINGS,
                 &[Deployment],
-                &[Resource, Promotion],
+                &[Resource, Promotion, Backup, Restore],
                 &[Endpoint, Release, Build],
             ],
         ),

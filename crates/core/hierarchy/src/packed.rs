@@ -21,8 +21,8 @@ struct Form<'a> {
     new_names: Vec<&'a str>,
     lineage: [&'a str; 5],
     created: Option<i128>,
-    /// Whether it is being deleted, is stalled, and is blocked.
-    states: [bool; 3],
+    /// Whether it is being deleted, is stalled, is blocked, and is held.
+    states: [bool; 4],
     controller: Option<&'a str>,
     ready: Option<Ready<'a>>,
     planes: Vec<(Plane<'a>, Vec<&'a str>)>,
@@ -76,7 +76,12 @@ impl PackedSummary {
             new_names: summary.new_names.iter().map(String::as_str).collect(),
             lineage: [project, component, track, environment, deployment],
             created: summary.created.map(Timestamp::as_nanosecond),
-            states: [summary.deleting, summary.stalled, summary.is_blocked],
+            states: [
+                summary.deleting,
+                summary.stalled,
+                summary.is_blocked,
+                summary.is_held,
+            ],
             controller: summary.controller.as_deref(),
             ready: summary.ready.as_ref().map(|ready| Ready {
                 status: ready.status,
@@ -106,7 +111,7 @@ impl PackedSummary {
         let form: Form = postcard::from_bytes(&self.0).expect("it was packed by this program");
         let [namespace, name, logical_name, uid, reference] = form.names.map(String::from);
         let [project, component, track, environment, deployment] = form.lineage.map(String::from);
-        let [deleting, stalled, is_blocked] = form.states;
+        let [deleting, stalled, is_blocked, is_held] = form.states;
         let planes = form.planes.into_iter();
         Summary {
             kind: Kind::ALL[form.kind],
@@ -135,6 +140,7 @@ impl PackedSummary {
             }),
             stalled,
             is_blocked,
+            is_held,
             reference,
             planes: planes
                 .map(|(plane, used)| {

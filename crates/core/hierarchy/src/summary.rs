@@ -104,6 +104,8 @@ pub struct Summary {
     pub(crate) stalled: bool,
     /// Whether its deletion waits for more than time.
     pub is_blocked: bool,
+    /// Whether it came from a backup of the platform, and no controller may act on it yet.
+    pub is_held: bool,
     /// The one further reference by which a cascade finds it.
     pub reference: String,
     /// The planes in its inventory, each with the namespaces in use there.
@@ -185,7 +187,7 @@ impl Summary {
             new_names: new_names(kind, meta),
             name,
             uid: meta.uid.clone().unwrap_or_default(),
-            created: meta.creation_timestamp.as_ref().map(|time| time.0),
+            created: api_types::first_created(meta).map(|time| time.0),
             deleting: meta.deletion_timestamp.is_some(),
             lineage: Lineage::read(meta, spec),
             controller: meta
@@ -197,6 +199,7 @@ impl Summary {
             ready: condition(READY),
             stalled: condition(STALLED).is_some_and(|stalled| stalled.is_true()),
             is_blocked: condition(DELETION_BLOCKED).is_some_and(|blocked| blocked.is_true()),
+            is_held: labels::get(&meta.annotations, labels::HELD).is_some(),
             reference: reference.unwrap_or_default().into(),
             planes: std::iter::once(status)
                 .chain(items(&status["otherPlanes"]))

@@ -28,6 +28,8 @@ pub struct DesiredState {
     pub withheld: Vec<String>,
     /// Namespaces in which nothing is pruned, because what belongs there can't be worked out for now.
     pub frozen: Vec<String>,
+    /// Objects that are not created yet, each with what it waits for.
+    pub waiting: Vec<(ObjectKey, api_types::Problem)>,
 }
 
 impl DesiredState {

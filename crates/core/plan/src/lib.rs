@@ -12,8 +12,10 @@
 //! stages the step that [`versions`] decides on. [`Placement`] stands for an object of either flow, and passes each question to its adapter.
 //! [`reads`] lists the kinds that each entry point reads.
 
+pub mod backup;
 mod binding_flow;
 mod build;
+pub mod data_format;
 mod desired_state;
 mod effective;
 mod key;

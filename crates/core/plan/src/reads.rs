@@ -55,6 +55,8 @@ pub const DEPLOYMENTS: Reads = Reads {
         Deployment,
         Endpoint,
         Rollout,
+        BackupSchedule,
+        Backup,
     ],
     summaries: &[],
 };
@@ -73,13 +75,13 @@ pub const ENDPOINTS: Reads = Reads {
     summaries: &[DeploymentTrack],
 };
 
-/// For [`crate::Planner`].
+/// For [`crate::Planner`], and for the backups that a hook waits for.
 pub const RELEASES: Reads = Reads {
-    objects: &[Environment, DataPlane],
+    objects: &[Environment, DataPlane, BackupSchedule, Backup],
     summaries: &[Project],
 };
 
-/// For [`crate::resource`].
+/// For [`crate::resource`] and [`crate::data_format`].
 pub const RESOURCES: Reads = Reads {
     objects: &[
         Resource,
@@ -91,6 +93,28 @@ pub const RESOURCES: Reads = Reads {
         WebApplicationBinding,
         ScheduledTaskBinding,
         Deployment,
+        Restore,
     ],
     summaries: &[Project, Component, Environment],
+};
+
+/// For [`crate::backup`].
+pub const BACKUPS: Reads = Reads {
+    objects: &[
+        Environment,
+        DataPlane,
+        Resource,
+        ResourceClass,
+        ComponentSettings,
+        DeployableArtifact,
+        Release,
+        ServiceBinding,
+        WebApplicationBinding,
+        ScheduledTaskBinding,
+        Deployment,
+        BackupSchedule,
+        Backup,
+        Restore,
+    ],
+    summaries: &[Project],
 };

@@ -120,5 +120,10 @@ pub fn release(
         (labels::PROJECT, project.as_str()),
         (labels::ENVIRONMENT, environment),
     ]);
+    let format = Some(instance.data_format()).filter(|format| !format.is_empty());
+    release.set_annotation(
+        labels::DATA_FORMAT,
+        format.map(|format| serde_json::json!(format).to_string()),
+    );
     Ok(Some(release))
 }

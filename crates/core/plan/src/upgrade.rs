@@ -225,3 +225,17 @@ pub fn is_earlier_preview(release: &Release, image: &str) -> bool {
     };
     release.annotation(labels::FORMAT).is_none() && release.spec.objects().iter().any(runs_it)
 }
+
+/// A class of an earlier format with the `shipped` one's way to back up, if its objects are still the shipped ones.
+/// That changes no pod. `charts/pavane` does the same.
+pub fn of_shipped_class(stored_spec: &Value, shipped: &Value) -> Option<Value> {
+    let backup = shipped["spec"].get("backup")?;
+    if !stored_spec["backup"].is_null() || stored_spec["templates"] != shipped["spec"]["templates"]
+    {
+        return None;
+    }
+    let mut class = shipped.clone();
+    class["spec"] = stored_spec.clone();
+    class["spec"]["backup"] = backup.clone();
+    Some(class)
+}

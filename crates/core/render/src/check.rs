@@ -92,6 +92,20 @@ pub fn cron(field: &str, line: &str) -> Result<(), Problem> {
     )
 }
 
+/// Refuses a policy whose schedule has no fixed times.
+pub fn backup_policy(field: &str, policy: &Option<api_types::BackupPolicy>) -> Result<(), Problem> {
+    let Some(line) = policy.as_ref().and_then(|policy| policy.schedule.as_ref()) else {
+        return Ok(());
+    };
+    let field = format!("{field}.schedule");
+    cron(&field, line)?;
+    require(
+        crate::cron::next(line, "Etc/UTC", jiff::Timestamp::UNIX_EPOCH).is_some(),
+        field,
+        format!("{line:?} has no fixed times; write five fields, such as \"0 3 * * *\""),
+    )
+}
+
 /// The duration in a field, or `default` where that is empty.
 pub fn duration(
     field: impl std::fmt::Display,

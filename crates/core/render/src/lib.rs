@@ -37,6 +37,7 @@ mod route;
 mod routing;
 mod schemas;
 mod traefik;
+pub mod transfer;
 pub mod types;
 mod values;
 mod volumes;

@@ -142,6 +142,7 @@ pub(crate) fn check(field: &str, application: &Application, whole: bool) -> Resu
             format!("{field}.name"),
             cause,
         )?;
+        check::backup_policy(&format!("{field}.backup"), &volume.backup)?;
         check::mount_path(format!("{field}.mountPath"), &volume.mount_path)?;
         check::require(
             check::quantity(&format!("{field}.size"), &volume.size)? > 0.0,

@@ -30,6 +30,16 @@ pub fn changes(old: (&Summary, &Value), new: (&Summary, &Value)) -> Vec<Problem>
     let sources: &[&str] = match new.0.kind {
         Kind::Build => &["repository", "templateRef"],
         Kind::DeployableArtifact => &["targetArtifact"],
+        Kind::Backup => &["environment", "data", "cause", "stoppedClaim"],
+        Kind::Restore => &[
+            "environment",
+            "data",
+            "fromEnvironment",
+            "backup",
+            "current",
+            "parameters",
+            "download",
+        ],
         Kind::Resource => &["className"],
         _ => &[],
     };

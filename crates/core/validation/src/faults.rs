@@ -54,6 +54,10 @@ pub fn faults(summary: &Summary, manifest: &Value) -> Vec<Problem> {
         Kind::ScheduledTaskBinding => of::<ScheduledTaskBindingSpec>(manifest),
         Kind::ComponentSettings => of::<ComponentSettingsSpec>(manifest),
         Kind::ResourceClass => of::<ResourceClassSpec>(manifest),
+        Kind::DataPlane => of::<DataPlaneSpec>(manifest),
+        Kind::Resource => of::<ResourceSpec>(manifest),
+        Kind::Backup => of::<BackupSpec>(manifest),
+        Kind::Restore => of::<RestoreSpec>(manifest),
         Kind::Component => of::<ComponentSpec>(manifest),
         Kind::API => of::<ApiSpec>(manifest),
         Kind::APIClass => of::<ApiClassSpec>(manifest),
@@ -541,6 +545,7 @@ impl Checked for EnvironmentSpec {
                 check::quantity(&format!("spec.quota.{part}.{name}"), &text(amount)).map(drop)
             })
             .chain(freezes)
+            .chain([check::backup_policy("spec.backup", &self.backup)])
             .collect()
     }
 }

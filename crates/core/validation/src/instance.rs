@@ -23,16 +23,16 @@ const NAME_LIMIT: usize = 40;
 /// A Resource in one environment, with its class.
 pub struct Instance<'a> {
     resource: &'a Resource,
-    class: Arc<ResourceClass>,
+    pub(crate) class: Arc<ResourceClass>,
     name: String,
     labels: render::Labels,
     /// Whether its data goes when it does.
     is_disposable: bool,
     is_of_a_preview: bool,
     /// What its templates may still add up to, in bytes.
-    room: Cell<usize>,
+    pub(crate) room: Cell<usize>,
     /// What the class's expressions see.
-    variables: Value,
+    pub(crate) variables: Value,
 }
 
 /// A piece of a variable's value.
@@ -141,7 +141,7 @@ impl<'a> Instance<'a> {
         self.has_templates() || !self.class.spec.passwords.is_empty()
     }
 
-    fn in_class(&self, problem: Problem) -> Problem {
+    pub(crate) fn in_class(&self, problem: Problem) -> Problem {
         problem.within(format!("ResourceClass {}", self.class.name()))
     }
 

@@ -23,6 +23,8 @@ pub fn is_for_developers(kind: Kind) -> bool {
                 Component
                     | Resource
                     | Promotion
+                    | Backup
+                    | Restore
                     | ConfigurationGroup
                     | APIBinding
                     | DeploymentTrack

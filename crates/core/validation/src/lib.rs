@@ -11,6 +11,7 @@
 
 mod addresses;
 pub mod allowance;
+mod backups;
 mod cautions;
 mod changes;
 mod faults;
@@ -27,6 +28,7 @@ pub mod schema;
 mod tests;
 
 pub use addresses::check_no_credential;
+pub use backups::Dumpable;
 pub use cautions::{cautions, dropped_claims, port_cautions, prune_mark};
 pub use changes::{changes, default_labels, shrinking};
 pub use faults::{Checked, ReleaseLimits, faults, wave_of};

@@ -81,7 +81,14 @@ impl Checked for ResourceClassSpec {
             ));
             findings.push(template::check(&field, &json!(output)));
         }
+        findings.extend(crate::backups::of_class(self));
         findings
+    }
+}
+
+impl Checked for ResourceSpec {
+    fn findings(&self) -> Findings {
+        vec![render::check::backup_policy("spec.backup", &self.backup)]
     }
 }
 
@@ -111,7 +118,9 @@ fn try_out(view: &View, resource: &Resource) -> Findings {
     environments.splice(0..0, plain);
     let render = |environment| {
         let instance = Instance::of(view, resource, environment)?;
-        instance.objects().and_then(|_| instance.check_outputs())
+        instance.objects()?;
+        instance.dumpable()?;
+        instance.check_outputs()
     };
     // One fault is enough, since the next environment would repeat it.
     vec![environments.into_iter().try_for_each(render)]

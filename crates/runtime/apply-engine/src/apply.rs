@@ -171,6 +171,9 @@ impl Pass<'_> {
                     ApplyOutcome::Applied(live)
                 }
                 Step::Done => ApplyOutcome::Finished,
+                Step::Wait if live.as_ref().is_some_and(|live| live.is_moving) => {
+                    ApplyOutcome::Failed(Seen::Unknown, crate::losses::being_restored(key))
+                }
                 Step::Wait => {
                     self.note_loss(wanted, record);
                     let message = format!("{key} is being deleted, and is then made again");
@@ -213,6 +216,9 @@ impl Pass<'_> {
         let Attempt { wanted, record, .. } = *attempt;
         let key = &wanted.key;
         let mut allowed = self.may_write(key);
+        if allowed.is_ok() {
+            allowed = self.check_unlocked(key).await;
+        }
         if allowed.is_ok() && is_a_repair {
             allowed = self.may_repair(wanted);
         }
@@ -230,8 +236,8 @@ impl Pass<'_> {
         {
             Ok(written) => {
                 let is_new = record.is_none_or(|record| record.uid.as_ref() != Some(&written.uid));
-                let is_lost = is_new && self.note_loss(wanted, record);
-                if is_a_repair && !is_lost {
+                let is_about_data = is_new && self.note_successor(wanted, record, &written);
+                if is_a_repair && !is_about_data {
                     self.note_repair(wanted, attempt.live.as_deref());
                 }
                 self.note_size(wanted, Some(&written));
@@ -401,17 +407,6 @@ impl Pass<'_> {
             .lock()
             .ignored
             .extend(larger_size(wanted, live).map(note));
-    }
-
-    /// Says whether the object that was recorded is a claim or holds passwords, which its successor does not have.
-    fn note_loss(&self, wanted: &Wanted, record: Option<&ResourceRecord>) -> bool {
-        let is_data = wanted.key.kind == kinds::CLAIM
-            || wanted.body["metadata"]["annotations"][labels::GENERATED_KEYS].is_string();
-        let is_lost = is_data && record.is_some_and(|record| record.uid.is_some());
-        if is_lost {
-            self.findings.lock().losses.push(wanted.key.to_string());
-        }
-        is_lost
     }
 }
 

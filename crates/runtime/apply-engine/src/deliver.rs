@@ -167,6 +167,9 @@ impl Pass<'_> {
         if let Some(exposed) = progress.unguarded.get(&wanted.key) {
             return self.withhold(wanted, record, *exposed).await;
         }
+        if let Some((_, problem)) = desired.waiting.iter().find(|(key, _)| *key == wanted.key) {
+            return ApplyOutcome::Failed(Seen::Absent, problem.clone());
+        }
         if let Err(problem) = self.await_turn(wanted, records).await {
             return ApplyOutcome::Failed(Seen::Unknown, problem);
         }
@@ -234,6 +237,8 @@ impl Pass<'_> {
         self.findings.lock().has_news_of_a_run |=
             live.is_hook && record.uid.as_ref() != Some(&live.uid);
         record.uid = Some(live.uid.clone());
+        record.data_id = live.data_id.as_deref().map(String::from);
+        record.content = crate::content(&wanted.key.kind, live.digest.as_deref(), live.version);
         if matches!(outcome, ApplyOutcome::Applied(_)) {
             record.fingerprint.clone_from(&live.fingerprint);
             let ended = live.verdict.has_ended.then(|| wanted.digest.clone());

@@ -6,9 +6,7 @@ use std::{
     time::Duration,
 };
 
-use api_types::{
-    DATA_KEPT, Inventory, Kind, PlaneRef, Problem, Reason, Spec, labels, names::label_value,
-};
+use api_types::{Inventory, Kind, PlaneRef, Problem, Reason, Spec, labels, names::label_value};
 use controller_runtime::{Cx, Kit, Name, Reader, Topic};
 use dataplane_client::Broker;
 use futures::future::join_all;
@@ -297,7 +295,7 @@ impl Engine {
         for (desired_state, cluster) in request.desired_states.iter().zip(clusters) {
             let narrowed = async {
                 let cluster = cluster?;
-                let (uid, discovery) = (&cx.summary.uid, cluster.discovery());
+                let (uid, discovery) = (cx.first_uid(), cluster.discovery());
                 let mut desired =
                     wanted::prepare(self.profile, owner, uid, desired_state, &discovery);
                 if !desired_state.isolates_inherited {
@@ -435,8 +433,8 @@ impl Engine {
     }
 }
 
-/// Lost data is reported until the owner is asked for a `full` apply.
-fn report<S: Spec>(cx: &mut Cx<S>, findings: &Findings, full: bool) {
+/// Turns what the passes found into events and conditions.
+fn report<S: Spec<Details: AsMut<Inventory>>>(cx: &mut Cx<S>, findings: &Findings, full: bool) {
     for repair in &findings.repairs {
         cx.event(true, Reason::DriftRepaired, repair);
     }
@@ -448,16 +446,7 @@ fn report<S: Spec>(cx: &mut Cx<S>, findings: &Findings, full: bool) {
             &format!("{claim} is not wanted any more, and is deleted with its data"),
         );
     }
-    if !findings.losses.is_empty() {
-        let message = format!(
-            "{} was deleted and is made again empty, so its data is lost; a new value of {} clears this",
-            findings.losses.join(", "),
-            labels::RECONCILE_AT
-        );
-        cx.status.set(DATA_KEPT, false, Reason::DataLost, &message);
-    } else if full {
-        cx.status.unset(DATA_KEPT);
-    }
+    crate::losses::report(cx, findings, full);
 }
 
 /// Whether the object asks to be let go without its plane being touched.

@@ -114,6 +114,11 @@ pub struct Live {
     pub(crate) replicas: Option<i64>,
     /// For a claim: the size that it asks for.
     pub(crate) size: Option<Box<str>>,
+    /// For a claim: whether a Restore is moving its volume, and whether one has loaded it.
+    pub(crate) is_moving: bool,
+    pub(crate) is_restored: bool,
+    /// For a claim that a Restore made: what tells its data from other data.
+    pub(crate) data_id: Option<Box<str>>,
     /// For a Secret: the keys that are to be generated, and have no value yet.
     pub(crate) ungenerated: Box<[String]>,
     pub status: Option<Json>,
@@ -170,15 +175,13 @@ impl Live {
             adopts: mark(labels::ADOPT) == Some("true"),
             is_hook: mark(labels::ONCE) == Some("true") && mark(labels::WAVE).is_some(),
             expires: !object.data["spec"][TIME_TO_LIVE].is_null(),
-            replicas: match fields {
-                Some(ours) if !ours["f:spec"]["f:replicas"].is_null() => {
-                    object.data["spec"]["replicas"].as_i64()
-                }
-                _ => None,
-            },
+            replicas: own_replicas(fields, &object),
             size: object.data["spec"]["resources"]["requests"]["storage"]
                 .as_str()
                 .map(Into::into),
+            is_moving: mark(labels::MOVING).is_some(),
+            is_restored: mark(labels::RESTORED_BY).is_some(),
+            data_id: mark(labels::DATA_ID).map(Into::into),
             ungenerated: ungenerated_keys(kind, &object).into(),
             status: object
                 .data
@@ -200,6 +203,22 @@ impl Live {
 
 /// It is applied only once a Job's end is recorded, so that no Job goes before we know how it ended.
 pub const TIME_TO_LIVE: &str = "ttlSecondsAfterFinished";
+
+/// An object's replica count, if that is among the `fields` that we hold.
+fn own_replicas(fields: Option<&serde_json::Value>, object: &DynamicObject) -> Option<i64> {
+    fields?["f:spec"].get("f:replicas")?;
+    object.data["spec"]["replicas"].as_i64()
+}
+
+/// What tells whether an object has changed: the digest of what was last applied to it. A Secret's would let a reader
+/// of the inventory test guesses, so its resource version stands for it.
+pub fn content(kind: &GroupKind, digest: Option<&str>, version: u64) -> Option<String> {
+    if *kind == kinds::SECRET {
+        Some(version.to_string())
+    } else {
+        digest.map(String::from)
+    }
+}
 
 /// The keys that a Secret asks for and does not have.
 fn ungenerated_keys(kind: &GroupKind, secret: &DynamicObject) -> Vec<String> {

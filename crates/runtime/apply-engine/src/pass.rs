@@ -37,6 +37,8 @@ pub struct Findings {
     /// The claims that somebody else deleted, and those that we did.
     pub losses: Vec<String>,
     pub deleted_claims: Vec<String>,
+    /// The claims that a Restore has put in the place of those that were recorded.
+    pub restored: Vec<String>,
     /// Whether something waits for an earlier wave.
     pub is_held: bool,
     /// What is asked for and not done, each as "object: why".

@@ -92,7 +92,7 @@ impl<S: Spec> Run<'_, S> {
                 plane,
                 peers: self.request.peers,
             },
-            uid: &self.cx.summary.uid,
+            uid: self.cx.first_uid(),
             suspended: self.cx.object().annotation(labels::SUSPEND) == Some("true"),
             full: self.full,
             memory: self.memory,

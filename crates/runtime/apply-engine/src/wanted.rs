@@ -109,6 +109,8 @@ pub struct DesiredObjects {
     pub unserved: Vec<Wanted>,
     /// One for each manifest that is not in `objects`.
     pub problems: Vec<Problem>,
+    /// Objects that are not created yet, each with what it waits for.
+    pub waiting: Vec<(ObjectKey, Problem)>,
 }
 
 /// Checks each manifest, and gives it its namespace, its owner's labels and its digest.
@@ -119,7 +121,10 @@ pub fn prepare(
     desired_state: &DesiredState,
     discovery: &Discovery,
 ) -> DesiredObjects {
-    let mut desired = DesiredObjects::default();
+    let mut desired = DesiredObjects {
+        waiting: desired_state.waiting.clone(),
+        ..Default::default()
+    };
     let mut ids = BTreeSet::new();
     let mut keys = BTreeSet::new();
     let own = desired_state

@@ -28,6 +28,8 @@ pub struct ProjectSecret {
     pub data: BTreeMap<String, ByteString>,
     /// Known only to those who may read the Secret.
     pub uid: String,
+    /// The UID that it had before any restore of the platform.
+    pub first_uid: String,
     /// Its `resourceVersion`.
     pub version: String,
 }
@@ -101,6 +103,7 @@ impl ProjectSecrets {
             r#type: secret.data["type"].as_str().map(String::from),
             data: decode(&secret.data["data"]).unwrap_or_default(),
             uid: secret.metadata.uid.clone().unwrap_or_default(),
+            first_uid: api_types::first_uid(&secret.metadata).into(),
             version: secret.metadata.resource_version.clone().unwrap_or_default(),
         })
     }

@@ -37,8 +37,13 @@ pub fn of(manifest: &Value) -> Vec<Caveat> {
         message: format!("pinned by a rollback until {what} next changes"),
         is_fault: false,
     };
-    faults
-        .map(fault)
+    let held = manifest["metadata"]["annotations"].get(labels::HELD).map(|_| Caveat {
+        reason: Reason::Held.to_string(),
+        message: "it came from a backup of the platform, and nothing acts on it; pavane restore status says more".into(),
+        is_fault: true,
+    });
+    held.into_iter()
+        .chain(faults.map(fault))
         .chain(workload.into_iter().chain(groups).map(pin))
         .collect()
 }

@@ -27,6 +27,8 @@ pub enum Verdict {
     Ok,
     #[serde(rename = "FAILED")]
     Failed,
+    /// It works, and is not safe.
+    Warning,
     /// The caller can't look.
     Unknown,
     Skipped,
@@ -107,6 +109,26 @@ impl Report {
             .into_iter()
             .filter(|plane| plane.is_ready())
             .collect()
+    }
+
+    /// Whether backups leave each plane, and whether any have failed.
+    pub fn backups(&mut self, control: &ControlPlane) {
+        let all = Scope::organization();
+        for plane in control.read.list::<DataPlaneSpec>(&all) {
+            let (result, detail) = match plane.spec.bucket() {
+                Some(bucket) => (
+                    Verdict::Ok,
+                    format!("they go to the bucket {}", bucket.bucket),
+                ),
+                None => (Verdict::Warning, api_types::ON_THE_CLUSTER.into()),
+            };
+            self.add(format!("backups of {}", plane.name()), result, detail);
+        }
+        for schedule in control.read.summaries(Kind::BackupSchedule, &all) {
+            if let Some(ready) = schedule.ready.as_ref().filter(|ready| ready.is_alarming()) {
+                self.judge(&schedule, Err(ready.message.clone()));
+            }
+        }
     }
 
     /// Each replica of each service keeps a Lease of its own fresh.
@@ -278,7 +300,7 @@ impl Report {
 }
 
 /// The services of a whole installation.
-pub const SERVICES: [&str; 13] = [
+pub const SERVICES: [&str; 14] = [
     "credential-broker",
     "admission",
     "project-controller",
@@ -289,6 +311,7 @@ pub const SERVICES: [&str; 13] = [
     "deployment-controller",
     "endpoint-controller",
     "resource-controller",
+    "backup-controller",
     "delivery-controller",
     "build-controller",
     "api-server",

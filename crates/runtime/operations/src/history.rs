@@ -113,7 +113,7 @@ impl Stored {
                 .is_some_and(|(number, _)| number == revision.number),
             fate,
             cause: entry.and_then(|entry| entry.cause.clone()),
-            time: revision.metadata.creation_timestamp.clone(),
+            time: api_types::first_created(&revision.metadata),
             author: person(labels::CHANGED_BY),
             approver: person(labels::APPROVED_BY),
             runs: runs.map(String::from),

@@ -7,6 +7,7 @@
 //! ```
 
 mod access_filter;
+pub mod backups;
 mod blueprint;
 mod build;
 mod caveats;
@@ -16,6 +17,7 @@ mod co_owners;
 mod consent;
 mod control_plane;
 mod diff;
+mod dumps;
 mod errors;
 mod events;
 mod history;
@@ -25,6 +27,7 @@ mod masks;
 pub mod migration;
 mod naming;
 mod offline;
+pub mod platform;
 pub mod pods;
 pub mod processes;
 mod promote;

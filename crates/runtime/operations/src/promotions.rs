@@ -181,10 +181,10 @@ pub fn list(plane: &ControlPlane) -> Result<Vec<Record>> {
             plane.read.project_name(&found.spec.owner.project_name) == project.logical_name
         })
     });
-    all.sort_by_key(|found| found.metadata.creation_timestamp.clone());
+    all.sort_by_key(|found| api_types::first_created(&found.metadata));
     let record = |found: &std::sync::Arc<Promotion>| Record {
         name: found.name().into(),
-        time: found.metadata.creation_timestamp.clone(),
+        time: api_types::first_created(&found.metadata),
         project: found.spec.owner.project_name.clone(),
         from: found.spec.from.clone(),
         to: found.spec.to.clone(),

@@ -106,6 +106,16 @@ fn row(plane: &ControlPlane, component: &Summary, of: &Summary, releases: &[&Arc
     for release in releases.iter().filter(|release| release.uid != of.uid) {
         caveats.extend(caveats::of(&plane.manifest(release)));
     }
+    let running = plane
+        .placement(of)
+        .map(|placement| placement.running().clone())
+        .unwrap_or_default();
+    let resources = if component.kind == Kind::Resource {
+        vec![component.logical_name.clone()]
+    } else {
+        running.resources_in_use.clone()
+    };
+    caveats.extend(crate::backups::caveats(plane, of, &resources));
     let fault = caveats
         .iter()
         .find(|caveat| caveat.is_fault)
@@ -116,10 +126,6 @@ fn row(plane: &ControlPlane, component: &Summary, of: &Summary, releases: &[&Arc
             .iter()
             .map(|release| format!("hand-written {release}")),
     );
-    let running = plane
-        .placement(of)
-        .map(|placement| placement.running().clone())
-        .unwrap_or_default();
     Row {
         project: component.lineage.project.clone(),
         component: component.shown_name().into(),

@@ -18,8 +18,14 @@ use crate::{
     review::Review,
 };
 
-/// Whether the write only aborts a Rollout, or returns to a stored revision.
-async fn goes_back(review: &Review, write: &Writer) -> Result<bool, Problem> {
+/// Whether the write only downloads a backup, aborts a Rollout, or returns to a stored revision.
+async fn passes(review: &Review, write: &Writer) -> Result<bool, Problem> {
+    let mut versions = review.new.iter().chain(&review.old);
+    if versions.any(|version| {
+        version.summary.kind == Kind::Restore && version.manifest["spec"]["download"] == true
+    }) {
+        return Ok(true);
+    }
     let Some((old, new)) = review.update_in_place() else {
         return Ok(false);
     };
@@ -69,7 +75,7 @@ pub async fn check(review: &Review, write: &Writer) -> Result<(), Problem> {
             .map(|place| own_name(read, &place.environment))
             .collect();
     if let Some(Err(first)) = held.first().map(|name| freeze::check(read, name, now))
-        && !goes_back(review, write).await?
+        && !passes(review, write).await?
     {
         let advice = format!(
             "only a rollback passes, or a change with a reason in {FREEZE_OVERRIDE}, as --override-freeze writes it"

@@ -11,6 +11,7 @@
 
 mod approval;
 mod certificate;
+mod copies;
 mod freeze;
 mod in_use;
 mod mutate;

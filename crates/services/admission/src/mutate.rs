@@ -1,7 +1,9 @@
 //! What is filled in.
 
 use crate::recovery::Recovery;
-use api_types::labels::{RECOVERIES, RECOVERY_POSTED, ROLLED_BACK_FROM};
+use api_types::labels::{
+    FIRST_CREATED, FIRST_UID, HELD, RECOVERIES, RECOVERY_POSTED, ROLLED_BACK_FROM,
+};
 use api_types::{
     Kind,
     labels::{APPROVED_BY, CHANGED_BY, FREEZE_OVERRIDE, PROJECT, REQUESTED_BY},
@@ -135,7 +137,8 @@ fn note_recovery(
         .as_ref()
         .map_or(&Value::Null, |old| &old.manifest);
     let before = &stored["metadata"]["annotations"];
-    for key in [RECOVERIES, RECOVERY_POSTED] {
+    // The last three come with a restore of the platform, which passes no webhook.
+    for key in [RECOVERIES, RECOVERY_POSTED, HELD, FIRST_UID, FIRST_CREATED] {
         annotations.insert(key.into(), before[key].clone());
     }
     let Some(new) = &review.new else { return };

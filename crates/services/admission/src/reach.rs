@@ -24,6 +24,8 @@ const PLACED: &[Kind] = &[
     Kind::APIBinding,
     Kind::ComponentSettings,
     Kind::Rollout,
+    Kind::Restore,
+    Kind::BackupSchedule,
 ];
 /// The kinds that refer to a group or a class for what they run.
 const USERS: &[Kind] = &[
@@ -186,7 +188,8 @@ fn instance(read: &Reader, resource: Option<&Version>, user: &Summary) -> Option
     let spec: ResourceSpec = decode(&resource?.manifest["spec"]).ok()?;
     Some(serde_json::json!([
         validation::stated_parameters(read, &spec, &user.lineage.environment).1,
-        spec.deletion_policy.unwrap_or_default()
+        spec.deletion_policy.unwrap_or_default(),
+        spec.backup
     ]))
 }
 

@@ -46,6 +46,7 @@ pub async fn verdict(review: &Review, write: &Writer, turns: &Turns) -> Result<A
     problems.extend(promotion(review, new).err());
     problems.extend(second_binding(review, new));
     Problem::join(problems)?;
+    crate::copies::check(review, write).await?;
     if crate::recovery::of(review, write).await?.is_none() {
         approval::check(review, write).await?;
     }

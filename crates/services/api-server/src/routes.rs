@@ -40,6 +40,7 @@ pub fn router(server: Arc<Server>) -> Router {
             )),
         )
         .merge(rest::http::routes())
+        .merge(rest::dumps::routes())
         .method_not_allowed_fallback(Failure::new(
             StatusCode::METHOD_NOT_ALLOWED,
             "METHOD_NOT_ALLOWED",

@@ -9,6 +9,7 @@ mod account_tokens;
 use std::{ffi::OsString, process::ExitCode, thread::JoinHandle};
 
 use anyhow::Result;
+use backup_controller::step;
 use clap::CommandFactory;
 use controller_runtime::Service;
 use tokio_util::sync::CancellationToken;
@@ -43,6 +44,7 @@ macro_rules! services {
             },)*
             Program { name: gateway_auth::NAME, command: gateway_auth::Options::command, main: |all| gateway_auth::main(all.into_iter()) },
             Program { name: plane_agent::NAME, command: plane_agent::Options::command, main: |all| plane_agent::main(all.into_iter()) },
+            Program { name: step::NAME, command: step::Options::command, main: step::main },
             Program { name: account_tokens::NAME, command: account_tokens::Options::command, main: account_tokens::main },
         ];
     };
@@ -59,6 +61,7 @@ services!(
     deployment_controller,
     endpoint_controller,
     resource_controller,
+    backup_controller,
     delivery_controller,
     build_controller,
     api_server,

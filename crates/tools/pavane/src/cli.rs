@@ -96,6 +96,12 @@ enum Command {
     Compare(compare::Args),
     /// Set, list and delete a project's Secrets
     Secret(secret::Args),
+    /// Back up and restore Resources and volumes, or save the platform's own objects
+    #[command(subcommand)]
+    Backup(backup::Command),
+    /// Bring back a control plane from a backup of the platform
+    #[command(subcommand)]
+    Restore(platform::Command),
     /// Delete kept data
     #[command(subcommand)]
     Resource(resource::Command),
@@ -179,6 +185,8 @@ impl Cli {
             Command::Env(args) => args.run(target).await,
             Command::Compare(args) => args.run(target).await,
             Command::Secret(args) => args.run(target).await,
+            Command::Backup(command) => command.run(target).await,
+            Command::Restore(command) => command.run(target).await,
             Command::Resource(command) => command.run(target).await,
             Command::Plane(command) => command.run(target).await,
             Command::Check(args) => args.run(target).await,

@@ -21,10 +21,10 @@ const PINNED: &[&str] = &[
     "ctr",
     "host-local",
     "loopback",
-    "postgres",
     "prometheus",
     "registry",
     "runc",
+    "tar",
 ];
 
 #[derive(Clone, Copy)]
@@ -59,7 +59,7 @@ impl<'a> Package<'a> {
             // Debian's build can't find targets in Kubernetes, and conda-forge's has no promtool.
             "prometheus" => conda("prometheus=2", "bin"),
             "promtool" => apt("prometheus", "bin/promtool"),
-            "postgres" => conda("postgresql=17", "bin"),
+            "weed" => conda("seaweedfs", "bin"),
             "ssh" => conda("openssh", "bin"),
             "bridge" | "host-local" | "loopback" => conda("cni-plugins", "lib/cni"),
             "containerd" | "containerd-shim-runc-v2" | "ctr" => {
@@ -72,6 +72,12 @@ impl<'a> Package<'a> {
             "iptables" | "iptables-restore" | "iptables-save" => {
                 apt("iptables", "sbin/xtables-nft-multi")
             }
+            // A package's name, its version and one of its programs, as in `postgresql=18/postgres`.
+            _ if let Some((name, file)) = program.split_once('/') => Self {
+                manager: Manager::Conda,
+                name,
+                file: format!("bin/{file}"),
+            },
             other => conda(other, "bin"),
         }
     }
@@ -132,6 +138,11 @@ pub fn find(program: &str) -> Result<PathBuf> {
         Some(found) => Ok(found),
         None => fetch(program).or_else(|error| own.ok_or(error)),
     }
+}
+
+/// A program that is on this machine already.
+pub fn at_hand(program: &str) -> Option<PathBuf> {
+    on_path(program).or_else(|| Package::of(program).installed())
 }
 
 fn fetch(program: &str) -> Result<PathBuf> {

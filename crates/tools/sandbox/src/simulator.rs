@@ -125,7 +125,13 @@ fn pod_status(pod: &Value) -> Value {
         && !pod["spec"]["containers"][0]["image"]
             .as_str()
             .is_some_and(|image| image.contains("hold-run"));
-    let ended = |code: i32| json!({ "terminated": { "exitCode": code, "reason": if code == 0 { "Completed" } else { "Error" }, "message": "simulated", "finishedAt": time } });
+    // A backup's Job reports its snapshot in this way.
+    let message = if pod["metadata"]["labels"][api_types::labels::TRANSFER].is_string() {
+        json!({ "id": "simulated", "bytes": 0 }).to_string()
+    } else {
+        "simulated".into()
+    };
+    let ended = |code: i32| json!({ "terminated": { "exitCode": code, "reason": if code == 0 { "Completed" } else { "Error" }, "message": message, "finishedAt": time } });
     let status = |container: &Value, ends: bool| {
         let image = container["image"].as_str().unwrap_or_default();
         let crashes = image.contains("fail-crash")

@@ -251,6 +251,7 @@ impl Application {
             {
                 volume.size.clone_from(&theirs.size);
                 volume.deletion_policy = theirs.deletion_policy;
+                volume.backup.clone_from(&theirs.backup);
             }
         }
         for (name, theirs) in &other.processes {

@@ -131,10 +131,7 @@ impl crate::Status<BuildDetails> {
 impl crate::Object<BuildSpec> {
     /// Text that sorts Builds by age. Creation times are in whole seconds, so the first version breaks a tie.
     pub fn order(&self) -> String {
-        let created = self
-            .metadata
-            .creation_timestamp
-            .as_ref()
+        let created = crate::first_created(&self.metadata)
             .map(|time| time.0.to_string())
             .unwrap_or_default();
         let stamp = || {

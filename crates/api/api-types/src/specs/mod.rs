@@ -2,6 +2,7 @@
 
 mod api;
 mod application;
+mod backup;
 mod binding;
 mod build;
 mod component;
@@ -23,6 +24,7 @@ mod workload;
 
 pub use api::*;
 pub use application::*;
+pub use backup::*;
 pub use binding::*;
 pub use build::*;
 pub use component::*;

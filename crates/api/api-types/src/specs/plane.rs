@@ -19,6 +19,8 @@ model! {
         pub policy: Option<PlanePolicy>,
         /// What analyses query.
         pub prometheus: Option<Prometheus>,
+        /// Where backups go.
+        pub backups: Option<super::PlaneBackups>,
     }
 
     /// The Prometheus that analyses ask.

@@ -19,6 +19,8 @@ model! {
         pub outputs: BTreeMap<String, ResourceOutput>,
         /// The command that `pavane connect` runs in an instance's pod.
         pub client: Vec<String>,
+        /// How an instance is backed up and restored. Without it, it is not.
+        pub backup: Option<super::ClassBackup>,
     }
 
     /// One object of each instance.
@@ -59,6 +61,8 @@ model! {
         pub overrides: BTreeMap<String, BTreeMap<String, Json>>,
         /// `Delete` lets the data go with the Resource. Default: `Retain`.
         pub deletion_policy: Option<DeletionPolicy>,
+        /// How its instances are backed up. Default: as each one's Environment says.
+        pub backup: Option<super::BackupPolicy>,
     }
 
     /// A Resource's instances.

@@ -38,6 +38,8 @@ model! {
         pub deletion_policy: Option<DeletionPolicy>,
         /// The one process that mounts it: `main`, or a worker. It is needed where there are `processes`.
         pub process: Option<String>,
+        /// How it is backed up. Default: as its Environment says.
+        pub backup: Option<super::BackupPolicy>,
     }
 
     /// Commands that run around a deployment.

@@ -78,6 +78,8 @@ model! {
         pub quota: Option<Quota>,
         /// The times in which nothing changes here but by a rollback.
         pub freezes: Vec<Freeze>,
+        /// How Resources and volumes here are backed up, unless they say otherwise.
+        pub backup: Option<super::BackupPolicy>,
     }
 
     /// An environment's part in hosts and policies.

@@ -1,6 +1,7 @@
 //! What an engine does for a Build.
 
 use api_types::{Problem, items};
+pub(super) use apply_engine::QUOTED_BYTES;
 use apply_engine::{Cluster, GroupKind, ObjectKey};
 use futures::future::BoxFuture;
 use serde_json::Value;
@@ -9,9 +10,6 @@ use crate::{Options, parameters::Run};
 
 /// The ServiceAccount of every run.
 pub const ACCOUNT: &str = "workflow-sa";
-
-/// How much of a failed step's output goes into the Build's status.
-pub(super) const QUOTED_BYTES: usize = 1500;
 
 pub trait BuildEngine: Sync {
     fn name(&self) -> &'static str;

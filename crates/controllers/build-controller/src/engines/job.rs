@@ -5,14 +5,11 @@ use apply_engine::{GroupKind, kinds};
 use base64::{Engine, prelude::BASE64_STANDARD};
 use futures::{FutureExt, future::BoxFuture};
 use k8s_openapi::api::core::v1::{Pod, PodTemplateSpec};
-use kube::{
-    Api,
-    api::{ListParams, LogParams},
-};
+use kube::{Api, api::LogParams};
 use render::manifest;
 use serde_json::{Value, json};
 
-use super::engine::{ACCOUNT, BuildEngine, Ended, Outcome, QUOTED_BYTES, Surroundings, condition};
+use super::engine::{ACCOUNT, BuildEngine, Ended, Outcome, Surroundings, condition};
 use crate::parameters::{Run, variable};
 use api_types::{items, text};
 
@@ -121,34 +118,17 @@ impl BuildEngine for Job {
     ) -> BoxFuture<'a, Result<Outcome, Problem>> {
         async move {
             let api = Api::<Pod>::namespaced(cluster.client().clone(), &key.name.namespace);
-            let pods = cluster
-                .ask(
-                    "list the run's pods",
-                    api.list(
-                        &ListParams::default()
-                            .labels(&format!("batch.kubernetes.io/controller-uid={uid}")),
-                    ),
-                )
-                .await?;
-            let pods: Vec<Value> = pods.iter().map(|pod| json!(pod)).collect();
+            let exits = cluster.exits(&key.name.namespace, uid).await?;
             if !succeeded {
-                let Some((pod, (step, said))) =
-                    pods.iter().find_map(|pod| Some((pod, failed_step(pod)?)))
-                else {
-                    return Ok(Outcome::Failed(
-                        text(&condition(status, "Failed")["message"]).into(),
-                    ));
-                };
-                let said = cluster.quotable(pod, said, QUOTED_BYTES).await?;
-                return Ok(Outcome::Failed(format!(
-                    "{step}: {}",
-                    said.as_deref().unwrap_or("see its log")
-                )));
+                return Ok(Outcome::Failed(
+                    match exits.iter().find(|exit| exit.code != 0) {
+                        Some(exit) => cluster.describe_exit(exit).await?,
+                        None => text(&condition(status, "Failed")["message"]).into(),
+                    },
+                ));
             }
-            let Some(pod) = pods
-                .iter()
-                .find(|pod| pod["status"]["phase"] == "Succeeded")
-            else {
+            let mut pods = exits.iter().map(|exit| &exit.pod);
+            let Some(pod) = pods.find(|pod| pod["status"]["phase"] == "Succeeded") else {
                 return Ok(Outcome::Failed(
                     "its pod was deleted before its results were read".into(),
                 ));
@@ -172,22 +152,6 @@ impl BuildEngine for Job {
         }
         .boxed()
     }
-}
-
-/// Its name and exit code, and what it said last.
-fn failed_step(pod: &Value) -> Option<(String, &str)> {
-    items(&pod["status"]["initContainerStatuses"])
-        .iter()
-        .chain(items(&pod["status"]["containerStatuses"]))
-        .find_map(|step| {
-            let end = &step["state"]["terminated"];
-            let code = end["exitCode"].as_i64().filter(|code| *code != 0)?;
-            let said = end["message"].as_str().unwrap_or(text(&end["reason"]));
-            Some((
-                format!("step {}: exit code {code}", text(&step["name"])),
-                said,
-            ))
-        })
 }
 
 fn printed(log: &str) -> Outcome {

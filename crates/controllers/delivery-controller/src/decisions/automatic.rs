@@ -90,7 +90,14 @@ pub fn promotions(
             &[
                 &summary.name,
                 &path.name,
-                &names::digest(&format!("{}{}", summary.uid, revision.number), 4),
+                &names::digest(
+                    &format!(
+                        "{}{}",
+                        api_types::first_uid(source.metadata()),
+                        revision.number
+                    ),
+                    4,
+                ),
             ],
         );
         let Ok(target) = promotion::target_of(view, summary, &path.name) else {
@@ -188,7 +195,7 @@ pub fn rolled_back(
 ) -> Option<Placement> {
     let (number, restored) = taken_back(placement, all, cause)?;
     if let Some(first) = revisions::first_like(placement, all) {
-        let since = first.metadata.creation_timestamp.as_ref()?.0;
+        let since = api_types::first_created(&first.metadata)?.0;
         if first.number < number || crate::decisions::left(since, PROBATION, now).is_none() {
             return None;
         }

@@ -366,7 +366,14 @@ impl Progress<'_> {
                 &[
                     self.asked.name(),
                     &item.source,
-                    &names::digest(&format!("{}{}", self.asked.uid(), json!(analysis)), 6),
+                    &names::digest(
+                        &format!(
+                            "{}{}",
+                            api_types::first_uid(&self.asked.metadata),
+                            json!(analysis)
+                        ),
+                        6,
+                    ),
                 ],
             );
             let run = self.view.get::<AnalysisRunSpec>(&name);

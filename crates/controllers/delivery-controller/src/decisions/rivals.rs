@@ -15,7 +15,7 @@ fn rivals(
     // Times are cut to the second, and within one the source's revision tells.
     let order = |asked: &Promotion, item: &PromotionItem| {
         (
-            asked.metadata.creation_timestamp.clone(),
+            api_types::first_created(&asked.metadata),
             item.revision,
             asked.name().to_owned(),
         )

@@ -38,7 +38,14 @@ pub fn runs_of(rollout: &Rollout) -> String {
         50,
         &[
             rollout.name(),
-            &names::digest(&format!("{}{}", rollout.uid(), rollout.spec.attempt), 6),
+            &names::digest(
+                &format!(
+                    "{}{}",
+                    api_types::first_uid(&rollout.metadata),
+                    rollout.spec.attempt
+                ),
+                6,
+            ),
         ],
     )
 }

@@ -42,7 +42,7 @@ impl OwnSettings {
         all.retain(|found| view.is_same_environment(&found.spec.environment, environment));
         all.sort_by_key(|found| {
             (
-                found.metadata.creation_timestamp.clone(),
+                api_types::first_created(&found.metadata),
                 found.name().to_owned(),
             )
         });

@@ -65,6 +65,11 @@ impl<S: Spec> Cx<S> {
         self.object.clone()
     }
 
+    /// The UID that marks the object's objects on a plane. A restore of the platform does not change it.
+    pub fn first_uid(&self) -> &str {
+        api_types::first_uid(&self.object.metadata)
+    }
+
     /// The plane of the environment that the object names, if that can be worked out.
     pub fn plane(&self) -> Option<api_types::PlaneRef> {
         self.main_target(&self.summary.lineage.environment)

@@ -53,7 +53,7 @@ impl<O: Observer> Watcher<O> {
         else {
             return Next::Gone;
         };
-        let permit = if !summary.deleting {
+        let permit = if !summary.deleting && !summary.is_held {
             self.shards.admit(&subscription, &name)
         } else {
             None

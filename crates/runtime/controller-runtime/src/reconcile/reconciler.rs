@@ -94,14 +94,21 @@ pub(crate) struct Runner<R: Reconciler> {
 }
 
 impl<R: Reconciler> Runner<R> {
-    /// Reconciles one object, if it is this replica's.
+    /// Reconciles one object, if it is this replica's and is not held.
     pub async fn run(&self, name: Name, subscription: Arc<Subscription>) -> Next {
         let kind = R::Spec::KIND;
         let Some(entry) = self.write.store.entry(kind, &name) else {
             self.forget(&name);
             return Next::Gone;
         };
-        let Some(permit) = self.shards.admit(&subscription, &name) else {
+        let summary = entry.summary();
+        let is_held = summary.is_held && !summary.deleting;
+        let permit = if is_held {
+            None
+        } else {
+            self.shards.admit(&subscription, &name)
+        };
+        let Some(permit) = permit else {
             self.forget(&name);
             return Next::Again {
                 retry: None,
@@ -109,7 +116,7 @@ impl<R: Reconciler> Runner<R> {
             };
         };
         permit
-            .fence(self.run_on(&entry, subscription))
+            .fence(self.run_on(&entry, summary, subscription))
             .await
             .unwrap_or(Next::Again {
                 retry: None,
@@ -123,10 +130,14 @@ impl<R: Reconciler> Runner<R> {
         self.reconciler.forget(name);
     }
 
-    async fn run_on(&self, entry: &Entry, subscription: Arc<Subscription>) -> Next {
+    async fn run_on(
+        &self,
+        entry: &Entry,
+        summary: Arc<Summary>,
+        subscription: Arc<Subscription>,
+    ) -> Next {
         let kind = R::Spec::KIND;
         let began = std::time::Instant::now();
-        let summary = entry.summary();
         let object = match self.write.store.object(kind, entry) {
             Ok(object) => object
                 .downcast::<Object<R::Spec>>()

@@ -15,7 +15,7 @@ use crate::{
 };
 
 /// The operations that have a form, each with its first fields. Any others are folded away.
-const FORMS: [(&str, &[&str]); 18] = [
+const FORMS: [(&str, &[&str]); 20] = [
     ("create_project", &["name", "displayName", "description"]),
     (
         "init_component",
@@ -37,6 +37,8 @@ const FORMS: [(&str, &[&str]); 18] = [
     ("request_promotion", &["to", "components"]),
     ("approve", &["reason"]),
     ("reject", &["reason"]),
+    ("create_backup", &["data"]),
+    ("restore_backup", &["data", "from"]),
 ];
 /// The field that stands for the values whose difference was shown.
 const SHOWN: &str = "shown";
@@ -103,6 +105,7 @@ impl Form {
             "init_component" => at.component(&self.typed["name"]).url(&[]),
             "build" => at.url(&["builds", made]),
             "cancel_build" => at.url(&["builds"]),
+            "create_backup" | "restore_backup" => at.url(&["backups"]),
             "set_variable" => super::urls::with_query(
                 &at.url(&["configuration"]),
                 [("environment", self.call.name("environment"))],

@@ -1,5 +1,6 @@
 //! The web console. Every page is rendered here; the script only fetches it again when something has changed.
 
+mod backups;
 mod builds;
 mod component;
 mod configuration;
@@ -111,6 +112,7 @@ where
         match answer.unwrap_or_else(|failure| Page::of(failure).into()) {
             Answer::Page(page) => page.show(Some((&principal, organization.as_deref()))),
             Answer::Go(url) => Redirect::to(&url).into_response(),
+            Answer::File(response) => response,
         }
     };
     get(serve).post(serve)
@@ -137,6 +139,14 @@ pub fn routes() -> Router<Arc<Server>> {
         .route("/orgs/{org}/platform", page(platform::page))
         .route("/orgs/{org}/do/{operation}", page(forms::page))
         .route("/orgs/{org}/projects/{project}", page(project::page))
+        .route(
+            "/orgs/{org}/projects/{project}/backups",
+            page(backups::page),
+        )
+        .route(
+            "/orgs/{org}/projects/{project}/backups/download",
+            page(backups::download),
+        )
         .route(&of_component(""), page(component::page))
         .route(&of_component("/logs"), page(logs::page))
         .route(&of_component("/builds"), page(builds::list))

@@ -66,6 +66,7 @@ pub async fn page(visit: Visit) -> Result<Page, Failure> {
                     a.button href=(at.form("request_promotion", &[("to", to)])) { "Promote all to " (to) }
                 }
             }
+        a.button href=(at.url(&["backups"])) { "Backups" }
         a.button.primary href=(at.form("init_component", &[])) { "New component" }
     };
     Ok(Page {

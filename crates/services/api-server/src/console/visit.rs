@@ -34,6 +34,7 @@ impl Visit {
 pub enum Answer {
     Page(Page),
     Go(String),
+    File(axum::response::Response),
 }
 
 impl From<Page> for Answer {

@@ -152,9 +152,9 @@ fn on_a_project() -> Vec<Operation> {
 /// What every change takes, beside its `own` fields.
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-struct Asked<T> {
+pub(super) struct Asked<T> {
     #[serde(flatten)]
-    own: T,
+    pub own: T,
     /// The track, Binding or Deployment, where the component has several in one environment
     track: Option<String>,
     /// The component's name, to let a volume with deletionPolicy Delete go
@@ -184,7 +184,7 @@ pub struct Effect {
 
 impl<T> Asked<T> {
     /// `source` is whatever else than the changed object the outcome depends on.
-    async fn make(
+    pub async fn make(
         &self,
         call: &Call,
         plane: &ControlPlane,

@@ -1,8 +1,10 @@
 //! Every operation, once. The routes, the OpenAPI document, the console's forms and the MCP tools come from this table.
 
+mod backups;
 mod bindings;
 pub(crate) mod changes;
 mod components;
+pub(crate) mod dumps;
 pub(crate) mod http;
 pub(crate) mod input;
 mod objects;
@@ -30,6 +32,7 @@ pub static OPERATIONS: LazyLock<Vec<Operation>> = LazyLock::new(|| {
         bindings::all(),
         reading::all(),
         changes::all(),
+        backups::all(),
     ];
     all.into_iter().flatten().collect()
 });

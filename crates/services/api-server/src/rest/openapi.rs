@@ -4,7 +4,7 @@ use api_types::items;
 use schemars::generate::SchemaSettings;
 use serde_json::{Value, json};
 
-use super::{OPERATIONS, ROOT};
+use super::{OPERATIONS, ROOT, dumps};
 use crate::{Failure, stream};
 
 const FAILURES: [(&str, &str); 7] = [
@@ -68,6 +68,7 @@ pub fn document() -> Value {
         "parameters": [in_path("org")],
         "responses": responses("200", content("Server-sent events", "text/event-stream", &json!({ "type": "string" }))),
     });
+    describe_dumps(&mut paths, responses);
     for path in ["/health", "/ready"] {
         let answer = content("It serves", "text/plain", &json!({ "type": "string" }));
         paths[path]["get"] =
@@ -90,13 +91,41 @@ pub fn document() -> Value {
 fn parameters(operation: &super::Operation) -> Vec<Value> {
     let mut parameters: Vec<Value> = operation.parameters().map(in_path).collect();
     if !operation.writes() {
-        let input = &operation.input;
-        for (name, schema) in input["properties"].as_object().into_iter().flatten() {
-            let required = items(&input["required"]).contains(&json!(name));
-            parameters.push(
-                json!({ "name": name, "in": "query", "required": required, "schema": schema }),
-            );
-        }
+        parameters.extend(in_query(&operation.input));
     }
     parameters
+}
+
+/// The routes whose body is a dump. `responses` adds the failures to a status and its answer.
+fn describe_dumps(paths: &mut Value, responses: impl Fn(&str, Value) -> Value) {
+    let dump = content("The dump", "application/octet-stream", &json!({}));
+    let stored = content(
+        "The Backup's name",
+        "application/json",
+        &json!({ "type": "object" }),
+    );
+    let query = super::input::schema::<dumps::Query>();
+    let mut parameters = Vec::from(["org", "project", "environment"].map(in_path));
+    parameters.extend(in_query(&query));
+    paths[dumps::path("download")]["post"] = json!({
+        "operationId": "download_backup",
+        "summary": "A backup's dump; the answer breaks off if that is not whole",
+        "parameters": parameters,
+        "responses": responses("200", dump.clone()),
+    });
+    paths[dumps::path("upload")]["post"] = json!({
+        "operationId": "upload_backup",
+        "summary": "Store a dump as a backup; it may be of any size",
+        "parameters": parameters,
+        "requestBody": dump,
+        "responses": responses("201", stored),
+    });
+}
+
+fn in_query(input: &Value) -> impl Iterator<Item = Value> {
+    let fields = input["properties"].as_object().into_iter().flatten();
+    fields.map(|(name, schema)| {
+        let required = items(&input["required"]).contains(&json!(name));
+        json!({ "name": name, "in": "query", "required": required, "schema": schema })
+    })
 }

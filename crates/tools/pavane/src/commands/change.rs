@@ -96,7 +96,7 @@ pub struct Options {
     /// Do not follow the change
     #[arg(long)]
     no_wait: bool,
-    /// How long to follow it; exits 1 after that [default: 5m, or 1h for a build]
+    /// How long to follow it; exits 1 after that [default: 5m, or 1h for a build, a backup or a restore]
     #[arg(long, value_parser = duration::parse)]
     timeout: Option<Duration>,
     /// Print the change and its outcome as data
@@ -184,8 +184,14 @@ impl Options {
 
     /// Gives the message of `Ready`.
     async fn follow(&self, plane: &ControlPlane, change: &Change) -> Result<String> {
-        let of_a_build = (change.about.kind == Kind::Build).then_some(Duration::from_secs(3600));
-        let timeout = self.timeout.or(of_a_build).unwrap_or(self.timeout());
+        let is_long = matches!(
+            change.about.kind,
+            Kind::Build | Kind::Backup | Kind::Restore
+        );
+        let timeout = match self.timeout {
+            None if is_long => Duration::from_secs(3600),
+            _ => self.timeout(),
+        };
         match change
             .follow(plane, timeout, |message| {
                 note(format!("… {}", printable(message)))

@@ -46,6 +46,7 @@ impl Args {
                     .gateways(&plane, reached.map(|cluster| cluster.client), sandbox::NODE)
                     .await;
             }
+            report.backups(&control);
         }
         records(self.output, &["check", "result", "detail"], &report.lines).map(|_| report.passed())
     }

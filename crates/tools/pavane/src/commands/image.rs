@@ -72,11 +72,11 @@ impl Command {
                         .push((format!("{registry}/{name}:{tag}"), image));
                 };
                 for name in pavane_services::images() {
-                    // Only it makes commits.
-                    let image = if name == "build-controller" {
-                        common.clone().with_git()?
-                    } else {
-                        common.clone()
+                    let image = match name {
+                        // Only it makes commits.
+                        "build-controller" => common.clone().with_git()?,
+                        "backup-controller" => common.clone().with_backup_tools(None)?,
+                        _ => common.clone(),
                     };
                     add(
                         if together { "services" } else { name },

@@ -1,6 +1,7 @@
 //! One module for each command, and one that several share.
 
 pub mod apply;
+pub mod backup;
 pub mod build;
 pub mod can_i;
 mod change;
@@ -19,6 +20,7 @@ pub mod logs;
 pub mod mcp;
 pub mod migrate;
 pub mod plane;
+pub mod platform;
 pub mod port_forward;
 pub mod promote;
 pub mod promotions;

@@ -204,16 +204,14 @@ impl Platform {
             .iter()
             .filter(|manifest| !is_own(manifest))
         {
-            if self
-                .control
-                .api_for(manifest)
-                .await?
-                .get_opt(&identity(manifest)[2])
-                .await
-                .map_err(refused)?
-                .is_none()
-            {
-                self.apply_patiently(manifest).await?;
+            let api = self.control.api_for(manifest).await?;
+            let stored = api.get_opt(&identity(manifest)[2]).await.map_err(refused)?;
+            let wanted = match stored {
+                Some(stored) => plan::upgrade::of_shipped_class(&stored.data["spec"], manifest),
+                None => Some(manifest.clone()),
+            };
+            if let Some(wanted) = wanted {
+                self.apply_patiently(&wanted).await?;
             }
         }
         // The plane's address may be new after a restart.

@@ -111,7 +111,10 @@ impl Run {
         let unready = || {
             let all = Kind::ALL
                 .iter()
-                .filter(|kind| kind.is_reconciled())
+                // One that failed long ago is history.
+                .filter(|kind| {
+                    kind.is_reconciled() && ![Kind::Backup, Kind::Restore].contains(kind)
+                })
                 .flat_map(|kind| plane.store.summaries(*kind));
             all.filter(|found| !found.is_at_rest())
                 .filter_map(|found| Summary::readiness(&found).err())

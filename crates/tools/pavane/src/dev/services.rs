@@ -323,6 +323,7 @@ impl Addresses {
                 format!("--listen={console}"),
                 format!("--public-url=http://{console}"),
             ],
+            "backup-controller" => backup_flags(),
             _ => Vec::new(),
         };
         match service {
@@ -339,6 +340,15 @@ impl Addresses {
         arguments.push("--identity=dev".into());
         arguments
     }
+}
+
+/// `pavane up` has fetched restic. `pavane dev` needs it only with a bucket.
+fn backup_flags() -> Vec<String> {
+    let restic = sandbox::programs::at_hand("restic").unwrap_or("restic".into());
+    vec![
+        format!("--restic={}", restic.display()),
+        format!("--loopback-host={}", sandbox::node::HOST),
+    ]
 }
 
 /// Points the control plane's webhooks at the `admission` on this machine.

@@ -56,27 +56,32 @@ fn with_alternative(error: anyhow::Error) -> anyhow::Error {
 
 fn fetch(offline: bool) -> Result<()> {
     Node::fetch(offline)?;
-    ["helm", "registry", "buildah", "bash", "git", "ssh"]
-        .into_iter()
-        .try_for_each(|name| programs::find(name).map(drop))
+    [
+        "helm", "registry", "buildah", "bash", "git", "ssh", "restic", "tar",
+    ]
+    .into_iter()
+    .try_for_each(|name| programs::find(name).map(drop))
 }
 
 /// Writes the images that the node always has into `folder`.
 fn write_images(folder: &Path) -> Result<Vec<PathBuf>> {
     std::fs::create_dir_all(folder)?;
+    let steps = Image::build_steps(&std::env::current_exe()?)?;
     let images = [
         (BUSYBOX, Image::busybox()?),
         (data_plane::REGISTRY_IMAGE, Image::registry()?),
         (
-            build_controller::STEP_IMAGE,
-            Image::build_steps(&std::env::current_exe()?)?,
+            backup_controller::STEP_IMAGE,
+            steps
+                .clone()
+                .with_backup_tools(Some(sandbox::image::PAVANE))?,
         ),
+        (build_controller::STEP_IMAGE, steps),
     ];
-    let write = |(name, image): &(&str, Image)| {
-        let path = folder.join(name.replace('/', "-"));
-        image.write(name, &path).map(|()| path)
-    };
-    images.iter().map(write).collect()
+    // One archive holds the layers that they share once.
+    let path = folder.join("images.tar");
+    Image::write_all(&images.map(|(name, image)| (name.to_owned(), image)), &path)?;
+    Ok(vec![path])
 }
 
 impl Args {

@@ -18,6 +18,9 @@ use crate::{output, programs::find};
 /// A shell and its tools, which every node has. With no command it only waits, so it also holds each pod open.
 pub const BUSYBOX: &str = "pavane/busybox:local";
 
+/// Where the image of the build steps has the command line.
+pub const PAVANE: &str = "/usr/local/bin/pavane";
+
 const STEPS: &str = include_str!("../../../../../deploy/build-templates/pavane-step");
 const AUTHORITIES: &str = "/etc/ssl/certs/ca-certificates.crt";
 const SERVICE_USER: &str = "65532";
@@ -197,6 +200,20 @@ impl Image {
         Ok(self)
     }
 
+    /// The same with restic and GNU tar, for the Jobs of backups. An image of a service also gets a shell. In one that
+    /// has a shell, `program` becomes `/service`.
+    pub fn with_backup_tools(mut self, program: Option<&str>) -> Result<Self> {
+        let mut tools = Layer::default();
+        tools.add_tool("restic")?;
+        tools.add_tool("tar")?;
+        match program {
+            Some(program) => tools.add("/service", Entry::Link(program.into())),
+            None => self.layers.push(shell()?),
+        }
+        self.layers.push(tools);
+        Ok(self)
+    }
+
     /// Adds an environment variable.
     pub fn with_variable(mut self, name: &str, value: &str) -> Self {
         if let Some(all) = self.config["Env"].as_array_mut() {
@@ -226,7 +243,7 @@ impl Image {
             Entry::Script("#!/bin/sh\nexit 1\n".into()),
         );
         let mut own = Layer::default();
-        own.add_program("/usr/local/bin/pavane", pavane)?;
+        own.add_program(PAVANE, pavane)?;
         own.add("/usr/local/bin/pavane-step", Entry::Script(STEPS.into()));
         Ok(Self {
             layers: vec![base(), shell()?, git()?, tools, own],
