@@ -35,7 +35,7 @@ fn a_hook_in_production_waits_for_a_backup_and_a_restore_is_guarded_as_any_chang
         .pavane(&["backup", "status", "--env=production", "-o", "json"])
         .json();
     let names = Vec::from_iter(items(&shown).iter().map(|found| text(&found["data"])));
-    assert_eq!(names, ["cart/files", "db", "web/web/files"]);
+    assert_eq!(names, ["cart/files", "db", "web/main/files"]);
     assert_has(
         lab.pavane(&["status", "cart"]).ok(),
         &["db: its backups are in a claim on the plane"],
@@ -141,7 +141,7 @@ fn a_hook_in_production_waits_for_a_backup_and_a_restore_is_guarded_as_any_chang
     ));
     assert_has(
         developer.try_delete(&taken).unwrap_err(),
-        &["may not delete"],
+        &["cannot delete"],
     );
     let forged = json!({ "owner": { "projectName": "default" }, "environment": "production", "data": "db", "cause": "Scheduled" });
     assert_has(

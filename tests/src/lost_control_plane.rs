@@ -58,6 +58,14 @@ impl Control {
         json!([histories, self.pavane("promotions -o json").json()])
     }
 
+    /// Ends the freeze, and promotes nothing more by itself.
+    fn thaw(&self) {
+        let thawed = "{metadata: {annotations: {pavane.dev/freeze-override: it is over}}, spec: {freezes: null}}";
+        self.api.patch("Environment/production", yaml(thawed));
+        let pipeline = pipeline_with("requiresApproval: false", "requiresApproval: true");
+        eventually(|| self.api.try_apply(&pipeline));
+    }
+
     /// Waits until the controllers have dealt with each object that goes on.
     fn settle(&self) {
         for kind in ["Project", "Release", "Deployment"] {
@@ -127,12 +135,28 @@ fn identities(data: &Plane, organization: &str) -> BTreeMap<String, Value> {
     all
 }
 
+#[track_caller]
+fn assert_same(now: &BTreeMap<String, Value>, before: &BTreeMap<String, Value>) {
+    let changed = now
+        .keys()
+        .chain(before.keys())
+        .filter(|name| now.get(*name) != before.get(*name));
+    assert_eq!(Vec::from_iter(changed), [""; 0]);
+}
+
 /// The same, once no pod is on its way out.
 fn at_rest(data: &Plane, organization: &str) -> BTreeMap<String, Value> {
     eventually(|| {
         let all = identities(data, organization);
-        all.values()
-            .all(|object| object[1].is_null())
+        let deployments = data.select("Deployment", &format!("organization-name={organization}"));
+        let is_rolled_out = |found: &Value| {
+            let status = &found["status"];
+            status["observedGeneration"] == found["metadata"]["generation"]
+                && ["replicas", "updatedReplicas", "readyReplicas"]
+                    .iter()
+                    .all(|count| status[count] == found["spec"]["replicas"])
+        };
+        (deployments.iter().all(is_rolled_out) && all.values().all(|object| object[1].is_null()))
             .then_some(all.clone())
             .ok_or(format!("{all:?}"))
     })
@@ -215,7 +239,9 @@ pub fn run(data: &Path, gateway: Option<&Gateway>) {
     let restore = format!("restore platform {archive} --passphrase-file={passphrase}");
 
     let first = Control::empty(data, organization);
-    let plane = Lab::on(first.platform.clone(), organization, false).data.within("");
+    let plane = Lab::on(first.platform.clone(), organization, false)
+        .data
+        .within("");
     make_history(&first);
     let load = gateway.map(|gateway| {
         let client = gateway.client(&address(&first.api, "ServiceBinding/notes"), None);
@@ -256,16 +282,14 @@ pub fn run(data: &Path, gateway: Option<&Gateway>) {
         .api
         .reports("ServiceBinding/canary", "RolloutAborted", &[]);
     assert_eq!(second.memory(), memory);
-    assert_eq!(identities(&plane, organization), before);
+    assert_same(&identities(&plane, organization), &before);
     let told = second.api.select("Event", "");
     let told = Vec::from_iter(told.iter().filter(|event| {
         Kind::from_name(text(&event["involvedObject"]["kind"]))
             .is_some_and(|kind| !kind.is_of_tenancy())
     }));
     assert_eq!(told, [&Value::Null; 0]);
-    second
-        .api
-        .patch("Environment/production", yaml("spec: {freezes: null}"));
+    second.thaw();
     second.api.ready("Promotion/late");
     assert_eq!(
         second.api.get("ServiceBinding/auto-staging")["status"]["image"],
@@ -276,19 +300,17 @@ pub fn run(data: &Path, gateway: Option<&Gateway>) {
         load.assert_no_error();
     }
 
-    // The plane moves on by two versions, a Secret, a claim and a component.
-    second.api.apply(&pipeline_with(
-        "requiresApproval: false",
-        "requiresApproval: true",
-    ));
+    // The plane moves on by two versions, a new and a changed Secret, a claim and a component.
     let newer = [
-        vec![secret("mail", json!({ "key": "2" }))],
+        ["mail", "token"]
+            .map(|name| secret(name, json!({ "key": "2" })))
+            .into(),
         notes(3),
         track(3),
         service("search", IMAGES[0]).into(),
     ]
     .concat();
-    for manifests in [[&newer[..1], &notes(2), &track(2)].concat(), newer.clone()] {
+    for manifests in [[&newer[..2], &notes(2), &track(2)].concat(), newer.clone()] {
         std::fs::write(file("newer.json"), json!(manifests).to_string()).unwrap();
         second
             .pavane(&format!("apply -f {} --yes", file("newer.json")))
@@ -302,6 +324,7 @@ pub fn run(data: &Path, gateway: Option<&Gateway>) {
         );
         gateway.steady(&address)
     });
+    second.settle();
     let before = at_rest(&plane, organization);
     drop(second);
 
@@ -324,11 +347,15 @@ pub fn run(data: &Path, gateway: Option<&Gateway>) {
         "These stay held",
     ]);
     third.settle();
-    assert_eq!(identities(&plane, organization), before);
+    assert_same(&identities(&plane, organization), &before);
+    third.thaw();
     third
         .pavane(&format!("apply -f {} --yes --no-wait", file("newer.json")))
         .ok();
-    becomes(|| third.pavane("restore resume --all").code, Some(0));
+    eventually(|| {
+        let ran = third.pavane("restore resume --all");
+        (ran.code == Some(0)).then_some(()).ok_or(ran.err)
+    });
     third
         .pavane("wait notes track search --env=development")
         .ok();
@@ -337,7 +364,10 @@ pub fn run(data: &Path, gateway: Option<&Gateway>) {
         third.api.get("ServiceBinding/notes")["status"]["image"],
         IMAGES[2]
     );
-    assert_eq!(identities(&plane, organization), before);
+    assert_same(&identities(&plane, organization), &before);
+    third
+        .api
+        .reports("Promotion/late", "PromotionDropped", &["ask again"]);
     // What the backup did not know of production runs on, and is named.
     assert_has(
         third.pavane("restore status").ok(),

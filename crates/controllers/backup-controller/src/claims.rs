@@ -44,10 +44,14 @@ where
         ..Default::default()
     };
     let create = async {
-        if api.get_opt(&object.name_any()).await?.is_none() {
-            api.create(&params, object).await?;
+        // A quota refuses even the creation of what exists.
+        if api.get_opt(&object.name_any()).await?.is_some() {
+            return Ok(());
         }
-        Ok(())
+        match api.create(&params, object).await {
+            Err(error) if is_status(&error, 409) => Ok(()),
+            created => created.map(drop),
+        }
     };
     cluster
         .ask(

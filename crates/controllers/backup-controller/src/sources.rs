@@ -15,7 +15,10 @@ pub fn observe(kit: &mut Kit) {
         kit.observe(kind, Sources);
     }
     for kind in Kind::BINDINGS {
-        kit.trim(kind, |binding| binding["status"] = json!({}));
+        kit.trim(kind, |binding| {
+            binding["spec"]["workloadSpec"] = json!({});
+            binding["status"] = json!({});
+        });
     }
     kit.trim(Kind::Deployment, keep_claims)
         .trim(Kind::Release, |release| {

@@ -188,6 +188,9 @@ async fn deliver<S: BindingSpec>(
         return Err(delay.report(cx, &name, &cx.status.details.record, delivered));
     }
     delivered.map_err(|problem| {
+        if problem.reason == Reason::BackupFailed {
+            return problem;
+        }
         problem
             .with_reason(Reason::ResourceHealthDegraded)
             .progressing_as(Reason::ResourceHealthProgressing)

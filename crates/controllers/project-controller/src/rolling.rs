@@ -103,9 +103,10 @@ impl SecretCopy {
             if stored.data.as_ref().unwrap_or(&BTreeMap::new()) != &self.data {
                 return Ok(());
             }
-            let is_just_made = stored
-                .creation_timestamp()
-                .is_some_and(|made| made.0 + JUST_MADE > Timestamp::now());
+            // A copy that is older than the Project was made by a control plane that has been restored since.
+            let made = stored.creation_timestamp();
+            let is_just_made = made >= cx.object().metadata.creation_timestamp
+                && made.is_some_and(|made| made.0 + JUST_MADE > Timestamp::now());
             if last.is_some() || is_just_made {
                 self.roll(&cluster, cx, last.is_some()).await?;
             }

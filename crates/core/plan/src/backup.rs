@@ -334,23 +334,21 @@ pub fn check_backed_up(view: &View, wanted: &Backup) -> Result<(), Problem> {
         return Ok(());
     }
     let waits = format!("its preDeploy waits for a backup of {}", spec.data);
-    Err(
-        match view
-            .summary(Kind::Backup, wanted.name())
-            .map(|found| found.readiness())
-        {
-            Some(Err(problem)) if problem.remedy != api_types::Remedy::InProgress => {
-                Problem::stalled(
-                    problem.reason,
-                    format!(
-                        "{waits}; {}; pavane backup create tries again",
-                        problem.message
-                    ),
-                )
-            }
-            _ => Problem::progressing(Reason::BackupInProgress, waits),
-        },
-    )
+    let own = since.first();
+    if let Some(cause) = own.and_then(|backup| backup.status.details.failure.as_ref()) {
+        let message = format!(
+            "{waits}, and Backup {} failed: {cause}; pavane backup create tries again",
+            wanted.name()
+        );
+        return Err(Problem::stalled(Reason::BackupFailed, message));
+    }
+    let progress = own
+        .and_then(|backup| backup.ready())
+        .map(|ready| format!(": {}", ready.message));
+    Err(Problem::progressing(
+        Reason::BackupInProgress,
+        waits + &progress.unwrap_or_default(),
+    ))
 }
 
 /// The steps of a Restore that does not fail.

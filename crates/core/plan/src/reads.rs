@@ -116,5 +116,5 @@ pub const BACKUPS: Reads = Reads {
         Backup,
         Restore,
     ],
-    summaries: &[Project],
+    summaries: &[Project, Component],
 };

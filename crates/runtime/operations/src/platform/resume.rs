@@ -40,10 +40,10 @@ async fn forget(plane: &ControlPlane, of: &Summary) -> Result<()> {
 }
 
 /// A Promotion that the backup caught under way would put its version over the plane's newer one.
-async fn supersede_promotions(plane: &ControlPlane, target: &Summary) -> Result<()> {
+async fn supersede_promotions(plane: &ControlPlane, kind: Kind, target: &str) -> Result<()> {
     for summary in plane
         .read
-        .summaries(Kind::Promotion, &Scope::project(&target.lineage.project))
+        .summaries(Kind::Promotion, &Scope::organization())
     {
         let promotion = plane
             .read
@@ -53,11 +53,11 @@ async fn supersede_promotions(plane: &ControlPlane, target: &Summary) -> Result<
         let moves_it = state
             .items
             .iter()
-            .any(|item| item.target == target.name && item.kind == target.kind.name());
+            .any(|item| item.target == target && item.kind == kind.name());
         let is_from_the_backup = promotion.annotation(labels::FIRST_UID).is_some();
         if moves_it && is_from_the_backup && !state.phase.unwrap_or_default().has_ended() {
             let outcome = format!(
-                "{target} had changed since the backup that this was restored from; ask again"
+                "{kind} {target} had changed since the backup that this was restored from; ask again"
             );
             let status = json!({ "phase": PromotionPhase::Superseded, "outcome": outcome, "endedAt": now() });
             patch(plane, &summary, json!({ "status": status })).await?;
@@ -69,7 +69,7 @@ async fn supersede_promotions(plane: &ControlPlane, target: &Summary) -> Result<
 /// Makes a Binding or a Deployment forget which version was stable, or it would hold that one on the plane while it
 /// prepared the one that is asked for. Its revisions, the hooks that have run and what was turned down stay.
 async fn start_anew(plane: &ControlPlane, placed: &Summary) -> Result<()> {
-    supersede_promotions(plane, placed).await?;
+    supersede_promotions(plane, placed.kind, &placed.name).await?;
     let mut versions = plane.placement(placed)?.running().record.versions.clone();
     versions.retain(|version| version.fate.is_turned_down());
     let mut status = json!({ "versions": versions, "parked": null });
@@ -108,6 +108,9 @@ async fn render_instance(
 
 /// Lets a unit go on from what its plane holds. The plane's client acts as [`super::RESTORER`].
 pub async fn resume(plane: &ControlPlane, unit: &Unit) -> Result<()> {
+    for (kind, target) in &unit.overtaken {
+        supersede_promotions(plane, *kind, target).await?;
+    }
     let mut staying = Vec::new();
     for held in &unit.held {
         let maker = unit

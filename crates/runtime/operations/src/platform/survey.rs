@@ -7,7 +7,8 @@ use std::{
 
 use anyhow::Result;
 use api_types::{
-    DataPlaneSpec, Inventory, Kind, PlaneRef, ResourceRecord, decode, items, labels, names, text,
+    DataPlaneSpec, Inventory, Kind, PlaneRef, PromotionSpec, ResourceRecord, decode, items, labels,
+    names, text,
 };
 use apply_engine::{DIGEST, GroupKind, ObjectKey, kinds, profiles};
 use hierarchy::{Scope, Summary};
@@ -63,6 +64,9 @@ pub struct Unit {
     pub findings: Vec<Finding>,
     #[serde(skip)]
     pub(super) held: Vec<Arc<Summary>>,
+    /// The targets of its Promotions that the plane has, and the backup does not.
+    #[serde(skip)]
+    pub(super) overtaken: Vec<(Kind, String)>,
 }
 
 /// One organization's held objects against its planes.
@@ -374,7 +378,8 @@ pub async fn survey(
     {
         groups.entry(unit_of(plane, &held)).or_default().push(held);
     }
-    let mut survey = Survey::default();
+    let unknown = unknown_holders(plane, &planes);
+    let mut units = Vec::new();
     for ((_, project, name, environment), held) in groups {
         let holders = held.iter().filter(|held| HOLDERS.contains(&held.kind));
         let findings = Vec::from_iter(
@@ -385,36 +390,70 @@ pub async fn survey(
             .map(|finding| finding.standing)
             .max()
             .unwrap_or(Standing::Unchanged);
-        survey.units.push(Unit {
+        let overtaken = overtaken(plane, &held, &unknown);
+        units.push(Unit {
             project,
             name,
             environment,
             standing,
             findings,
             held,
+            overtaken,
         });
     }
-    let known = read.summaries_of(&HOLDERS, &Scope::organization());
+    let unknown = unknown
+        .iter()
+        .map(|((kind, name), objects)| format!("{kind} {name}: {objects}"));
+    Ok(Survey {
+        units,
+        unknown: unknown.collect(),
+    })
+}
+
+/// The holders that only the planes know of, each with what it runs. Kept data alone is no news.
+fn unknown_holders(
+    plane: &ControlPlane,
+    planes: &BTreeMap<PlaneRef, Result<OnPlane>>,
+) -> BTreeMap<Holder, String> {
+    let known = plane.read.summaries_of(&HOLDERS, &Scope::organization());
     let known: BTreeSet<Holder> = known
         .iter()
         .map(|holder| (holder.kind, names::label_value(&holder.name)))
         .collect();
-    for (holder, objects) in planes
-        .values()
-        .flatten()
-        .flatten()
-        .filter(|(holder, _)| !known.contains(holder))
-    {
+    let mut unknown = BTreeMap::new();
+    for (holder, objects) in planes.values().flatten().flatten() {
         let running = objects
             .keys()
             .filter(|key| ![kinds::CLAIM, kinds::SECRET, kinds::CONFIG_MAP].contains(&key.kind));
         let running = Vec::from_iter(running.map(ToString::to_string)).join(", ");
-        if !running.is_empty() {
-            survey
-                .unknown
-                .push(format!("{} {}: {running}", holder.0, holder.1));
+        if !known.contains(holder) && !running.is_empty() {
+            unknown.insert(holder.clone(), running);
         }
     }
-    survey.unknown.dedup();
-    Ok(survey)
+    unknown
+}
+
+/// The Bindings and Deployments that a held Promotion would create, and that have run on a plane since the backup.
+fn overtaken(
+    plane: &ControlPlane,
+    held: &[Arc<Summary>],
+    unknown: &BTreeMap<Holder, String>,
+) -> Vec<(Kind, String)> {
+    let promotions = held.iter().filter(|held| held.kind == Kind::Promotion);
+    let promotions = promotions.filter_map(|held| plane.read.full_object::<PromotionSpec>(held));
+    let mut targets = Vec::new();
+    for item in promotions.flat_map(|promotion| promotion.status.details.items.clone()) {
+        let Some(kind) = Kind::from_name(&item.kind) else {
+            continue;
+        };
+        let holder = if kind == Kind::Deployment {
+            kind
+        } else {
+            Kind::Release
+        };
+        if unknown.contains_key(&(holder, names::label_value(&item.target))) {
+            targets.push((kind, item.target));
+        }
+    }
+    targets
 }
