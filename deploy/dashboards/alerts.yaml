@@ -8,10 +8,15 @@ groups:
         labels: { severity: critical }
         annotations: { summary: "No replica of {{ $labels.job }} holds a Lease, so nothing of its kinds is reconciled." }
       - alert: PavaneObjectsFailing
-        expr: sum by (kind) (pavane_objects{state="failing"}) > 0
+        expr: sum by (kind) (pavane_objects{state="failing",kind!~"Backup.*|Restore"}) > 0
         for: 15m
         labels: { severity: warning }
         annotations: { summary: "{{ $value }} objects of kind {{ $labels.kind }} are failing; pavane status shows which." }
+      - alert: PavaneBackupsFailing
+        expr: sum(pavane_objects{state="failing",kind="BackupSchedule"}) > 0
+        for: 30m
+        labels: { severity: critical }
+        annotations: { summary: "The backups of {{ $value }} databases or volumes fail or are overdue; pavane backup status shows which." }
       - alert: PavaneQueueSlow
         expr: histogram_quantile(0.9, sum by (kind, le) (rate(pavane_queue_wait_seconds_bucket[10m]))) > 10
         for: 15m

@@ -198,6 +198,37 @@ fn a_hook_in_production_waits_for_a_backup_and_a_restore_is_guarded_as_any_chang
 }
 
 #[test]
+fn the_console_takes_a_backup_and_offers_its_restore() {
+    if !tests::browser::can_browse() {
+        return;
+    }
+    let lab = Lab::shared();
+    lab.apply([resource("db", "className: postgres")]);
+    lab.apply(service_with("cart", "cart:1", &connection_to("db")));
+    lab.control.ready("Component/cart");
+    let browser = tests::browser::Browser::start();
+    browser.open(&lab.platform.sign_in_link);
+    browser.shows("//body", &["Pavane"]);
+    browser.open(&format!(
+        "{}/orgs/{}/projects/default",
+        lab.console().url,
+        lab.org
+    ));
+    browser.click("Backups");
+    browser.shows("//main", &["db", "won't survive the cluster"]);
+    browser.click("Back up now");
+    browser.click_on("//main//form//button");
+    browser.shows("//main", &["Manual"]);
+    browser.click_on("//main//form//button");
+    browser.shows("//main", &["Manual", "Succeeded"]);
+    browser.click("Restore");
+    browser.click_on("//main//form//button");
+    let taken = lab.control.one("Backup", "");
+    browser.shows("//main", &["+  backup:", text(&taken["metadata"]["name"])]);
+    assert_eq!(lab.control.select("Restore", ""), [Value::Null; 0]);
+}
+
+#[test]
 fn a_lost_control_plane_is_restored_and_undoes_nothing_on_the_plane() {
     lost_control_plane::run(&Lab::shared().platform.kubeconfigs[1], None);
 }

@@ -231,12 +231,8 @@ fn a_lost_claim_or_password_is_mended_and_production_is_backed_up_before_a_hook(
         "t",
     );
     up.control.ready("ServiceBinding/bank-production");
-    up.control.patch(
-        "ServiceBinding/bank-production",
-        yaml("spec: {application: null}"),
-    );
-    up.control.ready("ServiceBinding/bank-production");
     backup(&up, "restore db --env=production").ok();
+    up.control.ready("ServiceBinding/bank-production");
     assert_eq!(bank.total_in("production"), TOTAL);
 
     for version in [8, 9] {

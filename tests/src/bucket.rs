@@ -57,12 +57,15 @@ impl Bucket {
             server.check().unwrap();
             http(&format!("http://127.0.0.1:{port}/"), None)
         });
-        Self {
+        let store = Self {
             _server: server,
             port,
             filer_port,
             _folder: folder,
-        }
+        };
+        // That makes the bucket, as its administrator would have.
+        Ran::of(&mut store.restic("unused", "_first", &["init"])).ok();
+        store
     }
 
     /// The flag that lets the pods of `pavane up` reach it.

@@ -28,6 +28,8 @@ fn busy_platform() -> Lab {
         ),
     ));
     lab.control.ready("Component/ledger");
+    lab.pavane(&["backup", "create", "db", "--env=development"])
+        .ok();
     lab.pavane(&["request", "--to=staging"]).ok();
     lab.pavane(&["request", "orders", "stock", "--to=production"])
         .ok();
@@ -92,6 +94,7 @@ fn axe_finds_no_fault_on_any_page_and_none_is_wider_than_a_phone() {
         ("configuration", format!("{COMPONENT}/ledger/configuration")),
         ("builds", format!("{indexer}/builds")),
         ("build", format!("{indexer}/builds/search-indexer-build-1")),
+        ("backups", "/orgs/default/projects/default/backups".into()),
         ("promotions", "/orgs/default/promotions".into()),
         ("platform", "/orgs/default/platform".into()),
         (

@@ -160,7 +160,7 @@ fn await_others<S: BindingSpec>(
     let Some(left) = awaited.time_left() else {
         return Ok(());
     };
-    let mut outcome = awaited.check(together::OF_BINDINGS);
+    let mut outcome = awaited.check(plan::BINDING_SOURCES);
     if outcome.is_ok() && plan::lags_behind_its_maker(&view, binding) {
         outcome = Err(together::waiting_for("its Workload"));
     }

@@ -6,11 +6,7 @@ use api_types::{
     BindingSpec, Object, Problem, Reason, RunnableSpec, Running, Spec, VersionRecord, labels,
 };
 use controller_runtime::{Cx, Reader, Ready, Reconciler, telemetry::Origin};
-use plan::{
-    binding_of,
-    together::{self, Awaited},
-    workload_of,
-};
+use plan::{binding_of, together::Awaited, workload_of};
 
 /// `Ok` once all that was applied together with it or its Workload has arrived.
 fn await_others<S: RunnableSpec>(cx: &mut Cx<S>, object: &Object<S>) -> Result<(), Problem> {
@@ -20,7 +16,7 @@ fn await_others<S: RunnableSpec>(cx: &mut Cx<S>, object: &Object<S>) -> Result<(
         .with(&object.metadata)
         .with(&workload.metadata);
     awaited
-        .check(together::OF_BINDINGS)
+        .check(plan::BINDING_SOURCES)
         .inspect_err(|_| cx.recheck_after(awaited.time_left().unwrap_or_default()))
 }
 

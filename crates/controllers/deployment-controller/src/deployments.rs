@@ -12,10 +12,7 @@ use apply_engine::{
     profiles::{DEPLOYMENT_KINDS, DEPLOYMENTS as PROFILE},
 };
 use controller_runtime::{Cx, Name, Ready, Reconciler};
-use plan::{
-    DeploymentPlan, Horizon, NextState,
-    together::{self, Awaited},
-};
+use plan::{DeploymentPlan, Horizon, NextState, together::Awaited};
 use render::types::ComponentTypes;
 
 use crate::endpoints;
@@ -212,7 +209,7 @@ fn await_others(
         .with(&plan.artifact.metadata)
         .with_values(&cx.summary, &next.groups);
     awaited
-        .check(together::OF_DEPLOYMENTS)
+        .check(plan::DEPLOYMENT_SOURCES)
         .inspect_err(|_| cx.recheck_after(awaited.time_left().unwrap_or_default()))
 }
 

@@ -4,9 +4,8 @@ use std::sync::Arc;
 
 use api_types::{
     Backup, BackupCause, BackupPolicy, BackupSchedule, BackupScheduleSpec, BackupSpec, DATA_KEPT,
-    DataPlane, EnvironmentSpec, Inventory, Kind, Object, Problem, ProjectOwner, Reason,
-    ReleaseSpec, Resource, Restore, RestoreSpec, RestoreStep, Retention, Spec, Status,
-    first_created, given, names,
+    DataPlane, EnvironmentSpec, Kind, Object, Problem, ProjectOwner, Reason, ReleaseSpec, Resource,
+    Restore, RestoreSpec, RestoreStep, Retention, Spec, Status, first_created, given, names,
 };
 use hierarchy::{Scope, Summary, View};
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
@@ -132,13 +131,7 @@ pub fn schedules_of_placement(view: &View, summary: &Summary) -> Vec<BackupSched
     if volumes.is_empty() {
         return Vec::new();
     }
-    let inventory: Inventory = match &placement {
-        Placement::Deployment(deployment) => deployment.status.details.inventory.clone(),
-        Placement::Binding(_) => {
-            let release = view.get::<ReleaseSpec>(&summary.name).unwrap_or_default();
-            release.status.details.clone()
-        }
-    };
+    let inventory = placement.inventory(view);
     let lineage = &summary.lineage;
     let mut schedules = Vec::new();
     for volume in volumes {

@@ -2,14 +2,21 @@
 
 use std::collections::BTreeMap;
 
-use api_types::{Application, Connection, Container, Owner, WorkloadTemplate};
+use api_types::{Application, Connection, Owner, WorkloadTemplate};
 use hierarchy::{Summary, View};
 
 use crate::{
     Placement,
     pipeline::{merge::effective_application, settings::OwnSettings},
-    track_flow::versions,
 };
+
+/// What has been promoted to an environment.
+pub struct Promoted {
+    pub workload: WorkloadTemplate,
+    pub class_name: Option<String>,
+    /// After the name of what states it.
+    pub application: (String, Option<Application>),
+}
 
 /// What a component is asked to run in one environment.
 pub struct Effective {
@@ -26,30 +33,11 @@ impl Effective {
     /// Gathers it from a placement and its environment's settings.
     pub fn of(view: &View, summary: &Summary, placement: &Placement) -> Self {
         let lineage = &summary.lineage;
-        let (workload, class_name, promoted) = match placement {
-            Placement::Binding(binding) => {
-                let binding = binding.common.clone();
-                (
-                    binding.workload_spec,
-                    Some(binding.class_name),
-                    (
-                        "the promoted application".to_owned(),
-                        binding.inherited_application,
-                    ),
-                )
-            }
-            Placement::Deployment(deployment) => {
-                let workload = WorkloadTemplate {
-                    containers: [("main".into(), Container::default())].into(),
-                    ..Default::default()
-                };
-                (
-                    workload,
-                    None,
-                    versions::promoted_application(view, summary, deployment),
-                )
-            }
-        };
+        let Promoted {
+            workload,
+            class_name,
+            application: promoted,
+        } = placement.promoted(view, summary);
         let owner = Owner::new(&lineage.project, &lineage.component);
         let own = OwnSettings::of(
             view,

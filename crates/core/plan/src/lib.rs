@@ -37,11 +37,13 @@ pub mod upgrade;
 pub mod versions;
 
 pub use binding_flow::{
+    BINDING_SOURCES,
     any::AnyBinding,
     api::{address_of_api, address_of_api_binding},
     binding::{binding_of, lags_behind_its_maker, other_binding, workload_of},
     preview,
     release::{OVERRIDES_NOTE, ReleasePlan, park_binding, release_at, release_of},
+    takeover::is_not_taken_over,
 };
 pub use build::build_of;
 pub use desired_state::{DesiredState, ProjectNamespace};
@@ -51,12 +53,13 @@ pub use pipeline::{
     held::needs_rollout,
     history::{Horizon, a_hook_runs, digests_that_run},
     input::DeploymentInput,
-    rollout::{Delay, rollout_name, withdrawn},
+    rollout::{Delay, withdrawn},
 };
-pub use placement::Placement;
+pub use placement::{Placement, rollout_name};
 pub use planner::Planner;
 pub use printed::printed;
 pub use track_flow::{
+    DEPLOYMENT_SOURCES,
     applied::{record, repair},
     deployment::{DeploymentPlan, MANAGED_BY, NextState, identity_labels},
     endpoint::{EndpointPlan, routes_of},

@@ -1,15 +1,15 @@
-//! A Binding or a Deployment: what places a component in one environment.
+//! A Binding or a Deployment: what places a component in one environment. It passes each question to its flow's adapter.
 
 use api_types::{
-    Application, BindingSpec, Deployment, Digests, Fate, KeptRevision, Kind, Object, ReleaseState,
-    Running, ScheduledTaskBindingSpec, ServiceBindingSpec, Version, WebApplicationBindingSpec,
-    decode, labels, revision_digest, revision_of,
+    Application, BindingSpec, Deployment, Digests, Fate, Inventory, KeptRevision, Kind, Object,
+    Problem, ReleaseSpec, ReleaseState, Running, ScheduledTaskBindingSpec, ServiceBindingSpec,
+    Version, WebApplicationBindingSpec, decode, labels, names, revision_digest, revision_of,
 };
 use hierarchy::{Pins, Summary, View};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use serde_json::{Value, json};
 
-use crate::{AnyBinding, track_flow::versions};
+use crate::{AnyBinding, binding_flow::input, effective::Promoted, track_flow::versions};
 
 /// What places a component in one environment, in either flow.
 #[derive(Clone, Debug, PartialEq)]
@@ -257,6 +257,61 @@ impl Placement {
         revision_digest(&bare.to_value()["spec"])
     }
 
+    /// An object of the same kind with nothing in it.
+    pub(crate) fn blank(&self) -> Self {
+        match self {
+            Self::Binding(binding) => Self::Binding(binding.blank()),
+            Self::Deployment(_) => Self::Deployment(Deployment::default()),
+        }
+    }
+
+    /// Puts it into an environment, for the component of `other`. A Deployment says that by its labels alone.
+    pub(crate) fn place_like(&mut self, other: &Self, environment: &str) {
+        if let (Self::Binding(own), Self::Binding(other)) = (self, other) {
+            own.common.owner = other.common.owner.clone();
+            own.common.environment = environment.into();
+        }
+    }
+
+    /// Takes what a promotion carries of `source`, if that is of the same kind.
+    pub(crate) fn promote_from(&mut self, source: &Self) {
+        match (source, self) {
+            (Self::Binding(from), Self::Binding(to)) if from.kind == to.kind => {
+                to.promote_from(from)
+            }
+            (Self::Deployment(from), Self::Deployment(to)) => versions::promote(from, to),
+            _ => {}
+        }
+    }
+
+    /// The groups' values that it would run without. A Deployment does not run without one.
+    pub(crate) fn values_left_out(&self, view: &View) -> Vec<Problem> {
+        match self {
+            Self::Binding(binding) => input::left_out(view, binding).unwrap_or_default(),
+            Self::Deployment(_) => Vec::new(),
+        }
+    }
+
+    /// What has been promoted to it, without the environment's own settings.
+    pub(crate) fn promoted(&self, view: &View, summary: &Summary) -> Promoted {
+        match self {
+            Self::Binding(binding) => input::promoted(binding),
+            Self::Deployment(deployment) => versions::promoted(view, summary, deployment),
+        }
+    }
+
+    /// What it has on its plane. A Binding has that through its Release.
+    pub(crate) fn inventory(&self, view: &View) -> Inventory {
+        match self {
+            Self::Binding(binding) => {
+                let release =
+                    view.get::<ReleaseSpec>(binding.metadata.name.as_deref().unwrap_or_default());
+                release.unwrap_or_default().status.details.clone()
+            }
+            Self::Deployment(deployment) => deployment.status.details.inventory.clone(),
+        }
+    }
+
     /// Its spec as a revision keeps it.
     pub fn as_revision(&self) -> Value {
         revision_of(&self.to_value()["spec"])
@@ -277,4 +332,18 @@ impl Placement {
         restored.change_own_application(|then| then.operate_like(&now));
         Ok(restored)
     }
+}
+
+/// The name of the Rollout of a Binding or a Deployment. The two may have the same name.
+pub fn rollout_name(kind: Kind, name: &str) -> String {
+    if kind == Kind::Deployment {
+        names::name(&[name, "rollout"])
+    } else {
+        name.into()
+    }
+}
+
+/// Whether a version of either flow is made from objects of this kind.
+pub(crate) fn is_source(kind: Kind) -> bool {
+    crate::BINDING_SOURCES.contains(&kind) || crate::DEPLOYMENT_SOURCES.contains(&kind)
 }

@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use api_types::{
-    Deployment, DeploymentPipelineSpec, Problem, ProjectSpec, PromotionTarget, Reason,
-    digests_agree, labels, names,
+    DeploymentPipelineSpec, Problem, ProjectSpec, PromotionTarget, Reason, digests_agree, labels,
+    names,
 };
 use hierarchy::{Summary, View};
 
-use crate::{Effective, Placement, track_flow::versions};
+use crate::{Effective, Placement};
 
 /// The environments from which the pipeline promotes to `target`, each with that one as the path spells it.
 pub fn paths_to<'a>(
@@ -92,23 +92,12 @@ pub fn promoted(
 pub fn carry(source: &Placement, target: &mut Placement) {
     target.set_annotation(labels::ROLLED_BACK, None);
     target.set_annotation(labels::ROLLED_BACK_FROM, None);
-    match (source, target) {
-        (Placement::Binding(from), Placement::Binding(to)) if from.kind == to.kind => {
-            to.promote_from(from)
-        }
-        (Placement::Deployment(from), Placement::Deployment(to)) => versions::promote(from, to),
-        _ => {}
-    }
+    target.promote_from(source);
 }
 
 /// The values and the Secrets that a promoted object would run without.
 pub fn left_out(view: &View, placement: &Placement) -> Vec<Problem> {
-    let mut missing = match placement {
-        Placement::Binding(binding) => {
-            crate::binding_flow::input::left_out(view, binding).unwrap_or_default()
-        }
-        Placement::Deployment(_) => Vec::new(),
-    };
+    let mut missing = placement.values_left_out(view);
     if let Some(summary) = Summary::of_manifest(&placement.to_value()) {
         missing.extend(missing_secrets(view, &summary, placement));
     }
@@ -154,7 +143,7 @@ pub fn has_it(target: &Placement, source: &Placement) -> bool {
 
 /// A hash of what travels, but for the images' digests.
 pub fn content(placement: &Placement) -> String {
-    let mut bare = blank(placement);
+    let mut bare = placement.blank();
     carry(placement, &mut bare);
     names::digest(&bare.as_revision().to_string(), 16)
 }
@@ -215,17 +204,9 @@ pub fn path(view: &View, project: &str, from: &str, to: &str) -> Result<Promotio
     })
 }
 
-/// An object of the same kind with nothing in it.
-fn blank(like: &Placement) -> Placement {
-    match like {
-        Placement::Binding(binding) => Placement::Binding(binding.blank()),
-        Placement::Deployment(_) => Placement::Deployment(Deployment::default()),
-    }
-}
-
 /// The object that places the component of `source` in `environment`, before anything is promoted to it.
 fn empty(summary: &Summary, source: &Placement, environment: &str) -> Placement {
-    let mut empty = blank(source);
+    let mut empty = source.blank();
     let metadata = empty.metadata_mut();
     metadata.namespace = Some(summary.namespace.clone());
     metadata.name = Some(name_in(summary, environment));
@@ -235,9 +216,6 @@ fn empty(summary: &Summary, source: &Placement, environment: &str) -> Placement 
             .labels()
             .chain([(labels::ENVIRONMENT, environment)]),
     ));
-    if let (Placement::Binding(empty), Placement::Binding(source)) = (&mut empty, source) {
-        empty.common.owner = source.common.owner.clone();
-        empty.common.environment = environment.into();
-    }
+    empty.place_like(source, environment);
     empty
 }

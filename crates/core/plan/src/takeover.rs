@@ -1,8 +1,8 @@
-//! What a Binding keeps of a Release that OpenChoreo wrote: its hosts, and its pods.
+//! What is kept of a Release that OpenChoreo wrote: its hosts, and its pods.
 //!
 //! Both are noted on the Release in the write that first changes it, so no interruption can lose them.
 
-use api_types::{BindingSpec, FormerHost, Object, Release, items, labels, names, text};
+use api_types::{FormerHost, items, names, text};
 use render::{Manifest, canary};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -13,34 +13,12 @@ use serde_json::{Value, json};
 pub struct Takeover {
     pub hosts: Vec<FormerHost>,
     /// A hash of the pod template that we render, for as long as OpenChoreo's stands in for it.
-    pods: Option<String>,
+    pub(crate) pods: Option<String>,
 }
 
 /// We leave an object's namespace to the Release.
-fn is_inherited(object: &Value) -> bool {
+pub(crate) fn is_inherited(object: &Value) -> bool {
     object["metadata"]["namespace"].is_string()
-}
-
-/// Whether a Binding's Release still holds what OpenChoreo rendered.
-pub fn is_pending(release: &Release) -> bool {
-    release
-        .controller()
-        .is_some_and(|maker| maker.kind.ends_with("Binding"))
-        && release
-            .spec
-            .objects()
-            .iter()
-            .any(|(_, object)| is_inherited(object))
-}
-
-fn hosts(route: &Value) -> impl Iterator<Item = FormerHost> {
-    let public = route["spec"]["parentRefs"][0]["name"] != "gateway-internal";
-    items(&route["spec"]["hostnames"])
-        .iter()
-        .map(move |host| FormerHost {
-            host: text(host).into(),
-            public,
-        })
 }
 
 /// Where an object of this kind has its pod template.
@@ -53,36 +31,6 @@ pub fn pods_at(object: &Value) -> Option<&'static str> {
 }
 
 impl Takeover {
-    /// `old` is what the `current` Release holds.
-    pub fn of<S: BindingSpec>(
-        binding: &Object<S>,
-        current: Option<&Release>,
-        old: &[Manifest],
-    ) -> Self {
-        let mut takeover = match current {
-            Some(release) => release
-                .annotation(labels::TAKEN_OVER)
-                .and_then(|note| serde_json::from_str(note).ok())
-                .unwrap_or_default(),
-            // It was undeployed meanwhile.
-            None => Self {
-                hosts: binding.status.details.former_hosts.clone(),
-                pods: None,
-            },
-        };
-        let routes = old
-            .iter()
-            .map(|(_, object)| object)
-            .filter(|object| object["kind"] == "HTTPRoute" && is_inherited(object));
-        takeover.hosts.extend(routes.flat_map(hosts));
-        if binding.annotation(labels::TAKEOVER_FINISHED) == Some("true") {
-            takeover.hosts.clear();
-        }
-        takeover.hosts.sort();
-        takeover.hosts.dedup();
-        takeover
-    }
-
     /// Puts OpenChoreo's pod template in the place of ours, if the two meant the same and ours has not changed since.
     pub fn keep_pods(&mut self, old: &[Manifest], new: &mut [Manifest]) {
         let noted = self.pods.take();

@@ -21,27 +21,6 @@ pub const PATIENCE: Duration = Duration::from_secs(60);
 /// An annotation must stay small.
 const MOST_CHANGES: usize = 200;
 
-/// The kinds that a Binding's version is made from.
-pub const OF_BINDINGS: &[Kind] = &[
-    Kind::ConfigurationGroup,
-    Kind::ComponentSettings,
-    Kind::Workload,
-    Kind::Service,
-    Kind::WebApplication,
-    Kind::ScheduledTask,
-    Kind::ServiceBinding,
-    Kind::WebApplicationBinding,
-    Kind::ScheduledTaskBinding,
-];
-
-/// The kinds that a Deployment's version is made from.
-pub const OF_DEPLOYMENTS: &[Kind] = &[
-    Kind::ConfigurationGroup,
-    Kind::ComponentSettings,
-    Kind::DeployableArtifact,
-    Kind::Deployment,
-];
-
 /// One object that an apply changes.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Changed {
@@ -68,7 +47,7 @@ impl Changed {
     /// `written` is the object as the server will store it. `None` if no version is made from its kind.
     pub fn new(written: &Value) -> Option<Self> {
         let summary = Summary::of_manifest(written)?;
-        if !OF_BINDINGS.contains(&summary.kind) && !OF_DEPLOYMENTS.contains(&summary.kind) {
+        if !crate::placement::is_source(summary.kind) {
             return None;
         }
         Some(Self {

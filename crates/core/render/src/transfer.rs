@@ -161,14 +161,15 @@ fn with_files(image: &str, claim: &str, script: &str) -> PodSpec {
 
 /// A pod that writes a claim's files as a tar archive.
 pub fn archive(image: &str, claim: &str) -> PodSpec {
-    // GNU tar exits with 1 if a file changed meanwhile, and with 2 if one could not be read.
-    let script = "tar -C /data --numeric-owner --sort=name -cf - . || test $? = 1";
+    // GNU tar exits with 1 if a file changed meanwhile, and with 2 if one could not be read. Without its path, BusyBox's
+    // shell would run a tar of its own.
+    let script = "/usr/bin/tar -C /data --numeric-owner --sort=name -cf - . || test $? = 1";
     with_files(image, claim, script)
 }
 
 /// A pod that unpacks a tar archive into a claim.
 pub fn unpack(image: &str, claim: &str) -> PodSpec {
-    with_files(image, claim, "tar -C /data --numeric-owner -xpf -")
+    with_files(image, claim, "/usr/bin/tar -C /data --numeric-owner -xpf -")
 }
 
 /// A server's pod with only its first container, which runs `command`. `claim` takes the place of the server's own;

@@ -6,6 +6,7 @@
 
 #![allow(clippy::too_many_lines, reason = "a scenario reads best in one piece")]
 
+mod backups;
 mod console;
 mod floor;
 mod flows;
@@ -56,6 +57,8 @@ enum Part {
     Rollout,
     /// One project's changes beside another's slow work
     Neighbours,
+    /// The backup and restore of 1 GiB beside plain pg_dump and restic, on a real node
+    Backups,
 }
 
 /// Measures Pavane against a bare client, each on fresh API servers.
@@ -64,7 +67,7 @@ struct Args {
     /// What to measure
     #[arg(
         value_delimiter = ',',
-        default_value = "releases,binding,track,planes,scale,gateway,console,footprint,tunnel,cut,shards,rollout,neighbours"
+        default_value = "releases,binding,track,planes,scale,gateway,console,footprint,tunnel,cut,shards,rollout,neighbours,backups"
     )]
     parts: Vec<Part>,
     /// The Releases or components
@@ -133,6 +136,7 @@ fn main() -> anyhow::Result<()> {
                 Part::Shards => shards::measure(&mut figures, *at_once),
                 Part::Rollout => rollout::measure(&mut figures),
                 Part::Neighbours => neighbours::measure(&mut figures),
+                Part::Backups => backups::measure(&mut figures),
                 Part::Console => console::measure(&mut figures, *at_once),
             }
             figures.write(&args.out)?;

@@ -16,7 +16,8 @@ use crate::{
 /// Pods that are not ready after this have a trouble of their own, which their owner reports.
 const STARTING: SignedDuration = SignedDuration::from_mins(5);
 
-/// A claim like `model`, without what Kubernetes has given that.
+/// A claim like `model`, without what Kubernetes has given that. To hooks it is the same data, so none runs again: a
+/// migration may be what did the harm.
 fn like(model: &Claim) -> Claim {
     let mut annotations = model.annotations().clone();
     annotations.retain(|key, _| {
@@ -147,11 +148,6 @@ impl Step<'_> {
         claim
             .annotations_mut()
             .insert(labels::RESTORED_BY.into(), self.restore.name().into());
-        if !spec.current {
-            claim
-                .annotations_mut()
-                .insert(labels::DATA_ID.into(), self.restore.uid().into());
-        }
         let volume = self
             .cx
             .status

@@ -16,6 +16,7 @@ use validation::Checked;
 use super::exposure;
 use crate::{
     AnyBinding,
+    effective::Promoted,
     pipeline::{
         input::{Class, DeploymentInput, MissingValues},
         merge::effective_application,
@@ -99,4 +100,17 @@ pub fn left_out(view: &View, binding: &AnyBinding) -> Result<Vec<Problem>, Probl
     let place = input.place(view, &view.main_target(&input.environment)?);
     let missing = input.render(view, &place)?.rendered.missing;
     Ok(missing.into_iter().map(|missing| missing.problem).collect())
+}
+
+/// What has been promoted to a Binding.
+pub fn promoted(binding: &AnyBinding) -> Promoted {
+    let binding = binding.common.clone();
+    Promoted {
+        workload: binding.workload_spec,
+        class_name: Some(binding.class_name),
+        application: (
+            "the promoted application".into(),
+            binding.inherited_application,
+        ),
+    }
 }

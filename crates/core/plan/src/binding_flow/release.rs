@@ -9,7 +9,7 @@ use render::{Manifest, Routing};
 use serde_json::json;
 use validation::ReleaseLimits;
 
-use super::{binding::second_binding, input};
+use super::{binding::second_binding, input, takeover};
 use crate::{
     AnyBinding,
     pipeline::{
@@ -18,7 +18,6 @@ use crate::{
         input::{Plan, Previous, Version, wish},
         rollout::{Delay, lineage_labels, rollout_of},
     },
-    takeover::Takeover,
 };
 
 /// What is reported for `spec.overrides`.
@@ -182,7 +181,7 @@ fn previous<S: BindingSpec>(object: &Object<S>, current: Option<&Release>) -> Pr
     let unsettled = current.filter(|release| !release.is_ready());
     Previous {
         closing: unsettled.map(closing::withheld_by).unwrap_or_default(),
-        takeover: Takeover::of(object, current, &objects),
+        takeover: takeover::of(object, current, &objects),
         objects,
     }
 }

@@ -2,22 +2,16 @@
 
 use api_types::{
     Candidate, Fate, Kind, Object, Owner, Problem, Reason, Remedy, Rollout, RolloutPhase,
-    RolloutSpec, RolloutStep, Spec, Trial, VersionRecord, labels, names,
+    RolloutSpec, RolloutStep, Spec, Trial, VersionRecord, labels,
 };
 use hierarchy::View;
 use render::{Manifest, Routing, canary};
 
 use super::{held, history::History, workload::Workload};
-use crate::versions::{Seen, Step, Verdict};
-
-/// The name of the Rollout of a Binding or a Deployment. The two may have the same name.
-pub fn rollout_name(kind: Kind, name: &str) -> String {
-    if kind == Kind::Deployment {
-        names::name(&[name, "rollout"])
-    } else {
-        name.into()
-    }
-}
+use crate::{
+    rollout_name,
+    versions::{Seen, Step, Verdict},
+};
 
 /// The Rollout that `maker` has made.
 pub fn rollout_of<S: Spec>(view: &View, maker: &Object<S>) -> Option<Rollout> {

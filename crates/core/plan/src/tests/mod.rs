@@ -1,4 +1,5 @@
 mod apis;
+mod backups;
 mod bindings;
 mod both_flows;
 mod connections;

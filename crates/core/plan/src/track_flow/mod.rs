@@ -7,3 +7,13 @@ pub mod endpoint;
 mod parking;
 mod templates;
 pub mod versions;
+
+use api_types::Kind;
+
+/// The kinds that a Deployment's version is made from.
+pub const DEPLOYMENT_SOURCES: &[Kind] = &[
+    Kind::ConfigurationGroup,
+    Kind::ComponentSettings,
+    Kind::DeployableArtifact,
+    Kind::Deployment,
+];

@@ -1,6 +1,10 @@
 //! What a promotion and a rollback change in a Deployment, and what its artifact asks for.
 
-use api_types::{Application, DeployableArtifactSpec, Deployment, DeploymentSpec, Digests};
+use crate::effective::Promoted;
+use api_types::{
+    Application, Container, DeployableArtifactSpec, Deployment, DeploymentSpec, Digests,
+    WorkloadTemplate,
+};
 use hierarchy::{Summary, View};
 
 /// Only the artifact travels, with its digest.
@@ -24,7 +28,7 @@ pub fn roll_back(now: &mut Deployment, revision: Deployment, pinned_images: Dige
 }
 
 /// The `application` of a Deployment's artifact, and that artifact as a message names it.
-pub fn promoted_application(
+fn promoted_application(
     view: &View,
     summary: &Summary,
     deployment: &Deployment,
@@ -36,4 +40,16 @@ pub fn promoted_application(
     let application =
         artifact.and_then(|artifact| artifact.spec.configuration.clone()?.application);
     (format!("DeployableArtifact {name}"), application)
+}
+
+/// What has been promoted to a Deployment. Its one container's image is the artifact's.
+pub fn promoted(view: &View, summary: &Summary, deployment: &Deployment) -> Promoted {
+    Promoted {
+        workload: WorkloadTemplate {
+            containers: [("main".into(), Container::default())].into(),
+            ..Default::default()
+        },
+        class_name: None,
+        application: promoted_application(view, summary, deployment),
+    }
 }

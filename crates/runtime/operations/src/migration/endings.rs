@@ -55,7 +55,7 @@ pub async fn finish(control: &ControlPlane) -> Result<()> {
     let releases = control.read.everywhere::<ReleaseSpec>();
     if let Some(pending) = releases
         .iter()
-        .find(|release| plan::takeover::is_pending(release))
+        .find(|release| plan::is_not_taken_over(release))
     {
         bail!(
             "Release {}/{} is not taken over yet; pavane migrate says what is left",
