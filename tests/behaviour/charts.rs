@@ -139,9 +139,23 @@ fn each_chart_and_the_umbrella_lints_installs_upgrades_and_uninstalls() {
         class,
         yaml("spec: {deploymentTemplate: {template: {spec: {containers: [{name: main}]}}}}"),
     );
+    let [shipped, edited] =
+        ["postgres", "valkey"].map(|name| format!("ResourceClass/default/{name}"));
+    let backup = bare.plane.get(&shipped)["spec"]["backup"].take();
+    bare.plane.patch(&shipped, yaml("spec: {backup: null}"));
+    let one_template = json!([bare.plane.get(&edited)["spec"]["templates"][0]]);
+    bare.plane.patch(
+        &edited,
+        json!({ "spec": { "backup": null, "templates": one_template } }),
+    );
     bare.helm("upgrade all ./pavane --set admission.enabled=false,defaults.enabled=true")
         .ok();
     assert_eq!(bare.plane.get(class)["spec"], older["spec"]);
+    // A class from before there were backups gets them, unless its objects are no longer those that we ship.
+    assert_eq!(
+        [shipped, edited].map(|class| bare.plane.get(&class)["spec"]["backup"].take()),
+        [backup, Value::Null]
+    );
     bare.helm("uninstall all --cascade foreground").ok();
     becomes(ours, 0);
     assert_eq!(

@@ -56,6 +56,9 @@ fn sample(lab: &Lab, kind: &str, project: &str, name: &str) -> Value {
         "Promotion" => {
             format!("{{owner: {{projectName: {project}}}, from: development, to: staging}}")
         }
+        "Backup" | "BackupSchedule" | "Restore" => {
+            format!("{{owner: {{projectName: {project}}}, environment: staging, data: none}}")
+        }
         "Workload" | "Trigger" => owner,
         "Rollout" => format!("{{{owner}, environment: staging, attempt: 0}}"),
         "AnalysisRun" => format!("{{{owner}, environment: none, service: s, analysis: {{}}}}"),
@@ -162,6 +165,7 @@ fn is_promised(cell: &str, verb: &str, is_own: bool) -> bool {
         "none" => false,
         "read" => reads,
         "edit own" => reads || (is_own && ["update", "patch"].contains(&verb)),
+        "create own" => reads || (is_own && verb == "create"),
         "ask own" => reads || (is_own && verb != "delete"),
         "write own" => reads || is_own,
         "own only" => is_own && !["list", "watch"].contains(&verb),

@@ -216,6 +216,34 @@ fn a_lost_claim_or_password_is_mended_and_production_is_backed_up_before_a_hook(
     up.control.ready("Resource/db");
     assert_eq!(bank.total(), TOTAL);
 
+    // A restore leaves a canary where it is.
+    let canary =
+        "spec: {application: {rollout: {canary: {steps: [{weight: 50}, {pause: manual}]}}}}";
+    up.control.ready("ServiceBinding/bank");
+    up.control.patch("ServiceBinding/bank", yaml(canary));
+    up.control.ready("ServiceBinding/bank");
+    up.load_image("tests/bank:2", &bank::image());
+    up.apply([workload("bank", "tests/bank:2")]);
+    up.control
+        .reports("ServiceBinding/bank", "AwaitingAdvance", &[]);
+    let consumers = || {
+        Vec::from_iter(
+            up.data
+                .select("Pod", "component-name=bank")
+                .iter()
+                .map(|pod| pod["metadata"]["uid"].clone()),
+        )
+    };
+    let before = consumers();
+    backup(&up, "restore db --env=development").ok();
+    up.control
+        .reports("ServiceBinding/bank", "AwaitingAdvance", &[]);
+    assert_eq!(consumers(), before);
+    up.pavane(&["rollout", "abort", "bank", "--env=development"])
+        .ok();
+    up.apply([workload("bank", bank::IMAGE)]);
+    up.control.ready("ServiceBinding/bank");
+
     for to in ["staging", "production"] {
         up.pavane(&["promote", "bank", "--to", to]).ok();
     }
@@ -270,11 +298,10 @@ fn a_lost_claim_or_password_is_mended_and_production_is_backed_up_before_a_hook(
             .collect::<Vec<_>>()
     };
     let first = eventually(|| scheduled().pop().ok_or("none".into()));
-    // A later one of the same day takes its place.
-    becomes(
-        || scheduled().len() == 1 && !scheduled().contains(&first),
-        true,
-    );
+    let second = eventually(|| scheduled().get(1).cloned().ok_or("one".into()));
+    // A later one of the same day takes its place. restic keeps the oldest until there is one for each day.
+    becomes(|| scheduled().contains(&second), false);
+    assert_eq!((scheduled().len(), &scheduled()[0]), (2, &first));
     up.control
         .patch("Resource/cache", yaml("spec: {backup: {enabled: false}}"));
     up.control.reports(
@@ -321,8 +348,11 @@ fn an_application_answers_with_its_rows_on_a_new_data_plane() {
         up
     };
     let first = node();
+    let folder = tempfile::tempdir().unwrap();
+    let kubeconfig = folder.path().join("data.kubeconfig");
+    std::fs::copy(first.root.join("data.kubeconfig"), &kubeconfig).unwrap();
     let settings = Settings {
-        data: Some(first.root.join("data.kubeconfig")),
+        data: Some(kubeconfig.clone()),
         ..Default::default()
     };
     let lab = Lab::on(
@@ -340,7 +370,7 @@ fn an_application_answers_with_its_rows_on_a_new_data_plane() {
     drop(first);
 
     let second = node();
-    let kubeconfig = second.root.join("data.kubeconfig");
+    std::fs::copy(second.root.join("data.kubeconfig"), &kubeconfig).unwrap();
     lab.pavane(&[
         "plane",
         "add",

@@ -37,18 +37,7 @@ fn application(version: &str) -> Image {
 }
 
 fn manifests(version: &str) -> [Value; 4] {
-    let [component, workload, service] =
-        public_service("notes", &format!("tests/notes:{version}"), "");
-    let application = format!(
-        "spec: {{application: {{{}, hooks: {{preDeploy: {{command: [migrate]}}}}}}}}",
-        connection_to("db")
-    );
-    [
-        resource("db", "className: postgres"),
-        component,
-        workload,
-        with(service, &application),
-    ]
+    tests::up::with_database("notes", &format!("tests/notes:{version}"))
 }
 
 /// All that the control plane stores, the plane's events and pods, and the logs of Pavane and the API servers.

@@ -5,14 +5,13 @@ use serde_json::{Value, json};
 
 use crate::{
     database_images, eventually,
-    objects::*,
-    up::{POSTGRES, Up, public_service},
+    up::{POSTGRES, Up, with_database},
 };
 
 pub const IMAGE: &str = "tests/bank:1";
 pub const TOTAL: &str = "1000000";
 /// One transaction. The filler between the two tables makes a dump that is not of one moment miss the total.
-pub const TRANSFER: &str = "UPDATE accounts SET balance = balance - 1 WHERE id = 1 + floor(random() * 1000); \
+pub const TRANSFER: &str = "UPDATE accounts SET balance = balance - 1 WHERE id = (SELECT 1 + floor(random() * 1000)); \
     UPDATE vault SET balance = balance + 1 RETURNING balance";
 const SUM: &str = "SELECT (SELECT sum(balance) FROM accounts) + (SELECT balance FROM vault)";
 const SCHEMA: &str = "CREATE TABLE accounts AS SELECT id, 1000 AS balance FROM generate_series(1, 1000) id; \
@@ -39,17 +38,7 @@ pub fn load_images(up: &Up) {
 }
 
 pub fn manifests() -> [Value; 4] {
-    let [component, workload, service] = public_service("bank", IMAGE, "");
-    let application = format!(
-        "spec: {{application: {{{}, hooks: {{preDeploy: {{command: [migrate]}}}}}}}}",
-        connection_to("db")
-    );
-    [
-        resource("db", "className: postgres"),
-        component,
-        workload,
-        with(service, &application),
-    ]
+    with_database("bank", IMAGE)
 }
 
 /// What fills an empty database.

@@ -338,3 +338,18 @@ pub struct Answer {
     /// The headers and the body, or what went wrong.
     pub text: String,
 }
+
+/// The Resource `db`, and a public service that uses it and runs `migrate` before each version.
+pub fn with_database(name: &str, image: &str) -> [Value; 4] {
+    let [component, workload, service] = public_service(name, image, "");
+    let application = format!(
+        "spec: {{application: {{{}, hooks: {{preDeploy: {{command: [migrate]}}}}}}}}",
+        objects::connection_to("db")
+    );
+    [
+        objects::resource("db", "className: postgres"),
+        component,
+        workload,
+        objects::with(service, &application),
+    ]
+}

@@ -151,15 +151,17 @@ impl Reconciler for Resources {
         let mut problems = Vec::new();
         for environment in &environments {
             let problem = ensure_instance(cx, resource, environment).await.err();
-            let was_provisioned = cx
-                .status
-                .details
-                .instance(environment)
-                .is_some_and(|was| was.provisioned);
+            let before = cx.status.details.instance(environment);
+            let provisioned = before.filter(|before| before.provisioned);
+            // Hooks run again for other data, so that counts only once it is served.
+            let data_id = match provisioned {
+                Some(before) if problem.is_some() => before.data_id.clone(),
+                _ => data_id(cx, resource, environment),
+            };
             instances.push(ResourceInstance {
                 environment: environment.clone(),
-                provisioned: was_provisioned || problem.is_none(),
-                data_id: data_id(cx, resource, environment),
+                provisioned: provisioned.is_some() || problem.is_none(),
+                data_id,
                 cause: problem.clone().map(|problem| Cause {
                     reason: problem.reason,
                     message: problem.message,
