@@ -28,7 +28,7 @@ manual:
 
 # Lint the console's script and styles, and check the script's types; needs biome and tsc
 check-web:
-    biome lint --error-on-warnings crates/services/api-server/assets/console.{js,css}
+    biome lint --error-on-warnings crates/services/api-server/assets/console.{js,css} tests/tools/provider.mjs
     tsc --allowJs --checkJs --noEmit --strict --target es2022 --moduleDetection force crates/services/api-server/assets/console.js
 
 # Rewrite the CRDs and the reference pages from the code
@@ -52,6 +52,11 @@ conformance:
     npm install --silent --no-save --prefix dist/tools axe-core@4
     python3 -m venv dist/tools/python && dist/tools/python/bin/pip install --quiet 'schemathesis>=4,<5'
     AXE="$PWD/dist/tools/node_modules/axe-core/axe.min.js" PATH="$PWD/dist/tools/python/bin:$PATH" cargo test --workspace --test tools console:: -- --skip screenshot --nocapture
+
+# Sign in through oidc-provider, and wait for its five-minute tokens to expire; needs chromedriver and npm
+sign-in:
+    npm install --silent --no-save --prefix dist/provider oidc-provider@8
+    OIDC_PROVIDER="$PWD/dist/provider/node_modules/oidc-provider" PAVANE_TEST_PATIENCE=6m cargo test --workspace --test tools sign_in::
 
 # Take the README's picture of the console; needs chromedriver
 screenshot:

@@ -2,7 +2,11 @@
 
 # For every service, and only in the namespace that it runs in.
 own-namespace:
-  - { apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, list, watch, create, patch, delete] }
+  - &leases { apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, list, watch, create, patch, delete] }
+# The same for api-server, which keeps its sessions there.
+own-namespace-of-api-server:
+  - *leases
+  - { apiGroups: [""], resources: [secrets], verbs: [list, create, update, delete] }
 
 component-controller:
   - &read { apiGroups: [openchoreo.dev, pavane.dev], resources: ["*"], verbs: [get, list, watch] }
@@ -183,7 +187,7 @@ admission:
     verbs: [list, watch]
   - { apiGroups: [admissionregistration.k8s.io], resources: *registrations, resourceNames: [pavane], verbs: [patch] }
 
-# It writes nothing as itself.
+# It writes nothing here as itself.
 api-server:
   - *read
   - { apiGroups: [openchoreo.dev], resources: [dataplanes, buildplanes], verbs: [connect] }

@@ -60,6 +60,7 @@ mod rollouts;
 mod routes;
 mod samples;
 mod secrets;
+mod sessions;
 mod stored;
 mod surface;
 mod takeover;

@@ -15,10 +15,13 @@ fn sign_in(browser: &Browser, console: &Console, user: &str) -> Console {
     browser.fill("password", PASSWORD);
     browser.click_on("//form//button[normalize-space()='Sign In']");
     browser.click("Authorize Application");
-    browser.click("Show my token, for the command line");
+    browser.click("Show my token");
     browser.shows(
         "//main",
-        &[&format!("oidc:{user}@example.test"), "Paste this"],
+        &[
+            &format!("oidc:{user}@example.test"),
+            "Whoever has it is you",
+        ],
     );
     let token = browser
         .run("return document.getElementById('own-token').innerText")

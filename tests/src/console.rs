@@ -3,6 +3,7 @@
 use std::{
     io::{BufRead, BufReader},
     path::Path,
+    process::Stdio,
 };
 
 use axum::http::{Request, Response};
@@ -35,6 +36,32 @@ impl Console {
             url: self.url.clone(),
             token: token.into(),
         }
+    }
+
+    /// The status of a page for a browser with this `name=value`.
+    pub fn status_with_cookie(&self, cookie: &str) -> u16 {
+        self.send("GET", "/token", &[("cookie", cookie)], "")
+            .status()
+            .as_u16()
+    }
+
+    /// Runs `pavane login` into `kubeconfig`, and has `enter` enter the code that it shows.
+    pub fn login_by_code(&self, kubeconfig: &Path, enter: impl FnOnce(&str)) {
+        let mut command = crate::pavane(&["login", &self.url, "--no-browser", "--write"]);
+        let mut login = command
+            .arg(kubeconfig)
+            .stdout(Stdio::null())
+            .stderr(Stdio::piped())
+            .spawn()
+            .unwrap();
+        let mut lines = BufReader::new(login.stderr.take().unwrap())
+            .lines()
+            .map(Result::unwrap);
+        let first = lines.next().unwrap();
+        crate::assert_has(&first, &["/device and enter the code "]);
+        enter(first.rsplit(' ').next().unwrap());
+        let rest = Vec::from_iter(lines);
+        assert!(login.wait().unwrap().success(), "{rest:?}");
     }
 
     /// With these headers only. No redirect is followed.

@@ -297,6 +297,20 @@ impl Lab {
         Replica { child, admin }
     }
 
+    /// A further `api-server` on this port. It runs until the result is dropped.
+    pub fn further_console(&self, port: u16, flags: &[&str]) -> (Replica, crate::Console) {
+        let listen = format!("--listen=127.0.0.1:{port}");
+        let replica = self.spawn("api-server", &[flags, &[&listen]].concat(), &[]);
+        let url = format!("http://127.0.0.1:{port}");
+        (
+            replica,
+            crate::Console {
+                url,
+                ..self.console()
+            },
+        )
+    }
+
     /// The value of a flag that a service is started with.
     pub fn flag(&self, service: &str, flag: &str) -> String {
         let prefix = format!("--{flag}=");

@@ -84,6 +84,7 @@ fn axe_finds_no_fault_on_any_page_and_none_is_wider_than_a_phone() {
     let pages = [
         ("login", "/login".into()),
         ("account", "/token".into()),
+        ("device", "/device".into()),
         ("organizations", "/?all=true".into()),
         ("missing", "/nothing".into()),
         ("home", "/orgs/default".into()),

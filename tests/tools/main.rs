@@ -7,4 +7,5 @@ mod console;
 mod machines;
 mod manual;
 mod observe;
+mod sign_in;
 mod upgrade;

@@ -5,7 +5,8 @@
 apiVersion: v1
 kind: ServiceAccount
 {{ include "pavane.metadata" . }}
-{{- range $kind, $key := dict "ClusterRole" .name "Role" "own-namespace" }}
+{{- $own := print "own-namespace-of-" .name }}
+{{- range $kind, $key := dict "ClusterRole" .name "Role" (ternary $own "own-namespace" (hasKey $rules $own)) }}
 {{- $metadata := dict "name" (printf "pavane-%s" $.name) "labels" $.labels }}
 {{- if eq $kind "Role" }}{{ $_ := set $metadata "namespace" $.Release.Namespace }}{{ end }}
 ---

@@ -63,11 +63,11 @@ document.addEventListener("visibilitychange", listen);
 document.addEventListener("focusout", () => stream && refresh());
 if ("poll" in main.dataset) setInterval(refresh, POLL);
 
-// A sign-in link has its token in the fragment, which a browser sends to no server.
-const token = new URLSearchParams(location.hash.slice(1)).get("token");
-const field = document.querySelector("#sign-in #token");
-if (token && field instanceof HTMLInputElement) {
+// A sign-in link has its code in the fragment, so that a program which only fetches the link does not use it up.
+const code = new URLSearchParams(location.hash.slice(1)).get("code");
+const field = document.querySelector("#sign-in [name=code]");
+if (code && field instanceof HTMLInputElement) {
   history.replaceState(null, "", location.pathname);
-  field.value = token;
+  field.value = code;
   field.form?.submit();
 }

@@ -5,10 +5,16 @@ use cookie::Cookie;
 use k8s_openapi::api::authentication::v1::{TokenReview, TokenReviewSpec, UserInfo};
 use kube::{Api, Client, client::Body};
 
-use crate::{Failure, server::Server};
+use crate::{
+    Failure,
+    server::Server,
+    sessions::{self, Proof},
+};
 
-/// The cookie that holds a browser's token.
+/// The cookie that holds the token of a browser's session.
 pub const SESSION: &str = "pavane-session";
+/// A session may stand on another, as a command line's does on a browser's.
+const LONGEST_CHAIN: usize = 4;
 
 /// The value of a request's cookie.
 pub fn cookie(headers: &HeaderMap, name: &str) -> Option<String> {
@@ -23,6 +29,11 @@ pub fn cookie(headers: &HeaderMap, name: &str) -> Option<String> {
     Some(found.value().into())
 }
 
+/// The token in a request's cookie. Only a session's counts there, since no other can be ended by signing out.
+pub fn session(headers: &HeaderMap) -> Option<String> {
+    cookie(headers, SESSION).filter(|token| token.starts_with(sessions::PREFIX))
+}
+
 /// The token in `Authorization`.
 pub fn bearer(headers: &HeaderMap) -> Option<String> {
     let (scheme, token) = headers
@@ -35,8 +46,30 @@ pub fn bearer(headers: &HeaderMap) -> Option<String> {
         .then(|| token.trim().into())
 }
 
+/// The user whom a proof names, and a client that acts as them.
+pub async fn verify(server: &Server, mut proof: Proof) -> Result<(UserInfo, Client), Failure> {
+    for _ in 0..LONGEST_CHAIN {
+        let (user, token) = match proof {
+            Proof::Token(token) if token.starts_with(sessions::PREFIX) => {
+                proof = server
+                    .sessions
+                    .open(&token, server.provider.as_ref())
+                    .await?;
+                continue;
+            }
+            Proof::Token(token) => (user(server, &token).await?, token),
+            Proof::Provider(grant) => (server.options.oidc.user(&grant.claims)?, String::new()),
+        };
+        let client = client_for(server, &token, &user)?;
+        return Ok((user, client));
+    }
+    Err(Failure::unauthenticated(
+        "the session stands on too many others; sign in anew",
+    ))
+}
+
 /// The user of a token, by the provider that issued it or else by the control plane.
-pub async fn user(server: &Server, token: &str) -> Result<UserInfo, Failure> {
+async fn user(server: &Server, token: &str) -> Result<UserInfo, Failure> {
     if token.is_empty() {
         return Err(Failure::unauthenticated("a bearer token is needed"));
     }
@@ -79,7 +112,7 @@ pub async fn user(server: &Server, token: &str) -> Result<UserInfo, Failure> {
 }
 
 /// A client that acts as the holder of `token`, who is `user`. It shares the connections of this service's own.
-pub fn client_for(server: &Server, token: &str, user: &UserInfo) -> Result<Client, Failure> {
+fn client_for(server: &Server, token: &str, user: &UserInfo) -> Result<Client, Failure> {
     let value = |text: &str| {
         let value = HeaderValue::from_bytes(text.as_bytes())
             .ok()

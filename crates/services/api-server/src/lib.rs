@@ -1,4 +1,5 @@
-//! The REST API and the web console. It watches every kind once, for all readers, and writes only as the caller.
+//! The REST API and the web console. It watches every kind once, for all readers, and writes as the caller
+//! all but its sessions.
 //!
 //! ```text
 //! a token or a cookie ─▶ identity ─▶ Principal ─┬▶ rest (one table: routes, OpenAPI, MCP tools) ─▶ operations
@@ -16,12 +17,14 @@ mod proxy;
 pub mod rest;
 mod routes;
 mod server;
+pub mod sessions;
 mod stream;
 
 use std::sync::Arc;
 
 use anyhow::Context;
 use axum::serve::ListenerExt;
+pub use console::{DEVICE_PATH, REDEEM_PATH};
 use controller_runtime::{Flags, Kit, Service};
 pub use failure::Failure;
 use futures::FutureExt;
@@ -39,7 +42,12 @@ impl Service for Options {
 
     fn set_up(self, kit: &mut Kit) -> impl Future<Output = anyhow::Result<()>> {
         async move {
-            let provider = oidc::Provider::new(&self.oidc, self.public_url.as_ref())?;
+            let provider = oidc::Provider::new(&self.oidc, self.public_url.as_ref())?.map(Arc::new);
+            let sessions = sessions::Sessions::new(
+                kit.write.client.clone(),
+                &self.flags.lease_namespace,
+                self.session_lifetime,
+            );
             let listener = controller_runtime::listen(self.listen).await?;
             let all = ControlPlane::watch(kit.write.client.clone(), "")
                 .await
@@ -52,6 +60,7 @@ impl Service for Options {
                 all,
                 anonymous,
                 provider,
+                sessions,
                 planes: Default::default(),
             }));
             let shutdown = kit.shutdown.clone();

@@ -1,6 +1,6 @@
 //! The command line.
 
-use std::net::SocketAddr;
+use std::{net::SocketAddr, time::Duration};
 
 use controller_runtime::Flags;
 use dataplane_client::Broker;
@@ -21,6 +21,9 @@ pub struct Options {
     /// Its address as browsers reach it, with no path; needed with --oidc-issuer
     #[arg(long, env = "PAVANE_PUBLIC_URL", value_name = "URL")]
     pub(crate) public_url: Option<url::Url>,
+    /// How long a sign-in lasts at most
+    #[arg(long, env = "PAVANE_SESSION_LIFETIME", default_value = "12h", value_parser = api_types::duration::parse)]
+    pub(crate) session_lifetime: Duration,
     #[command(flatten)]
     pub(crate) oidc: oidc::Settings,
 }

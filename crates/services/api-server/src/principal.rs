@@ -12,12 +12,7 @@ use k8s_openapi::api::authentication::v1::UserInfo;
 use kube::Client;
 use operations::{AccessFilter, ControlPlane, logs::Pods, rights};
 
-use crate::{
-    Failure,
-    identity::{self, SESSION},
-    rest::Caller,
-    server::Server,
-};
+use crate::{Failure, identity, rest::Caller, server::Server, sessions::Proof};
 
 #[derive(Clone)]
 pub struct Principal {
@@ -35,7 +30,7 @@ impl FromRequestParts<Arc<Server>> for Principal {
     async fn from_request_parts(parts: &mut Parts, server: &Arc<Server>) -> Result<Self, Failure> {
         let session = || {
             if parts.method == Method::GET {
-                identity::cookie(&parts.headers, SESSION)
+                identity::session(&parts.headers)
             } else {
                 None
             }
@@ -62,9 +57,9 @@ pub struct Place<'a> {
 impl Principal {
     /// Authenticates a token, and makes a client that acts as its user.
     pub async fn with(server: &Arc<Server>, token: String) -> Result<Self, Failure> {
-        let user = identity::user(server, &token).await?;
+        let (user, client) = identity::verify(server, Proof::Token(token.clone())).await?;
         Ok(Self {
-            client: identity::client_for(server, &token, &user)?,
+            client,
             server: server.clone(),
             token,
             user,

@@ -11,7 +11,7 @@ use dataplane_client::Connection;
 use operations::ControlPlane;
 use parking_lot::Mutex;
 
-use crate::{Failure, Options, oidc::Provider};
+use crate::{Failure, Options, oidc::Provider, sessions::Sessions};
 
 const MOST_BYTES: usize = 2 << 20;
 
@@ -21,7 +21,8 @@ pub struct Server {
     pub all: ControlPlane,
     /// A client for the control plane that has no credential, for callers whose own token is sent on.
     pub anonymous: kube::Client,
-    pub provider: Option<Provider>,
+    pub provider: Option<Arc<Provider>>,
+    pub sessions: Sessions,
     pub planes: Mutex<HashMap<PlaneRef, Arc<Connection>>>,
 }
 

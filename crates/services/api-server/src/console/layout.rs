@@ -127,7 +127,6 @@ impl Page {
                         }
                         @if let Some((principal, _)) = visit {
                             form.account method="post" action="/logout" {
-                                (super::csrf::csrf_field(principal))
                                 a href="/token" title=(principal.name()) { (principal.name().rsplit(':').next().unwrap_or_default()) }
                                 button.small { "Sign out" }
                             }

@@ -1,11 +1,11 @@
-//! Signing in and out. The session is the token itself, so any replica serves it and nothing is stored.
+//! Signing in and out.
 
 use std::sync::Arc;
 
 use axum::{
     Router,
     body::Body,
-    extract::{RawQuery, Request, State},
+    extract::{RawQuery, State},
     http::{HeaderMap, header},
     response::{AppendHeaders, IntoResponse, Redirect, Response},
     routing::{get, post},
@@ -13,23 +13,25 @@ use axum::{
 use cookie::{Cookie, SameSite, time::Duration};
 use maud::html;
 
-use super::{
-    Page, Visit,
-    csrf::{CSRF, csrf_field, csrf_of},
-    pairs, urls,
-};
+use super::{DEVICE_PATH, Page, pairs, urls};
 use crate::{
     Failure,
     identity::{self, SESSION},
-    oidc::{CALLBACK, Provider, Verifier},
-    principal::Principal,
+    oidc::{CALLBACK, Provider, Verifier, error_code},
     server::{Server, read_body},
+    sessions::{self, Proof},
 };
 
-/// The cookie with the verifier and the way back, while the browser is at the provider.
+/// The cookie that a browser has while it is at the provider.
 const PENDING: &str = "pavane-login";
-/// Browsers drop a cookie of more than 4,096 bytes.
-const MOST_TOKEN_BYTES: usize = 4000;
+
+/// What that cookie holds.
+#[derive(serde::Serialize, serde::Deserialize)]
+struct Pending {
+    verifier: String,
+    next: String,
+    with_consent: bool,
+}
 
 /// An empty value removes it.
 fn set_cookie(server: &Server, name: &str, value: &str) -> (header::HeaderName, String) {
@@ -51,7 +53,9 @@ fn set_cookie(server: &Server, name: &str, value: &str) -> (header::HeaderName, 
 /// Where to go after signing in, which is never another site.
 fn way_back(asked: Option<&str>) -> &str {
     let is_ours = |path: &&str| {
-        (path.starts_with("/orgs/") || *path == "/token")
+        ["/orgs/", "/token", DEVICE_PATH]
+            .iter()
+            .any(|start| path.starts_with(start))
             && path.bytes().all(|byte| byte.is_ascii_graphic())
     };
     asked.filter(is_ours).unwrap_or("/")
@@ -66,6 +70,7 @@ fn form(server: &Server, next: &str, failure: Option<Failure>) -> Response {
             }
             form id="sign-in" method="post" action="/login" {
                 input type="hidden" name="next" value=(next);
+                input type="hidden" name="code";
                 label for="token" { "Token" }
                 input id="token" name="token" type="password" autocomplete="off" required aria-describedby="token-help";
                 p.help id="token-help" { "A token of the control plane. " code { "pavane up" } " writes one to " code { "console.token" } "." }
@@ -83,30 +88,23 @@ fn form(server: &Server, next: &str, failure: Option<Failure>) -> Response {
     .show(None)
 }
 
+/// A session that the browser had ends, so that signing out leaves none behind.
 async fn begin_session(
-    server: &Arc<Server>,
-    token: Result<String, Failure>,
+    server: &Server,
+    headers: &HeaderMap,
+    proof: Proof,
     next: &str,
-) -> Response {
-    let principal = match token {
-        Ok(token) if token.len() > MOST_TOKEN_BYTES => Err(Failure::invalid(
-            "token",
-            "it is past 4,000 bytes; have the provider name fewer groups",
-        )),
-        Ok(token) => Principal::with(server, token).await,
-        Err(failure) => Err(failure),
-    };
-    match principal {
-        Ok(principal) => (
-            AppendHeaders([
-                set_cookie(server, SESSION, &principal.token),
-                set_cookie(server, PENDING, ""),
-            ]),
-            Redirect::to(next),
-        )
-            .into_response(),
-        Err(failure) => form(server, next, Some(failure)),
+) -> Result<Response, Failure> {
+    identity::verify(server, proof.clone()).await?;
+    let token = server.sessions.begin(proof).await?;
+    if let Some(earlier) = identity::session(headers) {
+        server.sessions.end(&earlier).await?;
     }
+    let cookies = [
+        set_cookie(server, SESSION, &token),
+        set_cookie(server, PENDING, ""),
+    ];
+    Ok((AppendHeaders(cookies), Redirect::to(next)).into_response())
 }
 
 async fn show(State(server): State<Arc<Server>>, RawQuery(query): RawQuery) -> Response {
@@ -121,12 +119,8 @@ async fn show(State(server): State<Arc<Server>>, RawQuery(query): RawQuery) -> R
     )
 }
 
-async fn with_token(
-    State(server): State<Arc<Server>>,
-    headers: HeaderMap,
-    body: Body,
-) -> Result<Response, Failure> {
-    // There is no session yet to tie a CSRF token to.
+/// These two forms have no CSRF token: one has no session yet, and the other must work from a page of an earlier session.
+fn check_same_site(headers: &HeaderMap) -> Result<(), Failure> {
     let stated = |name| headers.get(name).and_then(|value| value.to_str().ok());
     let is_foreign = match stated("sec-fetch-site") {
         Some(site) => site != "same-origin",
@@ -134,42 +128,60 @@ async fn with_token(
             .is_some_and(|origin| origin.split_once("://").map(|(_, host)| host) != stated("host")),
     };
     if is_foreign {
-        return Err(Failure::forbidden("another site can't sign you in"));
+        return Err(Failure::forbidden("another site can't sign you in or out"));
     }
-    let mut form = pairs(&read_body(body).await?);
-    let token = form.remove("token").unwrap_or_default().trim().into();
-    Ok(begin_session(
-        &server,
-        Ok(token),
-        way_back(form.get("next").map(String::as_str)),
-    )
-    .await)
+    Ok(())
+}
+
+async fn with_token_or_code(
+    State(server): State<Arc<Server>>,
+    headers: HeaderMap,
+    body: Body,
+) -> Result<Response, Failure> {
+    check_same_site(&headers)?;
+    let posted = pairs(&read_body(body).await?);
+    let next = way_back(posted.get("next").map(String::as_str));
+    let field = |name| posted.get(name).map_or("", |value| value.trim());
+    let sign_in = async {
+        let proof = match field("code") {
+            "" => Proof::Token(field("token").into()),
+            secret => server.sessions.redeem(secret).await?,
+        };
+        begin_session(&server, &headers, proof, next).await
+    };
+    Ok(sign_in
+        .await
+        .unwrap_or_else(|failure| form(&server, next, Some(failure))))
 }
 
 fn provider(server: &Server) -> Result<&Provider, Failure> {
     server
         .provider
-        .as_ref()
+        .as_deref()
         .ok_or_else(|| Failure::unauthenticated("no identity provider is set; see --oidc-issuer"))
+}
+
+async fn leave(server: &Server, next: &str, with_consent: bool) -> Result<Response, Failure> {
+    let verifier = Verifier(sessions::random().map_err(Failure::unavailable)?);
+    let url = provider(server)?
+        .authorization_url(&verifier, with_consent)
+        .await?;
+    let pending = serde_json::json!(Pending {
+        verifier: verifier.0,
+        next: next.into(),
+        with_consent
+    });
+    Ok((
+        [set_cookie(server, PENDING, &pending.to_string())],
+        Redirect::to(url.as_str()),
+    )
+        .into_response())
 }
 
 async fn start(State(server): State<Arc<Server>>, RawQuery(query): RawQuery) -> Response {
     let query = pairs(query.unwrap_or_default().as_bytes());
     let next = way_back(query.get("next").map(String::as_str));
-    let leave = async {
-        let verifier = Verifier::new()?;
-        let url = provider(&server)?.authorization_url(&verifier).await?;
-        Ok((
-            [set_cookie(
-                &server,
-                PENDING,
-                &format!("{} {next}", verifier.0),
-            )],
-            Redirect::to(url.as_str()),
-        )
-            .into_response())
-    };
-    leave
+    leave(&server, next, false)
         .await
         .unwrap_or_else(|failure| form(&server, next, Some(failure)))
 }
@@ -180,61 +192,50 @@ async fn callback(
     headers: HeaderMap,
 ) -> Response {
     let query = pairs(query.unwrap_or_default().as_bytes());
-    let pending = identity::cookie(&headers, PENDING).unwrap_or_default();
-    let (verifier, next) = pending.split_once(' ').unzip();
-    let token = async {
-        let verifier = verifier
-            .map(|text| Verifier(text.into()))
-            .filter(|verifier| query.get("state") == Some(&verifier.state()));
-        let verifier = verifier.ok_or_else(|| {
-            Failure::unauthenticated("this sign-in was not begun in this browser; try again")
-        })?;
-        let code = query
-            .get("code")
-            .ok_or_else(|| Failure::unauthenticated("the provider did not let you in"))?;
-        provider(&server)?.exchange(code, &verifier).await
+    let pending = identity::cookie(&headers, PENDING)
+        .and_then(|text| serde_json::from_str::<Pending>(&text).ok())
+        .filter(|pending| query.get("state") == Some(&Verifier(pending.verifier.clone()).state()));
+    let Some(pending) = pending else {
+        let failure =
+            Failure::unauthenticated("this sign-in was not begun in this browser; try again");
+        return form(&server, "/", Some(failure));
     };
-    begin_session(&server, token.await, way_back(next)).await
+    let next = way_back(Some(&pending.next));
+    let sign_in = async {
+        let code = query.get("code").ok_or_else(|| {
+            let code = error_code(query.get("error").map_or("", String::as_str));
+            Failure::unauthenticated(format!("the provider did not let you in: {code}"))
+        })?;
+        let provider = provider(&server)?;
+        let grant = provider
+            .exchange(code, &Verifier(pending.verifier.clone()))
+            .await?;
+        // Some give a refresh token only with `prompt=consent`. Others then demand an administrator, so it comes second.
+        if grant.refresh_token.is_none() && !pending.with_consent && provider.can_refresh().await? {
+            return leave(&server, next, true).await;
+        }
+        begin_session(&server, &headers, Proof::Provider(grant), next).await
+    };
+    sign_in
+        .await
+        .unwrap_or_else(|failure| form(&server, next, Some(failure)))
 }
 
-async fn logout(State(server): State<Arc<Server>>, request: Request) -> Result<Response, Failure> {
-    let expected = identity::cookie(request.headers(), SESSION).map(|token| csrf_of(&token));
-    if expected.is_none()
-        || pairs(&read_body(request.into_body()).await?).get(CSRF) != expected.as_ref()
-    {
-        return Ok(Redirect::to("/").into_response());
+async fn logout(
+    State(server): State<Arc<Server>>,
+    headers: HeaderMap,
+) -> Result<Response, Failure> {
+    check_same_site(&headers)?;
+    if let Some(token) = identity::session(&headers) {
+        server.sessions.end(&token).await?;
     }
     Ok(([set_cookie(&server, SESSION, "")], Redirect::to("/login")).into_response())
-}
-
-/// Shows the session's token, for `pavane login`.
-pub async fn token(visit: Visit) -> Result<Page, Failure> {
-    let principal = &visit.principal;
-    let body = html! {
-        div.card.narrow {
-            dl {
-                dt { "User" } dd { code { (principal.name()) } }
-                dt { "Groups" } dd { @for group in principal.user.groups.iter().flatten() { code { (group) } " " } }
-            }
-            @if visit.form.is_some() {
-                p { "Paste this where " code { "pavane login" } " asks. Whoever has it is you, until it ends." }
-                pre.wrap id="own-token" { (principal.token) }
-            } @else {
-                form method="post" { (csrf_field(principal)) button.primary { "Show my token, for the command line" } }
-            }
-        }
-    };
-    Ok(Page {
-        title: "Your account".into(),
-        body,
-        ..Default::default()
-    })
 }
 
 /// The routes for signing in and out.
 pub fn routes() -> Router<Arc<Server>> {
     Router::new()
-        .route("/login", get(show).post(with_token))
+        .route("/login", get(show).post(with_token_or_code))
         .route("/login/start", get(start))
         .route(CALLBACK, get(callback))
         .route("/logout", post(logout))

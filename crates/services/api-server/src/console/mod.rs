@@ -1,5 +1,6 @@
 //! The web console. Every page is rendered here; the script only fetches it again when something has changed.
 
+mod account;
 mod backups;
 mod builds;
 mod component;
@@ -20,19 +21,19 @@ mod visit;
 
 use std::sync::Arc;
 
+pub use account::{DEVICE_PATH, REDEEM_PATH};
 use axum::{
     Router,
     extract::{Request, State},
     http::{Method, StatusCode, header},
     response::{IntoResponse, Redirect, Response},
-    routing::{MethodRouter, get},
+    routing::{MethodRouter, get, post},
 };
 use layout::Page;
 use visit::{Answer, Pairs, Visit, pairs};
 
 use crate::{
-    Failure,
-    identity::{self, SESSION},
+    Failure, identity,
     principal::Principal,
     rest::http::{Names, call},
     server::{Server, read_body},
@@ -86,8 +87,7 @@ where
     A: Into<Answer>,
 {
     let serve = move |State(server): State<Arc<Server>>, names: Names, request: Request| async move {
-        let token =
-            identity::cookie(request.headers(), SESSION).or(identity::bearer(request.headers()));
+        let token = identity::session(request.headers()).or(identity::bearer(request.headers()));
         let principal = match Principal::with(&server, token.unwrap_or_default()).await {
             Ok(principal) => principal,
             Err(failure) if failure.status.is_server_error() => {
@@ -133,7 +133,9 @@ pub fn routes() -> Router<Arc<Server>> {
         |page: &str| format!("/orgs/{{org}}/projects/{{project}}/components/{{component}}{page}");
     let router = Router::new()
         .route("/", page(home::organizations))
-        .route("/token", page(login::token))
+        .route("/token", page(account::page))
+        .route(DEVICE_PATH, page(account::device))
+        .route(REDEEM_PATH, post(account::redeem))
         .route("/orgs/{org}", page(home::page))
         .route("/orgs/{org}/promotions", page(promotions::page))
         .route("/orgs/{org}/platform", page(platform::page))

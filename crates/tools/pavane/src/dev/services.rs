@@ -22,7 +22,7 @@ use crate::{
     manifests,
 };
 
-const NAMESPACE: &str = "pavane-system";
+pub(super) const NAMESPACE: &str = "pavane-system";
 const RULES: &str = include_str!("../../../../../deploy/rbac/control.yaml");
 const WEBHOOKS: &str = include_str!("../../../../../deploy/webhooks.yaml");
 const ROLES: &str = include_str!("../../../../../deploy/rbac/roles.yaml");
@@ -209,10 +209,13 @@ async fn account(control: &Cluster, folder: &Path, name: &str, rules: &Value) ->
     let role = format!("pavane-{name}");
     let subjects = json!([{ "kind": "ServiceAccount", "name": name, "namespace": NAMESPACE }]);
     let local = json!({ "name": name, "namespace": NAMESPACE });
+    let own = rules
+        .get(format!("own-namespace-of-{name}"))
+        .unwrap_or(&rules["own-namespace"]);
     for manifest in [
         json!({ "apiVersion": "v1", "kind": "ServiceAccount", "metadata": local }),
         json!({ "apiVersion": RBAC, "kind": "ClusterRole", "metadata": { "name": role }, "rules": rules[name] }),
-        json!({ "apiVersion": RBAC, "kind": "Role", "metadata": local, "rules": rules["own-namespace"] }),
+        json!({ "apiVersion": RBAC, "kind": "Role", "metadata": local, "rules": own }),
         json!({ "apiVersion": RBAC, "kind": "RoleBinding", "metadata": local, "roleRef": { "kind": "Role", "name": name }, "subjects": subjects }),
         json!({ "apiVersion": RBAC, "kind": "ClusterRoleBinding", "metadata": { "name": role }, "roleRef": { "kind": "ClusterRole", "name": role }, "subjects": subjects }),
     ] {
