@@ -23,6 +23,8 @@ resources:
 nodeSelector: {}
 tolerations: []
 priorityClassName: ""
+# Name no user or group for the pods, since the cluster gives them theirs, as OpenShift does.
+userFromCluster: false
 
 # Names a further release of the same controller, for other `namespaces` or another `selector`. It uses the first
 # release's ServiceAccount and rights.

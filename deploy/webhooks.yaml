@@ -5,7 +5,8 @@ kind: List
 items:
   - apiVersion: admissionregistration.k8s.io/v1
     kind: MutatingWebhookConfiguration
-    metadata: { name: pavane }
+    # AKS would otherwise rewrite the selectors, and the next upgrade would conflict with that.
+    metadata: &metadata { name: pavane, annotations: { admissions.enforcer/disabled: "true" } }
     webhooks:
       - name: default.pavane.dev
         clientConfig:
@@ -28,7 +29,7 @@ items:
               (!has(object.metadata.deletionTimestamp) && object.metadata.?annotations != oldObject.metadata.?annotations)
   - apiVersion: admissionregistration.k8s.io/v1
     kind: ValidatingWebhookConfiguration
-    metadata: { name: pavane }
+    metadata: *metadata
     webhooks:
       - name: validate.pavane.dev
         clientConfig: &validate

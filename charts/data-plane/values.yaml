@@ -3,6 +3,9 @@ namespace:
   name: openchoreo-data-plane
   create: true
 
+# Name no user or group for the pods, since the cluster gives them theirs, as OpenShift does.
+userFromCluster: false
+
 gatewayClass:
   name: traefik
   # If set, the class is created, for this controller. Most gateways' own charts bring theirs.
@@ -64,7 +67,7 @@ agent:
     limits: { memory: 256Mi }
 
 # A registry for built images, with neither TLS nor a password: every pod that reaches it may push. Builds push to
-# `registry.<namespace>.svc:5000`, and nodes pull from `localhost:<nodePort>`.
+# `registry.<namespace>.svc:5000`, and nodes pull from `localhost:<nodePort>`, which only kube-proxy's iptables mode serves.
 registry:
   enabled: false
   image: registry:2.8.3

@@ -285,6 +285,11 @@ spec:
                   networkIsolation:
                     description: "Give each project's namespace a network policy. Default: true."
                     type: boolean
+                  trustedAddresses:
+                    description: "Addresses or ranges that may reach every project: of a gateway on the nodes' network, or a balancer that calls pods."
+                    items:
+                      type: string
+                    type: array
                   trustedNamespaces:
                     description: Namespaces that may reach every project, such as that of monitoring.
                     items:
@@ -294,6 +299,11 @@ spec:
               prometheus:
                 description: What analyses query.
                 properties:
+                  headersSecretRef:
+                    description: >-
+                      A Secret of type `pavane.dev/http-headers` in this namespace. Each key is sent
+                      as a header, such as `Authorization` or `X-Scope-OrgID`.
+                    type: string
                   url:
                     description: Its address as `delivery-controller` reaches it, with no credential.
                     type: string

@@ -1,10 +1,12 @@
 # One server with one disk for each environment: no replica and no failover.
+# `pavane.dev/format-2-templates` is the digest of the `templates` that format 2 shipped, as JSON with sorted keys. An upgrade
+# gives a stored class that still has those this `backup` and `client`.
 apiVersion: v1
 kind: List
 items:
   - apiVersion: pavane.dev/v1alpha1
     kind: ResourceClass
-    metadata: { name: postgres }
+    metadata: { name: postgres, annotations: { pavane.dev/format-2-templates: "253de5f9e57bb86b" } }
     spec:
       parameters:
         version: { type: integer, enum: [16, 17, 18], default: 17, description: A change dumps the data and loads it. }
@@ -95,10 +97,14 @@ items:
                   securityContext: &pod
                     { runAsNonRoot: true, runAsUser: 999, runAsGroup: 999, fsGroup: 999, fsGroupChangePolicy: OnRootMismatch,
                       seccompProfile: { type: RuntimeDefault } }
-                  volumes: &volumes [{ name: data, persistentVolumeClaim: { claimName: "${instance.name}" } }]
+                  volumes:
+                    - &volume { name: data, persistentVolumeClaim: { claimName: "${instance.name}" } }
+                    # Parallel queries need more than a container's 64 MB of shared memory.
+                    - { name: shm, emptyDir: { medium: Memory } }
                   containers:
                     - name: main
-                      image: docker.io/library/postgres:${parameters.version}
+                      # Another Debian may sort text differently, which would break the indexes.
+                      image: docker.io/library/postgres:${parameters.version}-trixie
                       # The folder gets its name only once it is whole, so a start that is cut short does no harm.
                       command:
                         - sh
@@ -114,14 +120,14 @@ items:
                           fi
                           chmod 700 /data/postgres
                           exec postgres -D /data/postgres -h '*' -k /tmp
-                      env: &env [{ name: PASSWORD, valueFrom: { secretKeyRef: { name: "${instance.secret}", key: password } } }]
+                      env: [&variable { name: PASSWORD, valueFrom: { secretKeyRef: { name: "${instance.secret}", key: password } } }]
                       readinessProbe: { exec: { command: [pg_isready, -h, /tmp, -U, app] }, periodSeconds: 2, timeoutSeconds: 5 }
                       resources: &resources { requests: { cpu: 50m, memory: "${parameters.memory}" }, limits: { memory: "${parameters.memory}" } }
                       securityContext: &container { allowPrivilegeEscalation: false, capabilities: { drop: [ALL] } }
-                      volumeMounts: &mounts [{ name: data, mountPath: /data }]
+                      volumeMounts: [&mount { name: data, mountPath: /data }, { name: shm, mountPath: /dev/shm }]
   - apiVersion: pavane.dev/v1alpha1
     kind: ResourceClass
-    metadata: { name: valkey }
+    metadata: { name: valkey, annotations: { pavane.dev/format-2-templates: "85f7f336578111ea" } }
     spec:
       parameters:
         version: { type: integer, enum: [8, 9], default: 9 }
@@ -186,7 +192,7 @@ items:
                 spec:
                   automountServiceAccountToken: false
                   securityContext: *pod
-                  volumes: *volumes
+                  volumes: [*volume]
                   containers:
                     - name: main
                       image: docker.io/valkey/valkey:${parameters.version}
@@ -194,10 +200,11 @@ items:
                         - sh
                         - -ec
                         - |
-                          printf 'requirepass %s\ndir /data\nappendonly yes\n' "$PASSWORD" >/tmp/valkey.conf
+                          # When full it refuses writes, and is not killed. A rewrite of its files may need the other half.
+                          printf 'requirepass %s\ndir /data\nappendonly yes\nmaxmemory %s\n' "$PASSWORD" $((MEMORY / 2)) >/tmp/valkey.conf
                           exec valkey-server /tmp/valkey.conf
-                      env: *env
+                      env: [*variable, { name: MEMORY, valueFrom: { resourceFieldRef: { resource: limits.memory } } }]
                       readinessProbe: { tcpSocket: { port: 6379 }, periodSeconds: 2 }
                       resources: *resources
                       securityContext: *container
-                      volumeMounts: *mounts
+                      volumeMounts: [*mount]

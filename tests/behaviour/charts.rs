@@ -102,6 +102,10 @@ fn each_chart_and_the_umbrella_lints_installs_upgrades_and_uninstalls() {
             "port: 8443, targetPort: https",
         ],
     );
+    let anybody = bare
+        .helm("template x ./admission --set userFromCluster=true")
+        .ok();
+    assert!(anybody.contains("runAsNonRoot") && !anybody.contains("65532"));
     bare.helm("install typo ./admission --set replica=3")
         .fails(&["replica"]);
     let optional = bare.helm("template x ./pavane --set admission.tls.certManager.enabled=true,credential-broker.tls.certManager.enabled=true,admission.serviceMonitor.enabled=true").ok();
@@ -111,6 +115,7 @@ fn each_chart_and_the_umbrella_lints_installs_upgrades_and_uninstalls() {
             "kind: Certificate",
             "kind: ServiceMonitor",
             "inject-ca-from: platform/admission",
+            "admissions.enforcer/disabled",
             "admission-tls",
         ],
     );
@@ -142,7 +147,11 @@ fn each_chart_and_the_umbrella_lints_installs_upgrades_and_uninstalls() {
     let [shipped, edited] =
         ["postgres", "valkey"].map(|name| format!("ResourceClass/default/{name}"));
     let backup = bare.plane.get(&shipped)["spec"]["backup"].take();
-    bare.plane.patch(&shipped, yaml("spec: {backup: null}"));
+    let templates = crate::stored::class_of_format_2("postgres")["templates"].take();
+    bare.plane.patch(
+        &shipped,
+        json!({ "spec": { "backup": null, "templates": templates } }),
+    );
     let one_template = json!([bare.plane.get(&edited)["spec"]["templates"][0]]);
     bare.plane.patch(
         &edited,
@@ -151,6 +160,7 @@ fn each_chart_and_the_umbrella_lints_installs_upgrades_and_uninstalls() {
     bare.helm("upgrade all ./pavane --set admission.enabled=false,defaults.enabled=true")
         .ok();
     assert_eq!(bare.plane.get(class)["spec"], older["spec"]);
+    assert_eq!(bare.plane.get(&shipped)["spec"]["templates"], templates);
     // A class from before there were backups gets them, unless its objects are no longer those that we ship.
     assert_eq!(
         [shipped, edited].map(|class| bare.plane.get(&class)["spec"]["backup"].take()),

@@ -29,6 +29,8 @@ fn a_dropped_namespace_waits_for_what_others_have_in_it() {
     )]);
     let uid = place.uid("PersistentVolumeClaim/data");
     lab.apply([release("a", &[])]);
+    // Istio puts this into every namespace, and it holds none back.
+    place.apply(&object("v1", "ConfigMap", "istio-ca-root-cert", "{}"));
     lab.control
         .reports("Release/a", "NotEmpty", &["PersistentVolumeClaim", "/data"]);
     assert_eq!(place.uid("PersistentVolumeClaim/data"), uid);
@@ -39,7 +41,12 @@ fn a_dropped_namespace_waits_for_what_others_have_in_it() {
     place.remove("ConfigMap/kept");
     lab.control
         .reports("Release/a", "NotEmpty", &["ConfigMap", "/theirs"]);
+    // Only on OpenShift is an account of this name automatic.
+    place.apply(&object("v1", "ServiceAccount", "deployer", "{}"));
     lab.control.remove("Release/b");
+    lab.control
+        .reports("Release/a", "NotEmpty", &["ServiceAccount", "/deployer"]);
+    place.remove("ServiceAccount/deployer");
     lab.control
         .annotate("Release/a", labels::RECONCILE_AT, "now");
     lab.data.await_gone(&format!("Namespace/{name}"));

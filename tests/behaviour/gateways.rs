@@ -85,6 +85,22 @@ fn a_protected_route_is_published_only_through_a_gateway_that_will_protect_it() 
         .reports("Release/cart", "UnknownKind", &["AuthPolicy"]);
     assert_eq!(routed(), ["open"]);
     lab.pavane(&["check"]).fails(&["install Traefik's CRDs"]);
+
+    let proxy = "{metadata: {namespace: edge, labels: {app.kubernetes.io/name: traefik}}, spec: {containers: [{name: main, image: traefik}]}}";
+    lab.data.apply(&object("v1", "Namespace", "edge", "{}"));
+    eventually(|| lab.data.try_apply(&object("v1", "Pod", "traefik", proxy)));
+    assert_has(
+        lab.pavane(&["check"]).out,
+        &["it shuts out traefik in edge"],
+    );
+    lab.control.patch(
+        "DataPlane/default",
+        yaml("spec: {policy: {trustedNamespaces: [edge]}}"),
+    );
+    assert_has(
+        lab.pavane(&["check"]).out,
+        &["it admits the gateways' proxies"],
+    );
 }
 
 #[test]

@@ -86,6 +86,59 @@ fn a_canary_waits_for_prometheus_and_can_be_aborted_and_a_crashing_one_is_withdr
 }
 
 #[test]
+fn an_analysis_sends_its_tenant_takes_no_partial_answer_and_outlasts_a_store_that_is_away() {
+    static WAS_AWAY: AtomicBool = AtomicBool::new(false);
+    let lab = Lab::shared();
+    // It answers as Mimir and Thanos are documented to.
+    let result = async |request: axum::extract::Request| {
+        let value = |value| json!({ "status": "success", "data": { "resultType": "scalar", "result": [1, value] } });
+        if request
+            .headers()
+            .get("x-scope-orgid")
+            .is_none_or(|tenant| tenant != "acme")
+        {
+            (StatusCode::UNAUTHORIZED, Json(Value::Null))
+        } else if !request.uri().to_string().contains("partial_response=false") {
+            (StatusCode::OK, Json(value("9")))
+        } else if WAS_AWAY.swap(true, SeqCst) {
+            (StatusCode::OK, Json(value("0")))
+        } else {
+            (
+                StatusCode::UNPROCESSABLE_ENTITY,
+                Json(yaml("{status: error, error: a store is away}")),
+            )
+        }
+    };
+    let url = format!("http://{}", serve(Router::new().fallback(result)));
+    lab.control.patch(
+        "DataPlane/default",
+        json!({ "spec": { "prometheus": { "url": url, "headersSecretRef": "tenant" } } }),
+    );
+    let tenant = object(
+        "v1",
+        "Secret",
+        "tenant",
+        "stringData: {X-Scope-OrgID: \"acme\\n\"}",
+    );
+    lab.control.apply(&tenant);
+    let steps = "rollout: {canary: {steps: [{analysis: {prometheus: {query: q, max: 0, count: 1, interval: 1s}}}, {pause: manual}]}}";
+    lab.apply(service_with("cart", "cart:1", steps));
+    lab.control.ready("Component/cart");
+    lab.apply(service_with("cart", "cart:2", steps));
+    lab.control.reports(
+        "Component/cart",
+        "RolloutInProgress",
+        &["has the type pavane.dev/http-headers"],
+    );
+    lab.control.remove("Secret/tenant");
+    lab.control
+        .apply(&with(tenant, "type: pavane.dev/http-headers"));
+    lab.control
+        .reports("Component/cart", "AwaitingAdvance", &[]);
+    assert!(WAS_AWAY.load(SeqCst));
+}
+
+#[test]
 fn a_step_that_can_never_work_is_refused() {
     let lab = Lab::shared();
     let [.., service] = service_with(

@@ -16,6 +16,41 @@ fn recording(commit: &str) -> (Vec<Value>, Vec<Value>) {
     objects.partition(|object| Kind::of(object).is_some())
 }
 
+/// The spec of a shipped ResourceClass as format 2 stored it.
+pub fn class_of_format_2(name: &str) -> Value {
+    let (stored, _) = recording(FORMAT_2);
+    let wanted = format!("ResourceClass/{name}");
+    let class = stored.iter().find(|object| {
+        format!(
+            "{}/{}",
+            text(&object["kind"]),
+            text(&object["metadata"]["name"])
+        ) == wanted
+    });
+    class.unwrap()["spec"].clone()
+}
+
+#[test]
+fn a_shipped_class_of_format_2_gains_backups_and_keeps_its_pods() {
+    for name in ["postgres", "valkey"] {
+        let defaults = pavane::defaults::of("default");
+        let shipped = defaults
+            .iter()
+            .find(|found| found["metadata"]["name"] == name);
+        let upgrade = |stored: &Value| plan::upgrade::of_shipped_class(stored, shipped.unwrap());
+        let stored = with(
+            class_of_format_2(name),
+            "{parameters: {size: {default: 9Mi}}, client: [own]}",
+        );
+        let upgraded = upgrade(&stored).unwrap()["spec"].take();
+        let mut expected = stored.clone();
+        expected["backup"] = shipped.unwrap()["spec"]["backup"].clone();
+        assert_eq!(upgraded, expected);
+        assert_eq!(upgrade(&upgraded), None);
+        assert_eq!(upgrade(&with(stored, "templates: []")), None);
+    }
+}
+
 #[test]
 fn each_stored_object_fits_todays_schema_and_is_read_whole() {
     for commit in [FORMAT_1, FORMAT_2] {
@@ -64,6 +99,8 @@ fn stored_objects_are_planned_into_what_was_running() {
         for old in &running {
             let name = name_of(old);
             match planned.iter().find(|new| identity(new) == identity(old)) {
+                // It admits more since then, which restarts nothing.
+                Some(_) if old["kind"] == "NetworkPolicy" => {}
                 Some(new) => changes.extend(mismatches(
                     &name,
                     &json!({ "spec": new["spec"], "data": new["data"] }),

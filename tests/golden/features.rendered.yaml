@@ -487,7 +487,7 @@ spec:
             secretKeyRef:
               key: password
               name: books-resource-506230a2-passwords
-        image: docker.io/library/postgres:17
+        image: docker.io/library/postgres:17-trixie
         name: main
         readinessProbe:
           exec:
@@ -513,6 +513,8 @@ spec:
         volumeMounts:
         - mountPath: /data
           name: data
+        - mountPath: /dev/shm
+          name: shm
       securityContext:
         fsGroup: 999
         fsGroupChangePolicy: OnRootMismatch
@@ -525,6 +527,9 @@ spec:
       - name: data
         persistentVolumeClaim:
           claimName: books-resource-506230a2
+      - emptyDir:
+          medium: Memory
+        name: shm
 ---
 apiVersion: v1
 kind: Secret

@@ -194,6 +194,11 @@ fn valkey_asks_for_its_password_and_keeps_a_key_when_its_pod_is_replaced() {
         up.pavane(&["connect", "cache", "--", "GET", "key"]).ok(),
         "kept\n"
     );
+    assert_eq!(
+        up.pavane(&["connect", "cache", "--", "CONFIG", "GET", "maxmemory"])
+            .ok(),
+        format!("maxmemory\n{}\n", 256 << 20)
+    );
     let local = sandbox::free_port().unwrap();
     let forward = [
         "port-forward".into(),

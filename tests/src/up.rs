@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 use crate::{Issuer, Load, Plane, Ran, binaries, eventually, objects, text};
 
 pub const FIXTURE: &str = "tests/fixture:1";
-pub const POSTGRES: &str = "library/postgres:17";
+pub const POSTGRES: &str = "library/postgres:17-trixie";
 
 /// Whether this machine can run a node. In CI it must.
 pub fn can_run() -> bool {

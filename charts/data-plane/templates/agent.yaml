@@ -36,7 +36,7 @@ spec:
       serviceAccountName: plane-agent
       enableServiceLinks: false
       imagePullSecrets: {{ toJson .imagePullSecrets }}
-      securityContext: { runAsNonRoot: true, runAsUser: 65532, seccompProfile: { type: RuntimeDefault } }
+      securityContext: { runAsNonRoot: true, {{ if not $.Values.userFromCluster }}runAsUser: 65532, {{ end }}seccompProfile: { type: RuntimeDefault } }
       topologySpreadConstraints:
         - { maxSkew: 1, topologyKey: kubernetes.io/hostname, whenUnsatisfiable: ScheduleAnyway, labelSelector: { matchLabels: {{ $labels }} } }
       volumes: [{ name: join, secret: { secretName: plane-agent-join } }]

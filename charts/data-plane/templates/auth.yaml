@@ -61,7 +61,7 @@ spec:
       serviceAccountName: gateway-auth
       enableServiceLinks: false
       imagePullSecrets: {{ toJson .Values.auth.imagePullSecrets }}
-      securityContext: { runAsNonRoot: true, runAsUser: 65532, seccompProfile: { type: RuntimeDefault } }
+      securityContext: { runAsNonRoot: true, {{ if not $.Values.userFromCluster }}runAsUser: 65532, {{ end }}seccompProfile: { type: RuntimeDefault } }
       topologySpreadConstraints:
         - { maxSkew: 1, topologyKey: kubernetes.io/hostname, whenUnsatisfiable: ScheduleAnyway, labelSelector: { matchLabels: {{ $labels }} } }
       containers:

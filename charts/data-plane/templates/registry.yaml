@@ -33,7 +33,7 @@ spec:
     spec:
       automountServiceAccountToken: false
       enableServiceLinks: false
-      securityContext: { runAsNonRoot: true, runAsUser: 65532, fsGroup: 65532, seccompProfile: { type: RuntimeDefault } }
+      securityContext: { runAsNonRoot: true, {{ if not .Values.userFromCluster }}runAsUser: 65532, fsGroup: 65532, {{ end }}seccompProfile: { type: RuntimeDefault } }
       containers:
         - name: registry
           image: {{ quote .Values.registry.image }}

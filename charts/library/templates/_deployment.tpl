@@ -28,7 +28,7 @@ spec:
   template:
     metadata: { labels: {{ toJson .labels }} }
     spec:
-      securityContext: { runAsNonRoot: true, runAsUser: 65532, runAsGroup: 65532, fsGroup: 65532, seccompProfile: { type: RuntimeDefault } }
+      securityContext: { runAsNonRoot: true, {{ if not .Values.userFromCluster }}runAsUser: 65532, runAsGroup: 65532, fsGroup: 65532, {{ end }}seccompProfile: { type: RuntimeDefault } }
       topologySpreadConstraints:
         - { maxSkew: 1, topologyKey: kubernetes.io/hostname, whenUnsatisfiable: ScheduleAnyway, labelSelector: { matchLabels: {{ toJson .labels }} } }
       {{- range $field, $value := pick .Values "imagePullSecrets" "nodeSelector" "tolerations" "priorityClassName" }}

@@ -67,7 +67,10 @@ pub fn data() -> usize {
     kills += kill_at_each_step(&up, || have_ended("Restore", 1));
     assert_eq!(bank.total(), bank::TOTAL);
 
-    up.load_image("library/postgres:18", &database_images::postgres_of(18));
+    up.load_image(
+        "library/postgres:18-trixie",
+        &database_images::postgres_of(18),
+    );
     bank.ask("CREATE ROLE auditor; CREATE TABLE receipts (number serial); GRANT SELECT ON receipts TO auditor");
     bank.ask("CREATE DATABASE archive");
     let writer = bank.keep_running("INSERT INTO receipts DEFAULT VALUES RETURNING number");

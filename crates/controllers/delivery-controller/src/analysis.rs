@@ -1,10 +1,12 @@
 //! AnalysisRuns: queries to Prometheus, or a Job.
 
-use crate::decisions::analysis;
+use crate::decisions::analysis::{self, Fault};
 use api_types::{
     AnalysisRun, AnalysisRunSpec, Kind, Problem, PrometheusAnalysis, Reason, ReleaseSpec, now, text,
 };
 use controller_runtime::{Cx, Ready, Reconciler};
+use k8s_openapi::api::core::v1::Secret;
+use kube::{Api, api::ListParams};
 use render::Place;
 use serde_json::Value;
 use url::Url;
@@ -15,16 +17,51 @@ pub struct Analyses {
     pub web: Web,
 }
 
+/// No other Secret is sent to Prometheus.
+const HEADERS_TYPE: &str = "pavane.dev/http-headers";
+
+/// The headers in the Secret that the plane names for its Prometheus.
+async fn headers(secrets: Api<Secret>, place: &Place) -> Result<Vec<(String, String)>, Problem> {
+    let stated = place.plane.prometheus.as_ref();
+    let Some(name) = stated.and_then(|stated| stated.headers_secret_ref.as_ref()) else {
+        return Ok(Vec::new());
+    };
+    let problem = |cause: String| {
+        Problem::retry(
+            Reason::PrometheusUnavailable,
+            format!("the DataPlane's spec.prometheus.headersSecretRef: {cause}"),
+        )
+    };
+    let listed = secrets
+        .list(&ListParams::default().fields(&format!("type={HEADERS_TYPE}")))
+        .await;
+    let secret = listed
+        .map_err(|error| problem(controller_runtime::describe(&error)))?
+        .into_iter()
+        .find(|secret| secret.metadata.name.as_ref() == Some(name))
+        .ok_or_else(|| problem(format!("no Secret {name:?} has the type {HEADERS_TYPE}")))?;
+    let entries = secret.data.into_iter().flatten();
+    Ok(entries
+        .map(|(key, value)| (key, String::from_utf8_lossy(&value.0).trim().into()))
+        .collect())
+}
+
 impl Analyses {
-    /// The inner `Err` is a query that can never work.
-    async fn query(&self, place: &Place, query: &str) -> Result<Result<Vec<f64>, String>, Problem> {
+    /// The outer `Err` is a Prometheus that does not answer.
+    async fn query(
+        &self,
+        place: &Place,
+        query: &str,
+        headers: Vec<(String, String)>,
+    ) -> Result<Result<Vec<f64>, Fault>, Problem> {
         let address = place
             .plane
             .prometheus
             .as_ref()
             .map(|stated| format!("{}/api/v1/query", stated.url.trim_end_matches('/')));
-        let url =
-            address.and_then(|address| Url::parse_with_params(&address, [("query", query)]).ok());
+        // Thanos would otherwise leave out the series of a store that is away.
+        let parameters = [("query", query), ("partial_response", "false")];
+        let url = address.and_then(|address| Url::parse_with_params(&address, parameters).ok());
         let url = url.ok_or_else(|| {
             Problem::waiting(
                 Reason::PrometheusUnavailable,
@@ -37,14 +74,22 @@ impl Analyses {
                 format!("Prometheus: {cause}"),
             )
         };
-        let Answer { status, body } = self.web.call(url, None, None).await.map_err(unavailable)?;
+        let Answer { status, body } = self
+            .web
+            .call(url, headers, None)
+            .await
+            .map_err(unavailable)?;
         let answer: Value = serde_json::from_str(&body).unwrap_or_default();
         match status {
             200 if answer["status"] == "success" => Ok(analysis::values(&answer["data"])),
-            400 | 422 if answer["status"] == "error" => Ok(Err(format!(
+            400 if answer["status"] == "error" => Ok(Err(Fault::Invalid(format!(
                 "Prometheus refuses the query: {}",
                 text(&answer["error"])
-            ))),
+            )))),
+            422 if answer["status"] == "error" => Ok(Err(Fault::NotRun(format!(
+                "Prometheus could not run the query: {}",
+                text(&answer["error"])
+            )))),
             _ => Err(unavailable(format!("it answered {status}, with no result"))),
         }
     }
@@ -64,7 +109,13 @@ impl Analyses {
                 place,
                 &run.spec.service,
             )?;
-            let values = self.query(place, &query).await?;
+            let secrets = Api::namespaced(
+                cx.write.client.clone(),
+                run.metadata.namespace.as_deref().unwrap_or_default(),
+            );
+            let values = self
+                .query(place, &query, headers(secrets, place).await?)
+                .await?;
             analysis::measure(&mut cx.status.details, stated, values);
             cx.status.details.measured_at = Some(now());
             run.status.details = cx.status.details.clone();

@@ -172,7 +172,8 @@ impl GitHost<'_> {
         if let Some(silence) = self.silence.get() {
             return Err(silence.clone());
         }
-        let answer = self.hosts.web.call(url, authorization, body).await;
+        let headers = Vec::from_iter(authorization.map(|value| ("authorization".into(), value)));
+        let answer = self.hosts.web.call(url, headers, body).await;
         answer.map_err(|cause| self.silence.get_or_init(|| self.unavailable(cause)).clone())
     }
 

@@ -78,11 +78,11 @@ impl Web {
     pub async fn call(
         &self,
         url: Url,
-        authorization: Option<String>,
+        headers: Vec<(String, String)>,
         body: Option<Value>,
     ) -> Result<Answer, String> {
         const LIMITED: &str = "it limits our requests";
-        let caller = api_types::names::digest(&format!("{:?}{authorization:?}", url.origin()), 32);
+        let caller = api_types::names::digest(&format!("{:?}{headers:?}", url.origin()), 32);
         self.limited
             .lock()
             .retain(|_, until| *until > Instant::now());
@@ -98,8 +98,8 @@ impl Web {
         };
         let method = if is_a_get { Method::GET } else { Method::POST };
         let sent = self.client.send(method, url.as_str(), |mut request| {
-            if let Some(value) = authorization {
-                request = request.header("authorization", value);
+            for (name, value) in headers {
+                request = request.header(name, value);
             }
             if let Some((tag, _)) = &known {
                 request = request.header("if-none-match", tag);

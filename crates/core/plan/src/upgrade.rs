@@ -226,16 +226,19 @@ pub fn is_earlier_preview(release: &Release, image: &str) -> bool {
     release.annotation(labels::FORMAT).is_none() && release.spec.objects().iter().any(runs_it)
 }
 
-/// A class of an earlier format with the `shipped` one's way to back up, if its objects are still the shipped ones.
+/// A class of format 2 with the `shipped` one's `backup` and `client`, if nobody has changed its templates.
 /// That changes no pod. `charts/pavane` does the same.
 pub fn of_shipped_class(stored_spec: &Value, shipped: &Value) -> Option<Value> {
-    let backup = shipped["spec"].get("backup")?;
-    if !stored_spec["backup"].is_null() || stored_spec["templates"] != shipped["spec"]["templates"]
-    {
+    let digest = api_types::names::digest(&stored_spec["templates"].to_string(), 16);
+    if shipped["metadata"]["annotations"]["pavane.dev/format-2-templates"] != digest {
         return None;
     }
     let mut class = shipped.clone();
     class["spec"] = stored_spec.clone();
-    class["spec"]["backup"] = backup.clone();
-    Some(class)
+    for field in ["backup", "client"] {
+        if stored_spec[field].is_null() {
+            class["spec"][field] = shipped["spec"][field].clone();
+        }
+    }
+    (class["spec"] != *stored_spec).then_some(class)
 }

@@ -221,13 +221,19 @@ impl Route {
         let host = &self.address.host;
         let mut objects = Vec::new();
         if let Some(spec) = domain.certificate(host) {
-            objects.push(with_spec(
+            let mut certificate = with_spec(
                 "cert-manager.io/v1",
                 "Certificate",
                 &domain.gateway,
                 labels,
                 spec,
-            ));
+            );
+            // Only the domain's own Gateway listens for plain HTTP, so the challenge's route must go there.
+            certificate["metadata"]["annotations"] = serde_json::json!({
+                "acme.cert-manager.io/http01-parentrefkind": "Gateway",
+                "acme.cert-manager.io/http01-parentrefname": domain.gateway,
+            });
+            objects.push(certificate);
         }
         objects.push(with_spec(
             API_VERSION,

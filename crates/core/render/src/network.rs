@@ -1,9 +1,12 @@
 //! The network policy that every project's namespace has.
 
-use api_types::DataPlaneSpec;
+#[cfg(test)]
+mod tests;
+
+use api_types::{DataPlaneSpec, Problem};
 use k8s_openapi::{
     api::networking::v1::{
-        NetworkPolicy, NetworkPolicyIngressRule, NetworkPolicyPeer, NetworkPolicySpec,
+        IPBlock, NetworkPolicy, NetworkPolicyIngressRule, NetworkPolicyPeer, NetworkPolicySpec,
     },
     apimachinery::pkg::apis::meta::v1::{LabelSelector, LabelSelectorRequirement},
 };
@@ -18,6 +21,11 @@ use crate::{
 pub const NAME: &str = "default-policy";
 /// A stock Envoy Gateway runs its proxies here, wherever their Gateways are.
 const ENVOY_PROXIES: &str = "envoy-gateway-system";
+/// The label by which the charts of Traefik and Envoy Gateway name their pods.
+pub const PROXY_LABEL: &str = "app.kubernetes.io/name";
+const TRAEFIK: &str = "traefik";
+/// Where k3s and Traefik's own manual put it. Only its own pods there are admitted.
+const TRAEFIK_NAMESPACES: [&str; 2] = ["kube-system", "traefik"];
 
 /// The other namespaces that may reach a project's. `None` if all may.
 pub fn admitted(plane: &DataPlaneSpec) -> Option<Vec<&str>> {
@@ -38,13 +46,30 @@ pub fn admitted(plane: &DataPlaneSpec) -> Option<Vec<&str>> {
     })
 }
 
-/// Admits the namespace itself, the gateways and the trusted namespaces. It says nothing of outbound traffic.
+/// The plane's `trustedAddresses`, each as a range.
+pub fn trusted_ranges(plane: &DataPlaneSpec) -> Result<Vec<String>, Problem> {
+    let stated = plane
+        .policy
+        .as_ref()
+        .map(|policy| &policy.trusted_addresses[..]);
+    crate::policy::ranges("spec.policy.trustedAddresses", stated.unwrap_or_default())
+}
+
+/// Whether a pod of another namespace may reach a project's. `name` is its [`PROXY_LABEL`].
+pub fn admits(plane: &DataPlaneSpec, namespace: &str, name: &str) -> bool {
+    admitted(plane).is_none_or(|all| all.contains(&namespace))
+        || (name == TRAEFIK && TRAEFIK_NAMESPACES.contains(&namespace))
+}
+
+/// Admits the namespace itself, the gateways and what is trusted. It says nothing of outbound traffic.
 pub fn policy(plane: &DataPlaneSpec, namespace: &str, cilium: bool) -> Option<Value> {
     let admitted = admitted(plane)?;
+    // Admission refuses a wrong one.
+    let ranges = trusted_ranges(plane).unwrap_or_default();
     let mut policy = if cilium {
-        cilium_policy(&admitted)
+        cilium_policy(&admitted, &ranges)
     } else {
-        encode(network_policy(&admitted))
+        encode(network_policy(&admitted, &ranges))
     };
     policy["metadata"]["namespace"] = namespace.into();
     Some(policy)
@@ -62,22 +87,43 @@ fn among(key: &str, namespaces: &[&str]) -> LabelSelector {
     }
 }
 
-fn network_policy(admitted: &[&str]) -> NetworkPolicy {
+fn traefiks_label() -> Option<Labels> {
+    Some([(PROXY_LABEL.into(), TRAEFIK.into())].into())
+}
+
+fn network_policy(admitted: &[&str], ranges: &[String]) -> NetworkPolicy {
+    const NAMESPACE: &str = "kubernetes.io/metadata.name";
     let own_pods = NetworkPolicyPeer {
         pod_selector: Some(LabelSelector::default()),
         ..Default::default()
     };
     let others = NetworkPolicyPeer {
-        namespace_selector: Some(among("kubernetes.io/metadata.name", admitted)),
+        namespace_selector: Some(among(NAMESPACE, admitted)),
         ..Default::default()
     };
+    let traefik = NetworkPolicyPeer {
+        namespace_selector: Some(among(NAMESPACE, &TRAEFIK_NAMESPACES)),
+        pod_selector: Some(LabelSelector {
+            match_labels: traefiks_label(),
+            match_expressions: None,
+        }),
+        ip_block: None,
+    };
+    let mut peers = vec![own_pods, others, traefik];
+    peers.extend(ranges.iter().map(|range| NetworkPolicyPeer {
+        ip_block: Some(IPBlock {
+            cidr: range.clone(),
+            except: None,
+        }),
+        ..Default::default()
+    }));
     NetworkPolicy {
         metadata: metadata(NAME, &Labels::new()),
         spec: Some(NetworkPolicySpec {
             pod_selector: LabelSelector::default().into(),
             policy_types: Some(vec!["Ingress".into()]),
             ingress: Some(vec![NetworkPolicyIngressRule {
-                from: Some(vec![own_pods, others]),
+                from: Some(peers),
                 ports: None,
             }]),
             egress: None,
@@ -85,13 +131,25 @@ fn network_policy(admitted: &[&str]) -> NetworkPolicy {
     }
 }
 
-fn cilium_policy(admitted: &[&str]) -> Value {
+fn cilium_policy(admitted: &[&str], ranges: &[String]) -> Value {
+    const NAMESPACE: &str = "k8s:io.kubernetes.pod.namespace";
+    let traefik = LabelSelector {
+        match_labels: traefiks_label(),
+        ..among(NAMESPACE, &TRAEFIK_NAMESPACES)
+    };
     let pods = [
         LabelSelector::default(),
-        among("k8s:io.kubernetes.pod.namespace", admitted),
+        among(NAMESPACE, admitted),
+        traefik,
     ];
     // Cilium's own gateway is no pod.
-    let ingress = json!([{ "fromEndpoints": pods }, { "fromEntities": ["ingress"] }]);
+    let mut ingress = vec![
+        json!({ "fromEndpoints": pods }),
+        json!({ "fromEntities": ["ingress"] }),
+    ];
+    if !ranges.is_empty() {
+        ingress.push(json!({ "fromCIDR": ranges }));
+    }
     let spec = json!({ "endpointSelector": {}, "ingress": ingress });
     with_spec(
         "cilium.io/v2",
@@ -100,26 +158,4 @@ fn cilium_policy(admitted: &[&str]) -> Value {
         &Labels::new(),
         spec,
     )
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn each_gateways_proxies_are_admitted_where_they_really_run() {
-        let ingress = |cilium| {
-            policy(&DataPlaneSpec::default(), "ns", cilium).unwrap()["spec"]["ingress"].take()
-        };
-        let namespaces = json!(["openchoreo-data-plane", "envoy-gateway-system"]);
-        assert_eq!(
-            ingress(false)[0]["from"][1]["namespaceSelector"]["matchExpressions"][0]["values"],
-            namespaces
-        );
-        assert_eq!(
-            ingress(true)[0]["fromEndpoints"][1]["matchExpressions"][0]["values"],
-            namespaces
-        );
-        assert_eq!(ingress(true)[1], json!({ "fromEntities": ["ingress"] }));
-    }
 }

@@ -98,10 +98,10 @@ pub(crate) fn of_class(class: &ResourceClassSpec) -> Findings {
 impl Checked for api_types::DataPlaneSpec {
     fn findings(&self) -> Findings {
         let policy = self.backups.clone().unwrap_or_default().platform;
-        vec![render::check::backup_policy(
-            "spec.backups.platform",
-            &policy,
-        )]
+        vec![
+            render::check::backup_policy("spec.backups.platform", &policy),
+            render::network::trusted_ranges(self).map(drop),
+        ]
     }
 }
 

@@ -9,11 +9,21 @@ use crate::{
     phase::Phase,
 };
 
-/// What Kubernetes keeps in a namespace by itself: whole kinds, and two objects.
+/// What a cluster keeps in a namespace by itself: whole kinds, and single objects.
 const AUTOMATIC: [&str; 3] = ["Event", "Endpoints", "Lease"];
-const BUILT_IN: [(&str, &str); 2] = [
+const BUILT_IN: [(&str, &str); 3] = [
     ("ServiceAccount", "default"),
     ("ConfigMap", "kube-root-ca.crt"),
+    ("ConfigMap", "istio-ca-root-cert"),
+];
+/// On any other cluster, objects with these names are somebody's own.
+const BUILT_INTO_OPENSHIFT: [(&str, &str); 6] = [
+    ("ConfigMap", "openshift-service-ca.crt"),
+    ("ServiceAccount", "builder"),
+    ("ServiceAccount", "deployer"),
+    ("RoleBinding", "system:deployers"),
+    ("RoleBinding", "system:image-builders"),
+    ("RoleBinding", "system:image-pullers"),
 ];
 
 /// One object in a container.
@@ -54,6 +64,7 @@ impl Cluster {
         kind: &crate::GroupKind,
         metadata: kube::api::ObjectMeta,
         is_in_a_namespace: bool,
+        built_in: &[(&str, &str)],
     ) -> Content {
         let name = Name::of(&metadata);
         let has_owners = metadata
@@ -62,7 +73,7 @@ impl Cluster {
             .is_some_and(|owners| !owners.is_empty());
         let is_dependent = (has_owners && is_in_a_namespace)
             || labels::get(&metadata.labels, SHARED_BY).is_some()
-            || BUILT_IN.contains(&(&kind.kind, &name.name));
+            || built_in.contains(&(&kind.kind, &name.name));
         let object = DynamicObject {
             types: None,
             metadata,
@@ -93,6 +104,13 @@ impl Cluster {
             .await
             .map_err(|failure| failure.problem(Reason::DeleteFailed, container))?;
         let (held, namespace) = inside(&discovery, container);
+        let mut built_in = BUILT_IN.to_vec();
+        if discovery
+            .kinds()
+            .any(|(kind, _)| &*kind.group == "project.openshift.io")
+        {
+            built_in.extend(BUILT_INTO_OPENSHIFT);
+        }
         for kind in held {
             let Some(resource) = discovery.resource(&kind, None) else {
                 continue;
@@ -112,7 +130,7 @@ impl Cluster {
             let is_a_namespace = !namespace.is_empty();
             let mut contents = listed
                 .into_iter()
-                .map(|found| self.content(&kind, found.metadata, is_a_namespace));
+                .map(|found| self.content(&kind, found.metadata, is_a_namespace, &built_in));
             if let Some(Content { key, .. }) =
                 contents.find(|content| !content.live.terminating && stays(content))
             {

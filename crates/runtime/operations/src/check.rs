@@ -6,7 +6,10 @@ use api_types::{BuildPlaneSpec, DataPlane, DataPlaneSpec, Kind, crd};
 use controller_runtime::leases::{SERVICE_LABEL, is_current};
 use hierarchy::Scope;
 use k8s_openapi::{
-    api::{coordination::v1::Lease, core::v1::Node},
+    api::{
+        coordination::v1::Lease,
+        core::v1::{Node, Pod},
+    },
     apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition,
 };
 use kube::{
@@ -15,7 +18,7 @@ use kube::{
 };
 use kube_cache::{describe, watch};
 use plan::{GroupKind, kinds};
-use render::{Level, Place, gateway::Dialect};
+use render::{Level, Place, gateway::Dialect, network};
 use serde_json::Value;
 
 use crate::ControlPlane;
@@ -234,6 +237,29 @@ impl Report {
         }
     }
 
+    /// Whether the projects' network policy admits the gateways' proxies. It says nothing where it finds none.
+    async fn proxies(&mut self, plane: &DataPlane, client: &Client) {
+        let check = format!("network policy of {}", plane.name());
+        let selector = format!("{} in (traefik, envoy)", network::PROXY_LABEL);
+        let listed = Api::<Pod>::all(client.clone())
+            .list(&ListParams::default().labels(&selector))
+            .await;
+        let pods = match listed {
+            Ok(pods) if pods.items.is_empty() => return,
+            Ok(pods) => pods,
+            Err(error) => return self.add(check, Verdict::Unknown, describe(&error)),
+        };
+        // A cluster may have further gateways, which serve no project.
+        let mut refusals = Vec::from_iter(pods.iter().filter_map(|pod| shut_out(&plane.spec, pod)));
+        let result = match refusals.len() {
+            0 => return self.add(check, Verdict::Ok, "it admits the gateways' proxies"),
+            count if count == pods.items.len() => Verdict::Failed,
+            _ => Verdict::Warning,
+        };
+        refusals.dedup();
+        self.add(check, result, refusals.join(". "));
+    }
+
     /// `client` is the caller's own way to the plane, if it has one. A plane that has the `simulator`'s node runs no gateway.
     pub async fn gateways(
         &mut self,
@@ -260,6 +286,7 @@ impl Report {
             Ok(client) => client,
             Err(error) => return self.add(check, Verdict::Unknown, error),
         };
+        self.proxies(plane, &client).await;
         let simulated = Api::<Node>::all(client.clone())
             .get(simulator)
             .await
@@ -297,6 +324,22 @@ impl Report {
             }
         }
     }
+}
+
+/// Why a proxy can't reach the projects' pods, and the fix.
+fn shut_out(plane: &DataPlaneSpec, proxy: &Pod) -> Option<String> {
+    let namespace = proxy.metadata.namespace.as_deref()?;
+    let name = api_types::labels::get(&proxy.metadata.labels, network::PROXY_LABEL)?;
+    network::admitted(plane)?;
+    if proxy.spec.as_ref()?.host_network == Some(true) {
+        let ranges = network::trusted_ranges(plane).unwrap_or_default();
+        return ranges.is_empty().then(|| {
+            format!("{name} is on the nodes' network; add their range to the DataPlane's spec.policy.trustedAddresses")
+        });
+    }
+    (!network::admits(plane, namespace, name)).then(|| {
+        format!("it shuts out {name} in {namespace}; add that to the DataPlane's spec.policy.trustedNamespaces")
+    })
 }
 
 /// The services of a whole installation.

@@ -27,6 +27,9 @@ model! {
     pub struct Prometheus {
         /// Its address as `delivery-controller` reaches it, with no credential.
         pub url: String,
+        /// A Secret of type `pavane.dev/http-headers` in this namespace. Each key is sent as a header, such as
+        /// `Authorization` or `X-Scope-OrgID`.
+        pub headers_secret_ref: Option<String>,
     }
 
     /// A cluster that runs builds.
@@ -200,6 +203,8 @@ model! {
         pub network_isolation: Option<bool>,
         /// Namespaces that may reach every project, such as that of monitoring.
         pub trusted_namespaces: Vec<String>,
+        /// Addresses or ranges that may reach every project: of a gateway on the nodes' network, or a balancer that calls pods.
+        pub trusted_addresses: Vec<String>,
     }
 
     /// What a plane was found to have.

@@ -52,8 +52,17 @@ pub fn wait(
     Ok(last.and_then(|last| crate::decisions::left(last.0, interval, now)))
 }
 
+/// Why a query gave no numbers.
+#[derive(Debug)]
+pub enum Fault {
+    /// It can never work.
+    Invalid(String),
+    /// It could not be run, as when one of Thanos' stores is away. That counts as no data.
+    NotRun(String),
+}
+
 /// The numbers in the `data` of Prometheus' answer to an instant query.
-pub fn values(data: &Value) -> Result<Vec<f64>, String> {
+pub fn values(data: &Value) -> Result<Vec<f64>, Fault> {
     let number = |sample: &Value| {
         sample[1]
             .as_str()?
@@ -67,7 +76,9 @@ pub fn values(data: &Value) -> Result<Vec<f64>, String> {
             .filter_map(|series| number(&series["value"]))
             .collect()),
         Some("scalar") => Ok(Vec::from_iter(number(&data["result"]))),
-        _ => Err("the query gives neither a number nor an instant vector".into()),
+        _ => Err(Fault::Invalid(
+            "the query gives neither a number nor an instant vector".into(),
+        )),
     }
 }
 
@@ -75,7 +86,7 @@ pub fn values(data: &Value) -> Result<Vec<f64>, String> {
 pub fn measure(
     state: &mut AnalysisRunDetails,
     stated: &PrometheusAnalysis,
-    values: Result<Vec<f64>, String>,
+    values: Result<Vec<f64>, Fault>,
 ) {
     let number = state.measured.unwrap_or_default() + 1;
     let outside = |value: &f64| {
@@ -90,14 +101,18 @@ pub fn measure(
         low.or(high)
             .map(|side| format!("measurement {number} is {value}, {side}"))
     };
+    let mut miss = |cause: &str| {
+        let missed = *state.missed.insert(state.missed.unwrap_or_default() + 1);
+        (
+            (missed >= MOST_MISSES).then_some(false),
+            format!("measurement {number} had no data, {missed} of {MOST_MISSES} times; {cause}"),
+        )
+    };
     let (passed, finding) = match values {
-        Err(cause) => (Some(false), cause),
+        Err(Fault::Invalid(cause)) => (Some(false), cause),
+        Err(Fault::NotRun(cause)) => miss(&cause),
         Ok(values) if values.is_empty() => {
-            let missed = *state.missed.insert(state.missed.unwrap_or_default() + 1);
-            (
-                (missed >= MOST_MISSES).then_some(false),
-                format!("measurement {number} had no data, {missed} of {MOST_MISSES} times"),
-            )
+            miss("is Prometheus' namespace in the DataPlane's spec.policy.trustedNamespaces?")
         }
         Ok(values) if let Some(failure) = values.iter().find_map(outside) => (Some(false), failure),
         Ok(values) => {

@@ -237,29 +237,3 @@ fn an_instance_gets_a_new_version_only_from_the_switch_of_its_upgrade() {
         json!([1, "UpgradeFailed"])
     );
 }
-
-#[test]
-fn a_stored_class_gets_the_shipped_way_to_back_up_only_if_its_objects_are_the_shipped_ones() {
-    let stored = with(
-        dumpable_class(),
-        "spec: {backup: null, parameters: {size: {default: 9Mi}}}",
-    )["spec"]
-        .take();
-    let upgraded =
-        crate::upgrade::of_shipped_class(&stored, &dumpable_class()).unwrap()["spec"].take();
-    assert_eq!(
-        upgraded,
-        with(
-            stored,
-            "backup: {dump: [dump], load: [load], upgradeOn: [version]}"
-        )
-    );
-    assert_eq!(
-        crate::upgrade::of_shipped_class(&upgraded, &dumpable_class()),
-        None
-    );
-    assert_eq!(
-        crate::upgrade::of_shipped_class(&resource_class()["spec"], &dumpable_class()),
-        None
-    );
-}

@@ -47,6 +47,10 @@ fn two_paths_share_a_gateway_and_a_certificate_and_each_has_the_apis_policy() {
         one(&objects(&plan), "Certificate")["spec"],
         json!({ "secretName": secret, "dnsNames": ["a.example.com"], "issuerRef": { "name": "acme", "kind": "ClusterIssuer" } })
     );
+    assert_eq!(
+        one(&objects(&plan), "Certificate")["metadata"]["annotations"]["acme.cert-manager.io/http01-parentrefname"],
+        one(&objects(&plan), "Gateway")["metadata"]["name"]
+    );
     let running = plan.running.unwrap();
     assert_eq!(
         running.endpoints[0].domains[1].uri.as_deref(),

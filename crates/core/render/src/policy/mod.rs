@@ -175,7 +175,7 @@ fn key_set(field: &str, uri: &str) -> Result<String, Problem> {
     })
 }
 
-fn ranges(field: &str, entries: &[String]) -> Result<Vec<String>, Problem> {
+pub(crate) fn ranges(field: &str, entries: &[String]) -> Result<Vec<String>, Problem> {
     let range = |(index, entry): (usize, &String)| {
         let range = entry.trim().parse::<IpNet>().ok().or_else(|| {
             entry

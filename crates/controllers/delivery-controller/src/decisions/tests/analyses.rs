@@ -36,7 +36,7 @@ fn every_measurement_must_pass_and_no_data_is_no_pass() {
         end(&[&[], &[], &["NaN"], &[], &[]]),
         (
             Some(false),
-            "measurement 1 had no data, 5 of 5 times".into()
+            "measurement 1 had no data, 5 of 5 times; is Prometheus' namespace in the DataPlane's spec.policy.trustedNamespaces?".into()
         )
     );
     assert!(analysis::values(&json!({ "resultType": "matrix" })).is_err());
