@@ -31,6 +31,10 @@ check-web:
     biome lint --error-on-warnings crates/services/api-server/assets/console.{js,css} tests/tools/provider.mjs
     tsc --allowJs --checkJs --noEmit --strict --target es2022 --moduleDetection force crates/services/api-server/assets/console.js
 
+# Lint the workflow that publishes a release; needs actionlint
+check-workflows:
+    actionlint
+
 # Rewrite the CRDs and the reference pages from the code
 generate:
     PAVANE_GENERATE=1 cargo test --workspace --test behaviour generated::
@@ -100,9 +104,10 @@ dist: release
     tar -czf "dist/pavane-$(uname -s | tr A-Z a-z)-$(uname -m).tar.gz" -C "${CARGO_TARGET_DIR:-target}/release" pavane pavane-services admission api-server credential-broker gateway-auth plane-agent plane-relay $(ls crates/controllers)
     {{ helm }} package --destination dist charts/{pavane,crds,data-plane,admission,api-server,credential-broker,plane-relay,*-controller}
 
-# Write every image, named <registry>/<name>:<tag>, as an OCI archive into dist/images
+# Write every image, named <registry>/<name>:<tag>, as an OCI archive into dist/images, and push them if a registry is given
 images registry="pavane" tag="0.1.0": release
     "${CARGO_TARGET_DIR:-target}/release/pavane" image build --output dist/images --registry {{ quote(registry) }} --tag {{ quote(tag) }}
+    [[ {{ quote(registry) }} == pavane ]] || "${CARGO_TARGET_DIR:-target}/release/pavane" image push dist/images/*.tar
 
 # Open a folder that the last released commit wrote, on a real node; it builds that commit first
 upgrade:

@@ -43,7 +43,6 @@ auth:
   env: []
   # A fixed address of its Service, for a DataPlane's gateway.authHost.
   clusterIP: ""
-  # Each counts for rate limits by itself.
   replicas: 2
   resources:
     requests: { cpu: 20m, memory: 32Mi }

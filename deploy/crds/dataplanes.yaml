@@ -152,6 +152,13 @@ spec:
                     - http
                     - https
                     type: string
+                  trustedProxies:
+                    description: >-
+                      The addresses or ranges of the balancers in front of Traefik. Address rules
+                      believe what those add to `X-Forwarded-For`.
+                    items:
+                      type: string
+                    type: array
                   webAppVirtualHost:
                     description: "The domain of web applications. Default: `choreoapps.localhost`."
                     type: string

@@ -208,7 +208,7 @@ fn the_console_takes_a_backup_and_offers_its_restore() {
     lab.control.ready("Component/cart");
     let browser = tests::browser::Browser::start();
     browser.open(&lab.platform.sign_in_link);
-    browser.shows("//body", &["Pavane"]);
+    browser.shows("//header", &["Sign out"]);
     browser.open(&format!(
         "{}/orgs/{}/projects/default",
         lab.console().url,
@@ -218,14 +218,19 @@ fn the_console_takes_a_backup_and_offers_its_restore() {
     browser.shows("//main", &["db", "won't survive the cluster"]);
     browser.click("Back up now");
     browser.click_on("//main//form//button");
-    browser.shows("//main", &["Manual"]);
-    browser.click_on("//main//form//button");
     browser.shows("//main", &["Manual", "Succeeded"]);
     browser.click("Restore");
     browser.click_on("//main//form//button");
     let taken = lab.control.one("Backup", "");
     browser.shows("//main", &["+  backup:", text(&taken["metadata"]["name"])]);
     assert_eq!(lab.control.select("Restore", ""), [Value::Null; 0]);
+
+    // A simulated Job has no dump, and the download says so.
+    let route = "projects/default/environments/development/backups/download?data=db";
+    let answer = lab
+        .console()
+        .call("POST", &format!("/orgs/{}/{route}", lab.org), Value::Null);
+    assert_eq!(answer["success"], false);
 }
 
 #[test]

@@ -312,9 +312,9 @@ fn a_credential_is_on_the_plane_only_while_the_run_is_and_parameters_stay_text()
     };
     let image = format!("{}:{}", given("PARAM_IMAGE_NAME"), given("PARAM_IMAGE_TAG"));
     let pod = format!("Pod/{}", text(&pod["metadata"]["name"]));
-    runs(&lab).until(&pod, |found| found["status"]["phase"] == "Running");
+    let running = runs(&lab).until(&pod, |found| found["status"]["phase"] == "Running");
     assert_eq!(runs(&lab).names(&["Secret"]).len(), 1);
-    runs(&lab).set_status(&pod, json!({ "phase": "Succeeded" }));
+    runs(&lab).end_pod(&running);
     let built = lab.control.ready("Build/b");
     assert_eq!(built["status"]["imageStatus"]["image"], image);
     // The credential goes by itself, while its run stays.

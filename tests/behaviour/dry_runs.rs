@@ -7,11 +7,11 @@ use api_types::Kind;
 
 use crate::prelude::*;
 
-/// An organization in which every operation has something to change, and every object is called `cart`.
+/// An organization in which every operation has something to change, and every object but the database is called `cart`.
 fn busy() -> Lab {
     let lab = Lab::shared();
     let deploy = |image: &str| {
-        let [_, workload, service] = service("cart", image);
+        let [_, workload, service] = service_with("cart", image, &connection_to("db"));
         lab.apply([service, workload]);
         lab.control.until("ServiceBinding/cart", |found| {
             found["status"]["image"] == image
@@ -25,6 +25,7 @@ fn busy() -> Lab {
     lab.apply([
         with(component("cart", "Service"), &built),
         secret("cart", json!({ "token": "1", "other": "2" })),
+        resource("db", "className: postgres"),
     ]);
     for image in ["cart:0", "cart:1"] {
         deploy(image);

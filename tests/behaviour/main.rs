@@ -34,6 +34,7 @@ mod golden;
 mod health;
 mod honesty;
 mod hooks;
+mod images;
 mod judging;
 mod levels;
 mod mcp;

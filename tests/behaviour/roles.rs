@@ -56,7 +56,10 @@ fn sample(lab: &Lab, kind: &str, project: &str, name: &str) -> Value {
         "Promotion" => {
             format!("{{owner: {{projectName: {project}}}, from: development, to: staging}}")
         }
-        "Backup" | "BackupSchedule" | "Restore" => {
+        "BackupSchedule" => format!(
+            "{{owner: {{projectName: {project}}}, environment: staging, data: none, policy: {{enabled: false}}}}"
+        ),
+        "Backup" | "Restore" => {
             format!("{{owner: {{projectName: {project}}}, environment: staging, data: none}}")
         }
         "Workload" | "Trigger" => owner,

@@ -32,7 +32,11 @@ fn narrowed(path: &str, old: &Value, new: &Value) -> Vec<String> {
         "maxItems",
         "$ref",
     ] {
-        if old[key] != new[key] && (!new[key].is_null() || key == "default") {
+        let is_wider = key == "type"
+            && old[key]
+                .as_array()
+                .is_some_and(|types| types.iter().all(|one| items(&new[key]).contains(one)));
+        if old[key] != new[key] && !is_wider && (!new[key].is_null() || key == "default") {
             breaks.push(format!("{path}: its {key} is now {}", new[key]));
         }
     }

@@ -79,7 +79,7 @@ fn a_backup_is_of_one_moment_and_a_bad_one_never_counts() {
     .ok();
     let dump = std::fs::read_to_string(&file).unwrap();
     let console = Console::of(&up.root);
-    let route = "/orgs/default/projects/default/environments/development/backups";
+    let route = "/api/v1/orgs/default/projects/default/environments/development/backups";
     let mut answer = console.with_bearer("POST", &format!("{route}/download?data=db"), "");
     assert_eq!(
         answer

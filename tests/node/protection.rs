@@ -157,6 +157,67 @@ fn outages(up: &Up, issuer: &Issuer) {
     assert_eq!(status(&issuer.token("{}")), 200);
 }
 
+/// The test is the balancer, at the node's own address, and adds its made-up client's address to `X-Forwarded-For`.
+fn behind_a_balancer(up: &Up) {
+    let gateway = json!({ "trustedProxies": ["192.0.2.1"] });
+    up.control.patch(
+        "DataPlane/default",
+        json!({ "spec": { "gateway": gateway } }),
+    );
+    let class = "restPolicy: {defaults: {security: {allowedIPs: [10.0.0.0/8]}}}";
+    up.apply([ours("APIClass", "office", yaml(class))]);
+    up.apply(of_class("office", "office"));
+    let address = address(&up.control, "Service/office");
+    let ask = |hops: &str| {
+        let forged = [
+            "-H",
+            "X-Forwarded-Uri: /forged",
+            "-H",
+            "X-Forwarded-Method: PUT",
+        ];
+        let hops = format!("X-Forwarded-For: {hops}");
+        up.gateway.ask(
+            &format!("{address}/headers"),
+            &[&forged[..], &["-H", &hops]].concat(),
+        )
+    };
+    becomes(|| ask("10.0.0.1").status, 200);
+    assert_eq!(
+        ["11.0.0.1", "10.0.0.1, 11.0.0.1"].map(|hops| ask(hops).status),
+        [403; 2]
+    );
+    let seen = ask("10.0.0.1").text;
+    assert!(
+        seen.contains("10.0.0.1") && !seen.contains("/forged") && !seen.contains("PUT"),
+        "{seen}"
+    );
+}
+
+fn one_limit_for_three_replicas(up: &Up) {
+    let system = up.data.within("openchoreo-data-plane");
+    system.patch("Deployment/gateway-auth", yaml("spec: {replicas: 3}"));
+    system.until("Deployment/gateway-auth", |found| {
+        found["status"]["readyReplicas"] == 3
+    });
+    let class = "restPolicy: {defaults: {rateLimit: {requests: 11, window: 1h}}}";
+    up.apply([ours("APIClass", "limited", yaml(class))]);
+    up.apply(of_class("limited", "limited"));
+    let address = address(&up.control, "Service/limited");
+    let client = up.gateway.client(&address, None);
+    // At once, so that Traefik opens connections to each replica.
+    let statuses: Vec<u16> = std::thread::scope(|scope| {
+        let all = Vec::from_iter((0..100).map(|_| scope.spawn(|| client().unwrap())));
+        all.into_iter()
+            .map(|thread| thread.join().unwrap())
+            .collect()
+    });
+    assert_eq!(
+        statuses.iter().filter(|status| **status == 429).count(),
+        89,
+        "{statuses:?}"
+    );
+}
+
 #[test]
 fn no_request_without_a_credential_passes_while_rules_change_and_programs_fail() {
     if !can_run() {
@@ -172,5 +233,7 @@ fn no_request_without_a_credential_passes_while_rules_change_and_programs_fail()
     trust(&up, &issuer);
     change_under_traffic(&up, &issuer);
     outages(&up, &issuer);
+    behind_a_balancer(&up);
+    one_limit_for_three_replicas(&up);
     assert_has(up.pavane(&["check"]).ok(), &["Traefik, with gateway-auth"]);
 }

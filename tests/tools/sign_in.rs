@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use pavane::dev::Platform;
 use sandbox::Child;
 use serde_json::json;
-use tests::{browser::Browser, objects::*, *};
+use tests::{browser::Browser, *};
 
 /// The last of the provider's 200.
 const GROUP: &str = "oidc:0b7e4c52-91aa-4d3e-8f60-000000000199";

@@ -48,6 +48,18 @@ metadata: { name: {{ quote $role }} }
 roleRef: { apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ quote $role }} }
 subjects: [{{ toJson (merge (dict "kind" "ServiceAccount") $metadata) }}]
 ---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata: {{ toJson $metadata }}
+# To find its other replicas.
+rules: [{ apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [list, watch] }]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata: {{ toJson $metadata }}
+roleRef: { apiGroup: rbac.authorization.k8s.io, kind: Role, name: gateway-auth }
+subjects: [{{ toJson (merge (dict "kind" "ServiceAccount") $metadata) }}]
+---
 apiVersion: apps/v1
 kind: Deployment
 metadata: {{ toJson $metadata }}
@@ -68,7 +80,7 @@ spec:
         - name: gateway-auth
           image: {{ .Values.auth.image | default (printf "pavane/gateway-auth:%s" .Chart.AppVersion) | quote }}
           command: {{ toJson .Values.auth.command }}
-          env: {{ toJson .Values.auth.env }}
+          env: {{ prepend .Values.auth.env (fromYaml "{name: PAVANE_POD_IP, valueFrom: {fieldRef: {fieldPath: status.podIP}}}") | toJson }}
           ports: [{ containerPort: 8080 }]
           readinessProbe: { httpGet: { path: /readyz, port: 8080 }, periodSeconds: 2, timeoutSeconds: 5 }
           livenessProbe: { httpGet: { path: /healthz, port: 8080 }, timeoutSeconds: 5, failureThreshold: 6 }

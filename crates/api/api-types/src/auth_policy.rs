@@ -19,6 +19,8 @@ model! {
         /// Ranges of addresses.
         pub allowed: Vec<String>,
         pub blocked: Vec<String>,
+        /// The ranges of the proxies that stand between a client and the gateway.
+        pub trusted_proxies: Vec<String>,
         pub jwt: Option<Jwt>,
         pub api_key: Option<ApiKey>,
         /// The Secret with the users of basic authentication.

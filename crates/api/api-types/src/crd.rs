@@ -74,6 +74,7 @@ fn own_columns(kind: Kind) -> &'static [(&'static str, &'static str)] {
     const IMAGE: (&str, &str) = ("Image", ".status.image");
     const ADDRESS: (&str, &str) = ("Address", ".status.address");
     const DATA: (&str, &str) = ("Data", ".spec.data");
+    const PHASE: (&str, &str) = ("Phase", ".status.phase");
     const ENVIRONMENT: (&str, &str) = ("Environment", ".spec.environment");
     match kind {
         DataPlane | BuildPlane => &[("Version", ".status.version")],
@@ -105,26 +106,15 @@ fn own_columns(kind: Kind) -> &'static [(&'static str, &'static str)] {
         ScheduledTaskBinding => &[ENVIRONMENT, IMAGE],
         API | APIBinding => &[("Environment", ".spec.environmentName"), ADDRESS],
         Release => &[("Environment", ".spec.environmentName")],
-        Promotion => &[
-            ("From", ".spec.from"),
-            ("To", ".spec.to"),
-            ("Phase", ".status.phase"),
-        ],
-        Rollout => &[
-            ENVIRONMENT,
-            ("Phase", ".status.phase"),
-            ("Candidate", ".spec.candidate.image"),
-        ],
+        Promotion => &[("From", ".spec.from"), ("To", ".spec.to"), PHASE],
+        Rollout => &[ENVIRONMENT, PHASE, ("Candidate", ".spec.candidate.image")],
         Trigger => &[("Commit", ".status.started")],
         BackupSchedule => &[ENVIRONMENT, DATA, ("Last", ".status.lastSuccess")],
         Backup => &[ENVIRONMENT, DATA, ("Cause", ".spec.cause")],
         Restore => &[ENVIRONMENT, DATA, ("Step", ".status.step")],
         Preview => &[ADDRESS],
         Build => &[("Image", ".status.imageStatus.image")],
-        GitCommitRequest => &[
-            ("Phase", ".status.phase"),
-            ("Commit", ".status.observedSHA"),
-        ],
+        GitCommitRequest => &[PHASE, ("Commit", ".status.observedSHA")],
         Deployment => &[
             ("Environment", ".status.environment"),
             ("Artifact", ".spec.deploymentArtifactRef"),

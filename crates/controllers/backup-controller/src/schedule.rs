@@ -65,6 +65,30 @@ async fn tidy(cx: &Cx<BackupScheduleSpec>, backups: &[Arc<Backup>]) -> Result<()
     Ok(())
 }
 
+fn check_overdue(
+    cx: &mut Cx<BackupScheduleSpec>,
+    data: &str,
+    due: Timestamp,
+    backups: &[Arc<Backup>],
+) -> Result<(), Problem> {
+    // One that was missed long ago, as before an upgrade, has its time from when it is started.
+    let running = backups
+        .iter()
+        .find(|backup| !backup.status.details.has_ended());
+    let since = running.and_then(|backup| api_types::first_created(&backup.metadata));
+    if has_come(cx, since.unwrap_or(now()).0.max(due) + GRACE) {
+        let cause = running
+            .and_then(|backup| backup.ready())
+            .map(|ready| ready.message.as_str());
+        let message = format!(
+            "a backup of {data} was due at {due}: {}",
+            cause.unwrap_or_default()
+        );
+        return Err(Problem::waiting(Reason::BackupOverdue, message));
+    }
+    Ok(())
+}
+
 impl Reconciler for Schedules {
     type Spec = BackupScheduleSpec;
 
@@ -110,23 +134,8 @@ impl Reconciler for Schedules {
         if let Some(failure) = standing.failure {
             return Err(Problem::waiting(Reason::BackupFailed, failure));
         }
-        // One that was missed long ago, as before an upgrade, has its time from when it is started.
-        let running = backups
-            .iter()
-            .find(|backup| !backup.status.details.has_ended());
-        let since = running.and_then(|backup| api_types::first_created(&backup.metadata));
-        if let Some(due) = standing.due
-            && has_come(cx, since.unwrap_or(now()).0.max(due) + GRACE)
-        {
-            let cause = running
-                .and_then(|backup| backup.ready())
-                .map(|ready| ready.message.as_str());
-            let message = format!(
-                "a backup of {} was due at {due}: {}",
-                spec.data,
-                cause.unwrap_or_default()
-            );
-            return Err(Problem::waiting(Reason::BackupOverdue, message));
+        if let Some(due) = standing.due {
+            check_overdue(cx, &spec.data, due, &backups)?;
         }
         let message = if cx.status.details.off_cluster {
             "its backups go to the plane's bucket"

@@ -85,7 +85,7 @@ fn a_schedule_takes_no_backup_of_lost_data_and_says_when_one_failed_or_is_overdu
 #[test]
 fn a_backup_is_deleted_only_once_a_later_one_of_its_store_has_pruned_it() {
     let stored = |name: &str, day, path: &str, kept: &str| {
-        let store = format!("{{plane: {{namespace: n, name: p}}, path: {path}}}");
+        let store = format!("{{plane: {{namespace: default, name: default}}, path: {path}}}");
         backup(
             name,
             day,

@@ -85,6 +85,26 @@ fn root_cause(exits: &[Exit]) -> Option<&Exit> {
     })
 }
 
+/// A store that is a claim must be on this plane, and must exist if it is to be read.
+async fn check_store(site: &Site, namespace: &str, stream: &Stream) -> Result<(), Problem> {
+    if stream.store.s3.is_none() && stream.store.plane != site.plane {
+        let place = &stream.store.plane;
+        return Err(failure(format!(
+            "that backup is in a claim on {place}; download it there, and upload it here"
+        )));
+    }
+    if let Some(claim) = store::claim(&stream.store)
+        && stream.backs_up.is_none()
+        && Claims::new(&site.cluster, namespace)
+            .get(&claim)
+            .await?
+            .is_none()
+    {
+        return Err(failure("the plane has no backup of that data"));
+    }
+    Ok(())
+}
+
 impl Transfers {
     /// The plane that the owner began on, or else its environment's.
     pub async fn site<S: Spec<Details: Runs>>(&self, cx: &mut Cx<S>) -> Result<Site, Problem> {
@@ -118,12 +138,8 @@ impl Transfers {
         site: &Site,
         stream: Stream,
     ) -> Result<Snapshot, Problem> {
-        if stream.store.s3.is_none() && stream.store.plane != site.plane {
-            let place = &stream.store.plane;
-            return Err(failure(format!(
-                "that backup is in a claim on {place}; download it there, and upload it here"
-            )));
-        }
+        let namespace = names::backup_namespace(cx.namespace());
+        check_store(site, &namespace, &stream).await?;
         let key = store::key(cx, Some(&site.cluster)).await?;
         let variables =
             store::variables(cx, stream.store.s3.as_ref(), &stream.store.path, &key).await?;
@@ -135,17 +151,6 @@ impl Transfers {
                 stream.purpose,
             ],
         );
-        let namespace = names::backup_namespace(cx.namespace());
-        let claim = store::claim(&stream.store);
-        if let Some(claim) = &claim
-            && stream.backs_up.is_none()
-            && Claims::new(&site.cluster, &namespace)
-                .get(claim)
-                .await?
-                .is_none()
-        {
-            return Err(failure("the plane has no backup of that data"));
-        }
         let ends_by_itself = !matches!(stream.project_side, ProjectSide::CommandLine);
         let transfer = Transfer {
             token: names::digest(&format!("{key}/{}/{name}", cx.summary.uid), 64),
@@ -158,7 +163,7 @@ impl Transfers {
                 .into_iter()
                 .map(|(name, value)| (name, ByteString(value.into())))
                 .collect(),
-            store_claim: claim,
+            store_claim: store::claim(&stream.store),
             project_side: stream.project_side,
         };
         let for_backups = ProjectNamespace {

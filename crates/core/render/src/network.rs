@@ -55,6 +55,14 @@ pub fn trusted_ranges(plane: &DataPlaneSpec) -> Result<Vec<String>, Problem> {
     crate::policy::ranges("spec.policy.trustedAddresses", stated.unwrap_or_default())
 }
 
+/// The plane's `trustedProxies`, each as a range.
+pub fn trusted_proxies(plane: &DataPlaneSpec) -> Result<Vec<String>, Problem> {
+    crate::policy::ranges(
+        "spec.gateway.trustedProxies",
+        &plane.gateway.trusted_proxies,
+    )
+}
+
 /// Whether a pod of another namespace may reach a project's. `name` is its [`PROXY_LABEL`].
 pub fn admits(plane: &DataPlaneSpec, namespace: &str, name: &str) -> bool {
     admitted(plane).is_none_or(|all| all.contains(&namespace))

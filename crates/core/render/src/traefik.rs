@@ -19,13 +19,16 @@ use crate::{
         Reference,
         gateway_api::Filter,
         traefik::{
-            API_VERSION, ForwardAuth, GROUP, Headers, InFlightReq, MiddlewareSpec, SourceCriterion,
+            API_VERSION, ForwardAuth, GROUP, Headers, InFlightReq, MiddlewareSpec, RequestHeaders,
+            SourceCriterion,
         },
     },
 };
 
 /// The last part of the name of the middleware that asks `gateway-auth`.
 const GUARD: &str = "auth";
+/// The same for one that believes a balancer. It has a name of its own, so that no route has it without [`unforged`].
+const GUARD_BEHIND_PROXIES: &str = "auth-proxied";
 /// Envoy's own number, for a breaker that names none.
 const REQUESTS_AT_ONCE: i32 = 1024;
 
@@ -44,11 +47,23 @@ pub(crate) fn attach(
     }
     if policy.protects() || !policy.limits.is_empty() {
         let name = middleware_name(&route.names.route, GUARD);
-        let mut spec = encode(rules(policy, protection, &route.served_at));
+        let mut rules = rules(policy, protection, &route.served_at);
+        if !(rules.allowed.is_empty() && rules.blocked.is_empty()) {
+            // Admission refuses a wrong one.
+            rules.trusted_proxies =
+                crate::network::trusted_proxies(&place.plane).unwrap_or_default();
+        }
+        let is_behind_proxies = !rules.trusted_proxies.is_empty();
+        let mut spec = encode(rules);
         spec["targetRefs"] = route.as_targets();
         let object = with_spec(OWN_API_VERSION, auth_policy::KIND, &name, labels, spec);
         attached.objects.push((format!("{name}-policy"), object));
-        middlewares.push((GUARD, forward_auth(place, &name, protection)));
+        let guard = forward_auth(place, &name, protection, is_behind_proxies);
+        if is_behind_proxies {
+            middlewares.extend([("unforged", unforged()), (GUARD_BEHIND_PROXIES, guard)]);
+        } else {
+            middlewares.push((GUARD, guard));
+        }
     }
     if let Some(limits) = &policy.breaker {
         middlewares.push(("breaker", breaker(limits)));
@@ -98,10 +113,15 @@ pub(crate) fn obstacle(place: &Place) -> Option<String> {
 
 /// Whether a route, as a manifest, has its requests judged by `gateway-auth`.
 pub fn asks_gateway_auth(route: &Value) -> bool {
-    let guard = middleware_name(api_types::text(&route["metadata"]["name"]), GUARD);
+    let name = api_types::text(&route["metadata"]["name"]);
+    let guards = [GUARD, GUARD_BEHIND_PROXIES].map(|purpose| middleware_name(name, purpose));
     api_types::items(&route["spec"]["rules"][0]["filters"])
         .iter()
-        .any(|filter| filter["extensionRef"]["name"] == guard)
+        .any(|filter| {
+            guards
+                .iter()
+                .any(|guard| filter["extensionRef"]["name"] == *guard)
+        })
 }
 
 /// The filters follow the rewrite, so paths are judged as the backend gets them: below `served_at`.
@@ -132,6 +152,7 @@ fn rules(policy: &Policy, protection: &Protection, served_at: &BasePath) -> auth
         target_refs: Vec::new(),
         allowed: protection.allowed.clone(),
         blocked: protection.blocked.clone(),
+        trusted_proxies: Vec::new(),
         jwt,
         api_key: protection.api_key.clone(),
         users: protection.users.clone(),
@@ -139,7 +160,19 @@ fn rules(policy: &Policy, protection: &Protection, served_at: &BasePath) -> auth
     }
 }
 
-fn forward_auth(place: &Place, name: &str, protection: &Protection) -> MiddlewareSpec {
+/// A balancer passes these on from the client, and Traefik would tell them to `gateway-auth` in place of the real ones.
+fn unforged() -> MiddlewareSpec {
+    MiddlewareSpec::RequestHeaders(RequestHeaders {
+        custom_request_headers: [("X-Forwarded-Method", ""), ("X-Forwarded-Uri", "")].into(),
+    })
+}
+
+fn forward_auth(
+    place: &Place,
+    name: &str,
+    protection: &Protection,
+    trust_forward_header: bool,
+) -> MiddlewareSpec {
     let of_claims = protection
         .jwt
         .iter()
@@ -160,7 +193,7 @@ fn forward_auth(place: &Place, name: &str, protection: &Protection) -> Middlewar
         .unwrap_or_else(|| format!("gateway-auth.{}.svc", gateway.namespace()));
     MiddlewareSpec::ForwardAuth(ForwardAuth {
         address: format!("http://{host}/{}/{name}", place.namespace()),
-        trust_forward_header: false,
+        trust_forward_header,
         auth_response_headers_regex: listed(replaced)
             .map(|headers| format!("(?i)^({})$", headers.join("|"))),
     })

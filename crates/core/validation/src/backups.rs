@@ -101,6 +101,7 @@ impl Checked for api_types::DataPlaneSpec {
         vec![
             render::check::backup_policy("spec.backups.platform", &policy),
             render::network::trusted_ranges(self).map(drop),
+            render::network::trusted_proxies(self).map(drop),
         ]
     }
 }

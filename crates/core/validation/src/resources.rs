@@ -20,6 +20,26 @@ const MAX_EXPRESSIONS: usize = 500;
 /// Admission renders a Resource once for each.
 const MAX_OVERRIDES: usize = 50;
 
+fn of_template(field: &str, entry: &api_types::ResourceTemplate) -> Findings {
+    let mut findings = vec![template::check(
+        &format!("{field}.object"),
+        &entry.object.value(),
+    )];
+    for (name, source) in [
+        ("includeWhen", &entry.include_when),
+        ("readyWhen", &entry.ready_when),
+        ("failedWhen", &entry.failed_when),
+    ] {
+        let parsed = given(source).map(Expression::parse).transpose();
+        findings.push(
+            parsed
+                .map(drop)
+                .map_err(|cause| Problem::invalid(format!("{field}.{name}"), cause)),
+        );
+    }
+    findings
+}
+
 impl Checked for ResourceClassSpec {
     fn findings(&self) -> Findings {
         let expressions = json!(self).to_string().matches("${").count() + self.templates.len();
@@ -57,20 +77,7 @@ impl Checked for ResourceClassSpec {
             ));
         }
         for (index, entry) in self.templates.iter().enumerate() {
-            findings.push(template::check(
-                &format!("spec.templates[{index}].object"),
-                &entry.object.value(),
-            ));
-            for (name, source) in [
-                ("includeWhen", &entry.include_when),
-                ("readyWhen", &entry.ready_when),
-                ("failedWhen", &entry.failed_when),
-            ] {
-                let parsed = given(source).map(Expression::parse).transpose();
-                findings.push(parsed.map(drop).map_err(|cause| {
-                    Problem::invalid(format!("spec.templates[{index}].{name}"), cause)
-                }));
-            }
+            findings.extend(of_template(&format!("spec.templates[{index}]"), entry));
         }
         for (name, output) in &self.outputs {
             let field = format!("spec.outputs.{name}");

@@ -54,11 +54,19 @@ impl Passage {
         step: &[&str],
     ) -> Result<AttachedProcess> {
         let pods = Api::<Pod>::namespaced(client.clone(), &self.namespace);
+        let mut was_known = false;
         let pod = loop {
             let run: Transferred = decode(&plane.manifest(about)["status"]).unwrap_or_default();
             if let Some(cause) = run.failure {
                 bail!("{about} failed: {cause}");
             }
+            ensure!(
+                !run.has_ended(),
+                "{about} has ended with no pod to pass the dump through, as a simulated one does"
+            );
+            let is_known = !plane.manifest(about).is_null();
+            ensure!(is_known || !was_known, "{about} was deleted");
+            was_known = is_known;
             if let Some(job) = run
                 .inventory
                 .resources

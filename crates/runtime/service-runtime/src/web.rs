@@ -50,6 +50,7 @@ impl Answer {
 pub struct Client {
     timeout: Duration,
     follows_redirects: bool,
+    uses_proxy: bool,
     inner: Arc<OnceLock<Option<reqwest::Client>>>,
 }
 
@@ -59,6 +60,7 @@ impl Client {
         Self {
             timeout,
             follows_redirects: false,
+            uses_proxy: true,
             inner: Arc::default(),
         }
     }
@@ -67,6 +69,14 @@ impl Client {
     pub fn following_redirects(self) -> Self {
         Self {
             follows_redirects: true,
+            ..self
+        }
+    }
+
+    /// Makes it ignore `HTTP_PROXY` and the like, for calls inside the cluster.
+    pub fn without_proxy(self) -> Self {
+        Self {
+            uses_proxy: false,
             ..self
         }
     }
@@ -123,7 +133,11 @@ impl Client {
         } else {
             Policy::none()
         };
-        reqwest::Client::builder()
+        let mut builder = reqwest::Client::builder();
+        if !self.uses_proxy {
+            builder = builder.no_proxy();
+        }
+        builder
             .tls_backend_preconfigured(TLS.clone())
             .user_agent(concat!("pavane/", env!("CARGO_PKG_VERSION")))
             .timeout(self.timeout)

@@ -26,6 +26,7 @@ pub trait Sources {
 pub struct Guard {
     allowed: Vec<IpNet>,
     blocked: Vec<IpNet>,
+    trusted_proxies: Vec<IpNet>,
     tokens: Option<Tokens>,
     api_key: Option<(ApiKey, Vec<Arc<Credentials>>)>,
     users: Option<Arc<Credentials>>,
@@ -69,6 +70,7 @@ impl Guard {
         Ok(Self {
             allowed: ranges(&spec.allowed)?,
             blocked: ranges(&spec.blocked)?,
+            trusted_proxies: ranges(&spec.trusted_proxies)?,
             tokens: tokens.transpose()?,
             api_key,
             users: spec.users.map(|name| sources.secret(&name)),
@@ -78,8 +80,8 @@ impl Guard {
 
     /// Gives the headers for the backend. Only a request that may pass counts against a limit.
     pub async fn judge(&self, request: &Request<'_>) -> Result<HeaderMap, Refusal> {
-        let is_among =
-            |ranges: &[IpNet]| ranges.iter().any(|range| range.contains(&request.client));
+        let address = request.client(&self.trusted_proxies)?;
+        let is_among = |ranges: &[IpNet]| ranges.iter().any(|range| range.contains(&address));
         if is_among(&self.blocked) || !(self.allowed.is_empty() || is_among(&self.allowed)) {
             return Err(Refusal::Forbidden("this address may not call"));
         }
@@ -109,6 +111,11 @@ impl Guard {
             }
         }
         self.limits.count(request).map(|()| headers)
+    }
+
+    /// Whether it has a rate limit.
+    pub fn counts(&self) -> bool {
+        !self.limits.stated.is_empty()
     }
 
     /// Whether all that it needs is at hand. `None` until that is known.

@@ -1,6 +1,9 @@
 //! A client's request as Traefik tells of it, and the ways to refuse it.
 
-use std::{net::IpAddr, time::Duration};
+use std::{
+    net::{IpAddr, SocketAddr},
+    time::Duration,
+};
 
 use api_types::auth_policy;
 use axum::{
@@ -10,10 +13,12 @@ use axum::{
     },
     response::{IntoResponse, Response},
 };
+use ipnet::IpNet;
 use regex::Regex;
 
 pub struct Request<'a> {
-    pub client: IpAddr,
+    /// `X-Forwarded-For`, which ends with the address that called Traefik.
+    hops: &'a str,
     method: &'a str,
     /// Each way in which a backend may read the path.
     pub paths: Vec<String>,
@@ -27,16 +32,30 @@ impl<'a> Request<'a> {
         let stated = |name| only(headers, name).ok_or(Refusal::Unable);
         let uri = stated("x-forwarded-uri")?;
         let (path, query) = uri.split_once('?').unwrap_or((uri, ""));
-        let client: IpAddr = stated("x-forwarded-for")?
-            .parse()
-            .map_err(|_| Refusal::Unable)?;
         Ok(Self {
-            client: client.to_canonical(),
+            hops: stated("x-forwarded-for")?,
             method: stated("x-forwarded-method")?,
             paths: render::readings(path),
             query,
             headers,
         })
+    }
+
+    /// The last address that is no trusted proxy's. Whatever stands before it, the client may have made up.
+    pub fn client(&self, proxies: &[IpNet]) -> Result<IpAddr, Refusal> {
+        let mut client = Err(Refusal::Unable);
+        for hop in self.hops.rsplit(',').map(str::trim) {
+            // Azure's balancer adds the port.
+            let address = hop
+                .parse::<IpAddr>()
+                .or_else(|_| hop.parse().map(|socket: SocketAddr| socket.ip()));
+            let address = address.map_err(|_| Refusal::Unable)?.to_canonical();
+            client = Ok(address);
+            if !proxies.iter().any(|range| range.contains(&address)) {
+                break;
+            }
+        }
+        client
     }
 
     /// A header's value, if it was sent exactly once.

@@ -59,6 +59,29 @@ async fn a_block_wins_over_an_allow_and_an_unknown_address_is_refused() {
     }
 }
 
+#[tokio::test]
+async fn only_what_a_trusted_proxy_added_names_the_client() {
+    let guard = guard(
+        "{allowed: [10.0.0.0/8], trustedProxies: [192.0.2.0/24]}",
+        None,
+    )
+    .unwrap();
+    for (hops, passes) in [
+        ("10.0.0.1, 192.0.2.1", true),
+        ("junk, 10.0.0.1:4711, 192.0.2.2, 192.0.2.1", true),
+        ("10.0.0.1, 11.0.0.1, 192.0.2.1", false),
+        ("10.0.0.1, 192.0.2.1, 11.0.0.1", false),
+        ("10.0.0.1, junk, 192.0.2.1", false),
+        ("192.0.2.1", false),
+    ] {
+        assert_eq!(
+            ask(&guard, hops, "GET", "/").await.is_ok(),
+            passes,
+            "{hops}"
+        );
+    }
+}
+
 #[tokio::test(start_paused = true)]
 async fn an_operation_counts_against_both_limits_and_a_new_rule_keeps_the_counts() {
     let limits = "limits: [{requests: 3, windowMillis: 10000}, {requests: 1, windowMillis: 60000, operation: {methods: [POST], pattern: ^/a$}}]";

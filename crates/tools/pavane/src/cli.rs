@@ -146,7 +146,7 @@ impl Cli {
         let target = &self.target;
         match self.command {
             Command::Up(args) => args.run(target).await,
-            Command::Image(command) => command.run(),
+            Command::Image(command) => command.run().await,
             Command::Dev(args) => args.run(target).await,
             Command::Login(args) => args.run(target),
             Command::Mcp(args) => args.run(target).await,

@@ -17,6 +17,7 @@ pub mod manifests;
 pub mod offline;
 mod output;
 mod planes;
+mod push;
 mod up;
 
 use std::process::ExitCode;

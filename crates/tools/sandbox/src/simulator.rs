@@ -117,6 +117,15 @@ async fn play_pod(api: Api<DynamicObject>, pod: Value) -> kube::Result<()> {
     Ok(())
 }
 
+/// A container's termination message, in which a backup's Job reports its snapshot.
+fn last_words(pod: &Value) -> String {
+    if pod["metadata"]["labels"][api_types::labels::TRANSFER].is_string() {
+        json!({ "id": "simulated", "bytes": 0 }).to_string()
+    } else {
+        "simulated".into()
+    }
+}
+
 fn pod_status(pod: &Value) -> Value {
     let time = now();
     let build = SimulatedBuild::of_pod(pod);
@@ -125,12 +134,7 @@ fn pod_status(pod: &Value) -> Value {
         && !pod["spec"]["containers"][0]["image"]
             .as_str()
             .is_some_and(|image| image.contains("hold-run"));
-    // A backup's Job reports its snapshot in this way.
-    let message = if pod["metadata"]["labels"][api_types::labels::TRANSFER].is_string() {
-        json!({ "id": "simulated", "bytes": 0 }).to_string()
-    } else {
-        "simulated".into()
-    };
+    let message = last_words(pod);
     let ended = |code: i32| json!({ "terminated": { "exitCode": code, "reason": if code == 0 { "Completed" } else { "Error" }, "message": message, "finishedAt": time } });
     let status = |container: &Value, ends: bool| {
         let image = container["image"].as_str().unwrap_or_default();

@@ -146,6 +146,8 @@ model! {
         /// Where Traefik finds `gateway-auth`, such as its Service's fixed IPv4 address. Default: that Service's name.
         #[schemars(regex(pattern = r"^[a-z0-9][a-z0-9.-]*$"))]
         pub auth_host: Option<String>,
+        /// The addresses or ranges of the balancers in front of Traefik. Address rules believe what those add to `X-Forwarded-For`.
+        pub trusted_proxies: Vec<String>,
     }
 
     /// A domain that some projects may use.

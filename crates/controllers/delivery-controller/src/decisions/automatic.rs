@@ -85,21 +85,9 @@ pub fn promotions(
             continue;
         };
         // One for each revision, so that none is asked for again after a rejection or a rollback.
-        let name = names::limited(
-            63,
-            &[
-                &summary.name,
-                &path.name,
-                &names::digest(
-                    &format!(
-                        "{}{}",
-                        api_types::first_uid(source.metadata()),
-                        revision.number
-                    ),
-                    4,
-                ),
-            ],
-        );
+        let uid = api_types::first_uid(source.metadata());
+        let digest = names::digest(&format!("{uid}{}", revision.number), 4);
+        let name = names::limited(63, &[&summary.name, &path.name, &digest]);
         let Ok(target) = promotion::target_of(view, summary, &path.name) else {
             continue;
         };

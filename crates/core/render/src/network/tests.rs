@@ -63,8 +63,10 @@ fn cilium_lets_in(policy: &Value, namespace: &str, name: &str, address: &str) ->
 fn gateways_get_in_prometheus_once_it_is_trusted_and_a_neighbour_never() {
     let trusted =
         json!({ "trustedNamespaces": ["monitoring"], "trustedAddresses": ["10.1.2.3/16"] });
-    let planes: [DataPlaneSpec; 2] =
-        [json!({}), json!({ "policy": trusted })].map(|spec| api_types::decode(&spec).unwrap());
+    let planes = [None, Some(api_types::decode(&trusted).unwrap())].map(|policy| DataPlaneSpec {
+        policy,
+        ..Default::default()
+    });
     for (namespace, name, address, expected) in [
         (OWN, "cart", "10.9.0.1", [true, true]),
         ("traefik", "traefik", "10.9.0.1", [true, true]),

@@ -8,6 +8,8 @@ pub const API_VERSION: &str = "traefik.io/v1alpha1";
 pub enum MiddlewareSpec {
     ForwardAuth(ForwardAuth),
     Headers(Headers),
+    #[serde(rename = "headers")]
+    RequestHeaders(RequestHeaders),
     InFlightReq(InFlightReq),
 }
 
@@ -27,6 +29,11 @@ schema! {
         pub access_control_allow_credentials: Option<bool>,
         pub access_control_max_age: Option<i64>,
         pub add_vary_header: bool,
+    }
+
+    pub struct RequestHeaders {
+        /// An empty value removes a header.
+        pub custom_request_headers: std::collections::BTreeMap<&'static str, &'static str>,
     }
 
     pub struct InFlightReq {

@@ -70,7 +70,7 @@ pub fn to_create(saved: &Value, uids: &Uids) -> Value {
 pub fn to_first_generation(object: &mut Value, old: i64) {
     let moved = |generation: &Value| json!(i64::from(*generation == old));
     let annotations = &mut object["metadata"]["annotations"];
-    let is_a_rollback = annotations[labels::ROLLBACK] == old.to_string();
+    let is_a_rollback = api_types::text(&annotations[labels::ROLLBACK]).parse() == Ok(old);
     annotations[labels::ROLLBACK] = is_a_rollback.then_some("1").into();
     annotations[labels::APPLIED_WITH] = Value::Null;
     let Some(status) = object.get_mut("status").filter(|status| status.is_object()) else {

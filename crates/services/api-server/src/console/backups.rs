@@ -77,6 +77,12 @@ fn restores(plane: &ControlPlane, at: At) -> Markup {
         Kind::Restore,
         &Scope::project(&plane.read.project_name(at.project)),
     );
+    all.retain(|restore| {
+        plane
+            .read
+            .full_object::<RestoreSpec>(restore)
+            .is_some_and(|found| !found.spec.download)
+    });
     all.sort_by_key(|restore| std::cmp::Reverse(restore.created));
     let rows = html! {
         @for restore in all.iter().take(MOST_RESTORES) {

@@ -60,19 +60,22 @@ pub async fn page(visit: Visit) -> Result<Page, Failure> {
         @if let Some(drawing) = graph::draw(&plane, at) { h2 { "Connections" } div.scroll role="region" aria-label="Connections" tabindex="0" { (drawing) } }
         (resources(&plane, at))
     };
-    let actions = html! {
-        @if !all.is_empty() {
-                @for to in environments.iter().skip(1) {
-                    a.button href=(at.form("request_promotion", &[("to", to)])) { "Promote all to " (to) }
-                }
-            }
-        a.button href=(at.url(&["backups"])) { "Backups" }
-        a.button.primary href=(at.form("init_component", &[])) { "New component" }
-    };
     Ok(Page {
-        actions,
+        actions: actions(at, &environments, !all.is_empty()),
         ..Page::live("Projects", at.project, body).below(at.project(""))
     })
+}
+
+fn actions(at: At, environments: &[String], has_components: bool) -> maud::Markup {
+    html! {
+        @if has_components {
+            @for to in environments.iter().skip(1) {
+                a.button href=(at.form("request_promotion", &[("to", to)])) { "Promote all to " (to) }
+            }
+        }
+        a.button href=(at.url(&["backups"])) { "Backups" }
+        a.button.primary href=(at.form("init_component", &[])) { "New component" }
+    }
 }
 
 /// One component, with a cell for each environment.

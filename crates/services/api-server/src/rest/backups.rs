@@ -66,6 +66,7 @@ struct Data {
 }
 
 #[derive(Deserialize, JsonSchema)]
+#[schemars(example = serde_json::json!({ "data": "db" }))]
 struct Restore {
     #[serde(flatten)]
     data: Data,

@@ -1,6 +1,9 @@
 //! `pavane image`.
 
-use std::{collections::BTreeMap, path::PathBuf};
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+};
 
 use anyhow::{Context, Result};
 use sandbox::{image::Image, node::load_image};
@@ -8,6 +11,7 @@ use sandbox::{image::Image, node::load_image};
 use crate::{
     dev::Services,
     output::{Format, either, printable, say},
+    push::Pusher,
 };
 
 #[derive(Debug, clap::Subcommand)]
@@ -38,11 +42,57 @@ pub enum Command {
         #[arg(long)]
         together: bool,
     },
+    /// Push the images that pavane image build wrote, with Docker's credentials
+    Push {
+        /// The archives
+        #[arg(required = true)]
+        files: Vec<PathBuf>,
+    },
+}
+
+fn build(output: &Path, registry: &str, tag: &str, together: bool) -> Result<()> {
+    let common =
+        Image::service(&Services::binaries("pavane image build")?.join(pavane_services::PROGRAM))?;
+    std::fs::create_dir_all(output)
+        .with_context(|| format!("can't write to {}", output.display()))?;
+    let mut archives = BTreeMap::<&str, Vec<(String, Image)>>::new();
+    let mut add = |archive, name: &str, image| {
+        archives
+            .entry(archive)
+            .or_default()
+            .push((format!("{registry}/{name}:{tag}"), image));
+    };
+    for name in pavane_services::images() {
+        let image = match name {
+            // Only it makes commits.
+            "build-controller" => common.clone().with_git()?,
+            "backup-controller" => common.clone().with_backup_tools(None)?,
+            _ => common.clone(),
+        };
+        add(
+            if together { "services" } else { name },
+            name,
+            image.with_variable(pavane_services::VARIABLE, name),
+        );
+    }
+    add(
+        "build-steps",
+        "build-steps",
+        Image::build_steps(&std::env::current_exe()?)?,
+    );
+    for (archive, images) in archives {
+        let path = output.join(format!("{archive}.tar"));
+        Image::write_all(&images, &path)?;
+        for (name, _) in &images {
+            say(format!("{} holds {name}", path.display()));
+        }
+    }
+    Ok(())
 }
 
 impl Command {
-    /// Loads or builds the images.
-    pub fn run(self) -> Result<bool> {
+    /// Loads, builds or pushes the images.
+    pub async fn run(self) -> Result<bool> {
         match self {
             Self::Load { file, dir, output } => {
                 let names = load_image(&dir, &file)?;
@@ -58,42 +108,16 @@ impl Command {
                 registry,
                 tag,
                 together,
-            } => {
-                let common = Image::service(
-                    &Services::binaries("pavane image build")?.join(pavane_services::PROGRAM),
-                )?;
-                std::fs::create_dir_all(&output)
-                    .with_context(|| format!("can't write to {}", output.display()))?;
-                let mut archives = BTreeMap::<&str, Vec<(String, Image)>>::new();
-                let mut add = |archive, name: &str, image| {
-                    archives
-                        .entry(archive)
-                        .or_default()
-                        .push((format!("{registry}/{name}:{tag}"), image));
-                };
-                for name in pavane_services::images() {
-                    let image = match name {
-                        // Only it makes commits.
-                        "build-controller" => common.clone().with_git()?,
-                        "backup-controller" => common.clone().with_backup_tools(None)?,
-                        _ => common.clone(),
-                    };
-                    add(
-                        if together { "services" } else { name },
-                        name,
-                        image.with_variable(pavane_services::VARIABLE, name),
-                    );
-                }
-                add(
-                    "build-steps",
-                    "build-steps",
-                    Image::build_steps(&std::env::current_exe()?)?,
-                );
-                for (archive, images) in archives {
-                    let path = output.join(format!("{archive}.tar"));
-                    Image::write_all(&images, &path)?;
-                    for (name, _) in &images {
-                        say(format!("{} holds {name}", path.display()));
+            } => build(&output, &registry, &tag, together)?,
+            Self::Push { files } => {
+                let mut pusher = Pusher::default();
+                for file in files {
+                    for name in pusher
+                        .push(&file)
+                        .await
+                        .with_context(|| file.display().to_string())?
+                    {
+                        say(format!("{} is pushed.", printable(&name)));
                     }
                 }
             }

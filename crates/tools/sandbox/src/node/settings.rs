@@ -135,8 +135,15 @@ pavane.internal {{
 }
 
 fn gateway() -> String {
-    // A stream may stay open for any time.
-    let entry = |port: u16| json!({ "address": format!("{ADDRESS}:{port}"), "transport": { "respondingTimeouts": { "readTimeout": 0 } } });
+    let entry = |port: u16| {
+        json!({
+            "address": format!("{ADDRESS}:{port}"),
+            // A stream may stay open for any time.
+            "transport": { "respondingTimeouts": { "readTimeout": 0 } },
+            // The host's requests come from here, as a balancer's would.
+            "forwardedHeaders": { "trustedIPs": [ADDRESS] },
+        })
+    };
     let settings = json!({
         "global": { "checkNewVersion": false, "sendAnonymousUsage": false },
         "entryPoints": { "public": entry(PUBLIC_LISTENER), "http": entry(HTTP_LISTENER), "internal": entry(INTERNAL_LISTENER) },
