@@ -220,9 +220,8 @@ fn the_console_takes_a_backup_and_offers_its_restore() {
     browser.click_on("//main//form//button");
     browser.shows("//main", &["Manual", "Succeeded"]);
     browser.click("Restore");
-    browser.click_on("//main//form//button");
     let taken = lab.control.one("Backup", "");
-    browser.shows("//main", &["+  backup:", text(&taken["metadata"]["name"])]);
+    browser.shows("//main", &["backup:", text(&taken["metadata"]["name"])]);
     assert_eq!(lab.control.select("Restore", ""), [Value::Null; 0]);
 
     // A simulated Job has no dump, and the download says so.

@@ -100,6 +100,21 @@ fn a_failed_rollout_is_posted_once_and_a_hanging_receiver_delays_nothing() {
             .rev(),
     );
     becomes(|| has_told("RolloutAborted"), true);
+
+    // A simulated container of this image serves, and fails in a Job.
+    let mut templates = lab.control.get("ResourceClass/postgres")["spec"]["templates"].take();
+    templates[2]["object"]["spec"]["template"]["spec"]["containers"][0]["image"] =
+        "fail-run".into();
+    lab.control.patch(
+        "ResourceClass/postgres",
+        json!({ "spec": { "templates": templates } }),
+    );
+    lab.apply([resource("db", "className: postgres")]);
+    lab.apply(service_with("ledger", "ledger:1", &connection_to("db")));
+    lab.control.ready("Component/ledger");
+    lab.pavane(&["backup", "create", "db", "--env=development"])
+        .fails(&["exit code 1"]);
+    becomes(|| has_told("BackupFailed"), true);
 }
 
 #[test]

@@ -46,7 +46,7 @@ pub fn measure(figures: &mut Figures) {
     let mut tools = bank::image().with_backup_tools(Some("restic")).unwrap();
     tools.config["User"] = json!("999");
     up.load_image(TOOLS, &tools);
-    let roomy = "resources: {limits: {cpu: '2', memory: 1Gi}}";
+    let roomy = "resourceLimits: {cpu: '2', memory: 1Gi}";
     let application = format!("{roomy}, {}", objects::connection_to("db"));
     up.apply(objects::service_with("tools", TOOLS, &application));
     up.control.ready("Component/tools");
