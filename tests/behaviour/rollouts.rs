@@ -173,12 +173,13 @@ fn images(lab: &Lab) -> Vec<String> {
     images
 }
 
+/// Gateway API's own CRD fills in a missing weight, and its stand-in does not.
 fn weights(lab: &Lab) -> Value {
     let route = lab.data.one("HTTPRoute", "");
     Value::from_iter(
         items(&route["spec"]["rules"][0]["backendRefs"])
             .iter()
-            .map(|to| to["weight"].clone()),
+            .map(|to| to["weight"].as_i64().unwrap_or(1)),
     )
 }
 
