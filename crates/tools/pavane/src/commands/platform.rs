@@ -133,7 +133,7 @@ fn open(file: &Path, passphrase_file: Option<&Path>) -> Result<Archive> {
         bytes = age::decrypt(&identity, &bytes)
             .context("the passphrase is wrong, or the file is damaged or cut short")?;
     }
-    Archive::read(encoding_rs::UTF_8.decode(&bytes).0.as_bytes())
+    Archive::read(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes))
 }
 
 async fn survey(target: &Target, plane: &ControlPlane) -> Result<Survey> {
