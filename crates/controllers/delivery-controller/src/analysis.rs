@@ -109,10 +109,7 @@ impl Analyses {
                 place,
                 &run.spec.service,
             )?;
-            let secrets = Api::namespaced(
-                cx.write.client.clone(),
-                run.metadata.namespace.as_deref().unwrap_or_default(),
-            );
+            let secrets = Api::namespaced(cx.write.client.clone(), cx.namespace());
             let values = self
                 .query(place, &query, headers(secrets, place).await?)
                 .await?;
