@@ -101,7 +101,7 @@ fuzz *flags:
 # Put an archive of all binaries, and the packaged charts, into dist/
 dist: release
     mkdir -p dist
-    tar -czf "dist/pavane-$(uname -s | tr A-Z a-z)-$(uname -m).tar.gz" -C "${CARGO_TARGET_DIR:-target}/release" pavane pavane-services admission api-server credential-broker gateway-auth plane-agent plane-relay $(ls crates/controllers)
+    tar -czf "dist/pavane-$(uname -s | tr A-Z a-z)-$(uname -m).tar.gz" -C "${CARGO_TARGET_DIR:-target}/release" pavane pavane-services admission api-server credential-broker gateway-auth gateway-certificates plane-agent plane-relay $(ls crates/controllers)
     {{ helm }} package --destination dist charts/{pavane,crds,data-plane,admission,api-server,credential-broker,plane-relay,*-controller}
 
 # Write every image, named <registry>/<name>:<tag>, as an OCI archive into dist/images, and push them if a registry is given
@@ -112,3 +112,7 @@ images registry="pavane" tag="0.1.0": release
 # Open a folder that the last released commit wrote, on a real node; it builds that commit first
 upgrade:
     cargo test --workspace --test tools upgrade::
+
+# Run pavane install on a bare cluster of three nodes, with pebble; and over the last released commit's charts, which it builds first
+install *names="install::":
+    cargo test --workspace --test tools -- --test-threads 1 {{ names }}

@@ -47,6 +47,9 @@ agents:
   serviceType: ""
   annotations: {}
 
+# For api-server: with a host, an HTTPRoute to it from a Gateway of this cluster. Set the flag `public-url` to match.
+route: { host: "", gateway: gateway-external, gatewayNamespace: openchoreo-data-plane }
+
 podDisruptionBudget: { enabled: true, maxUnavailable: 1 }
 serviceMonitor: { enabled: false, labels: {} }
 networkPolicy:

@@ -48,6 +48,23 @@ auth:
     requests: { cpu: 20m, memory: 32Mi }
     limits: { memory: 256Mi }
 
+# gateway-certificates, which gets and renews the certificate of each own domain with `tls: {}`.
+acme:
+  enabled: false
+  # The authority, whose terms of service you agree to. Default: Let's Encrypt.
+  directory: ""
+  # What its own certificate is verified with, in PEM, in place of the usual authorities.
+  ca: ""
+  # On Traefik: each host below these that a route of the public Gateway has gets a certificate too.
+  generatedDomains: []
+  # Default: pavane/gateway-certificates:<the chart's appVersion>.
+  image: ""
+  imagePullSecrets: []
+  env: []
+  resources:
+    requests: { cpu: 10m, memory: 32Mi }
+    limits: { memory: 256Mi }
+
 # plane-agent, by which the control plane reaches a cluster that it can't dial. `pavane plane join` prints the first three.
 agent:
   # The relay's https address. With none, there is no agent.

@@ -28,7 +28,7 @@ endpoint-controller:
   - { apiGroups: [gateway.networking.k8s.io], resources: [httproutes, grpcroutes, backendtlspolicies], verbs: *manage }
   - { apiGroups: [gateway.envoyproxy.io], resources: [securitypolicies, backendtrafficpolicies], verbs: *manage }
   - { apiGroups: [traefik.io], resources: [middlewares], verbs: *manage }
-  - { apiGroups: [pavane.dev], resources: [authpolicies], verbs: *manage }
+  - { apiGroups: [pavane.dev], resources: [authpolicies, acmecertificates], verbs: *manage }
   # For own domains.
   - { apiGroups: [gateway.networking.k8s.io], resources: [gateways], verbs: *manage }
   - { apiGroups: [cert-manager.io], resources: [certificates], verbs: *manage }

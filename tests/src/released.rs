@@ -52,11 +52,16 @@ pub fn cargo(folder: &Path, arguments: &str, variables: &[(&str, &str)]) -> Ran 
     Ran::of(cargo.current_dir(folder))
 }
 
-/// Builds the `pavane` of an export, and gives its path. `PAVANE_TEST_RELEASED` may name one that is built already.
+/// Builds the `pavane` of an export with its services, and gives its path. `PAVANE_TEST_RELEASED` may name one that is built already.
 pub fn build_pavane(folder: &Path) -> PathBuf {
     if let Some(built) = std::env::var_os("PAVANE_TEST_RELEASED") {
         return built.into();
     }
-    cargo(folder, "build --locked --bin pavane", &[]).ok();
+    cargo(
+        folder,
+        "build --locked --package pavane --package pavane-services",
+        &[],
+    )
+    .ok();
     folder.join("target/debug/pavane")
 }

@@ -2,8 +2,10 @@
 
 #![allow(clippy::too_many_lines, reason = "a scenario reads best in one piece")]
 
+mod bare;
 mod build_steps;
 mod console;
+mod install;
 mod machines;
 mod manual;
 mod observe;

@@ -62,6 +62,10 @@
     {{- end }}
   livenessProbe: { httpGet: { path: /healthz, port: {{ .adminPort }} }, timeoutSeconds: 5 }
   readinessProbe: { httpGet: { path: /readyz, port: {{ .adminPort }} }, periodSeconds: 5 }
+  {{- if or .http .serves }}
+  # Its Service goes on sending requests for a moment.
+  lifecycle: { preStop: { sleep: { seconds: 5 } } }
+  {{- end }}
   resources: {{ toJson .Values.resources }}
   {{ include "pavane.containerSecurity" . }}
   volumeMounts: {{ toJson $mounts }}

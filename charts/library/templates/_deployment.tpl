@@ -2,6 +2,8 @@
 {{- $container := include "pavane.container" . -}}
 {{ include "pavane.pods" . }}
       serviceAccountName: {{ .Chart.Name }}
+      # Where this cluster is a plane too, the broker turns that off for the account.
+      automountServiceAccountToken: true
       volumes: {{ toJson .volumes }}
       containers: {{ nindent 8 $container }}
 {{- if .Values.podDisruptionBudget.enabled }}

@@ -231,6 +231,10 @@ reasons! {
         DomainNotAllowed,
         /// A domain's certificate is for another host, or can't be read.
         CertificateUnfit,
+        /// A domain's certificate is being ordered by ACME.
+        CertificatePending,
+        /// A domain's certificate could not be got or renewed. The message has the authority's words, and the next attempt's time.
+        CertificateRefused,
         /// The Gateway does not exist, or is of a class whose policies Pavane can't write.
         GatewayUnsupported,
         /// `gateway-auth` can't fetch the keys that tokens are verified with.

@@ -43,7 +43,7 @@ pub mod kinds {
         "gateway.envoyproxy.io": ROUTE_FILTER = "HTTPRouteFilter";
         "gateway.networking.k8s.io": GATEWAY_CLASS = "GatewayClass";
         "traefik.io": MIDDLEWARE = "Middleware";
-        "pavane.dev": AUTH_POLICY = "AuthPolicy";
+        "pavane.dev": AUTH_POLICY = "AuthPolicy", ACME_CERTIFICATE = "AcmeCertificate";
         "cert-manager.io": CERTIFICATE = "Certificate";
         "cilium.io": CILIUM_POLICY = "CiliumNetworkPolicy";
         "secrets-store.csi.x-k8s.io": SECRET_PROVIDER = "SecretProviderClass";

@@ -14,12 +14,17 @@ use crate::{
     manifest::{metadata, selector},
 };
 
-pub(crate) fn budget(app: &App) -> Option<Manifest> {
+/// With several pods there is one unasked, or two drains in a row could take them all.
+pub(crate) fn budget(app: &App, has_several_pods: bool) -> Option<Manifest> {
     let Availability {
         min_available,
         mut max_unavailable,
         ..
-    } = app.application.availability.clone()?;
+    } = app
+        .application
+        .availability
+        .clone()
+        .or(has_several_pods.then(Availability::default))?;
     if min_available.is_none() {
         max_unavailable.get_or_insert(IntOrString::Int(1));
     }

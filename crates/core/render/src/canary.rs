@@ -129,8 +129,10 @@ pub fn objects(
         ..own.application
     };
     let mut objects = workload(&own)?.objects;
-    // An autoscaler of its own would shrink it while it waits for its requests.
-    objects.retain(|(_, object)| object["kind"] != "HorizontalPodAutoscaler");
+    // An autoscaler of its own would shrink it while it waits for its requests, and its pods are soon replaced anyway.
+    objects.retain(|(_, object)| {
+        object["kind"] != "HorizontalPodAutoscaler" && object["kind"] != "PodDisruptionBudget"
+    });
     for (_, object) in objects
         .iter_mut()
         .filter(|(_, object)| object["kind"] == "Deployment")

@@ -1,17 +1,18 @@
 //! A component's own domain: a Gateway of the public one's class that holds its certificate, and a redirect from HTTP.
 
-use api_types::{Domain, DomainTls, Problem, Reason, given, names};
+use api_types::{Domain, DomainTls, FoundGateway, Problem, Reason, given, names};
 use serde_json::Value;
 
 use crate::{
-    BasePath, Labels, Level, Manifest, Place, Route, RouteNames,
+    BasePath, Labels, Level, Manifest, Place, Route, RouteNames, acme,
     address::address,
     gateway::Dialect,
     manifest::with_spec,
     schemas::{
         CertificateSpec, Reference,
         gateway_api::{
-            API_VERSION, Filter, GatewaySpec, Listener, ListenerTls, Redirect, RouteSpec, Rule,
+            API_VERSION, AllowedRoutes, Filter, GatewaySpec, Listener, ListenerTls, Redirect,
+            RouteSpec, Rule,
         },
     },
 };
@@ -31,14 +32,21 @@ impl OwnDomain {
         }
     }
 
-    fn secret(&self) -> &str {
-        given(&self.tls.secret_ref).unwrap_or(&self.gateway)
+    fn is_by_acme(&self) -> bool {
+        given(&self.tls.secret_ref).is_none() && self.tls.issuer_ref.is_none()
+    }
+
+    fn secret(&self) -> String {
+        if self.is_by_acme() {
+            return acme::name_for(&self.gateway);
+        }
+        given(&self.tls.secret_ref).unwrap_or(&self.gateway).into()
     }
 
     fn certificate(&self, host: &str) -> Option<CertificateSpec> {
         let issuer = self.tls.issuer_ref.as_ref()?;
         Some(CertificateSpec {
-            secret_name: self.secret().into(),
+            secret_name: self.secret(),
             dns_names: vec![host.into()],
             issuer_ref: Reference {
                 kind: Some(given(&issuer.kind).unwrap_or("ClusterIssuer").into()),
@@ -47,27 +55,47 @@ impl OwnDomain {
         })
     }
 
-    fn gateway_spec(&self, host: &str, public: &api_types::FoundGateway) -> GatewaySpec {
-        let https = Listener {
-            name: "https",
-            protocol: "HTTPS",
-            hostname: host.into(),
-            port: public.https_port.unwrap_or(443),
-            tls: Some(ListenerTls {
-                certificate_refs: vec![Reference::named(self.secret())],
-            }),
-        };
-        let http = Listener {
-            name: "http",
-            protocol: "HTTP",
-            hostname: host.into(),
-            port: public.http_port.unwrap_or(80),
-            tls: None,
-        };
-        GatewaySpec {
-            gateway_class_name: public.class_name.clone(),
-            listeners: vec![https, http],
-        }
+    fn gateway_spec(&self, place: &Place, host: &str, public: &FoundGateway) -> GatewaySpec {
+        // The challenge's route is in the Gateways' namespace.
+        let own = place.namespace();
+        let challengers = AllowedRoutes::from_namespaces(&[&own, place.plane.gateway.namespace()]);
+        gateway_spec(
+            host,
+            &self.secret(),
+            public,
+            self.is_by_acme().then_some(challengers),
+        )
+    }
+}
+
+/// A Gateway for one host, with the class and the ports of the `public` one.
+pub(crate) fn gateway_spec(
+    host: &str,
+    secret: &str,
+    public: &FoundGateway,
+    on_http: Option<AllowedRoutes>,
+) -> GatewaySpec {
+    let https = Listener {
+        name: "https",
+        protocol: "HTTPS",
+        hostname: host.into(),
+        port: public.https_port.unwrap_or(443),
+        tls: Some(ListenerTls {
+            certificate_refs: vec![Reference::named(secret)],
+        }),
+        allowed_routes: None,
+    };
+    let http = Listener {
+        name: "http",
+        protocol: "HTTP",
+        hostname: host.into(),
+        port: public.http_port.unwrap_or(80),
+        tls: None,
+        allowed_routes: on_http,
+    };
+    GatewaySpec {
+        gateway_class_name: public.class_name.clone(),
+        listeners: vec![https, http],
     }
 }
 
@@ -92,10 +120,10 @@ pub(crate) fn check(field: &str, domains: &[Domain]) -> Result<(), Problem> {
             );
             return Err(Problem::invalid(format!("{field}.host"), cause));
         }
-        if given(&tls.secret_ref).is_some() == tls.issuer_ref.is_some() {
+        if given(&tls.secret_ref).is_some() && tls.issuer_ref.is_some() {
             return Err(Problem::invalid(
                 format!("{field}.tls"),
-                "give one of secretRef and issuerRef",
+                "give only one of secretRef and issuerRef",
             ));
         }
         let path = path_of(&field, domain)?;
@@ -220,6 +248,9 @@ impl Route {
         };
         let host = &self.address.host;
         let mut objects = Vec::new();
+        if domain.is_by_acme() {
+            objects.push(acme::certificate(&domain.gateway, host, labels));
+        }
         if let Some(spec) = domain.certificate(host) {
             let mut certificate = with_spec(
                 "cert-manager.io/v1",
@@ -240,7 +271,7 @@ impl Route {
             "Gateway",
             &domain.gateway,
             labels,
-            domain.gateway_spec(host, public),
+            domain.gateway_spec(place, host, public),
         ));
         if !self.grpc {
             let name = names::limited(63, &[&self.names.route, "redirect"]);

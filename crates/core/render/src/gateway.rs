@@ -67,7 +67,8 @@ pub fn assumed(plane: &DataPlaneSpec) -> [FoundGateway; 2] {
 }
 
 impl Place {
-    pub(crate) fn found_gateway(&self, level: Level) -> Option<&FoundGateway> {
+    /// The Gateway of this level, as it was found on the plane.
+    pub fn found_gateway(&self, level: Level) -> Option<&FoundGateway> {
         let wanted = (self.plane.gateway.namespace(), self.gateway(level));
         self.found
             .gateways

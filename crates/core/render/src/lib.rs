@@ -6,6 +6,7 @@
 //! ```
 
 mod account;
+pub mod acme;
 mod address;
 pub mod analysis;
 mod api;

@@ -23,6 +23,7 @@ pub const NAME: &str = "default-policy";
 const ENVOY_PROXIES: &str = "envoy-gateway-system";
 /// The label by which the charts of Traefik and Envoy Gateway name their pods.
 pub const PROXY_LABEL: &str = "app.kubernetes.io/name";
+pub(crate) const NAMESPACE_LABEL: &str = "kubernetes.io/metadata.name";
 const TRAEFIK: &str = "traefik";
 /// Where k3s and Traefik's own manual put it. Only its own pods there are admitted.
 const TRAEFIK_NAMESPACES: [&str; 2] = ["kube-system", "traefik"];
@@ -83,7 +84,7 @@ pub fn policy(plane: &DataPlaneSpec, namespace: &str, cilium: bool) -> Option<Va
     Some(policy)
 }
 
-fn among(key: &str, namespaces: &[&str]) -> LabelSelector {
+pub(crate) fn among(key: &str, namespaces: &[&str]) -> LabelSelector {
     let requirement = LabelSelectorRequirement {
         key: key.into(),
         operator: "In".into(),
@@ -100,17 +101,16 @@ fn traefiks_label() -> Option<Labels> {
 }
 
 fn network_policy(admitted: &[&str], ranges: &[String]) -> NetworkPolicy {
-    const NAMESPACE: &str = "kubernetes.io/metadata.name";
     let own_pods = NetworkPolicyPeer {
         pod_selector: Some(LabelSelector::default()),
         ..Default::default()
     };
     let others = NetworkPolicyPeer {
-        namespace_selector: Some(among(NAMESPACE, admitted)),
+        namespace_selector: Some(among(NAMESPACE_LABEL, admitted)),
         ..Default::default()
     };
     let traefik = NetworkPolicyPeer {
-        namespace_selector: Some(among(NAMESPACE, &TRAEFIK_NAMESPACES)),
+        namespace_selector: Some(among(NAMESPACE_LABEL, &TRAEFIK_NAMESPACES)),
         pod_selector: Some(LabelSelector {
             match_labels: traefiks_label(),
             match_expressions: None,

@@ -162,8 +162,14 @@ impl Cluster {
             }
         }
         desired.objects.retain(|wanted| {
-            let name = &wanted.body["metadata"]["name"];
-            let is_idle = [kinds::GATEWAY, kinds::CERTIFICATE].contains(&wanted.key.kind)
+            let is_by_acme = wanted.key.kind == kinds::ACME_CERTIFICATE;
+            let name = if is_by_acme {
+                &wanted.body["spec"]["gateway"]
+            } else {
+                &wanted.body["metadata"]["name"]
+            };
+            let is_idle = (is_by_acme
+                || [kinds::GATEWAY, kinds::CERTIFICATE].contains(&wanted.key.kind))
                 && parents_of_lost.contains(name)
                 && !parents_of_kept.contains(name);
             !is_idle && !lost.contains(&wanted.key)

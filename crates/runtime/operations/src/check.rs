@@ -57,7 +57,8 @@ impl Report {
         self.lines.iter().all(|line| line.result != Verdict::Failed)
     }
 
-    fn add(&mut self, check: impl ToString, result: Verdict, detail: impl ToString) {
+    /// Adds a check's result.
+    pub fn add(&mut self, check: impl ToString, result: Verdict, detail: impl ToString) {
         self.lines.push(Line {
             check: check.to_string(),
             result,

@@ -16,8 +16,21 @@ pub const SESSION: &str = "pavane-session";
 /// A session may stand on another, as a command line's does on a browser's.
 const LONGEST_CHAIN: usize = 4;
 
+/// Whether browsers reach the console over HTTPS.
+pub fn is_secure(server: &Server) -> bool {
+    let url = server.options.public_url.as_ref();
+    url.is_some_and(|url| url.scheme() == "https")
+}
+
+/// A cookie's whole name. With the prefix, a browser lets no component on a neighbouring host set it.
+pub fn cookie_name(server: &Server, name: &str) -> String {
+    let prefix = if is_secure(server) { "__Host-" } else { "" };
+    format!("{prefix}{name}")
+}
+
 /// The value of a request's cookie.
-pub fn cookie(headers: &HeaderMap, name: &str) -> Option<String> {
+pub fn cookie(server: &Server, headers: &HeaderMap, name: &str) -> Option<String> {
+    let name = cookie_name(server, name);
     let lines = headers
         .get_all(header::COOKIE)
         .iter()
@@ -30,8 +43,8 @@ pub fn cookie(headers: &HeaderMap, name: &str) -> Option<String> {
 }
 
 /// The token in a request's cookie. Only a session's counts there, since no other can be ended by signing out.
-pub fn session(headers: &HeaderMap) -> Option<String> {
-    cookie(headers, SESSION).filter(|token| token.starts_with(sessions::PREFIX))
+pub fn session(server: &Server, headers: &HeaderMap) -> Option<String> {
+    cookie(server, headers, SESSION).filter(|token| token.starts_with(sessions::PREFIX))
 }
 
 /// The token in `Authorization`.

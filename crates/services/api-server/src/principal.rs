@@ -30,7 +30,7 @@ impl FromRequestParts<Arc<Server>> for Principal {
     async fn from_request_parts(parts: &mut Parts, server: &Arc<Server>) -> Result<Self, Failure> {
         let session = || {
             if parts.method == Method::GET {
-                identity::session(&parts.headers)
+                identity::session(server, &parts.headers)
             } else {
                 None
             }

@@ -5,6 +5,7 @@
 //! ```
 
 mod account_tokens;
+pub mod sample;
 
 use std::{ffi::OsString, process::ExitCode, thread::JoinHandle};
 
@@ -43,9 +44,11 @@ macro_rules! services {
                 main: controller_runtime::main_with::<$service::Options>,
             },)*
             Program { name: gateway_auth::NAME, command: gateway_auth::Options::command, main: |all| gateway_auth::main(all.into_iter()) },
+            Program { name: gateway_certificates::NAME, command: gateway_certificates::Options::command, main: |all| gateway_certificates::main(all.into_iter()) },
             Program { name: plane_agent::NAME, command: plane_agent::Options::command, main: |all| plane_agent::main(all.into_iter()) },
             Program { name: step::NAME, command: step::Options::command, main: step::main },
             Program { name: account_tokens::NAME, command: account_tokens::Options::command, main: account_tokens::main },
+            Program { name: sample::NAME, command: sample::Options::command, main: sample::main },
         ];
     };
 }
@@ -70,10 +73,12 @@ services!(
 
 /// The programs that have an image of their own.
 pub fn images() -> impl Iterator<Item = &'static str> {
-    NAMES
-        .iter()
-        .copied()
-        .chain([gateway_auth::NAME, plane_agent::NAME])
+    NAMES.iter().copied().chain([
+        gateway_auth::NAME,
+        gateway_certificates::NAME,
+        plane_agent::NAME,
+        sample::NAME,
+    ])
 }
 
 /// Runs the service that the first argument names, if it names one.

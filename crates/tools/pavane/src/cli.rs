@@ -4,7 +4,7 @@ use anyhow::Result;
 use api_types::Verdict;
 use clap::{CommandFactory, Parser, Subcommand};
 
-use crate::{cluster::Target, commands::*, dev, up};
+use crate::{cluster::Target, commands::*, dev, install, up};
 
 /// Describe a component; Pavane builds it, runs it, exposes it and keeps it that way.
 #[derive(Debug, Parser)]
@@ -22,6 +22,10 @@ enum Command {
     Up(up::Args),
     /// Run the whole platform on this machine, with simulated pods
     Dev(dev::Args),
+    /// Install Pavane on the kubeconfig's cluster, or upgrade it there
+    Install(install::Args),
+    /// Remove Pavane's services; users' objects, pods and data stay, and their addresses go on answering
+    Uninstall(install::Uninstall),
     /// Sign in to a console, and write a kubeconfig that goes through it
     Login(login::Args),
     /// Print the manifests of a new component
@@ -148,6 +152,8 @@ impl Cli {
             Command::Up(args) => args.run(target).await,
             Command::Image(command) => command.run().await,
             Command::Dev(args) => args.run(target).await,
+            Command::Install(args) => args.run(target).await,
+            Command::Uninstall(args) => args.run(target).await,
             Command::Login(args) => args.run(target),
             Command::Mcp(args) => args.run(target).await,
             Command::Init(args) => args.run(target),

@@ -10,6 +10,7 @@ use api_types::{ClientCertificate, Credential, Kind, KubernetesCluster, Reason};
 use apply_engine::GroupKind;
 use base64::{Engine, prelude::BASE64_STANDARD};
 use controller_runtime::{is_status, watch};
+use k8s_openapi::api::authorization::v1::SelfSubjectAccessReview;
 use kube::{
     Api, Client, Config,
     api::{ApiResource, DynamicObject, GroupVersionKind, Patch, PatchParams, PostParams},
@@ -22,6 +23,8 @@ use serde_json::{Value, json};
 
 const TIMEOUT: Duration = Duration::from_secs(60);
 
+/// A cluster's own API server, as its pods reach it.
+pub(crate) const OWN_SERVER: &str = "https://kubernetes.default.svc";
 pub(crate) const LASTING_TOKEN: &str = "Use a ServiceAccount's token that lasts: on that cluster, bind an account to \
     cluster-admin, create a Secret of type kubernetes.io/service-account-token for it, and put that Secret's token into \
     the kubeconfig";
@@ -160,6 +163,9 @@ impl Target {
                 ..own
             });
         }
+        if server.trim_end_matches('/') == OWN_SERVER {
+            return Ok(own);
+        }
         bail!(
             "none of your kubeconfig's contexts leads to {server}; add one, or list its file in KUBECONFIG"
         )
@@ -275,6 +281,31 @@ impl Cluster {
     /// Applies server-side, under strict validation.
     pub async fn apply(&self, manifest: &Value) -> Result<Value> {
         self.send(manifest, false).await
+    }
+
+    /// Applies a manifest, unless its object exists.
+    pub(crate) async fn create_missing(&self, manifest: &Value) -> Result<()> {
+        let api = self.api_for(manifest).await?;
+        if api
+            .get_opt(&identity(manifest)[2])
+            .await
+            .map_err(refused)?
+            .is_none()
+        {
+            self.apply_patiently(manifest, false).await?;
+        }
+        Ok(())
+    }
+
+    /// Whether the user may do everything.
+    pub(crate) async fn is_administrator(&self) -> Result<bool> {
+        let everything = json!({ "spec": { "resourceAttributes": { "verb": "*", "group": "*", "resource": "*" } } });
+        let review: SelfSubjectAccessReview = serde_json::from_value(everything)?;
+        let reviewed = Api::all(self.client.clone())
+            .create(&Default::default(), &review)
+            .await
+            .map_err(refused)?;
+        Ok(reviewed.status.is_some_and(|status| status.allowed))
     }
 
     /// Applies a manifest, or with `dry_run` only has the server check it.

@@ -1,8 +1,12 @@
 //! The defaults and the example that are built in.
 
+use anyhow::Result;
 use serde_json::{Value, json};
 
-use crate::manifests::{self, Manifest};
+use crate::{
+    cluster::{Cluster, refused},
+    manifests::{self, Manifest, identity},
+};
 
 const DEFAULTS: [&str; 3] = [
     include_str!("../../../../deploy/defaults/tenancy.yaml"),
@@ -38,6 +42,24 @@ pub fn of(organization: &str) -> Vec<Value> {
         object["metadata"]["name"] = organization.into();
     }
     objects
+}
+
+/// Gives a default that is stored what an upgrade adds to it, and with `creates` makes one that is missing.
+pub(crate) async fn keep(control: &Cluster, manifest: &Value, creates: bool) -> Result<()> {
+    let api = control.api_for(manifest).await?;
+    let wanted = match api.get_opt(&identity(manifest)[2]).await.map_err(refused)? {
+        Some(stored) => plan::upgrade::of_shipped_class(&stored.data["spec"], manifest),
+        None => creates.then(|| manifest.clone()),
+    };
+    if let Some(wanted) = wanted {
+        control.apply_patiently(&wanted, false).await?;
+    }
+    Ok(())
+}
+
+/// A Namespace.
+pub fn namespace(name: &str) -> Value {
+    json!({ "apiVersion": "v1", "kind": "Namespace", "metadata": { "name": name } })
 }
 
 pub const PUBLIC_HOST: &str = "openchoreoapis.localhost";

@@ -3,20 +3,24 @@
 //! ```text
 //! files ──▶ manifests ──▶ validate, render, diff ─────────────────┬─▶ operations ──▶ output
 //! kubeconfig ──▶ status, tree, events, logs, promote, rollback, … ┘
-//! dev, up ──▶ sandbox + every service
+//! dev, up ──▶ sandbox + every service           install ──▶ images, charts ──▶ a cluster
 //! ```
 
+mod charts;
 mod cli;
 pub mod cluster;
 mod commands;
 pub mod defaults;
 pub mod descriptor;
 pub mod dev;
+mod images;
 mod import;
+mod install;
 pub mod manifests;
 pub mod offline;
 mod output;
 mod planes;
+mod probe;
 mod push;
 mod up;
 

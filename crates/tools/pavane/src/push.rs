@@ -11,6 +11,7 @@ use oci_client::{
     secrets::RegistryAuth,
 };
 use serde_json::Value;
+use tempfile::TempDir;
 
 fn credential(image: &Reference) -> Result<RegistryAuth> {
     use CredentialRetrievalError::{ConfigNotFound, ConfigReadError, NoCredentialConfigured};
@@ -50,17 +51,67 @@ fn blob(layout: &Path, descriptor: &Value) -> Result<Vec<u8>> {
         .with_context(|| format!("it lacks {digest}"))
 }
 
-impl Pusher {
-    /// Pushes each image under the name that it has in the archive, and gives those.
-    pub async fn push(&mut self, archive: &Path) -> Result<Vec<String>> {
-        controller_runtime::install_crypto();
+/// An OCI archive, unpacked.
+pub struct Archive {
+    layout: TempDir,
+    index: Value,
+}
+
+impl Archive {
+    /// Unpacks it.
+    pub fn open(path: &Path) -> Result<Self> {
         let layout = tempfile::tempdir()?;
-        tar::Archive::new(File::open(archive)?)
+        tar::Archive::new(File::open(path)?)
             .unpack(&layout)
             .map_err(|_| anyhow!("it is no whole tar archive"))?;
         let index =
             std::fs::read(layout.path().join("index.json")).context("it is no OCI archive")?;
-        let index: Value = serde_json::from_slice(&index).context("its index.json")?;
+        let index = serde_json::from_slice(&index).context("its index.json")?;
+        Ok(Self { layout, index })
+    }
+
+    /// A short hash of all its images.
+    pub fn digest(&self) -> String {
+        api_types::names::digest(&self.index.to_string(), 12)
+    }
+}
+
+/// As Docker does, it speaks plain HTTP only on loopback.
+fn client_for(image: &Reference) -> Result<Client> {
+    controller_runtime::install_crypto();
+    let is_local =
+        controller_runtime::hosts::is_private(&format!("http://{}", image.registry()).parse()?);
+    let protocol = if is_local {
+        ClientProtocol::Http
+    } else {
+        ClientProtocol::Https
+    };
+    Ok(Client::try_from(ClientConfig {
+        protocol,
+        use_monolithic_push: true,
+        ..Default::default()
+    })?)
+}
+
+/// Fails unless the registry has this image.
+pub async fn check_present(name: &str) -> Result<()> {
+    let image = name.parse()?;
+    let found = client_for(&image)?
+        .fetch_manifest_digest(&image, &credential(&image)?)
+        .await;
+    let fix = || {
+        format!(
+            "the registry does not give {name}; push it with just images, or run docker login {}",
+            image.registry()
+        )
+    };
+    found.map(drop).with_context(fix)
+}
+
+impl Pusher {
+    /// Pushes each image under the name that it has in the archive, with `tag` if one is given. Gives those names.
+    pub async fn push(&mut self, archive: &Archive, tag: Option<&str>) -> Result<Vec<String>> {
+        let Archive { layout, index } = archive;
         let mut names = Vec::new();
         for descriptor in items(&index["manifests"]) {
             let name = text(&descriptor["annotations"]["io.containerd.image.name"]);
@@ -68,10 +119,18 @@ impl Pusher {
                 !name.is_empty(),
                 "an image in it has no name; write it with pavane image build"
             );
-            self.push_image(layout.path(), descriptor, &name.parse()?)
+            let mut image: Reference = name.parse()?;
+            if let Some(tag) = tag {
+                image = Reference::with_tag(
+                    image.registry().into(),
+                    image.repository().into(),
+                    tag.into(),
+                );
+            }
+            self.push_image(layout.path(), descriptor, &image)
                 .await
-                .with_context(|| name.to_owned())?;
-            names.push(name.into());
+                .with_context(|| image.whole())?;
+            names.push(image.whole());
         }
         Ok(names)
     }
@@ -82,19 +141,7 @@ impl Pusher {
         descriptor: &Value,
         image: &Reference,
     ) -> Result<()> {
-        // As Docker does, it speaks plain HTTP only on loopback.
-        let is_local =
-            controller_runtime::hosts::is_private(&format!("http://{}", image.registry()).parse()?);
-        let protocol = if is_local {
-            ClientProtocol::Http
-        } else {
-            ClientProtocol::Https
-        };
-        let client = Client::try_from(ClientConfig {
-            protocol,
-            use_monolithic_push: true,
-            ..Default::default()
-        })?;
+        let client = client_for(image)?;
         let refused = || {
             format!(
                 "the registry does not take it; check the name, or run docker login {}",

@@ -9,7 +9,7 @@
 mod cluster;
 mod debian;
 mod definitions;
-mod download;
+pub mod download;
 pub mod http;
 pub mod image;
 pub mod node;

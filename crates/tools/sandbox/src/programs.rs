@@ -59,6 +59,7 @@ impl<'a> Package<'a> {
             // Debian's build can't find targets in Kubernetes, and conda-forge's has no promtool.
             "prometheus" => conda("prometheus=2", "bin"),
             "promtool" => apt("prometheus", "bin/promtool"),
+            "pebble" => apt("pebble", "bin/pebble"),
             "weed" => conda("seaweedfs", "bin"),
             "ssh" => conda("openssh", "bin"),
             "bridge" | "host-local" | "loopback" => conda("cni-plugins", "lib/cni"),

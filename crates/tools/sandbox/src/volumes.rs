@@ -19,7 +19,7 @@ use crate::play::{each, status_patch};
 const CLASS: &str = "local";
 const PROVISIONER: &str = "pavane.dev/local-folder";
 const PROVISIONED_BY: &str = "pv.kubernetes.io/provisioned-by";
-const FOLDERS: &str = "/var/lib/volumes";
+pub(crate) const FOLDERS: &str = "/var/lib/volumes";
 
 /// Makes and removes volumes, for as long as it is polled.
 pub async fn serve(client: Client) {

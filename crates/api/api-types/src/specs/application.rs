@@ -62,7 +62,7 @@ model! {
         pub path: Option<String>,
         /// The endpoint or API that answers. Default: the only public one.
         pub endpoint: Option<String>,
-        /// Where the certificate comes from.
+        /// Where the certificate comes from. With `{}`, the plane gets and renews one by ACME.
         pub tls: DomainTls,
     }
 

@@ -4,6 +4,8 @@ use api_types::{Domain, Problem, ProjectSpec, Reason, given, names};
 use hierarchy::View;
 use render::{Place, Route};
 
+use crate::kinds;
+
 /// A domain with the field that states it.
 #[derive(Clone)]
 pub struct OwnDomain {
@@ -46,10 +48,26 @@ impl OwnDomain {
         public: &Route,
     ) -> Result<Route, Problem> {
         let route = public.on_domain(place, owner, &self.field, &self.domain)?;
-        if let Some(secret) = given(&self.domain.tls.secret_ref) {
-            self.check_certificate(view, place, secret)?;
+        match given(&self.domain.tls.secret_ref) {
+            Some(secret) => self.check_certificate(view, place, secret)?,
+            None if self.domain.tls.issuer_ref.is_none() => self.check_issuing(place)?,
+            None => {}
         }
         Ok(route)
+    }
+
+    fn check_issuing(&self, place: &Place) -> Result<(), Problem> {
+        let served = &place.found.served_kinds;
+        // A plane that comes from a file lists none.
+        if served.is_empty() || served.contains(&kinds::ACME_CERTIFICATE.to_string()) {
+            return Ok(());
+        }
+        let fix = "set acme.enabled in its chart data-plane, or give secretRef or issuerRef";
+        let message = format!(
+            "{}.tls: the plane gets no certificates by itself; {fix}",
+            self.field
+        );
+        Err(Problem::waiting(Reason::GatewayUnsupported, message))
     }
 
     fn check_certificate(&self, view: &View, place: &Place, secret: &str) -> Result<(), Problem> {

@@ -1,6 +1,9 @@
 //! Gateway API.
 
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
+
 use super::Reference;
+use crate::network::{NAMESPACE_LABEL, among};
 
 pub const GROUP: &str = "gateway.networking.k8s.io";
 pub const API_VERSION: &str = "gateway.networking.k8s.io/v1";
@@ -78,6 +81,16 @@ schema! {
         pub hostname: String,
         pub port: i32,
         pub tls: Option<ListenerTls>,
+        pub allowed_routes: Option<AllowedRoutes>,
+    }
+
+    pub struct AllowedRoutes {
+        pub namespaces: RouteNamespaces,
+    }
+
+    pub struct RouteNamespaces {
+        pub from: &'static str,
+        pub selector: LabelSelector,
     }
 
     pub struct ListenerTls {
@@ -115,4 +128,17 @@ pub enum Filter {
     ExtensionRef {
         extension_ref: Reference,
     },
+}
+
+impl AllowedRoutes {
+    /// The routes of these namespaces.
+    pub fn from_namespaces(names: &[&str]) -> Self {
+        let selector = among(NAMESPACE_LABEL, names);
+        Self {
+            namespaces: RouteNamespaces {
+                from: "Selector",
+                selector,
+            },
+        }
+    }
 }

@@ -34,13 +34,18 @@ impl ComponentType for Server {
     }
 
     fn objects(&self, app: &App, pod: Value) -> Result<Vec<Manifest>, Problem> {
-        let mut objects = vec![self.deployment(app, pod)?];
+        let (id, deployment) = self.deployment(app, pod)?;
+        // It has no number where an autoscaler decides.
+        let has_several_pods = deployment["spec"]["replicas"]
+            .as_i64()
+            .is_none_or(|pods| pods > 1);
+        let mut objects = vec![(id, deployment)];
         if !app.ports.is_empty() {
             objects.push(self.service(app)?);
         }
         objects.extend(app.application.aliases.iter().map(|name| alias(app, name)));
         objects.extend(scaling(app).map(|hpa| autoscaler(app, hpa)));
-        objects.extend(availability::budget(app));
+        objects.extend(availability::budget(app, has_several_pods));
         Ok(objects)
     }
 

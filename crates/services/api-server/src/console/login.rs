@@ -35,16 +35,11 @@ struct Pending {
 
 /// An empty value removes it.
 fn set_cookie(server: &Server, name: &str, value: &str) -> (header::HeaderName, String) {
-    let is_secure = server
-        .options
-        .public_url
-        .as_ref()
-        .is_some_and(|url| url.scheme() == "https");
-    let mut cookie = Cookie::build((name, value))
+    let mut cookie = Cookie::build((identity::cookie_name(server, name), value))
         .path("/")
         .http_only(true)
         .same_site(SameSite::Lax)
-        .secure(is_secure)
+        .secure(identity::is_secure(server))
         .build();
     cookie.set_max_age(value.is_empty().then_some(Duration::ZERO));
     (header::SET_COOKIE, cookie.encoded().to_string())
@@ -97,7 +92,7 @@ async fn begin_session(
 ) -> Result<Response, Failure> {
     identity::verify(server, proof.clone()).await?;
     let token = server.sessions.begin(proof).await?;
-    if let Some(earlier) = identity::session(headers) {
+    if let Some(earlier) = identity::session(server, headers) {
         server.sessions.end(&earlier).await?;
     }
     let cookies = [
@@ -192,7 +187,7 @@ async fn callback(
     headers: HeaderMap,
 ) -> Response {
     let query = pairs(query.unwrap_or_default().as_bytes());
-    let pending = identity::cookie(&headers, PENDING)
+    let pending = identity::cookie(&server, &headers, PENDING)
         .and_then(|text| serde_json::from_str::<Pending>(&text).ok())
         .filter(|pending| query.get("state") == Some(&Verifier(pending.verifier.clone()).state()));
     let Some(pending) = pending else {
@@ -226,7 +221,7 @@ async fn logout(
     headers: HeaderMap,
 ) -> Result<Response, Failure> {
     check_same_site(&headers)?;
-    if let Some(token) = identity::session(&headers) {
+    if let Some(token) = identity::session(&server, &headers) {
         server.sessions.end(&token).await?;
     }
     Ok(([set_cookie(&server, SESSION, "")], Redirect::to("/login")).into_response())

@@ -87,7 +87,8 @@ where
     A: Into<Answer>,
 {
     let serve = move |State(server): State<Arc<Server>>, names: Names, request: Request| async move {
-        let token = identity::session(request.headers()).or(identity::bearer(request.headers()));
+        let token =
+            identity::session(&server, request.headers()).or(identity::bearer(request.headers()));
         let principal = match Principal::with(&server, token.unwrap_or_default()).await {
             Ok(principal) => principal,
             Err(failure) if failure.status.is_server_error() => {

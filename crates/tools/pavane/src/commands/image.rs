@@ -9,9 +9,9 @@ use anyhow::{Context, Result};
 use sandbox::{image::Image, node::load_image};
 
 use crate::{
-    dev::Services,
+    images,
     output::{Format, either, printable, say},
-    push::Pusher,
+    push::{Archive, Pusher},
 };
 
 #[derive(Debug, clap::Subcommand)]
@@ -51,35 +51,21 @@ pub enum Command {
 }
 
 fn build(output: &Path, registry: &str, tag: &str, together: bool) -> Result<()> {
-    let common =
-        Image::service(&Services::binaries("pavane image build")?.join(pavane_services::PROGRAM))?;
+    let all = images::all()?;
     std::fs::create_dir_all(output)
         .with_context(|| format!("can't write to {}", output.display()))?;
     let mut archives = BTreeMap::<&str, Vec<(String, Image)>>::new();
-    let mut add = |archive, name: &str, image| {
+    for (name, image) in all {
+        let archive = if together && name != images::BUILD_STEPS {
+            "services"
+        } else {
+            name
+        };
         archives
             .entry(archive)
             .or_default()
             .push((format!("{registry}/{name}:{tag}"), image));
-    };
-    for name in pavane_services::images() {
-        let image = match name {
-            // Only it makes commits.
-            "build-controller" => common.clone().with_git()?,
-            "backup-controller" => common.clone().with_backup_tools(None)?,
-            _ => common.clone(),
-        };
-        add(
-            if together { "services" } else { name },
-            name,
-            image.with_variable(pavane_services::VARIABLE, name),
-        );
     }
-    add(
-        "build-steps",
-        "build-steps",
-        Image::build_steps(&std::env::current_exe()?)?,
-    );
     for (archive, images) in archives {
         let path = output.join(format!("{archive}.tar"));
         Image::write_all(&images, &path)?;
@@ -112,11 +98,8 @@ impl Command {
             Self::Push { files } => {
                 let mut pusher = Pusher::default();
                 for file in files {
-                    for name in pusher
-                        .push(&file)
-                        .await
-                        .with_context(|| file.display().to_string())?
-                    {
+                    let pushed = async { pusher.push(&Archive::open(&file)?, None).await };
+                    for name in pushed.await.with_context(|| file.display().to_string())? {
                         say(format!("{} is pushed.", printable(&name)));
                     }
                 }

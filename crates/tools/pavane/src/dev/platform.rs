@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 
 use super::Services;
 use crate::{
-    cluster::{Cluster, Target, refused},
+    cluster::{Cluster, Target},
     defaults,
     manifests::{self, Manifest, identity},
     planes,
@@ -204,15 +204,7 @@ impl Platform {
             .iter()
             .filter(|manifest| !is_own(manifest))
         {
-            let api = self.control.api_for(manifest).await?;
-            let stored = api.get_opt(&identity(manifest)[2]).await.map_err(refused)?;
-            let wanted = match stored {
-                Some(stored) => plan::upgrade::of_shipped_class(&stored.data["spec"], manifest),
-                None => Some(manifest.clone()),
-            };
-            if let Some(wanted) = wanted {
-                self.apply_patiently(&wanted).await?;
-            }
+            defaults::keep(&self.control, manifest, true).await?;
         }
         // The plane's address may be new after a restart.
         self.apply_patiently(&secret).await?;

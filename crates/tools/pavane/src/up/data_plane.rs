@@ -1,6 +1,6 @@
-//! Makes the node a data and build plane, with the objects of `charts/data-plane`.
+//! Makes the node a data and build plane, with the objects of `charts/gateway` and `charts/data-plane`.
 
-use std::{path::Path, process::Command, time::Duration};
+use std::{path::Path, time::Duration};
 
 use anyhow::{Context, Result};
 use k8s_openapi::api::{apps::v1::Deployment, core::v1::Service};
@@ -10,33 +10,20 @@ use kube::{
 };
 use sandbox::{
     Authority, in_background,
-    node::{HTTP_LISTENER, INTERNAL_LISTENER, PUBLIC_LISTENER, REGISTRY_PORT},
-    output, programs, write_private,
+    node::{ADDRESS, INTERNAL_SERVICE, REGISTRY_PORT},
+    write_private,
 };
 use serde_json::{Value, json};
 
 use crate::{
+    charts::{self, Charts, GATEWAY_NAMESPACE, PLANE_NAMESPACE as NAMESPACE},
     cluster::Cluster,
-    defaults::{ORGANIZATION_HOST, PUBLIC_HOST},
-    manifests,
+    defaults::{self, ORGANIZATION_HOST, PUBLIC_HOST},
 };
 
 pub const REGISTRY_IMAGE: &str = "pavane/registry:local";
-const NAMESPACE: &str = "openchoreo-data-plane";
+pub const TRAEFIK_IMAGE: &str = "pavane/traefik:local";
 const TIMEOUT: Duration = Duration::from_secs(120);
-
-macro_rules! chart {
-    ($($file:literal),*) => { &[$(($file, include_str!(concat!("../../../../../charts/data-plane/", $file)))),*] };
-}
-
-const CHART: &[(&str, &str)] = chart!(
-    "Chart.yaml",
-    "values.yaml",
-    "values.schema.json",
-    "templates/auth.yaml",
-    "templates/gateways.yaml",
-    "templates/registry.yaml"
-);
 
 /// What the DataPlane and the BuildPlane say of the node.
 pub fn specs(port: u16, auth_host: Option<String>) -> [Value; 2] {
@@ -46,8 +33,8 @@ pub fn specs(port: u16, auth_host: Option<String>) -> [Value; 2] {
     ]
 }
 
-/// The chart's objects. The authority of the gateways' certificate goes to `ca.crt`.
-fn render(root: &Path) -> Result<String> {
+/// The charts' objects. The authority of the gateways' certificate goes to `ca.crt`.
+fn render(root: &Path, nodes: u8) -> Result<Vec<Value>> {
     let folder = root.join("gateway");
     let authority = Authority::open(&folder)?;
     write_private(&root.join("ca.crt"), &authority.pem)?;
@@ -55,48 +42,48 @@ fn render(root: &Path) -> Result<String> {
         [PUBLIC_HOST, ORGANIZATION_HOST, render::WEB_DOMAIN].map(|domain| format!("*.{domain}"));
     let (certificate, key) =
         authority.issue_for("gateway", "servers", &hosts.each_ref().map(String::as_str))?;
-    let values = json!({
-        "gatewayClass": { "controllerName": render::gateway::TRAEFIK_CONTROLLER },
-        "public": { "port": PUBLIC_LISTENER, "httpPort": HTTP_LISTENER },
-        "auth": { "image": build_controller::STEP_IMAGE, "command": ["pavane", gateway_auth::NAME], "replicas": 1 },
-        "organization": { "port": INTERNAL_LISTENER },
+    let replicas = nodes.min(2);
+    let gateway = json!({
+        "image": TRAEFIK_IMAGE,
+        "replicas": replicas,
+        // The host's requests come from there, as a balancer's would.
+        "trustedProxies": [ADDRESS],
+        "internalService": { "clusterIP": INTERNAL_SERVICE },
+        "args": ["--providers.providersThrottleDuration=50ms"],
+    });
+    let mut plane = json!({
+        "auth": { "image": build_controller::STEP_IMAGE, "command": ["pavane", gateway_auth::NAME], "replicas": replicas },
         "tls": { "certificate": certificate, "key": key },
         "registry": { "enabled": true, "image": REGISTRY_IMAGE, "nodePort": REGISTRY_PORT },
     });
-    write_private(&folder.join("values.json"), values.to_string())?;
-    for (file, content) in CHART {
-        write_private(&folder.join("chart").join(file), content)?;
-    }
-    let mut helm = Command::new(programs::find("helm")?);
-    output(helm.current_dir(folder).args([
-        "template",
-        "./chart",
-        "--values=values.json",
-        "--kube-version=1.34.0",
-    ]))
+    render::overlay(&mut plane, charts::for_traefik());
+    let charts = Charts::unpack()?;
+    Ok([
+        vec![defaults::namespace(GATEWAY_NAMESPACE)],
+        charts.render("gateway", GATEWAY_NAMESPACE, &gateway)?,
+        charts.render("data-plane", NAMESPACE, &plane)?,
+    ]
+    .concat())
 }
 
-/// Returns once the registry serves, which shows that pods run. Gives the address of `gateway-auth`.
-pub async fn install(plane: &Cluster, root: &Path) -> Result<Option<String>> {
+/// Returns once the gateway and the registry serve. Gives the address of `gateway-auth`.
+pub async fn install(plane: &Cluster, root: &Path, nodes: u8) -> Result<Option<String>> {
     let folder = root.to_owned();
-    let rendered = in_background(move || render(&folder)).await?;
-    for manifest in manifests::parse("charts/data-plane", &rendered)? {
-        plane.apply(&manifest.value).await?;
+    for manifest in in_background(move || render(&folder, nodes)).await? {
+        plane.apply(&manifest).await?;
     }
-    let deployments = Api::<Deployment>::namespaced(plane.client.clone(), NAMESPACE);
-    let serving = await_condition(
-        deployments,
-        "registry",
-        conditions::is_deployment_completed(),
-    );
-    tokio::time::timeout(TIMEOUT, serving)
-        .await
-        .with_context(|| {
-            format!(
-                "the registry's pod does not run; the kubelet's log is in {}",
-                root.join("logs/node").display()
-            )
-        })??;
+    for (namespace, name) in [(NAMESPACE, "registry"), (GATEWAY_NAMESPACE, "traefik")] {
+        let deployments = Api::<Deployment>::namespaced(plane.client.clone(), namespace);
+        let serving = await_condition(deployments, name, conditions::is_deployment_completed());
+        tokio::time::timeout(TIMEOUT, serving)
+            .await
+            .with_context(|| {
+                format!(
+                    "the pod of {name} does not run; the kubelet's log is in {}",
+                    root.join("logs/node").display()
+                )
+            })??;
+    }
     let auth = Api::<Service>::namespaced(plane.client.clone(), NAMESPACE)
         .get(gateway_auth::NAME)
         .await?;

@@ -14,7 +14,7 @@ use sandbox::{
     Folder,
     image::{BUSYBOX, Image},
     in_background,
-    node::{Machine, Network, Node, load_image},
+    node::{MOST_NODES, Machine, Network, Node, load_image},
     programs,
 };
 
@@ -48,6 +48,12 @@ pub struct Args {
     /// Load this Docker or OCI image archive into the node; repeatable
     #[arg(long, value_name = "FILE")]
     load: Vec<PathBuf>,
+    /// How many nodes the cluster has, each in namespaces of its own
+    #[arg(long, default_value_t = 1, value_name = "N", value_parser = clap::value_parser!(u8).range(1..=i64::from(MOST_NODES)))]
+    nodes: u8,
+    /// Run only the cluster, with no Pavane and no gateway in it, to try pavane install
+    #[arg(long, conflicts_with_all = ["paths", "empty", "once", "control", "crds", "separate", "console_port"])]
+    bare: bool,
 }
 
 fn with_alternative(error: anyhow::Error) -> anyhow::Error {
@@ -57,30 +63,39 @@ fn with_alternative(error: anyhow::Error) -> anyhow::Error {
 fn fetch(offline: bool) -> Result<()> {
     Node::fetch(offline)?;
     [
-        "helm", "registry", "buildah", "bash", "git", "ssh", "restic", "tar",
+        "helm", "traefik", "registry", "buildah", "bash", "git", "ssh", "restic", "tar",
     ]
     .into_iter()
     .try_for_each(|name| programs::find(name).map(drop))
 }
 
 /// Writes the images that the node always has into `folder`.
-fn write_images(folder: &Path) -> Result<Vec<PathBuf>> {
+fn write_images(folder: &Path, is_bare: bool) -> Result<Vec<PathBuf>> {
     std::fs::create_dir_all(folder)?;
-    let steps = Image::build_steps(&std::env::current_exe()?)?;
-    let images = [
-        (BUSYBOX, Image::busybox()?),
-        (data_plane::REGISTRY_IMAGE, Image::registry()?),
+    let mut images = vec![
+        (BUSYBOX.into(), Image::busybox()?),
         (
-            backup_controller::STEP_IMAGE,
-            steps
-                .clone()
-                .with_backup_tools(Some(sandbox::image::PAVANE))?,
+            data_plane::TRAEFIK_IMAGE.into(),
+            Image::of_program("traefik")?,
         ),
-        (build_controller::STEP_IMAGE, steps),
     ];
+    if !is_bare {
+        let steps = Image::build_steps(&std::env::current_exe()?)?;
+        let for_backups = steps
+            .clone()
+            .with_backup_tools(Some(sandbox::image::PAVANE))?;
+        images.extend([
+            (
+                data_plane::REGISTRY_IMAGE.into(),
+                Image::of_program("registry")?,
+            ),
+            (backup_controller::STEP_IMAGE.into(), for_backups),
+            (build_controller::STEP_IMAGE.into(), steps),
+        ]);
+    }
     // One archive holds the layers that they share once.
     let path = folder.join("images.tar");
-    Image::write_all(&images.map(|(name, image)| (name.to_owned(), image)), &path)?;
+    Image::write_all(&images, &path)?;
     Ok(vec![path])
 }
 
@@ -129,12 +144,10 @@ impl Args {
             .await
             .map_err(with_alternative)?;
 
-        note("Starting a control plane and a node.");
-        let scratch = root.join("archives");
-        let images = in_background(move || write_images(&scratch));
-        let repository = self
-            .run
-            .is_example()
+        note("Starting the clusters.");
+        let (scratch, is_bare) = (root.join("archives"), self.bare);
+        let images = in_background(move || write_images(&scratch, is_bare));
+        let repository = (self.run.is_example() && !is_bare)
             .then(|| tour::Repository::serve(&root))
             .transpose()?;
         let network = Network {
@@ -144,38 +157,70 @@ impl Args {
             forwards: self.forward.clone(),
             git: repository.as_ref().map(|repository| repository.port),
             offline,
+            nodes: self.nodes,
+            is_bare,
         };
         let node = async |folder: &Folder| {
-            Node::start(&machine, folder, network)
-                .await
-                .map(Some)
-                .map_err(with_alternative)
+            let started = Node::start(&machine, folder, network).await;
+            started.map_err(with_alternative)
         };
-        let platform = Platform::start_in(folder, &self.settings, node).await?;
-        let work = async {
+        let load = async {
             let archives = [images.await?, self.load.clone()].concat();
             let state = root.clone();
-            in_background(move || load_images(&state, &archives)).await?;
-            std::fs::remove_dir_all(root.join("archives"))?;
-            let auth_host = data_plane::install(&platform.data, &root).await?;
-            platform
-                .add_organization_with(DEFAULT, &manifests, data_plane::specs(port, auth_host))
-                .await?;
-            let then = async || {
-                if self.run.is_example() {
-                    tour::ask(&platform.control, &root, port).await?;
-                }
-                if !self.run.once {
-                    say(format!(
-                        "\nThe public gateway is on port {port}; curl --cacert {} trusts it.",
-                        root.join("ca.crt").display()
-                    ));
-                }
-                Ok(())
-            };
-            self.run.serve(&platform, &manifests, then).await
+            in_background(move || load_images(&state, &archives)).await
+        };
+        if is_bare {
+            let node = node(&folder).await?;
+            load.await?;
+            return serve_bare(node, &root, port).await;
+        }
+        let node = async |folder: &Folder| node(folder).await.map(Some);
+        let platform = Platform::start_in(folder, &self.settings, node).await?;
+        let work = async {
+            load.await?;
+            self.serve_platform(&platform, &manifests, port).await
         };
         platform.supervising(work).await
+    }
+
+    async fn serve_platform(
+        &self,
+        platform: &Platform,
+        manifests: &[Manifest],
+        port: u16,
+    ) -> Result<bool> {
+        let root = &platform.folder.path;
+        let auth_host = data_plane::install(&platform.data, root, self.nodes).await?;
+        platform
+            .add_organization_with(DEFAULT, manifests, data_plane::specs(port, auth_host))
+            .await?;
+        let then = async || {
+            if self.run.is_example() {
+                tour::ask(&platform.control, root, port).await?;
+            }
+            if !self.run.once {
+                say(format!(
+                    "\nThe public gateway is on port {port}; curl --cacert {} trusts it.",
+                    root.join("ca.crt").display()
+                ));
+            }
+            Ok(())
+        };
+        self.run.serve(platform, manifests, then).await
+    }
+}
+
+async fn serve_bare(mut node: Node, root: &Path, port: u16) -> Result<bool> {
+    say(format!(
+        "The cluster runs, with nothing in it. Its balancer is on port {port}, and its nodes have the image {}.\n\
+         In another terminal:\n  export KUBECONFIG={}\nLogs are in {}. Ctrl-C stops everything.",
+        data_plane::TRAEFIK_IMAGE,
+        node.kubeconfig.display(),
+        root.join("logs").display()
+    ));
+    loop {
+        node.check()?;
+        tokio::time::sleep(std::time::Duration::from_millis(500)).await;
     }
 }
 
@@ -183,5 +228,5 @@ fn load_images(state: &std::path::Path, archives: &[std::path::PathBuf]) -> Resu
     for archive in archives {
         load_image(state, archive)?;
     }
-    Ok(())
+    Ok(std::fs::remove_dir_all(state.join("archives"))?)
 }

@@ -169,12 +169,13 @@ impl Image {
         })
     }
 
-    /// The CNCF's Distribution, which `charts/data-plane` configures.
-    pub fn registry() -> Result<Self> {
+    /// One program of another project, such as `registry` or `traefik`.
+    pub fn of_program(name: &str) -> Result<Self> {
         let mut layer = Layer::default();
-        layer.add_program("/bin/registry", &find("registry")?)?;
-        let config =
-            json!({ "Env": variables(false), "Entrypoint": ["registry"], "User": SERVICE_USER });
+        layer.add_program(&format!("/bin/{name}"), &find(name)?)?;
+        // It brings the loader, which ldd does not list for a program that needs that and no library.
+        layer.add_tool("true")?;
+        let config = json!({ "Env": variables(false), "Entrypoint": [name], "User": SERVICE_USER });
         Ok(Self {
             layers: vec![base(), layer],
             config,

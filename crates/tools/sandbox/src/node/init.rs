@@ -17,7 +17,7 @@ use rustix::{
     thread::{set_thread_groups, set_thread_res_gid, set_thread_res_uid},
 };
 
-use super::{ADDRESS, BIN, CACHE, COMMAND, NAME, PLAN, Plan, STATE, ownership};
+use super::{ADDRESS, BIN, CACHE, COMMAND, Member, NAME, PLAN, Plan, STATE, ownership};
 
 /// A file or folder of the host, opened while we can still reach it, and where the node sees it.
 struct Shared {
@@ -49,12 +49,12 @@ impl Shared {
     }
 }
 
-fn bind(source: impl AsRef<Path>, target: impl AsRef<Path>) -> Result<()> {
+pub(super) fn bind(source: impl AsRef<Path>, target: impl AsRef<Path>) -> Result<()> {
     mount_bind_recursive(source.as_ref(), target.as_ref())
         .with_context(|| format!("can't mount {}", target.as_ref().display()))
 }
 
-fn mount_new(kind: &str, target: &str) -> Result<()> {
+pub(super) fn mount_new(kind: &str, target: &str) -> Result<()> {
     mount(kind, target, kind, MountFlags::empty(), None)
         .with_context(|| format!("can't mount {target}"))
 }
@@ -104,7 +104,6 @@ fn enter(plan: &Plan) -> Result<()> {
     set_thread_res_gid(Gid::ROOT, Gid::ROOT, Gid::ROOT)?;
     set_thread_res_uid(Uid::ROOT, Uid::ROOT, Uid::ROOT)?;
     rustix::process::umask(Mode::from_raw_mode(0o022));
-    rustix::system::sethostname(NAME.as_bytes())?;
 
     mount_new("tmpfs", "/run")?;
     fs::create_dir_all(BIN)?;
@@ -112,14 +111,7 @@ fn enter(plan: &Plan) -> Result<()> {
     for (program, link) in &links {
         symlink(program, link)?;
     }
-    // Only a sysfs of our own shows our network. The kubelet reads the host's cgroups, and may write none.
-    mount_new("sysfs", "/sys")?;
-    bind("/run/cgroup", "/sys/fs/cgroup")?;
-    for name in ["lib", "log"] {
-        let folder = Path::new(STATE).join(name);
-        fs::create_dir_all(&folder)?;
-        bind(folder, Path::new("/var").join(name))?;
-    }
+    mount_own(Member::FIRST)?;
     let own_resolver = resolver
         .as_deref()
         .filter(|path| path.starts_with("/run"))
@@ -132,11 +124,28 @@ fn enter(plan: &Plan) -> Result<()> {
     if let Some(path) = resolver.as_ref() {
         bind(own_resolver, path)?;
     }
-    mount_change(
-        "/",
-        MountPropagationFlags::SHARED | MountPropagationFlags::REC,
-    )?;
+    share_mounts()?;
     Ok(std::env::set_current_dir(STATE)?)
+}
+
+/// Gives a node its name, and the folders that it shares with no other.
+pub(super) fn mount_own(member: Member) -> Result<()> {
+    rustix::system::sethostname(member.own(NAME).as_bytes())?;
+    // Only a sysfs of our own shows our network. The kubelet reads the host's cgroups, and may write none.
+    mount_new("sysfs", "/sys")?;
+    bind("/run/cgroup", "/sys/fs/cgroup")?;
+    for name in ["lib", "log"] {
+        let folder = Path::new(STATE).join(member.own(name));
+        fs::create_dir_all(&folder)?;
+        bind(folder, Path::new("/var").join(name))?;
+    }
+    Ok(())
+}
+
+/// Lets a pod see what the kubelet mounts for it later.
+pub(super) fn share_mounts() -> Result<()> {
+    let flags = MountPropagationFlags::SHARED | MountPropagationFlags::REC;
+    Ok(mount_change("/", flags)?)
 }
 
 /// For the first process of a namespace, the group 1 means every other process in it.

@@ -1,13 +1,14 @@
-//! A cluster of one node that really runs containers, with no privilege on the host.
+//! A cluster that really runs containers, with no privilege on the host.
 //!
 //! ```text
-//! Node (on the host) ─▶ unshare ─▶ init ─▶ supervisor ─▶ Kubernetes, containerd, CoreDNS, Traefik
-//!        └──────────── relays, through sockets ──────────────┘
+//! Node (on the host) ─▶ unshare ─▶ init ─▶ supervisor ─▶ Kubernetes, containerd, CoreDNS
+//!        └─── relays, through sockets ─────────────┘  └──────▶ unshare ─▶ a further node: containerd, kubelet
 //! ```
 //!
 //! All of it lives in user, mount, network, pid, ipc and uts namespaces of its own, so the end of `init` is the end of
 //! every process and mount.
 
+mod balancer;
 mod gateway_api;
 #[cfg(target_os = "linux")]
 mod init;
@@ -16,9 +17,13 @@ mod machine;
 mod ownership;
 mod relay;
 mod settings;
+#[cfg(target_os = "linux")]
 mod supervisor;
+#[cfg(target_os = "linux")]
+mod worker;
 
 use std::{
+    collections::BTreeMap,
     fs::{self, File},
     io::Write,
     net::{Ipv4Addr, TcpListener},
@@ -29,6 +34,7 @@ use std::{
 };
 
 use anyhow::{Context, Result, ensure};
+pub use gateway_api::definitions as gateway_definitions;
 pub use layout::*;
 pub use machine::Machine;
 use relay::Relays;
@@ -56,7 +62,6 @@ const PROGRAMS: &[&str] = &[
     "iptables-save",
     "busybox",
     "coredns",
-    "traefik",
 ];
 
 /// What crosses the node's border.
@@ -73,14 +78,21 @@ pub struct Network {
     /// One more, which they reach as `git://git.pavane.internal`.
     pub git: Option<u16>,
     pub offline: bool,
+    /// How many nodes there are, up to [`MOST_NODES`].
+    pub nodes: u8,
+    /// The cluster gets no CRDs.
+    pub is_bare: bool,
 }
 
-/// Runs one of the node's own two processes.
+/// Runs one of the nodes' own processes.
 pub fn inside(stage: Option<&str>) -> Result<()> {
     match stage {
+        #[cfg(target_os = "linux")]
         Some("supervise") => supervisor::run(),
         #[cfg(target_os = "linux")]
         Some("init") => init::run(),
+        #[cfg(target_os = "linux")]
+        Some(stage) if let Ok(number) = stage.parse() => worker::run(Member(number)),
         _ => anyhow::bail!("pavane up starts this command"),
     }
 }
@@ -115,25 +127,7 @@ impl Node {
         }
         let _ = std::os::unix::fs::symlink("../node/logs", root.join("logs/node"));
         let _ = fs::remove_file(state.join("ready"));
-        let forwards = network
-            .forwards
-            .iter()
-            .map(|port| ((HOST_ADDRESS, *port).into(), *port));
-        let plan = Plan {
-            state: state.clone(),
-            cache: programs::cache(),
-            programs: PROGRAMS
-                .iter()
-                .map(|name| Ok((name.to_string(), programs::find(name)?)))
-                .collect::<Result<_>>()?,
-            api_port: lasting_port(&root.join("data/port"))?,
-            public_port: network.public.local_addr()?.port(),
-            internal_domain: network.internal_domain,
-            forwards: forwards
-                .chain(network.git.map(|port| ((GIT_ADDRESS, 9418).into(), port)))
-                .collect(),
-            offline: network.offline,
-        };
+        let plan = plan(machine, root, &network)?;
         let relays = open_relays(&plan, network.public, network.http)?;
 
         let mut command = Command::new(&machine.unshare);
@@ -224,27 +218,63 @@ impl Drop for Node {
     }
 }
 
-/// Loads a Docker or OCI archive into the node that runs with its state in `root`, and returns the images' names.
+fn plan(machine: &Machine, root: &Path, network: &Network) -> Result<Plan> {
+    let mut programs = BTreeMap::from([
+        ("unshare".into(), machine.unshare.clone()),
+        ("pavane".into(), std::env::current_exe()?),
+    ]);
+    for name in PROGRAMS {
+        programs.insert(name.to_string(), programs::find(name)?);
+    }
+    let forwards = network
+        .forwards
+        .iter()
+        .map(|port| ((HOST_ADDRESS, *port).into(), *port));
+    Ok(Plan {
+        state: root.join("node"),
+        cache: programs::cache(),
+        programs,
+        api_port: lasting_port(&root.join("data/port"))?,
+        public_port: network.public.local_addr()?.port(),
+        internal_domain: network.internal_domain.clone(),
+        forwards: forwards
+            .chain(network.git.map(|port| ((GIT_ADDRESS, 9418).into(), port)))
+            .collect(),
+        offline: network.offline,
+        nodes: network.nodes,
+        is_bare: network.is_bare,
+    })
+}
+
+/// Loads a Docker or OCI archive into each node that runs with its state in `root`, and returns the images' names.
 pub fn load_image(root: &Path, archive: &Path) -> Result<Vec<String>> {
-    let file = File::open(archive).with_context(|| format!("can't read {}", archive.display()))?;
+    let open = || File::open(archive).with_context(|| format!("can't read {}", archive.display()));
+    open()?;
     let sockets = root.join("node/sockets");
     ensure!(
         root.join("node/ready").exists() && sockets.is_dir(),
         "no node runs in {}; start pavane up --dir there, or pass it --load",
         root.display()
     );
-    let mut command = Command::new(programs::find("ctr")?);
-    // A socket's path may have only 108 bytes.
-    command.current_dir(sockets).args([
-        "--address=/proc/self/cwd/containerd.sock",
-        "--namespace=k8s.io",
-    ]);
-    let said = output(command.args(["images", "import", "-"]).stdin(file)).with_context(|| {
-        format!(
-            "can't load {} as an uncompressed Docker or OCI archive",
-            archive.display()
-        )
-    })?;
+    let mut said = String::new();
+    for socket in (1..=MOST_NODES).map(|number| Member(number).socket()) {
+        if !sockets.join(&socket).exists() {
+            break;
+        }
+        let mut command = Command::new(programs::find("ctr")?);
+        // A socket's path may have only 108 bytes.
+        command.current_dir(&sockets).args([
+            &format!("--address=/proc/self/cwd/{socket}"),
+            "--namespace=k8s.io",
+        ]);
+        said =
+            output(command.args(["images", "import", "-"]).stdin(open()?)).with_context(|| {
+                format!(
+                    "can't load {} as an uncompressed Docker or OCI archive",
+                    archive.display()
+                )
+            })?;
+    }
     let names = said
         .lines()
         .filter_map(|line| line.strip_prefix("unpacking ")?.split(' ').next());

@@ -1,30 +1,28 @@
 //! The configuration files of the node's programs.
 
-use std::path::Path;
+use std::{collections::BTreeMap, path::Path};
 
 use anyhow::Result;
 use serde_json::json;
 
 use super::{
-    ADDRESS, BIN, GIT_ADDRESS, HOST, HOST_ADDRESS, HTTP_LISTENER, INTERNAL_ADDRESS,
-    INTERNAL_LISTENER, PUBLIC_LISTENER, Plan, REGISTRY_PORT, STATE,
+    ADDRESS, BALANCER_ADDRESS, BIN, GIT_ADDRESS, HOST, HOST_ADDRESS, INTERNAL_ADDRESS, Member,
+    Plan, REGISTRY_PORT, STATE,
 };
 use crate::{image, write_private};
 
 pub const FOLDER: &str = "/run/pavane/etc";
-pub const PODS: &str = "10.244.0.0/24";
 /// The way out, and the resolver that `slirp4netns` puts behind it.
 pub const TAP: &str = "tap0";
 const OUTSIDE_RESOLVER: &str = "10.0.2.3";
 
 /// Writes each program's configuration.
-pub fn write(plan: &Plan) -> Result<()> {
+pub fn write(plan: &Plan, member: Member) -> Result<()> {
     let files = [
-        ("cni/pods.conflist", network()),
-        ("containerd.toml", containerd()),
-        ("kubelet.json", kubelet()),
+        ("cni/pods.conflist", network(member)),
+        ("containerd.toml", containerd(member)),
+        ("kubelet.json", kubelet(member)),
         ("Corefile", resolver(plan)),
-        ("traefik.yaml", gateway()),
     ];
     for (name, content) in files {
         write_private(&Path::new(FOLDER).join(name), content)?;
@@ -34,11 +32,19 @@ pub fn write(plan: &Plan) -> Result<()> {
         .forwards
         .keys()
         .filter(|address| address.ip() == HOST_ADDRESS);
-    let registries = forwarded.map(|address| format!("{HOST}:{}", address.port()));
-    for registry in registries.chain([format!("localhost:{REGISTRY_PORT}")]) {
+    let mut registries = BTreeMap::new();
+    for address in forwarded {
+        let on_host = format!("{HOST}:{}", address.port());
+        // So an image has the same name for the host and for the node.
+        registries.insert(format!("localhost:{}", address.port()), on_host.clone());
+        registries.insert(on_host.clone(), on_host);
+    }
+    let own = format!("localhost:{REGISTRY_PORT}");
+    registries.insert(own.clone(), own);
+    for (name, registry) in registries {
         let file = Path::new(FOLDER)
             .join("registries")
-            .join(&registry)
+            .join(name)
             .join("hosts.toml");
         write_private(
             &file,
@@ -48,18 +54,20 @@ pub fn write(plan: &Plan) -> Result<()> {
     Ok(())
 }
 
-fn network() -> String {
-    let addresses = json!({ "type": "host-local", "subnet": PODS, "dataDir": "/run/cni/leases" });
+fn network(member: Member) -> String {
+    let addresses =
+        json!({ "type": "host-local", "subnet": member.pods(), "dataDir": "/run/cni/leases" });
     let bridge = json!({ "type": "bridge", "bridge": "pods", "isDefaultGateway": true, "hairpinMode": true, "ipam": addresses });
     json!({ "cniVersion": "1.0.0", "name": "pods", "plugins": [bridge] }).to_string()
 }
 
-fn containerd() -> String {
+fn containerd(member: Member) -> String {
+    let socket = member.socket();
     let pause = image::BUSYBOX;
     format!(
         r#"version = 2
 [grpc]
-address = "{STATE}/sockets/containerd.sock"
+address = "{STATE}/sockets/{socket}"
 [plugins."io.containerd.internal.v1.opt"]
 path = "/run/containerd/opt"
 [plugins."io.containerd.grpc.v1.cri"]
@@ -75,14 +83,14 @@ registry = {{ config_path = "{FOLDER}/registries" }}
     )
 }
 
-fn kubelet() -> String {
+fn kubelet(member: Member) -> String {
     let settings = json!({
         "apiVersion": "kubelet.config.k8s.io/v1beta1",
         "kind": "KubeletConfiguration",
         "featureGates": { "KubeletInUserNamespace": true },
-        "address": ADDRESS,
+        "address": member.address(),
         "authentication": { "x509": { "clientCAFile": format!("{STATE}/data/ca.crt") } },
-        "containerRuntimeEndpoint": format!("unix://{STATE}/sockets/containerd.sock"),
+        "containerRuntimeEndpoint": format!("unix://{STATE}/sockets/{}", member.socket()),
         "cgroupsPerQOS": false,
         "enforceNodeAllocatable": [],
         "failSwapOn": false,
@@ -126,33 +134,17 @@ pavane.internal {{
   }}
   template ANY ANY
 }}
+test {{
+  bind {ADDRESS}
+  template IN A {{
+    answer "{{{{ .Name }}}} 60 IN A {BALANCER_ADDRESS}"
+  }}
+  template ANY ANY
+}}
 . {{
   bind {ADDRESS}
   {outside}
 }}
 "#
     )
-}
-
-fn gateway() -> String {
-    let entry = |port: u16| {
-        json!({
-            "address": format!("{ADDRESS}:{port}"),
-            // A stream may stay open for any time.
-            "transport": { "respondingTimeouts": { "readTimeout": 0 } },
-            // The host's requests come from here, as a balancer's would.
-            "forwardedHeaders": { "trustedIPs": [ADDRESS] },
-        })
-    };
-    let settings = json!({
-        "global": { "checkNewVersion": false, "sendAnonymousUsage": false },
-        "entryPoints": { "public": entry(PUBLIC_LISTENER), "http": entry(HTTP_LISTENER), "internal": entry(INTERNAL_LISTENER) },
-        "providers": {
-            "providersThrottleDuration": "50ms",
-            "kubernetesGateway": { "statusAddress": { "ip": ADDRESS } },
-            "kubernetesCRD": { "allowCrossNamespace": false },
-        },
-        "log": { "level": "INFO", "noColor": true },
-    });
-    settings.to_string()
 }

@@ -5,10 +5,7 @@ use std::{net::IpAddr, path::PathBuf, time::Duration};
 use anyhow::{Context, Result, bail, ensure};
 use api_types::names;
 use base64::prelude::{BASE64_STANDARD, BASE64_URL_SAFE_NO_PAD, Engine};
-use k8s_openapi::{
-    api::{apps::v1::Deployment, authorization::v1::SelfSubjectAccessReview},
-    jiff::Timestamp,
-};
+use k8s_openapi::{api::apps::v1::Deployment, jiff::Timestamp};
 use kube::{Api, api::ListParams};
 use serde_json::{Value, json};
 use ureq::http::Uri;
@@ -169,16 +166,8 @@ impl Add {
     /// The cluster's version, if the credential will do.
     async fn check(&self, plane: &Cluster) -> Result<String> {
         // The broker can give controllers only what it holds itself, and a Release may hold anything.
-        let everything = json!({ "spec": { "resourceAttributes": { "verb": "*", "group": "*", "resource": "*" } } });
-        let review: SelfSubjectAccessReview = serde_json::from_value(everything)?;
-        let allowed = Api::all(plane.client.clone())
-            .create(&Default::default(), &review)
-            .await
-            .map_err(refused)?
-            .status
-            .is_some_and(|status| status.allowed);
         ensure!(
-            allowed || self.passthrough,
+            plane.is_administrator().await? || self.passthrough,
             "the credential is not a cluster administrator's; use one that is, or pass --passthrough"
         );
         Ok(plane

@@ -1,0 +1,3 @@
+fn main() -> std::process::ExitCode {
+    gateway_certificates::main(std::env::args_os())
+}
