@@ -184,7 +184,9 @@ spec:
                           description: "The path that requests start with. Default: `/`."
                           type: string
                         tls:
-                          description: Where the certificate comes from.
+                          description: >-
+                            Where the certificate comes from. With `{}`, the plane gets and renews one by
+                            ACME.
                           properties:
                             issuerRef:
                               description: A cert-manager issuer, which is asked for a Certificate.
@@ -1756,7 +1758,9 @@ spec:
                           description: "The path that requests start with. Default: `/`."
                           type: string
                         tls:
-                          description: Where the certificate comes from.
+                          description: >-
+                            Where the certificate comes from. With `{}`, the plane gets and renews one by
+                            ACME.
                           properties:
                             issuerRef:
                               description: A cert-manager issuer, which is asked for a Certificate.

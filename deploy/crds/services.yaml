@@ -179,7 +179,9 @@ spec:
                           description: "The path that requests start with. Default: `/`."
                           type: string
                         tls:
-                          description: Where the certificate comes from.
+                          description: >-
+                            Where the certificate comes from. With `{}`, the plane gets and renews one by
+                            ACME.
                           properties:
                             issuerRef:
                               description: A cert-manager issuer, which is asked for a Certificate.

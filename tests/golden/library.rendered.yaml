@@ -211,6 +211,40 @@ spec:
     kind: Deployment
     name: catalogue-catalogue-main-8735ca87
 ---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  labels:
+    belong-to: user-workloads
+    component-name: catalogue
+    component-type: Service
+    deployment-name: catalogue-development
+    deployment-track-name: main
+    environment-name: development
+    managed-by: choreo-deployment-controller
+    openchoreo.dev/deployment-name: catalogue-development
+    openchoreo.dev/deployment-namespace: default
+    openchoreo.dev/deployment-resource-id: catalogue-catalogue-main-disruptionbudget
+    openchoreo.dev/managed-by: deployment-controller
+    organization-name: default
+    project-name: default
+  name: catalogue-catalogue-main-8735ca87
+  namespace: dp-default-default-development-f8e58905
+spec:
+  maxUnavailable: 1
+  selector:
+    matchLabels:
+      belong-to: user-workloads
+      component-name: catalogue
+      component-type: Service
+      deployment-name: catalogue-development
+      deployment-track-name: main
+      environment-name: development
+      managed-by: choreo-deployment-controller
+      organization-name: default
+      project-name: default
+  unhealthyPodEvictionPolicy: AlwaysAllow
+---
 apiVersion: v1
 data:
   usr-share-nginx-html-index-html-84273e12: <h1>The reading room</h1>

@@ -59,7 +59,7 @@ pub fn build_pavane(folder: &Path) -> PathBuf {
     }
     cargo(
         folder,
-        "build --locked --package pavane --package pavane-services",
+        "build --locked --workspace --bin pavane --bin pavane-services",
         &[],
     )
     .ok();

@@ -64,8 +64,9 @@ fn interrupt(bare: &Bare, has_come: impl Fn(&str) -> bool) {
     )
     .unwrap();
     let is_time = || {
-        child.check().unwrap();
-        has_come(&std::fs::read_to_string(&log).unwrap())
+        let said = std::fs::read_to_string(&log).unwrap();
+        assert!(child.check().is_ok(), "{said}");
+        has_come(&said)
     };
     becomes(is_time, true);
 }
@@ -188,11 +189,13 @@ fn one_command_takes_three_bare_nodes_to_a_commit_over_https_which_no_renewal_dr
             .select("Secret", "owner=helm,status=pending-install")
             .is_empty()
     });
-    interrupt(&bare, |said| {
-        said.contains("Now: install project-controller")
+    interrupt(&bare, |_| {
+        control
+            .within("pavane-system")
+            .has("Deployment.apps/release-controller")
     });
     interrupt(&bare, |said| {
-        said.contains("Now: deploy a sample") && control.has("Service/pavane-install-sample")
+        said.contains("Now: deploy a sample") && control.has("Workload/pavane-install-sample")
     });
     let said = bare.install("", &[]).ok();
     eprintln!("{said}");
@@ -215,12 +218,8 @@ fn one_command_takes_three_bare_nodes_to_a_commit_over_https_which_no_renewal_dr
         || bare.gateway.ask(&format!("{console}/login"), &[]).status,
         200,
     );
-    let token = format!(
-        "token={}",
-        control
-            .within("pavane-system")
-            .token("pavane-own-plane", &[])
-    );
+    control.apply(&object("v1", "ServiceAccount", "visitor", "{}"));
+    let token = format!("token={}", control.token("visitor", &[]));
     let signed_in = bare
         .gateway
         .ask(&format!("{console}/login"), &["--data", &token]);

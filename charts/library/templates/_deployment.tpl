@@ -2,7 +2,7 @@
 {{- $container := include "pavane.container" . -}}
 {{ include "pavane.pods" . }}
       serviceAccountName: {{ .Chart.Name }}
-      # Where this cluster is a plane too, the broker turns that off for the account.
+      # Where this cluster is a plane too, a broker of format 2 has turned that off for the account.
       automountServiceAccountToken: true
       volumes: {{ toJson .volumes }}
       containers: {{ nindent 8 $container }}

@@ -110,13 +110,13 @@ async fn ensure_account(client: &Client, controller: &str) -> kube::Result<()> {
         json!({}),
     )
     .await?;
-    let unmounted = json!({ "automountServiceAccountToken": false });
+    // Where the control plane is on this cluster, it is the account of the controller's pods, and stays as it is.
     ensure(
         client,
         watch::resource::<ServiceAccount>(),
         NAMESPACE,
         controller,
-        unmounted,
+        json!({}),
     )
     .await?;
     ensure(

@@ -15,6 +15,8 @@ use crate::{charts::Charts, cluster::Target};
 pub struct Helm {
     charts: Charts,
     connection: Vec<OsString>,
+    /// Helm 4 refuses to write a field that somebody else has, unless it is told to. Helm 3 just writes it.
+    forcing: &'static [&'static str],
 }
 
 impl Helm {
@@ -36,7 +38,13 @@ impl Helm {
             .into_iter()
             .chain(groups)
             .filter_map(|(flag, value)| Some([flag.into(), value?]));
+        let version = output(Command::new(programs::find("helm")?).args(["version", "--short"]))?;
         Ok(Self {
+            forcing: if version.starts_with("v3") {
+                &[]
+            } else {
+                &["--server-side=true", "--force-conflicts"]
+            },
             charts: Charts::unpack()?,
             connection: given.flatten().collect(),
         })
@@ -119,19 +127,19 @@ impl Helm {
         let mut helm = self
             .charts
             .helm(&arguments, release.chart, &release.values)?;
-        output(helm.args(&self.connection)).map(drop)
+        output(helm.args(self.forcing).args(&self.connection)).map(drop)
     }
 
     /// Goes back to a revision.
     pub fn roll_back(&self, release: &Release, revision: &str) -> Result<()> {
-        self.run(&[
+        let arguments = [
             "rollback",
             &release.name,
             revision,
             "--namespace",
             &release.namespace,
-        ])
-        .map(drop)
+        ];
+        self.run(&[&arguments, self.forcing].concat()).map(drop)
     }
 
     /// Removes a release.

@@ -159,11 +159,13 @@ pub async fn run(
         if let Some(revision) =
             revision.filter(|_| failed.iter().any(|(found, _)| *found == release))
         {
-            helm.roll_back(release, &revision)?;
-            note(format!(
-                "{} is back at its revision {revision}.",
-                release.name
-            ));
+            note(match helm.roll_back(release, &revision) {
+                Ok(()) => format!("{} is back at its revision {revision}.", release.name),
+                Err(error) => format!(
+                    "{} could not go back to its revision {revision}: {error:#}",
+                    release.name
+                ),
+            });
         }
     }
     let causes = String::from_iter(failed.iter().map(|(_, cause)| format!("\n  {cause}")));

@@ -31,6 +31,7 @@ pub async fn conclude(installation: &Installation<'_>, namespace: &str) -> Resul
     match place.and_then(|environment| control.read.main_target(&environment).ok()) {
         Some(target) => {
             note("Now: deploy a sample.");
+            remove_sample(installation, &control).await?;
             let asked = ask_sample(installation, &control, target.plane.name()).await;
             let removed = remove_sample(installation, &control).await;
             say(format!(
@@ -135,7 +136,7 @@ async fn ask_sample(
     }
 }
 
-/// Its parts go with it. They are gone at the end, so that the next run can make them anew.
+/// Its parts go with it. A run that was interrupted may have left them.
 async fn remove_sample(installation: &Installation<'_>, control: &ControlPlane) -> Result<()> {
     let components = installation.cluster.api(Kind::Component);
     if components.get_opt(NAME).await.map_err(refused)?.is_some() {
