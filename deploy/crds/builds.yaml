@@ -121,6 +121,9 @@ spec:
           status:
             description: What the controller last saw.
             properties:
+              commit:
+                description: The commit that was built, if the template gives a result named `commit`.
+                type: string
               conditions:
                 description: "`Ready`, `Stalled` when only an edit can help, and those of the kind."
                 items:

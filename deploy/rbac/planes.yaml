@@ -61,6 +61,8 @@ build-controller:
   - *namespaces
   - { apiGroups: [""], resources: [serviceaccounts, secrets], verbs: *manage }
   - { apiGroups: [""], resources: [pods, pods/log], verbs: [get, list] }
+  # To stop a cancelled run, and keep its output.
+  - { apiGroups: [""], resources: [pods], verbs: [patch] }
   - { apiGroups: [rbac.authorization.k8s.io], resources: [roles, rolebindings], verbs: *manage }
   - { apiGroups: [batch], resources: [jobs], verbs: *manage }
   - { apiGroups: [argoproj.io], resources: [workflows], verbs: *manage }

@@ -147,6 +147,36 @@ fn state_survives_kill_9_and_ctrl_c_and_no_child_survives_either() {
 }
 
 #[test]
+#[ignore = "slow, with two starts: just partners"]
+fn a_second_start_leaves_a_changed_example_alone_and_keeps_the_consoles_port() {
+    let folder = tempfile::tempdir().unwrap();
+    let control = || Plane::connect(&folder.path().join("control.kubeconfig"), "default");
+    let running = start(folder.path(), &[]);
+    let console = Console::of(folder.path());
+    console.data(
+        "POST",
+        "/orgs/default/projects/default/components/orders/image",
+        yaml("image: fail-crash"),
+    );
+    let changed = control().get("Workload/orders")["spec"].take();
+    drop(running);
+    becomes(|| processes(folder.path()), [""; 0]);
+
+    let again = pavane(&["dev", "--dir"])
+        .arg(folder.path())
+        .stdout(Stdio::piped())
+        .spawn();
+    let mut running = Running(again.unwrap());
+    let lines =
+        std::io::BufRead::lines(std::io::BufReader::new(running.0.stdout.as_mut().unwrap()));
+    let link = lines
+        .map(Result::unwrap)
+        .find(|line| line.contains("/login#code="));
+    assert_has(link.unwrap(), &["The console is back", &console.url]);
+    assert_eq!(control().get("Workload/orders")["spec"], changed);
+}
+
+#[test]
 fn bad_files_are_named_with_their_object_and_cause() {
     let folder = tempfile::tempdir().unwrap();
     let dev = |content: String, flags: &[&str]| {

@@ -7,7 +7,7 @@ use api_types::Kind;
 
 use crate::prelude::*;
 
-/// An organization in which every operation has something to change, and every object but the database is called `cart`.
+/// An organization in which every operation has something to change, and nearly every object is called `cart`.
 fn busy() -> Lab {
     let lab = Lab::shared();
     let deploy = |image: &str| {
@@ -26,11 +26,21 @@ fn busy() -> Lab {
         with(component("cart", "Service"), &built),
         secret("cart", json!({ "token": "1", "other": "2" })),
         resource("db", "className: postgres"),
+        resource("cart", "className: postgres"),
+        ours("Project", "cart", yaml("{deploymentPipelineRef: default, access: [{role: viewer, users: ['oidc:lead@example.com']}]}")),
+        ours("Environment", "spare", yaml("dataPlaneRef: default")),
     ]);
-    for image in ["cart:0", "cart:1"] {
-        deploy(image);
-        lab.pavane(&["promote", "cart", "--to=staging"]).ok();
-    }
+    deploy("cart:0");
+    lab.pavane(&["promote", "cart", "--to=staging"]).ok();
+    deploy("cart:1");
+    lab.apply([promotion("done", "{}")]);
+    lab.control.ready("Promotion/done");
+    let own = "env: [{key: MODE, value: slow}], domains: [{host: shop.example.com, tls: {}}], volumes: [{name: files, mountPath: /f, size: 1Gi}]";
+    lab.apply([settings(
+        "cart",
+        "spare",
+        &format!("application: {{{own}, {}}}", connection_to("db")),
+    )]);
     lab.pavane(&["promote", "cart", "--to=production"]).ok();
     let paused = "application: {args: [new], rollout: {canary: {steps: [{pause: manual}]}}}";
     lab.apply([settings("cart", "production", paused)]);
@@ -100,11 +110,13 @@ fn example(operation: &Operation, organization: &str) -> Value {
     input
 }
 
-fn argument<'a>(lab: &'a Lab, name: &str, environment: &'a str) -> &'a str {
-    match name {
-        "org" => &lab.org,
-        "project" => "default",
-        "environment" => environment,
+fn argument<'a>(lab: &'a Lab, operation: &Operation, name: &str, environment: &'a str) -> &'a str {
+    match (name, operation.name) {
+        ("org", _) => &lab.org,
+        ("project", "delete_project" | "remove_role") => "cart",
+        ("project", _) => "default",
+        ("environment", _) => environment,
+        ("name", "undo_promotion") => "done",
         _ => "cart",
     }
 }
@@ -117,9 +129,12 @@ fn no_dry_run_changes_an_object_and_each_write_refuses_a_misspelt_field_by_name(
     let mut call = |door: &str, operation: &Operation, environment: &str, mut input: Value| {
         let mut path = operation.path.clone();
         for name in operation.parameters() {
-            path = path.replace(&format!("{{{name}}}"), argument(&lab, name, environment));
+            path = path.replace(
+                &format!("{{{name}}}"),
+                argument(&lab, operation, name, environment),
+            );
             if door == "MCP" && name != "org" {
-                input[name] = argument(&lab, name, environment).into();
+                input[name] = argument(&lab, operation, name, environment).into();
             }
         }
         if door == "MCP" {
@@ -141,7 +156,7 @@ fn no_dry_run_changes_an_object_and_each_write_refuses_a_misspelt_field_by_name(
         .flat_map(|door| writing.iter().map(move |one| (door, one)))
     {
         let input = example(operation, &lab.org);
-        let environments = ["development", "staging", "production"];
+        let environments = ["development", "staging", "production", "spare"];
         let dry_runs = environments
             .map(|place| call(door, operation, place, with(input.clone(), "dryRun: true")));
         // One that fails would store nothing anyway.

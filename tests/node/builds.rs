@@ -15,7 +15,7 @@ fn a_private_commit_is_built_pushed_with_a_password_pulled_and_served() {
     let gitea = Gitea::start(port);
     gitea.push_greeter();
     let first = gitea.push(&[("greeting.txt", "the first")]);
-    gitea.push(&[("greeting.txt", "the second")]);
+    let second = gitea.push(&[("greeting.txt", "the second")]);
 
     let prefix = format!("{HOST}:{port}/{USER}");
     let control = up.add_organization(
@@ -67,6 +67,7 @@ fn a_private_commit_is_built_pushed_with_a_password_pulled_and_served() {
     );
     assert_has(build(&[]).ok(), &["built default-app"]);
     becomes(|| up.gateway.curl(&address), "the second");
+    assert_eq!(control.get("Build/app-build-2")["status"]["commit"], second);
     let runs = up
         .data
         .within(&api_types::names::build_namespace(ORGANIZATION));
@@ -93,6 +94,17 @@ fn a_private_commit_is_built_pushed_with_a_password_pulled_and_served() {
         "\n  the compiler says 42\n",
     ]);
     assert_eq!(up.gateway.curl(&address), "the second");
+    let console = Console::of(&up.root);
+    let builds = format!("/orgs/{ORGANIZATION}/projects/default/components/app/builds");
+    let output = |name: &str| {
+        console
+            .data("GET", &format!("{builds}/{name}/logs"), Value::Null)
+            .to_string()
+    };
+    assert_has(
+        output("app-build-3"),
+        &["\"1\",\"2\"", "the compiler says 42", "It never ran."],
+    );
 
     let folder = Folder::open(None).unwrap();
     let authority = Authority::open(&folder.path).unwrap();
@@ -154,21 +166,36 @@ fn a_private_commit_is_built_pushed_with_a_password_pulled_and_served() {
     build(&[]).fails(&["step trace: exit code 4: cloning with ***"]);
     let told = json!(["Build", "Event"].map(|kind| control.select(kind, "")));
     assert!(!told.to_string().contains(PASSWORD));
-    let logs =
-        format!("/orgs/{ORGANIZATION}/projects/default/components/app/builds/app-build-6/logs");
-    let over_rest = Console::of(&up.root)
-        .data("GET", &logs, Value::Null)
-        .to_string();
     for log in [
         up.pavane(&["-n", ORGANIZATION, "logs", "app", "--build"])
             .ok(),
-        over_rest,
+        output("app-build-6"),
     ] {
         assert!(
             log.contains("cloning with ***") && !log.contains("token"),
             "{log}"
         );
     }
+
+    // A cancelled build stops, and keeps its output.
+    template["template"]["spec"]["containers"][0]["command"] = json!([
+        "sh",
+        "-c",
+        "trap exit TERM; echo at work; sleep 9999 & wait"
+    ]);
+    control.apply(&template);
+    build(&["--no-wait"]).ok();
+    let running = || {
+        runs.select("Pod", "build-name=app-build-7")
+            .iter()
+            .any(|pod| pod["status"]["phase"] == "Running")
+    };
+    becomes(running, true);
+    becomes(|| output("app-build-7").contains("at work"), true);
+    console.data("POST", &format!("{builds}/app-build-7/cancel"), Value::Null);
+    control.reports("Build/app-build-7", "BuildCancelled", &[]);
+    becomes(running, false);
+    assert_has(output("app-build-7"), &["at work"]);
 }
 
 /// No Argo runs here. The test makes a step's pod as that one does, and ends the Workflow.

@@ -116,6 +116,7 @@ fn a_developer_ships_breaks_and_rolls_back_an_approver_agrees_and_a_stranger_see
         &["tests/missing:1", "Pull"],
     );
     browser.click("Roll back");
+    browser.click("Roll back to this");
     browser.shows("//ins", &[FIXTURE]);
     browser.click("Roll back");
     browser.shows(&stage("development"), &["Ready", "fixture:1"]);
@@ -124,8 +125,8 @@ fn a_developer_ships_breaks_and_rolls_back_an_approver_agrees_and_a_stranger_see
     browser.shows(&stage("staging"), &["Ready"]);
     browser.click("Ask to promote");
     browser.click("Ask for a promotion");
-    browser.click("Review");
-    browser.shows("//*[@role='alert']", &["approve"]);
+    browser.shows("//main", &["Awaiting approval", "Withdraw"]);
+    browser.lacks("//a[.='Review']");
 
     // The same identity on the command line, with no kubeconfig of a plane.
     let file = up.scratch.path.join("login");
@@ -210,11 +211,49 @@ fn a_developer_ships_breaks_and_rolls_back_an_approver_agrees_and_a_stranger_see
     browser.click("Approve");
     browser.shows(
         "//main",
-        &["Succeeded", "decided by oidc:approver@example.test"],
+        &["Succeeded", "Approved by oidc:approver@example.test"],
     );
     assert_has(
         up.gateway
             .curl(&address(&up.control, "ServiceBinding/shop-cart-production")),
         &[" at /"],
     );
+}
+
+#[test]
+fn a_search_reads_the_whole_log_a_cut_leads_on_and_a_command_runs_from_its_page() {
+    let Some(up) = shared().filter(|_| can_browse()) else {
+        return;
+    };
+    let control = up.add_plain_organization("verbose");
+    control.apply_all(scripted(
+        "talker",
+        r"printf '\033[31mERROR\033[0m of note\n'; seq 600; exec httpd -f -p 8080",
+    ));
+    control.ready("Component/talker");
+    let console = Console::of(&up.root);
+    let browser = Browser::start();
+    browser.sign_in(&console);
+    browser.open(&format!(
+        "{}/orgs/verbose/projects/default/components/talker/logs",
+        console.url
+    ));
+    browser.shows("//main", &["Only the last 500 lines", "\n600\n"]);
+    browser.fill("search", "error");
+    browser
+        .run("document.querySelector('pre').textContent = ''")
+        .unwrap();
+    browser.shows("//pre", &["600"]);
+    assert_eq!(browser.value("search"), "error");
+    browser.click("Show earlier lines");
+    browser.shows("//pre", &["ERROR of note\n1\n", "600"]);
+    browser.fill("search", "error");
+    browser.click("Search");
+    browser.shows("//pre[not(contains(., '600'))]", &["ERROR of note"]);
+
+    browser.click("Processes");
+    browser.click("Run a command");
+    browser.fill("command", "sh -c 'echo the answer is $((6 * 7))'");
+    browser.click("Run");
+    browser.shows("//main", &["the answer is 42"]);
 }

@@ -6,7 +6,7 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use sandbox::{Child, Folder};
 use serde_json::{Value, json};
 
-use crate::{eventually, text};
+use crate::{Console, eventually, text};
 
 /// Whether this machine has ChromeDriver. In CI it must.
 pub fn can_browse() -> bool {
@@ -94,6 +94,23 @@ impl Browser {
         self.call("url", json!({ "url": url })).unwrap();
     }
 
+    /// With the console's token.
+    pub fn sign_in(&self, console: &Console) {
+        self.open(&format!("{}/login", console.url));
+        self.enter_token(console);
+    }
+
+    /// On the page for signing in.
+    pub fn enter_token(&self, console: &Console) {
+        self.run(&format!(
+            "document.querySelector('[name=token]').value = {}",
+            json!(console.token)
+        ))
+        .unwrap();
+        self.click_on("//form[@id='sign-in']//button");
+        self.shows("//header", &["Sign out"]);
+    }
+
     /// The body of a function, which may give a promise.
     pub fn run(&self, script: &str) -> Result<Value, String> {
         self.call("execute/sync", json!({ "script": script, "args": [] }))
@@ -125,6 +142,21 @@ impl Browser {
                 .then_some(())
                 .ok_or_else(|| format!("{parts:?} in {}", self.text()))
         });
+    }
+
+    /// Waits until an XPath finds nothing.
+    #[track_caller]
+    pub fn lacks(&self, place: &str) {
+        self.shows(&format!("string(count({place}) = 0)"), &["true"]);
+    }
+
+    /// What is in a field now.
+    pub fn value(&self, name: &str) -> Value {
+        self.run(&format!(
+            "return document.getElementsByName({})[0].value",
+            json!(name)
+        ))
+        .unwrap()
     }
 
     /// Tries until the element is there and takes it, since a page may replace it meanwhile.

@@ -19,7 +19,10 @@ impl Mcp {
     pub fn start(lab: &Lab, flags: &[&str]) -> Self {
         let mut command = crate::pavane(&[&["mcp", "-n", &lab.org], flags].concat());
         command
-            .env("KUBECONFIG", &lab.platform.kubeconfigs[0])
+            .env(
+                "KUBECONFIG",
+                std::env::join_paths(&lab.platform.kubeconfigs).unwrap(),
+            )
             .stdin(Stdio::piped())
             .stdout(Stdio::piped());
         let mut process = command.spawn().unwrap();

@@ -34,6 +34,7 @@ fn busy_platform() -> Lab {
     lab.pavane(&["request", "orders", "stock", "--to=production"])
         .ok();
     let console = lab.console();
+    lab.pavane(&["secret", "set", "payments", "token=t"]).ok();
     console.data(
         "POST",
         "/orgs/default/projects/default/init",
@@ -80,6 +81,10 @@ fn axe_finds_no_fault_on_any_page_and_none_is_wider_than_a_phone() {
     std::fs::create_dir_all(&pictures).unwrap();
     let lab = busy_platform();
     let browser = signed_in(&lab);
+    lab.apply(service(
+        "a-component-with-a-name-that-goes-on-and-on-and-on",
+        "shop/an-image-with-a-name-that-goes-on-and-on:1.0.0-rc.1",
+    ));
     let indexer = "/orgs/default/projects/search/components/indexer";
     let pages = [
         ("login", "/login".into()),
@@ -94,6 +99,23 @@ fn axe_finds_no_fault_on_any_page_and_none_is_wider_than_a_phone() {
         ("logs", format!("{COMPONENT}/orders/logs")),
         ("configuration", format!("{COMPONENT}/ledger/configuration")),
         ("builds", format!("{indexer}/builds")),
+        ("processes", format!("{COMPONENT}/orders/processes")),
+        ("history", format!("{COMPONENT}/orders/history")),
+        ("settings", format!("{COMPONENT}/ledger/settings")),
+        (
+            "resources",
+            "/orgs/default/projects/default/resources".into(),
+        ),
+        ("secrets", "/orgs/default/projects/default/secrets".into()),
+        ("access", "/orgs/default/projects/default/access".into()),
+        (
+            "secret",
+            "/orgs/default/do/set_secret_key?project=default".into(),
+        ),
+        (
+            "reject",
+            "/orgs/default/do/reject?name=default-production-1".into(),
+        ),
         ("build", format!("{indexer}/builds/search-indexer-build-1")),
         ("backups", "/orgs/default/projects/default/backups".into()),
         ("promotions", "/orgs/default/promotions".into()),
@@ -113,8 +135,8 @@ fn axe_finds_no_fault_on_any_page_and_none_is_wider_than_a_phone() {
     );
     let mut faults = Vec::new();
     for (scheme, size) in [
-        ("light", [1280, 900]),
-        ("dark", [1280, 900]),
+        ("light", [1440, 900]),
+        ("dark", [1024, 768]),
         ("light", [390, 844]),
     ] {
         look(&browser, scheme, size);

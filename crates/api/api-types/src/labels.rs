@@ -137,6 +137,10 @@ pub const PREVIEW: &str = "pavane.dev/preview";
 pub const REPORTED: &str = "pavane.dev/reported";
 /// On a Binding: the digest of the Workload that it does not follow.
 pub const PINNED: &str = "pavane.dev/pinned";
+/// On a Promotion: when it was approved or rejected. `admission` writes it.
+pub const DECIDED_AT: &str = "pavane.dev/decided-at";
+/// On a Build: its run is stopped.
+pub const CANCELLED: &str = "pavane.dev/cancelled";
 /// On a Release: the ids, as a JSON list, of routes to delete at once because their protection can't be rendered.
 pub const WITHHELD: &str = "pavane.dev/withheld";
 /// On a Release that was OpenChoreo's: what is kept of that, as JSON.

@@ -175,6 +175,8 @@ reasons! {
         NamespaceFinalizing,
     }
     Rest {
+        /// The Build was cancelled by the annotation `pavane.dev/cancelled`.
+        BuildCancelled,
         /// `backup.enabled` is false.
         BackupsDisabled,
         /// It came from a backup of the platform, and waits for `pavane restore resume`.

@@ -120,7 +120,11 @@ impl Reconciler for Builds {
             cx.event(true, Reason::OldBuildsKept, &problem.message);
         }
         if let Some(end) = cx.status.end().filter(|end| !end.is_true()) {
-            return withdrawn.and(Err(Problem::stalled(Reason::BuildFailed, &end.message)));
+            return withdrawn.and(Err(Problem::new(
+                api_types::Remedy::Edit,
+                &end.reason,
+                &end.message,
+            )));
         }
         let image = cx
             .status

@@ -16,9 +16,9 @@ pub async fn tidy(cx: &Cx<BuildSpec>, build: &Build, keep: usize) -> Result<(), 
     let scope = Scope::owner(&build.spec.owner);
     let has_ended = |other: &Build| {
         other.is_ready()
-            || other
-                .ready()
-                .is_some_and(|ready| ready.reason == Reason::BuildFailed)
+            || other.ready().is_some_and(|ready| {
+                ready.reason == Reason::BuildFailed || ready.reason == Reason::BuildCancelled
+            })
     };
     let mut others = read.list::<BuildSpec>(&scope);
     others.retain(|other| {

@@ -11,7 +11,11 @@ use apply_engine::{
 };
 use controller_runtime::{Cx, Name, RegistrySecrets};
 use hierarchy::Scope;
-use k8s_openapi::ByteString;
+use k8s_openapi::{ByteString, api::core::v1::Pod};
+use kube::{
+    Api, ResourceExt,
+    api::{ListParams, Patch},
+};
 use render::{Labels, manifest};
 use serde_json::{Value, json};
 
@@ -66,6 +70,9 @@ impl Builds {
             Reason::BuildInitiated,
             "the build is accepted",
         );
+        if build.annotation(labels::CANCELLED).is_some() {
+            return self.cancel(cx, build).await;
+        }
         let engine = engines::find(&build.spec.template_ref)?;
         let plane = plane(cx, build)?;
         let key = key(build, engine.kind(), &run_name(build));
@@ -109,6 +116,43 @@ impl Builds {
             }
         };
         record(cx, outcome);
+        Ok(())
+    }
+
+    /// A pod that is past its deadline ends, and keeps its logs. A run with no pod to end is deleted.
+    async fn cancel(&self, cx: &mut Cx<BuildSpec>, build: &Build) -> Result<(), Problem> {
+        if cx.status.details.inventory.plane.is_some() {
+            let cluster = self.engine.open(cx, &plane(cx, build)?).await?;
+            let pods = Api::<Pod>::namespaced(
+                cluster.client().clone(),
+                &names::build_namespace(build.org()),
+            );
+            let selector = format!("uuid={}", build.uid());
+            let unended = ListParams::default()
+                .labels(&selector)
+                .fields("status.phase!=Succeeded,status.phase!=Failed");
+            let running = cluster
+                .ask("list the run's pods", pods.list_metadata(&unended))
+                .await?;
+            let deadline = Patch::Merge(json!({ "spec": { "activeDeadlineSeconds": 1 } }));
+            for pod in &running {
+                cluster
+                    .ask(
+                        "stop the run's pod",
+                        pods.patch(&pod.name_any(), &Default::default(), &deadline),
+                    )
+                    .await?;
+            }
+            if running.items.is_empty() {
+                self.remove(cx, build).await?;
+            }
+        }
+        cx.status.set(
+            BUILD_COMPLETED,
+            false,
+            Reason::BuildCancelled,
+            "it was cancelled",
+        );
         Ok(())
     }
 
@@ -352,7 +396,9 @@ impl Builds {
 fn checked(outcome: Outcome) -> Result<(String, Option<String>), String> {
     let (image, workload) = match outcome {
         Outcome::Failed(cause) => return Err(cause),
-        Outcome::Made { image, workload } => (
+        Outcome::Made {
+            image, workload, ..
+        } => (
             image.unwrap_or_default().trim().to_owned(),
             workload.filter(|text| !text.trim().is_empty()),
         ),
@@ -377,6 +423,15 @@ fn checked(outcome: Outcome) -> Result<(String, Option<String>), String> {
 }
 
 fn record(cx: &mut Cx<BuildSpec>, outcome: Outcome) {
+    if let Outcome::Made {
+        commit: Some(commit),
+        ..
+    } = &outcome
+    {
+        let is_a_hash =
+            |text: &String| text.len() <= 64 && text.bytes().all(|sign| sign.is_ascii_hexdigit());
+        cx.status.details.commit = Some(commit.trim().to_owned()).filter(is_a_hash);
+    }
     match checked(outcome) {
         Ok((image, workload)) => {
             cx.status.set(

@@ -1,6 +1,6 @@
 //! The one reconciler of DataPlanes and BuildPlanes.
 
-use std::marker::PhantomData;
+use std::{marker::PhantomData, time::Duration};
 
 use api_types::{
     BuildPlaneSpec, DataPlaneSpec, INLINE_CREDENTIAL, Kind, KubernetesCluster, Object, Observer,
@@ -28,6 +28,8 @@ const OPTIONAL: &[GroupKind] = &[
     PIPELINE_RUN,
 ];
 const PROTECTED: &str = "CredentialProtected";
+/// How often a plane is asked for its version. A watch does not notice a server that has only stopped answering.
+const HEARTBEAT: Duration = Duration::from_secs(30);
 
 pub trait Plane: Spec<Details = PlaneDetails> {
     fn parts(&self) -> (&KubernetesCluster, &Option<Observer>);
@@ -80,6 +82,7 @@ impl<S: Plane> Reconciler for Planes<S> {
 
     async fn reconcile(&self, cx: &mut Cx<S>, plane: &Object<S>) -> Result<Ready, Problem> {
         let (settings, observer) = plane.spec.parts();
+        cx.recheck_after(HEARTBEAT);
         cx.status.set(
             "Created",
             true,

@@ -15,6 +15,20 @@ pub fn named(from: &FromImage) -> Result<String, Problem> {
     }
 }
 
+/// Refuses what can't be an image's name, such as a whole command or a pasted space.
+pub fn check(field: &str, image: &str) -> Result<(), Problem> {
+    let is_plain = |sign: char| sign.is_ascii_alphanumeric() || "._-/:@[]".contains(sign);
+    let is_fit = !image.is_empty()
+        && image.chars().all(is_plain)
+        && !image.contains("//")
+        && !image.ends_with([':', '/', '@']);
+    crate::check::require(
+        is_fit,
+        field,
+        format!("{image:?} is not an image's name; write one such as nginx:1.27, with no space"),
+    )
+}
+
 /// `image` with `tag` in place of its tag or digest.
 pub fn with_tag(image: &str, tag: &str) -> String {
     let image = image.split('@').next().unwrap_or_default();

@@ -19,11 +19,7 @@ pub struct Frozen {
 }
 
 /// The end of the window that `now` is in, if it is in one.
-pub(crate) fn end_of(
-    field: &str,
-    freeze: &Freeze,
-    now: Timestamp,
-) -> Result<Option<Timestamp>, Problem> {
+pub fn end_of(field: &str, freeze: &Freeze, now: Timestamp) -> Result<Option<Timestamp>, Problem> {
     let zone = given(&freeze.timezone).unwrap_or("Etc/UTC");
     check::time_zone(&format!("{field}.timezone"), zone)?;
     let zone = TimeZoneDatabase::bundled()
@@ -78,6 +74,24 @@ pub(crate) fn end_of(
     };
     check::require(start < end, field, "it ends before it begins")?;
     Ok((start..end).contains(&now).then_some(end))
+}
+
+/// A window in words.
+pub fn describe(freeze: &Freeze) -> String {
+    let [from, until, cron, duration] =
+        [&freeze.from, &freeze.until, &freeze.cron, &freeze.duration]
+            .map(|field| given(field).unwrap_or_default());
+    let window = match check::cron_parser().parse(cron) {
+        Ok(cron) => format!("{}, for {duration}", cron.describe().trim_end_matches('.')),
+        Err(_) if cron.is_empty() => format!("From {from} until {until}"),
+        Err(_) => format!("At {cron}, for {duration}"),
+    };
+    let why = given(&freeze.reason).map(|why| format!(": {why}"));
+    format!(
+        "{window} ({}){}",
+        given(&freeze.timezone).unwrap_or("UTC"),
+        why.unwrap_or_default()
+    )
 }
 
 /// A window that can't be read counts as open, until it is corrected.

@@ -1,6 +1,6 @@
 //! Who may say what about a Promotion.
 
-use api_types::{Problem, Promotion, PromotionSpec, Reason, Verdict, labels};
+use api_types::{Problem, Promotion, PromotionPhase, PromotionSpec, Reason, Verdict, labels};
 use render::check::require;
 
 /// Refuses what `user` may not write, whatever their rights. Says whether the rest takes the verb `approve`.
@@ -22,7 +22,13 @@ pub fn check_write(old: Option<&Promotion>, new: &Promotion, user: &str) -> Resu
         "spec",
         "only a decision can be added; ask anew instead",
     )?;
-    if old.spec.decision.is_some() {
+    // An approved one can be withdrawn for as long as it only waits, as for a freeze.
+    let verdicts =
+        [old, new].map(|one| one.spec.decision.as_ref().map(|decision| decision.verdict));
+    let is_withdrawn = verdicts == [Some(Verdict::Approved), Some(Verdict::Rejected)]
+        && old.status.details.phase == Some(PromotionPhase::Applying)
+        && old.status.details.items.iter().all(|item| !item.applied);
+    if old.spec.decision.is_some() && !is_withdrawn {
         return require(
             old.spec == new.spec,
             "spec.decision",

@@ -54,7 +54,7 @@ enum Reach {
 #[schemars(example = json!({ "name": "basket", "image": "shop/basket:1" }))]
 pub struct Blueprint {
     /// The component
-    name: String,
+    pub name: String,
     /// What it is
     #[arg(long, default_value = "service")]
     #[serde(default)]
@@ -62,9 +62,12 @@ pub struct Blueprint {
     /// Run this image
     #[arg(long, group = "source", value_parser = clap::builder::NonEmptyStringValueParser::new())]
     image: Option<String>,
-    /// Build from this git repository, with pavane build
+    /// Build from this git repository
     #[arg(long, group = "source", value_name = "URL")]
     repo: Option<String>,
+    /// The repository's branch [default: main]
+    #[arg(long, requires = "repo")]
+    branch: Option<String>,
     /// The port that a service or web application listens on
     #[arg(long, default_value_t = PORT, value_parser = clap::value_parser!(u16).range(1..))]
     #[serde(default = "port")]
@@ -109,8 +112,7 @@ impl Blueprint {
         ))
     }
 
-    /// The Component first, and the Workload last: a hook or a canary must be in place before the image that needs it.
-    pub fn manifests(&self, namespace: Option<&str>, project: &str) -> Result<Vec<Value>> {
+    fn check(&self) -> Result<()> {
         ensure!(
             self.image.is_some() != self.repo.is_some(),
             "image: give either an image or a repo"
@@ -121,12 +123,30 @@ impl Blueprint {
             "name: {name:?} is not a name; use lower-case letters, digits, - and ."
         );
         render::check::cron("schedule", &self.schedule)?;
-        validation::check_no_credential("repo", self.repo.as_deref().unwrap_or_default())?;
+        if let Some(image) = &self.image {
+            render::image::check("image", image)?;
+        }
+        if let Some(url) = &self.repo {
+            crate::build::check_source(("repo", url), self.branch.as_deref())?;
+        }
+        Ok(())
+    }
+
+    /// The Component first, and the Workload last: a hook or a canary must be in place before the image that needs it.
+    /// For `is_marked`, see [`Naming`].
+    pub fn manifests(
+        &self,
+        namespace: Option<&str>,
+        project: &str,
+        is_marked: bool,
+    ) -> Result<Vec<Value>> {
+        self.check()?;
         let naming = Naming {
             namespace,
             project,
-            name,
+            name: &self.name,
             is_web: self.r#type == Type::Web,
+            is_marked,
         };
         let owner = naming.owner();
         let mut runnable = json!({ "owner": owner, "workloadName": naming.object_name() });
@@ -149,7 +169,7 @@ impl Blueprint {
             runnable["application"]["probes"]["readinessProbe"] = probe;
         }
         let build = self.repo.as_ref().map(|url| {
-            json!({ "repository": { "url": url, "revision": { "branch": "main" }, "appPath": "." }, "templateRef": { "engine": "job", "name": "docker" } })
+            json!({ "repository": { "url": url, "revision": { "branch": self.branch.as_deref().unwrap_or("main") }, "appPath": "." }, "templateRef": { "engine": "job", "name": "docker" } })
         });
         let endpoints = matches!(self.r#type, Type::Service | Type::Web)
             .then(|| json!({ "http": { "type": "HTTP", "port": self.port } }));

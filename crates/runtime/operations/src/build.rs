@@ -2,8 +2,10 @@
 
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use api_types::{Build, ComponentSpec, Kind, Revision, labels, names};
+
+use serde_json::json;
 
 use crate::{Change, ControlPlane};
 
@@ -15,6 +17,17 @@ pub fn build(
     track: Option<&str>,
 ) -> Result<Change> {
     let component = plane.named(Kind::Component, component)?;
+    if let Some(commit) = revision
+        .as_ref()
+        .and_then(|revision| revision.commit.as_ref())
+    {
+        let is_a_hash =
+            (4..=64).contains(&commit.len()) && commit.bytes().all(|sign| sign.is_ascii_hexdigit());
+        ensure!(
+            is_a_hash,
+            "commit: {commit:?} is not a commit's hash; for a branch, give that as the branch, and for a tag its commit"
+        );
+    }
     let taken = plane.parts(&component, &[Kind::Build]);
     let last = taken
         .iter()
@@ -45,6 +58,58 @@ pub fn build(
             .map(|track| (labels::TRACK, track.logical_name.as_str())),
     );
     Change::creating(build.to_value())
+}
+
+/// Refuses a repository's address, after its field, or a branch that git could never fetch.
+pub(crate) fn check_source((field, url): (&str, &str), branch: Option<&str>) -> Result<()> {
+    validation::check_no_credential(field, url)?;
+    let is_a_word = |text: &str| !text.is_empty() && !text.contains(char::is_whitespace);
+    ensure!(
+        is_a_word(url) && url.contains(':'),
+        "{field}: that is not a repository's address; write one such as https://git.example.com/shop.git"
+    );
+    ensure!(
+        branch.is_none_or(is_a_word),
+        "branch: that is not a branch's name"
+    );
+    Ok(())
+}
+
+/// Where a component is built from.
+#[derive(serde::Deserialize, schemars::JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Source {
+    /// The git repository
+    url: String,
+    /// Without it, main
+    branch: Option<String>,
+    /// The application's folder in it; without it, the root
+    app_path: Option<String>,
+    /// One of the project's Secrets, for a private repository
+    secret_ref: Option<String>,
+}
+
+/// Changes where a component is built from. One that was not built so far gets the template `docker`.
+pub fn set_source(plane: &ControlPlane, component: &str, source: &Source) -> Result<Change> {
+    check_source(("url", &source.url), source.branch.as_deref())?;
+    let component = plane.named(Kind::Component, component)?;
+    let revision = json!({ "branch": source.branch.as_deref().unwrap_or("main"), "commit": null });
+    let app_path = source.app_path.as_deref().unwrap_or(".");
+    let mut build = json!({ "repository": { "url": source.url, "revision": revision, "appPath": app_path, "secretRef": source.secret_ref } });
+    if plane.manifest(&component)["spec"]["build"].is_null() {
+        build["templateRef"] = json!({ "engine": "job", "name": "docker" });
+    }
+    Change::patching(plane, &component, json!({ "build": build }))
+}
+
+/// Stops a Build that runs. It stays in the list, with its output.
+pub fn cancel_build(plane: &ControlPlane, build: &hierarchy::Summary) -> Result<Change> {
+    let whole = plane.read.full_object(build);
+    ensure!(
+        whole.is_some_and(|whole| is_running(&whole)),
+        "{build} has ended"
+    );
+    Ok(Change::patching(plane, build, json!({}))?.annotating(labels::CANCELLED, "true"))
 }
 
 /// The oldest first.

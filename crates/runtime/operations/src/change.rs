@@ -4,9 +4,7 @@ use std::time::Duration;
 
 use crate::processes;
 use anyhow::{Context, Result};
-use api_types::{
-    EnvVar, Kind, Problem, Reason, ReleaseState, Remedy, WorkloadSpec, labels, merge_patch,
-};
+use api_types::{Kind, Problem, Reason, ReleaseState, Remedy, WorkloadSpec, labels, merge_patch};
 use hierarchy::Summary;
 use kube::api::{DynamicObject, Patch, PatchParams, PostParams};
 use kube_cache::watch;
@@ -33,6 +31,8 @@ pub struct Change {
     /// `None` for a new object.
     old: Option<Value>,
     new: Value,
+    /// What the difference starts from, where something else than `old` runs.
+    shown_before: Option<Value>,
     /// The reasons with which it has ended as it was meant to, though it is not Ready.
     rest: Vec<String>,
     /// The generation to wait for.
@@ -115,6 +115,13 @@ pub fn scale(
             (format!("application.processes.{name}"), &process.scaling)
         }
         None => {
+            let is_a_task =
+                placed.kind == Kind::ScheduledTaskBinding || effective.application.task.is_some();
+            anyhow::ensure!(
+                !is_a_task,
+                "{} runs on a schedule, and is not scaled",
+                which.component
+            );
             new.change_own_application(|own| own.replicas = replicas);
             ("application".into(), &effective.application.scaling)
         }
@@ -129,39 +136,9 @@ pub fn scale(
     Ok(Change::of(plane, Some(&placed), &new)?.ending_with(&HELD))
 }
 
-/// Sets a variable in one environment's own settings, so that the pods get exactly this text. `None` removes it there.
-pub fn set_variable(
-    plane: &ControlPlane,
-    which: &Selector,
-    environment: &str,
-    key: &str,
-    value: Option<String>,
-) -> Result<Change> {
-    let placed = which.get(plane, environment)?;
-    let mut new = plane.placement(&placed)?;
-    new.change_own_application(|own| {
-        let place = own
-            .env
-            .iter()
-            .position(|variable| variable.key == key)
-            .unwrap_or(own.env.len());
-        own.env.retain(|variable| variable.key != key);
-        if let Some(value) = value {
-            own.env.insert(
-                place,
-                EnvVar {
-                    key: key.into(),
-                    value: Some(render::expansion::escape(&value)),
-                    value_from: None,
-                },
-            );
-        }
-    });
-    Change::of(plane, Some(&placed), &new)
-}
-
-/// Gives the main container of a component's Workload another image, which its first environment then runs.
+/// Gives the main container of a component's Workload another image, which its first environment then runs, also after a rollback.
 pub fn set_image(plane: &ControlPlane, component: &str, image: &str) -> Result<Change> {
+    render::image::check("image", image)?;
     let component = plane.named(Kind::Component, component)?;
     let [workload] = &plane.parts(&component, &[Kind::Workload])[..] else {
         anyhow::bail!(
@@ -172,12 +149,34 @@ pub fn set_image(plane: &ControlPlane, component: &str, image: &str) -> Result<C
         .read
         .full_object::<WorkloadSpec>(workload)
         .with_context(|| format!("{workload} can't be read"))?;
-    let main = stored.spec.template.main().unwrap_or("main");
-    Change::patching(
+    let template = &stored.spec.template;
+    let main = template.main().unwrap_or("main");
+    let mut change = Change::patching(
         plane,
         workload,
         json!({ "containers": { main: { "image": image } } }),
-    )
+    )?;
+    for placed in plane.parts(&component, &Kind::BINDINGS) {
+        let Placement::Binding(mut binding) = plane.placement(&placed)? else {
+            continue;
+        };
+        if labels::get(&binding.metadata.annotations, labels::PINNED) != Some(&template.digest()) {
+            continue;
+        }
+        if change.changes_something() {
+            change.shown_before = Some(
+                json!({ "spec": WorkloadSpec { owner: stored.spec.owner.clone(), template: binding.common.workload_spec } }),
+            );
+            break;
+        }
+        // The Workload has that image already, and a rollback keeps the Binding from it.
+        binding.common.workload_spec = template.clone();
+        binding.common.pinned_images.clear();
+        let mut lifted = Placement::Binding(binding);
+        lifted.set_annotation(labels::PINNED, None);
+        return Change::of(plane, Some(&placed), &lifted);
+    }
+    Ok(change)
 }
 
 /// Lets a manifest through a freeze. The time keeps the reason apart from an earlier change's.
@@ -226,6 +225,7 @@ impl Change {
             about,
             old: None,
             new,
+            shown_before: None,
             rest: Vec::new(),
             generation: None,
             written: None,
@@ -277,10 +277,29 @@ impl Change {
         override_freeze(&mut self.new, reason);
     }
 
+    /// Sets an annotation.
+    pub(crate) fn annotating(mut self, key: &str, value: &str) -> Self {
+        self.new["metadata"]["annotations"][key] = value.into();
+        self
+    }
+
+    /// Whether there is anything to write. A Promotion that waits, or a Build, is changed by an annotation alone.
+    pub fn changes_something(&self) -> bool {
+        let heeds_annotations = [Kind::Promotion, Kind::Build].contains(&self.about.kind);
+        self.old.as_ref().is_none_or(|old| {
+            old["spec"] != self.new["spec"]
+                || (heeds_annotations
+                    && old["metadata"]["annotations"] != self.new["metadata"]["annotations"])
+        })
+    }
+
     /// The spec before and after, each as an object with that one field.
     pub fn specs(&self) -> [Option<Value>; 2] {
-        [self.old.as_ref(), Some(&self.new)]
-            .map(|manifest| Some(json!({ "spec": manifest?["spec"] })))
+        [
+            self.shown_before.as_ref().or(self.old.as_ref()),
+            Some(&self.new),
+        ]
+        .map(|manifest| Some(json!({ "spec": manifest?["spec"] })))
     }
 
     /// Writes over any newer status, but not over a spec that has changed since this was worked out.

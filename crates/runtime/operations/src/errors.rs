@@ -47,7 +47,14 @@ fn in_plain_words(request: &kube::Error) -> String {
         {
             "somebody has changed it meanwhile, so nothing was done; look again".into()
         }
-        other => kube_cache::describe(other),
+        other => {
+            let message = kube_cache::describe(other);
+            // Which webhook it was means nothing to a person.
+            message
+                .split_once(" denied the request: ")
+                .map_or(&*message, |(_, cause)| cause)
+                .into()
+        }
     }
 }
 

@@ -20,6 +20,7 @@ mod diff;
 mod dumps;
 mod errors;
 mod events;
+pub mod health;
 mod history;
 mod lag;
 pub mod logs;
@@ -30,6 +31,7 @@ mod offline;
 pub mod platform;
 pub mod pods;
 pub mod processes;
+pub mod projects;
 mod promote;
 pub mod promotions;
 mod prune;
@@ -40,6 +42,7 @@ pub mod rollouts;
 pub mod runs;
 pub mod secrets;
 mod selector;
+mod settings;
 mod status;
 #[cfg(test)]
 mod tests;
@@ -49,10 +52,10 @@ mod wait;
 
 pub use access_filter::AccessFilter;
 pub use blueprint::Blueprint;
-pub use build::{build, builds, is_running};
+pub use build::{Source, build, builds, cancel_build, is_running, set_source};
 pub use change::{
     Change, MANAGER, Outcome, check_not_replaced, override_freeze, restart, scale, set_image,
-    set_state, set_variable,
+    set_state,
 };
 pub use co_owners::as_applied;
 pub use consent::Consent;
@@ -69,7 +72,8 @@ pub use prune::{Bounds, Removal, Spared};
 
 pub use rename::rename;
 pub use selector::Selector;
-pub use status::{Row, rows, status};
+pub use settings::Settings;
+pub use status::{Row, STOPPED, rows, status};
 pub use validation::schema::suggestion;
 pub use variables::{Variable, outline, variables};
 pub use wait::{cannot_pass, wait};

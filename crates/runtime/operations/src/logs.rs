@@ -3,7 +3,7 @@
 use anyhow::{Context, Result, ensure};
 use api_types::{Build, BuildPlaneSpec, Kind, ReleaseSpec, ResourceRecord, labels, names};
 use futures::AsyncBufReadExt;
-use k8s_openapi::api::core::v1::Pod;
+use k8s_openapi::api::core::v1::{Pod, PodStatus};
 use kube::{
     Api, Client,
     api::{ListParams, LogParams},
@@ -130,6 +130,8 @@ pub struct Container {
     pub(crate) api: Api<Pod>,
     pub pod: String,
     pub name: String,
+    /// Why it has no log: it has not begun, or never will.
+    pub unstarted: Option<&'static str>,
     pub(crate) masks: Option<Masks>,
 }
 
@@ -188,7 +190,13 @@ impl Pods {
             None => None,
         };
         let mut containers = Vec::new();
-        for Pod { metadata, spec, .. } in pods {
+        for Pod {
+            metadata,
+            spec,
+            status,
+        } in pods
+        {
+            let status = status.unwrap_or_default();
             let spec = spec.unwrap_or_default();
             let pod = metadata.name.unwrap_or_default();
             let is_argos = labels::get(&metadata.labels, labels::ARGO_WORKFLOW).is_some();
@@ -203,12 +211,38 @@ impl Pods {
             containers.extend(all.map(|container| Container {
                 api: api.clone(),
                 pod: pod.clone(),
+                unstarted: unstarted(&status, &container.name),
                 name: container.name,
                 masks: masks.clone(),
             }));
         }
         Ok(containers)
     }
+}
+
+fn unstarted(pod: &PodStatus, container: &str) -> Option<&'static str> {
+    let mut all = pod
+        .init_container_statuses
+        .iter()
+        .chain(&pod.container_statuses)
+        .flatten();
+    let own = all.find(|found| found.name == container)?;
+    let state = own.state.as_ref()?;
+    let waits = state
+        .waiting
+        .as_ref()
+        .is_some_and(|waiting| waiting.reason.as_deref() == Some("PodInitializing"));
+    // The kubelet says so of what still waited when its pod was stopped.
+    let was_skipped = state
+        .terminated
+        .as_ref()
+        .is_some_and(|end| end.reason.as_deref() == Some("ContainerStatusUnknown"));
+    let has_ended = pod.phase.as_deref() == Some("Failed");
+    (waits || was_skipped).then_some(if has_ended {
+        "It never ran."
+    } else {
+        "It has not begun."
+    })
 }
 
 impl Container {

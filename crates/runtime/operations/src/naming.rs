@@ -11,12 +11,17 @@ pub struct Naming<'a> {
     pub name: &'a str,
     /// A web application's host is made from the name by which its objects refer to it, and does not name the project.
     pub is_web: bool,
+    /// Its objects' names end in a hash, since `api` in `billing-eu` and `eu-api` in `billing` would have the same.
+    pub is_marked: bool,
 }
 
 impl Naming<'_> {
     /// The `metadata.name` of its objects, which other projects' don't have.
     pub fn object_name(&self) -> String {
         match self.project {
+            project if self.is_marked => {
+                api_types::names::name(&[project, self.name, &api_types::names::digest(project, 6)])
+            }
             DEFAULT => self.name.into(),
             project => api_types::names::as_name(&format!("{project}-{}", self.name)),
         }

@@ -18,7 +18,7 @@ pub struct Workload {
     /// Its main container.
     pub container: String,
     component: String,
-    namespace: String,
+    pub namespace: String,
     object: Value,
     /// For a Resource: the ports that its Services lead to.
     service_ports: Vec<u16>,

@@ -86,8 +86,28 @@ pub(crate) fn states(records: &[ResourceRecord]) -> Vec<ProcessState> {
     all.into_values().collect()
 }
 
+/// How many pods a process is asked to have. `None` where an autoscaler decides, or the class does.
+pub fn wanted_pods(
+    plane: &ControlPlane,
+    which: &Selector,
+    environment: &str,
+    process: Option<&str>,
+) -> Result<Option<i32>> {
+    let placed = which.get(plane, environment)?;
+    let effective = Effective::of(&plane.read, &placed, &plane.placement(&placed)?);
+    let application = &effective.application;
+    let (replicas, scaling) = match named(&effective, process)? {
+        Some(name) => (
+            application.processes[name].replicas,
+            &application.processes[name].scaling,
+        ),
+        None => (application.replicas, &application.scaling),
+    };
+    Ok(replicas.filter(|_| scaling.as_ref().is_none_or(|scaling| scaling.hpa.is_none())))
+}
+
 /// One run of a task or a process, as it is shown.
-#[derive(Debug, serde::Serialize)]
+#[derive(Debug, serde::Serialize, schemars::JsonSchema)]
 pub struct Run {
     pub process: String,
     #[serde(flatten)]

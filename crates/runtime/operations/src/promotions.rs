@@ -2,8 +2,8 @@
 
 use anyhow::{Context, Result, bail, ensure};
 use api_types::{
-    Decision, Kind, ProjectOwner, Promotion, PromotionPhase, PromotionSpec, Reason, Verdict,
-    labels, names,
+    Kind, Name, ProjectOwner, Promotion, PromotionPhase, PromotionSpec, Reason, Verdict, labels,
+    names,
 };
 use hierarchy::Scope;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
@@ -25,6 +25,16 @@ pub struct Record {
     pub asker: Option<String>,
     /// Who approved or rejected it.
     pub decider: Option<String>,
+    /// The decider's reason.
+    pub reason: Option<String>,
+    pub verdict: Option<Verdict>,
+    pub decided: Option<Time>,
+    /// The reason with which it passes a freeze.
+    pub r#override: Option<String>,
+    /// The freeze that it waits for, once nothing else holds it.
+    pub frozen: Option<String>,
+    /// Whether nothing of it has been written yet, so that it can be withdrawn.
+    pub unapplied: bool,
     pub phase: Option<PromotionPhase>,
     pub outcome: Option<String>,
 }
@@ -58,16 +68,20 @@ pub fn request(
         [] => bail!("the project's pipeline has no such path to {to}"),
         _ => bail!("{to} can be reached from several environments; choose with --from"),
     };
-    let stem = if let [only] = &found[..] {
-        &only.name
-    } else {
-        project
+    // No component of the default project is called as a project's name with `.all`.
+    let stem = match &found[..] {
+        [only] => only.name.clone(),
+        _ if project == api_types::DEFAULT => project.into(),
+        _ => format!("{project}.all"),
     };
     let name = |number: usize| names::as_name(&format!("{stem}-{to}-{number}"));
-    let name = (1..)
-        .map(name)
-        .find(|name| plane.read.summary(Kind::Promotion, name).is_none())
-        .unwrap_or_default();
+    let is_free = |name: &String| {
+        plane
+            .store
+            .entry(Kind::Promotion, &Name::new(plane.read.namespace(), name))
+            .is_none()
+    };
+    let name = (1..).map(name).find(is_free).unwrap_or_default();
     let components = found
         .iter()
         .map(|component| component.logical_name.clone())
@@ -85,6 +99,96 @@ pub fn request(
         Change::creating(Promotion::new(plane.read.namespace(), &name, spec).to_value())?
             .ending_with(&[Reason::ApprovalRequired]),
     )
+}
+
+fn move_in_words(component: &str, now: Option<&str>, then: &str) -> String {
+    format!("{component}: {} → {then}", now.unwrap_or("not deployed"))
+}
+
+/// For a request whose items are not fixed yet.
+fn would_move(plane: &ControlPlane, asked: &Promotion) -> Vec<String> {
+    let PromotionSpec { from, to, .. } = &asked.spec;
+    let mut moves = Vec::new();
+    let mut components = plane.read.summaries(
+        Kind::Component,
+        &Scope::project(&asked.spec.owner.project_name),
+    );
+    components.retain(|found| {
+        asked.spec.components.is_empty() || asked.spec.components.contains(&found.logical_name)
+    });
+    for component in components {
+        for summary in plane.parts(&component, &Kind::PLACEMENTS) {
+            let is_source = plane
+                .read
+                .is_same_environment(&summary.lineage.environment, from);
+            let Some(source) = Placement::of(&plane.read, &summary).filter(|_| is_source) else {
+                continue;
+            };
+            let target = promotion::target_of(&plane.read, &summary, to)
+                .ok()
+                .flatten();
+            let target = target.and_then(|found| Placement::of(&plane.read, &found));
+            if target
+                .as_ref()
+                .is_none_or(|target| !promotion::has_it(target, &source))
+            {
+                let now = target.as_ref().and_then(Placement::runs);
+                moves.push(move_in_words(
+                    component.shown_name(),
+                    now,
+                    source.runs().unwrap_or_default(),
+                ));
+            }
+        }
+    }
+    moves
+}
+
+/// What a Promotion moves, or would if it were asked for now, in words.
+pub fn describe(plane: &ControlPlane, asked: &Promotion) -> Vec<String> {
+    let PromotionSpec { from, to, .. } = &asked.spec;
+    let fixed = asked
+        .status
+        .details
+        .items
+        .iter()
+        .filter(|item| item.superseded_by.is_none());
+    let mut moves = Vec::from_iter(
+        fixed.map(|item| move_in_words(&item.component, item.replaces.as_deref(), &item.runs)),
+    );
+    if asked.status.details.digest.is_none() {
+        moves.extend(would_move(plane, asked));
+    }
+    if moves.is_empty() {
+        moves.push(format!("{to} has all of it already"));
+    }
+    let asker = asked
+        .annotation(labels::REQUESTED_BY)
+        .map(|name| format!(", asked by {name}"));
+    let frozen = validation::freeze::check(&plane.read, to, api_types::now().0).err();
+    let lines = [format!("From {from} to {to}{}", asker.unwrap_or_default())]
+        .into_iter()
+        .chain(moves);
+    lines
+        .chain(frozen.map(|frozen| format!("{}, so it would wait", frozen.problem.message)))
+        .collect()
+}
+
+/// Lets a Promotion that waits for a freeze go through it.
+pub fn override_freeze(plane: &ControlPlane, name: &str, reason: &str) -> Result<Change> {
+    let summary = plane.named(Kind::Promotion, name)?;
+    let asked = plane
+        .read
+        .full_object::<PromotionSpec>(&summary)
+        .unwrap_or_default();
+    ensure!(
+        asked.status.details.outcome.is_none(),
+        "{summary} has ended"
+    );
+    ensure!(!reason.trim().is_empty(), "reason: say why");
+    let mut change = Change::patching(plane, &summary, json!({}))?;
+    change.override_freeze(reason);
+    Ok(change)
 }
 
 /// A target's name, and its spec before and after.
@@ -126,8 +230,14 @@ pub fn decide(
             wanted.as_revision(),
         ))
     };
-    let decision =
-        json!({ "decision": Decision { verdict, digest: state.digest.clone(), reason } });
+    // The same verdict again, as with an override, keeps its reason.
+    let earlier = asked
+        .spec
+        .decision
+        .clone()
+        .filter(|earlier| earlier.verdict == verdict)
+        .and_then(|earlier| earlier.reason);
+    let decision = json!({ "decision": { "verdict": verdict, "digest": state.digest, "reason": reason.or(earlier) } });
     let rest = if verdict == Verdict::Rejected {
         Reason::PromotionDropped
     } else {
@@ -202,6 +312,26 @@ pub fn list(plane: &ControlPlane) -> Result<Vec<Record>> {
             .as_ref()
             .and(found.annotation(labels::CHANGED_BY))
             .map(String::from),
+        reason: found
+            .spec
+            .decision
+            .as_ref()
+            .and_then(|decision| decision.reason.clone()),
+        verdict: found
+            .spec
+            .decision
+            .as_ref()
+            .map(|decision| decision.verdict),
+        decided: found
+            .annotation(labels::DECIDED_AT)
+            .and_then(|time| time.parse().ok())
+            .map(Time),
+        r#override: found.annotation(labels::FREEZE_OVERRIDE).map(String::from),
+        frozen: found
+            .ready()
+            .filter(|ready| ready.reason == Reason::Frozen)
+            .map(|ready| ready.message.clone()),
+        unapplied: found.status.details.items.iter().all(|item| !item.applied),
         phase: found.status.details.phase,
         outcome: found.status.details.outcome.clone(),
     };

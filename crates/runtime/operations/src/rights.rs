@@ -35,7 +35,7 @@ async fn allows(
 }
 
 /// By RBAC alone. No `kind` stands for Secrets.
-pub(crate) async fn may(
+pub async fn may(
     client: &Client,
     namespace: &str,
     verb: &str,

@@ -18,6 +18,10 @@ pub struct Progress {
     /// The candidate's percent of the requests.
     pub weight: Option<i32>,
     pub message: Option<String>,
+    /// Whether it is at a pause, and so can be advanced.
+    pub paused: bool,
+    /// The weight after that. 100 is the end.
+    pub next: i32,
 }
 
 fn find(plane: &ControlPlane, which: &Selector, environment: &str) -> Result<Arc<Rollout>> {
@@ -28,11 +32,26 @@ fn find(plane: &ControlPlane, which: &Selector, environment: &str) -> Result<Arc
     found.with_context(|| format!("{placed} has no Rollout; application.rollout gives it one"))
 }
 
+fn is_paused(rollout: &Rollout) -> bool {
+    let step = rollout
+        .spec
+        .steps
+        .get(rollout.state().step.unwrap_or_default() as usize);
+    step.is_some_and(|step| step.pause.is_some())
+}
+
 /// Where a component's canary stands in an environment.
 pub fn progress(plane: &ControlPlane, which: &Selector, environment: &str) -> Result<Progress> {
     let rollout = find(plane, which, environment)?;
     let candidate = rollout.spec.candidate.as_ref();
+    let ahead = rollout
+        .spec
+        .steps
+        .iter()
+        .skip(rollout.state().step.unwrap_or_default() as usize + 1);
     Ok(Progress {
+        paused: is_paused(&rollout),
+        next: { ahead }.find_map(|step| step.weight).unwrap_or(100),
         phase: rollout.phase(),
         candidate: candidate.map(|candidate| candidate.image.clone()),
         weight: candidate.and(rollout.state().weight),
@@ -68,12 +87,8 @@ pub fn command(
             "the Rollout is {phase:?}; pavane rollback goes back, and pavane rollout retry tries an aborted one again"
         );
     }
-    let is_paused = spec
-        .steps
-        .get(step.unwrap_or_default() as usize)
-        .is_some_and(|step| step.pause.is_some());
     ensure!(
-        is_paused || action != RolloutAction::Advance,
+        is_paused(&rollout) || action != RolloutAction::Advance,
         "it is at no pause; --skip-steps skips all that is left, analyses too"
     );
     let rest: &[Reason] = match action {

@@ -167,6 +167,7 @@ impl Run {
             api: self.pods.clone(),
             pod,
             name: self.container.clone(),
+            unstarted: None,
             masks: None,
         }
         .read(

@@ -6,7 +6,10 @@ use anyhow::Result;
 use api_types::Kind;
 use hierarchy::Summary;
 
-use crate::{ControlPlane, caveats};
+use crate::{ControlPlane, caveats, health, tree::State};
+
+/// The health of what is scaled to no pod.
+pub const STOPPED: &str = "Stopped";
 
 /// One component in one environment, as it is shown.
 #[derive(Clone, Debug, PartialEq, serde::Serialize, schemars::JsonSchema)]
@@ -18,7 +21,8 @@ pub struct Row {
     pub name: String,
     pub environment: Option<String>,
     pub ready: bool,
-    /// `Ready`, or the reason why all is not well.
+    pub state: State,
+    /// `Ready`, `Stopped`, `Unknown`, or the reason why all is not well.
     pub health: String,
     pub message: Option<String>,
     pub image: Option<String>,
@@ -34,21 +38,13 @@ pub fn status(plane: &ControlPlane, name: Option<&str>) -> Result<Vec<Row>> {
         Some(name) => vec![plane.component_or_resource(name)?],
         None => plane.components()?,
     };
-    let mut all: Vec<Row> = components
+    Ok(components
         .iter()
         .flat_map(|component| rows(plane, component))
-        .collect();
-    for row in &mut all {
-        if let Some(of) =
-            Kind::from_name(row.kind).and_then(|kind| plane.read.summary(kind, &row.name))
-        {
-            row.processes = crate::processes::states(&plane.records(&of));
-        }
-    }
-    Ok(all)
+        .collect())
 }
 
-/// The rows of one component or Resource, without their processes.
+/// The rows of one component or Resource.
 pub fn rows(plane: &ControlPlane, component: &Arc<Summary>) -> Vec<Row> {
     let read = &plane.read;
     let is_beside = |one: &Summary, other: &Summary| {
@@ -95,13 +91,24 @@ pub fn rows(plane: &ControlPlane, component: &Arc<Summary>) -> Vec<Row> {
     placed.iter().map(row).collect()
 }
 
+/// The state of an object, or else of the first of its Releases that is not Ready.
+fn first_trouble(
+    plane: &ControlPlane,
+    of: &Summary,
+    releases: &[&Arc<Summary>],
+) -> (State, Option<api_types::Problem>) {
+    let mut states = [of]
+        .into_iter()
+        .chain(releases.iter().map(|release| &***release))
+        .map(|one| health::of(plane, one));
+    states
+        .find(|(_, problem)| problem.is_some())
+        .unwrap_or((State::Ready, None))
+}
+
 /// `releases` are the hand-written ones in the same environment.
 fn row(plane: &ControlPlane, component: &Summary, of: &Summary, releases: &[&Arc<Summary>]) -> Row {
-    let problem = of.readiness().err().or_else(|| {
-        releases
-            .iter()
-            .find_map(|release| release.readiness().err())
-    });
+    let (state, problem) = first_trouble(plane, of, releases);
     let mut caveats = caveats::of(&plane.manifest(of));
     for release in releases.iter().filter(|release| release.uid != of.uid) {
         caveats.extend(caveats::of(&plane.manifest(release)));
@@ -126,21 +133,38 @@ fn row(plane: &ControlPlane, component: &Summary, of: &Summary, releases: &[&Arc
             .iter()
             .map(|release| format!("hand-written {release}")),
     );
+    let processes = crate::processes::states(&plane.records(of));
+    let is_stopped = state == State::Ready
+        && !processes.is_empty()
+        && processes.iter().all(|one| one.is_off && one.pods.is_some());
+    let (state, health) = match (&problem, fault) {
+        (Some(_), _) if state == State::Unknown => (state, "Unknown".into()),
+        (Some(problem), _) => (state, problem.reason.clone()),
+        (None, Some(fault)) => (State::Incomplete, fault),
+        (None, None) if is_stopped => (State::Resting, STOPPED.into()),
+        (None, None) => (state, "Ready".into()),
+    };
+    let obstacle = health::obstacle(plane, of);
+    let first_environment = obstacle
+        .as_ref()
+        .and_then(|_| plane.read.first_environment(&of.lineage.project).ok());
+    let from_elsewhere = obstacle.or(problem.clone().filter(|_| state == State::Unknown));
     Row {
         project: component.lineage.project.clone(),
         component: component.shown_name().into(),
         kind: of.kind.name(),
         name: of.name.clone(),
-        environment: Some(of.lineage.environment.clone()).filter(|name| !name.is_empty()),
+        environment: first_environment
+            .or(Some(of.lineage.environment.clone()).filter(|name| !name.is_empty())),
         ready: problem.is_none(),
-        health: problem
-            .map(|problem| problem.reason)
-            .or(fault)
-            .unwrap_or("Ready".into()),
-        message: of.ready.as_ref().map(|ready| ready.message.clone()),
+        state,
+        health,
+        message: from_elsewhere
+            .map(|problem| problem.message)
+            .or(of.ready.as_ref().map(|ready| ready.message.clone())),
         image: running.image,
-        address: running.address,
-        processes: Vec::new(),
+        address: running.address.filter(|_| !is_stopped),
+        processes,
         note: notes.reduce(|all, next| format!("{all}; {next}")),
     }
 }

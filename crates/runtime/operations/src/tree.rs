@@ -3,21 +3,23 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use api_types::{
-    Health, Inventory, Kind, Owner, Reason, Remedy, ResourceRecord, Runnable, RunnableSpec,
+    Health, Inventory, Kind, Owner, Reason, ResourceRecord, Runnable, RunnableSpec,
     ScheduledTaskSpec, ServiceSpec, WebApplicationSpec, WorkloadSpec, decode,
 };
 use hierarchy::{Scope, Summary};
 
-use crate::{ControlPlane, caveats};
+use crate::{ControlPlane, caveats, health};
 
 /// How an object in a tree is doing.
 #[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, schemars::JsonSchema)]
 pub enum State {
     Ready,
-    /// Ready, but something was left out or lost.
+    /// It serves, but something was left out, lost or turned down.
     Incomplete,
     Resting,
     Progressing,
+    /// It was Ready when its plane was last reached.
+    Unknown,
     Failing,
 }
 
@@ -161,28 +163,37 @@ impl Node {
             .map(Self::on_plane)
             .chain(below.map(|part| Self::grow(plane, part, parts)))
             .collect();
-        Self::with_children(of, &manifest, children)
+        Self::with_children(plane, of, &manifest, children)
     }
 
-    fn with_children(of: &Summary, manifest: &serde_json::Value, children: Vec<Self>) -> Self {
-        let problem = of.readiness().err();
+    fn with_children(
+        plane: &ControlPlane,
+        of: &Summary,
+        manifest: &serde_json::Value,
+        mut children: Vec<Self>,
+    ) -> Self {
+        let (state, problem) = health::of(plane, of);
         let caveats = caveats::of(manifest);
         let is_incomplete = caveats.iter().any(|caveat| caveat.is_fault)
             || children
                 .iter()
                 .any(|child| child.state == State::Incomplete);
-        let state = match &problem {
-            None if is_incomplete => State::Incomplete,
-            None => State::Ready,
-            Some(_) if of.is_at_rest() => State::Resting,
-            Some(problem) if problem.remedy == Remedy::InProgress => State::Progressing,
-            Some(_) => State::Failing,
+        let state = if state == State::Ready && is_incomplete {
+            State::Incomplete
+        } else {
+            state
         };
-        let reason = problem.map(|problem| problem.reason);
-        let message = of
+        let mut message = of
             .ready
             .as_ref()
             .map_or("waiting for its controller", |ready| &ready.message);
+        let mut reason = of.readiness().err().map(|problem| problem.reason);
+        if let Some(cause) = problem.as_ref().filter(|_| state == State::Unknown) {
+            (message, reason) = (&cause.message, Some(cause.reason.clone()));
+            for on_plane in children.iter_mut().filter(|child| child.uid.is_empty()) {
+                on_plane.state = State::Unknown;
+            }
+        }
         // A cause is spelt out once, at the lowest object that has it.
         let cause = reason.as_ref().map(|reason| {
             if repeats(reason, &children) {
@@ -227,8 +238,8 @@ impl Node {
     /// The lowest objects that are in trouble.
     pub fn causes(&self) -> Vec<&Self> {
         let below = Vec::from_iter(self.children.iter().flat_map(Self::causes));
-        let is_troubled =
-            [State::Failing, State::Incomplete].contains(&self.state) && self.cause.is_some();
+        let is_troubled = [State::Failing, State::Incomplete, State::Unknown].contains(&self.state)
+            && self.cause.is_some();
         if below.is_empty() && is_troubled {
             vec![self]
         } else {

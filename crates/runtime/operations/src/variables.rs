@@ -20,13 +20,8 @@ pub struct Variable {
     /// As the pod gets it. A secret is `***`, and is never read.
     pub value: String,
     pub source: String,
-}
-
-impl Variable {
     /// Whether its value, or a part of that, is masked.
-    pub fn is_secret(&self) -> bool {
-        self.value.contains(HIDDEN)
-    }
+    pub secret: bool,
 }
 
 /// A component as it is asked to run in one environment.
@@ -189,6 +184,7 @@ impl Rendered {
             name: name.into(),
             value,
             source,
+            secret: from["secretKeyRef"].is_object(),
         }
     }
 
@@ -224,6 +220,7 @@ impl Rendered {
                         name: key.clone(),
                         value: HIDDEN.into(),
                         source: format!("Secret {name}"),
+                        secret: true,
                     },
                 );
             }
@@ -231,10 +228,13 @@ impl Rendered {
         for entry in items(&container["env"]) {
             let mut variable = self.variable(plane, entry);
             if entry["value"].is_string() {
+                let holds_a_secret = std::cell::Cell::new(false);
                 variable.value = render::expansion::expand(&variable.value, |name| {
-                    all.get(name)
-                        .map(|earlier: &Variable| earlier.value.clone())
+                    let earlier: &Variable = all.get(name)?;
+                    holds_a_secret.set(holds_a_secret.get() || earlier.secret);
+                    Some(earlier.value.clone())
                 });
+                variable.secret = holds_a_secret.get();
             }
             all.insert(variable.name.clone(), variable);
         }
@@ -245,13 +245,26 @@ impl Rendered {
     }
 }
 
-/// By name.
+/// By name. Before the first deployment, those that are set for it.
 pub fn variables(
     plane: &ControlPlane,
     which: &Selector,
     environment: &str,
 ) -> Result<Vec<Variable>> {
-    Rendered::of(plane, which, environment)?.variables(plane)
+    let settings = crate::Settings::of(plane, which, environment)?;
+    let waiting = settings.effective()?.env;
+    if settings.is_deployed() || waiting.is_empty() {
+        return Rendered::of(plane, which, environment)?.variables(plane);
+    }
+    let shown = |variable: EnvVar| Variable {
+        secret: variable.value.is_none(),
+        value: variable.value.map_or(HIDDEN.into(), |value| {
+            render::expansion::expand(&value, |_| None)
+        }),
+        name: variable.key,
+        source: "its settings for the first deployment".into(),
+    };
+    Ok(waiting.into_iter().map(shown).collect())
 }
 
 /// All that may differ between a component's environments, without what always does, such as its objects' names.

@@ -6,7 +6,7 @@ use api_types::labels::{
 };
 use api_types::{
     Kind,
-    labels::{APPROVED_BY, CHANGED_BY, FREEZE_OVERRIDE, PROJECT, REQUESTED_BY},
+    labels::{APPROVED_BY, CHANGED_BY, DECIDED_AT, FREEZE_OVERRIDE, PROJECT, REQUESTED_BY},
 };
 use json_patch::{AddOperation, Patch, PatchOperation, jsonptr::PointerBuf};
 use serde_json::{Map, Value, json};
@@ -118,6 +118,13 @@ fn note_people(
             Some(review.user_name())
         };
         annotations.insert(REQUESTED_BY.into(), json!(asker));
+        let is_decided = review.old.is_some() && review.changes_spec(new);
+        let decided = if is_decided {
+            json!(api_types::now())
+        } else {
+            json!(before(DECIDED_AT))
+        };
+        annotations.insert(DECIDED_AT.into(), decided);
     } else if review.changes_spec(new) && new.annotation(FREEZE_OVERRIDE) == before(FREEZE_OVERRIDE)
     {
         // A reason is for one change.

@@ -10,7 +10,7 @@ use axum::{
 use hierarchy::Scope;
 use k8s_openapi::api::authentication::v1::UserInfo;
 use kube::Client;
-use operations::{AccessFilter, ControlPlane, logs::Pods, rights};
+use operations::{AccessFilter, ControlPlane, logs::Pods, pods::Workload, rights};
 
 use crate::{Failure, identity, rest::Caller, server::Server, sessions::Proof};
 
@@ -224,6 +224,19 @@ impl Caller for Principal {
                 .await?
                 .ok_or_else(unknown)?,
         ))
+    }
+
+    async fn reach_to_run(
+        &self,
+        plane: &ControlPlane,
+        workload: &Workload,
+    ) -> Result<Client, Failure> {
+        let place = Place {
+            server: &workload.server,
+            namespace: &workload.namespace,
+            selector: "",
+        };
+        self.enter(plane, place, Role::Developer).await
     }
 
     async fn reach(&self, plane: &ControlPlane, pods: &Pods) -> Result<Client, Failure> {

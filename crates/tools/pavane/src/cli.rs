@@ -144,6 +144,13 @@ impl Cli {
         )
     }
 
+    fn print_completion(shell: clap_complete::Shell) -> Result<bool> {
+        let mut script = Vec::new();
+        clap_complete::generate(shell, &mut Self::command(), "pavane", &mut script);
+        crate::output::say(String::from_utf8(script)?);
+        Ok(true)
+    }
+
     /// `Ok(false)` is an answer of no, which has been printed.
     pub(crate) async fn run(self) -> Result<bool> {
         use api_types::ReleaseState::{Active, Suspend, Undeploy};
@@ -198,12 +205,7 @@ impl Cli {
             Command::Check(args) => args.run(target).await,
             Command::Migrate(args) => args.run(target).await,
             Command::Workload(command) => command.run(target),
-            Command::Completion { shell } => {
-                let mut script = Vec::new();
-                clap_complete::generate(shell, &mut Self::command(), "pavane", &mut script);
-                crate::output::say(String::from_utf8_lossy(&script));
-                Ok(true)
-            }
+            Command::Completion { shell } => Self::print_completion(shell),
         }
     }
 }

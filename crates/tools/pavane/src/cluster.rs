@@ -77,6 +77,7 @@ impl Target {
             project: self.offline_project(),
             name,
             is_web,
+            is_marked: false,
         }
     }
 

@@ -36,7 +36,7 @@ pub fn free_port() -> Result<u16> {
 }
 
 /// The port that `file` remembers if it is free, so that copied kubeconfigs keep working, or else a new one.
-pub(crate) fn lasting_port(file: &Path) -> Result<u16> {
+pub fn lasting_port(file: &Path) -> Result<u16> {
     let last = std::fs::read_to_string(file)
         .ok()
         .and_then(|port| port.parse().ok());

@@ -23,7 +23,7 @@ mod simulator;
 mod stand_ins;
 mod volumes;
 
-pub use cluster::{Cluster, free_port, kubeconfig};
+pub use cluster::{Cluster, free_port, kubeconfig, lasting_port};
 pub use definitions::install_definitions;
 pub use pki::Authority;
 pub use process::{Child, Folder, in_background, output, write_private};

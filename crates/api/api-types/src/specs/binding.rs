@@ -36,7 +36,7 @@ impl ReleaseState {
         };
         Err(crate::Problem::progressing(
             reason,
-            format!("{state}; set spec.releaseState to Active to run it"),
+            format!("{state}; resume it, or set spec.releaseState to Active"),
         ))
     }
 }

@@ -56,6 +56,8 @@ model! {
     pub struct BuildDetails {
         /// What was built.
         pub image_status: Option<ImageStatus>,
+        /// The commit that was built, if the template gives a result named `commit`.
+        pub commit: Option<String>,
         /// The Workload that the run printed, until it has been used.
         pub printed_workload: Option<String>,
         #[serde(flatten)]
@@ -121,10 +123,13 @@ model! {
 pub const BUILD_COMPLETED: &str = "BuildCompleted";
 
 impl crate::Status<BuildDetails> {
-    /// That condition, once the run has succeeded or failed.
+    /// That condition, once the run has succeeded, failed or been cancelled.
     pub fn end(&self) -> Option<&crate::Condition> {
-        self.condition(BUILD_COMPLETED)
-            .filter(|end| end.is_true() || end.reason == crate::Reason::BuildFailed)
+        self.condition(BUILD_COMPLETED).filter(|end| {
+            end.is_true()
+                || end.reason == crate::Reason::BuildFailed
+                || end.reason == crate::Reason::BuildCancelled
+        })
     }
 }
 

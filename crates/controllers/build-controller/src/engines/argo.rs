@@ -200,6 +200,7 @@ fn outcome(status: &Value, succeeded: bool) -> Outcome {
     Outcome::Made {
         image: output("push-step", "image"),
         workload: output("workload-create-step", "workload-cr"),
+        commit: output("clone-step", "commit"),
     }
 }
 
@@ -226,7 +227,8 @@ mod tests {
                 outcome(&status, true),
                 Outcome::Made {
                     image: Some("whole".into()),
-                    workload: None
+                    workload: None,
+                    commit: None
                 }
             );
         }

@@ -52,6 +52,7 @@ pub enum Outcome {
     Made {
         image: Option<String>,
         workload: Option<String>,
+        commit: Option<String>,
     },
     /// The failed step, and its message.
     Failed(String),

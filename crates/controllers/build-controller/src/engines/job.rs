@@ -173,6 +173,7 @@ fn printed(log: &str) -> Outcome {
     Outcome::Made {
         image: result("image"),
         workload: result("workload-cr"),
+        commit: result("commit"),
     }
 }
 
@@ -217,7 +218,8 @@ mod tests {
             printed(&log),
             Outcome::Made {
                 image: Some("a:1".into()),
-                workload: Some(workload)
+                workload: Some(workload),
+                commit: None
             }
         );
     }

@@ -69,6 +69,7 @@ impl BuildEngine for Tekton {
                 return Ok(Outcome::Made {
                     image: named(&status["results"], "image"),
                     workload: named(&status["results"], "workload-cr"),
+                    commit: named(&status["results"], "commit"),
                 });
             }
             // A PipelineRun only counts its failed tasks. Each TaskRun names its failed step.

@@ -77,6 +77,13 @@ fn failure(item: &PromotionItem, cause: impl std::fmt::Display) -> Problem {
     Problem::invalid(&item.component, cause)
 }
 
+/// What an item is to write.
+fn fixed(item: &PromotionItem) -> Result<(hierarchy::Summary, Placement), Problem> {
+    let manifest = item.manifest.clone().unwrap_or_default().value();
+    let read = hierarchy::Summary::of_manifest(&manifest).zip(Placement::read(&manifest));
+    read.ok_or_else(|| failure(item, "it can't be read"))
+}
+
 impl Progress<'_> {
     fn end(&self, phase: PromotionPhase, outcome: String) -> Next {
         let mut state = PromotionDetails {
@@ -140,18 +147,46 @@ impl Progress<'_> {
         })
     }
 
+    /// Refuses an item that nothing can make succeed any more.
+    fn check_possible(&self, item: &PromotionItem) -> Result<(), Problem> {
+        let spec = &self.asked.spec;
+        let source = self.find(item, &item.source);
+        let turned_down = source
+            .map(|(_, source)| plan::revisions::turned_down(source.metadata()))
+            .unwrap_or_default();
+        if item
+            .revision
+            .is_some_and(|number| turned_down.contains(&number))
+        {
+            return Err(failure(
+                item,
+                format!("it has been rolled back in {}", spec.from),
+            ));
+        }
+        let (summary, fixed) = fixed(item)?;
+        let current = self.find(item, &item.target).map(|(_, current)| current);
+        let is_as_expected = current.as_ref().map(request::state_of) == item.previous
+            || current.as_ref().is_some_and(|current| {
+                rivals::has_an_older_one(self.view, self.asked, item, current)
+            });
+        if !is_as_expected || request::artifact_of(self.view, &summary, &fixed) != item.artifact {
+            return Err(failure(
+                item,
+                format!(
+                    "its artifact, or what {} runs, has changed since the request; ask anew",
+                    spec.to
+                ),
+            ));
+        }
+        Ok(())
+    }
+
     /// Refuses a version that has turned out badly in the source since it was asked for.
     fn check_source(&self, item: &PromotionItem) -> Result<(), Problem> {
         let Some((summary, source)) = self.find(item, &item.source) else {
             return Ok(());
         };
         let from = &self.asked.spec.from;
-        if item
-            .revision
-            .is_some_and(|number| plan::revisions::turned_down(source.metadata()).contains(&number))
-        {
-            return Err(failure(item, format!("it has been rolled back in {from}")));
-        }
         match automatic::degradation(self.view, &summary, &source) {
             Some(cause) if self.is_still_the_source(item) => Err(failure(
                 item,
@@ -261,6 +296,12 @@ impl Progress<'_> {
             .as_ref()
             .is_some_and(|decision| decision.digest == self.state.digest);
         if path.requires_approval && !is_approved {
+            if let Some(cause) = ahead
+                .iter()
+                .find_map(|item| self.check_possible(item).err())
+            {
+                return Ok(self.end(Superseded, cause.message));
+            }
             let asker = self.who(labels::REQUESTED_BY);
             let message = format!(
                 "{asker} asks to promote {} to {}; pavane approve {} agrees",
@@ -414,27 +455,12 @@ impl Progress<'_> {
     }
 
     fn write(&self, item: &PromotionItem) -> Result<Next, Problem> {
-        let manifest = item.manifest.clone().unwrap_or_default().value();
-        let (summary, fixed) = hierarchy::Summary::of_manifest(&manifest)
-            .zip(Placement::read(&manifest))
-            .ok_or_else(|| failure(item, "it can't be read"))?;
+        let (summary, fixed) = fixed(item)?;
         self.view
             .require_component(&summary.lineage.project, &summary.lineage.component)?;
         let current = self.find(item, &item.target).map(|(_, current)| current);
+        self.check_possible(item)?;
         self.check_source(item)?;
-        let is_as_expected = current.as_ref().map(request::state_of) == item.previous
-            || current.as_ref().is_some_and(|current| {
-                rivals::has_an_older_one(self.view, self.asked, item, current)
-            });
-        if !is_as_expected || request::artifact_of(self.view, &summary, &fixed) != item.artifact {
-            return Err(failure(
-                item,
-                format!(
-                    "its artifact, or what {} runs, has changed since the request; ask anew",
-                    self.asked.spec.to
-                ),
-            ));
-        }
         let mut wanted = current.clone().unwrap_or_else(|| fixed.clone());
         promotion::carry(&fixed, &mut wanted);
         Problem::join(promotion::left_out(self.view, &wanted))

@@ -35,7 +35,7 @@ fn rivals(
     found
 }
 
-/// The name of a newer Promotion that has moved this item's component, or is only waiting for its turn to.
+/// The name of a newer Promotion that has moved this item's component, is only waiting for its turn to, or asks for the same.
 pub fn successor(
     view: &View,
     asked: &Promotion,
@@ -47,7 +47,13 @@ pub fn successor(
             || target
                 .is_some_and(|target| target.annotation(labels::PROMOTION) == Some(other.uid()));
         // What is on its way to the plane is followed until something else is written.
+        // One request is enough to approve.
+        let waits = |one: &Promotion| {
+            one.status.details.phase == Some(PromotionPhase::AwaitingApproval)
+                && one.spec.decision.is_none()
+        };
         has_written
+            || (theirs.content == item.content && waits(asked) && waits(other))
             || (!item.applied && other.status.details.phase == Some(PromotionPhase::Applying))
     };
     let mut all = rivals(view, asked, item).into_iter();

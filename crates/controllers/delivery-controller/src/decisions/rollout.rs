@@ -220,7 +220,8 @@ impl Steps<'_> {
             phase: Some(Aborted),
             weight: Some(0),
             since: None,
-            cause: Some(cause),
+            // The candidate's pods go, and their logs with them.
+            cause: Some(cause.replace("; see its log", "")),
             ..self.state.clone()
         })
     }

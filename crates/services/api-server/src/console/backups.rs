@@ -11,7 +11,7 @@ use crate::Failure;
 /// The newest Restores that are shown.
 const MOST_RESTORES: usize = 20;
 
-fn schedules(plane: &ControlPlane, at: At) -> Result<Markup, Failure> {
+fn schedules(plane: &ControlPlane, at: At, may: bool) -> Result<Markup, Failure> {
     let all = backups::schedules(plane, None)?;
     if all.is_empty() {
         return Ok(parts::empty(
@@ -29,10 +29,10 @@ fn schedules(plane: &ControlPlane, at: At) -> Result<Markup, Failure> {
                 td.cause { (schedule.state) p.help { (schedule.message) } }
                 td { (parts::time(schedule.last.as_ref().map(|time| time.0))) }
                 td { (parts::time(schedule.next.as_ref().map(|time| time.0))) }
-                td { div.actions {
+                td { @if may { div.actions {
                     a.button href=(at.form("create_backup", &fields)) { "Back up now" }
                     a.button href=(at.form("restore_backup", &fields)) { "Restore the newest" }
-                } }
+                } } }
             }
         }
     };
@@ -43,7 +43,7 @@ fn schedules(plane: &ControlPlane, at: At) -> Result<Markup, Failure> {
     ))
 }
 
-fn taken(visit: &Visit, plane: &ControlPlane, at: At) -> Result<Markup, Failure> {
+fn taken(visit: &Visit, plane: &ControlPlane, at: At, may: bool) -> Result<Markup, Failure> {
     let all = backups::list(plane, None, None)?;
     let rows = html! {
         @for backup in all.iter().rev() {
@@ -54,7 +54,7 @@ fn taken(visit: &Visit, plane: &ControlPlane, at: At) -> Result<Markup, Failure>
                 td { (format!("{:?}", backup.cause)) }
                 td.cause { (format!("{:?}", backup.phase)) @if let Some(failure) = &backup.failure { p.help { (failure) } } }
                 td { (parts::time(backup.time.as_ref().map(|time| time.0))) }
-                td { @if backup.phase == RunPhase::Succeeded {
+                td { @if may && backup.phase == RunPhase::Succeeded {
                     form.actions method="post" action=(super::urls::with_query(&at.url(&["backups", "download"]), fields)) {
                         (csrf::csrf_field(&visit.principal))
                         a.button href=(at.form("restore_backup", &fields)) { "Restore" }
@@ -89,7 +89,7 @@ fn restores(plane: &ControlPlane, at: At) -> Markup {
             tr {
                 th scope="row" { (plane.read.full_object::<RestoreSpec>(restore).unwrap_or_default().spec.data) }
                 td { (restore.lineage.environment) }
-                td { (parts::readiness(restore)) }
+                td { (parts::readiness(plane, restore)) }
                 td.cause { @if let Some(ready) = &restore.ready { (ready.message) } }
                 td { (parts::time(restore.created)) }
             }
@@ -107,9 +107,9 @@ fn restores(plane: &ControlPlane, at: At) -> Markup {
 pub async fn page(visit: Visit) -> Result<Page, Failure> {
     let plane = visit.call.open().await?;
     let at = At::of(&visit.call);
-    let body =
-        html! { (schedules(&plane, at)?) (restores(&plane, at)) (taken(&visit, &plane, at)?) };
-    Ok(Page::live("Projects", "Backups", body).below(at))
+    let may = visit.offers(&plane).develop(at.project, None).await;
+    let body = html! { (schedules(&plane, at, may)?) (restores(&plane, at)) (taken(&visit, &plane, at, may)?) };
+    Ok(Page::of_project(at, "Backups", body))
 }
 
 /// Answers the button that downloads a backup.

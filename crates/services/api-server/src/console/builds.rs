@@ -3,8 +3,8 @@
 use api_types::{BuildSpec, Kind};
 use maud::html;
 
-use super::{Page, Visit, layout::Refresh, logs, parts, urls::At};
-use crate::Failure;
+use super::{Page, Visit, layout::Refresh, logs, offers::button, parts, urls::At};
+use crate::{Failure, rest::reading::Search};
 
 /// The page that lists a component's Builds.
 pub async fn list(visit: Visit) -> Result<Page, Failure> {
@@ -16,15 +16,15 @@ pub async fn list(visit: Visit) -> Result<Page, Failure> {
     let next = if can_build {
         "Start one, and its image runs in the first environment."
     } else {
-        "This component runs an image. Give its Component a spec.build to build it from a repository."
+        "This component runs an image. To build it, set a repository in its settings."
     };
     let rows = html! {
         @for build in builds.iter().rev() {
             @let revision = &build.spec.repository.revision;
             tr {
                 th scope="row" { a href=(at.url(&["builds", build.name()])) { (build.name()) } }
-                td { @if let Some(found) = plane.read.summary(Kind::Build, build.name()) { (parts::readiness(&found)) } }
-                td { code { (revision.commit.as_ref().map(|commit| format!("{commit:.8}")).or(revision.branch.clone()).unwrap_or_default()) } }
+                td { @if let Some(found) = plane.read.summary(Kind::Build, build.name()) { (parts::readiness(&plane, &found)) } }
+                td { code { (build.status.details.commit.as_ref().or(revision.commit.as_ref()).map(|commit| format!("{commit:.8}")).or(revision.branch.clone()).unwrap_or_default()) } }
                 td { @if let Some(image) = build.image() { (parts::image(image)) } }
                 td { (parts::time(build.metadata.creation_timestamp.as_ref().map(|time| time.0))) }
             }
@@ -39,10 +39,14 @@ pub async fn list(visit: Visit) -> Result<Page, Failure> {
             rows,
         )
     };
-    let actions = html! { @if can_build { a.button.primary href=(at.form("build", &[])) { "Start a build" } } };
+    let may = visit.offers(&plane).develop(at.project, None).await;
+    let actions = html! {
+        (button(may, "", at.form("set_repository", &[]), "Set the repository"))
+        (button(may && can_build, "primary", at.form("build", &[]), "Start a build"))
+    };
     Ok(Page {
         actions,
-        ..Page::of_component(at, "Builds", body)
+        ..Page::of_component(&visit, "Builds", body)
     })
 }
 
@@ -55,12 +59,27 @@ pub async fn one(visit: Visit) -> Result<Page, Failure> {
         .read
         .full_object::<BuildSpec>(&found)
         .is_some_and(|build| operations::is_running(&build));
-    let steps = logs::show(visit.call.clone(), None).await;
+    let further = html! { code { "pavane logs --build" } " prints all of the newest build." };
+    let steps = logs::show(
+        visit.call.clone(),
+        Search {
+            tail: None,
+            search: None,
+        },
+        further,
+    )
+    .await;
     let body = html! {
-        div.card { h2 { (found.name) " " (parts::readiness(&found)) } @if let Some(ready) = &found.ready { p.cause { (ready.message) } } }
+        div.card { h2 { (found.name) " " (parts::readiness(&plane, &found)) } p.cause { (parts::detail(&plane, &found)) } }
         (steps)
     };
-    let actions = html! { @if is_running { a.button href=(at.form("cancel_build", &[("name", &found.name)])) { "Cancel the build" } } };
+    let may = is_running && visit.offers(&plane).develop(at.project, None).await;
+    let actions = button(
+        may,
+        "",
+        at.form("cancel_build", &[("name", &found.name)]),
+        "Cancel the build",
+    );
     Ok(Page {
         actions,
         refresh: if is_running {
@@ -68,6 +87,6 @@ pub async fn one(visit: Visit) -> Result<Page, Failure> {
         } else {
             Refresh::OnChange
         },
-        ..Page::of_component(at, "Builds", body)
+        ..Page::of_component(&visit, "Builds", body)
     })
 }

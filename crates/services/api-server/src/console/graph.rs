@@ -109,7 +109,9 @@ fn node(plane: &ControlPlane, at: At, (project, name): &End, [x, y]: [usize; 2])
         .read
         .resolve(kind, &Scope::project(project), name)
         .ok();
-    let state = found.as_deref().map_or(State::Resting, parts::state);
+    let state = found
+        .as_deref()
+        .map_or(State::Resting, |found| parts::state(plane, found));
     let is_own = *project == plane.read.project_name(at.project);
     let shape = html! {
         title { (name) ": " (format!("{state:?}")) }

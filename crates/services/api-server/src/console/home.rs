@@ -6,8 +6,11 @@ use maud::html;
 use operations::tree::{Node, State};
 
 use super::{
-    Answer, Page, Visit, parts, promotions,
+    Answer, Page, Visit,
+    offers::button,
+    parts, promotions,
     urls::{self, At},
+    wording,
 };
 use crate::Failure;
 
@@ -40,18 +43,21 @@ pub async fn page(visit: Visit) -> Result<Page, Failure> {
     let at = At::of(&visit.call);
     let projects = plane.read.summaries(Kind::Project, &Scope::organization());
     let mut failing = plane.components()?;
-    failing.retain(|component| parts::state(component) == State::Failing);
+    failing.retain(|component| {
+        [State::Failing, State::Unknown].contains(&parts::state(&plane, component))
+    });
     let waiting = promotions::for_approval(&visit, &plane).await?;
     let body = html! {
-        @if !waiting.is_empty() { h2 { "Waiting for your approval" } (promotions::table("Waiting for your approval", at, &waiting)) }
+        @if !waiting.is_empty() { h2 { "Waiting for your approval" } (promotions::list(visit.offers(&plane), at, &waiting).await) }
         @if !failing.is_empty() {
             h2 { "Failing" span.count { (failing.len()) } }
-            (parts::table("Failing", &["Component", "Project", "Cause"], html! {
+            (parts::table("Failing", &["Component", "Project", "Environment", "Cause"], html! {
                 @for component in failing.iter().take(MOST_FAILING) {
                     tr {
                         th scope="row" { a href=(at.project(&component.lineage.project).component(&component.logical_name).url(&[])) { (component.logical_name) } }
                         td { (component.lineage.project) }
-                        td.cause { @for node in Node::of(&plane, component).causes() { p { (node.cause.as_deref().unwrap_or_default()) } } }
+                        td { @for row in operations::rows(&plane, component).iter().filter(|row| !row.ready) { div { (row.environment.as_deref().unwrap_or_default()) " " (parts::health(row)) } } }
+                        td.cause { @for node in Node::of(&plane, component).causes() { p { (wording::for_a_page(node.cause.as_deref().unwrap_or_default())) } } }
                     }
                 }
             }))
@@ -67,16 +73,22 @@ pub async fn page(visit: Visit) -> Result<Page, Failure> {
                     p.help { (text(&manifest["metadata"]["annotations"][labels::DESCRIPTION])) }
                     p.help { (parts::environments(&plane, &project.name).join(" → ")) }
                     @if components.is_empty() { (parts::badge(State::Resting, "No components")) }
-                    @for state in [State::Failing, State::Progressing, State::Ready, State::Resting] {
-                        @let count = components.iter().filter(|component| parts::state(component) == state).count();
+                    @if plane.read.pipeline_of(&project.name).is_err() { " " (parts::badge(State::Failing, "No pipeline")) " " }
+                    @let states = Vec::from_iter(components.iter().map(|component| parts::state(&plane, component)));
+                    @for state in [State::Failing, State::Unknown, State::Incomplete, State::Progressing, State::Ready, State::Resting] {
+                        @let count = states.iter().filter(|own| **own == state).count();
                         @if count > 0 { (parts::badge(state, format!("{count} {state:?}"))) " " }
                     }
                 }
             }
         }
     };
-    let actions =
-        html! { a.button.primary href=(at.form("create_project", &[])) { "New project" } };
+    let actions = button(
+        visit.offers(&plane).on_project("create", None).await,
+        "primary",
+        at.form("create_project", &[]),
+        "New project",
+    );
     Ok(Page {
         actions,
         ..Page::live("Projects", "Projects", body)

@@ -6,7 +6,11 @@ use axum::{
 };
 use maud::{DOCTYPE, Markup, html};
 
-use super::urls::{self, At};
+use super::{
+    Visit,
+    urls::{self, At},
+    wording,
+};
 use crate::{Failure, principal::Principal, rest};
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -29,6 +33,18 @@ pub struct Page {
     pub actions: Markup,
     pub body: Markup,
     pub refresh: Refresh,
+}
+
+/// The first tab is the place's own page, and each other is below that under its name.
+fn tabs_of(at: At, label: &str, tabs: &[&str], current: &str, environment: &str) -> Markup {
+    html! {
+        nav.tabs aria-label=(label) {
+            @for (index, name) in tabs.iter().enumerate() {
+                @let below = name.to_lowercase();
+                a href=(at.url_in((index > 0).then_some(&*below).as_slice(), environment)) aria-current=[(*name == current).then_some("page")] { (name) }
+            }
+        }
+    }
 }
 
 impl Page {
@@ -60,26 +76,43 @@ impl Page {
         }
     }
 
-    /// One of a component's pages.
-    pub fn of_component(at: At, tab: &str, body: Markup) -> Self {
+    /// One of a component's pages. Its tabs keep the environment.
+    pub fn of_component(visit: &Visit, tab: &str, body: Markup) -> Self {
+        let at = At::of(&visit.call);
         let tabs = [
-            ("Overview", None),
-            ("Logs", Some("logs")),
-            ("Builds", Some("builds")),
-            ("Configuration", Some("configuration")),
+            "Overview",
+            "Logs",
+            "Processes",
+            "History",
+            "Builds",
+            "Configuration",
+            "Settings",
         ];
-        let body = html! {
-            nav.tabs aria-label="Component" {
-                @for (name, below) in tabs { a href=(at.url(below.as_slice())) aria-current=[(name == tab).then_some("page")] { (name) } }
-            }
-            (body)
-        };
-        Self::live("Projects", at.component, body).below(at.component(""))
+        let links = tabs_of(
+            at,
+            "Component",
+            &tabs,
+            tab,
+            visit.asked("environment").unwrap_or_default(),
+        );
+        Self::live("Projects", at.component, html! { (links) (body) }).below(at.component(""))
+    }
+
+    /// One of a project's pages.
+    pub fn of_project(at: At, tab: &str, body: Markup) -> Self {
+        let links = tabs_of(
+            at,
+            "Project",
+            &["Components", "Resources", "Backups", "Secrets", "Access"],
+            tab,
+            "",
+        );
+        Self::live("Projects", at.project, html! { (links) (body) }).below(at.project(""))
     }
 
     /// The page that shows an error.
     pub fn of(failure: Failure) -> Self {
-        let body = html! { p.notice.failing role="alert" { (failure.error) } p { a href="/" { "Go to the first page" } } };
+        let body = html! { p.notice.failing role="alert" { (wording::for_a_page(&failure.error)) } p { a href="/" { "Go to the first page" } } };
         Self {
             status: failure.status,
             title: failure.status.canonical_reason().unwrap_or_default().into(),
@@ -132,6 +165,7 @@ impl Page {
                             }
                         }
                     }
+                    p.notice.incomplete id="connection" role="status" hidden { "Disconnected. This page may be out of date, and catches up by itself." }
                     main id="content" data-stream=[stream] data-poll[self.refresh == Refresh::Often] {
                         @if !self.trail.is_empty() {
                             nav.trail aria-label="Breadcrumb" { @for (name, url) in &self.trail { a href=(url) { (name) } } }

@@ -7,6 +7,7 @@ use super::{
     layout::Refresh,
     parts,
     urls::{self, At},
+    wording,
 };
 use crate::{
     Failure,
@@ -16,23 +17,21 @@ use crate::{
     },
 };
 
-/// Each container's lines, of the environment or the Build that `call` names.
-pub async fn show(call: Call, search: Option<&str>) -> Markup {
-    let logs = read_logs(
-        call,
-        Search {
-            tail: None,
-            search: search.map(String::from),
-        },
-    )
-    .await;
+/// Each container's lines, of the environment or the Build that `call` names. `further` follows a cut.
+pub async fn show(call: Call, asked: Search, further: Markup) -> Markup {
+    let none = if asked.search.is_some() {
+        "No line matches."
+    } else {
+        "No lines."
+    };
     html! {
-        @match logs {
-            Err(failure) => (parts::empty("No logs", failure.error)),
+        @match read_logs(call, asked).await {
+            Err(failure) => (parts::empty("No logs", wording::for_a_page(&failure.error))),
             Ok(logs) => @for log in logs {
                 h2 { (log.container) span.count { (log.pod) } }
+                p.help hidden[!log.cut] { @if log.cut { "Only the last " (log.lines.len()) " lines are shown. " (further) } }
                 div.log role="region" aria-label=(format!("{} of {}", log.container, log.pod)) tabindex="0" id=(format!("{}.{}", log.pod, log.container)) {
-                    pre { @for line in &log.lines { (line) "\n" } @if log.lines.is_empty() && log.cause.is_none() { "No lines." } (log.cause.unwrap_or_default()) }
+                    pre { (log.lines.iter().flat_map(|line| [line, "\n"]).chain(log.cause.as_deref().or(log.lines.is_empty().then_some(none))).collect::<String>()) }
                 }
             },
         }
@@ -43,26 +42,27 @@ pub async fn show(call: Call, search: Option<&str>) -> Markup {
 pub async fn page(visit: Visit) -> Result<Page, Failure> {
     let plane = visit.call.open().await?;
     let at = At::of(&visit.call);
-    let environment = visit
-        .call
-        .which(None)
-        .environment(&plane, visit.asked("environment"))?;
+    let (_, environment) = visit.placed(&plane)?;
     let search = visit.asked("search");
+    let is_whole = visit.asked("all").is_some();
     let mut call = visit.call.clone();
     call.names.insert("environment".into(), environment.clone());
-    let url = |name: &str| {
-        urls::with_query(
-            &at.url(&["logs"]),
-            [
-                ("environment", name),
-                ("search", search.unwrap_or_default()),
-            ],
-        )
+    let whole = [
+        ("environment", &*environment),
+        ("search", search.unwrap_or_default()),
+        ("all", "true"),
+    ];
+    let further = html! {
+        @if is_whole { "A search finds the earlier ones." } @else { a href=(urls::with_query(&at.url(&["logs"]), whole)) { "Show earlier lines" } }
     };
-    let logs = show(call, search).await;
+    let asked = Search {
+        tail: is_whole.then_some(u16::MAX),
+        search: search.map(String::from),
+    };
+    let logs = show(call, asked, further).await;
     let body = html! {
         div.heading {
-            (parts::switch(&parts::environments(&plane, at.project), &environment, url))
+            (parts::switch(&plane, at, "logs", &environment))
             form.inline role="search" {
                 input type="hidden" name="environment" value=(environment);
                 input id="search" name="search" type="search" value=[search] aria-label="Text" placeholder="Text";
@@ -71,8 +71,14 @@ pub async fn page(visit: Visit) -> Result<Page, Failure> {
         }
         (logs)
     };
+    // These read each whole log, which is too much to do every few seconds.
+    let refresh = if is_whole || search.is_some() {
+        Refresh::Never
+    } else {
+        Refresh::Often
+    };
     Ok(Page {
-        refresh: Refresh::Often,
-        ..Page::of_component(at, "Logs", body)
+        refresh,
+        ..Page::of_component(&visit, "Logs", body)
     })
 }

@@ -8,16 +8,22 @@ mod configuration;
 mod csrf;
 mod forms;
 mod graph;
+mod history;
 mod home;
 mod layout;
 mod login;
 mod logs;
+mod offers;
 mod parts;
 mod platform;
+mod processes;
 mod project;
+mod project_tabs;
 mod promotions;
+mod settings;
 mod urls;
 mod visit;
+mod wording;
 
 use std::sync::Arc;
 
@@ -25,7 +31,7 @@ pub use account::{DEVICE_PATH, REDEEM_PATH};
 use axum::{
     Router,
     extract::{Request, State},
-    http::{Method, StatusCode, header},
+    http::{HeaderMap, Method, StatusCode, Uri, header},
     response::{IntoResponse, Redirect, Response},
     routing::{MethodRouter, get, post},
 };
@@ -35,7 +41,10 @@ use visit::{Answer, Pairs, Visit, pairs};
 use crate::{
     Failure, identity,
     principal::Principal,
-    rest::http::{Names, call},
+    rest::{
+        Caller,
+        http::{Names, call},
+    },
     server::{Server, read_body},
 };
 
@@ -119,17 +128,28 @@ where
     get(serve).post(serve)
 }
 
-async fn missing() -> Response {
-    Page::of(Failure::new(
+/// Somebody who has signed in keeps the navigation of the organization in the address, or of their first.
+async fn missing(State(server): State<Arc<Server>>, headers: HeaderMap, uri: Uri) -> Response {
+    let page = Page::of(Failure::new(
         StatusCode::NOT_FOUND,
         "NOT_FOUND",
         "there is no such page",
-    ))
-    .show(None)
+    ));
+    let token = identity::session(&server, &headers).unwrap_or_default();
+    let Ok(principal) = Principal::with(&server, token).await else {
+        return page.show(None);
+    };
+    let all = principal.organizations().await.unwrap_or_default();
+    let names = Vec::from_iter(all.iter().map(|plane| plane.read.namespace()));
+    let named = names
+        .iter()
+        .find(|name| uri.path().split('/').nth(2) == Some(name));
+    page.show(Some((&principal, named.or(names.first()).copied())))
 }
 
 /// Every route of the console.
 pub fn routes() -> Router<Arc<Server>> {
+    let of_project = |page: &str| format!("/orgs/{{org}}/projects/{{project}}/{page}");
     let of_component =
         |page: &str| format!("/orgs/{{org}}/projects/{{project}}/components/{{component}}{page}");
     let router = Router::new()
@@ -142,14 +162,14 @@ pub fn routes() -> Router<Arc<Server>> {
         .route("/orgs/{org}/platform", page(platform::page))
         .route("/orgs/{org}/do/{operation}", page(forms::page))
         .route("/orgs/{org}/projects/{project}", page(project::page))
-        .route(
-            "/orgs/{org}/projects/{project}/backups",
-            page(backups::page),
-        )
-        .route(
-            "/orgs/{org}/projects/{project}/backups/download",
-            page(backups::download),
-        )
+        .route(&of_project("backups"), page(backups::page))
+        .route(&of_project("backups/download"), page(backups::download))
+        .route(&of_project("resources"), page(project_tabs::resources))
+        .route(&of_project("secrets"), page(project_tabs::secrets))
+        .route(&of_project("access"), page(project_tabs::access))
+        .route(&of_component("/processes"), page(processes::page))
+        .route(&of_component("/history"), page(history::page))
+        .route(&of_component("/settings"), page(settings::page))
         .route(&of_component(""), page(component::page))
         .route(&of_component("/logs"), page(logs::page))
         .route(&of_component("/builds"), page(builds::list))

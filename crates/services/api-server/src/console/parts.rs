@@ -1,49 +1,65 @@
 //! What several pages show.
 
-use api_types::Remedy;
+use api_types::Reason;
 use hierarchy::Summary;
 use k8s_openapi::jiff::Timestamp;
 use maud::{Markup, Render, html};
-use operations::{ControlPlane, Row, tree::State};
+use operations::{
+    ControlPlane, Row, Selector, health,
+    processes::{self, ProcessState},
+    tree::State,
+};
+
+use super::{urls::At, wording::for_a_page};
 
 /// Words in the colour of a state.
 pub fn badge(state: State, words: impl Render) -> Markup {
     html! { span.badge.(format!("{state:?}").to_lowercase()) { (words) } }
 }
 
-/// An object's state, from its `Ready` condition.
-pub fn state(of: &Summary) -> State {
-    match of.readiness() {
-        Ok(()) => State::Ready,
-        Err(_) if of.is_at_rest() => State::Resting,
-        Err(problem) if problem.remedy == Remedy::InProgress => State::Progressing,
-        Err(_) => State::Failing,
-    }
+/// An object's state.
+pub fn state(plane: &ControlPlane, of: &Summary) -> State {
+    health::of(plane, of).0
 }
 
 /// The badge of an object's state.
-pub fn readiness(of: &Summary) -> Markup {
-    let state = state(of);
-    badge(state, format!("{state:?}"))
-}
-
-/// A row's health in one word.
-pub fn health(plane: &ControlPlane, row: &Row) -> Markup {
-    let found =
-        api_types::Kind::from_name(row.kind).and_then(|kind| plane.read.summary(kind, &row.name));
-    let state = match found.map_or(State::Progressing, |found| state(&found)) {
-        State::Ready if !row.ready => State::Failing,
-        State::Ready if row.health != "Ready" => State::Incomplete,
-        state => state,
-    };
+pub fn readiness(plane: &ControlPlane, of: &Summary) -> Markup {
+    let state = state(plane, of);
+    let is_cancelled = of
+        .ready
+        .as_ref()
+        .is_some_and(|ready| ready.reason == Reason::BuildCancelled);
     badge(
         state,
-        if state == State::Resting {
-            row.health.trim_start_matches("Resources").into()
+        if is_cancelled {
+            "Cancelled".into()
         } else {
             format!("{state:?}")
         },
     )
+}
+
+/// Why an object is as it is.
+pub fn detail(plane: &ControlPlane, of: &Summary) -> String {
+    match health::of(plane, of) {
+        (State::Unknown, Some(cause)) => cause.message,
+        _ => for_a_page(of.ready.as_ref().map_or("", |ready| &ready.message)),
+    }
+}
+
+/// Whether a row's new version was turned down, and the one before it serves.
+pub fn is_held(row: &Row) -> bool {
+    row.state == State::Incomplete && !row.ready
+}
+
+/// A row's health in a word or two.
+pub fn health(row: &Row) -> Markup {
+    let words = match row.state {
+        State::Resting => row.health.trim_start_matches("Resources").into(),
+        _ if is_held(row) => "Earlier version serves".into(),
+        state => format!("{state:?}"),
+    };
+    badge(row.state, words)
 }
 
 /// Without its registry, and with only the start of a digest.
@@ -109,11 +125,40 @@ pub fn is_in(plane: &ControlPlane, row: &Row, environment: &str) -> bool {
         .is_some_and(|own| plane.read.is_same_environment(own, environment))
 }
 
-/// Links to the same page in each environment.
-pub fn switch(environments: &[String], current: &str, url: impl Fn(&str) -> String) -> Markup {
+/// Links to one of a component's pages in each environment.
+pub fn switch(plane: &ControlPlane, at: At, page: &str, current: &str) -> Markup {
     html! {
         nav.switch aria-label="Environment" {
-            @for name in environments { a href=(url(name)) aria-current=[(name == current).then_some("true")] { (name) } }
+            @for name in environments(plane, at.project) { a href=(at.url_in(&[page], &name)) aria-current=[(name == current).then_some("true")] { (name) } }
         }
+    }
+}
+
+/// A process's pods, ready of wanted.
+pub fn pods(
+    plane: &ControlPlane,
+    which: &Selector,
+    environment: &str,
+    state: &ProcessState,
+) -> Option<String> {
+    let wanted = processes::wanted_pods(plane, which, environment, Some(&state.name))
+        .ok()
+        .flatten();
+    let usual = state.pods?.max(i64::from(!state.is_off));
+    let wanted = wanted.filter(|_| !state.is_off).map_or(usual, i64::from);
+    Some(format!("{} of {wanted} pods ready", state.ready))
+}
+
+/// A table with a heading and its buttons, or what to do if it has no rows.
+pub fn section(
+    name: &str,
+    actions: Markup,
+    columns: &[&str],
+    rows: Markup,
+    without: &str,
+) -> Markup {
+    html! {
+        div.heading.section { h2 { (name) } div.actions { (actions) } }
+        @if rows.0.is_empty() { p.help { (without) } } @else { (table(name, columns, rows)) }
     }
 }

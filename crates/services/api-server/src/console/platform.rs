@@ -2,30 +2,19 @@
 
 use api_types::{DeploymentPipelineSpec, EnvironmentSpec, Freeze, Kind, PromotionTarget};
 use hierarchy::Scope;
-use maud::html;
+use maud::{Markup, html};
 use operations::{
     check::{Report, SERVICES, Verdict},
     tree::State,
 };
+use validation::freeze;
 
 use super::{Page, Visit, parts};
 use crate::Failure;
 
-fn window(freeze: &Freeze) -> String {
-    let fields = [
-        ("from", &freeze.from),
-        ("until", &freeze.until),
-        ("at", &freeze.cron),
-        ("for", &freeze.duration),
-        ("in", &freeze.timezone),
-        ("because of", &freeze.reason),
-    ];
-    Vec::from_iter(
-        fields
-            .into_iter()
-            .filter_map(|(word, value)| Some(format!("{word} {}", value.as_ref()?))),
-    )
-    .join(" ")
+fn window(freeze: &Freeze) -> Markup {
+    let is_in_force = freeze::end_of("", freeze, api_types::now().0).is_ok_and(|end| end.is_some());
+    html! { p.cause { @if is_in_force { (parts::badge(State::Incomplete, "In force")) " " } (freeze::describe(freeze)) } }
 }
 
 fn gates(target: &PromotionTarget) -> String {
@@ -64,7 +53,7 @@ pub async fn page(visit: Visit) -> Result<Page, Failure> {
             (parts::table("Planes", &["Plane", "Kind", "Health", "Kubernetes", "Detail"], html! {
                 @for found in &planes {
                     tr {
-                        th scope="row" { (found.name) } td { (found.kind) } td { (parts::readiness(found)) }
+                        th scope="row" { (found.name) } td { (found.kind) } td { (parts::readiness(&plane, found)) }
                         td { (api_types::text(&plane.manifest(found)["status"]["version"])) }
                         td.cause { @if let Some(ready) = &found.ready { (ready.message) } }
                     }
@@ -78,11 +67,10 @@ pub async fn page(visit: Visit) -> Result<Page, Failure> {
                 tr {
                     th scope="row" { (found.name) @if whole.spec.is_production { span.count { "production" } } }
                     td { (whole.spec.data_planes().join(", ")) }
-                    td { (parts::readiness(&found)) }
+                    td { (parts::readiness(&plane, &found)) @if parts::state(&plane, &found) != State::Ready { p.cause { (parts::detail(&plane, &found)) } } }
                     td {
-                        @if validation::freeze::check(&plane.read, &found.name, api_types::now().0).is_err() { (parts::badge(State::Incomplete, "Frozen now")) }
                         @if whole.spec.freezes.is_empty() { span.help { "None" } }
-                        @for freeze in &whole.spec.freezes { p.cause { (window(freeze)) } }
+                        @for freeze in &whole.spec.freezes { (window(freeze)) }
                     }
                 }
             }

@@ -1,7 +1,5 @@
-//! A project's components in each environment, its connections and its Resources.
+//! A project's components in each environment, and its connections.
 
-use api_types::Kind;
-use hierarchy::Scope;
 use maud::html;
 
 use super::{
@@ -19,10 +17,11 @@ pub async fn page(visit: Visit) -> Result<Page, Failure> {
     let environments = parts::environments(&plane, at.project);
     let search = visit.asked("search").unwrap_or_default();
     let all = plane.components()?;
-    let found = Vec::from_iter(
-        all.iter()
-            .filter(|component| component.logical_name.contains(search)),
-    );
+    let found = Vec::from_iter(all.iter().filter(|component| {
+        component
+            .names()
+            .any(|name| name.contains(&search.trim().to_lowercase()))
+    }));
     let pages = found.len().div_ceil(PAGE_SIZE).max(1);
     let number = visit
         .asked("page")
@@ -44,11 +43,12 @@ pub async fn page(visit: Visit) -> Result<Page, Failure> {
     let rows =
         html! { @for component in shown { (component_row(&plane, at, component, &environments)) } };
     let body = html! {
+        @if let Err(missing) = plane.read.pipeline_of(at.project) { p.notice.failing role="alert" { "Nothing of this project can be deployed: " (missing.message) } }
         @if all.is_empty() { (parts::empty("No component yet", "Make the first, from an image or a repository.")) } @else {
             @if all.len() > PAGE_SIZE / 5 {
                 form.inline role="search" { input id="search" name="search" type="search" value=(search) aria-label="Name" placeholder="Name"; button { "Search" } }
             }
-            (parts::table("Components", &columns, rows))
+            @if found.is_empty() { (parts::empty("No match", "No component has that in its name.")) } @else { div.matrix { (parts::table("Components", &columns, rows)) } }
             @if pages > 1 {
                 nav.actions aria-label="Pages" {
                     @if number > 1 { a.button href=(to_page(number - 1)) { "Previous" } }
@@ -58,11 +58,11 @@ pub async fn page(visit: Visit) -> Result<Page, Failure> {
             }
         }
         @if let Some(drawing) = graph::draw(&plane, at) { h2 { "Connections" } div.scroll role="region" aria-label="Connections" tabindex="0" { (drawing) } }
-        (resources(&plane, at))
     };
+    let may = visit.offers(&plane).develop(at.project, None).await;
     Ok(Page {
-        actions: actions(at, &environments, !all.is_empty()),
-        ..Page::live("Projects", at.project, body).below(at.project(""))
+        actions: html! { @if may { (actions(at, &environments, !all.is_empty())) } },
+        ..Page::of_project(at, "Components", body)
     })
 }
 
@@ -73,7 +73,6 @@ fn actions(at: At, environments: &[String], has_components: bool) -> maud::Marku
                 a.button href=(at.form("request_promotion", &[("to", to)])) { "Promote all to " (to) }
             }
         }
-        a.button href=(at.url(&["backups"])) { "Backups" }
         a.button.primary href=(at.form("init_component", &[])) { "New component" }
     }
 }
@@ -89,40 +88,20 @@ fn component_row(
     html! {
         tr {
             th scope="row" {
-                a href=(at.component(&component.logical_name).url(&[])) { (component.logical_name) }
+                a href=(at.component(&component.logical_name).url(&[])) { (component.shown_name()) }
                 p.help { (api_types::text(&plane.manifest(component)["spec"]["type"])) }
+                @for row in rows.iter().filter(|row| row.environment.is_none() && row.state == operations::tree::State::Failing) { (parts::health(row)) }
             }
             @for environment in environments {
                 @let here = Vec::from_iter(rows.iter().filter(|row| parts::is_in(plane, row, environment)));
                 td {
                     @if here.is_empty() { span.help { "Not deployed" } }
                     @for row in here {
-                        div { (parts::health(plane, row)) " " @if let Some(image) = &row.image { (parts::image(image)) } }
+                        div { (parts::health(row)) " " @if let Some(image) = &row.image { (parts::image(image)) } }
                         @if let Some(address) = &row.address { (parts::address(address)) }
                     }
                 }
             }
-        }
-    }
-}
-
-fn resources(plane: &operations::ControlPlane, at: At) -> maud::Markup {
-    let resources = plane
-        .read
-        .summaries(Kind::Resource, &Scope::project(at.project));
-    html! {
-        @if !resources.is_empty() {
-            h2 { "Resources" }
-            (parts::table("Resources", &["Resource", "Class", "Health", "Detail"], html! {
-                @for resource in &resources {
-                    tr {
-                        th scope="row" { (resource.logical_name) }
-                        td { (api_types::text(&plane.manifest(resource)["spec"]["className"])) }
-                        td { (parts::readiness(resource)) }
-                        td.cause { @if let Some(ready) = &resource.ready { (ready.message) } }
-                    }
-                }
-            }))
         }
     }
 }

@@ -72,6 +72,11 @@ impl<'a> At<'a> {
         ))
     }
 
+    /// The same for one environment, unless that is empty.
+    pub fn url_in(&self, below: &[&str], environment: &str) -> String {
+        with_query(&self.url(below), [("environment", environment)])
+    }
+
     /// The form of an operation, with these further fields filled in.
     pub fn form(&self, operation: &str, fields: &[(&str, &str)]) -> String {
         let own = [("project", self.project), ("component", self.component)];

@@ -2,8 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use super::layout::Page;
-use crate::{principal::Principal, rest::Call};
+use operations::{ControlPlane, Selector};
+
+use super::{layout::Page, offers::Offers};
+use crate::{Failure, principal::Principal, rest::Call};
 
 pub type Pairs = BTreeMap<String, String>;
 
@@ -22,6 +24,19 @@ pub struct Visit {
 }
 
 impl Visit {
+    /// What the visitor may do.
+    pub fn offers<'a>(&'a self, plane: &'a ControlPlane) -> Offers<'a> {
+        Offers { visit: self, plane }
+    }
+
+    /// The component's track that the query names, and its environment there, or else its first.
+    pub fn placed(&self, plane: &ControlPlane) -> Result<(Selector, String), Failure> {
+        let which = self.call.which(self.asked("track").map(String::from));
+        let environment = which.environment(plane, self.asked("environment"))?;
+        plane.named(api_types::Kind::Environment, &environment)?;
+        Ok((which, environment))
+    }
+
     /// A value of the query, unless it is empty.
     pub fn asked(&self, name: &str) -> Option<&str> {
         self.query

@@ -72,13 +72,6 @@ fn on_a_component() -> Vec<Operation> {
             restart,
         ),
         Operation::new(Method::POST, [PLACED, "/scale"], "scale", "Scale", scale),
-        Operation::new(
-            Method::POST,
-            [PLACED, "/variables"],
-            "set_variable",
-            "Set a variable",
-            set_variable,
-        ),
     ]
 }
 
@@ -134,6 +127,20 @@ fn on_a_project() -> Vec<Operation> {
         ),
         Operation::new(
             Method::POST,
+            [ORG, "/promotions/{name}/override"],
+            "override_freeze",
+            "Go through the freeze",
+            override_freeze,
+        ),
+        Operation::new(
+            Method::POST,
+            [ORG, "/promotions/{name}/undo"],
+            "undo_promotion",
+            "Undo the promotion",
+            undo,
+        ),
+        Operation::new(
+            Method::POST,
             [PROJECT, "/secrets/{name}"],
             "set_secret",
             "Set keys of a Secret",
@@ -156,7 +163,7 @@ pub(super) struct Asked<T> {
     #[serde(flatten)]
     pub own: T,
     /// The track, Binding or Deployment, where the component has several in one environment
-    track: Option<String>,
+    pub track: Option<String>,
     /// The component's name, to let a volume with deletionPolicy Delete go
     drop_data: Option<String>,
     /// The `seen` of a dry run; the change is refused if its starting point has moved since
@@ -171,6 +178,8 @@ pub struct Changed {
     pub name: String,
     /// For an approval, what the Promotion would do.
     pub effects: Vec<Effect>,
+    /// What happens, in words, where the objects would not tell.
+    pub summary: Vec<String>,
     /// Stands for the object as it is, and after the dot for what is copied into it.
     pub seen: String,
 }
@@ -209,7 +218,7 @@ impl<T> Asked<T> {
             change.override_freeze(reason);
         }
         change.consent.give_up_data(self.drop_data.as_deref());
-        if before != after {
+        if change.changes_something() {
             objects::write(call, plane, change).await?;
         }
         let effects = vec![Effect {
@@ -221,6 +230,7 @@ impl<T> Asked<T> {
             kind: about.kind.name().into(),
             name: about.name,
             effects,
+            summary: Vec::new(),
             seen,
         })
     }
@@ -348,46 +358,31 @@ async fn scale(call: Call, asked: Asked<Replicas>) -> Result<Changed, Failure> {
     asked.make(&call, &plane, change, Value::Null).await
 }
 
-#[derive(Deserialize, JsonSchema)]
-#[schemars(example = json!({ "key": "MODE", "value": "fast" }))]
-struct NewValue {
-    /// The variable's name
-    key: String,
-    /// Its value in this environment, which the pods get as it is; without one, this environment's own is removed
-    value: Option<String>,
-}
-
-async fn set_variable(call: Call, asked: Asked<NewValue>) -> Result<Changed, Failure> {
-    let plane = call.open().await?;
-    let NewValue { key, value } = &asked.own;
-    let change = operations::set_variable(
-        &plane,
-        &call.which(asked.track.clone()),
-        call.name("environment"),
-        key,
-        value.clone(),
-    )?;
-    asked.make(&call, &plane, change, Value::Null).await
-}
-
 async fn command(
     call: Call,
     asked: Asked<Nothing>,
     action: RolloutAction,
 ) -> Result<Changed, Failure> {
     let plane = call.open().await?;
-    asked
-        .copy(
-            &call,
-            &plane,
-            rollouts::command(
-                &plane,
-                &call.which(asked.track.clone()),
-                call.name("environment"),
-                action,
-            )?,
-        )
-        .await
+    let (which, environment) = (call.which(asked.track.clone()), call.name("environment"));
+    let change = rollouts::command(&plane, &which, environment, action)?;
+    let canary = rollouts::progress(&plane, &which, environment)?;
+    let candidate = canary.candidate.unwrap_or("The new version".into());
+    let weight = canary.weight.unwrap_or_default();
+    let summary = vec![match action {
+        RolloutAction::Abort => format!(
+            "{candidate} loses its {weight}% of the requests and its pods. The stable version serves them all."
+        ),
+        RolloutAction::Retry => format!("{candidate} starts again at the first step."),
+        _ => format!(
+            "{candidate} goes from {weight}% to {}% of the requests, past any analysis on the way that succeeds.",
+            canary.next
+        ),
+    }];
+    Ok(Changed {
+        summary,
+        ..asked.copy(&call, &plane, change).await?
+    })
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -414,20 +409,46 @@ async fn request(call: Call, asked: Asked<Request>) -> Result<Changed, Failure> 
             .flat_map(|list| list.split(','))
             .map(|name| name.trim().to_owned()),
     );
-    asked
-        .make(
-            &call,
-            &plane,
-            promotions::request(
-                &plane,
-                call.name("project"),
-                &components,
-                from.as_deref(),
-                to,
-            )?,
-            Value::Null,
-        )
-        .await
+    let change = promotions::request(
+        &plane,
+        call.name("project"),
+        &components,
+        from.as_deref(),
+        to,
+    )?;
+    let [_, after] = change.specs();
+    let spec = api_types::decode(&after.unwrap_or_default()["spec"]).unwrap_or_default();
+    let summary = promotions::describe(&plane, &api_types::Promotion::new("", "", spec));
+    // What was shown is what is asked for.
+    Ok(Changed {
+        summary: summary.clone(),
+        ..asked.make(&call, &plane, change, json!(summary)).await?
+    })
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[schemars(example = json!({ "reason": "the fix can't wait" }))]
+struct Excuse {
+    /// Why it can't wait, for the record; it takes the verb override on the Environment
+    reason: String,
+}
+
+async fn override_freeze(call: Call, Excuse { reason }: Excuse) -> Result<(), Failure> {
+    let plane = call.open().await?;
+    let change = promotions::override_freeze(&plane, call.name("name"), &reason)?;
+    objects::write(&call, &plane, change).await.map(drop)
+}
+
+async fn undo(call: Call, asked: Asked<Nothing>) -> Result<Changed, Failure> {
+    let plane = call.open().await?;
+    let change = operations::rollback_promotion(&plane, call.name("name")).await?;
+    let summary = vec![
+        "Each component that it moved goes back to the version before, this one first.".into(),
+    ];
+    Ok(Changed {
+        summary,
+        ..asked.copy(&call, &plane, change).await?
+    })
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -440,6 +461,8 @@ async fn decide(call: Call, asked: Asked<Why>, verdict: Verdict) -> Result<Chang
     let plane = call.open().await?;
     let (change, effects) =
         promotions::decide(&plane, call.name("name"), verdict, asked.own.reason.clone())?;
+    let stored = plane.read.full_object(&change.about).unwrap_or_default();
+    let summary = promotions::describe(&plane, &stored);
     let changed = asked.make(&call, &plane, change, json!(effects)).await?;
     let effects = effects.into_iter().map(|(object, before, after)| Effect {
         object,
@@ -448,6 +471,7 @@ async fn decide(call: Call, asked: Asked<Why>, verdict: Verdict) -> Result<Chang
     });
     Ok(Changed {
         effects: effects.collect(),
+        summary,
         ..changed
     })
 }

@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 
 use api_types::{
-    BUILD_COMPLETED, BuildSpec, Kind, NamedValue, Owner, Revision, WorkloadSpec, WorkloadTemplate,
-    decode, names, text,
+    BUILD_COMPLETED, Kind, NamedValue, Owner, Revision, WorkloadSpec, WorkloadTemplate, decode,
+    names, text,
 };
-use axum::http::Method;
+use axum::http::{Method, StatusCode};
 use operations::{Blueprint, Change, ControlPlane};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -231,7 +231,19 @@ async fn create(call: Call, new: NewComponent) -> Result<Component, Failure> {
 /// Makes all of its objects, or none if the server would refuse one. One from a repository is built at once.
 async fn init(call: Call, blueprint: Blueprint) -> Result<Component, Failure> {
     let plane = call.open().await?;
-    let manifests = blueprint.manifests(Some(plane.read.namespace()), call.name("project"))?;
+    let project = call.name("project");
+    if plane.named(Kind::Component, &blueprint.name).is_ok() {
+        let message = format!(
+            "name: the project has a component {} already",
+            blueprint.name
+        );
+        return Err(
+            Failure::new(StatusCode::CONFLICT, "COMPONENT_EXISTS", message).in_field("name"),
+        );
+    }
+    let is_marked =
+        operations::projects::needs_a_mark(&plane, project, Kind::Component, &blueprint.name);
+    let manifests = blueprint.manifests(Some(plane.read.namespace()), project, is_marked)?;
     for manifest in &manifests {
         Change::creating(manifest.clone())?
             .write(&plane, true)
@@ -338,7 +350,7 @@ struct Build {
     component_name: String,
     project_name: String,
     org_name: String,
-    /// `latest` for the head of its branch.
+    /// `latest` for the head of its branch, until that is known.
     commit: String,
     /// `Created`, and then the reason of the condition `BuildCompleted`.
     status: String,
@@ -357,11 +369,11 @@ impl Build {
             project_name: build.spec.owner.project_name.clone(),
             org_name: build.org().into(),
             commit: build
-                .spec
-                .repository
-                .revision
+                .status
+                .details
                 .commit
                 .clone()
+                .or(build.spec.repository.revision.commit.clone())
                 .unwrap_or("latest".into()),
             status: said.map_or("Created".into(), |condition| condition.reason.clone()),
             created_at: build
@@ -386,18 +398,25 @@ async fn builds(call: Call, paging: Paging) -> Result<Page<Build>, Failure> {
 
 #[derive(Deserialize, JsonSchema)]
 struct NewBuild {
-    /// Without it, the head of the component's branch
+    /// A commit's hash; without it, the head of the branch
     commit: Option<String>,
+    /// Without it, the component's own
+    branch: Option<String>,
     /// The track that gets the image, where the component has several
     track: Option<String>,
 }
 
-async fn build(call: Call, NewBuild { commit, track }: NewBuild) -> Result<Build, Failure> {
+async fn build(
+    call: Call,
+    NewBuild {
+        commit,
+        branch,
+        track,
+    }: NewBuild,
+) -> Result<Build, Failure> {
     let plane = call.open().await?;
-    let revision = commit.map(|commit| Revision {
-        branch: None,
-        commit: Some(commit),
-    });
+    let revision =
+        Some(Revision { branch, commit }).filter(|stated| *stated != Revision::default());
     let stored = objects::write(
         &call,
         &plane,
@@ -407,23 +426,9 @@ async fn build(call: Call, NewBuild { commit, track }: NewBuild) -> Result<Build
     Ok(Build::of(&decode(&stored).map_err(Failure::unavailable)?))
 }
 
-/// A Build's run ends when the Build is deleted.
 async fn cancel(call: Call, _: Nothing) -> Result<Build, Failure> {
     let plane = call.open().await?;
-    let found = call.part(&plane, "Build", &[Kind::Build])?;
-    let build = plane
-        .read
-        .full_object::<BuildSpec>(&found)
-        .filter(|build| operations::is_running(build));
-    let build = build.ok_or_else(|| Failure::invalid("name", format!("{found} has ended")))?;
-    let api = controller_runtime::watch::api(&plane.client, &Kind::Build.resource(), build.org());
-    api.delete(
-        build.name(),
-        &kube::api::DeleteParams {
-            dry_run: call.dry_run,
-            ..Default::default()
-        },
-    )
-    .await?;
-    Ok(Build::of(&build))
+    let change = operations::cancel_build(&plane, &*call.part(&plane, "Build", &[Kind::Build])?)?;
+    let stored = objects::write(&call, &plane, change).await?;
+    Ok(Build::of(&decode(&stored).map_err(Failure::unavailable)?))
 }

@@ -23,6 +23,17 @@ pub fn check_known(path: &str, given: &Value, schema: &Value) -> Result<(), Fail
     if is_of_type(schema, "integer") && !takes_text && !given.is_null() && !given.is_number() {
         return Err(Failure::invalid(path, "it must be a whole number"));
     }
+    if let (Some(number), Some(least), Some(most)) = (
+        given.as_f64(),
+        schema["minimum"].as_f64(),
+        schema["maximum"].as_f64(),
+    ) && (!(least..=most).contains(&number) || (given.is_f64() && !is_of_type(schema, "number")))
+    {
+        return Err(Failure::invalid(
+            path,
+            format!("it must be a whole number from {least} to {most}"),
+        ));
+    }
     for (index, item) in api_types::items(given).iter().enumerate() {
         check_known(&format!("{path}[{index}]"), item, &schema["items"])?;
     }

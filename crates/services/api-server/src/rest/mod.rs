@@ -12,7 +12,10 @@ pub mod openapi;
 mod operation;
 mod paging;
 mod planes;
+mod projects;
 pub(crate) mod reading;
+mod runs;
+mod settings;
 mod tenancy;
 #[cfg(test)]
 mod tests;
@@ -33,6 +36,9 @@ pub static OPERATIONS: LazyLock<Vec<Operation>> = LazyLock::new(|| {
         reading::all(),
         changes::all(),
         backups::all(),
+        settings::all(),
+        projects::all(),
+        runs::all(),
     ];
     all.into_iter().flatten().collect()
 });

@@ -294,6 +294,16 @@ impl NewObject {
         spec: Value,
     ) -> Result<Value, Failure> {
         check_name("name", &self.name)?;
+        if self
+            .display_name
+            .as_ref()
+            .is_some_and(|title| !title.is_empty() && title.trim().is_empty())
+        {
+            return Err(Failure::invalid(
+                "displayName",
+                "it is only spaces; write a name, or leave it out",
+            ));
+        }
         let annotations = json!({ labels::DISPLAY_NAME: self.display_name, labels::DESCRIPTION: self.description });
         let metadata = json!({ "name": self.name, "namespace": plane.read.namespace(), "annotations": annotations });
         create(

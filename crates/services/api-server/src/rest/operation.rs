@@ -7,7 +7,7 @@ use axum::http::{Method, StatusCode};
 use futures::{FutureExt, future::BoxFuture};
 use hierarchy::Summary;
 use kube::Client;
-use operations::{ControlPlane, Selector, logs::Pods};
+use operations::{ControlPlane, Selector, logs::Pods, pods::Workload};
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
@@ -41,6 +41,13 @@ pub trait Caller: Send + Sync {
 
     /// A client that reads these pods' logs.
     async fn reach(&self, plane: &ControlPlane, pods: &Pods) -> Result<Client, Failure>;
+
+    /// A client that starts a pod like this workload's.
+    async fn reach_to_run(
+        &self,
+        plane: &ControlPlane,
+        workload: &Workload,
+    ) -> Result<Client, Failure>;
 }
 
 /// A caller, and the names in the path.

@@ -1,7 +1,10 @@
 //! What the command line shows, as data.
 
+use std::collections::VecDeque;
+
 use api_types::{BuildSpec, Kind, SecretRecord};
 use axum::http::Method;
+use kube::api::LogParams;
 use operations::{
     ControlPlane, Event, Revision, Row, Variable,
     check::{self, Report},
@@ -281,9 +284,9 @@ async fn rollout(call: Call, Track { track }: Track) -> Result<Progress, Failure
 
 #[derive(Deserialize, JsonSchema)]
 pub struct Search {
-    /// Of each container, this many last lines are read; without it, 500
+    /// Of each container, this many last lines are given; without it, 500, and of a Build all
     pub tail: Option<u16>,
-    /// Only lines that hold this text, in any case
+    /// Only lines that hold this text, in any case; the whole log is searched
     pub search: Option<String>,
 }
 
@@ -292,6 +295,8 @@ pub struct Log {
     pub pod: String,
     pub container: String,
     pub lines: Vec<String>,
+    /// Whether earlier lines are left out.
+    pub cut: bool,
     /// Why there are no more lines.
     pub cause: Option<String>,
 }
@@ -311,45 +316,82 @@ fn pods(call: &Call, plane: &ControlPlane) -> Result<Pods, Failure> {
     Ok(logs::of_build(plane, &build.unwrap_or_default())?)
 }
 
-/// The last lines of each container, or those of them that match the search.
+/// The newest lines that fit.
+struct Newest {
+    lines: VecDeque<String>,
+    most_lines: usize,
+    room: isize,
+    is_cut: bool,
+}
+
+impl Newest {
+    fn push(&mut self, line: &str) {
+        self.room -= line.len().cast_signed();
+        self.lines.push_back(line.into());
+        while self.lines.len() > self.most_lines || self.room < 0 {
+            self.room += self
+                .lines
+                .pop_front()
+                .unwrap_or_default()
+                .len()
+                .cast_signed();
+            self.is_cut = true;
+        }
+    }
+}
+
+/// The last lines of each container, or of those that match the search. Colour codes are left out.
 pub async fn read_logs(call: Call, Search { tail, search }: Search) -> Result<Vec<Log>, Failure> {
     let plane = call.open().await?;
     let pods = pods(&call, &plane)?;
     let wanted = search.unwrap_or_default().to_lowercase();
-    let mut bytes = 0;
+    let tail = tail.or(call
+        .names
+        .contains_key("environment")
+        .then_some(USUAL_LINES));
+    // One more shows whether there are earlier ones.
+    let tail_lines = tail
+        .filter(|_| wanted.is_empty())
+        .map(|count| i64::from(count) + 1);
+    let client = call.caller.reach(&plane, &pods).await?;
+    let containers = pods
+        .containers(&plane, client, &call.caller.masking_client())
+        .await?;
+    let room = (MOST_LOG_BYTES / containers.len().max(1)).cast_signed();
     let mut all = Vec::new();
-    for container in pods
-        .containers(
-            &plane,
-            call.caller.reach(&plane, &pods).await?,
-            &call.caller.masking_client(),
-        )
-        .await?
-    {
-        let mut lines = Vec::new();
+    for container in containers {
+        let mut newest = Newest {
+            lines: VecDeque::new(),
+            most_lines: tail.map_or(usize::MAX, usize::from),
+            room,
+            is_cut: false,
+        };
         let keep = |line: &str| {
-            if bytes <= MOST_LOG_BYTES && line.to_lowercase().contains(&wanted) {
-                bytes += line.len();
-                lines.push(line.trim_end_matches(['\r', '\n']).to_owned());
+            let plain = console::strip_ansi_codes(line.trim_end_matches(['\r', '\n']));
+            if plain.to_lowercase().contains(&wanted) {
+                newest.push(&plain);
             }
         };
-        let failure = container
-            .read(
-                kube::api::LogParams {
-                    tail_lines: Some(tail.unwrap_or(USUAL_LINES).into()),
-                    ..Default::default()
-                },
-                keep,
-            )
-            .await
-            .err();
-        let cut = (bytes > MOST_LOG_BYTES)
-            .then(|| "the rest is past 4 MiB; search, or ask for fewer lines".into());
+        let cause = match container.unstarted {
+            Some(cause) => Some(cause.into()),
+            None => container
+                .read(
+                    LogParams {
+                        tail_lines,
+                        ..Default::default()
+                    },
+                    keep,
+                )
+                .await
+                .err()
+                .map(|error| format!("{error:#}")),
+        };
         all.push(Log {
-            cause: failure.map(|error| format!("{error:#}")).or(cut),
+            cause,
+            cut: newest.is_cut,
             pod: container.pod,
             container: container.name,
-            lines,
+            lines: newest.lines.into(),
         });
     }
     Ok(all)

@@ -226,14 +226,13 @@ async fn create_project(call: Call, new: NewProject) -> Result<Project, Failure>
         .as_deref()
         .filter(|name| !name.is_empty())
         .unwrap_or(DEFAULT);
+    let plane = call.open().await?;
+    let found = plane.named(Kind::DeploymentPipeline, pipeline);
+    found.map_err(|error| Failure::invalid("deploymentPipeline", error))?;
+    let spec = json!({ "deploymentPipelineRef": pipeline });
     Ok(Project::of(
         &new.object
-            .create(
-                &call,
-                &call.open().await?,
-                Kind::Project,
-                json!({ "deploymentPipelineRef": pipeline }),
-            )
+            .create(&call, &plane, Kind::Project, spec)
             .await?,
     ))
 }

@@ -27,6 +27,14 @@ impl Caller for Administrator {
         Ok(ControlPlane::watch(self.client(), organization).await?)
     }
 
+    async fn reach_to_run(
+        &self,
+        _: &ControlPlane,
+        _: &operations::pods::Workload,
+    ) -> Result<Client, Failure> {
+        Err(Failure::unavailable("this test has no plane"))
+    }
+
     async fn reach(&self, _: &ControlPlane, _: &Pods) -> Result<Client, Failure> {
         Err(Failure::unavailable("this test has no plane"))
     }

@@ -150,7 +150,7 @@ impl Options {
         let [before, after] = change.specs();
         let tell = |text: String| self.tell(text);
         let shown = difference(&about.to_string(), before.as_ref(), after.as_ref())?;
-        if shown.is_empty() {
+        if !change.changes_something() {
             tell(format!("{about} is as asked already."));
         } else {
             tell(shown);

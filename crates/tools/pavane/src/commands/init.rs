@@ -17,10 +17,10 @@ pub struct Args {
 impl Args {
     /// Prints the manifests.
     pub fn run(self, target: &Target) -> Result<bool> {
-        self.output.print_objects(
-            &self
-                .blueprint
-                .manifests(target.namespace.as_deref(), target.offline_project())?,
-        )
+        self.output.print_objects(&self.blueprint.manifests(
+            target.namespace.as_deref(),
+            target.offline_project(),
+            false,
+        )?)
     }
 }

@@ -71,6 +71,14 @@ impl Caller for User {
             .ok_or_else(foreign)
     }
 
+    async fn reach_to_run(
+        &self,
+        _: &ControlPlane,
+        workload: &operations::pods::Workload,
+    ) -> Result<Client, Failure> {
+        Ok(self.target.connect_to(&workload.server).await?.client)
+    }
+
     async fn reach(&self, _: &ControlPlane, pods: &Pods) -> Result<Client, Failure> {
         Ok(self.target.connect_to(&pods.server).await?.client)
     }

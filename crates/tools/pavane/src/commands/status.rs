@@ -180,6 +180,7 @@ mod tests {
             environment: Some("production-europe-west".into()),
             ready: false,
             health: "ResourceHealthProgressing".into(),
+            state: operations::tree::State::Ready,
             message: Some("it is rolling out, ".repeat(20)),
             image: Some(format!(
                 "registry.example/team/of/long/names:v1.2.3@sha256:{}",

@@ -67,6 +67,7 @@ pub fn draw(node: &Node) -> String {
         State::Incomplete => style("!").yellow(),
         State::Resting => style("‖").dim(),
         State::Progressing => style("…").yellow(),
+        State::Unknown => style("?").yellow(),
         State::Failing => style("✗").red(),
     };
     let mut text = format!(

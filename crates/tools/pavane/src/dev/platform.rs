@@ -155,7 +155,8 @@ impl Platform {
             Some(server) => Some(Simulator::start(&data.client, &server.authority).await?),
             None => None,
         };
-        let port = settings.console_port.map_or_else(sandbox::free_port, Ok)?;
+        let last_port = || sandbox::lasting_port(&folder.path.join("console.port"));
+        let port = settings.console_port.map_or_else(last_port, Ok)?;
         let console = format!("127.0.0.1:{port}");
         let services = Services::install(
             &control,

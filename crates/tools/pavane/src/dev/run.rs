@@ -74,8 +74,21 @@ impl Run {
         manifests: &[Manifest],
         then: impl AsyncFnOnce() -> Result<()>,
     ) -> Result<bool> {
-        platform.apply(manifests).await?;
+        // A folder that has components was in use, and what its user made of the example stays.
+        let was_used = !platform
+            .control
+            .api(Kind::Component)
+            .list_metadata(&Default::default())
+            .await?
+            .items
+            .is_empty();
+        if !(was_used && self.is_example()) {
+            platform.apply(manifests).await?;
+        }
         platform.announce()?;
+        if was_used && !self.once {
+            say(format!("The console is back: {}", platform.sign_in_link));
+        }
         let ready = match self.await_ready(&platform.control.watch("").await?).await {
             Ok(()) => then().await,
             unready => unready,
@@ -113,11 +126,20 @@ impl Run {
                 .iter()
                 // One that failed long ago is history.
                 .filter(|kind| {
-                    kind.is_reconciled() && ![Kind::Backup, Kind::Restore].contains(kind)
+                    kind.is_reconciled()
+                        && ![
+                            Kind::Backup,
+                            Kind::Restore,
+                            Kind::Promotion,
+                            Kind::AnalysisRun,
+                        ]
+                        .contains(kind)
                 })
                 .flat_map(|kind| plane.store.summaries(*kind));
             all.filter(|found| !found.is_at_rest())
                 .filter_map(|found| Summary::readiness(&found).err())
+                // A Component that has nothing else to run says so itself.
+                .filter(|problem| problem.reason != api_types::Reason::BuildFailed)
                 .collect::<Vec<_>>()
         };
         while !unready().is_empty()

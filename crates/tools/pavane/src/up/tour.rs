@@ -123,7 +123,11 @@ pub async fn ask(control: &Cluster, root: &Path, port: u16) -> Result<()> {
     let began = tokio::time::Instant::now();
     say("");
     for (kind, name) in PUBLIC {
-        let binding = control.api(kind).get(name).await.map_err(refused)?;
+        // The user may have changed the example since its first start.
+        let binding = control.api(kind).get_opt(name).await.map_err(refused)?;
+        let Some(binding) = binding.filter(|found| found.metadata.generation == Some(1)) else {
+            continue;
+        };
         let address = text(&binding.data["status"]["address"]);
         let answer = loop {
             let asked = address.to_owned();

@@ -79,7 +79,7 @@ fn a_form_needs_its_token_keeps_what_was_typed_and_users_text_stays_text() {
     assert_has(
         page,
         &[
-            "name: &quot;Bad Name&quot; is not a name",
+            "Name: &quot;Bad Name&quot; is not a name",
             "value=\"Bad Name\"",
             "aria-invalid",
             "&lt;script&gt;",
