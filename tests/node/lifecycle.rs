@@ -188,7 +188,7 @@ fn offline_a_pod_reaches_neither_a_port_that_is_not_forwarded_nor_a_way_out() {
     let server = serve(axum::Router::new().fallback(async || "the host"));
     let port = server.rsplit(':').next().unwrap();
     let script = format!(
-        "timeout 5 wget -qO- http://host.pavane.internal:{port}/; nslookup outside.test; ls /sys/class/net; echo done"
+        "timeout 5 wget -qO- http://host.pavane.internal:{port}/; nslookup outside.example; ls /sys/class/net; echo done"
     );
     let mut pod = object(
         "v1",

@@ -189,7 +189,12 @@ fn each_part_of_an_application_gives_the_same_objects() {
         ),
         (
             "scaling: {hpa: {maxReplicas: 3}}",
-            &["Deployment", "Service", "HorizontalPodAutoscaler"],
+            &[
+                "Deployment",
+                "Service",
+                "HorizontalPodAutoscaler",
+                "PodDisruptionBudget",
+            ],
         ),
         (
             "availability: {}, aliases: [other]",

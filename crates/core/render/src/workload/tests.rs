@@ -222,6 +222,7 @@ fn a_hook_has_its_own_wave_and_configuration_and_is_named_for_its_version() {
             ["ConfigMap", null],
             ["Deployment", null],
             ["Service", null],
+            ["PodDisruptionBudget", null],
             ["ConfigMap", "-1"],
             ["Job", "-1"],
             ["ConfigMap", "1"],
