@@ -35,7 +35,7 @@ fn scale_restart_env_and_compare_work_in_either_flow() {
         let source = format!("Secret api, key token, by ComponentSettings {name}-development");
         assert_eq!(
             lab.pavane(&["env", name, "-ojson"]).json(),
-            json!([{ "name": "HOST", "value": "near", "source": "ConfigurationGroup db" }, { "name": "TOKEN", "value": "***", "source": source }])
+            json!([{ "name": "HOST", "value": "near", "secret": false, "source": "ConfigurationGroup db" }, { "name": "TOKEN", "value": "***", "secret": true, "source": source }])
         );
         assert_has(compare(), &["-  HOST: near", "-  replicas: 2"]);
 

@@ -30,6 +30,15 @@ fn busy() -> Lab {
         ours("Project", "cart", yaml("{deploymentPipelineRef: default, access: [{role: viewer, users: ['oidc:lead@example.com']}]}")),
         ours("Environment", "spare", yaml("dataPlaneRef: default")),
     ]);
+    lab.apply(
+        [resource("old", "className: postgres")]
+            .into_iter()
+            .chain(service_with("old", "old:1", &connection_to("old"))),
+    );
+    lab.control.ready("Component/old");
+    for object in ["Component/old", "Resource/old"] {
+        lab.control.remove(object);
+    }
     deploy("cart:0");
     lab.pavane(&["promote", "cart", "--to=staging"]).ok();
     deploy("cart:1");
@@ -180,6 +189,10 @@ fn no_dry_run_changes_an_object_and_each_write_refuses_a_misspelt_field_by_name(
         }
         assert_eq!(stored(&lab), before, "after {door} {}", operation.name);
     }
+    let kept = lab
+        .data
+        .select("PersistentVolumeClaim", &format!("{}=old", labels::DATA_OF));
+    assert!(kept[0]["metadata"]["deletionTimestamp"].is_null());
     assert_eq!((surprises, writing.len() > 25), (Vec::new(), true));
 }
 

@@ -412,12 +412,14 @@ fn an_application_answers_with_its_rows_on_a_new_data_plane() {
     let file = second.scratch.path.join("platform.json");
     std::fs::write(
         &file,
-        Ran::of(&mut store.restic(
-            &bucket::key(&lab.control),
-            "acme/_platform",
-            &["dump", "latest", "dump"],
-        ))
-        .ok(),
+        // As a shell on Windows saves it.
+        "\u{feff}".to_owned()
+            + &Ran::of(&mut store.restic(
+                &bucket::key(&lab.control),
+                "acme/_platform",
+                &["dump", "latest", "dump"],
+            ))
+            .ok(),
     )
     .unwrap();
     drop(lab);

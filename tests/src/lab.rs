@@ -365,6 +365,7 @@ impl Lab {
             "CronJob",
             "ConfigMap",
             "HorizontalPodAutoscaler",
+            "PodDisruptionBudget",
             "SecretProviderClass",
             "HTTPRoute",
             "GRPCRoute",

@@ -101,6 +101,7 @@ fn axe_finds_no_fault_on_any_page_and_none_is_wider_than_a_phone() {
         ("builds", format!("{indexer}/builds")),
         ("processes", format!("{COMPONENT}/orders/processes")),
         ("history", format!("{COMPONENT}/orders/history")),
+        ("compare", format!("{COMPONENT}/orders/compare")),
         ("settings", format!("{COMPONENT}/ledger/settings")),
         (
             "resources",

@@ -44,7 +44,7 @@ fn a_secret_is_written_and_never_shown_and_a_role_is_given_and_taken() {
 }
 
 #[test]
-fn a_resource_is_made_connected_backed_up_and_deleted() {
+fn a_resource_is_made_connected_backed_up_deleted_and_purged() {
     let visit = visit!();
     visit.deploy("cart:1");
     visit.go("/projects/default/resources");
@@ -67,6 +67,23 @@ fn a_resource_is_made_connected_backed_up_and_deleted() {
     visit.go("/projects/default/resources");
     visit.submit("Delete", &[("confirm", "db")]);
     visit.lab.control.await_gone("Resource/db");
+    let kept = || {
+        visit
+            .lab
+            .data
+            .select("PersistentVolumeClaim", &format!("{}=db", labels::DATA_OF))
+            .len()
+    };
+    assert_eq!(kept(), 1);
+    visit.submit(
+        "Delete kept data",
+        &[
+            ("owner", "db"),
+            ("environment", "development"),
+            ("confirm", "db"),
+        ],
+    );
+    becomes(kept, 0);
 }
 
 #[test]
@@ -127,6 +144,8 @@ fn a_variable_is_set_before_the_first_deployment_and_the_tabs_keep_the_environme
     visit.click("Overview");
     visit.submit("Promote here", &[]);
     visit.shows(&stage("staging"), &["Ready"]);
+    visit.click("Compare");
+    visit.shows("//ins[contains(., 'MODE')]", &["careful"]);
     assert_has(
         visit
             .lab

@@ -1,6 +1,6 @@
 //! A page shows what it takes to decide, and offers only what can be done.
 
-use super::{CART, stage};
+use super::{CART, FORM, stage};
 use crate::{prelude::*, rest::member};
 
 #[test]
@@ -27,7 +27,7 @@ fn a_request_shows_what_moves_and_gives_way_to_its_duplicate_and_to_a_rollback()
     visit.go("/projects/default");
     visit.begin("Promote all to staging", &[]);
     visit.shows(
-        "//form[@data-draft]",
+        FORM,
         &["From development to staging", "cart: cart:1 → cart:2"],
     );
     visit.ask("first");
@@ -36,10 +36,7 @@ fn a_request_shows_what_moves_and_gives_way_to_its_duplicate_and_to_a_rollback()
     visit.shows("//li[.//h3[contains(., 'first')]]", &["Superseded"]);
     visit.begin("Reject", &[]);
     visit.shows("//button[@class='danger']", &["Reject"]);
-    visit.shows(
-        "//form[@data-draft]",
-        &["asked by asker", "cart:1 → cart:2"],
-    );
+    visit.shows(FORM, &["asked by asker", "cart:1 → cart:2"]);
     visit.click("Back");
     visit
         .lab
@@ -74,7 +71,7 @@ fn a_canary_names_its_next_weight_and_an_abort_says_what_clears_it() {
     visit.lab.apply([workload("cart", "cart:2")]);
     visit.go(CART);
     visit.begin("Advance", &[]);
-    visit.shows("//form[@data-draft]", &["cart:2 goes from 10% to 40%"]);
+    visit.shows(FORM, &["cart:2 goes from 10% to 40%"]);
     visit.press();
     visit.shows("//progress/@value", &["40"]);
     visit.submit("Abort", &[]);

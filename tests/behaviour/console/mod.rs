@@ -22,6 +22,7 @@ use crate::prelude::*;
 
 const CART: &str = "/projects/default/components/cart";
 const ALERT: &str = "//*[@role='alert']";
+const FORM: &str = "//form[contains(@class, 'narrow')]";
 
 fn stage(environment: &str) -> String {
     format!("//li[@data-environment='{environment}']")
@@ -77,7 +78,7 @@ impl Visit {
     #[track_caller]
     fn begin(&self, link: &str, fields: &[(&str, &str)]) {
         self.click(link);
-        self.shows("count(//form[@data-draft])", &["1"]);
+        self.shows(&format!("count({FORM})"), &["1"]);
         for (name, value) in fields {
             self.fill(name, value);
         }
@@ -87,7 +88,7 @@ impl Visit {
     #[track_caller]
     fn press(&self) {
         self.run("document.body.dataset.old = true").unwrap();
-        self.click_on("//form[@data-draft]//button");
+        self.click_on(&format!("{FORM}//button"));
         self.lacks("//body[@data-old]");
     }
 
@@ -96,10 +97,14 @@ impl Visit {
     fn submit(&self, link: &str, fields: &[(&str, &str)]) {
         self.begin(link, fields);
         self.press();
-        if self.text().contains("Nothing is saved yet") {
+        if self
+            .run("return document.getElementsByName('shown').length")
+            .unwrap()
+            == 1
+        {
             self.press();
         }
-        self.lacks("//form[@data-draft]");
+        self.lacks(FORM);
     }
 
     /// Has staging ask for approval, and somebody else ask for `cart` to go there.

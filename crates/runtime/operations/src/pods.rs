@@ -182,10 +182,15 @@ impl Workload {
     }
 
     /// Starts a command in the image and the configuration that are on the plane. With none, it starts a task now.
-    pub async fn start(&self, client: &Client, command: Hook) -> Result<runs::Run> {
+    pub async fn start(
+        &self,
+        client: &Client,
+        words: &[String],
+        timeout: std::time::Duration,
+    ) -> Result<runs::Run> {
         let kind = text(&self.object["kind"]);
         ensure!(
-            kind == "CronJob" || !command.command.is_empty(),
+            kind == "CronJob" || !words.is_empty(),
             "{} is no task; give a command after --",
             self.component
         );
@@ -193,7 +198,14 @@ impl Workload {
             kind: kind.into(),
             name: text(&self.object["metadata"]["name"]).into(),
             container: self.container.clone(),
-            command,
+            command: Hook {
+                command: words
+                    .iter()
+                    .map(|word| render::expansion::escape(word))
+                    .collect(),
+                args: Vec::new(),
+                timeout: Some(format!("{}s", timeout.as_secs())),
+            },
         };
         let job = request.start(client, &self.namespace).await?;
         Ok(runs::Run::of(

@@ -18,7 +18,7 @@ use crate::{ControlPlane, refused, rights};
 pub struct Purge {
     /// The address of the plane.
     pub server: String,
-    namespace: String,
+    pub namespace: String,
     owner: String,
     /// What the project still wants in this environment, each as its kind, its name and who wants it.
     wanted: Vec<(String, String, String)>,

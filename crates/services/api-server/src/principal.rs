@@ -10,7 +10,7 @@ use axum::{
 use hierarchy::Scope;
 use k8s_openapi::api::authentication::v1::UserInfo;
 use kube::Client;
-use operations::{AccessFilter, ControlPlane, logs::Pods, pods::Workload, rights};
+use operations::{AccessFilter, ControlPlane, logs::Pods, rights};
 
 use crate::{Failure, identity, rest::Caller, server::Server, sessions::Proof};
 
@@ -226,14 +226,15 @@ impl Caller for Principal {
         ))
     }
 
-    async fn reach_to_run(
+    async fn reach_as_developer(
         &self,
         plane: &ControlPlane,
-        workload: &Workload,
+        server: &str,
+        namespace: &str,
     ) -> Result<Client, Failure> {
         let place = Place {
-            server: &workload.server,
-            namespace: &workload.namespace,
+            server,
+            namespace,
             selector: "",
         };
         self.enter(plane, place, Role::Developer).await

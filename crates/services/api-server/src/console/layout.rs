@@ -86,6 +86,7 @@ impl Page {
             "History",
             "Builds",
             "Configuration",
+            "Compare",
             "Settings",
         ];
         let links = tabs_of(

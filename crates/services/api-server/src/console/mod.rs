@@ -3,9 +3,11 @@
 mod account;
 mod backups;
 mod builds;
+mod compare;
 mod component;
 mod configuration;
 mod csrf;
+mod difference;
 mod forms;
 mod graph;
 mod history;
@@ -168,6 +170,7 @@ pub fn routes() -> Router<Arc<Server>> {
         .route(&of_project("secrets"), page(project_tabs::secrets))
         .route(&of_project("access"), page(project_tabs::access))
         .route(&of_component("/processes"), page(processes::page))
+        .route(&of_component("/compare"), page(compare::page))
         .route(&of_component("/history"), page(history::page))
         .route(&of_component("/settings"), page(settings::page))
         .route(&of_component(""), page(component::page))

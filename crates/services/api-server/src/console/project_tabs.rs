@@ -23,16 +23,14 @@ pub async fn resources(visit: Visit) -> Result<Page, Failure> {
             }
         }
     };
-    let new = button(
-        may,
-        "primary",
-        at.form("create_resource", &[]),
-        "New Resource",
-    );
+    let actions = html! {
+        (button(may, "", at.form("delete_kept_data", &[]), "Delete kept data"))
+        (button(may, "primary", at.form("create_resource", &[]), "New Resource"))
+    };
     let without = "None yet. A Resource is a database or the like. It runs in each environment where a component connects to it.";
     let body = parts::section(
         "Resources",
-        new,
+        actions,
         &["Resource", "Class", "Runs in", "Health", "Change"],
         rows,
         without,

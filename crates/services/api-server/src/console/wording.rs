@@ -5,7 +5,8 @@ use std::sync::LazyLock;
 use regex::{Captures, Regex};
 
 /// What the command line is told, and what a page says in its place.
-const PHRASES: [(&str, &str); 13] = [
+const PHRASES: [(&str, &str); 14] = [
+    (r"pavane resource purge", "“Delete kept data” for"),
     (r"; --skip-steps skips all that is left, analyses too", ""),
     (
         r"in pavane\.dev/freeze-override, as --override-freeze writes it",

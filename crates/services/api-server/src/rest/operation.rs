@@ -7,7 +7,7 @@ use axum::http::{Method, StatusCode};
 use futures::{FutureExt, future::BoxFuture};
 use hierarchy::Summary;
 use kube::Client;
-use operations::{ControlPlane, Selector, logs::Pods, pods::Workload};
+use operations::{ControlPlane, Selector, logs::Pods};
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
@@ -42,11 +42,12 @@ pub trait Caller: Send + Sync {
     /// A client that reads these pods' logs.
     async fn reach(&self, plane: &ControlPlane, pods: &Pods) -> Result<Client, Failure>;
 
-    /// A client that starts a pod like this workload's.
-    async fn reach_to_run(
+    /// A client for what a developer may do in a project's namespace on a plane. It must be used for no other.
+    async fn reach_as_developer(
         &self,
         plane: &ControlPlane,
-        workload: &Workload,
+        server: &str,
+        namespace: &str,
     ) -> Result<Client, Failure>;
 }
 

@@ -69,8 +69,15 @@ pub fn all() -> Vec<Operation> {
     .collect()
 }
 
-fn deletions() -> [Operation; 3] {
+fn deletions() -> [Operation; 4] {
     [
+        Operation::new(
+            Method::DELETE,
+            [PROJECT, "/kept-data"],
+            "delete_kept_data",
+            "Delete kept data",
+            purge,
+        ),
         Operation::new(
             Method::DELETE,
             [PROJECT, ""],
@@ -208,4 +215,44 @@ async fn remove(call: Call, asked: Confirmed, kind: Kind, part: &str) -> Result<
     let plane = call.open().await?;
     let object = plane.named(kind, call.name(part))?;
     Ok(projects::delete(&plane, &object, &asked.confirm, call.dry_run).await?)
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[schemars(example = json!({ "owner": "old", "environment": "development", "confirm": "old" }))]
+struct KeptData {
+    /// The deleted Resource, or the component whose volumes were dropped
+    owner: String,
+    /// The environment whose data goes
+    environment: String,
+    /// Type the owner's name again. Only a backup can bring the data back
+    confirm: String,
+}
+
+async fn purge(
+    call: Call,
+    KeptData {
+        owner,
+        environment,
+        confirm,
+    }: KeptData,
+) -> Result<Vec<String>, Failure> {
+    if confirm != owner {
+        return Err(Failure::invalid(
+            "confirm",
+            format!("type {owner} to delete its data"),
+        ));
+    }
+    let plane = call.open().await?;
+    let purge =
+        operations::purge::purge(&plane, call.name("project"), &owner, &environment).await?;
+    let client = call
+        .caller
+        .reach_as_developer(&plane, &purge.server, &purge.namespace)
+        .await?;
+    let mut deleted = Vec::new();
+    for kept in purge.find(&client, true).await? {
+        kept.delete(call.dry_run).await?;
+        deleted.push(format!("{} {}", kept.kind, kept.name));
+    }
+    Ok(deleted)
 }

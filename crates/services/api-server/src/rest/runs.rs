@@ -1,6 +1,7 @@
 //! The runs of a task or a process, and one that a person starts.
 
-use api_types::Hook;
+use std::time::Duration;
+
 use axum::http::Method;
 use operations::processes::{self, Run};
 use schemars::JsonSchema;
@@ -8,6 +9,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{Call, Operation, PLACED};
 use crate::Failure;
+
+const TIMEOUT: Duration = Duration::from_secs(3600);
 
 /// These operations.
 pub fn all() -> Vec<Operation> {
@@ -67,24 +70,14 @@ async fn start(call: Call, Command { command, which }: Command) -> Result<Starte
         which.process.as_deref(),
     )
     .await?;
-    let client = call.caller.reach_to_run(&plane, &workload).await?;
+    let client = call
+        .caller
+        .reach_as_developer(&plane, &workload.server, &workload.namespace)
+        .await?;
     if call.dry_run {
         return Ok(Started { name: None });
     }
-    let command = words
-        .iter()
-        .map(|word| render::expansion::escape(word))
-        .collect();
-    let run = workload
-        .start(
-            &client,
-            Hook {
-                command,
-                args: Vec::new(),
-                timeout: Some("1h".into()),
-            },
-        )
-        .await?;
+    let run = workload.start(&client, &words, TIMEOUT).await?;
     Ok(Started {
         name: Some(run.name),
     })

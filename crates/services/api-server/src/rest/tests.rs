@@ -27,10 +27,11 @@ impl Caller for Administrator {
         Ok(ControlPlane::watch(self.client(), organization).await?)
     }
 
-    async fn reach_to_run(
+    async fn reach_as_developer(
         &self,
         _: &ControlPlane,
-        _: &operations::pods::Workload,
+        _: &str,
+        _: &str,
     ) -> Result<Client, Failure> {
         Err(Failure::unavailable("this test has no plane"))
     }

@@ -71,12 +71,13 @@ impl Caller for User {
             .ok_or_else(foreign)
     }
 
-    async fn reach_to_run(
+    async fn reach_as_developer(
         &self,
         _: &ControlPlane,
-        workload: &operations::pods::Workload,
+        server: &str,
+        _: &str,
     ) -> Result<Client, Failure> {
-        Ok(self.target.connect_to(&workload.server).await?.client)
+        Ok(self.target.connect_to(server).await?.client)
     }
 
     async fn reach(&self, _: &ControlPlane, pods: &Pods) -> Result<Client, Failure> {

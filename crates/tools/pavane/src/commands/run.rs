@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use anyhow::{Result, anyhow};
-use api_types::{Hook, duration};
+use api_types::duration;
 use serde_json::json;
 
 use super::change::Placed;
@@ -35,22 +35,7 @@ impl Args {
     /// Starts a pod, and follows it to its end.
     pub async fn run(self, target: &Target) -> Result<bool> {
         let (workload, client) = self.placed.reach(target, self.process.as_deref()).await?;
-        let command = self
-            .command
-            .iter()
-            .map(|word| render::expansion::escape(word))
-            .collect();
-        let timeout = Some(format!("{}s", self.timeout.as_secs()));
-        let run = workload
-            .start(
-                &client,
-                Hook {
-                    command,
-                    args: Vec::new(),
-                    timeout,
-                },
-            )
-            .await?;
+        let run = workload.start(&client, &self.command, self.timeout).await?;
         note(format!("… Job {}", run.name));
         let mut output = String::new();
         let ended = tokio::select! {

@@ -10,9 +10,10 @@ use rustix::process::{getegid, geteuid};
 
 use crate::{output, programs::on_path};
 
+/// The flags of `unshare` for the user namespace that all nodes share.
+pub(super) const OWN_USER: &[&str] = &["--user", "--keep-caps"];
+/// Those for the namespaces of each node.
 pub(super) const NAMESPACES: &[&str] = &[
-    "--user",
-    "--keep-caps",
     "--net",
     "--mount",
     "--uts",
@@ -82,6 +83,7 @@ impl Machine {
             on_path("unshare").context("unshare is missing. Install the package util-linux")?;
         if let Err(error) = output(
             Command::new(&unshare)
+                .args(OWN_USER)
                 .args(NAMESPACES)
                 .args(["/bin/sh", "-c", ":"]),
         ) {

@@ -132,6 +132,7 @@ impl Node {
 
         let mut command = Command::new(&machine.unshare);
         command
+            .args(machine::OWN_USER)
             .args(machine::NAMESPACES)
             .arg(std::env::current_exe()?)
             .args([COMMAND, "init"]);

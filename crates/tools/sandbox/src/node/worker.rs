@@ -11,6 +11,7 @@ use anyhow::Result;
 
 use super::{
     ADDRESS, COMMAND, Member, Plan, STATE, init,
+    machine::NAMESPACES,
     relay::Relays,
     settings,
     supervisor::{self, run_program},
@@ -31,18 +32,9 @@ fn add_route(to: Member) -> Result<()> {
 
 /// In the first node: starts this one, and plugs it in.
 pub async fn start(member: Member) -> Result<Child> {
-    let namespaces = [
-        "--net",
-        "--mount",
-        "--uts",
-        "--ipc",
-        "--pid",
-        "--fork",
-        "--mount-proc",
-    ];
     // The shell is its first process, and reaps the orphans.
     let script = format!("pavane {COMMAND} {}; exit $?", member.0);
-    let arguments = [&namespaces[..], &["busybox", "sh", "-c", &script]].concat();
+    let arguments = [NAMESPACES, &["busybox", "sh", "-c", &script]].concat();
     let mut node = supervisor::start(member, "unshare", &arguments)?;
     let network = format!("/proc/{}/ns/net", node.id());
     while fs::read_link(&network).ok() == fs::read_link("/proc/self/ns/net").ok() {

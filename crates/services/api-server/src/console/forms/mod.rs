@@ -1,6 +1,5 @@
 //! An operation's form, made from the schema of its input. A change is shown as a difference before it is made.
 
-mod difference;
 mod table;
 
 use api_types::{items, names, text};
@@ -8,7 +7,7 @@ use maud::{Markup, html};
 use serde_json::{Value, json};
 
 use self::table::Entry;
-use super::{Answer, Page, Pairs, Visit, urls::At, wording};
+use super::{Answer, Page, Pairs, Visit, difference, urls::At, wording};
 use crate::{
     Failure,
     rest::{Call, Operation, changes::Changed, input},

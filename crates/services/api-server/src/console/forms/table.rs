@@ -40,6 +40,7 @@ static FORMS: &[Entry] = &[
     form("delete_secret", &[], "secrets"),
     form("create_resource", &["name", "className"], "resources"),
     form("delete_resource", &["confirm"], "resources"),
+    form("delete_kept_data", &["owner", "environment", "confirm"], "resources"),
     form("create_backup", &["data"], "backups"),
     form("restore_backup", &["data", "from"], "backups"),
     form("init_component", &["name", "type", "image", "repo", "branch", "port", "expose"], ""),

@@ -1,12 +1,13 @@
 //! What a change would do.
 
 use maud::{Markup, html};
+use serde_json::Value;
 
-use crate::rest::changes::{Changed, Effect};
+use crate::rest::changes::Changed;
 
 /// In words where there are any. The objects follow those only if they are asked for.
 pub fn show(preview: &Changed, with_objects: bool) -> Markup {
-    let objects = html! { @for effect in &preview.effects { (of_an_object(effect)) } };
+    let objects = html! { @for effect in &preview.effects { h3 { (effect.object) } (lines(&effect.before, &effect.after)) } };
     html! {
         @if preview.summary.is_empty() { (objects) } @else {
             ul.summary { @for line in &preview.summary { li { (line) } } }
@@ -15,8 +16,9 @@ pub fn show(preview: &Changed, with_objects: bool) -> Markup {
     }
 }
 
-fn of_an_object(effect: &Effect) -> Markup {
-    let [before, after] = [&effect.before, &effect.after].map(|spec| {
+/// The lines of YAML that differ.
+pub fn lines(before: &Option<Value>, after: &Option<Value>) -> Markup {
+    let [before, after] = [before, after].map(|spec| {
         spec.as_ref()
             .and_then(|spec| serde_saphyr::to_string(spec).ok())
             .unwrap_or_default()
@@ -25,7 +27,6 @@ fn of_an_object(effect: &Effect) -> Markup {
         .unified_diff()
         .to_string();
     html! {
-        h3 { (effect.object) }
         @if lines.is_empty() { p.help { "Nothing would change." } } @else {
             pre.difference tabindex="0" {
                 @for line in lines.lines() {
