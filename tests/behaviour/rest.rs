@@ -368,37 +368,6 @@ fn no_route_answers_without_a_token_or_tells_of_another_project() {
         let (status, list) = stranger.ask("GET", &path, "");
         assert_eq!((status, list.contains("secretive")), (200, false), "{list}");
     }
-    let ours = format!(
-        "/clusters/control/apis/openchoreo.dev/v1alpha1/namespaces/{}",
-        lab.org
-    );
-    // A page's `continue` would hold the next name, and its count would take in hidden objects.
-    for plural in ["projects", "components"] {
-        let whole: Value = serde_json::from_str(
-            &stranger
-                .ask("GET", &format!("{ours}/{plural}?limit=1"), "")
-                .1,
-        )
-        .unwrap();
-        assert_eq!(
-            json!([
-                whole["metadata"]["continue"].as_str().unwrap_or_default(),
-                whole["metadata"]["remainingItemCount"]
-            ]),
-            json!(["", null])
-        );
-    }
-    for (method, below) in [("GET", ""), ("GET", "/status"), ("DELETE", "")] {
-        let ask = |name: &str| {
-            let (status, answer) =
-                stranger.ask(method, &format!("{ours}/components/{name}{below}"), "");
-            (
-                status,
-                serde_json::from_str::<Value>(&answer.replace(name, "NAME")).unwrap(),
-            )
-        };
-        assert_eq!(ask("secretive"), ask("absent"), "{method} {below}");
-    }
     let plane = api_server::plane_path(&lab.org, &lab.platform.data.server());
     let of_plane = |console: &Console, namespace: &str, rest: &str| {
         console
@@ -504,4 +473,52 @@ fn bad_input_is_named_and_no_controllers_token_or_planes_password_passes() {
             .to_string()
             .contains("hunter2")
     );
+}
+
+#[test]
+fn through_a_login_a_hidden_object_is_a_missing_one_and_no_page_of_a_list_names_it() {
+    let lab = Lab::shared();
+    lab.apply([
+        component("secretive", "Service"),
+        component("silent", "Service"),
+    ]);
+    let stranger = member(&lab, "stranger", "billing", "developer");
+    becomes(
+        || {
+            stranger.call("GET", &format!("/orgs/{}/projects/default", lab.org), NONE)["status"]
+                .take()
+        },
+        404,
+    );
+    let ours = format!(
+        "/clusters/control/apis/openchoreo.dev/v1alpha1/namespaces/{}",
+        lab.org
+    );
+    // A page's `continue` would hold the next name, and its count would take in hidden objects.
+    for plural in ["projects", "components"] {
+        let whole: Value = serde_json::from_str(
+            &stranger
+                .ask("GET", &format!("{ours}/{plural}?limit=1"), "")
+                .1,
+        )
+        .unwrap();
+        assert_eq!(
+            json!([
+                whole["metadata"]["continue"].as_str().unwrap_or_default(),
+                whole["metadata"]["remainingItemCount"]
+            ]),
+            json!(["", null])
+        );
+    }
+    for (method, below) in [("GET", ""), ("GET", "/status"), ("DELETE", "")] {
+        let ask = |name: &str| {
+            let (status, answer) =
+                stranger.ask(method, &format!("{ours}/components/{name}{below}"), "");
+            (
+                status,
+                serde_json::from_str::<Value>(&answer.replace(name, "NAME")).unwrap(),
+            )
+        };
+        assert_eq!(ask("secretive"), ask("absent"), "{method} {below}");
+    }
 }

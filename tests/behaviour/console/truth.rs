@@ -163,7 +163,7 @@ fn a_cancelled_build_keeps_its_row_and_its_name_and_a_double_click_starts_one() 
 #[test]
 fn signing_out_in_a_tab_of_an_earlier_sign_in_signs_out() {
     let visit = visit!();
-    let console = visit.lab.console();
+    let console = crate::rest::member(&visit.lab, "other", "default", "viewer");
     visit.go("");
     // As a second tab would, while this one keeps its page.
     let again = format!(
