@@ -74,7 +74,7 @@ fn each_service_runs_as_its_own_release_or_in_one_pod_and_no_upgrade_or_lost_pod
         workload("bad", "i"),
         "spec: {containers: {main: {env: [{key: ''}]}}}",
     ));
-    assert_has(refusal.unwrap_err(), &["admission webhook"]);
+    assert_has(refusal.unwrap_err(), &["is not a variable's name"]);
     for manifest in &public_service("shop", FIXTURE, "") {
         control.apply(manifest);
     }

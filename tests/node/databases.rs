@@ -108,7 +108,7 @@ fn a_row_outlives_everything_and_no_migration_runs_twice() {
     up.apply(manifests("bad"));
     up.control.reports(
         "ServiceBinding/notes",
-        "ResourceHealthDegraded",
+        "HookFailed",
         &[
             "relation \"lost\" does not exist",
             "using postgresql://app:***@",
