@@ -244,8 +244,12 @@ fn one_command_takes_three_bare_nodes_to_a_commit_over_https_which_no_renewal_dr
     control.apply_all([app, with(service, "spec: {application: {replicas: 2}}")]);
     bare.pavane(&["build", "app", "--timeout=4m"]).ok();
     let app = address(control, "ServiceBinding/app");
+    // The gateway hears of a component's first pods a moment after they are ready.
+    becomes(
+        || bare.gateway.ask(&app, &[]).text.contains("from a commit"),
+        true,
+    );
     let load = load(&bare.gateway, &app, &[]);
-    assert_has(bare.gateway.ask(&app, &[]).text, &["from a commit"]);
     assert_has(
         bare.pavane(&["check"]).ok(),
         &["a request through default", "answers 200"],
