@@ -263,7 +263,7 @@ fn a_hook_has_its_own_wave_and_configuration_and_is_named_for_its_version() {
             .extend(jobs(&rendered).into_iter().map(|job| (job, None)))
     })
     .unwrap();
-    assert_eq!(again.objects.len(), 3);
+    assert_eq!(again.objects.len(), 4);
 }
 
 #[test]
