@@ -81,11 +81,12 @@ pub fn of(plane: &ControlPlane, object: &Summary) -> (State, Option<Problem>) {
         Some(problem) if is_held(plane, object, problem) => State::Incomplete,
         Some(_) => State::Failing,
     };
-    let unknown = environments(plane, object)
-        .iter()
-        .find_map(|name| unreachable(plane, name));
-    match unknown {
-        Some(cause) if state == State::Ready => (State::Unknown, Some(cause)),
-        _ => (state, own),
+    if state == State::Ready
+        && let Some(cause) = environments(plane, object)
+            .iter()
+            .find_map(|name| unreachable(plane, name))
+    {
+        return (State::Unknown, Some(cause));
     }
+    (state, own)
 }

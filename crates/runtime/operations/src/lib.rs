@@ -73,7 +73,7 @@ pub use prune::{Bounds, Removal, Spared};
 pub use rename::rename;
 pub use selector::Selector;
 pub use settings::Settings;
-pub use status::{Row, STOPPED, rows, status};
+pub use status::{Row, rows, status};
 pub use validation::schema::suggestion;
 pub use variables::{Variable, outline, variables};
 pub use wait::{cannot_pass, wait};

@@ -9,7 +9,7 @@ use hierarchy::Summary;
 use crate::{ControlPlane, caveats, health, tree::State};
 
 /// The health of what is scaled to no pod.
-pub const STOPPED: &str = "Stopped";
+const STOPPED: &str = "Stopped";
 
 /// One component in one environment, as it is shown.
 #[derive(Clone, Debug, PartialEq, serde::Serialize, schemars::JsonSchema)]

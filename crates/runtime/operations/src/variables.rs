@@ -252,8 +252,12 @@ pub fn variables(
     environment: &str,
 ) -> Result<Vec<Variable>> {
     let settings = crate::Settings::of(plane, which, environment)?;
-    let waiting = settings.effective()?.env;
-    if settings.is_deployed() || waiting.is_empty() {
+    let waiting = if settings.is_deployed() {
+        Vec::new()
+    } else {
+        settings.effective()?.env
+    };
+    if waiting.is_empty() {
         return Rendered::of(plane, which, environment)?.variables(plane);
     }
     let shown = |variable: EnvVar| Variable {
