@@ -101,8 +101,8 @@ fuzz *flags:
 # Put an archive of all binaries, and the packaged charts, into dist/
 dist: release
     mkdir -p dist
-    tar -czf "dist/pavane-$(uname -s | tr A-Z a-z)-$(uname -m).tar.gz" -C "${CARGO_TARGET_DIR:-target}/release" pavane pavane-services admission api-server credential-broker gateway-auth gateway-certificates plane-agent plane-relay $(ls crates/controllers)
-    {{ helm }} package --destination dist charts/{pavane,crds,data-plane,admission,api-server,credential-broker,plane-relay,*-controller}
+    tar -czf "dist/pavane-$(uname -s | tr A-Z a-z)-$(uname -m).tar.gz" -C "${CARGO_TARGET_DIR:-target}/release" pavane pavane-services admission api-server audit credential-broker gateway-auth gateway-certificates plane-agent plane-relay $(ls crates/controllers)
+    {{ helm }} package --destination dist charts/{pavane,crds,data-plane,admission,api-server,audit,credential-broker,plane-relay,*-controller}
 
 # Write every image, named <registry>/<name>:<tag>, as an OCI archive into dist/images, and push them if a registry is given
 images registry="pavane" tag="0.1.0": release

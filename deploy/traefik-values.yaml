@@ -14,3 +14,5 @@ service:
   spec: { externalTrafficPolicy: Local }
   additionalServices:
     internal: { type: ClusterIP }
+# Finer than its own four, for latency.
+metrics: { prometheus: { buckets: "0.005,0.01,0.025,0.05,0.1,0.25,0.5,1,2.5,5,10" } }

@@ -91,3 +91,20 @@ registry:
   size: 20Gi
   # Default: the cluster's default.
   storageClass: ""
+
+# A Prometheus for metrics, analyses and alerts. It listens only on its pod's loopback, so that no project reads another's
+# series. Name it in the DataPlane as `prometheus: { url: "http://prometheus.<namespace>:9090", onPlane: true }`.
+prometheus:
+  enabled: false
+  image: quay.io/prometheus/prometheus:v3.5.0
+  imagePullSecrets: []
+  interval: 15s
+  retention: 30d
+  # The volume's, of which it fills four fifths. In Gi.
+  size: 20
+  # Default: the cluster's default.
+  storageClass: ""
+  # Whether the kubelets tell each container's own CPU and memory.
+  containerUsage: true
+  resources:
+    requests: { cpu: 50m, memory: 256Mi }

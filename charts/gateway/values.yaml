@@ -14,6 +14,8 @@ userFromCluster: false
 
 # The balancers whose X-Forwarded-For is kept. Name them in the DataPlane's `gateway.trustedProxies` too.
 trustedProxies: []
+# The namespaces that may read its metrics, which tell of every project.
+metricsFrom: [openchoreo-data-plane, monitoring]
 # Further flags of Traefik.
 args: []
 

@@ -98,6 +98,23 @@ spec:
                     required:
                     - query
                     type: object
+                  traffic:
+                    description: The gateway's errors and latency, compared with the stable version's.
+                    properties:
+                      duration:
+                        description: "The shortest time that passes. Default: `1m`."
+                        pattern: ^(0|([0-9]+(\.[0-9]+)?(ns|us|µs|ms|s|m|h))+)$
+                        type: string
+                      requests:
+                        description: "The fewest requests that pass. Default: 100."
+                        format: int32
+                        minimum: 1
+                        type: integer
+                      timeout:
+                        description: "How long to wait for those requests. Default: `30m`."
+                        pattern: ^(0|([0-9]+(\.[0-9]+)?(ns|us|µs|ms|s|m|h))+)$
+                        type: string
+                    type: object
                 type: object
               environment:
                 description: The environment.

@@ -265,6 +265,12 @@ spec:
                                 description: When the last was.
                                 format: date-time
                                 type: string
+                              outOfMemory:
+                                description: >-
+                                  When a container that has not been restarted again was last killed for its
+                                  memory.
+                                format: date-time
+                                type: string
                             required:
                             - count
                             type: object
@@ -425,6 +431,12 @@ spec:
                           type: integer
                         last:
                           description: When the last was.
+                          format: date-time
+                          type: string
+                        outOfMemory:
+                          description: >-
+                            When a container that has not been restarted again was last killed for its
+                            memory.
                           format: date-time
                           type: string
                       required:

@@ -252,6 +252,33 @@ spec:
                 - tls
                 - auth
                 type: object
+              logs:
+                description: Where the pods' logs are stored.
+                properties:
+                  opensearch:
+                    description: An OpenSearch, to which Fluent Bit writes.
+                    properties:
+                      index:
+                        description: "An index, an alias or a pattern. Default: `pavane-logs-*`."
+                        pattern: ^[a-z0-9][a-z0-9._*-]*$
+                        type: string
+                      onPlane:
+                        description: >-
+                          The address is `http://SERVICE.NAMESPACE:PORT` on this plane, and is reached
+                          through the plane's API server.
+                        type: boolean
+                      secretRef:
+                        description: >-
+                          A Secret in this namespace, of type `kubernetes.io/basic-auth` or
+                          `pavane.dev/http-headers`.
+                        type: string
+                      url:
+                        description: Its address as the control plane reaches it, with no credential.
+                        type: string
+                    required:
+                    - url
+                    type: object
+                type: object
               observer:
                 description: An observability service. Not used; reported when set.
                 properties:
@@ -304,15 +331,24 @@ spec:
                     type: array
                 type: object
               prometheus:
-                description: What analyses query.
+                description: Where metrics, analyses and alerts get their figures.
                 properties:
                   headersSecretRef:
                     description: >-
                       A Secret of type `pavane.dev/http-headers` in this namespace. Each key is sent
                       as a header, such as `Authorization` or `X-Scope-OrgID`.
                     type: string
+                  namespaceLabel:
+                    description: "The label that names a series' namespace, by which users' queries are kept to their project. Default: `namespace`."
+                    pattern: ^[a-zA-Z_][a-zA-Z0-9_]*$
+                    type: string
+                  onPlane:
+                    description: >-
+                      The address is `http://SERVICE.NAMESPACE:PORT` on this plane, and is reached
+                      through the plane's API server.
+                    type: boolean
                   url:
-                    description: Its address as `delivery-controller` reaches it, with no credential.
+                    description: Its address as the control plane reaches it, with no credential.
                     type: string
                 required:
                 - url

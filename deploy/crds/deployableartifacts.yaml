@@ -47,6 +47,42 @@ spec:
                   application:
                     description: How the container runs.
                     properties:
+                      alerts:
+                        additionalProperties:
+                          description: >-
+                            One of `errorRate`, `latency`, `restarts` and `query`. The names `crashLoop`,
+                            `outOfMemory` and `failedTask` take none.
+                          properties:
+                            disabled:
+                              description: Switches it off.
+                              type: boolean
+                            errorRate:
+                              description: The highest percent of the gateways' requests that may fail.
+                              format: double
+                              maximum: 100
+                              minimum: 0
+                              type: number
+                            latency:
+                              description: The longest that 95% of the gateways' requests may take, such as `500ms`.
+                              pattern: ^(0|([0-9]+(\.[0-9]+)?(ns|us|µs|ms|s|m|h))+)$
+                              type: string
+                            over:
+                              description: "The last while that those three are taken over. Default: `5m`."
+                              pattern: ^(0|([0-9]+(\.[0-9]+)?(ns|us|µs|ms|s|m|h))+)$
+                              type: string
+                            query:
+                              description: >-
+                                PromQL as in an analysis. It fires while that gives any series, so write it as
+                                `queue_length > 100`.
+                              type: string
+                            restarts:
+                              description: The most restarts of its containers.
+                              format: int32
+                              minimum: 0
+                              type: integer
+                          type: object
+                        description: When the project's notifications are told, by name.
+                        type: object
                       aliases:
                         description: >-
                           Further host names inside the project, which lead straight to the pods, on
@@ -979,6 +1015,23 @@ spec:
                                     required:
                                     - query
                                     type: object
+                                  traffic:
+                                    description: The gateway's errors and latency, compared with the stable version's.
+                                    properties:
+                                      duration:
+                                        description: "The shortest time that passes. Default: `1m`."
+                                        pattern: ^(0|([0-9]+(\.[0-9]+)?(ns|us|µs|ms|s|m|h))+)$
+                                        type: string
+                                      requests:
+                                        description: "The fewest requests that pass. Default: 100."
+                                        format: int32
+                                        minimum: 1
+                                        type: integer
+                                      timeout:
+                                        description: "How long to wait for those requests. Default: `30m`."
+                                        pattern: ^(0|([0-9]+(\.[0-9]+)?(ns|us|µs|ms|s|m|h))+)$
+                                        type: string
+                                    type: object
                                 type: object
                               pause:
                                 description: How long to wait before the switch, or `manual`.
@@ -1051,6 +1104,23 @@ spec:
                                               type: string
                                           required:
                                           - query
+                                          type: object
+                                        traffic:
+                                          description: The gateway's errors and latency, compared with the stable version's.
+                                          properties:
+                                            duration:
+                                              description: "The shortest time that passes. Default: `1m`."
+                                              pattern: ^(0|([0-9]+(\.[0-9]+)?(ns|us|µs|ms|s|m|h))+)$
+                                              type: string
+                                            requests:
+                                              description: "The fewest requests that pass. Default: 100."
+                                              format: int32
+                                              minimum: 1
+                                              type: integer
+                                            timeout:
+                                              description: "How long to wait for those requests. Default: `30m`."
+                                              pattern: ^(0|([0-9]+(\.[0-9]+)?(ns|us|µs|ms|s|m|h))+)$
+                                              type: string
                                           type: object
                                       type: object
                                     pause:

@@ -114,8 +114,9 @@ backup-controller:
 
 delivery-controller:
   - *read
+  - *planes
   - *events
-  - { apiGroups: [""], resources: [secrets], verbs: [list, watch] }
+  - { apiGroups: [""], resources: [secrets], verbs: [get, list, watch] }
   - &list-revisions { apiGroups: [apps], resources: [controllerrevisions], verbs: [list] }
   - apiGroups: [pavane.dev]
     resources: [promotions/status, rollouts/status, analysisruns/status, triggers/status, previews/status]
@@ -123,7 +124,7 @@ delivery-controller:
   - { apiGroups: [pavane.dev], resources: [promotions], verbs: [create] }
   # To note which uses of the right to recover have been posted.
   - { apiGroups: [pavane.dev], resources: [rollouts], verbs: [patch] }
-  - { apiGroups: [pavane.dev], resources: [analysisruns, previews], verbs: [create, patch, delete] }
+  - { apiGroups: [pavane.dev], resources: [analysisruns, previews, alerts], verbs: [create, patch, delete] }
   - { apiGroups: [openchoreo.dev], resources: [builds, releases], verbs: [create, patch, delete] }
   - apiGroups: [openchoreo.dev]
     resources: [servicebindings, webapplicationbindings, scheduledtaskbindings, deployments]
@@ -151,8 +152,8 @@ project-controller:
        scheduledtaskbindings, deployments, endpoints, releases, builds]
     verbs: [delete]
   - { apiGroups: [pavane.dev], resources: [resources, promotions, backups, restores], verbs: [delete] }
-  # To note who has been told of a request for approval.
-  - { apiGroups: [pavane.dev], resources: [promotions], verbs: [patch] }
+  # To note who has been told of them.
+  - { apiGroups: [pavane.dev], resources: [promotions, alerts], verbs: [patch] }
 
 environment-controller:
   - { apiGroups: [openchoreo.dev], resources: [organizations, projects, builds], verbs: [list, watch] }
@@ -182,16 +183,28 @@ admission:
   - *list-revisions
   - *reviews
   - { apiGroups: [""], resources: [namespaces], verbs: [get] }
-  - apiGroups: [admissionregistration.k8s.io]
+  - &watch-registrations
+    apiGroups: [admissionregistration.k8s.io]
     resources: &registrations [mutatingwebhookconfigurations, validatingwebhookconfigurations]
     verbs: [list, watch]
   - { apiGroups: [admissionregistration.k8s.io], resources: *registrations, resourceNames: [pavane], verbs: [patch] }
+  # For its refusals.
+  - { apiGroups: [audit.pavane.dev], resources: [auditentries], verbs: [create] }
 
-# It writes nothing here as itself.
+audit:
+  # To see whether a write was stored.
+  - *read
+  - { apiGroups: [""], resources: [secrets], verbs: [get, list, watch] }
+  - { apiGroups: [audit.pavane.dev], resources: [auditentries], verbs: [get, list, watch, create, patch, delete] }
+  - *watch-registrations
+  - { apiGroups: [admissionregistration.k8s.io], resources: *registrations, resourceNames: [pavane-audit], verbs: [patch] }
+
+# As itself, it writes only to the audit trail.
 api-server:
   - *read
+  - { apiGroups: [audit.pavane.dev], resources: [auditentries], verbs: [list, create] }
   - { apiGroups: [openchoreo.dev], resources: [dataplanes, buildplanes], verbs: [connect] }
   - { apiGroups: [authentication.k8s.io], resources: [tokenreviews], verbs: [create] }
   - { apiGroups: [""], resources: [users, groups, serviceaccounts], verbs: [impersonate] }
-  # To mask a Build's credentials in its output.
+  # To mask a Build's credentials in its output, and for those of Prometheus and OpenSearch.
   - { apiGroups: [""], resources: [secrets], verbs: [get] }

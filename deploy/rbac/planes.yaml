@@ -83,10 +83,17 @@ backup-controller:
   - { apiGroups: [""], resources: [pods], verbs: [get, list, watch, delete] }
   - { apiGroups: [""], resources: [persistentvolumes], verbs: [get, patch] }
 
+# For a Prometheus with `onPlane`.
+delivery-controller:
+  - &find-service { apiGroups: [""], resources: [services], verbs: [get] }
+  - { apiGroups: [""], resources: [pods], verbs: [list] }
+  - { apiGroups: [""], resources: [pods/portforward], verbs: [get, create] }
+
 # It checks the user's `access` itself, and only then uses these.
 api-server:
   - { apiGroups: [""], resources: [pods, pods/log], verbs: [get, list] }
   - { apiGroups: [""], resources: [pods/exec, pods/portforward], verbs: [get, create] }
+  - *find-service
   # For `pavane run`.
   - { apiGroups: [apps], resources: [deployments], verbs: [get] }
   - { apiGroups: [batch], resources: [cronjobs], verbs: [get] }

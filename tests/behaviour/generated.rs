@@ -19,17 +19,20 @@ pub fn assert_current(path: &str, content: &str) {
 
 #[test]
 fn the_crds_are_current() {
-    for kind in Kind::ALL {
-        let text = serde_saphyr::to_string(&crd::definition(*kind)).unwrap();
-        assert_eq!(yaml(&text), crd::definition(*kind));
+    for definition in crd::definitions() {
+        let written = serde_saphyr::to_string(&definition).unwrap();
+        assert_eq!(yaml(&written), definition);
         assert_current(
-            &format!("deploy/crds/{}.yaml", kind.plural()),
-            &format!("# Generated from the types by `just generate`.\n{text}"),
+            &format!(
+                "deploy/crds/{}.yaml",
+                text(&definition["spec"]["names"]["plural"])
+            ),
+            &format!("# Generated from the types by `just generate`.\n{written}"),
         );
     }
     assert_eq!(
         repository("deploy/crds").read_dir().unwrap().count(),
-        Kind::ALL.len()
+        crd::definitions().len()
     );
 }
 

@@ -65,6 +65,9 @@ fn sample(lab: &Lab, kind: &str, project: &str, name: &str) -> Value {
         "Workload" | "Trigger" => owner,
         "Rollout" => format!("{{{owner}, environment: staging, attempt: 0}}"),
         "AnalysisRun" => format!("{{{owner}, environment: none, service: s, analysis: {{}}}}"),
+        "Alert" => format!(
+            "{{owner: {{projectName: {project}}}, environment: none, rule: r, reason: r, message: m}}"
+        ),
         "Preview" => format!("{{{owner}, repository: r, number: 1, commit: c}}"),
         "Service" | "WebApplication" | "ScheduledTask" => format!("{{{owner}, workloadName: w}}"),
         "ComponentSettings" => format!("{{{owner}, environment: staging}}"),

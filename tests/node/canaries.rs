@@ -1,64 +1,11 @@
 use std::process::Command;
 
 use api_types::names;
-use sandbox::{Child, image::Image};
 
 use crate::prelude::*;
 
 const ORGANIZATION: &str = "aviary";
-const SCRAPING: &str = "{global: {scrape_interval: 1s}, scrape_configs: [{job_name: pods, \
-    kubernetes_sd_configs: [{role: endpoints, namespaces: {own_namespace: true}}], \
-    relabel_configs: [{source_labels: [__meta_kubernetes_service_name], target_label: service}]}]}";
-const ERRORS: &str = "(sum(requests_total{service=\"{{ .service }}\",code=\"500\"}) or vector(0)) / sum(requests_total{service=\"{{ .service }}\"})";
-
-/// Runs Prometheus as a component, and makes it the plane's for as long as the result lives.
-fn prometheus(up: &Up, control: &Plane, home: &Plane) -> Child {
-    up.load_image(
-        "tests/prometheus:1",
-        &Image::service(&sandbox::programs::find("prometheus").unwrap()).unwrap(),
-    );
-    let application = format!(
-        "args: [--config.file=/p.yaml, --storage.tsdb.path=/tmp/data, '--web.listen-address=:8080'], serviceAccount: {{}}, \
-         fileMounts: [{{mountPath: /p.yaml, value: {}}}]",
-        json!(SCRAPING)
-    );
-    control.patch(
-        "ServiceClass/default",
-        yaml(
-            "spec: {deploymentTemplate: {template: {spec: {automountServiceAccountToken: true}}}}",
-        ),
-    );
-    control.apply_all(service_with(
-        "prometheus",
-        "tests/prometheus:1",
-        &application,
-    ));
-    let accounts = format!(
-        "subjects: [{{kind: Group, name: 'system:serviceaccounts:{}'}}]",
-        home.cluster.namespace
-    );
-    eventually(|| home.try_apply(&with(role_for("prometheus", "view"), &accounts)));
-    control.ready("Component/prometheus");
-    let port = sandbox::free_port().unwrap();
-    control.patch(
-        "DataPlane/default",
-        json!({ "spec": { "prometheus": { "url": format!("http://127.0.0.1:{port}") } } }),
-    );
-    let arguments = [
-        "-n",
-        ORGANIZATION,
-        "port-forward",
-        "prometheus",
-        &format!("{port}:8080"),
-    ];
-    Child::spawn(
-        &binaries().join("pavane"),
-        arguments,
-        &[("KUBECONFIG".into(), up.kubeconfigs())],
-        &up.scratch.path.join("forward.log"),
-    )
-    .unwrap()
-}
+const ERRORS: &str = "sum(failures_total{pod=~\"{{ .service }}-.*\"}) / sum(requests_total{pod=~\"{{ .service }}-.*\"})";
 
 #[test]
 fn a_canary_gets_its_share_a_bad_one_is_withdrawn_and_a_good_one_loses_no_request() {
@@ -69,7 +16,13 @@ fn a_canary_gets_its_share_a_bad_one_is_withdrawn_and_a_good_one_loses_no_reques
         "default",
         "development",
     ));
-    let _prometheus = prometheus(up, &control, &home);
+    let scraped = "annotations: {prometheus.io/scrape: 'true', prometheus.io/port: '8080'}";
+    control.patch(
+        "ServiceClass/default",
+        yaml(&format!(
+            "spec: {{deploymentTemplate: {{template: {{metadata: {{{scraped}}}}}}}}}"
+        )),
+    );
     let run = |arguments: &[&str]| up.pavane(&[&["-n", ORGANIZATION], arguments].concat());
     let deploy = |version: &str, rollout: Value| {
         let mut all = public_service("finch", FIXTURE, "/v1");

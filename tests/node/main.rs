@@ -16,8 +16,10 @@ mod imports;
 mod incidents;
 mod lifecycle;
 mod manual;
+mod monitoring;
 mod policies;
 mod protection;
+mod stored_logs;
 mod takeover;
 mod text;
 mod traffic;
@@ -35,6 +37,7 @@ static FORWARDED: LazyLock<[u16; 4]> =
     LazyLock::new(|| [(); 4].map(|()| sandbox::free_port().unwrap()));
 
 static ISSUER: LazyLock<Issuer> = LazyLock::new(Issuer::start);
+static RECEIVER: LazyLock<tests::Receiver> = LazyLock::new(tests::Receiver::start);
 static HTTP_PORT: LazyLock<u16> = LazyLock::new(|| sandbox::free_port().unwrap());
 
 /// The node that tests share, with the fixture's image.
@@ -43,8 +46,14 @@ fn shared() -> Option<&'static Up> {
         let [first, second, third, fourth] = FORWARDED.map(|port| format!("--forward={port}"));
         let issuer = format!("--forward={}", ISSUER.port);
         let http = format!("--http-port={}", *HTTP_PORT);
+        let hosts = [("PAVANE_NOTIFICATION_HOSTS".into(), RECEIVER.host.clone())];
         can_run()
-            .then(|| Up::start(&["--empty", &first, &second, &third, &fourth, &issuer, &http]))
+            .then(|| {
+                Up::start_with(
+                    &["--empty", &first, &second, &third, &fourth, &issuer, &http],
+                    &hosts,
+                )
+            })
             .inspect(Up::load_fixture)
     });
     SHARED.as_ref()

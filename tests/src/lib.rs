@@ -27,9 +27,11 @@ pub mod neighbours;
 mod plane;
 mod programs;
 mod proxy;
+mod receiver;
 pub mod released;
 pub mod remote;
 mod slow_status;
+mod stores;
 pub mod up;
 
 use std::{
@@ -51,8 +53,10 @@ pub use mcp::Mcp;
 pub use plane::Plane;
 pub use programs::{Ran, binaries, cargo, helm, http, pavane, serve, signal};
 pub use proxy::{Link, Proxy};
+pub use receiver::Receiver;
 use serde_json::{Value, json};
 pub use slow_status::{Pace, SlowStatus};
+pub use stores::Stores;
 
 /// Only a failing test ever waits this long.
 const PATIENCE: Duration = Duration::from_secs(240);

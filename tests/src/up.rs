@@ -95,6 +95,8 @@ impl Up {
         let mut planes =
             [false, true].map(|build| pavane::defaults::plane(name, DEFAULT, build, &cluster));
         planes[0]["spec"]["gateway"]["port"] = json!(self.gateway.port);
+        planes[0]["spec"]["prometheus"] =
+            self.control.get("DataPlane/default")["spec"]["prometheus"].take();
         planes[0]["spec"]["registry"] = pull;
         planes[1]["spec"]["registry"] = push;
         for manifest in pavane::defaults::of(name)

@@ -85,6 +85,14 @@ fn axe_finds_no_fault_on_any_page_and_none_is_wider_than_a_phone() {
         "a-component-with-a-name-that-goes-on-and-on-and-on",
         "shop/an-image-with-a-name-that-goes-on-and-on:1.0.0-rc.1",
     ));
+    let stores = Stores::of(&lab.control);
+    *stores.volume.lock() = Some(0.95);
+    lab.apply([settings(
+        "orders",
+        "development",
+        "application: {alerts: {errors: {errorRate: 1}}}",
+    )]);
+    lab.control.one("Alert", "openchoreo.dev/component=orders");
     let indexer = "/orgs/default/projects/search/components/indexer";
     let pages = [
         ("login", "/login".into()),
@@ -96,7 +104,12 @@ fn axe_finds_no_fault_on_any_page_and_none_is_wider_than_a_phone() {
         ("project", "/orgs/default/projects/default".into()),
         ("component", format!("{COMPONENT}/orders")),
         ("failing", format!("{COMPONENT}/mailer")),
-        ("logs", format!("{COMPONENT}/orders/logs")),
+        ("logs", format!("{COMPONENT}/orders/logs?live=true")),
+        ("stored-logs", format!("{COMPONENT}/orders/logs")),
+        ("metrics", format!("{COMPONENT}/orders/metrics")),
+        ("top", "/orgs/default/projects/default/metrics".into()),
+        ("audit", "/orgs/default/audit".into()),
+        ("timeline", format!("{COMPONENT}/orders/audit")),
         ("configuration", format!("{COMPONENT}/ledger/configuration")),
         ("builds", format!("{indexer}/builds")),
         ("processes", format!("{COMPONENT}/orders/processes")),

@@ -43,6 +43,9 @@ spec:
             {{- end }}
             - --entryPoints.traefik.address=:8080
             - --ping=true
+            - --entryPoints.metrics.address=:9100
+            - --metrics.prometheus.entryPoint=metrics
+            - --metrics.prometheus.buckets=0.005,0.01,0.025,0.05,0.1,0.25,0.5,1,2.5,5,10
             - --providers.kubernetesCRD=true
             - --providers.kubernetesGateway.statusAddress.service.name=traefik
             - --providers.kubernetesGateway.statusAddress.service.namespace={{ .Release.Namespace }}
@@ -55,6 +58,7 @@ spec:
             {{- range $name, $port := $entryPoints }}
             - { name: {{ $name }}, containerPort: {{ $port }} }
             {{- end }}
+            - { name: metrics, containerPort: 9100 }
           # It answers the ping before it has read the routes.
           readinessProbe: { httpGet: { path: /ping, port: 8080 }, initialDelaySeconds: {{ ternary 5 0 (gt (int .Values.replicas) 1) }}, periodSeconds: 1, failureThreshold: 10, timeoutSeconds: 5 }
           livenessProbe: { httpGet: { path: /ping, port: 8080 }, timeoutSeconds: 5, failureThreshold: 6 }
@@ -70,6 +74,19 @@ spec:
   maxUnavailable: 1
   unhealthyPodEvictionPolicy: AlwaysAllow
   selector: { matchLabels: {{ $labels }} }
+---
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata: {{ $metadata }}
+spec:
+  podSelector: { matchLabels: {{ $labels }} }
+  policyTypes: [Ingress]
+  ingress:
+    - ports: [{ port: 8080 }{{ range $entryPoints }}, { port: {{ . }} }{{ end }}]
+    {{- with .Values.metricsFrom }}
+    - ports: [{ port: 9100 }]
+      from: [{ namespaceSelector: { matchExpressions: [{ key: kubernetes.io/metadata.name, operator: In, values: {{ toJson . }} }] } }]
+    {{- end }}
 {{- $public := list (dict "name" "web" "port" 80 "targetPort" "web") (dict "name" "websecure" "port" 443 "targetPort" "websecure") }}
 {{- $internal := list (dict "name" "internal" "port" 443 "targetPort" "internal") }}
 {{- range list (merge (dict "name" "traefik" "ports" $public) .Values.service) (merge (dict "name" "traefik-internal" "ports" $internal) .Values.internalService) }}

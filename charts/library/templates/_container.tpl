@@ -33,8 +33,8 @@
   {{- $_ := set $flags "step-image" (printf "%s/build-steps:%s" .Values.image.registry (.Values.image.tag | default .Chart.AppVersion)) -}}
 {{- end }}
 {{- if eq .Chart.Name "backup-controller" }}{{ $_ := set $flags "step-image" .image }}{{ end }}
-{{- if and (eq .name "admission") (not .Values.tls.certManager.enabled) }}
-  {{- $_ := set $flags "host" (printf "admission.%s.svc" .Release.Namespace) -}}
+{{- if and .hasWebhooks (not .Values.tls.certManager.enabled) }}
+  {{- $_ := set $flags "host" (printf "%s.%s.svc" .name .Release.Namespace) -}}
 {{- else if .serves }}
   {{- $_ := set $flags "tls-cert-file" "/var/run/pavane/tls/tls.crt" -}}
   {{- $_ := set $flags "tls-key-file" "/var/run/pavane/tls/tls.key" -}}

@@ -43,7 +43,7 @@ spec:
     {{- end }}
     {{- if .serves }}
     - ports: [{ port: https }]
-      {{- /* The API server, which calls admission, is no pod that could be selected. */}}
+      {{- /* The API server, which calls webhooks, is no pod that could be selected. */}}
       {{- if eq .name "credential-broker" }}
       from: [{ podSelector: { matchLabels: { app.kubernetes.io/part-of: pavane } } }]
       {{- end }}

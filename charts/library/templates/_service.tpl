@@ -19,6 +19,7 @@
 {{- define "pavane.describe" -}}
 {{- $_ := set . "name" (list .Chart.Name .Values.instance | compact | join "-") -}}
 {{- $_ := set . "serves" (not (empty (index .Chart.Annotations "pavane.dev/serves-tls"))) -}}
+{{- $_ := set . "hasWebhooks" (eq (index .Chart.Annotations "pavane.dev/serves-tls") "webhooks") -}}
 {{- $_ := set . "http" (index .Chart.Annotations "pavane.dev/http-port") -}}
 {{- $_ := set . "labels" (dict "app.kubernetes.io/name" .name "app.kubernetes.io/part-of" "pavane") -}}
 {{- $_ := set . "image" (printf "%s/%s:%s" .Values.image.registry .Chart.Name (.Values.image.tag | default .Chart.AppVersion)) -}}

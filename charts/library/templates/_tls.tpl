@@ -1,4 +1,4 @@
-{{/* A server's certificate. Without cert-manager, admission makes its own, and Helm makes the others'. */}}
+{{/* A server's certificate. Without cert-manager, one with webhooks makes its own, and Helm makes the others'. */}}
 {{- define "pavane.tls" -}}
 {{- $names := prepend .Values.tls.extraNames (printf "%s.%s.svc" .name .Release.Namespace) -}}
 {{- if eq .name "plane-relay" }}{{ $names = append $names .name }}{{ end -}}
@@ -30,7 +30,7 @@ spec:
   secretName: {{ .name }}-tls
   dnsNames: {{ toJson $names }}
   issuerRef: {{ .Values.tls.certManager.issuerRef | default (dict "name" $authority) | toJson }}
-{{- else if ne .name "admission" }}
+{{- else if not .hasWebhooks }}
 {{- /* The authority is kept across upgrades, so that each upgrade can renew the certificate unnoticed. */}}
 {{- $kept := (lookup "v1" "Secret" .Release.Namespace $authority).data }}
 {{- $ca := "" }}
@@ -43,5 +43,16 @@ kind: Secret
 type: kubernetes.io/tls
 data: { tls.crt: {{ b64enc $pair.Cert | quote }}, tls.key: {{ b64enc $pair.Key | quote }}, ca.crt: {{ b64enc $ca.Cert | quote }} }
 {{- end }}
+{{- end }}
+{{- end -}}
+
+{{/* The registrations in a chart's webhooks.yaml. */}}
+{{- define "pavane.webhooks" -}}
+{{- range (.Files.Get "webhooks.yaml" | replace "pavane-system" .Release.Namespace | fromYaml).items }}
+{{- if $.Values.tls.certManager.enabled }}
+{{- $_ := set .metadata.annotations "cert-manager.io/inject-ca-from" (printf "%s/%s" $.Release.Namespace $.Chart.Name) }}
+{{- end }}
+---
+{{ toYaml . }}
 {{- end }}
 {{- end -}}

@@ -14,6 +14,7 @@ mod chores;
 mod decisions;
 mod forms;
 mod text;
+mod timeline;
 mod truth;
 
 use tests::browser::Browser;

@@ -37,28 +37,28 @@ async fn call() -> String {
 
 static ANSWERED: AtomicU64 = AtomicU64::new(0);
 
-/// The version `bad` fails every request.
-fn status() -> StatusCode {
-    if env::var("VERSION").is_ok_and(|version| version == "bad") {
+static FAILED: AtomicU64 = AtomicU64::new(0);
+
+/// The version `bad` fails every request, and `flaky` every fifth. Any fails those for `/fail`.
+async fn answer(uri: Uri) -> (StatusCode, String) {
+    let version = env::var("VERSION").unwrap_or_default();
+    let is_fifth = ANSWERED.fetch_add(1, Relaxed) % 5 == 4;
+    let fails =
+        version == "bad" || (version == "flaky" && is_fifth) || uri.path().ends_with("/fail");
+    FAILED.fetch_add(fails.into(), Relaxed);
+    let status = if fails {
         StatusCode::INTERNAL_SERVER_ERROR
     } else {
         StatusCode::OK
-    }
-}
-
-async fn answer(uri: Uri) -> (StatusCode, String) {
-    ANSWERED.fetch_add(1, Relaxed);
-    (
-        status(),
-        format!("{} at {uri}", env::var("VERSION").unwrap_or_default()),
-    )
+    };
+    (status, format!("{version} at {uri}"))
 }
 
 async fn metrics() -> String {
     format!(
-        "requests_total{{code=\"{}\"}} {}\n",
-        status().as_u16(),
-        ANSWERED.load(Relaxed)
+        "requests_total {}\nfailures_total {}\n",
+        ANSWERED.load(Relaxed),
+        FAILED.load(Relaxed)
     )
 }
 

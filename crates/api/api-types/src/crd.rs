@@ -5,13 +5,21 @@ use serde_json::{Value, json};
 
 use crate::{Kind, VERSION};
 
+fn generator() -> schemars::SchemaGenerator {
+    SchemaSettings::draft07()
+        .with(|settings| settings.inline_subschemas = true)
+        .into_generator()
+}
+
+/// The schema of a type, as a CRD states it.
+pub(crate) fn schema_of<T: schemars::JsonSchema>() -> Value {
+    structural(generator().subschema_for::<T>().to_value())
+}
+
 /// The OpenAPI schema of a whole object of this kind.
 pub fn schema(kind: Kind) -> Value {
-    let mut generator = SchemaSettings::draft07()
-        .with(|settings| settings.inline_subschemas = true)
-        .into_generator();
     let [spec, status] = kind
-        .schemas(&mut generator)
+        .schemas(&mut generator())
         .map(|schema| structural(schema.to_value()));
     json!({
         "type": "object",
@@ -24,6 +32,12 @@ pub fn schema(kind: Kind) -> Value {
             "status": status,
         },
     })
+}
+
+/// Every CustomResourceDefinition of the control plane.
+pub fn definitions() -> Vec<Value> {
+    let of_kinds = Kind::ALL.iter().copied().map(definition);
+    of_kinds.chain([crate::audit::definition()]).collect()
 }
 
 /// The CustomResourceDefinition of a kind.
@@ -108,6 +122,11 @@ fn own_columns(kind: Kind) -> &'static [(&'static str, &'static str)] {
         Release => &[("Environment", ".spec.environmentName")],
         Promotion => &[("From", ".spec.from"), ("To", ".spec.to"), PHASE],
         Rollout => &[ENVIRONMENT, PHASE, ("Candidate", ".spec.candidate.image")],
+        Alert => &[
+            ENVIRONMENT,
+            ("Rule", ".spec.rule"),
+            ("Ended", ".spec.ended"),
+        ],
         Trigger => &[("Commit", ".status.started")],
         BackupSchedule => &[ENVIRONMENT, DATA, ("Last", ".status.lastSuccess")],
         Backup => &[ENVIRONMENT, DATA, ("Cause", ".spec.cause")],

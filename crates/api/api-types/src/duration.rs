@@ -45,6 +45,14 @@ pub fn parse(text: &str) -> Result<Duration, String> {
     }
 }
 
+/// Like [`parse`], but also a number of days, such as `7d`.
+pub fn parse_with_days(text: &str) -> Result<Duration, String> {
+    match text.strip_suffix('d').map(str::parse::<u16>) {
+        Some(Ok(days)) => Ok(Duration::from_hours(24 * u64::from(days))),
+        _ => parse(text),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -45,6 +45,7 @@ macro_rules! with_kinds {
         Promotion: "promotions" [], Namespaced, PromotionSpec, PromotionDetails;
         Rollout: "rollouts" [], Namespaced, RolloutSpec, RolloutDetails;
         AnalysisRun: "analysisruns" [], Namespaced, AnalysisRunSpec, AnalysisRunDetails;
+        Alert: "alerts" [], Namespaced, AlertSpec, NoDetails;
         Trigger: "triggers" [], Namespaced, TriggerSpec, TriggerDetails;
         Preview: "previews" [], Namespaced, PreviewSpec, PreviewDetails;
         DeploymentTrack: "deploymenttracks" ["deptrack", "deptracks"], Namespaced, DeploymentTrackSpec, NoDetails;
@@ -139,6 +140,7 @@ impl Kind {
                 | Promotion
                 | Rollout
                 | AnalysisRun
+                | Alert
                 | Trigger
                 | Preview
                 | BackupSchedule
@@ -203,6 +205,7 @@ impl Kind {
                 | ResourceClass
                 | ConfigurationGroup
                 | ComponentSettings
+                | Alert
         )
     }
 

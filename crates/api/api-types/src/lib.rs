@@ -30,6 +30,7 @@ macro_rules! choice {
     )*};
 }
 
+pub mod audit;
 pub mod auth_policy;
 pub mod crd;
 pub mod duration;

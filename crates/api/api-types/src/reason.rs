@@ -75,6 +75,8 @@ reasons! {
         ResourcesActive,
         /// A task whose run had failed has succeeded since, or is switched off.
         RunsSucceed,
+        /// What an alert told of is over.
+        AlertEnded,
         /// All of the Component that is meant to run is running.
         ComponentReady,
         /// The Deployment runs, and its Endpoints are published.
@@ -277,6 +279,14 @@ reasons! {
         AnalysisFailed,
         /// The DataPlane names no Prometheus, or that does not answer.
         PrometheusUnavailable,
+        /// The DataPlane names no OpenSearch, or that does not answer in full.
+        LogsUnavailable,
+        /// A figure is past the limit of an alert.
+        AlertFiring,
+        /// A volume in production is more than 90% full.
+        VolumeNearlyFull,
+        /// A version's errors or latency have kept it from being promoted by itself.
+        SoakFailing,
         /// The Promotion has stopped; the message says at what.
         PromotionFailed,
         /// An event: `autoRollback` has undone a promotion.

@@ -1,123 +1,79 @@
-//! AnalysisRuns: queries to Prometheus, or a Job.
+//! AnalysisRuns: the gateway's figures, queries to Prometheus, or a Job.
 
-use crate::decisions::analysis::{self, Fault};
 use api_types::{
-    AnalysisRun, AnalysisRunSpec, Kind, Problem, PrometheusAnalysis, Reason, ReleaseSpec, now, text,
+    AnalysisRun, AnalysisRunSpec, Kind, Problem, PrometheusAnalysis, Reason, ReleaseSpec, now,
 };
 use controller_runtime::{Cx, Ready, Reconciler};
-use k8s_openapi::api::core::v1::Secret;
-use kube::{Api, api::ListParams};
-use render::Place;
-use serde_json::Value;
-use url::Url;
+use hierarchy::Target;
+use monitoring::{Fault, Figures, Versions};
+use render::{Place, analysis::Sample};
 
-use crate::web::{Answer, Web};
+use crate::{decisions::analysis, metrics::Metrics};
 
 pub struct Analyses {
-    pub web: Web,
-}
-
-/// No other Secret is sent to Prometheus.
-const HEADERS_TYPE: &str = "pavane.dev/http-headers";
-
-/// The headers in the Secret that the plane names for its Prometheus.
-async fn headers(secrets: Api<Secret>, place: &Place) -> Result<Vec<(String, String)>, Problem> {
-    let stated = place.plane.prometheus.as_ref();
-    let Some(name) = stated.and_then(|stated| stated.headers_secret_ref.as_ref()) else {
-        return Ok(Vec::new());
-    };
-    let problem = |cause: String| {
-        Problem::retry(
-            Reason::PrometheusUnavailable,
-            format!("the DataPlane's spec.prometheus.headersSecretRef: {cause}"),
-        )
-    };
-    let listed = secrets
-        .list(&ListParams::default().fields(&format!("type={HEADERS_TYPE}")))
-        .await;
-    let secret = listed
-        .map_err(|error| problem(controller_runtime::describe(&error)))?
-        .into_iter()
-        .find(|secret| secret.metadata.name.as_ref() == Some(name))
-        .ok_or_else(|| problem(format!("no Secret {name:?} has the type {HEADERS_TYPE}")))?;
-    let entries = secret.data.into_iter().flatten();
-    Ok(entries
-        .map(|(key, value)| (key, String::from_utf8_lossy(&value.0).trim().into()))
-        .collect())
+    pub metrics: Metrics,
 }
 
 impl Analyses {
-    /// The outer `Err` is a Prometheus that does not answer.
-    async fn query(
-        &self,
-        place: &Place,
-        query: &str,
-        headers: Vec<(String, String)>,
-    ) -> Result<Result<Vec<f64>, Fault>, Problem> {
-        let address = place
-            .plane
-            .prometheus
-            .as_ref()
-            .map(|stated| format!("{}/api/v1/query", stated.url.trim_end_matches('/')));
-        // Thanos would otherwise leave out the series of a store that is away.
-        let parameters = [("query", query), ("partial_response", "false")];
-        let url = address.and_then(|address| Url::parse_with_params(&address, parameters).ok());
-        let url = url.ok_or_else(|| {
-            Problem::waiting(
-                Reason::PrometheusUnavailable,
-                "the DataPlane's spec.prometheus.url is missing, or is no URL",
-            )
-        })?;
-        let unavailable = |cause: String| {
-            Problem::retry(
-                Reason::PrometheusUnavailable,
-                format!("Prometheus: {cause}"),
-            )
-        };
-        let Answer { status, body } = self
-            .web
-            .call(url, headers, None)
-            .await
-            .map_err(unavailable)?;
-        let answer: Value = serde_json::from_str(&body).unwrap_or_default();
-        match status {
-            200 if answer["status"] == "success" => Ok(analysis::values(&answer["data"])),
-            400 if answer["status"] == "error" => Ok(Err(Fault::Invalid(format!(
-                "Prometheus refuses the query: {}",
-                text(&answer["error"])
-            )))),
-            422 if answer["status"] == "error" => Ok(Err(Fault::NotRun(format!(
-                "Prometheus could not run the query: {}",
-                text(&answer["error"])
-            )))),
-            _ => Err(unavailable(format!("it answered {status}, with no result"))),
-        }
-    }
-
     async fn measure(
         &self,
         cx: &mut Cx<AnalysisRunSpec>,
         run: &AnalysisRun,
         stated: &PrometheusAnalysis,
+        target: &Target,
         place: &Place,
     ) -> Result<(), Problem> {
-        let mut run = run.clone();
-        if analysis::wait(&run, stated, now().0)?.is_none() {
-            let query = render::analysis::query(
-                "spec.analysis.prometheus.query",
-                &stated.query,
-                place,
-                &run.spec.service,
-            )?;
-            let secrets = Api::namespaced(cx.write.client.clone(), cx.namespace());
-            let values = self
-                .query(place, &query, headers(secrets, place).await?)
-                .await?;
-            analysis::measure(&mut cx.status.details, stated, values);
-            cx.status.details.measured_at = Some(now());
-            run.status.details = cx.status.details.clone();
+        let query = render::analysis::query(
+            "spec.analysis.prometheus.query",
+            &stated.query,
+            place,
+            &run.spec.service,
+        )?;
+        let values = match self
+            .metrics
+            .open(target)
+            .await?
+            .query(&query, now().0)
+            .await
+        {
+            Err(fault @ Fault::Unavailable(_)) => return Err(fault.into()),
+            found => found.map(|all| all.iter().map(|series| series.value).collect()),
+        };
+        analysis::measure(&mut cx.status.details, stated, values);
+        Ok(())
+    }
+
+    async fn compare(
+        &self,
+        cx: &mut Cx<AnalysisRunSpec>,
+        run: &AnalysisRun,
+        target: &Target,
+        place: &Place,
+    ) -> Result<(), Problem> {
+        let subject = analysis::subject(cx, run)?;
+        let is_candidate = subject.service != run.spec.service;
+        if let Some(obstacle) = analysis::obstacle(&subject, place, is_candidate) {
+            cx.status.details.passed = Some(false);
+            cx.status.details.finding = Some(obstacle.into());
+            return Ok(());
         }
-        cx.recheck_after(analysis::wait(&run, stated, now().0)?.unwrap_or_default());
+        let end = now().0;
+        let window = analysis::age(run, end);
+        let mut prometheus = self.metrics.open(target).await?;
+        let stable = prometheus
+            .figures(&subject, Versions::Stable, window, end)
+            .await?;
+        let [judged, other] = if is_candidate {
+            let candidate = Versions::Candidate(&run.spec.service);
+            [
+                prometheus.figures(&subject, candidate, window, end).await?,
+                stable,
+            ]
+        } else {
+            [stable, Figures::default()]
+        };
+        let sample = Sample::of("spec.analysis", &run.spec.analysis)?;
+        analysis::compare(&mut cx.status.details, sample, window, &judged, &other);
         Ok(())
     }
 
@@ -135,26 +91,26 @@ impl Analyses {
             &target.environment,
             &target.plane,
         );
-        if let Some(stated) = &spec.analysis.prometheus {
-            return self.measure(cx, run, stated, &place).await;
-        }
-        match (cx.get::<ReleaseSpec>(run.name()), &spec.analysis.job) {
-            (Some(release), _) if release.is_made_by(run) => {
-                analysis::judge_job(&mut cx.status.details, &release)
+        if let Some(job) = &spec.analysis.job {
+            match cx.get::<ReleaseSpec>(run.name()) {
+                Some(release) if release.is_made_by(run) => {
+                    analysis::judge_job(&mut cx.status.details, &release)
+                }
+                _ => {
+                    let job = render::analysis::job(run.name(), job, &place, &spec.service);
+                    cx.write.ensure(None, &analysis::release(run, job)).await?;
+                }
             }
-            (_, Some(job)) => drop(
-                cx.write
-                    .ensure(
-                        None,
-                        &analysis::release(
-                            run,
-                            render::analysis::job(run.name(), job, &place, &spec.service),
-                        ),
-                    )
-                    .await?,
-            ),
-            _ => {}
+            return Ok(());
         }
+        if analysis::wait(run, &cx.status.details, now().0)?.is_none() {
+            match &spec.analysis.prometheus {
+                Some(stated) => self.measure(cx, run, stated, &target, &place).await?,
+                None => self.compare(cx, run, &target, &place).await?,
+            }
+            cx.status.details.measured_at = Some(now());
+        }
+        cx.recheck_after(analysis::wait(run, &cx.status.details, now().0)?.unwrap_or_default());
         Ok(())
     }
 }

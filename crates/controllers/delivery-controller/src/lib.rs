@@ -1,16 +1,19 @@
-//! Builds pushes, runs previews and canaries, and promotes by rule. It decides in `decisions`, and reaches no plane.
+//! Builds pushes, runs previews and canaries, promotes by rule, and raises alerts. It decides in `decisions`, and of a
+//! plane it reaches only Prometheus.
 //!
 //! ```text
 //! a git host ◀─▶ Trigger ─┬▶ Build                        Rollout ───┬▶ AnalysisRun ─▶ Prometheus, or a Release
-//!                         └▶ Preview ─▶ Build, Release    Promotion ─┴▶ Binding | Deployment
+//!                         └▶ Preview ─▶ Build, Release    Promotion ─┴▶ Binding | Deployment ─▶ Alert
 //! ```
 
+mod alerts;
 mod analysis;
 mod automatic;
 mod bodies;
 mod builds;
 mod decisions;
 mod git_host;
+mod metrics;
 mod preview;
 mod promotion;
 mod recoveries;
@@ -31,12 +34,14 @@ use api_types::{
 use controller_runtime::{Flags, Kit, ProjectSecrets};
 use serde_json::{Value, json};
 
-/// Builds pushes, runs previews and canaries, and promotes by rule.
+/// Builds pushes, runs previews and canaries, promotes by rule, and raises alerts.
 #[derive(Clone, Debug, clap::Parser)]
 #[command(name = "delivery-controller", version)]
 pub struct Options {
     #[command(flatten)]
     flags: Flags,
+    #[command(flatten)]
+    broker: dataplane_client::Broker,
     /// Where to take webhooks, over plain HTTP [default: nowhere]
     #[arg(long, env = "PAVANE_LISTEN")]
     listen: Option<SocketAddr>,
@@ -62,26 +67,34 @@ impl controller_runtime::Service for Options {
 
     async fn set_up(self, kit: &mut Kit) -> anyhow::Result<()> {
         let secrets = ProjectSecrets::watch(kit);
-        let web = web::Web::default();
+        let metrics = metrics::Metrics::new(self.broker, &kit.write);
         let hosts = git_host::GitHosts {
             secrets: secrets.clone(),
-            web: web.clone(),
+            web: web::Web::default(),
             allowed: self.git_hosts,
             loopback: self.loopback_host,
         };
         kit.watch(plan::reads::BINDINGS.objects)
             .watch_summaries(plan::reads::BINDINGS.summaries)
-            .watch(&[Component, Build, DeployableArtifact])
+            .watch(&[Component, Build, DeployableArtifact, Alert])
             .watch_summaries(&[DeploymentTrack, Service, WebApplication, ScheduledTask])
             .trim(Release, trim)
             .control(trigger::Triggers::new(hosts.clone()))
             .control(preview::Previews { hosts })
             .control(rollout::Rollouts)
-            .control(analysis::Analyses { web })
+            .control(analysis::Analyses {
+                metrics: metrics.clone(),
+            })
             .control(promotion::Promotions);
         for kind in Kind::PLACEMENTS {
-            kit.observe(kind, automatic::Rules);
+            kit.observe(
+                kind,
+                automatic::Rules {
+                    metrics: metrics.clone(),
+                },
+            );
         }
+        kit.observe(Project, alerts::Volumes { metrics });
         if let Some(address) = self.listen {
             let listener = controller_runtime::listen(address).await?;
             let serving =
@@ -98,7 +111,8 @@ impl controller_runtime::Service for Options {
     }
 }
 
-/// Keeps a Release's spec only if a Preview made it, and of its inventory only what is Degraded, and a candidate's pods.
+/// Keeps a Release's spec only if a Preview made it, and of its inventory only what is Degraded, and which Deployments
+/// and routes it has.
 ///
 /// An object that the Release has dropped is not Degraded any more, though it stays in the inventory for a while.
 fn trim(release: &mut Value) {
@@ -109,20 +123,18 @@ fn trim(release: &mut Value) {
                 && entry["object"]["metadata"]["name"] == record["name"]
         })
     };
-    let all = items(&status["resources"]);
-    let has_a_candidate = all
-        .iter()
-        .filter(|record| record["kind"] == "Deployment")
-        .count()
-        > 1;
     let mut records = Vec::new();
-    for record in all {
+    for record in items(&status["resources"]) {
         if record["healthStatus"] == "Degraded" && is_listed(record) {
             records.push(record.clone());
-        } else if has_a_candidate && record["kind"] == "Deployment" {
-            records.push(
-                json!({ "id": record["id"], "version": "", "kind": "Deployment", "name": "" }),
-            );
+        } else if ["Deployment", "HTTPRoute", "GRPCRoute"]
+            .contains(&api_types::text(&record["kind"]))
+        {
+            let mut kept = json!({ "version": "" });
+            for field in ["id", "kind", "name", "restarts"] {
+                kept[field] = record[field].clone();
+            }
+            records.push(kept);
         }
     }
     let mut kept = json!({ "metadata": release["metadata"], "status": { "conditions": items(&status["conditions"]), "resources": records, "takenAddresses": items(&status["takenAddresses"]) } });

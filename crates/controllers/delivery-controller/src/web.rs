@@ -1,4 +1,4 @@
-//! Calls to git hosts and to Prometheus.
+//! Calls to git hosts.
 
 use controller_runtime::web::{self, HeaderMap, Method};
 use std::{

@@ -9,7 +9,7 @@
 //! ```
 
 mod access;
-mod approvals;
+mod announcements;
 mod credentials;
 mod namespace;
 mod notifications;
@@ -77,13 +77,10 @@ impl Service for Options {
             Kind::Endpoint,
             Kind::Resource,
             Kind::ResourceClass,
+            Kind::Alert,
         ]);
-        kit.observe(
-            Kind::Promotion,
-            approvals::Approvals {
-                receivers: receivers.clone(),
-            },
-        );
+        kit.observe(Kind::Promotion, announcements::Approvals(receivers.clone()))
+            .observe(Kind::Alert, announcements::Alerts(receivers.clone()));
         kit.index(Kind::Endpoint, project::needing_users);
         credentials::index(kit);
         kit.control(organizations)

@@ -26,6 +26,8 @@ const TIMEOUT: Duration = Duration::from_secs(5);
 /// The same news is not posted twice in this time.
 const MEMORY: Duration = Duration::from_secs(600);
 const POSTS_A_MINUTE: usize = 20;
+/// How long a warning waits for the Alert that may tell of the same.
+const HEAD_START: Duration = Duration::from_secs(5);
 /// The pauses before a failed post is tried again.
 const RETRIES: [Duration; 3] = [
     Duration::from_secs(5),
@@ -127,7 +129,14 @@ pub fn forward(kit: &mut Kit, receivers: Receivers) {
                 .fields(&format!("involvedObject.apiVersion={version}"))
                 .detail(watch::Detail::Unmanaged),
             move |event| {
-                if let Event::Apply(event) = event {
+                let Event::Apply(event) = event else { return };
+                let sender = sender.clone();
+                if is_for_an_alert(api_types::text(&event.data["reason"])) {
+                    tokio::spawn(async move {
+                        tokio::time::sleep(HEAD_START).await;
+                        sender.try_send(event)
+                    });
+                } else {
                     let _ = sender.try_send(event);
                 }
             },
@@ -179,6 +188,9 @@ fn posts(
         return None;
     }
     let summary = read.summary(kind, about["name"].as_str()?)?;
+    if is_for_an_alert(reason) && has_an_alert(&read, &summary, reason) {
+        return None;
+    }
     let project: Arc<Project> = read.named::<ProjectSpec>(project_of(&summary)).ok()?;
     let message = message
         .split_once(": ")
@@ -293,9 +305,29 @@ fn is_news(kind: Kind, reason: &str, is_warning: bool, condition: &str) -> bool 
         is_done && condition == READY && (Kind::PLACEMENTS.contains(&kind) || kind == Kind::Build);
     // A Component only repeats what its parts have said, and an analysis is told by what asked for it.
     let is_repeated = [Kind::Component, Kind::AnalysisRun].contains(&kind);
-    // Requests for approval are told by `approvals`.
+    // Requests for approval are told by `announcements`.
     let asks_approval = kind == Kind::Promotion && reason == Reason::ApprovalRequired.as_str();
     (is_warning || has_finished) && kind.is_reconciled() && !is_repeated && !asks_approval
+}
+
+fn is_for_an_alert(reason: &str) -> bool {
+    use Reason::*;
+    matches!(
+        Reason::parse(reason),
+        Some(CrashLoopBackOff | OOMKilled | RunFailed | RunMissed)
+    )
+}
+
+/// Whether an Alert with this reason is about the same component, and the same environment if the object has one.
+fn has_an_alert(read: &Reader, object: &hierarchy::Summary, reason: &str) -> bool {
+    let lineage = &object.lineage;
+    read.list::<api_types::AlertSpec>(&lineage.component_scope())
+        .iter()
+        .any(|alert| {
+            let is_there = lineage.environment.is_empty()
+                || read.is_same_environment(&alert.spec.environment, &lineage.environment);
+            alert.spec.reason == reason && alert.spec.ended.is_none() && is_there
+        })
 }
 
 fn project_of(object: &hierarchy::Summary) -> &str {

@@ -115,6 +115,14 @@ impl Placement {
         }
     }
 
+    /// One of its conditions.
+    pub fn condition(&self, r#type: &str) -> Option<&api_types::Condition> {
+        match self {
+            Self::Binding(binding) => binding.status.condition(r#type),
+            Self::Deployment(deployment) => deployment.status.condition(r#type),
+        }
+    }
+
     /// The name of its Service on the plane.
     pub fn service(&self) -> Option<&str> {
         let endpoints = &self.running().endpoints;
@@ -301,7 +309,7 @@ impl Placement {
     }
 
     /// What it has on its plane. A Binding has that through its Release.
-    pub(crate) fn inventory(&self, view: &View) -> Inventory {
+    pub fn inventory(&self, view: &View) -> Inventory {
         match self {
             Self::Binding(binding) => {
                 let release =
@@ -310,6 +318,21 @@ impl Placement {
             }
             Self::Deployment(deployment) => deployment.status.details.inventory.clone(),
         }
+    }
+
+    /// What its objects on the plane are named after.
+    pub fn names(&self, view: &View, summary: &Summary) -> Result<render::Names, Problem> {
+        let lineage = &summary.lineage;
+        let Self::Deployment(_) = self else {
+            return Ok(render::Names::of_binding(&summary.name));
+        };
+        let component = view.require_component(&lineage.project, &lineage.component)?;
+        let track = view.resolve(
+            Kind::DeploymentTrack,
+            &lineage.component_scope(),
+            &lineage.track,
+        )?;
+        Ok(render::Names::of_track(&component.name, &track.name))
     }
 
     /// Its spec as a revision keeps it.

@@ -29,7 +29,7 @@ fn subject(place: &Place, service: &str) -> [(&'static str, String); 5] {
     all.map(|(name, value)| (name, names::label_value(value)))
 }
 
-/// A query's text, with its placeholders filled in for the version behind `service`.
+/// A user's query for the version behind `service`: with its placeholders filled in, and kept to its project.
 pub fn query(field: &str, template: &str, place: &Place, service: &str) -> Result<String, Problem> {
     let subject = subject(place, service);
     let text = |piece| match piece {
@@ -46,10 +46,14 @@ pub fn query(field: &str, template: &str, place: &Place, service: &str) -> Resul
                 .ok_or(Problem::invalid(field, cause))
         }
     };
-    placeholder::parse(field, template)?
+    let filled: String = placeholder::parse(field, template)?
         .into_iter()
         .map(text)
-        .collect()
+        .collect::<Result<_, _>>()?;
+    let prometheus = place.plane.prometheus.as_ref();
+    let label = prometheus.and_then(|stated| stated.namespace_label.as_deref());
+    crate::promql::confine(&filled, label.unwrap_or("namespace"), &place.namespace())
+        .map_err(|cause| Problem::invalid(field, cause))
 }
 
 /// The Job that judges the version behind `service`.
@@ -93,13 +97,52 @@ pub fn job(name: &str, analysis: &JobAnalysis, place: &Place, service: &str) -> 
     )
 }
 
+/// How much traffic an analysis looks at.
+#[derive(Clone, Copy, Debug)]
+pub struct Sample {
+    pub requests: f64,
+    pub duration: Duration,
+    pub timeout: Duration,
+}
+
+impl Sample {
+    /// What an analysis states, or the defaults.
+    pub fn of(field: &str, analysis: &Analysis) -> Result<Self, Problem> {
+        let stated = analysis.traffic.clone().unwrap_or_default();
+        let [duration, timeout] =
+            ["duration", "timeout"].map(|name| format!("{field}.traffic.{name}"));
+        let duration = check::duration(duration, &stated.duration, Duration::from_mins(1))?;
+        let longest = check::duration(
+            &timeout,
+            &stated.timeout,
+            duration.max(Duration::from_mins(30)),
+        )?;
+        require(
+            (duration..=Duration::from_hours(24)).contains(&longest),
+            timeout,
+            "it must be at least the duration, and at most 24h",
+        )?;
+        Ok(Self {
+            requests: stated.requests.unwrap_or(100).into(),
+            duration,
+            timeout: longest,
+        })
+    }
+}
+
 /// Refuses an analysis that can never work.
 pub fn check(field: &str, analysis: &Analysis) -> Result<(), Problem> {
+    let given = [
+        analysis.prometheus.is_some(),
+        analysis.job.is_some(),
+        analysis.traffic.is_some(),
+    ];
     require(
-        analysis.prometheus.is_some() != analysis.job.is_some(),
+        given.iter().filter(|is| **is).count() <= 1,
         field,
-        "give one of prometheus and job",
+        "give only one of traffic, prometheus and job",
     )?;
+    Sample::of(field, analysis)?;
     if let Some(job) = &analysis.job {
         check::duration(
             format!("{field}.job.timeout"),
@@ -162,7 +205,7 @@ mod tests {
         .unwrap();
         assert_eq!(
             (filled.matches('"').count(), filled.ends_with(",s=\"s\"}")),
-            (4, true),
+            (6, true),
             "{filled}"
         );
         assert!(query("f", "{{ .pod }}", &place, "s").is_err());

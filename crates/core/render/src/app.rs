@@ -122,7 +122,7 @@ impl Names {
     }
 
     /// For objects that are the application's, and yet apart from its own.
-    pub(crate) fn below(&self, part: &str) -> Self {
+    pub fn below(&self, part: &str) -> Self {
         Self {
             parts: [self.parts.clone(), vec![part.into()]].concat(),
             ..self.clone()

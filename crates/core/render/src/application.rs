@@ -33,6 +33,7 @@ pub fn check_application(
     }
     volumes::check(field, application, is_whole)?;
     check_rollout(field, application)?;
+    crate::alerts::check(&format!("{field}.alerts"), &application.alerts)?;
     crate::processes::check(field, application, is_whole)?;
     if let Some(hooks) = &application.hooks {
         hooks::check(&format!("{field}.hooks"), hooks)?;
@@ -206,7 +207,14 @@ fn check_rollout(field: &str, application: &Application) -> Result<(), Problem> 
             "give a duration such as 10m, or manual",
         )?;
         if let Some(analysis) = &step.analysis {
-            analysis::check(&format!("{field}.analysis"), analysis)?;
+            let field = format!("{field}.analysis");
+            analysis::check(&field, analysis)?;
+            let weight = steps[..index].iter().rev().find_map(|step| step.weight);
+            require(
+                !analysis.is_of_traffic() || weight > Some(0),
+                field,
+                "the new version has no requests to be judged by here; put a weight before it, or give prometheus or job",
+            )?;
         }
     }
     Ok(())

@@ -106,6 +106,27 @@ pub fn backup_policy(field: &str, policy: &Option<api_types::BackupPolicy>) -> R
     )
 }
 
+/// The Service and the namespace in an address on a plane.
+pub fn service_of(url: &url::Url) -> Result<(&str, &str), String> {
+    let mut labels = url.host_str().unwrap_or_default().split('.');
+    let found = labels.next().zip(labels.next());
+    found
+        .filter(|_| url.scheme() == "http" && labels.next().is_none_or(|label| label == "svc"))
+        .ok_or("with onPlane, give http://SERVICE.NAMESPACE:PORT".into())
+}
+
+/// The address of a plane's Prometheus or OpenSearch. It is not quoted back, since it may hold a password.
+pub fn store_url(field: &str, text: &str, is_on_plane: bool) -> Result<url::Url, Problem> {
+    let url = url::Url::parse(text)
+        .ok()
+        .filter(|url| ["http", "https"].contains(&url.scheme()));
+    let url = url.ok_or(Problem::invalid(field, "give an http or https URL"))?;
+    if is_on_plane {
+        service_of(&url).map_err(|cause| Problem::invalid(field, cause))?;
+    }
+    Ok(url)
+}
+
 /// The duration in a field, or `default` where that is empty.
 pub fn duration(
     field: impl std::fmt::Display,

@@ -8,6 +8,7 @@
 mod account;
 pub mod acme;
 mod address;
+pub mod alerts;
 pub mod analysis;
 mod api;
 mod app;
@@ -34,6 +35,7 @@ pub mod placeholder;
 mod pod;
 pub mod policy;
 pub mod processes;
+pub mod promql;
 mod route;
 mod routing;
 mod schemas;

@@ -7,12 +7,13 @@ use serde_json::Value;
 use crate::references::walk;
 
 /// The fields that hold an address which Pavane or a gateway calls.
-const FIELDS: [&str; 8] = [
+const FIELDS: [&str; 9] = [
     ".repository.url",
     "spec.repoURL",
     ".kubernetesCluster.server",
     ".observer.url",
     ".prometheus.url",
+    ".opensearch.url",
     ".remoteJwks.uri",
     ".jwt.jwks",
     ".oauth2.tokenUrl",

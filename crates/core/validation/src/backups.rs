@@ -98,10 +98,23 @@ pub(crate) fn of_class(class: &ResourceClassSpec) -> Findings {
 impl Checked for api_types::DataPlaneSpec {
     fn findings(&self) -> Findings {
         let policy = self.backups.clone().unwrap_or_default().platform;
+        let store = |field, stated: Option<(&String, bool)>| {
+            stated.map_or(Ok(()), |(url, is_on_plane)| {
+                render::check::store_url(field, url, is_on_plane).map(drop)
+            })
+        };
         vec![
             render::check::backup_policy("spec.backups.platform", &policy),
             render::network::trusted_ranges(self).map(drop),
             render::network::trusted_proxies(self).map(drop),
+            store(
+                "spec.prometheus.url",
+                self.prometheus.as_ref().map(|it| (&it.url, it.on_plane)),
+            ),
+            store(
+                "spec.logs.opensearch.url",
+                self.opensearch().map(|it| (&it.url, it.on_plane)),
+            ),
         ]
     }
 }

@@ -110,9 +110,13 @@ impl RunningPods {
                 relapses.extend(relapse(container, now));
                 if let Some(count @ 1..) = container["restartCount"].as_i64() {
                     let restarts = found.restarts.get_or_insert_default();
-                    let ended = time(&container["lastState"]["terminated"]["finishedAt"]);
+                    let end = &container["lastState"]["terminated"];
+                    let ended = time(&end["finishedAt"]).map(Into::into);
+                    if end["reason"] == "OOMKilled" {
+                        restarts.out_of_memory = restarts.out_of_memory.take().max(ended.clone());
+                    }
                     restarts.count += count;
-                    restarts.last = restarts.last.take().max(ended.map(Into::into));
+                    restarts.last = restarts.last.take().max(ended);
                 }
             }
         }

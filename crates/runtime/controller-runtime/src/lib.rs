@@ -15,6 +15,8 @@ pub mod leases;
 pub mod reconcile;
 mod secrets;
 mod service;
+pub mod trail;
+mod webhooks;
 
 pub use crate::leases::{SERVICE_LABEL, Shards, is_current};
 pub use crate::reconcile::{Cx, Observed, Observer, Ready, Reconciler, revisions_of};
@@ -29,3 +31,5 @@ pub use service_runtime::{
     Backoff, Flags, Turns, admin, hosts, install_crypto, jittered, listen, metrics, telemetry,
     terminated, tls, web,
 };
+pub use trail::Trail;
+pub use webhooks::Webhooks;

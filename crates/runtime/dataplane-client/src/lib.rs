@@ -7,6 +7,7 @@
 pub mod accounts;
 mod client;
 mod connection;
+mod connections;
 
 use std::path::PathBuf;
 
@@ -17,6 +18,7 @@ use broker_proto::{
 };
 pub use client::config_of;
 pub use connection::Connection;
+pub use connections::Connections;
 use tonic::{Status, Streaming, transport::ClientTlsConfig};
 
 /// Where the broker is, and how this service proves who it is.

@@ -86,7 +86,8 @@ impl AccessFilter {
         self.projects.is_none()
     }
 
-    pub(crate) fn shows_kind(&self, kind: Kind) -> bool {
+    /// Whether the user may list this kind.
+    pub fn shows_kind(&self, kind: Kind) -> bool {
         !self.hidden_kinds.contains(&kind)
     }
 

@@ -344,9 +344,10 @@ fn shut_out(plane: &DataPlaneSpec, proxy: &Pod) -> Option<String> {
 }
 
 /// The services of a whole installation.
-pub const SERVICES: [&str; 14] = [
+pub const SERVICES: [&str; 15] = [
     "credential-broker",
     "admission",
+    "audit",
     "project-controller",
     "environment-controller",
     "component-controller",

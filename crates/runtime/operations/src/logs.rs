@@ -102,12 +102,17 @@ pub fn in_environment(
     })
 }
 
-fn selector(of: &hierarchy::Summary, process: Option<&str>) -> Result<String> {
-    let label = if of.kind == Kind::Resource {
+/// The label in which the pods of a component or a Resource have its name.
+pub fn name_label(of: &hierarchy::Summary) -> &'static str {
+    if of.kind == Kind::Resource {
         "resource-name"
     } else {
         "component-name"
-    };
+    }
+}
+
+fn selector(of: &hierarchy::Summary, process: Option<&str>) -> Result<String> {
+    let label = name_label(of);
     let all = format!(
         "{label} in ({})",
         Vec::from_iter(of.names().map(names::label_value)).join(",")
@@ -151,6 +156,24 @@ impl Pods {
                         == owner.map(|owner| &owner.uid).or(pod.metadata.uid.as_ref())
                 }
             })
+    }
+
+    /// What hides the credentials of the Build that they are the run of. The clients are those of [`Pods::containers`].
+    pub async fn masks(
+        &self,
+        plane: &ControlPlane,
+        client: &Client,
+        control: &Client,
+    ) -> Result<Masks> {
+        let Some(build) = &self.build else {
+            return Ok(Masks::default());
+        };
+        let api = Api::<Pod>::namespaced(client.clone(), &self.namespace);
+        let pods = api
+            .list(&ListParams::default().labels(&self.selector))
+            .await
+            .map_err(refused)?;
+        Masks::of_build(&plane.read, build, &pods.items, control, client).await
     }
 
     /// Those of the oldest pod first. `client` leads to [`Pods::server`]. `control` reads a Build's credentials, to mask them.

@@ -85,7 +85,8 @@ pub(crate) async fn may_on(
     Ok(answer.status.is_some_and(|status| status.allowed))
 }
 
-async fn caller(plane: &ControlPlane) -> Result<UserInfo> {
+/// Who the caller is.
+pub async fn caller(plane: &ControlPlane) -> Result<UserInfo> {
     let answer = Api::all(plane.client.clone())
         .create(&Default::default(), &SelfSubjectReview::default())
         .await;

@@ -73,7 +73,8 @@ impl Selector {
         Ok(all.pop())
     }
 
-    pub(crate) fn get(&self, plane: &ControlPlane, environment: &str) -> Result<Arc<Summary>> {
+    /// The one Binding or Deployment that it means in an environment.
+    pub fn get(&self, plane: &ControlPlane, environment: &str) -> Result<Arc<Summary>> {
         if let Some(found) = self.find(plane, environment)? {
             return Ok(found);
         }

@@ -9,7 +9,7 @@ pub use axum::http::{HeaderMap, Method, StatusCode};
 use reqwest::{RequestBuilder, redirect::Policy};
 
 /// The most that is read of an answer.
-const MOST_BYTES: usize = 10 << 20;
+pub const MOST_BYTES: usize = 10 << 20;
 
 /// Why there is no answer. It quotes neither the URL, which may hold a token, nor anything that the server said.
 #[derive(Debug, PartialEq, thiserror::Error)]

@@ -10,7 +10,6 @@
 //! ```
 
 mod approval;
-mod certificate;
 mod copies;
 mod freeze;
 mod in_use;
@@ -22,15 +21,10 @@ mod review;
 mod tests;
 mod validate;
 
-use std::{net::SocketAddr, path::PathBuf, time::Duration};
-
-use api_types::{Kind, duration};
-use axum::{Json, Router, extract::DefaultBodyLimit, routing::post};
-use controller_runtime::{Flags, Kit, Service, tls};
+use api_types::Kind;
+use axum::{Json, Router, routing::post};
+use controller_runtime::{Flags, Kit, Service, Webhooks};
 use futures::FutureExt;
-
-/// An update carries the old and the new object, each of up to 3 MiB.
-const MAX_BODY_BYTES: usize = 8 << 20;
 
 /// Validates and defaults Pavane's objects for the API server.
 #[derive(Clone, Debug, clap::Parser)]
@@ -38,25 +32,8 @@ const MAX_BODY_BYTES: usize = 8 << 20;
 pub struct Options {
     #[command(flatten)]
     flags: Flags,
-    /// Where to serve HTTPS
-    #[arg(long, env = "PAVANE_LISTEN", default_value = "0.0.0.0:8443")]
-    listen: SocketAddr,
-    /// A certificate from elsewhere, such as cert-manager [default: make and renew one]
-    #[arg(long, env = "PAVANE_TLS_CERT_FILE", requires = "tls_key_file")]
-    tls_cert_file: Option<PathBuf>,
-    /// That certificate's key
-    #[arg(long, env = "PAVANE_TLS_KEY_FILE", requires = "tls_cert_file")]
-    tls_key_file: Option<PathBuf>,
-    /// The host that the API server calls, for a certificate of its own
-    #[arg(
-        long,
-        env = "PAVANE_HOST",
-        default_value = "admission.pavane-system.svc"
-    )]
-    host: String,
-    /// How long a certificate of its own is trusted; it is renewed at a third of that
-    #[arg(long, env = "PAVANE_CERTIFICATE_LIFETIME", default_value = "72h", value_parser = duration::parse)]
-    certificate_lifetime: Duration,
+    #[command(flatten)]
+    webhooks: Webhooks,
 }
 
 impl Service for Options {
@@ -77,20 +54,8 @@ impl Service for Options {
                 Kind::ResourceClass,
             ]);
             reach::index(&kit.store);
-            let identity = match self.tls_cert_file.zip(self.tls_key_file) {
-                Some((certificate, key)) => tls::Identity::from_files(certificate, key)?,
-                None => certificate::issue_and_renew(kit, self.host, self.certificate_lifetime),
-            };
-            let listener = controller_runtime::listen(self.listen).await?;
             let router = router(kit);
-            let shutdown = kit.shutdown.clone();
-            kit.spawn(async move {
-                Ok(shutdown
-                    .run_until_cancelled(tls::serve(listener, identity, router))
-                    .await
-                    .unwrap_or(Ok(()))?)
-            });
-            Ok(())
+            self.webhooks.serve(kit, "pavane", router).await
         }
         .boxed_local()
     }
@@ -98,34 +63,33 @@ impl Service for Options {
 
 /// The three webhooks.
 fn router(kit: &Kit) -> Router {
-    let (store, write) = (kit.store.clone(), kit.write.clone());
+    let write = kit.write.clone();
     let mutate = async move |Json(body)| {
         let decide = async |review: &review::Review| {
             Ok(mutate::patch(review, recovery::of(review, &write).await?))
         };
-        Json(review::answer(&store, body, decide).await)
+        Json(review::answer(&write, body, decide).await)
     };
-    let (store, write) = (kit.store.clone(), kit.write.clone());
+    let write = kit.write.clone();
     let turns = controller_runtime::Turns::default();
     let validate = async move |Json(body)| {
         Json(
-            review::answer(&store, body, async |review| {
+            review::answer(&write, body, async |review| {
                 validate::verdict(review, &write, &turns).await
             })
             .await,
         )
     };
-    let (store, write) = (kit.store.clone(), kit.write.clone());
+    let write = kit.write.clone();
     let isolate = async move |Json(body)| {
         let decide = async |review: &review::Review| match recovery::of(review, &write).await? {
             Some(_) => Ok(Default::default()),
             None => review.check_isolation(),
         };
-        Json(review::answer(&store, body, decide).await)
+        Json(review::answer(&write, body, decide).await)
     };
     Router::new()
         .route("/mutate", post(mutate))
         .route("/validate", post(validate))
         .route("/isolate", post(isolate))
-        .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
 }

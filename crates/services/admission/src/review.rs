@@ -1,7 +1,10 @@
 //! An AdmissionReview, and the answer to it.
 
-use api_types::{Kind, OrganizationSpec, Problem};
-use controller_runtime::{Reader, Store};
+use api_types::{
+    Kind, OrganizationSpec, Problem, Reason,
+    audit::{Action, Entry},
+};
+use controller_runtime::{Reader, Store, Trail, Writer, trail};
 use hierarchy::Summary;
 use k8s_openapi::api::authentication::v1::UserInfo;
 use kube::{
@@ -167,6 +170,19 @@ impl Review {
         Ok(Allowed::default())
     }
 
+    fn refusal(&self, problem: &Problem, refused_deletion_of: Option<String>) -> Entry {
+        let entry = Entry {
+            refused_deletion_of,
+            detail: Some(problem.message.clone()),
+            ..Entry::new(self.user_name(), Action::Refused, self.read.namespace())
+        };
+        match (self.old.as_ref().or(self.new.as_ref()), self.secret.first()) {
+            (Some(version), _) => trail::about(entry, &version.summary),
+            (_, Some(secret)) => trail::about_secret(entry, secret),
+            _ => entry,
+        }
+    }
+
     /// What a refusal starts with.
     fn subject(&self) -> Option<String> {
         let ours = self
@@ -178,9 +194,9 @@ impl Review {
     }
 }
 
-/// Answers an AdmissionReview with what `decide` says.
+/// Answers an AdmissionReview with what `decide` says. A refusal goes into the audit trail.
 pub async fn answer(
-    store: &Store,
+    write: &Writer,
     body: AdmissionReview<DynamicObject>,
     decide: impl AsyncFnOnce(&Review) -> Result<Allowed, Problem>,
 ) -> AdmissionReview<DynamicObject> {
@@ -189,7 +205,13 @@ pub async fn answer(
         Err(error) => return AdmissionResponse::invalid(error).into_review(),
     };
     let mut response = AdmissionResponse::from(&request);
-    let review = Review::of(store, request);
+    let is_dry_run = request.dry_run;
+    let deleted = request
+        .old_object
+        .as_ref()
+        .filter(|_| request.object.is_none() && !is_dry_run);
+    let deleted = deleted.and_then(|old| old.metadata.resource_version.clone());
+    let review = Review::of(&write.store, request);
     match decide(&review).await {
         Ok(Allowed {
             patch: Some(patch), ..
@@ -201,6 +223,10 @@ pub async fn answer(
             response
         }
         Err(problem) => {
+            // A command tries a change before it makes it, so most refusals come in a dry run.
+            if !is_dry_run || problem.reason != Reason::InvalidConfiguration {
+                Trail::new(&write.client).add_later(review.refusal(&problem, deleted));
+            }
             response.result.code = 403;
             response.result.reason.clone_from(&problem.reason);
             response.deny(problem.within(review.subject().unwrap_or("the object".into())))

@@ -33,7 +33,11 @@ async fn answer(
         "resource": { "group": "", "version": "", "resource": "" },
     });
     let body = json!({ "apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "request": request });
-    json!(review::answer(&store(), serde_json::from_value(body).unwrap(), decide).await)["response"]
+    let write = Writer {
+        store: store(),
+        ..Writer::new(Recorder::default().client(), "admission")
+    };
+    json!(review::answer(&write, serde_json::from_value(body).unwrap(), decide).await)["response"]
         .take()
 }
 

@@ -70,7 +70,7 @@ function listen() {
   stream?.close();
   if (!main.dataset.stream || document.hidden) return;
   stream = new EventSource(main.dataset.stream);
-  for (const name of ["change", "sync", "error"]) stream.addEventListener(name, refresh);
+  for (const name of ["change", "sync", "line", "error"]) stream.addEventListener(name, refresh);
 }
 
 listen();

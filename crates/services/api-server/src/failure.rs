@@ -12,6 +12,9 @@ use operations::{Refused, Unknown};
 pub struct Failure {
     #[serde(skip)]
     pub status: StatusCode,
+    /// Whether a webhook has refused it, and so has put it into the audit trail.
+    #[serde(skip)]
+    is_recorded: bool,
     /// Always false.
     success: bool,
     /// The cause, for people.
@@ -29,6 +32,7 @@ impl Failure {
         Self {
             status,
             success: false,
+            is_recorded: false,
             error: error.to_string(),
             code: code.into(),
             field: None,
@@ -85,6 +89,11 @@ impl Failure {
         }
     }
 
+    /// Whether it is for lack of a right, and the audit trail does not have it yet.
+    pub(crate) fn is_own_refusal(&self) -> bool {
+        self.status == StatusCode::FORBIDDEN && !self.is_recorded
+    }
+
     fn of_request(request: &kube::Error, message: String) -> Self {
         let kube::Error::Api(status) = request else {
             return Self::unavailable(message);
@@ -111,6 +120,7 @@ impl Failure {
             _ => Self::new(StatusCode::BAD_REQUEST, "INVALID_REQUEST", message),
         };
         Self {
+            is_recorded: status.message.starts_with("admission webhook"),
             field: details
                 .iter()
                 .flat_map(|details| &details.causes)
@@ -132,6 +142,12 @@ impl From<anyhow::Error> for Failure {
         }
         match error.downcast_ref::<Problem>() {
             Some(problem) if problem.reason == Reason::RoleRequired => Self::forbidden(message),
+            Some(problem)
+                if problem.reason == Reason::PrometheusUnavailable
+                    || problem.reason == Reason::LogsUnavailable =>
+            {
+                Self::unavailable(message)
+            }
             _ if error.is::<tokio::time::error::Elapsed>() => Self::unavailable(message),
             _ => Self::new(StatusCode::BAD_REQUEST, "INVALID_REQUEST", message),
         }
@@ -141,6 +157,12 @@ impl From<anyhow::Error> for Failure {
 impl From<Problem> for Failure {
     fn from(problem: Problem) -> Self {
         anyhow::Error::new(problem).into()
+    }
+}
+
+impl From<monitoring::Fault> for Failure {
+    fn from(fault: monitoring::Fault) -> Self {
+        Problem::from(fault).into()
     }
 }
 

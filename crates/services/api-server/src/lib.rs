@@ -1,5 +1,5 @@
 //! The REST API and the web console. It watches every kind once, for all readers, and writes as the caller
-//! all but its sessions.
+//! all but its sessions and the audit trail.
 //!
 //! ```text
 //! a token or a cookie ─▶ identity ─▶ Principal ─┬▶ rest (one table: routes, OpenAPI, MCP tools) ─▶ operations
@@ -10,6 +10,7 @@
 mod console;
 mod failure;
 mod identity;
+pub mod mcp;
 mod oidc;
 mod options;
 mod principal;
@@ -56,12 +57,13 @@ impl Service for Options {
             without_credentials.auth_info = Default::default();
             let anonymous = kube::Client::try_from(without_credentials)?;
             let router = routes::router(Arc::new(server::Server {
+                planes: dataplane_client::Connections::new(self.broker.clone(), all.store.clone()),
+                trail: controller_runtime::Trail::new(&all.client),
                 options: self,
                 all,
                 anonymous,
                 provider,
                 sessions,
-                planes: Default::default(),
             }));
             let shutdown = kit.shutdown.clone();
             kit.spawn(async move {

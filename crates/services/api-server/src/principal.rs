@@ -2,12 +2,16 @@
 
 use std::sync::Arc;
 
-use api_types::{BuildPlaneSpec, BuildSpec, DataPlaneSpec, Kind, PlaneRef, Role, names};
+use api_types::{
+    BuildPlaneSpec, BuildSpec, DataPlane, DataPlaneSpec, Kind, PlaneRef, Role,
+    audit::{Action, Entry},
+    names,
+};
 use axum::{
     extract::FromRequestParts,
     http::{Method, request::Parts},
 };
-use hierarchy::Scope;
+use hierarchy::{Scope, Summary};
 use k8s_openapi::api::authentication::v1::UserInfo;
 use kube::Client;
 use operations::{AccessFilter, ControlPlane, logs::Pods, rights};
@@ -54,14 +58,51 @@ pub struct Place<'a> {
     pub selector: &'a str,
 }
 
+impl Place<'_> {
+    /// The project and the environment whose namespace it is.
+    pub fn home(&self, plane: &ControlPlane) -> Result<[Arc<Summary>; 2], Failure> {
+        let (read, scope) = (&plane.read, Scope::organization());
+        for project in read.summaries(Kind::Project, &scope) {
+            for environment in read.summaries(Kind::Environment, &scope) {
+                let namespace = names::project_namespace(
+                    read.namespace(),
+                    &project.logical_name,
+                    &environment.logical_name,
+                );
+                if self.namespace == namespace
+                    && read
+                        .main_target(&environment.name)?
+                        .plane
+                        .spec
+                        .kubernetes_cluster
+                        .server
+                        == self.server
+                {
+                    return Ok([project, environment]);
+                }
+            }
+        }
+        Err(Failure::forbidden(format!(
+            "{} is the namespace of none of your projects",
+            self.namespace
+        )))
+    }
+}
+
 impl Principal {
     /// Authenticates a token, and makes a client that acts as its user.
     pub async fn with(server: &Arc<Server>, token: String) -> Result<Self, Failure> {
-        let (user, client) = identity::verify(server, Proof::Token(token.clone())).await?;
+        let found = Self::by(server, Proof::Token(token.clone())).await?;
+        Ok(Self { token, ..found })
+    }
+
+    /// The same for somebody who has no token of ours yet.
+    pub async fn by(server: &Arc<Server>, proof: Proof) -> Result<Self, Failure> {
+        let (user, client) = identity::verify(server, proof).await?;
         Ok(Self {
             client,
             server: server.clone(),
-            token,
+            token: String::new(),
             user,
         })
     }
@@ -103,21 +144,11 @@ impl Principal {
             build: is_for_builds,
             ..PlaneRef::data(all.namespace(), &name)
         };
-        let connection = {
-            let mut planes = self.server.planes.lock();
-            planes.retain(|known, _| {
-                all.in_namespace(&known.namespace)
-                    .summary(known.kind(), &known.name)
-                    .is_some()
-            });
-            planes
-                .entry(key.clone())
-                .or_insert_with(|| self.server.options.broker.connect(key, || ()).into())
-                .clone()
-        };
-        Ok(Client::clone(
-            &*connection.client().await.map_err(Failure::unavailable)?,
-        ))
+        self.server
+            .planes
+            .client(key)
+            .await
+            .map_err(Failure::unavailable)
     }
 
     /// A client for a plane, if the visitor has this role on these pods. It must be used for no others.
@@ -142,38 +173,24 @@ impl Principal {
                 ))
             };
         }
-        for project in read.summaries(Kind::Project, &scope) {
-            for environment in read.summaries(Kind::Environment, &scope) {
-                if place.namespace
-                    == names::project_namespace(
-                        read.namespace(),
-                        &project.logical_name,
-                        &environment.logical_name,
-                    )
-                    && read
-                        .main_target(&environment.name)?
-                        .plane
-                        .spec
-                        .kubernetes_cluster
-                        .server
-                        == place.server
-                {
-                    rights::check_access(
-                        plane,
-                        &self.user,
-                        &project.name,
-                        &environment.name,
-                        needed,
-                    )
-                    .await?;
-                    return self.plane_client(plane, place.server, false).await;
-                }
-            }
+        let [project, environment] = place.home(plane)?;
+        rights::check_access(plane, &self.user, &project.name, &environment.name, needed).await?;
+        self.plane_client(plane, place.server, false).await
+    }
+
+    /// Puts a sign-in into the trail of each of the user's organizations.
+    pub async fn record_sign_in(&self, how: &str) -> Result<(), Failure> {
+        for plane in self.organizations().await? {
+            let entry = Entry::new(self.name(), Action::SignIn, plane.read.namespace());
+            self.server
+                .trail
+                .add(&Entry {
+                    detail: Some(how.into()),
+                    ..entry
+                })
+                .await?;
         }
-        Err(Failure::forbidden(format!(
-            "{} is the namespace of none of your projects",
-            place.namespace
-        )))
+        Ok(())
     }
 
     async fn access_filter(&self, organization: &str) -> Result<Option<AccessFilter>, Failure> {
@@ -194,8 +211,21 @@ impl Caller for Principal {
         self.client.clone()
     }
 
-    fn masking_client(&self) -> Client {
+    fn trusted_client(&self) -> Client {
         self.server.all.client.clone()
+    }
+
+    async fn user(&self) -> Result<UserInfo, Failure> {
+        Ok(self.user.clone())
+    }
+
+    async fn reach_stores(&self, of: &DataPlane) -> Result<Client, Failure> {
+        let client = self
+            .server
+            .planes
+            .client(PlaneRef::data(of.org(), of.name()))
+            .await;
+        client.map_err(Failure::unavailable)
     }
 
     async fn organizations(&self) -> Result<Vec<ControlPlane>, Failure> {

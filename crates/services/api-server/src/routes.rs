@@ -32,6 +32,14 @@ pub fn router(server: Arc<Server>) -> Router {
             get(stream::changes),
         )
         .route(
+            &format!("{}{}", rest::ROOT, rest::stored_logs::stream_path()),
+            get(rest::stored_logs::follow),
+        )
+        .route(
+            &format!("{}{}", rest::ROOT, crate::mcp::PATH),
+            any(crate::mcp::over_http),
+        )
+        .route(
             "/api/{*rest}",
             any(Failure::new(
                 StatusCode::NOT_FOUND,

@@ -1,19 +1,18 @@
 //! What all requests share.
 
-use std::{collections::HashMap, sync::Arc};
+use std::sync::Arc;
 
-use api_types::PlaneRef;
 use axum::{
     body::{Body, Bytes},
     http::StatusCode,
 };
-use dataplane_client::Connection;
+use controller_runtime::Trail;
+use dataplane_client::Connections;
 use operations::ControlPlane;
-use parking_lot::Mutex;
 
 use crate::{Failure, Options, oidc::Provider, sessions::Sessions};
 
-const MOST_BYTES: usize = 2 << 20;
+pub const MOST_BYTES: usize = 2 << 20;
 
 pub struct Server {
     pub options: Options,
@@ -23,7 +22,8 @@ pub struct Server {
     pub anonymous: kube::Client,
     pub provider: Option<Arc<Provider>>,
     pub sessions: Sessions,
-    pub planes: Mutex<HashMap<PlaneRef, Arc<Connection>>>,
+    pub planes: Connections,
+    pub trail: Trail,
 }
 
 /// A request's whole body, of up to 2 MiB.

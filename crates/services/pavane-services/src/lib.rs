@@ -56,6 +56,7 @@ macro_rules! services {
 services!(
     credential_broker,
     admission,
+    audit,
     project_controller,
     environment_controller,
     component_controller,

@@ -22,6 +22,11 @@ pub fn for_traefik() -> Value {
     serde_json::json!({ "public": { "port": 8443, "httpPort": 8000 }, "organization": { "port": 8444 } })
 }
 
+/// A DataPlane's `prometheus` for that of the chart `data-plane` in a namespace.
+pub fn prometheus_in(namespace: &str) -> Value {
+    serde_json::json!({ "url": format!("http://prometheus.{namespace}:9090"), "onPlane": true })
+}
+
 /// The charts, in a private folder that goes when this is dropped.
 pub struct Charts {
     folder: TempDir,

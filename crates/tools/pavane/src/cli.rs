@@ -51,8 +51,16 @@ enum Command {
     Tree(tree::Args),
     /// Show the events of a component and everything below it
     Events(events::Args),
-    /// Print a component's logs, through your login or your own kubeconfig context for its plane
+    /// Print a component's logs: of its pods of now, or with --since or --grep from the plane's store
     Logs(logs::Args),
+    /// Show a component's requests, errors, latency, CPU, memory and restarts over time
+    Metrics(metrics::Args),
+    /// List the same figures for each of a project's components
+    Top(metrics::Top),
+    /// List a project's alerts that fire, and those of the last day
+    Alerts(metrics::Alerts),
+    /// Show who did what
+    Audit(audit::Args),
     /// Start a Build from a Component's spec.build, and follow it
     Build(build::Args),
     /// Copy what runs in one environment to the next
@@ -175,6 +183,10 @@ impl Cli {
             Command::Tree(args) => args.run(target).await,
             Command::Events(args) => args.run(target).await,
             Command::Logs(args) => args.run(target).await,
+            Command::Metrics(args) => args.run(target).await,
+            Command::Top(args) => args.run(target).await,
+            Command::Alerts(args) => args.run(target).await,
+            Command::Audit(args) => args.run(target).await,
             Command::Build(args) => args.run(target).await,
             Command::Promote(args) => args.run(target).await,
             Command::Request(args) => args.run(target).await,

@@ -18,6 +18,7 @@ mod import;
 mod install;
 pub mod manifests;
 pub mod offline;
+mod operator;
 mod output;
 mod planes;
 mod probe;

@@ -40,13 +40,15 @@ fn fetch(apt_get: &Path, package: &str, prefix: &Path) -> Result<()> {
         apt(&["update"])?;
         *is_updated = true;
     }
-    apt(&[
+    let download = [
         "install",
         "--download-only",
         "--reinstall",
         "--no-install-recommends",
-        package,
-    ])?;
+    ];
+    apt(&Vec::from_iter(
+        download.into_iter().chain(package.split(' ')),
+    ))?;
     let unpacked = scratch.path().join("unpacked");
     for entry in std::fs::read_dir(&archives)? {
         let archive = entry?.path();

@@ -35,6 +35,7 @@ enum Manager {
 
 struct Package<'a> {
     manager: Manager,
+    /// For apt, there may be several, with spaces between.
     name: &'a str,
     /// Where the program is, once the package is unpacked.
     file: String,
@@ -60,6 +61,11 @@ impl<'a> Package<'a> {
             "prometheus" => conda("prometheus=2", "bin"),
             "promtool" => apt("prometheus", "bin/promtool"),
             "pebble" => apt("pebble", "bin/pebble"),
+            "opensearch" => conda("opensearch=3", "bin"),
+            "rsyslogd" => apt(
+                "rsyslog rsyslog-kubernetes rsyslog-elasticsearch",
+                "sbin/rsyslogd",
+            ),
             "weed" => conda("seaweedfs", "bin"),
             "ssh" => conda("openssh", "bin"),
             "bridge" | "host-local" | "loopback" => conda("cni-plugins", "lib/cni"),
@@ -84,7 +90,8 @@ impl<'a> Package<'a> {
     }
 
     fn prefix(&self) -> PathBuf {
-        cache().join(self.name.replace('=', "-"))
+        let first = self.name.split(' ').next().unwrap_or_default();
+        cache().join(first.replace('=', "-"))
     }
 
     fn installed(&self) -> Option<PathBuf> {
@@ -146,7 +153,8 @@ pub fn at_hand(program: &str) -> Option<PathBuf> {
     on_path(program).or_else(|| Package::of(program).installed())
 }
 
-fn fetch(program: &str) -> Result<PathBuf> {
+/// A program in the cache, whatever else the machine has.
+pub fn fetch(program: &str) -> Result<PathBuf> {
     let cache = cache();
     let package = Package::of(program);
     let downloaded = cache.join("bin").join(program);

@@ -12,6 +12,7 @@ mod floor;
 mod flows;
 mod footprint;
 mod gateway;
+mod logs;
 mod neighbours;
 mod planes;
 mod releases;
@@ -59,6 +60,8 @@ enum Part {
     Neighbours,
     /// The backup and restore of 1 GiB beside plain pg_dump and restic, on a real node
     Backups,
+    /// A page of a million stored lines beside the bare query, on a real node
+    Logs,
 }
 
 /// Measures Pavane against a bare client, each on fresh API servers.
@@ -67,7 +70,7 @@ struct Args {
     /// What to measure
     #[arg(
         value_delimiter = ',',
-        default_value = "releases,binding,track,planes,scale,gateway,console,footprint,tunnel,cut,shards,rollout,neighbours,backups"
+        default_value = "releases,binding,track,planes,scale,gateway,console,footprint,tunnel,cut,shards,rollout,neighbours,backups,logs"
     )]
     parts: Vec<Part>,
     /// The Releases or components
@@ -137,6 +140,7 @@ fn main() -> anyhow::Result<()> {
                 Part::Rollout => rollout::measure(&mut figures),
                 Part::Neighbours => neighbours::measure(&mut figures),
                 Part::Backups => backups::measure(&mut figures),
+                Part::Logs => logs::measure(&mut figures),
                 Part::Console => console::measure(&mut figures, *at_once),
             }
             figures.write(&args.out)?;

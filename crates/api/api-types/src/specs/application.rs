@@ -1,8 +1,8 @@
 use std::collections::BTreeMap;
 
 use super::{
-    Availability, Connection, Hooks, OwnAccount, Probes, ResourceLimits, RolloutStrategy, Sidecar,
-    Volume,
+    AlertRule, Availability, Connection, Hooks, OwnAccount, Probes, ResourceLimits,
+    RolloutStrategy, Sidecar, Volume,
 };
 use super::{MAIN_PROCESS, Process};
 
@@ -40,6 +40,8 @@ model! {
         pub hooks: Option<Hooks>,
         /// How a new version takes over. Default: by the class's rolling update.
         pub rollout: Option<RolloutStrategy>,
+        /// When the project's notifications are told, by name.
+        pub alerts: BTreeMap<String, AlertRule>,
         /// Connections of the type `resource`, by name, beside the Workload's.
         pub connections: BTreeMap<String, Connection>,
         /// Further host names inside the project, which lead straight to the pods, on every port.
@@ -239,6 +241,7 @@ impl Application {
         self.scaling.clone_from(&other.scaling);
         self.availability.clone_from(&other.availability);
         self.rollout.clone_from(&other.rollout);
+        self.alerts.clone_from(&other.alerts);
         self.domains.clone_from(&other.domains);
         self.task.get_or_insert_default().disabled =
             other.task.as_ref().and_then(|task| task.disabled);

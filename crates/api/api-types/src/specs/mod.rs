@@ -1,5 +1,6 @@
 //! The `spec` of each kind, and what its status adds.
 
+mod alert;
 mod api;
 mod application;
 mod backup;
@@ -22,6 +23,7 @@ mod values;
 mod version;
 mod workload;
 
+pub use alert::*;
 pub use api::*;
 pub use application::*;
 pub use backup::*;

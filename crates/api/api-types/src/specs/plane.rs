@@ -17,19 +17,45 @@ model! {
         pub vault: Option<Vault>,
         /// What tenants may do on the cluster.
         pub policy: Option<PlanePolicy>,
-        /// What analyses query.
+        /// Where metrics, analyses and alerts get their figures.
         pub prometheus: Option<Prometheus>,
+        /// Where the pods' logs are stored.
+        pub logs: Option<PlaneLogs>,
         /// Where backups go.
         pub backups: Option<super::PlaneBackups>,
     }
 
-    /// The Prometheus that analyses ask.
+    /// A Prometheus, or something with its API.
     pub struct Prometheus {
-        /// Its address as `delivery-controller` reaches it, with no credential.
+        /// Its address as the control plane reaches it, with no credential.
         pub url: String,
+        /// The address is `http://SERVICE.NAMESPACE:PORT` on this plane, and is reached through the plane's API server.
+        pub on_plane: bool,
         /// A Secret of type `pavane.dev/http-headers` in this namespace. Each key is sent as a header, such as
         /// `Authorization` or `X-Scope-OrgID`.
         pub headers_secret_ref: Option<String>,
+        /// The label that names a series' namespace, by which users' queries are kept to their project. Default: `namespace`.
+        #[schemars(regex(pattern = r"^[a-zA-Z_][a-zA-Z0-9_]*$"))]
+        pub namespace_label: Option<String>,
+    }
+
+    /// A store of logs.
+    pub struct PlaneLogs {
+        /// An OpenSearch, to which Fluent Bit writes.
+        pub opensearch: Option<OpenSearch>,
+    }
+
+    /// An OpenSearch with the pods' logs.
+    pub struct OpenSearch {
+        /// Its address as the control plane reaches it, with no credential.
+        pub url: String,
+        /// The address is `http://SERVICE.NAMESPACE:PORT` on this plane, and is reached through the plane's API server.
+        pub on_plane: bool,
+        /// An index, an alias or a pattern. Default: `pavane-logs-*`.
+        #[schemars(regex(pattern = r"^[a-z0-9][a-z0-9._*-]*$"))]
+        pub index: Option<String>,
+        /// A Secret in this namespace, of type `kubernetes.io/basic-auth` or `pavane.dev/http-headers`.
+        pub secret_ref: Option<String>,
     }
 
     /// A cluster that runs builds.
@@ -268,6 +294,13 @@ impl KubernetesCluster {
         self.secrets()
             .chain(public)
             .filter_map(|credential| given(&credential.secret_ref))
+    }
+}
+
+impl DataPlaneSpec {
+    /// Where its logs are stored, if anywhere.
+    pub fn opensearch(&self) -> Option<&OpenSearch> {
+        self.logs.as_ref()?.opensearch.as_ref()
     }
 }
 

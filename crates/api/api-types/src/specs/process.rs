@@ -72,6 +72,8 @@ model! {
         pub count: i64,
         /// When the last was.
         pub last: Option<Time>,
+        /// When a container that has not been restarted again was last killed for its memory.
+        pub out_of_memory: Option<Time>,
     }
 }
 

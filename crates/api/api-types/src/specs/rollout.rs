@@ -63,7 +63,7 @@ model! {
         pub analysis: Option<Analysis>,
     }
 
-    /// A check that a version must pass.
+    /// A check that a version must pass. With neither `prometheus` nor `job`, it is judged by its `traffic`.
     pub struct Analysis {
         /// What messages call it.
         pub name: Option<String>,
@@ -71,6 +71,21 @@ model! {
         pub prometheus: Option<PrometheusAnalysis>,
         /// A command in the project's namespace, which passes by exiting with 0.
         pub job: Option<JobAnalysis>,
+        /// The gateway's errors and latency, compared with the stable version's.
+        pub traffic: Option<TrafficAnalysis>,
+    }
+
+    /// How much of a version's traffic is looked at.
+    pub struct TrafficAnalysis {
+        /// The fewest requests that pass. Default: 100.
+        #[schemars(range(min = 1))]
+        pub requests: Option<i32>,
+        /// The shortest time that passes. Default: `1m`.
+        #[schemars(regex(pattern = duration::PATTERN))]
+        pub duration: Option<String>,
+        /// How long to wait for those requests. Default: `30m`.
+        #[schemars(regex(pattern = duration::PATTERN))]
+        pub timeout: Option<String>,
     }
 
     /// A query whose value must stay within bounds.
@@ -180,6 +195,13 @@ model! {
         pub passed: Option<bool>,
         /// What was last seen.
         pub finding: Option<String>,
+    }
+}
+
+impl Analysis {
+    /// Whether it goes by the gateway's figures.
+    pub fn is_of_traffic(&self) -> bool {
+        self.prometheus.is_none() && self.job.is_none()
     }
 }
 

@@ -3,10 +3,14 @@
 use std::time::Duration;
 
 use api_types::{
-    AnalysisRun, AnalysisRunDetails, Owner, Problem, PrometheusAnalysis, Release, ReleaseSpec,
-    items, labels,
+    AnalysisRun, AnalysisRunDetails, Kind, Owner, Problem, PrometheusAnalysis, Reason, Release,
+    ReleaseSpec, labels,
 };
+use hierarchy::View;
 use jiff::Timestamp;
+use monitoring::{Fault, Figures, Subject};
+use plan::Placement;
+use render::{Level, Place, analysis::Sample, gateway::Dialect};
 use serde_json::Value;
 
 const DEFAULT_COUNT: i32 = 3;
@@ -35,51 +39,103 @@ pub fn verdict(run: &AnalysisRun) -> Option<Result<(), String>> {
 /// The time until the next measurement, unless it is due.
 pub fn wait(
     run: &AnalysisRun,
-    stated: &PrometheusAnalysis,
+    state: &AnalysisRunDetails,
     now: Timestamp,
 ) -> Result<Option<Duration>, Problem> {
-    let interval = render::check::duration(
-        "spec.analysis.prometheus.interval",
-        &stated.interval,
-        DEFAULT_INTERVAL,
-    )?;
-    let last = run
-        .status
-        .details
+    let interval = match &run.spec.analysis.prometheus {
+        Some(stated) => render::check::duration(
+            "spec.analysis.prometheus.interval",
+            &stated.interval,
+            DEFAULT_INTERVAL,
+        )?,
+        None => (Sample::of("spec.analysis", &run.spec.analysis)?.duration / 6)
+            .clamp(Duration::from_secs(2), DEFAULT_INTERVAL),
+    };
+    let last = state
         .measured_at
         .as_ref()
         .or(run.metadata.creation_timestamp.as_ref());
     Ok(last.and_then(|last| crate::decisions::left(last.0, interval, now)))
 }
 
-/// Why a query gave no numbers.
-#[derive(Debug)]
-pub enum Fault {
-    /// It can never work.
-    Invalid(String),
-    /// It could not be run, as when one of Thanos' stores is away. That counts as no data.
-    NotRun(String),
+/// For how long it has run.
+pub fn age(run: &AnalysisRun, now: Timestamp) -> Duration {
+    let created = run.metadata.creation_timestamp.as_ref();
+    created
+        .and_then(|created| now.duration_since(created.0).try_into().ok())
+        .unwrap_or_default()
 }
 
-/// The numbers in the `data` of Prometheus' answer to an instant query.
-pub fn values(data: &Value) -> Result<Vec<f64>, Fault> {
-    let number = |sample: &Value| {
-        sample[1]
-            .as_str()?
-            .parse::<f64>()
-            .ok()
-            .filter(|number| !number.is_nan())
-    };
-    match data["resultType"].as_str() {
-        Some("vector") => Ok(items(&data["result"])
-            .iter()
-            .filter_map(|series| number(&series["value"]))
-            .collect()),
-        Some("scalar") => Ok(Vec::from_iter(number(&data["result"]))),
-        _ => Err(Fault::Invalid(
-            "the query gives neither a number nor an instant vector".into(),
-        )),
+/// The Binding or Deployment whose stable version or candidate is judged.
+pub fn subject(view: &View, run: &AnalysisRun) -> Result<Subject, Problem> {
+    let spec = &run.spec;
+    let component = view.require_component(&spec.owner.project_name, &spec.owner.component_name)?;
+    let mut placed = view.parts_of(&component, &Kind::PLACEMENTS);
+    placed.retain(|found| view.is_same_environment(&found.lineage.environment, &spec.environment));
+    let mut subjects = placed
+        .iter()
+        .filter_map(|found| Subject::of(view, found, &Placement::of(view, found)?).ok());
+    subjects
+        .find(|subject| {
+            spec.service.is_empty()
+                || subject.service == spec.service
+                || subject.candidates.contains(&spec.service)
+        })
+        .ok_or_else(|| {
+            Problem::progressing(
+                Reason::AnalysisInProgress,
+                "waiting for the version that it judges",
+            )
+        })
+}
+
+/// Why the gateway's figures can never judge this version.
+pub fn obstacle(subject: &Subject, place: &Place, is_candidate: bool) -> Option<&'static str> {
+    if !subject.has_routes() {
+        return Some(
+            "no gateway leads to it, so its requests are not counted; give the analysis prometheus or job",
+        );
     }
+    (is_candidate
+        && Level::ALL
+            .iter()
+            .all(|level| place.dialect(*level) == Dialect::Envoy))
+    .then_some("Envoy Gateway counts both versions together; give the analysis prometheus or job")
+}
+
+/// Enters what the gateway has counted in the `age` of an analysis.
+pub fn compare(
+    state: &mut AnalysisRunDetails,
+    sample: Sample,
+    age: Duration,
+    judged: &Figures,
+    stable: &Figures,
+) {
+    let who = if stable.requests.is_some() {
+        "of the stable version's"
+    } else {
+        "that would pass"
+    };
+    let (passed, finding) = match judged.requests {
+        _ if let Some(cause) = judged.worse_than(stable, who) => (Some(false), cause),
+        Some(requests) if requests >= sample.requests => {
+            ((age >= sample.duration).then_some(true), judged.failures())
+        }
+        too_few => (
+            (age >= sample.timeout).then_some(false),
+            too_few.map_or(
+                "Prometheus has no series of Traefik or Envoy".into(),
+                |requests| {
+                    format!(
+                        "it has had {requests:.0} of the {} requests that it needs",
+                        sample.requests
+                    )
+                },
+            ),
+        ),
+    };
+    state.passed = passed;
+    state.finding = Some(finding);
 }
 
 /// Enters one measurement. Each of its values must be within the limits.
@@ -110,9 +166,9 @@ pub fn measure(
     };
     let (passed, finding) = match values {
         Err(Fault::Invalid(cause)) => (Some(false), cause),
-        Err(Fault::NotRun(cause)) => miss(&cause),
+        Err(Fault::NotRun(cause) | Fault::Unavailable(cause)) => miss(&cause),
         Ok(values) if values.is_empty() => {
-            miss("is Prometheus' namespace in the DataPlane's spec.policy.trustedNamespaces?")
+            miss("does Prometheus scrape it, and label it with its namespace?")
         }
         Ok(values) if let Some(failure) = values.iter().find_map(outside) => (Some(false), failure),
         Ok(values) => {

@@ -8,6 +8,7 @@ use api_types::{
 };
 use hierarchy::{Scope, Summary, View};
 use jiff::Timestamp;
+use monitoring::Figures;
 use plan::{
     Placement, promotion,
     revisions::{self, Revision},
@@ -18,6 +19,14 @@ use plan::{
 pub const PIPELINE: &str = "system:pavane:pipeline";
 /// For how long a version that has been Ready is still new.
 const PROBATION: Duration = Duration::from_secs(600);
+/// For this long after a version is Ready, Prometheus may still learn of the requests of the one before.
+const SETTLING: Duration = Duration::from_mins(1);
+/// A version is compared with this long before it.
+const BEFORE: Duration = Duration::from_hours(1);
+/// No more of a long soak is looked at.
+const LONGEST_WINDOW: Duration = Duration::from_hours(24);
+/// However many requests failed before, a version that fails more than this share is not promoted by itself.
+const WORST_BASELINE: f64 = 0.1;
 
 pub(crate) fn is_its(promotion: &Promotion) -> bool {
     promotion.annotation(labels::REQUESTED_BY) == Some(PIPELINE)
@@ -145,21 +154,53 @@ pub(crate) fn degradation(view: &View, summary: &Summary, placement: &Placement)
     crate::decisions::first_failure(&records)
 }
 
+/// Whether it was promoted along a path with `autoRollback`, and has not been rolled back.
+fn rolls_back(view: &View, summary: &Summary, placement: &Placement) -> bool {
+    let lineage = &summary.lineage;
+    let path = |from| promotion::path(view, &lineage.project, from, &lineage.environment).ok();
+    placement.annotation(labels::ROLLED_BACK).is_none()
+        && placement
+            .annotation(labels::PROMOTED_FROM)
+            .and_then(path)
+            .is_some_and(|path| path.auto_rollback)
+}
+
 /// The cause, if what was promoted is Degraded where the path has `autoRollback`.
 pub fn cause_to_roll_back(view: &View, summary: &Summary, placement: &Placement) -> Option<String> {
-    if placement.annotation(labels::ROLLED_BACK).is_some() {
-        return None;
+    rolls_back(view, summary, placement).then(|| degradation(view, summary, placement))?
+}
+
+fn ready_since(placement: &Placement) -> Option<Timestamp> {
+    Some(placement.revision()?.since.as_ref()?.0)
+}
+
+/// Whether it serves, and its figures may still make `autoRollback` take it back.
+pub fn is_on_probation(
+    view: &View,
+    summary: &Summary,
+    placement: &Placement,
+    now: Timestamp,
+) -> bool {
+    let is_new = ready_since(placement)
+        .and_then(|since| crate::decisions::left(since, PROBATION, now))
+        .is_some();
+    is_new && summary.readiness().is_ok() && rolls_back(view, summary, placement)
+}
+
+/// The length and the end of the time in which only this revision has served, and of the time before it.
+pub fn windows(placement: &Placement, now: Timestamp) -> Option<[(Duration, Timestamp); 2]> {
+    let since = ready_since(placement)?;
+    let own = Duration::try_from(now.duration_since(since + SETTLING)).ok()?;
+    Some([(own.min(LONGEST_WINDOW), now), (BEFORE, since - SETTLING)]).filter(|_| own.as_secs() > 0)
+}
+
+/// Why a version's figures keep it from being promoted by itself.
+pub fn fails_its_soak(own: &Figures, before: &Figures) -> Option<String> {
+    if before.error_rate() <= Some(WORST_BASELINE) {
+        return own.worse_than(before, "before");
     }
-    let from = placement.annotation(labels::PROMOTED_FROM)?;
-    promotion::path(
-        view,
-        &summary.lineage.project,
-        from,
-        &summary.lineage.environment,
-    )
-    .ok()
-    .filter(|path| path.auto_rollback)?;
-    degradation(view, summary, placement)
+    let errors = before.requests.map(|requests| requests * WORST_BASELINE);
+    own.worse_than(&Figures { errors, ..*before }, "that would pass")
 }
 
 /// [`revisions::take_back`] as the pipeline's own change.

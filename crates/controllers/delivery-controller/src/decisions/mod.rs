@@ -3,8 +3,10 @@
 //! ```text
 //! a webhook, a poll ─▶ pushes ─▶ a Build        a Rollout, its Release ─▶ rollout ──┬─▶ analysis
 //! pull requests ─────▶ pulls ──▶ Previews       a Binding ─▶ automatic ─▶ promotion ─┘
+//! a Binding, its figures ─▶ alerts ─▶ Alerts
 //! ```
 
+pub mod alerts;
 pub mod analysis;
 pub mod automatic;
 pub mod promotion;

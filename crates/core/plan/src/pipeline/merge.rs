@@ -19,6 +19,13 @@ fn by_key<T: Clone, K: PartialEq>(base: &[T], over: &[T], key: impl Fn(&T) -> K)
     merged
 }
 
+fn by_name<T: Clone>(
+    base: &BTreeMap<String, T>,
+    over: &BTreeMap<String, T>,
+) -> BTreeMap<String, T> {
+    base.clone().into_iter().chain(over.clone()).collect()
+}
+
 fn either<T: Clone>(base: &Option<T>, over: &Option<T>, both: impl FnOnce(T, T) -> T) -> Option<T> {
     match (base.clone(), over.clone()) {
         (Some(base), Some(over)) => Some(both(base, over)),
@@ -73,12 +80,8 @@ pub fn merge_application(base: Option<&Application>, over: Option<&Application>)
             pre_deploy: over.pre_deploy.or(base.pre_deploy),
             post_deploy: over.post_deploy.or(base.post_deploy),
         }),
-        connections: base
-            .connections
-            .clone()
-            .into_iter()
-            .chain(over.connections.clone())
-            .collect(),
+        alerts: by_name(&base.alerts, &over.alerts),
+        connections: by_name(&base.connections, &over.connections),
         aliases: by_key(&base.aliases, &over.aliases, Clone::clone),
         scaling: either(&base.scaling, &over.scaling, scaling),
         domains: by_key(&base.domains, &over.domains, |domain| {

@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 use super::{Page, Visit, csrf::csrf_field, pairs};
 use crate::{
     Failure,
+    principal::Principal,
     server::{Server, read_body},
 };
 
@@ -85,6 +86,10 @@ pub async fn redeem(State(server): State<Arc<Server>>, body: Body) -> Result<Jso
         .remove("secret")
         .unwrap_or_default();
     let proof = server.sessions.redeem(&secret).await?;
+    Principal::by(&server, proof.clone())
+        .await?
+        .record_sign_in("on a command line")
+        .await?;
     let token = server.sessions.begin(proof).await?;
     Ok(Json(json!({ "success": true, "data": { "token": token } })))
 }

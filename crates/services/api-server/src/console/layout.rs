@@ -13,13 +13,15 @@ use super::{
 };
 use crate::{Failure, principal::Principal, rest};
 
-#[derive(Clone, Copy, Default, PartialEq)]
+#[derive(Clone, Default, PartialEq)]
 pub enum Refresh {
     #[default]
     Never,
     OnChange,
     /// For logs, whose changes no stream tells of.
     Often,
+    /// At each event of the stream with this address.
+    With(String),
 }
 
 #[derive(Default)]
@@ -81,12 +83,14 @@ impl Page {
         let at = At::of(&visit.call);
         let tabs = [
             "Overview",
+            "Metrics",
             "Logs",
             "Processes",
             "History",
             "Builds",
             "Configuration",
             "Compare",
+            "Audit",
             "Settings",
         ];
         let links = tabs_of(
@@ -104,7 +108,15 @@ impl Page {
         let links = tabs_of(
             at,
             "Project",
-            &["Components", "Resources", "Backups", "Secrets", "Access"],
+            &[
+                "Components",
+                "Metrics",
+                "Resources",
+                "Backups",
+                "Secrets",
+                "Access",
+                "Audit",
+            ],
             tab,
             "",
         );
@@ -125,8 +137,9 @@ impl Page {
     /// `visit` is the visitor, and the organization that they are looking at.
     pub fn show(self, visit: Option<(&Principal, Option<&str>)>) -> Response {
         let organization = visit.and_then(|(_, organization)| organization);
-        let stream = match organization {
-            Some(name) if self.refresh == Refresh::OnChange => {
+        let stream = match (&self.refresh, organization) {
+            (Refresh::With(address), _) => Some(address.clone()),
+            (Refresh::OnChange, Some(name)) => {
                 Some(rest::ROOT.to_owned() + &urls::path(&["orgs", name, "changes"]))
             }
             _ => None,
@@ -135,6 +148,7 @@ impl Page {
             ("Projects", None),
             ("Promotions", Some("promotions")),
             ("Platform", Some("platform")),
+            ("Audit", Some("audit")),
         ];
         let whole = html! {
             (DOCTYPE)

@@ -18,6 +18,7 @@ use crate::{
     Failure,
     identity::{self, SESSION},
     oidc::{CALLBACK, Provider, Verifier, error_code},
+    principal::Principal,
     server::{Server, read_body},
     sessions::{self, Proof},
 };
@@ -85,12 +86,15 @@ fn form(server: &Server, next: &str, failure: Option<Failure>) -> Response {
 
 /// A session that the browser had ends, so that signing out leaves none behind.
 async fn begin_session(
-    server: &Server,
+    server: &Arc<Server>,
     headers: &HeaderMap,
     proof: Proof,
     next: &str,
 ) -> Result<Response, Failure> {
-    identity::verify(server, proof.clone()).await?;
+    Principal::by(server, proof.clone())
+        .await?
+        .record_sign_in("in a browser")
+        .await?;
     let token = server.sessions.begin(proof).await?;
     if let Some(earlier) = identity::session(server, headers) {
         server.sessions.end(&earlier).await?;

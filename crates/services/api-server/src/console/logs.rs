@@ -43,14 +43,21 @@ pub async fn page(visit: Visit) -> Result<Page, Failure> {
     let plane = visit.call.open().await?;
     let at = At::of(&visit.call);
     let (_, environment) = visit.placed(&plane)?;
+    let is_stored = plane
+        .read
+        .main_target(&environment)
+        .is_ok_and(|target| target.plane.spec.opensearch().is_some());
+    if is_stored && visit.asked("live").is_none() {
+        return Ok(super::stored_logs::page(&visit, &plane, &environment).await);
+    }
     let search = visit.asked("search");
     let is_whole = visit.asked("all").is_some();
-    let mut call = visit.call.clone();
-    call.names.insert("environment".into(), environment.clone());
+    let call = visit.call.in_environment(&environment);
     let whole = [
         ("environment", &*environment),
         ("search", search.unwrap_or_default()),
         ("all", "true"),
+        ("live", visit.asked("live").unwrap_or_default()),
     ];
     let further = html! {
         @if is_whole { "A search finds the earlier ones." } @else { a href=(urls::with_query(&at.url(&["logs"]), whole)) { "Show earlier lines" } }
@@ -65,6 +72,7 @@ pub async fn page(visit: Visit) -> Result<Page, Failure> {
             (parts::switch(&plane, at, "logs", &environment))
             form.inline role="search" {
                 input type="hidden" name="environment" value=(environment);
+                @if is_stored { input type="hidden" name="live" value="true"; }
                 input id="search" name="search" type="search" value=[search] aria-label="Text" placeholder="Text";
                 button { "Search" }
             }

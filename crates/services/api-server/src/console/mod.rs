@@ -1,8 +1,10 @@
 //! The web console. Every page is rendered here; the script only fetches it again when something has changed.
 
 mod account;
+mod audit;
 mod backups;
 mod builds;
+mod chart;
 mod compare;
 mod component;
 mod configuration;
@@ -15,6 +17,7 @@ mod home;
 mod layout;
 mod login;
 mod logs;
+mod metrics;
 mod offers;
 mod parts;
 mod platform;
@@ -23,6 +26,7 @@ mod project;
 mod project_tabs;
 mod promotions;
 mod settings;
+mod stored_logs;
 mod urls;
 mod visit;
 mod wording;
@@ -162,6 +166,11 @@ pub fn routes() -> Router<Arc<Server>> {
         .route("/orgs/{org}", page(home::page))
         .route("/orgs/{org}/promotions", page(promotions::page))
         .route("/orgs/{org}/platform", page(platform::page))
+        .route("/orgs/{org}/audit", page(audit::page))
+        .route(&of_project("audit"), page(audit::page))
+        .route(&of_component("/audit"), page(audit::page))
+        .route(&of_project("metrics"), page(metrics::of_project))
+        .route(&of_component("/metrics"), page(metrics::of_component))
         .route("/orgs/{org}/do/{operation}", page(forms::page))
         .route("/orgs/{org}/projects/{project}", page(project::page))
         .route(&of_project("backups"), page(backups::page))

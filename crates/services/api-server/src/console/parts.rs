@@ -134,6 +134,22 @@ pub fn switch(plane: &ControlPlane, at: At, page: &str, current: &str) -> Markup
     }
 }
 
+/// A list to choose how far a page looks back.
+pub fn since(choices: &[&str], current: &str) -> Markup {
+    html! {
+        select name="since" aria-label="Since" {
+            @for choice in choices.iter().chain((!choices.contains(&current)).then_some(&current)) {
+                option value=(choice) selected[*choice == current] { "Last " (choice) }
+            }
+        }
+    }
+}
+
+/// Says why a store has given nothing.
+pub fn unavailable(failure: &crate::Failure) -> Markup {
+    html! { p.notice.failing role="alert" { (for_a_page(&failure.error)) } }
+}
+
 /// A process's pods, ready of wanted.
 pub fn pods(
     plane: &ControlPlane,

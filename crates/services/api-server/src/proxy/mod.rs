@@ -5,6 +5,7 @@ mod forward;
 mod kept_data;
 mod planes;
 mod runs;
+mod visit;
 
 use std::sync::Arc;
 

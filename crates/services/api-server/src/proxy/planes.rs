@@ -4,10 +4,9 @@ use api_types::{BuildSpec, Role, labels, names};
 use axum::{extract::Request, http::Method, response::Response};
 use hierarchy::Scope;
 use k8s_openapi::api::core::v1::Pod;
-use kube::{Api, api::ListParams};
-use operations::Masks;
+use kube::Api;
 
-use super::{forward, kept_data, rewrite_lines, runs};
+use super::{forward, kept_data, rewrite_lines, runs, visit::Visit};
 use crate::{
     Failure,
     principal::{Place, Principal},
@@ -22,20 +21,15 @@ pub async fn answer(
     path: &[&str],
     request: Request,
 ) -> Result<Response, Failure> {
-    let refusal = || {
-        Failure::forbidden(
-            "a login reaches a plane only for the commands of pavane; the rest takes a kubeconfig for it",
-        )
-    };
-    let (["api", "v1", "namespaces", namespace, plural, rest @ ..]
+    let (["api", "v1", "namespaces", namespace, _, ..]
     | [
         "apis",
         "apps" | "batch",
         "v1",
         "namespaces",
         namespace,
-        plural,
-        rest @ ..,
+        _,
+        ..,
     ]) = path
     else {
         return Err(refusal());
@@ -47,13 +41,46 @@ pub async fn answer(
         namespace,
         selector: "",
     };
-    let enter = principal.enter(&plane, place, Role::Developer);
+    let visit = Visit::of(principal, &plane, place, path, &request);
+    let outcome = pass_on(principal, &plane, place, path, request, &visit).await;
+    if let Err(failure) = &outcome {
+        visit.record_refusal(failure);
+    }
+    outcome
+}
+
+fn refusal() -> Failure {
+    Failure::forbidden(
+        "a login reaches a plane only for the commands of pavane; the rest takes a kubeconfig for it",
+    )
+}
+
+async fn pass_on(
+    principal: &Principal,
+    plane: &operations::ControlPlane,
+    place: Place<'_>,
+    path: &[&str],
+    request: Request,
+    visit: &Visit,
+) -> Result<Response, Failure> {
+    let namespace = place.namespace;
+    let Some([_, _, plural, rest @ ..]) = path
+        .iter()
+        .position(|part| *part == "namespaces")
+        .map(|at| &path[at..])
+    else {
+        return Err(refusal());
+    };
+    let enter = async {
+        let client = principal.enter(plane, place, Role::Developer).await?;
+        visit.record(&client, namespace).await.map(|()| client)
+    };
     match (request.method(), *plural, rest) {
         (&Method::GET, "pods", [] | [_, "log"]) => {
-            pods(principal, &plane, place, Role::Viewer, path, request).await
+            pods(principal, plane, place, path, request).await
         }
         (&Method::GET, "pods", [_, "exec" | "portforward"]) => {
-            pods(principal, &plane, place, Role::Developer, path, request).await
+            forward(&enter.await?, path, request).await
         }
         (&Method::GET, "deployments" | "cronjobs" | "jobs", [_]) => {
             forward(&enter.await?, path, request).await
@@ -64,20 +91,23 @@ pub async fn answer(
             kept_data::list(&enter.await?, &kind, namespace, request).await
         }
         (&Method::DELETE, _, [name]) if let Some(kind) = kept_data::kind(plural) => {
-            let client = enter.await?;
-            kept_data::check_deletable(&plane, &client, &kind, namespace, name).await?;
-            kept_data::delete(&client, &kind, namespace, name, request).await
+            let client = principal.enter(plane, place, Role::Developer).await?;
+            kept_data::check_deletable(plane, &client, &kind, namespace, name).await?;
+            let answer = kept_data::delete(&client, &kind, namespace, name, request).await?;
+            if answer.status().is_success() {
+                visit.record(&client, namespace).await?;
+            }
+            Ok(answer)
         }
         _ => Err(refusal()),
     }
 }
 
-/// Passes on a request for pods, if the user has the role that is `needed` on them.
+/// Passes on a request for pods, if the user may look at them.
 async fn pods(
     principal: &Principal,
     plane: &operations::ControlPlane,
     place: Place<'_>,
-    needed: Role,
     path: &[&str],
     request: Request,
 ) -> Result<Response, Failure> {
@@ -113,7 +143,7 @@ async fn pods(
                 selector: &selector,
                 ..place
             },
-            needed,
+            Role::Viewer,
         )
         .await?;
     if !is_for_builds {
@@ -139,7 +169,6 @@ async fn forward_masked(
         ));
     }
     let response = forward(client, path, request).await?;
-    let namespace = &names::build_namespace(plane.read.namespace());
     let builds = plane.read.list::<BuildSpec>(&Scope::organization());
     let Some(build) = builds
         .iter()
@@ -148,16 +177,9 @@ async fn forward_masked(
         return Ok(response);
     };
     // A pod's status quotes its output too.
-    let pods = Api::<Pod>::namespaced(client.clone(), namespace)
-        .list(&ListParams::default().labels(selector))
+    let pods = operations::logs::of_build(plane, build)?;
+    let masks = pods
+        .masks(plane, client, &principal.server.all.client)
         .await?;
-    let masks = Masks::of_build(
-        &plane.read,
-        build,
-        &pods.items,
-        &principal.server.all.client,
-        client,
-    )
-    .await?;
     Ok(rewrite_lines(response, move |line| masks.apply(line)))
 }

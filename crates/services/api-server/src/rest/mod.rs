@@ -1,5 +1,6 @@
 //! Every operation, once. The routes, the OpenAPI document, the console's forms and the MCP tools come from this table.
 
+pub mod audit;
 mod backups;
 mod bindings;
 pub(crate) mod changes;
@@ -7,6 +8,7 @@ mod components;
 pub(crate) mod dumps;
 pub(crate) mod http;
 pub(crate) mod input;
+pub mod metrics;
 mod objects;
 pub mod openapi;
 mod operation;
@@ -16,13 +18,16 @@ mod projects;
 pub(crate) mod reading;
 mod runs;
 mod settings;
+pub(crate) mod stored_logs;
+mod stores;
 mod tenancy;
 #[cfg(test)]
 mod tests;
 
 use std::sync::LazyLock;
 
-use operation::{COMPONENT, Nothing, ORG, PLACED, PROJECT};
+pub(crate) use operation::Nothing;
+use operation::{COMPONENT, ORG, PLACED, PROJECT};
 pub use operation::{Call, Caller, Operation, ROOT};
 
 /// Every operation.
@@ -39,6 +44,9 @@ pub static OPERATIONS: LazyLock<Vec<Operation>> = LazyLock::new(|| {
         settings::all(),
         projects::all(),
         runs::all(),
+        metrics::all(),
+        stored_logs::all(),
+        audit::all(),
     ];
     all.into_iter().flatten().collect()
 });

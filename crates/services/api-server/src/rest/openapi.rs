@@ -4,7 +4,7 @@ use api_types::items;
 use schemars::generate::SchemaSettings;
 use serde_json::{Value, json};
 
-use super::{OPERATIONS, ROOT, dumps};
+use super::{OPERATIONS, ROOT, dumps, stored_logs};
 use crate::{Failure, stream};
 
 const FAILURES: [(&str, &str); 7] = [
@@ -62,11 +62,24 @@ pub fn document() -> Value {
         paths[format!("{ROOT}{}", operation.path)][operation.method.as_str().to_lowercase()] =
             entry;
     }
+    let events = content(
+        "Server-sent events",
+        "text/event-stream",
+        &json!({ "type": "string" }),
+    );
     paths[format!("{ROOT}{}", stream::PATH)]["get"] = json!({
         "operationId": "follow_changes",
         "summary": "A `change` event for each object that changes; at `sync`, read again what you show",
         "parameters": [in_path("org")],
-        "responses": responses("200", content("Server-sent events", "text/event-stream", &json!({ "type": "string" }))),
+        "responses": responses("200", events.clone()),
+    });
+    let mut of_logs = Vec::from(["org", "project", "environment"].map(in_path));
+    of_logs.extend(in_query(&super::input::schema::<stored_logs::Asked>()));
+    paths[format!("{ROOT}{}", stored_logs::stream_path())]["get"] = json!({
+        "operationId": "follow_logs",
+        "summary": "A `line` event for each line that is stored from now on; `failure` ends it",
+        "parameters": of_logs,
+        "responses": responses("200", events),
     });
     describe_dumps(&mut paths, responses);
     for path in ["/health", "/ready"] {

@@ -2,10 +2,15 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use api_types::Kind;
+use api_types::{
+    DataPlane, Kind,
+    audit::{Action, Entry},
+};
 use axum::http::{Method, StatusCode};
+use controller_runtime::Trail;
 use futures::{FutureExt, future::BoxFuture};
 use hierarchy::Summary;
+use k8s_openapi::api::authentication::v1::UserInfo;
 use kube::Client;
 use operations::{ControlPlane, Selector, logs::Pods};
 use schemars::{JsonSchema, Schema, SchemaGenerator};
@@ -29,9 +34,20 @@ pub trait Caller: Send + Sync {
     /// For the control plane.
     fn client(&self) -> Client;
 
-    /// For the control plane too. It reads a Build's credentials, which are then masked in its output.
-    fn masking_client(&self) -> Client {
+    /// For the control plane too, for what is read or written on the caller's behalf and never shown whole: a Build's
+    /// credentials, which are masked in its output, those of a plane's stores, and the audit trail.
+    fn trusted_client(&self) -> Client {
         self.client()
+    }
+
+    async fn user(&self) -> Result<UserInfo, Failure>;
+
+    /// A client that leads to a plane's Prometheus and OpenSearch. It must be used for nothing else.
+    async fn reach_stores(&self, of: &DataPlane) -> Result<Client, Failure>;
+
+    /// The outcome of an operation, if somebody else runs it for this caller.
+    async fn delegate(&self, _: &Operation, _: &Call, _: &Value) -> Option<Result<Value, Failure>> {
+        None
     }
 
     /// Each that the caller is in.
@@ -69,6 +85,14 @@ impl Call {
             dry_run: false,
         }
     }
+
+    /// The same call, for one environment.
+    pub(crate) fn in_environment(&self, environment: &str) -> Self {
+        let mut call = self.clone();
+        call.names.insert("environment".into(), environment.into());
+        call
+    }
+
     pub(crate) fn name(&self, part: &str) -> &str {
         self.names.get(part).map_or("", String::as_str)
     }
@@ -87,6 +111,28 @@ impl Call {
             }
         }
         Ok(plane)
+    }
+
+    /// An entry of the audit trail about the place that the path names.
+    pub(crate) async fn entry(&self, action: Action, detail: String) -> Result<Entry, Failure> {
+        let user = self.caller.user().await?.username.unwrap_or_default();
+        let [project, component, environment] =
+            ["project", "component", "environment"].map(|part| self.names.get(part).cloned());
+        Ok(Entry {
+            project,
+            component,
+            environment,
+            detail: Some(detail),
+            ..Entry::new(&user, action, self.name("org"))
+        })
+    }
+
+    /// Adds to the audit trail what is done on a plane, where no webhook sees it.
+    pub(crate) async fn record(&self, entry: &Entry) -> Result<(), Failure> {
+        if !self.dry_run {
+            Trail::new(&self.caller.trusted_client()).add(entry).await?;
+        }
+        Ok(())
     }
 
     pub(crate) fn component(&self, plane: &ControlPlane) -> Result<Arc<Summary>, Failure> {
@@ -119,7 +165,7 @@ impl Call {
 
 /// The input of an operation that takes none.
 #[derive(serde::Deserialize, JsonSchema)]
-pub(super) struct Nothing {}
+pub(crate) struct Nothing {}
 
 type Run = dyn Fn(Call, Value) -> BoxFuture<'static, Result<Value, Failure>> + Send + Sync;
 
@@ -202,6 +248,18 @@ impl Operation {
                 Some(_) => return Err(Failure::invalid(DRY_RUN, "it must be true or false")),
             };
         }
-        (self.run)(call, input).await
+        if let Some(outcome) = call.caller.delegate(self, &call, &input).await {
+            return outcome;
+        }
+        let outcome = (self.run)(call.clone(), input).await;
+        if let Err(failure) = &outcome
+            && failure.is_own_refusal()
+        {
+            let entry = call
+                .entry(Action::Refused, format!("{}: {}", self.name, failure.error))
+                .await?;
+            Trail::new(&call.caller.trusted_client()).add_later(entry);
+        }
+        outcome
     }
 }

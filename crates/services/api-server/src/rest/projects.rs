@@ -1,5 +1,6 @@
 //! A project's access, Secrets' keys and Resources; a component's name and source; and deleting each.
 
+use api_types::audit::{Action, Entry};
 use api_types::{Kind, Role};
 use axum::http::Method;
 use operations::{
@@ -252,6 +253,15 @@ async fn purge(
     let mut deleted = Vec::new();
     for kept in purge.find(&client, true).await? {
         kept.delete(call.dry_run).await?;
+        let entry = Entry {
+            environment: Some(environment.clone()),
+            kind: Some(kept.kind.to_string()),
+            name: Some(kept.name.clone()),
+            ..call
+                .entry(Action::Delete, format!("kept data of {owner}"))
+                .await?
+        };
+        call.record(&entry).await?;
         deleted.push(format!("{} {}", kept.kind, kept.name));
     }
     Ok(deleted)

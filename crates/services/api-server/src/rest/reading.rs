@@ -355,7 +355,7 @@ pub async fn read_logs(call: Call, Search { tail, search }: Search) -> Result<Ve
         .map(|count| i64::from(count) + 1);
     let client = call.caller.reach(&plane, &pods).await?;
     let containers = pods
-        .containers(&plane, client, &call.caller.masking_client())
+        .containers(&plane, client, &call.caller.trusted_client())
         .await?;
     let room = (MOST_LOG_BYTES / containers.len().max(1)).cast_signed();
     let mut all = Vec::new();

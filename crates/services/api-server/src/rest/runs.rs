@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use api_types::audit::Action;
 use axum::http::Method;
 use operations::processes::{self, Run};
 use schemars::JsonSchema;
@@ -77,6 +78,15 @@ async fn start(call: Call, Command { command, which }: Command) -> Result<Starte
     if call.dry_run {
         return Ok(Started { name: None });
     }
+    call.record(
+        &call
+            .entry(
+                Action::Run,
+                words.first().cloned().unwrap_or("its task".into()),
+            )
+            .await?,
+    )
+    .await?;
     let run = workload.start(&client, &words, TIMEOUT).await?;
     Ok(Started {
         name: Some(run.name),

@@ -36,6 +36,14 @@ impl Caller for Administrator {
         Err(Failure::unavailable("this test has no plane"))
     }
 
+    async fn user(&self) -> Result<k8s_openapi::api::authentication::v1::UserInfo, Failure> {
+        Ok(Default::default())
+    }
+
+    async fn reach_stores(&self, _: &api_types::DataPlane) -> Result<Client, Failure> {
+        Err(Failure::unavailable("this test has no plane"))
+    }
+
     async fn reach(&self, _: &ControlPlane, _: &Pods) -> Result<Client, Failure> {
         Err(Failure::unavailable("this test has no plane"))
     }

@@ -3,7 +3,7 @@
 use std::{io::IsTerminal, time::Duration};
 
 use anyhow::{Result, bail, ensure};
-use api_types::{Kind, duration};
+use api_types::{Kind, audit::Action, duration};
 use operations::{Change, Consent, ControlPlane, Outcome, Selector};
 use serde_json::json;
 
@@ -53,15 +53,21 @@ impl Placed {
         Ok((which, environment))
     }
 
-    /// What runs it or one of its processes, and the caller's own client for its plane.
+    /// What runs it or one of its processes, and the caller's own client for its plane. The audit trail is told of the
+    /// `action`, with the program or the ports.
     pub async fn reach(
         self,
         target: &crate::cluster::Target,
         process: Option<&str>,
+        (action, detail): (Action, &str),
     ) -> Result<(operations::pods::Workload, kube::Client)> {
-        let plane = target.open().await?;
-        let (which, environment) = self.resolve(&plane)?;
-        let workload = operations::pods::workload(&plane, &which, &environment, process).await?;
+        let operator = crate::operator::Operator::connect(target).await?;
+        let (which, environment) = self.resolve(&operator.plane)?;
+        let workload =
+            operations::pods::workload(&operator.plane, &which, &environment, process).await?;
+        operator
+            .record(action, &which.component, &environment, detail)
+            .await?;
         let client = target.connect_to(&workload.server).await?.client;
         Ok((workload, client))
     }

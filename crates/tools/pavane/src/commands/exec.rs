@@ -3,6 +3,7 @@
 use std::io::IsTerminal;
 
 use anyhow::{Context, Result, bail};
+use api_types::audit::Action;
 use futures::SinkExt;
 use kube::api::{AttachParams, TerminalSize};
 use rustix::termios::{self, OptionalActions, Termios};
@@ -65,7 +66,14 @@ async fn pass_on(
 impl Args {
     /// Runs the command in a pod.
     pub async fn run(self, target: &Target) -> Result<bool> {
-        let (workload, client) = self.placed.reach(target, self.process.as_deref()).await?;
+        let (workload, client) = self
+            .placed
+            .reach(
+                target,
+                self.process.as_deref(),
+                (Action::Exec, &self.command[0]),
+            )
+            .await?;
         let tty = self.tty && std::io::stdin().is_terminal();
         let container = self.container.unwrap_or(workload.container.clone());
         let params = AttachParams::default()

@@ -1,14 +1,25 @@
 //! `pavane logs`.
 
+use std::{sync::Arc, time::Duration};
+
 use anyhow::Result;
 use futures::StreamExt;
-use operations::logs::{self, Container};
+use k8s_openapi::jiff::Timestamp;
+use monitoring::{Follower, Line, Lines};
+use operations::{
+    ControlPlane,
+    logs::{self, Container},
+};
 use serde_json::json;
 
 use crate::{
     cluster::Target,
+    operator::Operator,
     output::{note, say},
 };
+
+/// The most lines that one search of the store gives.
+const PAGE: u32 = 2000;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -23,19 +34,28 @@ pub struct Args {
     /// What each container wrote before its last restart
     #[arg(short, long, conflicts_with_all = ["build", "follow"])]
     previous: bool,
-    /// Only the lines of this last while, such as 10m
-    #[arg(long, value_name = "DURATION", value_parser = api_types::duration::parse)]
-    since: Option<std::time::Duration>,
+    /// Only the lines of this last while, such as 10m or 7d
+    #[arg(long, value_name = "DURATION", value_parser = api_types::duration::parse_with_days)]
+    since: Option<Duration>,
+    /// Only the lines that hold this text, in any case
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    grep: Option<String>,
+    /// Only the stored lines before this time, in RFC 3339, or this long ago
+    #[arg(long, value_name = "TIME", conflicts_with_all = ["live", "previous", "follow"])]
+    until: Option<String>,
+    /// Read the pods of now, though the plane stores logs
+    #[arg(long)]
+    live: bool,
     /// Put its time before each line
     #[arg(long)]
     timestamps: bool,
-    /// The newest Build's log
+    /// The newest Build's log, or from the store every Build's
     #[arg(long)]
     build: bool,
-    /// Keep printing what the pods of now write
+    /// Keep printing what is written
     #[arg(short, long)]
     follow: bool,
-    /// Only this many of each container's last lines
+    /// Only this many of each container's last lines; from the store, of all [default there: 2000]
     #[arg(long, value_name = "LINES")]
     tail: Option<u32>,
     /// Print each line as an object, with its pod and container
@@ -59,12 +79,96 @@ impl Args {
 
     /// Prints the logs, or follows them.
     pub async fn run(self, target: &Target) -> Result<bool> {
-        let plane = target.open().await?;
+        let operator = Operator::connect(target).await?;
+        let plane = &operator.plane;
+        let project = &plane.component_or_resource(&self.name)?.lineage.project;
+        let environment = self
+            .env
+            .clone()
+            .map_or_else(|| plane.read.first_environment(project), Ok)?;
+        let has_a_store = plane
+            .read
+            .main_target(&environment)
+            .is_ok_and(|target| target.plane.spec.opensearch().is_some());
+        let searches =
+            (self.since.is_some() || self.grep.is_some()) && !self.live && !self.previous;
+        if (has_a_store && searches) || self.until.is_some() {
+            self.read_store(
+                &operator,
+                &[("project", project), ("environment", &environment)],
+            )
+            .await
+        } else {
+            self.read_pods(target, plane).await
+        }
+    }
+
+    fn print_stored(&self, line: &Line) {
+        let time = if self.timestamps {
+            format!("{} ", line.time)
+        } else {
+            String::new()
+        };
+        match self.output {
+            Some(_) => say(
+                json!({ "pod": line.pod, "container": line.container, "time": line.time, "line": line.line }),
+            ),
+            None => say(format!(
+                "[{}/{}] {time}{}",
+                line.pod, line.container, line.line
+            )),
+        }
+    }
+
+    async fn read_store(&self, operator: &Arc<Operator>, names: &[(&str, &str)]) -> Result<bool> {
+        let search = async |since: String, until: Option<String>| {
+            let asked = json!({
+                "name": self.name, "process": self.process, "builds": self.build, "grep": self.grep,
+                "since": since, "until": until, "limit": self.tail.unwrap_or(PAGE).clamp(1, PAGE),
+            });
+            operator.read::<Lines>("search_logs", names, asked).await
+        };
+        let back = self.since.unwrap_or(Duration::from_hours(24));
+        let most = self.tail.unwrap_or(PAGE) as usize;
+        let since = format!("{}s", back.as_secs());
+        let mut all = search(since.clone(), self.until.clone()).await?;
+        while all.lines.len() < most && all.earlier.is_some() {
+            all = search(since.clone(), all.earlier.take())
+                .await?
+                .followed_by(all);
+        }
+        let surplus = if self.tail.is_some() {
+            all.lines.len().saturating_sub(most)
+        } else {
+            0
+        };
+        for line in &all.lines[surplus..] {
+            self.print_stored(line);
+        }
+        if let Some(until) = all.earlier.filter(|_| self.tail.is_none()) {
+            note(format!(
+                "There may be earlier lines; --until {until} gives them."
+            ));
+        }
+        if !self.follow {
+            return Ok(true);
+        }
+        let first = all.lines.first().map(Line::timestamp);
+        let mut follower = Follower::new(first.unwrap_or(Timestamp::now() - back), all.lines);
+        loop {
+            for line in follower.next(&search).await? {
+                self.print_stored(&line);
+            }
+        }
+    }
+
+    async fn read_pods(&self, target: &Target, plane: &ControlPlane) -> Result<bool> {
+        let wanted = self.grep.as_deref().unwrap_or_default().to_lowercase();
         let pods = if self.build {
-            logs::of_newest_build(&plane, &self.name)?
+            logs::of_newest_build(plane, &self.name)?
         } else {
             logs::in_environment(
-                &plane,
+                plane,
                 &self.name,
                 self.env.as_deref(),
                 self.process.as_deref(),
@@ -72,7 +176,7 @@ impl Args {
         };
         let sources = pods
             .containers(
-                &plane,
+                plane,
                 target.connect_to(&pods.server).await?.client,
                 &plane.client,
             )
@@ -85,6 +189,7 @@ impl Args {
             };
             source
                 .read(self.params(), |line| match self.output {
+                    _ if !line.to_lowercase().contains(&wanted) => {}
                     Some(_) => {
                         say(json!({ "pod": source.pod, "container": source.name, "line": line.trim_end_matches('\n') }))
                     }

@@ -1,6 +1,7 @@
 //! One module for each command, and one that several share.
 
 pub mod apply;
+pub mod audit;
 pub mod backup;
 pub mod build;
 pub mod can_i;
@@ -18,6 +19,7 @@ pub mod init;
 pub mod login;
 pub mod logs;
 pub mod mcp;
+pub mod metrics;
 pub mod migrate;
 pub mod plane;
 pub mod platform;

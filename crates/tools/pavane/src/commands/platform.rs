@@ -7,7 +7,9 @@ use std::{
 
 use age::{scrypt, secrecy::SecretString};
 use anyhow::{Context, Result, bail, ensure};
+use api_types::audit::{Action, Entry};
 use api_types::text;
+use controller_runtime::Trail;
 use operations::{
     ControlPlane,
     platform::{self, Archive, RESTORER, Standing, Survey, Unit},
@@ -171,6 +173,22 @@ fn draw(units: &[&Unit], unknown: &[String]) -> String {
     text
 }
 
+/// A restore passes no webhook, so it tells the audit trail itself.
+async fn record(plane: &ControlPlane, detail: String) -> Result<()> {
+    let user = operations::rights::caller(plane)
+        .await?
+        .username
+        .unwrap_or_default();
+    let entry = Entry::new(&user, Action::RestorePlatform, plane.read.namespace());
+    let added = Trail::new(&plane.client)
+        .add(&Entry {
+            detail: Some(detail),
+            ..entry
+        })
+        .await;
+    added.map_err(operations::refused)
+}
+
 async fn restore(target: &Target, archive: &Archive) -> Result<bool> {
     let restored = platform::restore(&as_restorer(target).connect().await?.client, archive).await;
     restored.context(
@@ -191,7 +209,9 @@ async fn restore(target: &Target, archive: &Archive) -> Result<bool> {
             namespace: Some(name.into()),
             ..target.clone()
         };
-        let survey = survey(&target, &target.open().await?).await?;
+        let plane = target.open().await?;
+        record(&plane, format!("as it was at {}", archive.taken.0)).await?;
+        let survey = survey(&target, &plane).await?;
         say(format!(
             "\nIn the organization {name}:\n{}",
             draw(&Vec::from_iter(&survey.units), &survey.unknown)
@@ -236,6 +256,14 @@ async fn resume(
     let (going, staying): (Vec<&Unit>, Vec<&Unit>) = chosen
         .iter()
         .partition(|unit| overwrite || unit.standing < Standing::Differs);
+    if !going.is_empty() {
+        let names = Vec::from_iter(going.iter().map(|unit| unit.name.as_str()));
+        record(
+            &target.open().await?,
+            format!("these go on: {}", names.join(", ")),
+        )
+        .await?;
+    }
     for unit in going {
         platform::resume(&plane, unit).await?;
         let place = unit.environment.as_ref().map(|name| format!(" in {name}"));

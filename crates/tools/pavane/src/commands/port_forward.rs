@@ -3,6 +3,7 @@
 use std::net::Ipv4Addr;
 
 use anyhow::{Context, Result, ensure};
+use api_types::audit::Action;
 use futures::{StreamExt, TryStreamExt};
 use operations::pods::Workload;
 use serde_json::json;
@@ -57,7 +58,11 @@ async fn relay(
 impl Args {
     /// Forwards the ports until it is interrupted.
     pub async fn run(self, target: &Target) -> Result<bool> {
-        let (workload, client) = self.placed.reach(target, None).await?;
+        let named = Vec::from_iter(self.ports.iter().map(|(_, port)| port.to_string())).join(",");
+        let (workload, client) = self
+            .placed
+            .reach(target, None, (Action::PortForward, &named))
+            .await?;
         let ports = if self.ports.is_empty() {
             workload
                 .ports()

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use anyhow::{Result, anyhow};
+use api_types::audit::Action;
 use api_types::duration;
 use serde_json::json;
 
@@ -34,7 +35,11 @@ pub struct Args {
 impl Args {
     /// Starts a pod, and follows it to its end.
     pub async fn run(self, target: &Target) -> Result<bool> {
-        let (workload, client) = self.placed.reach(target, self.process.as_deref()).await?;
+        let program = self.command.first().map_or("its task", String::as_str);
+        let (workload, client) = self
+            .placed
+            .reach(target, self.process.as_deref(), (Action::Run, program))
+            .await?;
         let run = workload.start(&client, &self.command, self.timeout).await?;
         note(format!("… Job {}", run.name));
         let mut output = String::new();

@@ -6,7 +6,7 @@ use std::{
 };
 
 use anyhow::{Context, Result, anyhow, ensure};
-use api_types::{DEFAULT, Kind, crd};
+use api_types::{DEFAULT, crd};
 use parking_lot::Mutex;
 use sandbox::{Folder, Simulator, in_background, install_definitions, node::Node};
 use serde_json::{Value, json};
@@ -130,10 +130,7 @@ impl Platform {
             in_background(find_servers).await?;
         }
         let _ = std::fs::remove_file(folder.path.join("ready"));
-        let ours = Kind::ALL
-            .iter()
-            .map(|kind| crd::definition(*kind))
-            .collect();
+        let ours = crd::definitions();
         let data = async {
             let node = node(&folder).await?;
             let given = node

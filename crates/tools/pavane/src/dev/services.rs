@@ -24,7 +24,17 @@ use crate::{
 
 pub(super) const NAMESPACE: &str = "pavane-system";
 const RULES: &str = include_str!("../../../../../deploy/rbac/control.yaml");
-const WEBHOOKS: &str = include_str!("../../../../../deploy/webhooks.yaml");
+/// Each service that the API server calls, with its registrations.
+const WEBHOOKS: [(&str, &str); 2] = [
+    (
+        "admission",
+        include_str!("../../../../../deploy/webhooks.yaml"),
+    ),
+    (
+        "audit",
+        include_str!("../../../../../deploy/audit-webhooks.yaml"),
+    ),
+];
 const ROLES: &str = include_str!("../../../../../deploy/rbac/roles.yaml");
 const TOKEN_LIFETIME: std::time::Duration = std::time::Duration::from_hours(365 * 24);
 
@@ -110,7 +120,7 @@ impl Services {
         let names: Vec<&'static str> = NAMES
             .iter()
             .copied()
-            .filter(|name| webhooks || *name != "admission")
+            .filter(|name| webhooks || WEBHOOKS.iter().all(|(service, _)| service != name))
             .collect();
         futures::future::try_join_all(
             names
@@ -126,8 +136,8 @@ impl Services {
         for role in manifests::parse("roles.yaml", ROLES)? {
             control.apply(&role.value).await?;
         }
-        if webhooks {
-            register_webhooks(control, &addresses.admission).await?;
+        for (service, registrations) in WEBHOOKS.into_iter().filter(|_| webhooks) {
+            register_webhooks(control, registrations, addresses.of_webhooks(service)).await?;
         }
         for name in services.arguments.keys() {
             services.start(name, &[])?;
@@ -263,6 +273,7 @@ pub(super) async fn token(
 struct Addresses {
     broker: String,
     admission: String,
+    audit: String,
     hooks: String,
     relay: String,
     proxy: String,
@@ -275,6 +286,7 @@ impl Addresses {
         Ok(Self {
             broker: free()?,
             admission: free()?,
+            audit: free()?,
             hooks: free()?,
             relay: free()?,
             proxy: free()?,
@@ -282,15 +294,23 @@ impl Addresses {
         })
     }
 
+    fn of_webhooks(&self, service: &str) -> &str {
+        if service == "audit" {
+            &self.audit
+        } else {
+            &self.admission
+        }
+    }
+
     /// The command line of one service, whose files are in `folder`.
     fn arguments(&self, service: &str, folder: &Path) -> Vec<String> {
         let Self {
             broker,
-            admission,
             hooks,
             relay,
             proxy,
             console,
+            ..
         } = self;
         let folder = folder.display();
         let serving = [
@@ -316,7 +336,10 @@ impl Addresses {
                 format!("--proxy-address={proxy}"),
                 format!("--tls-ca-file={folder}/ca.crt"),
             ],
-            "admission" => vec![format!("--listen={admission}"), "--host=127.0.0.1".into()],
+            "admission" | "audit" => vec![
+                format!("--listen={}", self.of_webhooks(service)),
+                "--host=127.0.0.1".into(),
+            ],
             "delivery-controller" => vec![
                 format!("--listen={hooks}"),
                 "--git-hosts=*".into(),
@@ -332,7 +355,7 @@ impl Addresses {
         match service {
             "credential-broker" | "plane-relay" => arguments.extend(serving),
             "admission"
-            | "delivery-controller"
+            | "audit"
             | "component-controller"
             | "deploymenttrack-controller"
             | "resource-controller" => {}
@@ -354,16 +377,16 @@ fn backup_flags() -> Vec<String> {
     ]
 }
 
-/// Points the control plane's webhooks at the `admission` on this machine.
-async fn register_webhooks(control: &Cluster, admission: &str) -> Result<()> {
-    for mut registration in manifests::parse("webhooks.yaml", WEBHOOKS)? {
+/// Points the control plane's webhooks at a service on this machine.
+async fn register_webhooks(control: &Cluster, registrations: &str, address: &str) -> Result<()> {
+    for mut registration in manifests::parse("webhooks.yaml", registrations)? {
         for webhook in registration.value["webhooks"]
             .as_array_mut()
             .into_iter()
             .flatten()
         {
             let path = api_types::text(&webhook["clientConfig"]["service"]["path"]);
-            webhook["clientConfig"] = json!({ "url": format!("https://{admission}{path}") });
+            webhook["clientConfig"] = json!({ "url": format!("https://{address}{path}") });
         }
         control.apply(&registration.value).await?;
     }

@@ -83,7 +83,11 @@ pub fn planes(wishes: &Wishes, values: &Value) -> [Value; 2] {
     own.tls.ca = stored();
     own.auth.bearer_token = Some(stored());
     let registry = json!({ "registry": { "prefix": wishes.registry } });
-    let gateway = json!({ "gateway": releases::gateway_spec(wishes, values) });
+    let mut gateway = json!({ "gateway": releases::gateway_spec(wishes, values) });
+    if values["prometheus"]["enabled"] == true {
+        gateway["prometheus"] =
+            crate::charts::prometheus_in(api_types::text(&gateway["gateway"]["namespace"]));
+    }
     [
         (true, BUILD_PLANE, Value::Null),
         (false, DATA_PLANE, gateway),

@@ -22,13 +22,24 @@ use crate::{
 };
 
 pub const REGISTRY_IMAGE: &str = "pavane/registry:local";
+pub const PROMETHEUS_IMAGE: &str = "pavane/prometheus:local";
 pub const TRAEFIK_IMAGE: &str = "pavane/traefik:local";
+const STORED_LOGS: &str = include_str!("../../../../../deploy/stored-logs.yaml");
 const TIMEOUT: Duration = Duration::from_secs(120);
 
 /// What the DataPlane and the BuildPlane say of the node.
-pub fn specs(port: u16, auth_host: Option<String>) -> [Value; 2] {
+pub fn specs(port: u16, auth_host: Option<String>, has_logs: bool) -> [Value; 2] {
+    let mut data = json!({
+        "gateway": { "port": port, "authHost": auth_host },
+        "registry": { "prefix": format!("localhost:{REGISTRY_PORT}") },
+        "prometheus": charts::prometheus_in(NAMESPACE),
+    });
+    if has_logs {
+        data["logs"] =
+            json!({ "opensearch": { "url": "http://opensearch.logs:9200", "onPlane": true } });
+    }
     [
-        json!({ "gateway": { "port": port, "authHost": auth_host }, "registry": { "prefix": format!("localhost:{REGISTRY_PORT}") } }),
+        data,
         json!({ "registry": { "prefix": format!("registry.{NAMESPACE}.svc:5000"), "plainHttp": true } }),
     ]
 }
@@ -55,6 +66,8 @@ fn render(root: &Path, nodes: u8) -> Result<Vec<Value>> {
         "auth": { "image": build_controller::STEP_IMAGE, "command": ["pavane", gateway_auth::NAME], "replicas": replicas },
         "tls": { "certificate": certificate, "key": key },
         "registry": { "enabled": true, "image": REGISTRY_IMAGE, "nodePort": REGISTRY_PORT },
+        // The node has no cgroups, so its kubelet gives each container the whole machine's figures.
+        "prometheus": { "enabled": true, "image": PROMETHEUS_IMAGE, "interval": "2s", "containerUsage": false },
     });
     render::overlay(&mut plane, charts::for_traefik());
     let charts = Charts::unpack()?;
@@ -66,13 +79,29 @@ fn render(root: &Path, nodes: u8) -> Result<Vec<Value>> {
     .concat())
 }
 
-/// Returns once the gateway and the registry serve. Gives the address of `gateway-auth`.
-pub async fn install(plane: &Cluster, root: &Path, nodes: u8) -> Result<Option<String>> {
+/// Returns once all of it serves. Gives the address of `gateway-auth`.
+pub async fn install(
+    plane: &Cluster,
+    root: &Path,
+    nodes: u8,
+    has_logs: bool,
+) -> Result<Option<String>> {
     let folder = root.to_owned();
     for manifest in in_background(move || render(&folder, nodes)).await? {
         plane.apply(&manifest).await?;
     }
-    for (namespace, name) in [(NAMESPACE, "registry"), (GATEWAY_NAMESPACE, "traefik")] {
+    let mut awaited = vec![
+        (NAMESPACE, "registry"),
+        (NAMESPACE, "prometheus"),
+        (GATEWAY_NAMESPACE, "traefik"),
+    ];
+    if has_logs {
+        for manifest in crate::manifests::parse("stored-logs.yaml", STORED_LOGS)? {
+            plane.apply(&manifest.value).await?;
+        }
+        awaited.push(("logs", "opensearch"));
+    }
+    for (namespace, name) in awaited {
         let deployments = Api::<Deployment>::namespaced(plane.client.clone(), namespace);
         let serving = await_condition(deployments, name, conditions::is_deployment_completed());
         tokio::time::timeout(TIMEOUT, serving)

@@ -51,6 +51,9 @@ pub struct Args {
     /// How many nodes the cluster has, each in namespaces of its own
     #[arg(long, default_value_t = 1, value_name = "N", value_parser = clap::value_parser!(u8).range(1..=i64::from(MOST_NODES)))]
     nodes: u8,
+    /// Store the pods' logs in OpenSearch, which takes about 1 GiB of memory; needs apt
+    #[arg(long, conflicts_with_all = ["nodes", "bare"])]
+    logs: bool,
     /// Run only the cluster, with no Pavane and no gateway in it, to try pavane install
     #[arg(long, conflicts_with_all = ["paths", "empty", "once", "control", "crds", "separate", "console_port"])]
     bare: bool,
@@ -60,10 +63,23 @@ fn with_alternative(error: anyhow::Error) -> anyhow::Error {
     anyhow!("{error:#}. Or run pavane dev, which needs no node: it simulates the pods")
 }
 
-fn fetch(offline: bool) -> Result<()> {
+fn fetch(offline: bool, has_logs: bool) -> Result<()> {
     Node::fetch(offline)?;
+    if has_logs {
+        programs::fetch("opensearch")?;
+        programs::fetch("rsyslogd")?;
+    }
     [
-        "helm", "traefik", "registry", "buildah", "bash", "git", "ssh", "restic", "tar",
+        "helm",
+        "traefik",
+        "registry",
+        "buildah",
+        "bash",
+        "git",
+        "ssh",
+        "restic",
+        "tar",
+        "prometheus",
     ]
     .into_iter()
     .try_for_each(|name| programs::find(name).map(drop))
@@ -88,6 +104,10 @@ fn write_images(folder: &Path, is_bare: bool) -> Result<Vec<PathBuf>> {
             (
                 data_plane::REGISTRY_IMAGE.into(),
                 Image::of_program("registry")?,
+            ),
+            (
+                data_plane::PROMETHEUS_IMAGE.into(),
+                Image::of_program("prometheus")?,
             ),
             (backup_controller::STEP_IMAGE.into(), for_backups),
             (build_controller::STEP_IMAGE.into(), steps),
@@ -139,8 +159,8 @@ impl Args {
         let root = folder.path.clone();
         let (public, http) = self.listen()?;
         let port = public.local_addr()?.port();
-        let offline = self.offline;
-        in_background(move || fetch(offline))
+        let (offline, has_logs) = (self.offline, self.logs);
+        in_background(move || fetch(offline, has_logs))
             .await
             .map_err(with_alternative)?;
 
@@ -190,9 +210,13 @@ impl Args {
         port: u16,
     ) -> Result<bool> {
         let root = &platform.folder.path;
-        let auth_host = data_plane::install(&platform.data, root, self.nodes).await?;
+        let auth_host = data_plane::install(&platform.data, root, self.nodes, self.logs).await?;
         platform
-            .add_organization_with(DEFAULT, manifests, data_plane::specs(port, auth_host))
+            .add_organization_with(
+                DEFAULT,
+                manifests,
+                data_plane::specs(port, auth_host, self.logs),
+            )
             .await?;
         let then = async || {
             if self.run.is_example() {

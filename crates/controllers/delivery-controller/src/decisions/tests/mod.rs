@@ -1,3 +1,4 @@
+mod alerts;
 mod analyses;
 mod automatic;
 mod git;

@@ -1,23 +1,75 @@
-//! A certificate of its own. Each replica keeps its key in memory, and adds its certificate to those that the two
+//! Serves admission webhooks. Each replica keeps its key in memory, and adds its certificate to those that its
 //! registrations trust, so no Secret is needed.
 
-use std::{collections::BTreeSet, sync::Arc, time::Duration};
+use std::{collections::BTreeSet, net::SocketAddr, path::PathBuf, sync::Arc, time::Duration};
 
 use api_types::Problem;
 use base64::{Engine, prelude::BASE64_STANDARD};
-use controller_runtime::{Backoff, Cache, Kit, Name, Reader, Writer, tls::Identity, watch};
-use jiff::Timestamp;
 use k8s_openapi::api::admissionregistration::v1::{
     MutatingWebhookConfiguration, ValidatingWebhookConfiguration,
 };
+use k8s_openapi::jiff::Timestamp;
 use kube::api::{ApiResource, Patch};
 use serde_json::{Value, json};
 
-const REGISTRATION: &str = "pavane";
+use crate::{
+    Backoff, Cache, Kit, Name, Reader, Writer,
+    tls::{self, Identity},
+    watch,
+};
+
+/// An update carries the old and the new object, each of up to 3 MiB.
+const MAX_BODY_BYTES: usize = 8 << 20;
 /// Goes before each certificate in a bundle. Readers of PEM skip it.
 const MARK: &str = "# trusted until ";
 /// How long the API servers get to learn of a renewed certificate before it is used.
 const NOTICE: Duration = Duration::from_secs(2);
+
+/// Where and how a service's webhooks are served.
+#[derive(Clone, Debug, clap::Args)]
+pub struct Webhooks {
+    /// Where to serve HTTPS
+    #[arg(long, env = "PAVANE_LISTEN", default_value = "0.0.0.0:8443")]
+    listen: SocketAddr,
+    /// A certificate from elsewhere, such as cert-manager [default: make and renew one]
+    #[arg(long, env = "PAVANE_TLS_CERT_FILE", requires = "tls_key_file")]
+    tls_cert_file: Option<PathBuf>,
+    /// That certificate's key
+    #[arg(long, env = "PAVANE_TLS_KEY_FILE", requires = "tls_cert_file")]
+    tls_key_file: Option<PathBuf>,
+    /// The host that the API server calls, for a certificate of its own [default: <service>.pavane-system.svc]
+    #[arg(long, env = "PAVANE_HOST")]
+    host: Option<String>,
+    /// How long a certificate of its own is trusted; it is renewed at a third of that
+    #[arg(long, env = "PAVANE_CERTIFICATE_LIFETIME", default_value = "72h", value_parser = api_types::duration::parse)]
+    certificate_lifetime: Duration,
+}
+
+impl Webhooks {
+    /// Serves the webhooks whose registrations have this name.
+    pub async fn serve(
+        self,
+        kit: &mut Kit,
+        registration: &'static str,
+        router: axum::Router,
+    ) -> anyhow::Result<()> {
+        let host = self
+            .host
+            .unwrap_or(format!("{}.pavane-system.svc", kit.write.manager));
+        let identity = match self.tls_cert_file.zip(self.tls_key_file) {
+            Some((certificate, key)) => Identity::from_files(certificate, key)?,
+            None => issue_and_renew(kit, registration, host, self.certificate_lifetime),
+        };
+        let listener = crate::listen(self.listen).await?;
+        let router = router.layer(axum::extract::DefaultBodyLimit::max(MAX_BODY_BYTES));
+        let shutdown = kit.shutdown.clone();
+        kit.spawn(async move {
+            let serving = shutdown.run_until_cancelled(tls::serve(listener, identity, router));
+            Ok(serving.await.unwrap_or(Ok(()))?)
+        });
+        Ok(())
+    }
+}
 
 /// `bundle` with `entry`, and without the entries whose time is up.
 fn with_entry(bundle: &str, entry: &str, now: i64) -> String {
@@ -40,13 +92,19 @@ fn with_entry(bundle: &str, entry: &str, now: i64) -> String {
 }
 
 struct Keeper {
+    name: &'static str,
     registrations: [(ApiResource, Cache); 2],
     write: Writer,
     read: Reader,
 }
 
 /// Makes a certificate for `host`, registers it with the webhooks, and renews it.
-pub fn issue_and_renew(kit: &mut Kit, host: String, lifetime: Duration) -> Arc<Identity> {
+fn issue_and_renew(
+    kit: &mut Kit,
+    name: &'static str,
+    host: String,
+    lifetime: Duration,
+) -> Arc<Identity> {
     let kinds = [
         watch::resource::<MutatingWebhookConfiguration>(),
         watch::resource::<ValidatingWebhookConfiguration>(),
@@ -55,6 +113,7 @@ pub fn issue_and_renew(kit: &mut Kit, host: String, lifetime: Duration) -> Arc<I
         kinds.map(|kind| (kind.clone(), kit.cache(&kind, [String::new()].into(), None)));
     let (read, changed) = Reader::signalling(&kit.store, "");
     let keeper = Keeper {
+        name,
         registrations,
         write: kit.write.clone(),
         read,
@@ -102,7 +161,7 @@ impl Keeper {
 
     async fn try_publish(&self, entry: &str) -> Result<(), Problem> {
         for (kind, cache) in &self.registrations {
-            let Some(found) = cache.get(&self.read, &Name::new("", REGISTRATION)) else {
+            let Some(found) = cache.get(&self.read, &Name::new("", self.name)) else {
                 continue;
             };
             let update = |webhook: &Value| {
@@ -133,7 +192,7 @@ impl Keeper {
                 let api = watch::api(&self.write.client, kind, "");
                 Writer::call(
                     "publish the certificate",
-                    api.patch(REGISTRATION, &self.write.patch_params(), &patch),
+                    api.patch(self.name, &self.write.patch_params(), &patch),
                 )
                 .await?;
             }

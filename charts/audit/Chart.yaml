@@ -1,0 +1,7 @@
+apiVersion: v2
+name: audit
+description: Keeps the audit trail
+version: 0.1.0
+appVersion: 0.1.0
+dependencies: [{ name: library, version: 0.1.0 }]
+annotations: { pavane.dev/serves-tls: webhooks }

@@ -1,0 +1,1 @@
+../../deploy/rbac/control.yaml

@@ -1,0 +1,1 @@
+../../deploy/audit-webhooks.yaml
