@@ -31,6 +31,10 @@ check-web:
     biome lint --error-on-warnings crates/services/api-server/assets/console.{js,css} tests/tools/provider.mjs
     tsc --allowJs --checkJs --noEmit --strict --target es2022 --moduleDetection force crates/services/api-server/assets/console.js
 
+# Lint the one Python script; needs ruff
+check-python:
+    ruff check --no-cache --extend-select ANN tests/tools/mcp_client.py
+
 # Lint the workflow that publishes a release; needs actionlint
 check-workflows:
     actionlint
@@ -51,10 +55,10 @@ machines *flags:
 observe:
     cargo test --workspace --test tools observe::
 
-# Check the console with axe-core and the REST API with Schemathesis; needs chromedriver, npm and python3
+# Check the console with axe-core, the REST API with Schemathesis, and MCP with its own client; needs chromedriver, npm and python3
 conformance:
     npm install --silent --no-save --prefix dist/tools axe-core@4
-    python3 -m venv dist/tools/python && dist/tools/python/bin/pip install --quiet 'schemathesis>=4,<5'
+    python3 -m venv dist/tools/python && dist/tools/python/bin/pip install --quiet 'schemathesis>=4,<5' 'mcp>=2,<3'
     AXE="$PWD/dist/tools/node_modules/axe-core/axe.min.js" PATH="$PWD/dist/tools/python/bin:$PATH" cargo test --workspace --test tools console:: -- --skip screenshot --nocapture
 
 # Sign in through oidc-provider, and wait for its five-minute tokens to expire; needs chromedriver and npm
@@ -101,8 +105,8 @@ fuzz *flags:
 # Put an archive of all binaries, and the packaged charts, into dist/
 dist: release
     mkdir -p dist
-    tar -czf "dist/pavane-$(uname -s | tr A-Z a-z)-$(uname -m).tar.gz" -C "${CARGO_TARGET_DIR:-target}/release" pavane pavane-services admission api-server audit credential-broker gateway-auth gateway-certificates plane-agent plane-relay $(ls crates/controllers)
-    {{ helm }} package --destination dist charts/{pavane,crds,data-plane,admission,api-server,audit,credential-broker,plane-relay,*-controller}
+    tar -czf "dist/pavane-$(uname -s | tr A-Z a-z)-$(uname -m).tar.gz" -C "${CARGO_TARGET_DIR:-target}/release" pavane pavane-services admission api-server audit-recorder credential-broker gateway-auth gateway-certificates plane-agent plane-relay $(ls crates/controllers)
+    {{ helm }} package --destination dist charts/{pavane,crds,data-plane,admission,api-server,audit-recorder,credential-broker,plane-relay,*-controller}
 
 # Write every image, named <registry>/<name>:<tag>, as an OCI archive into dist/images, and push them if a registry is given
 images registry="pavane" tag="0.1.0": release

@@ -30,7 +30,7 @@ userFromCluster: false
 # release's ServiceAccount and rights.
 instance: ""
 
-# For the broker, the relay, admission and audit: the pods' port, behind the Service's 8443. A private GKE cluster's API server reaches only
+# For the broker, the relay, admission and audit-recorder: the pods' port, behind the Service's 8443. A private GKE cluster's API server reaches only
 # 10250 and 443.
 port: 8443
 tls:

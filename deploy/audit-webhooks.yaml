@@ -1,4 +1,4 @@
-# How the API server calls `audit`. A person's change is refused while that is down, so that the trail lacks none.
+# How the API server calls `audit-recorder`. A person's change is refused while that is down, so that the trail lacks none.
 apiVersion: v1
 kind: List
 items:
@@ -9,7 +9,7 @@ items:
       - &webhook
         name: objects.audit.pavane.dev
         clientConfig:
-          service: { namespace: pavane-system, name: audit, port: 8443, path: /record }
+          service: { namespace: pavane-system, name: audit-recorder, port: 8443, path: /record }
         admissionReviewVersions: [v1]
         sideEffects: NoneOnDryRun
         failurePolicy: Fail

@@ -8,7 +8,7 @@ dependencies:
   - { name: crds, version: 0.1.0, condition: crds.enabled }
   - { name: admission, version: 0.1.0, condition: admission.enabled }
   - { name: api-server, version: 0.1.0, condition: api-server.enabled }
-  - { name: audit, version: 0.1.0, condition: audit.enabled }
+  - { name: audit-recorder, version: 0.1.0, condition: audit-recorder.enabled }
   - { name: credential-broker, version: 0.1.0, condition: credential-broker.enabled }
   - { name: build-controller, version: 0.1.0, condition: build-controller.enabled }
   - { name: component-controller, version: 0.1.0, condition: component-controller.enabled }

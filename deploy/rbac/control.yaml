@@ -191,7 +191,7 @@ admission:
   # For its refusals.
   - { apiGroups: [audit.pavane.dev], resources: [auditentries], verbs: [create] }
 
-audit:
+audit-recorder:
   # To see whether a write was stored.
   - *read
   - { apiGroups: [""], resources: [secrets], verbs: [get, list, watch] }

@@ -107,7 +107,7 @@ fn a_thousand_changes_through_every_door_are_each_there_once_though_the_service_
         }
         for kill in 1..=8 {
             becomes(|| done.load(SeqCst) >= kill * 110, true);
-            lab.platform.services.start("audit", &[]).unwrap();
+            lab.platform.services.start("audit-recorder", &[]).unwrap();
         }
     });
     let recorded = || {
@@ -241,10 +241,23 @@ fn a_member_reads_only_their_own_projects_and_sign_ins_refusals_and_overrides_ar
         "Environment/development",
         yaml("spec: {freezes: [{from: '2020-01-01', until: '2999-01-01'}]}"),
     );
-    lab.pavane(&["scale", "cart", "2", "--yes"])
-        .fails(&["frozen"]);
-    lab.pavane(&["scale", "cart", "2", "--yes", "--override-freeze=the sale"])
-        .ok();
+    lab.pavane(&[
+        "scale",
+        "cart",
+        "--env=development",
+        "--replicas=2",
+        "--yes",
+    ])
+    .fails(&["frozen"]);
+    lab.pavane(&[
+        "scale",
+        "cart",
+        "--env=development",
+        "--replicas=2",
+        "--yes",
+        "--override-freeze=the sale",
+    ])
+    .ok();
 
     let path = format!("/orgs/{}", lab.org);
     becomes(
@@ -308,7 +321,7 @@ fn a_collector_that_was_away_gets_every_entry_and_a_flood_pushes_out_only_its_ow
     lab.apply(["quiet", "loud"].map(|user| role_for(user, "pavane-admin")));
     lab.platform
         .services
-        .start("audit", &[&endpoint, "--max-size=200Ki"])
+        .start("audit-recorder", &[&endpoint, "--max-size=200Ki"])
         .unwrap();
     eventually(|| lab.user("quiet").try_apply(&group("first", "key", "one")));
     becomes(

@@ -122,24 +122,13 @@ fn only_a_projects_own_people_read_it_and_the_server_adds_the_filter_and_the_cre
             },
             [200, 404],
         );
-        assert!(
-            stores
-                .asked
-                .lock()
-                .iter()
-                .rfind(|(_, query)| !query.contains("kubelet_volume"))
-                .unwrap()
-                .1
-                .contains(&lab.home)
-        );
-    }
-    assert!(
-        stores
-            .asked
-            .lock()
+        let asked = std::mem::take(&mut *stores.asked.lock());
+        let (credential, _) = asked
             .iter()
-            .any(|(credential, _)| credential == "Basic dTpw")
-    );
+            .find(|(_, query)| query.contains(&lab.home))
+            .unwrap();
+        assert_eq!(credential == "Basic dTpw", path.contains("logs"));
+    }
     lab.pavane_as(&stranger, &["metrics", "cart"])
         .fails(&["role"]);
 
@@ -186,6 +175,10 @@ fn productions_own_alerts_arrive_once_and_end_and_a_prometheus_that_is_away_is_t
     lab.control.patch(
         "Environment/development",
         yaml("spec: {isProduction: true}"),
+    );
+    lab.control.patch(
+        "Environment/production",
+        yaml("spec: {isProduction: false}"),
     );
     let stores = Stores::of(&lab.control);
     let look_at_volumes = |share: Option<f64>| {

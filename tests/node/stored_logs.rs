@@ -9,7 +9,7 @@ use tests::browser::{Browser, can_browse};
 
 use crate::prelude::*;
 
-const SAYS: &str = r#"seq -f 'line %g' 1200; echo 'Said: "a*b" {"kubernetes": 1} é'; until rm /tmp/say 2>/dev/null; do sleep 1; done; echo later; sleep 9999"#;
+const SAYS: &str = r#"httpd -p 8080; seq 1200 | sed 's,^,line ,'; echo 'Said: "a*b" {"kubernetes": 1} é'; until rm /tmp/say 2>/dev/null; do sleep 1; done; echo later; sleep 9999"#;
 
 #[test]
 #[ignore = "it needs OpenSearch"]

@@ -215,3 +215,26 @@ fn screenshot() {
     browser.shows("//main", &["storefront", "Connections"]);
     browser.screenshot(&repository("docs/console.png"));
 }
+
+#[test]
+fn the_official_mcp_client_is_answered_in_each_of_its_modes_and_over_both_transports() {
+    let lab = Lab::shared();
+    lab.apply(service("cart", "cart:1"));
+    lab.control.ready("Component/cart");
+    let console = lab.console();
+    let mut client = std::process::Command::new("python");
+    client.arg(repository("tests/tools/mcp_client.py"));
+    client.args([
+        format!("{}/api/v1/orgs/{}/mcp", console.url, lab.org),
+        console.token,
+    ]);
+    client
+        .arg(binaries().join("pavane"))
+        .args(["mcp", "-n", &lab.org]);
+    let printed = Ran::of(client.env("KUBECONFIG", &lab.platform.kubeconfigs[0])).ok();
+    let versions = Vec::from_iter(printed.lines().map(|line| {
+        assert_has(line, &["Workload"]);
+        serde_json::from_str::<Value>(line).unwrap()["version"] == "2026-07-28"
+    }));
+    assert_eq!(versions, [false, false, true, true, true, true]);
+}

@@ -2,9 +2,11 @@
 
 use tests::{manual::follow, repository, up::Up};
 
-const PAGES: [&str; 18] = [
+const PAGES: [&str; 20] = [
     "restoring-the-platform",
     "operating",
+    "monitoring",
+    "audit",
     "binding-flow",
     "track-flow",
     "promotions",

@@ -9,13 +9,13 @@ fn the_timeline_says_who_changed_and_deleted_a_component() {
     visit
         .lab
         .control
-        .apply(&role_for("<i>remover</i>", "pavane-admin"));
+        .apply(&role_for("<i>remover", "pavane-admin"));
     visit.deploy("cart:2");
     visit.go(CART);
     visit.click_on("//nav[@aria-label='Component']/a[.='Audit']");
     visit.shows("//table", &["admin", "Workload cart", "cart:1 → cart:2"]);
 
-    let remover = visit.lab.user("<i>remover</i>");
+    let remover = visit.lab.user("<i>remover");
     for number in 0..50 {
         visit
             .lab
@@ -28,10 +28,10 @@ fn the_timeline_says_who_changed_and_deleted_a_component() {
     visit.click("Earlier entries");
     visit.shows("//table", &["Workload cart"]);
     visit.fill("component", "cart");
-    visit.fill("user", "<i>remover</i>");
+    visit.fill("user", "<i>remover");
     visit.click("Show");
     visit.shows("count(//tbody/tr)", &["1"]);
-    visit.shows("//tbody", &["<i>remover</i>", "Delete", "Component cart"]);
+    visit.shows("//tbody", &["<i>remover", "Delete", "Component cart"]);
 }
 
 #[test]

@@ -37,6 +37,7 @@ pub struct Kit {
     pub shards: Shards,
     shard_scope: ShardScope,
     is_shardable: bool,
+    elects: bool,
     /// The kinds that it reconciles.
     controlled: Vec<Kind>,
     /// In a test, what stands for every plane.
@@ -81,6 +82,7 @@ impl Kit {
         Self {
             shard_scope: ShardScope::new(&write.store, &shards),
             is_shardable: false,
+            elects: false,
             shards,
             store: write.store.clone(),
             write,
@@ -136,6 +138,12 @@ impl Kit {
     pub fn shardable(&mut self) -> &mut Self {
         self.is_shardable = true;
         self.watch_summaries(&[Kind::Project])
+    }
+
+    /// Has one replica hold the shards, though the service reconciles no kind.
+    pub fn elect(&mut self) -> &mut Self {
+        self.elects = true;
+        self
     }
 
     /// Cuts what is never read from each manifest of a kind before it is cached. Its summary stays whole.
@@ -316,6 +324,9 @@ impl Kit {
         let own = self.start_watches();
         let mut leases = Leases::new(&self.write, &self.flags, &self.shards, own)
             .with_scope(self.shard_scope.clone());
+        if self.elects {
+            leases.contest(&self.flags);
+        }
         let (target, observe) = leases.watch();
         self.follow(target, observe);
         let synced = self.synced();

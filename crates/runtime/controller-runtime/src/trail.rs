@@ -17,7 +17,7 @@ use serde_json::json;
 
 use crate::is_status;
 
-/// A label on what the service `audit` still has to see to.
+/// A label on what the service `audit-recorder` still has to see to.
 pub const STATE: &str = "audit.pavane.dev/state";
 /// A write that may yet be stored. It is no part of the trail.
 pub const ATTEMPTED: &str = "Attempted";

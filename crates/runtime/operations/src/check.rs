@@ -347,7 +347,7 @@ fn shut_out(plane: &DataPlaneSpec, proxy: &Pod) -> Option<String> {
 pub const SERVICES: [&str; 15] = [
     "credential-broker",
     "admission",
-    "audit",
+    "audit-recorder",
     "project-controller",
     "environment-controller",
     "component-controller",

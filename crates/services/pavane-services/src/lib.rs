@@ -56,7 +56,7 @@ macro_rules! services {
 services!(
     credential_broker,
     admission,
-    audit,
+    audit_recorder,
     project_controller,
     environment_controller,
     component_controller,

@@ -170,6 +170,11 @@ impl Leases {
         }
     }
 
+    /// Takes its share of the shards, also with no watches of its own.
+    pub fn contest(&mut self, flags: &Flags) {
+        self.count = flags.shards.into();
+    }
+
     /// Makes these watches follow the Leases.
     pub fn with_scope(self, shard_scope: ShardScope) -> Self {
         Self {

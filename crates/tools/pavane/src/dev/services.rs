@@ -31,7 +31,7 @@ const WEBHOOKS: [(&str, &str); 2] = [
         include_str!("../../../../../deploy/webhooks.yaml"),
     ),
     (
-        "audit",
+        "audit-recorder",
         include_str!("../../../../../deploy/audit-webhooks.yaml"),
     ),
 ];
@@ -295,7 +295,7 @@ impl Addresses {
     }
 
     fn of_webhooks(&self, service: &str) -> &str {
-        if service == "audit" {
+        if service == "audit-recorder" {
             &self.audit
         } else {
             &self.admission
@@ -336,7 +336,7 @@ impl Addresses {
                 format!("--proxy-address={proxy}"),
                 format!("--tls-ca-file={folder}/ca.crt"),
             ],
-            "admission" | "audit" => vec![
+            "admission" | "audit-recorder" => vec![
                 format!("--listen={}", self.of_webhooks(service)),
                 "--host=127.0.0.1".into(),
             ],
@@ -355,7 +355,7 @@ impl Addresses {
         match service {
             "credential-broker" | "plane-relay" => arguments.extend(serving),
             "admission"
-            | "audit"
+            | "audit-recorder"
             | "component-controller"
             | "deploymenttrack-controller"
             | "resource-controller" => {}

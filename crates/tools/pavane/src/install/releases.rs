@@ -47,7 +47,7 @@ impl Release {
             "crds" => 0,
             "gateway" => 1,
             "data-plane" => 2,
-            "credential-broker" | "admission" | "audit" | "plane-relay" => 3,
+            "credential-broker" | "admission" | "audit-recorder" | "plane-relay" => 3,
             // Its schedules make hooks wait, which older controllers know nothing of.
             "backup-controller" | "api-server" => 5,
             _ => 4,
@@ -293,7 +293,7 @@ mod tests {
                 "install crds",
                 "install gateway",
                 "install data-plane",
-                "install credential-broker, admission, audit"
+                "install credential-broker, admission, audit-recorder"
             ]
         );
         assert_eq!(steps[5..], ["install backup-controller, api-server"]);

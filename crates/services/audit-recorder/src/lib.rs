@@ -19,7 +19,7 @@ use futures::FutureExt;
 
 /// Keeps the audit trail.
 #[derive(Clone, Debug, clap::Parser)]
-#[command(name = "audit", version)]
+#[command(name = "audit-recorder", version)]
 pub struct Options {
     #[command(flatten)]
     flags: Flags,
@@ -32,7 +32,7 @@ pub struct Options {
 }
 
 impl Service for Options {
-    const NAME: &'static str = "audit";
+    const NAME: &'static str = "audit-recorder";
 
     fn flags(&self) -> &Flags {
         &self.flags

@@ -211,7 +211,8 @@ pub fn start(kit: &mut Kit, collector: Collector, limits: Limits) {
     let unfinished = Target::new(&write.client, audit::resource(), "")
         .labels(trail::STATE)
         .detail(Detail::Whole);
-    kit.follow(unfinished, move |event| drop(sender.send(event)));
+    kit.elect()
+        .follow(unfinished, move |event| drop(sender.send(event)));
     let recorder = Recorder {
         trail: Trail::new(&write.client),
         write,

@@ -1,5 +1,5 @@
 apiVersion: v2
-name: audit
+name: audit-recorder
 description: Keeps the audit trail
 version: 0.1.0
 appVersion: 0.1.0

@@ -1,0 +1,3 @@
+fn main() -> std::process::ExitCode {
+    controller_runtime::main::<audit_recorder::Options>()
+}

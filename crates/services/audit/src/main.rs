@@ -1,3 +1,0 @@
-fn main() -> std::process::ExitCode {
-    controller_runtime::main::<audit::Options>()
-}
