@@ -131,7 +131,7 @@ pub fn forward(kit: &mut Kit, receivers: Receivers) {
             move |event| {
                 let Event::Apply(event) = event else { return };
                 let sender = sender.clone();
-                if is_for_an_alert(api_types::text(&event.data["reason"])) {
+                if alerts_reason(&event.data).is_some() {
                     tokio::spawn(async move {
                         tokio::time::sleep(HEAD_START).await;
                         sender.try_send(event)
@@ -188,7 +188,7 @@ fn posts(
         return None;
     }
     let summary = read.summary(kind, about["name"].as_str()?)?;
-    if is_for_an_alert(reason) && has_an_alert(&read, &summary, reason) {
+    if alerts_reason(body).is_some_and(|reason| has_an_alert(&read, &summary, reason)) {
         return None;
     }
     let project: Arc<Project> = read.named::<ProjectSpec>(project_of(&summary)).ok()?;
@@ -310,16 +310,24 @@ fn is_news(kind: Kind, reason: &str, is_warning: bool, condition: &str) -> bool 
     (is_warning || has_finished) && kind.is_reconciled() && !is_repeated && !asks_approval
 }
 
-fn is_for_an_alert(reason: &str) -> bool {
-    use Reason::*;
-    matches!(
-        Reason::parse(reason),
-        Some(CrashLoopBackOff | OOMKilled | RunFailed | RunMissed)
-    )
+/// The reason of the Alert that may tell of the same as an event. A pod's trouble is only in the message.
+fn alerts_reason(event: &Value) -> Option<Reason> {
+    let is_it = |reason: &Reason| {
+        event["reason"] == reason.as_str()
+            || api_types::text(&event["message"]).contains(&format!(": {reason}: "))
+    };
+    [
+        Reason::CrashLoopBackOff,
+        Reason::OOMKilled,
+        Reason::RunFailed,
+        Reason::RunMissed,
+    ]
+    .into_iter()
+    .find(is_it)
 }
 
 /// Whether an Alert with this reason is about the same component, and the same environment if the object has one.
-fn has_an_alert(read: &Reader, object: &hierarchy::Summary, reason: &str) -> bool {
+fn has_an_alert(read: &Reader, object: &hierarchy::Summary, reason: Reason) -> bool {
     let lineage = &object.lineage;
     read.list::<api_types::AlertSpec>(&lineage.component_scope())
         .iter()
