@@ -80,6 +80,10 @@ release:
 bench *flags: release
     "${CARGO_TARGET_DIR:-target}/release/bench" {{ flags }}
 
+# Deploy a Go, a Rust and a Java folder, on images of conda-forge's compilers
+languages:
+    cargo test --workspace --test node deploy:: -- --ignored --test-threads 1
+
 # Play 100,000 random sequences over the decision about versions
 model:
     cargo test --package plan --lib -- --ignored versions::model

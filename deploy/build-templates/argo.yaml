@@ -13,6 +13,7 @@ items:
           parameters:
             - { name: docker-context, value: "" }
             - { name: dockerfile-path, value: "" }
+            - { name: default-branch, value: "" }
             - { name: git-secret, value: none }
             - { name: registry-prefix, value: "" }
             - { name: registry-plain-http, value: "" }
@@ -45,6 +46,7 @@ items:
                 - { name: PARAM_COMPONENT_NAME, value: "{{workflow.parameters.component-name}}" }
                 - { name: PARAM_GIT_REPO, value: "{{workflow.parameters.git-repo}}" }
                 - { name: PARAM_BRANCH, value: "{{workflow.parameters.branch}}" }
+                - { name: PARAM_DEFAULT_BRANCH, value: "{{workflow.parameters.default-branch}}" }
                 - { name: PARAM_COMMIT, value: "{{workflow.parameters.commit}}" }
                 - { name: PARAM_APP_PATH, value: "{{workflow.parameters.app-path}}" }
                 - { name: PARAM_IMAGE_NAME, value: "{{workflow.parameters.image-name}}" }

@@ -15,6 +15,7 @@ spec:
     - { name: image-tag }
     - { name: docker-context, default: "" }
     - { name: dockerfile-path, default: "" }
+    - { name: default-branch, default: "" }
     - { name: git-secret, default: none }
     - { name: registry-prefix, default: "" }
     - { name: registry-plain-http, default: "" }
@@ -40,6 +41,7 @@ spec:
             - { name: PARAM_COMPONENT_NAME, value: $(params.component-name) }
             - { name: PARAM_GIT_REPO, value: $(params.git-repo) }
             - { name: PARAM_BRANCH, value: $(params.branch) }
+            - { name: PARAM_DEFAULT_BRANCH, value: $(params.default-branch) }
             - { name: PARAM_COMMIT, value: $(params.commit) }
             - { name: PARAM_APP_PATH, value: $(params.app-path) }
             - { name: PARAM_IMAGE_NAME, value: $(params.image-name) }

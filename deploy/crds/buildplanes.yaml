@@ -41,6 +41,10 @@ spec:
           spec:
             description: A cluster that runs builds.
             properties:
+              baseImages:
+                description: "Where generated Dockerfiles get `python`, `node` and the like. Default: `docker.io/library`."
+                pattern: ^[A-Za-z0-9.\[\]:-]+(/[a-z0-9._-]+)*$
+                type: string
               kubernetesCluster:
                 description: How to reach the cluster.
                 properties:

@@ -30,7 +30,9 @@ spec:
     name: v1alpha1
     schema:
       openAPIV3Schema:
-        description: One run that turns a revision of a repository into an image.
+        description: >-
+          One run that turns a revision of a repository, or an uploaded folder, into an
+          image.
         properties:
           apiVersion:
             type: string
@@ -39,8 +41,38 @@ spec:
           metadata:
             type: object
           spec:
-            description: One run that turns a revision of a repository into an image.
+            description: >-
+              One run that turns a revision of a repository, or an uploaded folder, into an
+              image.
             properties:
+              args:
+                additionalProperties:
+                  type: string
+                description: Values for the Dockerfile's `ARG`s. They can be read from the image.
+                type: object
+              folder:
+                description: The source, if `pavane deploy` uploads it.
+                properties:
+                  bytes:
+                    description: The archive's size.
+                    format: int64
+                    minimum: 1
+                    type: integer
+                  commit:
+                    description: The commit that the folder had checked out, as its sender says.
+                    pattern: ^[0-9a-f]{40,64}$
+                    type: string
+                  digest:
+                    description: The archive's SHA-256, in hexadecimal. The run takes no other.
+                    pattern: ^[0-9a-f]{64}$
+                    type: string
+                  modified:
+                    description: Whether its files differed from that commit's.
+                    type: boolean
+                required:
+                - digest
+                - bytes
+                type: object
               owner:
                 description: The component.
                 properties:
@@ -57,7 +89,7 @@ spec:
                 - componentName
                 type: object
               repository:
-                description: The source.
+                description: The source, unless that is a folder.
                 properties:
                   appPath:
                     description: The application's folder in the repository.
@@ -66,7 +98,7 @@ spec:
                     description: What to check out.
                     properties:
                       branch:
-                        description: "The branch. Default: `main`."
+                        description: "The branch. Default: the repository's default branch."
                         type: string
                       commit:
                         description: A commit, which wins over the branch.
@@ -85,11 +117,28 @@ spec:
                 - revision
                 - appPath
                 type: object
+              secrets:
+                description: What a `RUN --mount=type=secret,id=<key>` can read.
+                items:
+                  description: A key of one of the project's Secrets.
+                  properties:
+                    key:
+                      description: The key, which is also the secret's `id` in the Dockerfile.
+                      pattern: ^[A-Za-z0-9_][A-Za-z0-9_.-]*$
+                      type: string
+                    name:
+                      description: The Secret.
+                      type: string
+                  required:
+                  - name
+                  - key
+                  type: object
+                type: array
               templateRef:
                 description: How to build it.
                 properties:
                   engine:
-                    description: "`argo`, `tekton` or `job`. Default: `argo`."
+                    description: "`argo`, `tekton` or `job`. Default: `argo`, or `job` where the plane has no Argo and that engine has the template."
                     type: string
                   name:
                     description: The template.
@@ -113,9 +162,98 @@ spec:
                 required:
                 - name
                 type: object
+              workload:
+                description: What the built Workload has beside the image.
+                properties:
+                  componentName:
+                    description: "The one of the Component's two names by which what runs it refers to it. Default: its logical name."
+                    type: string
+                  connections:
+                    additionalProperties:
+                      description: Something that a Workload uses.
+                      properties:
+                        inject:
+                          description: How the containers learn the address.
+                          properties:
+                            env:
+                              description: >-
+                                Variables, whose values may use `{{ .host }}`, `.port`, `.scheme`, `.basePath`,
+                                `.uri` and `.url`, or a Resource's outputs.
+                              items:
+                                description: A name with a value.
+                                properties:
+                                  name:
+                                    description: The name.
+                                    type: string
+                                  value:
+                                    description: The value.
+                                    type: string
+                                required:
+                                - name
+                                - value
+                                type: object
+                              type: array
+                          type: object
+                        params:
+                          additionalProperties:
+                            type: string
+                          description: "For an `api`: `componentName`, `endpoint`, and `projectName` (default: this project). For a `resource`: `name`."
+                          type: object
+                        type:
+                          description: What is connected to.
+                          enum:
+                          - api
+                          - resource
+                          type: string
+                      required:
+                      - type
+                      - inject
+                      type: object
+                    description: Its connections, beside those of `workload.yaml`.
+                    type: object
+                  endpoints:
+                    additionalProperties:
+                      description: A port that a Workload serves.
+                      properties:
+                        port:
+                          description: The port that the container listens on.
+                          format: int32
+                          maximum: 65535
+                          minimum: 1
+                          type: integer
+                        schema:
+                          description: The interface's description, kept for catalogues.
+                          properties:
+                            content:
+                              description: Its text.
+                              type: string
+                            type:
+                              description: Its language, such as REST or gRPC.
+                              type: string
+                          type: object
+                        type:
+                          description: The protocol.
+                          enum:
+                          - HTTP
+                          - REST
+                          - gRPC
+                          - GraphQL
+                          - Websocket
+                          - TCP
+                          - UDP
+                          type: string
+                      required:
+                      - type
+                      - port
+                      type: object
+                    description: Its ports, unless `workload.yaml` lists some.
+                    type: object
+                  name:
+                    description: "Its name. Default: that in `workload.yaml`, or else the component's."
+                    type: string
+                type: object
             required:
             - owner
-            - repository
             - templateRef
             type: object
           status:

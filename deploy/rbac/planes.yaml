@@ -93,6 +93,8 @@ delivery-controller:
 api-server:
   - { apiGroups: [""], resources: [pods, pods/log], verbs: [get, list] }
   - { apiGroups: [""], resources: [pods/exec, pods/portforward], verbs: [get, create] }
+  # For `pavane deploy`, which sends its folder to a step's standard input.
+  - { apiGroups: [""], resources: [pods/attach], verbs: [get, create] }
   - *find-service
   # For `pavane run`.
   - { apiGroups: [apps], resources: [deployments], verbs: [get] }

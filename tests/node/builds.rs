@@ -73,13 +73,15 @@ fn a_private_commit_is_built_pushed_with_a_password_pulled_and_served() {
         .within(&api_types::names::build_namespace(ORGANIZATION));
     becomes(|| runs.names(&["Secret"]), [""; 0]);
 
-    // The step that runs the repository's own commands has no credential.
+    // The step that runs the repository's own commands has no credential of git or of the registry.
     let steps =
         runs.one("Job", "build-name=app-build-2")["spec"]["template"]["spec"]["initContainers"]
             .clone();
     assert_eq!(
-        json!([steps[1]["name"], steps[1]["volumeMounts"]]),
-        yaml("[build, [{name: workspace, mountPath: /workspace}]]")
+        json!([steps[2]["name"], steps[2]["volumeMounts"]]),
+        yaml(
+            "[build, [{name: workspace, mountPath: /workspace}, {name: build-secrets, mountPath: /secrets/build, readOnly: true}]]"
+        )
     );
 
     // A long output keeps its end.

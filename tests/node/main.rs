@@ -11,6 +11,7 @@ mod charts;
 mod console;
 mod databases;
 mod delivery;
+mod deploy;
 mod domains;
 mod imports;
 mod incidents;

@@ -7,8 +7,10 @@
 #![allow(clippy::too_many_lines, reason = "a scenario reads best in one piece")]
 
 mod agent;
+pub mod applications;
 mod balancer;
 pub mod bank;
+pub mod base_images;
 pub mod browser;
 pub mod bucket;
 pub mod chaos;

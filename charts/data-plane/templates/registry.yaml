@@ -9,7 +9,7 @@ data:
   config.yml: |
     version: 0.1
     log: { level: warn }
-    storage: { filesystem: { rootdirectory: /images } }
+    storage: { filesystem: { rootdirectory: /images }, delete: { enabled: true } }
     http: { addr: ":5000" }
 ---
 apiVersion: v1

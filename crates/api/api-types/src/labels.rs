@@ -93,6 +93,10 @@ pub const LAST_CHANGE: &str = "pavane.dev/last-change";
 pub const NOTIFIED: &str = "pavane.dev/notified";
 /// Who last changed the spec.
 pub const CHANGED_BY: &str = "pavane.dev/changed-by";
+/// Starts the key of a Build's annotation that holds the digest of a deleted Build's image.
+pub const LEFT_IMAGE: &str = "left-images.pavane.dev/";
+/// On what runs a component: the names of the Procfile's lines that have become its hook and its processes.
+pub const PROCFILE: &str = "pavane.dev/procfile";
 /// Who approved the spec, in an environment that asks for approval.
 pub const APPROVED_BY: &str = "pavane.dev/approved-by";
 /// On a Promotion: who asked for it.

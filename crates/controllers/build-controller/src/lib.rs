@@ -8,6 +8,7 @@
 //! ```
 
 mod commit;
+mod credentials;
 mod engines;
 mod git;
 mod parameters;
@@ -142,7 +143,11 @@ impl Reconciler for Builds {
     }
 
     async fn finalize(&self, cx: &mut Cx<BuildSpec>, build: &Build) -> Result<(), Problem> {
-        self.remove(cx, build).await
+        self.remove(cx, build).await?;
+        if let Err(problem) = retention::leave_image(cx, build).await {
+            cx.event(true, Reason::OldBuildsKept, &problem.message);
+        }
+        Ok(())
     }
 
     fn first_annotations(

@@ -1,6 +1,6 @@
 //! What a run is told. Pure.
 
-use api_types::{Build, Problem, PushRegistry, given, names};
+use api_types::{Build, BuildPlaneSpec, Problem, PushRegistry, given, labels, names};
 use render::{Labels, image};
 
 /// The Secrets on the plane with a private repository's credential, and with what reaches the registry.
@@ -8,8 +8,19 @@ const GIT_SECRET: &str = "git-secret";
 const REGISTRY_SECRET: &str = "registry-secret";
 const REGISTRY: &str = "registry-prefix";
 const PLAIN_HTTP: &str = "registry-plain-http";
-/// Only we may set these, or a Build could take any Secret, or send ours elsewhere.
-const RESERVED: [&str; 4] = [GIT_SECRET, REGISTRY, REGISTRY_SECRET, PLAIN_HTTP];
+const BASE_IMAGES: &str = "base-images";
+const WRITE_CACHE: &str = "write-cache";
+const UNNEEDED_IMAGES: &str = "unneeded-images";
+/// Only we may set these, or a Build could take any Secret, send ours elsewhere, or have it used on what is not its own.
+const RESERVED: [&str; 7] = [
+    GIT_SECRET,
+    REGISTRY,
+    REGISTRY_SECRET,
+    PLAIN_HTTP,
+    BASE_IMAGES,
+    WRITE_CACHE,
+    UNNEEDED_IMAGES,
+];
 
 /// A run, as every engine starts it.
 #[derive(Debug)]
@@ -22,6 +33,10 @@ pub struct Run {
     /// The BuildPlane's.
     pub registry: Option<String>,
     pub registry_secret: Option<String>,
+    /// The Secret with the Build's `secrets`.
+    pub build_secret: Option<String>,
+    /// Whether the source comes on the first step's standard input.
+    pub is_uploaded: bool,
 }
 
 /// The name of a Build's run on the build plane.
@@ -35,7 +50,7 @@ impl Run {
         let owner = &build.spec.owner;
         let repository = &build.spec.repository;
         let name = run_name(build);
-        crate::git::check_url("spec.repository.url", &repository.url)?;
+        check_source(build)?;
         let secret = given(&repository.secret_ref).map(|_| format!("{name}-git"));
         let mut parameters = fixed_parameters(build);
         let prefix = registry.map(|registry| registry.prefix.trim_end_matches('/').to_owned());
@@ -81,6 +96,8 @@ impl Run {
             ("target", "build"),
         ]);
         Ok(Self {
+            build_secret: (!build.spec.secrets.is_empty()).then(|| format!("{name}-secrets")),
+            is_uploaded: build.spec.folder.is_some(),
             name,
             template: build.spec.template_ref.name.clone(),
             labels,
@@ -89,6 +106,31 @@ impl Run {
             registry: prefix,
             registry_secret,
         })
+    }
+
+    /// Adds what only the job engine's steps take. `unneeded` has the digests of the images that they are to delete.
+    pub fn add_job_parameters(
+        &mut self,
+        build: &Build,
+        plane: &BuildPlaneSpec,
+        unneeded: &[String],
+    ) {
+        let mut add = |name: &str, value: String| self.parameters.push((name.into(), value));
+        if let Some(folder) = &build.spec.folder {
+            add("folder-digest", folder.digest.clone());
+            add("folder-bytes", folder.bytes.to_string());
+        }
+        for (index, (name, value)) in build.spec.args.iter().enumerate() {
+            add(&format!("build-arg-{index}"), format!("{name}={value}"));
+        }
+        if let Some(prefix) = given(&plane.base_images) {
+            add(BASE_IMAGES, prefix.into());
+        }
+        // What a pull request has built must not get into another build.
+        if build.label(labels::PREVIEW).is_none() {
+            add(WRITE_CACHE, "true".into());
+            add(UNNEEDED_IMAGES, unneeded.join(" "));
+        }
     }
 
     /// The parameters for an engine that would read any of `marks` as one of its own variables, and has no escape.
@@ -105,6 +147,35 @@ impl Run {
             None => Ok(serde_json::json!({ "name": name, "value": value })),
         };
         self.parameters.iter().map(entry).collect()
+    }
+}
+
+fn check_source(build: &Build) -> Result<(), Problem> {
+    let repository = &build.spec.repository;
+    match &build.spec.folder {
+        None => crate::git::check_url("spec.repository.url", &repository.url),
+        Some(_) if repository.is_unset() => Ok(()),
+        Some(_) => Err(Problem::invalid(
+            "spec.folder",
+            "a Build has a repository or a folder; remove one",
+        )),
+    }
+}
+
+/// Fails for a Build that states what only the job engine can do.
+pub fn check_needs_no_job(build: &Build) -> Result<(), Problem> {
+    let spec = &build.spec;
+    let stated = [
+        ("spec.folder", spec.folder.is_some()),
+        ("spec.args", !spec.args.is_empty()),
+        ("spec.secrets", !spec.secrets.is_empty()),
+    ];
+    match stated.iter().find(|(_, is_stated)| *is_stated) {
+        Some((field, _)) => Err(Problem::invalid(
+            field,
+            "only the job engine takes this; set spec.templateRef.engine to job",
+        )),
+        None => Ok(()),
     }
 }
 
@@ -137,7 +208,15 @@ fn fixed_parameters(build: &Build) -> Vec<(String, String)> {
         ("commit", commit.into()),
         ("branch", branch.into()),
     ];
-    fixed.map(|(name, value)| (name.into(), value)).into()
+    // A template that doesn't heed this has `main` as its branch.
+    let follows_the_default = commit.is_empty() && given(&repository.revision.branch).is_none();
+    let default = follows_the_default.then(|| ("default-branch", "true".into()));
+    Vec::from_iter(
+        fixed
+            .into_iter()
+            .chain(default)
+            .map(|(name, value)| (name.into(), value)),
+    )
 }
 
 #[cfg(test)]
@@ -191,6 +270,19 @@ mod tests {
     }
 
     #[test]
+    fn a_preview_neither_writes_the_cache_nor_deletes_an_image() {
+        let added = |marks: &[(&str, &str)]| {
+            let (mut run, mut build) = (run("1", json!({}), json!([])).unwrap(), Build::default());
+            build.add_labels(marks.iter().copied());
+            run.parameters.clear();
+            run.add_job_parameters(&build, &Default::default(), &["sha256:1".into()]);
+            Vec::from_iter(run.parameters.into_iter().map(|(name, _)| name))
+        };
+        assert_eq!(added(&[]), [WRITE_CACHE, UNNEEDED_IMAGES]);
+        assert_eq!(added(&[(labels::PREVIEW, "p")]), [""; 0]);
+    }
+
+    #[test]
     fn no_two_projects_push_to_one_image() {
         let name =
             |(project, component)| image::built_name(&api_types::Owner::new(project, component));
@@ -209,6 +301,9 @@ mod tests {
             "registry-prefix",
             "registry-secret",
             "REGISTRY_PLAIN_HTTP",
+            "write-cache",
+            "base-images",
+            "unneeded-images",
         ] {
             assert!(
                 run("1", json!({}), json!([{ "name": name, "value": "x" }])).is_err(),

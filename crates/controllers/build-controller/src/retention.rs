@@ -1,4 +1,9 @@
-//! Deletes a component's old Builds, and so their runs.
+//! Deletes a component's old Builds, and so their runs, and picks the images that can go.
+//!
+//! Only a run is sure to reach the registry. So a deleted Build leaves its image's digest on the component's newest Build,
+//! and the next run deletes those that nothing needs.
+
+use std::sync::Arc;
 
 use api_types::{
     Build, BuildSpec, DeployableArtifactSpec, Kind, Problem, Reason, WorkloadSpec, given, labels,
@@ -20,14 +25,8 @@ pub async fn tidy(cx: &Cx<BuildSpec>, build: &Build, keep: usize) -> Result<(), 
                 ready.reason == Reason::BuildFailed || ready.reason == Reason::BuildCancelled
             })
     };
-    let mut others = read.list::<BuildSpec>(&scope);
-    others.retain(|other| {
-        other.name() != build.name()
-            && !other.is_deleting()
-            && has_ended(other)
-            && other.label(labels::PREVIEW).is_none()
-    });
-    others.sort_by_key(|other| std::cmp::Reverse(other.order()));
+    let mut others = others(&read, build);
+    others.retain(|other| has_ended(other));
     if keep == 0
         || others
             .first()
@@ -53,6 +52,80 @@ pub async fn tidy(cx: &Cx<BuildSpec>, build: &Build, keep: usize) -> Result<(), 
         }
     }
     Ok(())
+}
+
+/// The component's other Builds that are no preview's, the newest first.
+fn others(read: &Reader, build: &Build) -> Vec<Arc<Build>> {
+    let mut all = read.list::<BuildSpec>(&Scope::owner(&build.spec.owner));
+    all.retain(|other| {
+        other.name() != build.name()
+            && !other.is_deleting()
+            && other.label(labels::PREVIEW).is_none()
+    });
+    all.sort_by_key(|other| std::cmp::Reverse(other.order()));
+    all
+}
+
+/// Notes a deleted Build's image for a later run. When a component goes, its images stay: git may bring it back.
+pub async fn leave_image(cx: &Cx<BuildSpec>, build: &Build) -> Result<(), Problem> {
+    let digest = build.image().and_then(|image| image.split_once("@sha256:"));
+    let newest = others(&cx.unwatched(), build).into_iter().next();
+    let (Some((_, digest)), Some(newest)) = (digest, newest) else {
+        return Ok(());
+    };
+    let note = json!({ format!("{}{digest:.32}", labels::LEFT_IMAGE): format!("sha256:{digest}") });
+    let patch = json!({ "metadata": { "annotations": note } });
+    cx.write
+        .merge(Kind::Build, build.org(), newest.name(), &patch, true)
+        .await
+        .map(drop)
+}
+
+/// The digests that have been left since the last run that succeeded, but for those that something still names.
+pub async fn unneeded_images(cx: &Cx<BuildSpec>, build: &Build) -> Result<Vec<String>, Problem> {
+    let read = cx.unwatched();
+    let others = others(&read, build);
+    let unhandled = others
+        .split_inclusive(|other| other.image().is_some())
+        .next();
+    let notes = unhandled
+        .into_iter()
+        .flatten()
+        .flat_map(|other| other.metadata.annotations.iter().flatten());
+    let mut left = Vec::from_iter(
+        notes
+            .filter(|(key, _)| key.starts_with(labels::LEFT_IMAGE))
+            .map(|(_, digest)| digest.clone()),
+    );
+    if left.is_empty() {
+        return Ok(left);
+    }
+    // Another component may run this one's image.
+    let all = Scope::organization();
+    let mut named = vec![json!(what_runs_or_ran(cx, &read, build).await?)];
+    named.extend(
+        read.list::<BuildSpec>(&all)
+            .iter()
+            .map(|found| json!(found.image())),
+    );
+    named.extend(
+        read.list::<WorkloadSpec>(&all)
+            .iter()
+            .map(|found| json!(found.spec)),
+    );
+    named.extend(
+        read.list::<DeployableArtifactSpec>(&all)
+            .iter()
+            .map(|found| found.to_value()),
+    );
+    let named = json!(named).to_string();
+    let is_a_digest = |text: &str| {
+        text.strip_prefix("sha256:").is_some_and(|hash| {
+            hash.len() == 64 && hash.bytes().all(|sign| sign.is_ascii_hexdigit())
+        })
+    };
+    left.retain(|digest| is_a_digest(digest) && !named.contains(digest));
+    Ok(left)
 }
 
 fn has_artifact(read: &Reader, scope: &Scope, build: &Build) -> bool {

@@ -4,25 +4,26 @@ use std::time::Duration;
 
 use api_types::{
     BUILD_COMPLETED, Build, BuildPlaneSpec, BuildSpec, DEFAULT, ImageStatus, Kind, PlaneRef,
-    Problem, PushRegistry, Reason, given, labels, names,
+    Problem, Reason, given, labels, names,
 };
 use apply_engine::{
     Cluster, DesiredState, GroupKind, ObjectKey, ProjectNamespace, Request, kinds, orphans, stuck,
 };
-use controller_runtime::{Cx, Name, RegistrySecrets};
+use controller_runtime::{Cx, Name};
 use hierarchy::Scope;
-use k8s_openapi::{ByteString, api::core::v1::Pod};
+use k8s_openapi::api::core::v1::Pod;
 use kube::{
     Api, ResourceExt,
     api::{ListParams, Patch},
 };
 use render::{Labels, manifest};
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::{
     Builds,
     engines::{self, ACCOUNT, BuildEngine, Ended, Outcome, Surroundings},
-    parameters::{Run, run_name},
+    parameters::{Run, check_needs_no_job, run_name},
+    retention,
 };
 
 const TRIGGERED: &str = "BuildTriggered";
@@ -73,10 +74,15 @@ impl Builds {
         if build.annotation(labels::CANCELLED).is_some() {
             return self.cancel(cx, build).await;
         }
-        let engine = engines::find(&build.spec.template_ref)?;
+        let stated = engines::find(&build.spec.template_ref)?;
         let plane = plane(cx, build)?;
-        let key = key(build, engine.kind(), &run_name(build));
         let cluster = self.engine.open(cx, &plane).await?;
+        let engine = if self.falls_to_job(cx, build, cluster.serves(&stated.kind())) {
+            &engines::Job
+        } else {
+            stated
+        };
+        let key = key(build, engine.kind(), &run_name(build));
         cx.recheck_after(self.options.recheck.max(Duration::from_secs(1)));
         if !cx
             .status
@@ -117,6 +123,23 @@ impl Builds {
         };
         record(cx, outcome);
         Ok(())
+    }
+
+    /// Whether a Build that names no engine runs as a Job. One that has begun keeps its engine.
+    fn falls_to_job(&self, cx: &Cx<BuildSpec>, build: &Build, has_argo: bool) -> bool {
+        let template = &build.spec.template_ref;
+        let mut records = cx.status.details.inventory.resources.iter();
+        match records.find(|record| record.id == "run") {
+            _ if given(&template.engine).is_some() => false,
+            Some(run) => run.kind == "Job",
+            None => {
+                let own = || {
+                    self.templates
+                        .get(cx, &Name::new(build.org(), &template.name))
+                };
+                !has_argo && (template.name == engines::BUILT_IN || own().is_some())
+            }
+        }
     }
 
     /// A pod that is past its deadline ends, and keeps its logs. A run with no pod to end is deleted.
@@ -205,10 +228,15 @@ impl Builds {
             _ => {}
         }
         let owner = &build.spec.owner;
-        let registry = cx
-            .get::<BuildPlaneSpec>(&plane.name)
-            .and_then(|found| found.spec.registry.clone());
-        let run = Run::of(build, registry.as_ref())?;
+        let settings = cx.get::<BuildPlaneSpec>(&plane.name).unwrap_or_default();
+        let registry = settings.spec.registry.as_ref();
+        let mut run = Run::of(build, registry)?;
+        if engine.kind() == kinds::JOB {
+            let unneeded = retention::unneeded_images(cx, build).await?;
+            run.add_job_parameters(build, &settings.spec, &unneeded);
+        } else {
+            check_needs_no_job(build)?;
+        }
         cx.require_component(&owner.project_name, &owner.component_name)?;
         cx.require_not_deleting(Kind::BuildPlane, &Scope::organization(), &plane.name)?;
         let pod_template = self
@@ -222,44 +250,9 @@ impl Builds {
                 pod_template,
             },
         )?;
-        let objects = self.credentials(cx, build, &run, registry.as_ref(), &plane)?;
+        let objects = self.credentials(cx, build, &run, registry, &plane)?;
         self.create_run(cx, engine, plane, key, objects, manifest_of_run)
             .await
-    }
-
-    /// The Secrets with which a run reads the repository and pushes its image.
-    fn credentials(
-        &self,
-        cx: &Cx<BuildSpec>,
-        build: &Build,
-        run: &Run,
-        registry: Option<&api_types::PushRegistry>,
-        plane: &PlaneRef,
-    ) -> Result<Vec<render::Manifest>, Problem> {
-        const GIT_KEYS: [&str; 5] = [
-            "token",
-            "username",
-            "password",
-            "ssh-privatekey",
-            "known_hosts",
-        ];
-        let secret =
-            |name: &str, data| manifest("v1", "Secret", name, &run.labels, json!({ "data": data }));
-        let mut objects = Vec::new();
-        if let (Some(source), Some(name)) = (given(&build.spec.repository.secret_ref), &run.secret)
-        {
-            let project = &build.spec.owner.project_name;
-            let mut data = self.secrets.git_credential(cx, project, source)?.data;
-            data.retain(|key, _| GIT_KEYS.contains(&key.as_str()));
-            objects.push(("git".into(), secret(name, json!(data))));
-        }
-        if let (Some(registry), Some(name)) = (registry, &run.registry_secret) {
-            let data = self
-                .registry_files(cx, registry)
-                .map_err(|problem| problem.within(plane))?;
-            objects.push(("registry".into(), secret(name, json!(data))));
-        }
-        Ok(objects)
     }
 
     /// Sends the `objects` that a run needs, and then the run.
@@ -316,28 +309,6 @@ impl Builds {
                 format!("{key} was not created"),
             )))
         }
-    }
-
-    /// What the step that pushes finds in `/secrets/registry`.
-    fn registry_files(
-        &self,
-        cx: &Cx<BuildSpec>,
-        registry: &PushRegistry,
-    ) -> Result<Value, Problem> {
-        let credential = |name: &str| {
-            self.registries.get(cx, name).ok_or_else(|| {
-                let cause = format!(
-                    "spec.registry.secretRef: there is no Secret {name:?} of type {} without a project's label; \
-                     kubectl create secret docker-registry makes one",
-                    RegistrySecrets::TYPE
-                );
-                Problem::waiting(Reason::SecretNotFound, cause)
-            })
-        };
-        let authority = given(&registry.ca).map(|pem| ByteString(pem.into()));
-        Ok(render::tidy(
-            json!({ "config.json": given(&registry.secret_ref).map(credential).transpose()?, "ca.crt": authority }),
-        ))
     }
 
     /// Takes the credentials off the plane once the run has ended.

@@ -160,7 +160,7 @@ async fn deploy(cx: &mut Cx<BuildSpec>, build: &Build) -> Result<(), Problem> {
     });
     deployment.spec.deployment_artifact_ref = build.name().into();
     deployment.set_annotation(labels::BUILD_ORDER, Some(build.order()));
-    deployment.set_annotation(labels::CHANGED_BY, Some(format!("Build {}", build.name())));
+    deployment.set_annotation(labels::CHANGED_BY, Some(build.as_author()));
     cx.write
         .ensure(current.as_deref(), &deployment)
         .await

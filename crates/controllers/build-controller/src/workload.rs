@@ -137,7 +137,7 @@ async fn store(
     };
     let superseded = cx.list(&Scope::owner(owner)).iter().any(is_newer);
     wanted.set_annotation(labels::BUILD_ORDER, Some(order.clone()));
-    wanted.set_annotation(labels::CHANGED_BY, Some(format!("Build {}", build.name())));
+    wanted.set_annotation(labels::CHANGED_BY, Some(build.as_author()));
     match &gitops.gitops_repository {
         Some(repository) => {
             return commit(cx, build, &wanted, (repository, gitops), superseded).await;

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use api_types::{
-    Component, ComponentSpec, Kind, Object, Owner, Problem, Reason, TriggerSpec, Workload,
-    WorkloadSpec, labels,
+    Component, ComponentSpec, Kind, Object, Problem, Reason, TriggerSpec, Workload, WorkloadSpec,
+    labels,
 };
 use controller_runtime::{Cx, Ready, Reconciler};
 use hierarchy::{Scope, Summary, View};
@@ -64,7 +64,7 @@ async fn ensure_trigger(cx: &Cx<ComponentSpec>, component: &Component) -> Result
         .is_some_and(|build| build.trigger.is_some())
     {
         let spec = TriggerSpec {
-            owner: Owner::new(&component.spec.owner.project_name, component.logical_name()),
+            owner: component.owner_of_builds(),
         };
         let mut trigger = Object::made_by(component, current.as_deref(), name, spec);
         trigger.add_labels([(labels::PROJECT, &*component.spec.owner.project_name)]);

@@ -40,11 +40,7 @@ pub fn context(owner: &api_types::Owner, is_a_preview: bool) -> String {
 async fn tell(host: &GitHost<'_>, build: &Build, state: CommitState) -> Result<(), Problem> {
     let is_a_preview = build.label(labels::PREVIEW).is_some();
     let context = context(&build.spec.owner, is_a_preview);
-    let branch = if is_a_preview {
-        None
-    } else {
-        Some(host.branch)
-    };
+    let branch = if is_a_preview { None } else { host.branch };
     host.post_status(
         pushes::commit_of(build),
         branch,

@@ -56,9 +56,9 @@ impl Source {
         })
     }
 
-    /// The branch that is followed. The default is `main`.
-    pub fn branch(&self) -> &str {
-        given(&self.build.repository.revision.branch).unwrap_or("main")
+    /// The branch that is followed, or `None` for the repository's default one.
+    pub fn branch(&self) -> Option<&str> {
+        given(&self.build.repository.revision.branch)
     }
 }
 
@@ -74,7 +74,7 @@ pub struct GitHost<'a> {
     hosts: &'a GitHosts,
     remote: &'a Remote,
     /// The branch whose pushes are built.
-    pub branch: &'a str,
+    pub branch: Option<&'a str>,
     provider: Option<Provider>,
     secret: Option<ProjectSecret>,
     /// Why a call got no answer. No further one is then made, since each would wait as long.
@@ -98,7 +98,7 @@ impl GitHosts {
                 .or(source.remote.well_known_provider())
                 .or(events),
             secret: given(&source.build.repository.secret_ref)
-                .map(|name| self.secrets.git_credential(read, project, name))
+                .map(|name| self.secrets.for_builds(read, project, name))
                 .transpose()?,
             silence: OnceLock::new(),
         })
@@ -265,7 +265,7 @@ impl GitHost<'_> {
     }
 
     /// The commit at the tip of a branch, by git's own protocol.
-    pub async fn head(&self, branch: &str) -> Result<String, Problem> {
+    pub async fn head(&self, branch: Option<&str>) -> Result<String, Problem> {
         let url = format!(
             "{}{}.git/info/refs?service=git-upload-pack",
             self.remote.origin,
@@ -278,8 +278,11 @@ impl GitHost<'_> {
                 None,
             )
             .await?;
-        pushes::head(&self.succeeded(answer, "read its branches")?, branch)
-            .ok_or_else(|| self.unavailable(format!("it has no branch {branch:?}")))
+        pushes::head(&self.succeeded(answer, "read its branches")?, branch).ok_or_else(|| {
+            self.unavailable(branch.map_or("it has no default branch".into(), |branch| {
+                format!("it has no branch {branch:?}")
+            }))
+        })
     }
 
     /// Fails if the host redirects, as it does for a repository that was renamed.

@@ -134,7 +134,7 @@ fn built(
         (None, Some(revision)) => {
             let source = &build.spec.repository.revision;
             let is_it = given(&source.commit).map_or(
-                given(&source.branch).unwrap_or("main") == revision,
+                build.spec.followed_as() == Some(revision),
                 |commit| {
                     commit == revision || (revision.len() >= 7 && commit.starts_with(revision))
                 },

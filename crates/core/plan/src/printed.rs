@@ -4,7 +4,7 @@ use api_types::{Build, Kind, Problem, Reason, Workload, decode, labels, names};
 use serde_json::Value;
 use validation::Checked;
 
-/// It comes from the repository, so nothing but its name, spec and paths is taken.
+/// It comes from the repository, so nothing but its name, spec and paths is taken. The Build's `workload` is added.
 pub fn printed(build: &Build, text: &str) -> Result<Workload, Problem> {
     let refuse = |cause: String| {
         Problem::stalled(
@@ -17,7 +17,15 @@ pub fn printed(build: &Build, text: &str) -> Result<Workload, Problem> {
     if Kind::of(&manifest) != Some(Kind::Workload) {
         return Err(refuse("it is not a Workload".into()));
     }
-    let stated: Workload = decode(&manifest).map_err(refuse)?;
+    let mut stated: Workload = decode(&manifest).map_err(refuse)?;
+    if let Some(own) = build.spec.workload.clone() {
+        let template = &mut stated.spec.template;
+        if template.endpoints.is_empty() {
+            template.endpoints = own.endpoints;
+        }
+        template.connections.extend(own.connections);
+        stated.metadata.name = own.name.or(stated.metadata.name);
+    }
     if stated.spec.owner != build.spec.owner
         || stated
             .metadata

@@ -28,7 +28,14 @@ pub fn changes(old: (&Summary, &Value), new: (&Summary, &Value)) -> Vec<Problem>
         }
     }
     let sources: &[&str] = match new.0.kind {
-        Kind::Build => &["repository", "templateRef"],
+        Kind::Build => &[
+            "repository",
+            "folder",
+            "templateRef",
+            "args",
+            "secrets",
+            "workload",
+        ],
         Kind::DeployableArtifact => &["targetArtifact"],
         Kind::Backup => &["environment", "data", "cause", "stoppedClaim"],
         Kind::Restore => &[

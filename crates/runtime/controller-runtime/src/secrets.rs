@@ -130,8 +130,8 @@ impl ProjectSecrets {
             .collect()
     }
 
-    /// A project's Secret for a git host. Its developers choose the host, so it may not be one that they can't read.
-    pub fn git_credential(
+    /// A project's Secret for a git host or a build. Its developers choose where it goes, so it may not be one that they can't read.
+    pub fn for_builds(
         &self,
         read: &Reader,
         project: &str,
@@ -146,7 +146,7 @@ impl ProjectSecrets {
             Some(environment) => Err(Problem::waiting(
                 Reason::SecretNotFound,
                 format!(
-                    "Secret {name:?} is for {environment} alone, and is sent to no git host; use one for all environments"
+                    "Secret {name:?} is for {environment} alone, and is sent to no git host and no build; use one for all environments"
                 ),
             )),
             None => Ok(secret),

@@ -30,6 +30,7 @@ enum Type {
     Task,
 }
 
+/// Who may reach a component.
 #[derive(
     Clone,
     Copy,
@@ -41,7 +42,7 @@ enum Type {
     schemars::JsonSchema,
 )]
 #[serde(rename_all = "lowercase")]
-enum Reach {
+pub enum Reach {
     Project,
     #[default]
     Organization,
@@ -50,10 +51,10 @@ enum Reach {
 
 /// A new component, as `pavane init` and the console describe it.
 #[derive(Debug, clap::Args, serde::Deserialize, schemars::JsonSchema)]
-#[command(group = clap::ArgGroup::new("source").required(true))]
 #[schemars(example = json!({ "name": "basket", "image": "shop/basket:1" }))]
 pub struct Blueprint {
     /// The component
+    #[arg(default_value = "", hide_default_value = true)]
     pub name: String,
     /// What it is
     #[arg(long, default_value = "service")]
@@ -65,7 +66,7 @@ pub struct Blueprint {
     /// Build from this git repository
     #[arg(long, group = "source", value_name = "URL")]
     repo: Option<String>,
-    /// The repository's branch [default: main]
+    /// The repository's branch [default: its default one]
     #[arg(long, requires = "repo")]
     branch: Option<String>,
     /// The port that a service or web application listens on
@@ -94,6 +95,24 @@ fn schedule() -> String {
 }
 
 impl Blueprint {
+    /// Whether it has neither an image nor a repository.
+    pub fn lacks_a_source(&self) -> bool {
+        self.image.is_none() && self.repo.is_none()
+    }
+
+    /// The port and the reach, where they are not the defaults. Fails for what only an image or a repository takes.
+    pub fn for_a_folder(&self) -> Result<(Option<u16>, Option<Reach>)> {
+        ensure!(
+            matches!(self.r#type, Type::Service | Type::Web) && self.health.is_none(),
+            "a folder becomes a web application; for another --type or for --health, pass --image or --repo"
+        );
+        let is_stated = !matches!(self.expose, Reach::Organization);
+        Ok((
+            (self.port != PORT).then_some(self.port),
+            is_stated.then_some(self.expose),
+        ))
+    }
+
     fn readiness_probe(&self) -> Result<Option<Value>> {
         let Some(path) = api_types::given(&self.health) else {
             return Ok(None);
@@ -168,11 +187,11 @@ impl Blueprint {
         if let Some(probe) = self.readiness_probe()? {
             runnable["application"]["probes"]["readinessProbe"] = probe;
         }
-        let build = self.repo.as_ref().map(|url| {
-            json!({ "repository": { "url": url, "revision": { "branch": self.branch.as_deref().unwrap_or("main") }, "appPath": "." }, "templateRef": { "engine": "job", "name": "docker" } })
-        });
         let endpoints = matches!(self.r#type, Type::Service | Type::Web)
             .then(|| json!({ "http": { "type": "HTTP", "port": self.port } }));
+        let build = self.repo.as_ref().map(|url| {
+            json!({ "repository": { "url": url, "revision": render::tidy(json!({ "branch": self.branch })), "appPath": "." }, "templateRef": { "engine": "job", "name": "docker" }, "workload": { "name": naming.object_name(), "componentName": owner["componentName"], "endpoints": endpoints } })
+        });
         let workload = self.image.as_ref().map(|image| {
             naming.object(
                 "Workload",

@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
-use api_types::{Build, ComponentSpec, Kind, Revision, labels, names};
+use api_types::{
+    Build, BuildSpec, ComponentSpec, Kind, Revision, TemplateRef, UploadedFolder, labels, names,
+};
 
 use serde_json::json;
 
@@ -16,7 +18,6 @@ pub fn build(
     revision: Option<Revision>,
     track: Option<&str>,
 ) -> Result<Change> {
-    let component = plane.named(Kind::Component, component)?;
     if let Some(commit) = revision
         .as_ref()
         .and_then(|revision| revision.commit.as_ref())
@@ -28,6 +29,45 @@ pub fn build(
             "commit: {commit:?} is not a commit's hash; for a branch, give that as the branch, and for a tag its commit"
         );
     }
+    let build = next_build(plane, component, revision, track)?;
+    ensure!(
+        !build.spec.repository.is_unset(),
+        "{component} has no spec.build.repository; add one, or run pavane deploy in its folder"
+    );
+    Change::creating(build.to_value())
+}
+
+/// A Build of an uploaded folder, in place of the Component's repository if it has one.
+pub fn build_folder(
+    plane: &ControlPlane,
+    component: &str,
+    folder: UploadedFolder,
+) -> Result<Change> {
+    let mut build = next_build(plane, component, None, None)?;
+    let BuildSpec {
+        repository,
+        template_ref,
+        ..
+    } = &mut build.spec;
+    // A repository's template may name paths from that one's root.
+    if !std::mem::take(repository).is_unset() {
+        *template_ref = TemplateRef {
+            name: "docker".into(),
+            ..Default::default()
+        };
+    }
+    template_ref.engine = Some("job".into());
+    build.spec.folder = Some(folder);
+    Change::creating(build.to_value())
+}
+
+fn next_build(
+    plane: &ControlPlane,
+    component: &str,
+    revision: Option<Revision>,
+    track: Option<&str>,
+) -> Result<Build> {
+    let component = plane.named(Kind::Component, component)?;
     let taken = plane.parts(&component, &[Kind::Build]);
     let last = taken
         .iter()
@@ -57,7 +97,7 @@ pub fn build(
             .as_ref()
             .map(|track| (labels::TRACK, track.logical_name.as_str())),
     );
-    Change::creating(build.to_value())
+    Ok(build)
 }
 
 /// Refuses a repository's address, after its field, or a branch that git could never fetch.
@@ -81,7 +121,7 @@ pub(crate) fn check_source((field, url): (&str, &str), branch: Option<&str>) -> 
 pub struct Source {
     /// The git repository
     url: String,
-    /// Without it, main
+    /// Without it, the repository's default one
     branch: Option<String>,
     /// The application's folder in it; without it, the root
     app_path: Option<String>,
@@ -93,7 +133,7 @@ pub struct Source {
 pub fn set_source(plane: &ControlPlane, component: &str, source: &Source) -> Result<Change> {
     check_source(("url", &source.url), source.branch.as_deref())?;
     let component = plane.named(Kind::Component, component)?;
-    let revision = json!({ "branch": source.branch.as_deref().unwrap_or("main"), "commit": null });
+    let revision = json!({ "branch": source.branch, "commit": null });
     let app_path = source.app_path.as_deref().unwrap_or(".");
     let mut build = json!({ "repository": { "url": source.url, "revision": revision, "appPath": app_path, "secretRef": source.secret_ref } });
     if plane.manifest(&component)["spec"]["build"].is_null() {

@@ -87,8 +87,20 @@ impl Comparison<'_> {
         match placements.iter().find(|placed| self.explains(placed)) {
             Some(placed) if placed.is_at_rest() => None,
             Some(placed) => placed.readiness().err(),
-            None => Some(behind(found)),
+            None => Some(self.frozen(found).unwrap_or_else(|| behind(found))),
         }
+    }
+
+    /// In a freeze, what makes the Binding keeps a new Workload from it, and says so.
+    fn frozen(&self, found: &Summary) -> Option<Problem> {
+        let makers = self
+            .plane
+            .read
+            .summaries_of(&Kind::RUNNABLES, &found.lineage.component_scope());
+        makers
+            .iter()
+            .filter_map(|maker| maker.readiness().err())
+            .find(|problem| problem.reason == Reason::Frozen)
     }
 }
 

@@ -51,8 +51,8 @@ mod variables;
 mod wait;
 
 pub use access_filter::AccessFilter;
-pub use blueprint::Blueprint;
-pub use build::{Source, build, builds, cancel_build, is_running, set_source};
+pub use blueprint::{Blueprint, Reach};
+pub use build::{Source, build, build_folder, builds, cancel_build, is_running, set_source};
 pub use change::{
     Change, MANAGER, Outcome, check_not_replaced, override_freeze, restart, scale, set_image,
     set_state,

@@ -362,13 +362,13 @@ fn intruded(
 /// The scopes of the artifacts that name a Build, or follow its commit or its branch.
 fn scopes_of_build(build: &Summary, manifest: &serde_json::Value) -> Vec<Scope> {
     let spec = decode::<BuildSpec>(&manifest["spec"]).unwrap_or_default();
-    let revision = spec.repository.revision;
+    let revision = &spec.repository.revision;
     let mut scopes: Vec<Scope> = match given(&revision.commit) {
         Some(commit) => (1..=commit.len())
             .filter_map(|length| commit.get(..length))
             .map(following)
             .collect(),
-        None => vec![following(given(&revision.branch).unwrap_or("main"))],
+        None => Vec::from_iter(spec.followed_as().map(following)),
     };
     scopes.extend(build.names().map(|name| using(Kind::Build, name)));
     scopes

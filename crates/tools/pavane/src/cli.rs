@@ -28,7 +28,9 @@ enum Command {
     Uninstall(install::Uninstall),
     /// Sign in to a console, and write a kubeconfig that goes through it
     Login(login::Args),
-    /// Print the manifests of a new component
+    /// Build a folder and run it, and print its address
+    Deploy(crate::commands::deploy::Args),
+    /// Print the manifests of an image or a repository, or write this folder's Dockerfile and manifests
     Init(init::Args),
     /// Print the manifests for a Compose file, or for Deployments with their Services and Ingresses, and list what
     /// is not carried over
@@ -130,6 +132,9 @@ enum Command {
     /// Make Workloads, as a build's last step does
     #[command(subcommand)]
     Workload(workload::Command),
+    /// What the steps of a build call
+    #[command(subcommand, hide = true)]
+    Step(crate::commands::step::Command),
     /// Serve the operations as MCP tools on standard input and output; read-only by default
     Mcp(mcp::Args),
     /// Print a completion script for a shell
@@ -171,6 +176,8 @@ impl Cli {
             Command::Uninstall(args) => args.run(target).await,
             Command::Login(args) => args.run(target),
             Command::Mcp(args) => args.run(target).await,
+            Command::Deploy(args) => args.run(target).await,
+            Command::Step(command) => command.run(),
             Command::Init(args) => args.run(target),
             Command::Import(args) => args.run(target),
             Command::Validate(args) => args.run(target),

@@ -11,8 +11,10 @@ mod cli;
 pub mod cluster;
 mod commands;
 pub mod defaults;
+mod deploy;
 pub mod descriptor;
 pub mod dev;
+mod folder;
 mod images;
 mod import;
 mod install;
@@ -23,6 +25,7 @@ mod output;
 mod planes;
 mod probe;
 mod push;
+mod registry;
 mod up;
 
 use std::process::ExitCode;

@@ -35,7 +35,7 @@ enum Manager {
 
 struct Package<'a> {
     manager: Manager,
-    /// For apt, there may be several, with spaces between.
+    /// There may be several, with spaces between.
     name: &'a str,
     /// Where the program is, once the package is unpacked.
     file: String,
@@ -206,7 +206,7 @@ fn from_conda(package: &str, prefix: &Path) -> Result<()> {
         "conda-forge",
         "--prefix",
     ]);
-    let outcome = output(command.arg(prefix).arg(package));
+    let outcome = output(command.arg(prefix).args(package.split(' ')));
     progress.finish_and_clear();
     let failure = outcome.err().map(|error| error.to_string());
     ensure!(

@@ -8,6 +8,7 @@
 
 mod backups;
 mod console;
+mod deploy;
 mod floor;
 mod flows;
 mod footprint;
@@ -62,6 +63,8 @@ enum Part {
     Backups,
     /// A page of a million stored lines beside the bare query, on a real node
     Logs,
+    /// A folder's first deploy and a one-line change, beside buildah and kubectl by hand, on a real node
+    Deploy,
 }
 
 /// Measures Pavane against a bare client, each on fresh API servers.
@@ -140,6 +143,7 @@ fn main() -> anyhow::Result<()> {
                 Part::Rollout => rollout::measure(&mut figures),
                 Part::Neighbours => neighbours::measure(&mut figures),
                 Part::Backups => backups::measure(&mut figures),
+                Part::Deploy => deploy::measure(&mut figures),
                 Part::Logs => logs::measure(&mut figures),
                 Part::Console => console::measure(&mut figures, *at_once),
             }

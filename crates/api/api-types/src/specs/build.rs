@@ -1,23 +1,77 @@
-use super::{BuildTrigger, NamedValue, Owner};
+use std::collections::BTreeMap;
+
+use super::{BuildTrigger, Connection, NamedValue, Owner, WorkloadEndpoint};
 use crate::Inventory;
 
 model! {
-    /// One run that turns a revision of a repository into an image.
+    /// One run that turns a revision of a repository, or an uploaded folder, into an image.
     pub struct BuildSpec {
         /// The component.
         pub owner: Owner,
-        /// The source.
+        /// The source, unless that is a folder.
+        #[serde(default, skip_serializing_if = "Repository::is_unset")]
         pub repository: Repository,
+        /// The source, if `pavane deploy` uploads it.
+        pub folder: Option<UploadedFolder>,
         /// How to build it.
         pub template_ref: TemplateRef,
+        /// Values for the Dockerfile's `ARG`s. They can be read from the image.
+        pub args: BTreeMap<String, String>,
+        /// What a `RUN --mount=type=secret,id=<key>` can read.
+        pub secrets: Vec<BuildSecret>,
+        /// What the built Workload has beside the image.
+        pub workload: Option<BuiltWorkload>,
+    }
+
+    /// A folder that is sent to the run as a compressed tar archive.
+    pub struct UploadedFolder {
+        /// The archive's SHA-256, in hexadecimal. The run takes no other.
+        #[schemars(regex(pattern = r"^[0-9a-f]{64}$"))]
+        pub digest: String,
+        /// The archive's size.
+        #[schemars(range(min = 1))]
+        pub bytes: i64,
+        /// The commit that the folder had checked out, as its sender says.
+        #[schemars(regex(pattern = r"^[0-9a-f]{40,64}$"))]
+        pub commit: Option<String>,
+        /// Whether its files differed from that commit's.
+        pub modified: bool,
+    }
+
+    /// A key of one of the project's Secrets.
+    pub struct BuildSecret {
+        /// The Secret.
+        pub name: String,
+        /// The key, which is also the secret's `id` in the Dockerfile.
+        #[schemars(regex(pattern = r"^[A-Za-z0-9_][A-Za-z0-9_.-]*$"))]
+        pub key: String,
+    }
+
+    /// What a Workload has whatever its source holds.
+    pub struct BuiltWorkload {
+        /// Its name. Default: that in `workload.yaml`, or else the component's.
+        pub name: Option<String>,
+        /// The one of the Component's two names by which what runs it refers to it. Default: its logical name.
+        pub component_name: Option<String>,
+        /// Its ports, unless `workload.yaml` lists some.
+        pub endpoints: BTreeMap<String, WorkloadEndpoint>,
+        /// Its connections, beside those of `workload.yaml`.
+        pub connections: BTreeMap<String, Connection>,
     }
 
     /// How a Component is built.
     pub struct ComponentBuild {
-        /// The source.
+        /// The source. Without it, only `pavane deploy` builds the component.
+        #[serde(default, skip_serializing_if = "Repository::is_unset")]
         pub repository: Repository,
         /// How to build it.
         pub template_ref: TemplateRef,
+        /// Values for the Dockerfile's `ARG`s. They can be read from the image.
+        pub args: BTreeMap<String, String>,
+        /// What a `RUN --mount=type=secret,id=<key>` can read.
+        pub secrets: Vec<BuildSecret>,
+        /// What the built Workload has beside the image.
+        pub workload: Option<BuiltWorkload>,
         /// What starts a Build by itself.
         pub trigger: Option<BuildTrigger>,
     }
@@ -36,7 +90,7 @@ model! {
 
     /// A branch or a commit.
     pub struct Revision {
-        /// The branch. Default: `main`.
+        /// The branch. Default: the repository's default branch.
         pub branch: Option<String>,
         /// A commit, which wins over the branch.
         pub commit: Option<String>,
@@ -44,7 +98,7 @@ model! {
 
     /// The engine and the template that run a build.
     pub struct TemplateRef {
-        /// `argo`, `tekton` or `job`. Default: `argo`.
+        /// `argo`, `tekton` or `job`. Default: `argo`, or `job` where the plane has no Argo and that engine has the template.
         pub engine: Option<String>,
         /// The template.
         pub name: String,
@@ -119,6 +173,36 @@ model! {
     }
 }
 
+impl Repository {
+    /// Whether nothing of it is stated.
+    pub fn is_unset(&self) -> bool {
+        *self == Self::default()
+    }
+}
+
+impl crate::Component {
+    /// The owner of its Builds, and so of the Workload that they make.
+    pub fn owner_of_builds(&self) -> Owner {
+        let stated = self
+            .spec
+            .build
+            .as_ref()
+            .and_then(|build| build.workload.as_ref()?.component_name.as_deref());
+        let name = stated
+            .filter(|name| *name == self.name())
+            .unwrap_or(self.logical_name());
+        Owner::new(&self.spec.owner.project_name, name)
+    }
+}
+
+impl BuildSpec {
+    /// The branch by which an artifact can follow it, where `main` stands for the default one. A folder is on none.
+    pub fn followed_as(&self) -> Option<&str> {
+        let branch = crate::given(&self.repository.revision.branch).unwrap_or("main");
+        self.folder.is_none().then_some(branch)
+    }
+}
+
 /// The condition that says whether a Build's run has ended, and how.
 pub const BUILD_COMPLETED: &str = "BuildCompleted";
 
@@ -152,6 +236,26 @@ impl crate::Object<BuildSpec> {
         self.annotation(crate::labels::BUILD_ORDER)
             .filter(|order| order.starts_with(&created))
             .map_or_else(stamp, String::from)
+    }
+
+    /// Who history names for what it changes. For a folder, that includes whose it was, and its commit.
+    pub fn as_author(&self) -> String {
+        let Some(folder) = &self.spec.folder else {
+            return format!("Build {}", self.name());
+        };
+        let sender = self
+            .annotation(crate::labels::CHANGED_BY)
+            .unwrap_or("somebody");
+        let changes = if folder.modified { " with changes" } else { "" };
+        let commit = folder
+            .commit
+            .as_ref()
+            .map(|commit| format!(", at {commit:.8}{changes}"));
+        format!(
+            "Build {} of {sender}'s folder{}",
+            self.name(),
+            commit.unwrap_or_default()
+        )
     }
 
     /// The image, once the run has succeeded.

@@ -64,6 +64,9 @@ model! {
         pub kubernetes_cluster: KubernetesCluster,
         /// Where builds push. Default: the template's own `REGISTRY`, or else build-controller's `--registry`.
         pub registry: Option<PushRegistry>,
+        /// Where generated Dockerfiles get `python`, `node` and the like. Default: `docker.io/library`.
+        #[schemars(regex(pattern = r"^[A-Za-z0-9.\[\]:-]+(/[a-z0-9._-]+)*$"))]
+        pub base_images: Option<String>,
         /// An observability service. Not used; reported when set.
         pub observer: Option<Observer>,
     }

@@ -19,6 +19,9 @@ const RESULT: &str = "pavane-result ";
 const MAX_LOG_BYTES: i64 = 8 << 20;
 const DEADLINE_SECONDS: u32 = 3600;
 
+/// The name of the built-in template.
+pub const BUILT_IN: &str = "docker";
+
 pub struct Job;
 
 fn containers(spec: &mut Value) -> impl Iterator<Item = &mut Value> {
@@ -67,7 +70,19 @@ impl BuildEngine for Job {
                 .cloned()
                 .collect();
         }
+        if run.is_uploaded {
+            let spec = &mut pod["spec"];
+            let list = if items(&spec["initContainers"]).is_empty() {
+                "containers"
+            } else {
+                "initContainers"
+            };
+            if let Some(first) = spec[list].get_mut(0) {
+                (first["stdin"], first["stdinOnce"]) = (true.into(), true.into());
+            }
+        }
         for (volume, secret) in [
+            ("build-secrets", &run.build_secret),
             ("git", &run.secret),
             ("registry-secret", &run.registry_secret),
         ] {
@@ -181,7 +196,7 @@ fn printed(log: &str) -> Outcome {
 fn pod_template(run: &Run, with: &Surroundings) -> Result<Value, Problem> {
     let pod = match &with.pod_template {
         Some(template) => template.clone(),
-        None if run.template == "docker" => {
+        None if run.template == BUILT_IN => {
             let mut built_in: Value = serde_saphyr::from_str(DOCKER)
                 .map_err(|error| Problem::invalid("the built-in template", error))?;
             for step in containers(&mut built_in["template"]["spec"]) {

@@ -7,10 +7,11 @@ mod tekton;
 
 use api_types::{Problem, Reason, TemplateRef, given};
 pub use engine::{ACCOUNT, BuildEngine, Ended, Outcome, Surroundings};
+pub use job::{BUILT_IN, Job};
 
 static REGISTRY: &[&dyn BuildEngine] = &[&argo::Argo, &tekton::Tekton, &job::Job];
 
-/// The engine that a template names. The default is Argo.
+/// The engine that a template names, or else Argo.
 pub fn find(template: &TemplateRef) -> Result<&'static dyn BuildEngine, Problem> {
     let name = given(&template.engine).unwrap_or("argo");
     REGISTRY

@@ -35,7 +35,11 @@ pub fn repository(provider: Provider, payload: &Value) -> &str {
 
 impl Push {
     /// `None` for another branch, a tag or a deletion.
-    pub fn of(payload: &Value, branch: &str) -> Option<Self> {
+    pub fn of(payload: &Value, branch: Option<&str>) -> Option<Self> {
+        let default = ["repository", "project"]
+            .iter()
+            .find_map(|of| payload[of]["default_branch"].as_str());
+        let branch = branch.or(default)?;
         (text(&payload["ref"]).strip_prefix("refs/heads/")? == branch).then_some(())?;
         let commits = items(&payload["commits"]);
         let files = |commit: &Value| {
@@ -111,12 +115,12 @@ impl Push {
 }
 
 /// A branch's commit, in what a git server says of its references.
-pub fn head(advertised: &str, branch: &str) -> Option<String> {
+pub fn head(advertised: &str, branch: Option<&str>) -> Option<String> {
+    let wanted = branch.map_or("HEAD".into(), |branch| format!("refs/heads/{branch}"));
     let mut references = advertised
         .lines()
         .filter_map(|line| line.split('\0').next()?.split_once(' '));
-    let (start, _) =
-        references.find(|(_, name)| name.strip_prefix("refs/heads/") == Some(branch))?;
+    let (start, _) = references.find(|(_, name)| *name == wanted)?;
     // Before the hash come four digits of length, and in the first line four more.
     [4, 8]
         .into_iter()

@@ -24,7 +24,7 @@ pub async fn list(visit: Visit) -> Result<Page, Failure> {
             tr {
                 th scope="row" { a href=(at.url(&["builds", build.name()])) { (build.name()) } }
                 td { @if let Some(found) = plane.read.summary(Kind::Build, build.name()) { (parts::readiness(&plane, &found)) } }
-                td { code { (build.status.details.commit.as_ref().or(revision.commit.as_ref()).map(|commit| format!("{commit:.8}")).or(revision.branch.clone()).unwrap_or_default()) } }
+                td { code { (build.status.details.commit.as_ref().or(revision.commit.as_ref()).map(|commit| format!("{commit:.8}")).or(revision.branch.clone()).or(build.spec.folder.as_ref().map(|_| "a folder".into())).unwrap_or_default()) } }
                 td { @if let Some(image) = build.image() { (parts::image(image)) } }
                 td { (parts::time(build.metadata.creation_timestamp.as_ref().map(|time| time.0))) }
             }

@@ -82,6 +82,14 @@ async fn pass_on(
         (&Method::GET, "pods", [_, "exec" | "portforward"]) => {
             forward(&enter.await?, path, request).await
         }
+        (&Method::GET, "pods", [pod, "attach"]) => {
+            forward(
+                &enter_own_upload(principal, plane, place, pod).await?,
+                path,
+                request,
+            )
+            .await
+        }
         (&Method::GET, "deployments" | "cronjobs" | "jobs", [_]) => {
             forward(&enter.await?, path, request).await
         }
@@ -101,6 +109,34 @@ async fn pass_on(
         }
         _ => Err(refusal()),
     }
+}
+
+/// A client for the build plane, if the pod is the run of a folder's Build that this user has made.
+async fn enter_own_upload(
+    principal: &Principal,
+    plane: &operations::ControlPlane,
+    place: Place<'_>,
+    pod: &str,
+) -> Result<kube::Client, Failure> {
+    if place.namespace != names::build_namespace(plane.read.namespace()) {
+        return Err(refusal());
+    }
+    let client = principal.plane_client(plane, place.server, true).await?;
+    let pod = Api::<Pod>::namespaced(client.clone(), place.namespace)
+        .get(pod)
+        .await?;
+    let is_theirs = plane
+        .read
+        .list::<BuildSpec>(&Scope::organization())
+        .iter()
+        .any(|build| {
+            labels::get(&pod.metadata.labels, "uuid") == Some(build.uid())
+                && build.spec.folder.is_some()
+                && build.annotation(labels::CHANGED_BY) == Some(principal.name())
+        });
+    is_theirs
+        .then_some(client)
+        .ok_or_else(|| Failure::forbidden("only who made a Build sends it its folder"))
 }
 
 /// Passes on a request for pods, if the user may look at them.

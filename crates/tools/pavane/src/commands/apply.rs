@@ -51,11 +51,15 @@ pub struct Args {
     remove_from: Vec<String>,
     #[command(flatten)]
     change: Options,
+    /// Leaves standard output to another command.
+    #[arg(skip)]
+    is_quiet: bool,
 }
 
 /// One run of the command.
 struct Run<'a> {
     change: &'a Options,
+    is_quiet: bool,
     cluster: &'a Cluster,
     files: &'a [Manifest],
     /// By namespace.
@@ -106,9 +110,31 @@ fn dropped(diff: &Diff) -> Vec<&Summary> {
     dropped
 }
 
+/// Applies one file for another command, which does the following. Gives the objects as they are stored.
+pub async fn quietly(target: &Target, file: &std::path::Path, yes: bool) -> Result<Vec<Value>> {
+    let mut change = Options::default();
+    (change.yes, change.no_wait) = (yes, true);
+    Args {
+        files: Files {
+            paths: vec![file.into()],
+        },
+        prune: false,
+        remove_from: Vec::new(),
+        change,
+        is_quiet: true,
+    }
+    .apply(target)
+    .await
+}
+
 impl Args {
     /// Checks and applies the files, follows them, and then prunes.
     pub async fn run(self, target: &Target) -> Result<bool> {
+        self.apply(target).await.map(|_| true)
+    }
+
+    /// Gives the objects as they are stored.
+    async fn apply(self, target: &Target) -> Result<Vec<Value>> {
         let cluster = target.connect().await?;
         let (files, prune) = diff::read(&self.files, &cluster, target, self.prune)?;
         check_faults(&files)?;
@@ -123,6 +149,7 @@ impl Args {
             .collect();
         let run = Run {
             change: &self.change,
+            is_quiet: self.is_quiet,
             cluster: &cluster,
             files: &files,
             planes,
@@ -136,10 +163,12 @@ impl Args {
         )
         .await?;
         diff.check(|problem| problem.remedy == Remedy::Edit)?;
-        for problem in &diff.problems {
+        for problem in diff.problems.iter().filter(|_| !self.is_quiet) {
             note(format!("warning: {}", printable(&problem.message)));
         }
-        if self.change.output.is_none() {
+        let will_ask =
+            !self.change.yes && std::io::stdin().is_terminal() && !diff.changes.is_empty();
+        if self.change.output.is_none() && (!self.is_quiet || will_ask) {
             diff::show(&diff, true)?;
         }
         let dropped = dropped(&diff);
@@ -159,11 +188,12 @@ impl Args {
             let problems = wait::records(&problems);
             format.print(&json!({ "objects": objects, "changes": diff.changes, "removals": diff.removals, "kept": diff.spared, "problems": problems }))?;
         }
-        self.conclude(problems)
+        self.conclude(problems)?;
+        Ok(objects.into_iter().map(|told| told.written).collect())
     }
 
     /// Says how it has ended. A canary that pauses as planned is no failure.
-    fn conclude(&self, problems: Vec<Problem>) -> Result<bool> {
+    fn conclude(&self, problems: Vec<Problem>) -> Result<()> {
         let (paused, failures): (Vec<_>, Vec<_>) =
             problems.into_iter().partition(Problem::is_a_pause);
         wait::conclude(&failures)?;
@@ -180,7 +210,7 @@ impl Args {
         } else if self.change.follows() {
             note("All of it is Ready.");
         }
-        Ok(true)
+        Ok(())
     }
 
     fn consent(&self) -> Consent {
@@ -237,8 +267,11 @@ impl Run<'_> {
             ..
         }: &Told,
     ) {
-        if self.change.output.is_none() {
-            say(printable(&format!("{kind} {name}: {outcome}")));
+        let line = printable(&format!("{kind} {name}: {outcome}"));
+        if self.is_quiet && *outcome != "unchanged" {
+            note(line);
+        } else if !self.is_quiet && self.change.output.is_none() {
+            say(line);
         }
     }
 

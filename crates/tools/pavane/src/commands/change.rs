@@ -85,7 +85,7 @@ pub fn ask() -> Result<()> {
     Ok(())
 }
 
-#[derive(Debug, clap::Args)]
+#[derive(Debug, Default, clap::Args)]
 pub struct Options {
     /// Show the change and have the server check it, but do not make it
     #[arg(long)]
@@ -101,7 +101,7 @@ pub struct Options {
     drop_data: Vec<String>,
     /// Do not follow the change
     #[arg(long)]
-    no_wait: bool,
+    pub no_wait: bool,
     /// How long to follow it; exits 1 after that [default: 5m, or 1h for a build, a backup or a restore]
     #[arg(long, value_parser = duration::parse)]
     timeout: Option<Duration>,
@@ -198,22 +198,27 @@ impl Options {
             None if is_long => Duration::from_secs(3600),
             _ => self.timeout(),
         };
-        match change
-            .follow(plane, timeout, |message| {
-                note(format!("… {}", printable(message)))
-            })
-            .await
-        {
-            Outcome::Done(message) => Ok(message),
-            // It may quote a program's output.
-            Outcome::Stalled(problem) => {
-                bail!(
-                    "{}: {}",
-                    problem.reason,
-                    Vec::from_iter(problem.message.lines().map(printable)).join("\n  ")
-                )
-            }
-            Outcome::TimedOut(last) => bail!("not done after {timeout:?}: {}", printable(&last)),
+        conclude(plane, change, timeout).await
+    }
+}
+
+/// Follows a change, and prints its progress. Gives the message of `Ready`.
+pub async fn conclude(plane: &ControlPlane, change: &Change, timeout: Duration) -> Result<String> {
+    match change
+        .follow(plane, timeout, |message| {
+            note(format!("… {}", printable(message)))
+        })
+        .await
+    {
+        Outcome::Done(message) => Ok(message),
+        // It may quote a program's output.
+        Outcome::Stalled(problem) => {
+            bail!(
+                "{}: {}",
+                problem.reason,
+                Vec::from_iter(problem.message.lines().map(printable)).join("\n  ")
+            )
         }
+        Outcome::TimedOut(last) => bail!("not done after {timeout:?}: {}", printable(&last)),
     }
 }

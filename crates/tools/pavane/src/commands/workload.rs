@@ -1,13 +1,14 @@
 //! `pavane workload generate`.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use api_types::Owner;
 
 use crate::{
     cluster::Target,
     descriptor::{self, FILE},
+    folder::inside,
     manifests,
     output::Format,
 };
@@ -35,25 +36,6 @@ pub struct Generate {
     /// The language to print in
     #[arg(short, long, default_value = "yaml")]
     output: Format,
-}
-
-/// Where a path really is, links followed, if that is inside the repository.
-fn inside(root: &Path, path: &Path) -> Result<PathBuf> {
-    let real = path.canonicalize().with_context(|| {
-        format!(
-            "can't find {}",
-            path.strip_prefix(root).unwrap_or(path).display()
-        )
-    })?;
-    let is_inside = real
-        .strip_prefix(root)
-        .is_ok_and(|rest| !rest.starts_with(".git"));
-    ensure!(
-        is_inside,
-        "{} leads out of the repository",
-        path.strip_prefix(root).unwrap_or(path).display()
-    );
-    Ok(real)
 }
 
 impl Command {

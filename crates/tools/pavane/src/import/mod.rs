@@ -16,6 +16,7 @@ mod secrets;
 mod source;
 #[cfg(test)]
 mod tests;
-mod variables;
+pub mod variables;
 
-pub use draft::Imported;
+pub use draft::{Imported, plain_name};
+pub use postgres::resource as postgres;

@@ -27,6 +27,18 @@ fn tag(image: &str) -> Option<&str> {
     (name == "postgres").then_some(tag)
 }
 
+/// A Resource of the class `postgres`.
+pub fn resource(target: &Target, name: &str, version: Option<u64>) -> Value {
+    let parameters = version.map(|version| json!({ "version": version }));
+    let spec = json!({ "owner": { "projectName": target.offline_project() }, "className": "postgres", "parameters": parameters });
+    let mut resource = target.naming(name, false).object("Resource", spec);
+    resource["apiVersion"] = api_types::OWN_API_VERSION.into();
+    if resource["metadata"]["name"] != name {
+        resource["metadata"]["labels"] = json!({ api_types::labels::NAME: name });
+    }
+    resource
+}
+
 impl Database {
     /// Whether a service is a plain server, which the class can replace. One with its own command or scripts is not.
     pub fn can_replace(service: &Value) -> bool {
@@ -77,15 +89,7 @@ impl Database {
 
     /// The Resource.
     pub fn manifest(&self, target: &Target) -> Value {
-        let parameters = self.version.map(|version| json!({ "version": version }));
-        let spec = json!({ "owner": { "projectName": target.offline_project() }, "className": "postgres", "parameters": parameters });
-        let name = self.name();
-        let mut resource = target.naming(&name, false).object("Resource", spec);
-        resource["apiVersion"] = api_types::OWN_API_VERSION.into();
-        if resource["metadata"]["name"] != name {
-            resource["metadata"]["labels"] = json!({ api_types::labels::NAME: name });
-        }
-        resource
+        resource(target, &self.name(), self.version)
     }
 
     /// The value to inject in place of one that is this database's host or URL.

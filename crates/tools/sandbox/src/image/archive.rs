@@ -183,7 +183,12 @@ impl Image {
                 add_blob(&mut archive, kind, std::io::Cursor::new(value.to_string()))
             };
             let rootfs = json!({ "type": "layers", "diff_ids": Vec::from_iter(layers.iter().map(|layer| &layer["digest"])) });
-            let config = json!({ "architecture": ARCHITECTURE, "os": "linux", "config": image.config, "rootfs": rootfs });
+            // Without an entry for each layer, buildah caches nothing that is built on it.
+            let history = vec![
+                json!({ "created": "1970-01-01T00:00:00Z", "created_by": "pavane" });
+                layers.len()
+            ];
+            let config = json!({ "architecture": ARCHITECTURE, "os": "linux", "config": image.config, "rootfs": rootfs, "history": history });
             let config = add_json("config.v1+json", config)?;
             let media_type = "application/vnd.oci.image.manifest.v1+json";
             let manifest = json!({ "schemaVersion": 2, "mediaType": media_type, "config": config, "layers": layers });

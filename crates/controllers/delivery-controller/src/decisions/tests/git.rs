@@ -9,7 +9,7 @@ use crate::decisions::{
 #[test]
 fn a_list_that_may_be_cut_short_counts_as_every_file() {
     let files =
-        |patch: &str| Push::of(&with(push(1, 2, "a"), patch), "main").map(|push| push.files);
+        |patch: &str| Push::of(&with(push(1, 2, "a"), patch), Some("main")).map(|push| push.files);
     assert_eq!(files("{}"), Some(Some(vec!["a".into()])));
     let long = format!("commits: [{{modified: {}}}]", json!(vec!["f"; 3000]));
     for patch in [
@@ -37,7 +37,7 @@ fn a_push_counts_if_it_follows_the_last_and_the_host_is_asked_about_any_other() 
     let heard = |pushes: &[(u8, u8, &str)]| {
         let mut heard = WebhookEvents::default();
         for (before, after, file) in pushes {
-            Push::of(&push(*before, *after, file), "main")
+            Push::of(&push(*before, *after, file), Some("main"))
                 .unwrap()
                 .enter(&mut heard, &["api".into()])
                 .unwrap();
@@ -73,7 +73,7 @@ fn a_branch_is_found_among_a_servers_references() {
         hash(2)
     );
     assert_eq!(
-        ["a", "main", "ain"].map(|branch| pushes::head(&advertised, branch)),
+        ["a", "main", "ain"].map(|branch| pushes::head(&advertised, Some(branch))),
         [Some(hash(1)), Some(hash(2)), None]
     );
 }
@@ -156,4 +156,31 @@ fn a_preview_keeps_its_place_until_it_expires() {
         [5, 11, 13].map(chosen),
         [(vec![1, 3], Some(6)), (vec![3, 2], Some(1)), (vec![], None)]
     );
+}
+
+#[test]
+fn with_no_branch_named_the_repositorys_default_one_is_followed() {
+    for (patch, is_followed) in [
+        (
+            "{ref: refs/heads/trunk, repository: {default_branch: trunk}}",
+            true,
+        ),
+        (
+            "{ref: refs/heads/trunk, project: {default_branch: trunk}}",
+            true,
+        ),
+        (
+            "{ref: refs/heads/main, repository: {default_branch: trunk}}",
+            false,
+        ),
+    ] {
+        assert_eq!(
+            Push::of(&with(push(1, 2, "a"), patch), None).is_some(),
+            is_followed,
+            "{patch}"
+        );
+    }
+    let [head, other] = ["a", "b"].map(|digit| digit.repeat(40));
+    let advertised = format!("00000099{head} HEAD\0agent=git\n003d{other} refs/heads/main\n");
+    assert_eq!(pushes::head(&advertised, None), Some(head));
 }

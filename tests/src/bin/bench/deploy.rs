@@ -1,0 +1,145 @@
+//! `pavane deploy` of a Python application until it answers, beside the same steps by hand in a pod that stays.
+
+use std::{path::Path, time::Instant};
+
+use serde_json::json;
+use tests::{
+    Ran,
+    applications::{self, PYTHON, edit},
+    base_images::{self, Mirror, REGISTRY},
+    becomes,
+    up::Up,
+};
+
+use crate::report::Figures;
+
+const CHANGES: u32 = 3;
+
+fn timed(work: impl FnOnce()) -> f64 {
+    let began = Instant::now();
+    work();
+    began.elapsed().as_secs_f64()
+}
+
+/// Changes one line. Gives what the application then answers.
+fn change(folder: &Path, version: &mut u32) -> String {
+    *version += 1;
+    let new = format!("version {version}");
+    edit(
+        &folder.join("app.py"),
+        &format!("version {}", *version - 1),
+        &new,
+    );
+    new
+}
+
+fn median_of_changes(mut work: impl FnMut()) -> f64 {
+    let mut seconds = Vec::from_iter((0..CHANGES).map(|_| timed(&mut work)));
+    seconds.sort_by(f64::total_cmp);
+    seconds[seconds.len() / 2]
+}
+
+/// A pod with buildah, and a plain Deployment and Service with the probe that Pavane gave its own.
+fn set_up_by_hand(up: &Up) {
+    let job = up
+        .data
+        .within("openchoreo-ci-default")
+        .one("Job", "build-name=visits-build-1");
+    let step = &job["spec"]["template"]["spec"]["initContainers"][2];
+    let own = up.data.one("Deployment", "component-name=visits");
+    let own = &own["spec"]["template"]["spec"]["containers"][0];
+    let (labels, named) = (
+        json!({ "app": "plain" }),
+        json!({ "name": "plain", "namespace": "default" }),
+    );
+    let bench = json!({ "name": "main", "image": step["image"], "command": ["sleep", "1d"], "securityContext": step["securityContext"], "volumeMounts": [{ "name": "work", "mountPath": "/work" }] });
+    let main = json!({ "name": "main", "image": own["image"], "readinessProbe": own["readinessProbe"], "ports": own["ports"] });
+    up.data.within("default").apply_all([
+        json!({ "apiVersion": "v1", "kind": "Pod", "metadata": named, "spec": { "containers": [bench], "volumes": [{ "name": "work", "emptyDir": {} }] } }),
+        json!({ "apiVersion": "apps/v1", "kind": "Deployment", "metadata": named, "spec": { "selector": { "matchLabels": labels }, "template": { "metadata": { "labels": labels }, "spec": { "containers": [main] } } } }),
+        json!({ "apiVersion": "v1", "kind": "Service", "metadata": named, "spec": { "selector": labels, "ports": [{ "port": 8080 }] } }),
+    ]);
+    Ran::of(&mut up.kubectl(&[
+        "-n",
+        "default",
+        "wait",
+        "--for=condition=Ready",
+        "pod/plain",
+    ]))
+    .ok();
+}
+
+/// `store` is where buildah keeps its layers.
+fn by_hand(up: &Up, folder: &Path, answer: &str, store: &str, flags: &str) {
+    let kubectl = |arguments: &[&str]| Ran::of(up.kubectl(&["-n", "default"]).args(arguments)).ok();
+    let shell =
+        |script: &str| kubectl(&["exec", "plain", "--", "timeout", "300", "sh", "-ec", script]);
+    let image = format!("plain:{}", answer.replace(' ', "-"));
+    kubectl(&[
+        "cp",
+        &format!("{}/.", folder.display()),
+        "plain:/work/source",
+    ]);
+    let buildah = format!(
+        "buildah --root /work/{store} --runroot /work/{store}-run --storage-driver overlay"
+    );
+    shell(&format!(
+        "{buildah} build --layers --isolation chroot --tls-verify=false {flags} --build-arg BASE_IMAGES={REGISTRY}/library --tag {REGISTRY}/{image} /work/source
+         {buildah} push --tls-verify=false {REGISTRY}/{image}"
+    ));
+    kubectl(&[
+        "set",
+        "image",
+        "deployment/plain",
+        &format!("main=localhost:{}/{image}", sandbox::node::REGISTRY_PORT),
+    ]);
+    shell(&format!(
+        "until wget -qO- -T 1 http://plain:8080/version | grep -qx '{answer}'; do sleep 0.05; done"
+    ));
+}
+
+pub fn measure(figures: &mut Figures) {
+    let up = Up::start(&["--empty"]);
+    Mirror::of(&up, &up.control).push("python:3.12-slim", &base_images::with_packages(PYTHON));
+    let folder = up.scratch.path.join("visits");
+    applications::python(&folder);
+    let deploy = |answer: String| {
+        let address = up
+            .pavane(&["deploy", "--expose=public", folder.to_str().unwrap()])
+            .ok();
+        becomes(
+            || up.gateway.curl(&format!("{}/version", address.trim())),
+            answer,
+        );
+    };
+    let mut version = 1;
+    let first = timed(|| deploy("version 1".into()));
+    let ours = median_of_changes(|| deploy(change(&folder, &mut version)));
+    figures.note("deploy: the first, s", first);
+    figures.note("deploy: a one-line change, s", ours);
+    figures.note(
+        "deploy: a one-line change, as a share of the first",
+        ours / first,
+    );
+
+    set_up_by_hand(&up);
+    Ran::of(tests::pavane(&["init"]).current_dir(&folder)).ok();
+    let cache = format!("--cache-from {REGISTRY}/cache --cache-to {REGISTRY}/cache");
+    by_hand(&up, &folder, &change(&folder, &mut version), "kept", &cache);
+    let on_disk =
+        median_of_changes(|| by_hand(&up, &folder, &change(&folder, &mut version), "kept", ""));
+    let in_registry = median_of_changes(|| {
+        let answer = change(&folder, &mut version);
+        by_hand(&up, &folder, &answer, &format!("new-{version}"), &cache);
+    });
+    for (place, theirs) in [("on disk", on_disk), ("in the registry", in_registry)] {
+        figures.note(
+            &format!("deploy: by hand with the cache {place}, s"),
+            theirs,
+        );
+        figures.note(
+            &format!("deploy: times by hand with the cache {place}"),
+            ours / theirs,
+        );
+    }
+}
