@@ -348,3 +348,17 @@ fn a_collector_that_was_away_gets_every_entry_and_a_flood_pushes_out_only_its_ow
         ["quiet Create ConfigurationGroup first"]
     );
 }
+
+#[test]
+fn text_that_yaml_cannot_hold_as_it_is_gets_into_the_trail() {
+    let lab = Lab::shared();
+    let text = "a\u{81}b\u{85}c\u{ffff}";
+    let mut all = service("odd", "image:1");
+    all[1]["spec"]["containers"]["main"]["args"] = json!([text]);
+    lab.control.apply_all(all);
+    lab.control.ready("Component/odd");
+    eventually(|| {
+        let entries = json!(trail(&lab, &[])).to_string();
+        entries.contains(text).then_some(()).ok_or(entries)
+    });
+}

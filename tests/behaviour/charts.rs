@@ -176,7 +176,8 @@ fn each_chart_and_the_umbrella_lints_installs_upgrades_and_uninstalls() {
                 .names(&["Environment", "ServiceClass"])
                 .len()
         ),
-        (api_types::Kind::ALL.len(), 4)
+        // AuditEntry is the one more.
+        (api_types::Kind::ALL.len() + 1, 4)
     );
 }
 

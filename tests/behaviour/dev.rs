@@ -224,7 +224,8 @@ fn given_clusters_are_used_as_they_are() {
             given.names(&["CustomResourceDefinition"]).len(),
             given.names(&["Node"]).len()
         ),
-        (api_types::Kind::ALL.len(), 0)
+        // AuditEntry is the one more.
+        (api_types::Kind::ALL.len() + 1, 0)
     );
 }
 

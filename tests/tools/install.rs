@@ -374,7 +374,7 @@ fn it_upgrades_what_the_released_charts_made_and_restarts_no_users_pod() {
     helm("install crds ./crds -n pavane-system --create-namespace");
     for service in operations::check::SERVICES
         .iter()
-        .filter(|name| **name != "backup-controller")
+        .filter(|name| !["backup-controller", "audit-recorder"].contains(name))
     {
         helm(&format!(
             "install {service} ./{service} -n pavane-system --set replicas=1"
@@ -414,7 +414,12 @@ fn it_upgrades_what_the_released_charts_made_and_restarts_no_users_pod() {
     eprintln!("{said}");
     assert_has(
         said,
-        &["upgrade crds", "install backup-controller", "answered 200"],
+        &[
+            "upgrade crds",
+            "install backup-controller",
+            "install audit-recorder",
+            "answered 200",
+        ],
     );
     let running = json!(
         control

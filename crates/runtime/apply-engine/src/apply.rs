@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use api_types::{Problem, Reason, ResourceRecord, labels};
-use kube::api::{DynamicObject, Patch, PatchParams, PostParams};
+use kube::api::{DynamicObject, PatchParams, PostParams};
 use serde_json::{Value, json};
 use tracing::Instrument;
 
@@ -322,7 +322,11 @@ impl Pass<'_> {
         let send = async |mut body: Value, version: String, params: PatchParams| {
             body["metadata"]["resourceVersion"] = json!(version);
             cluster
-                .call(api.patch(&key.name.name, &params, &Patch::Apply(body)))
+                .call(api.patch(
+                    &key.name.name,
+                    &params,
+                    &controller_runtime::applying(&body),
+                ))
                 .await
         };
         let mut version = live.map_or(1, |live| live.version).to_string();

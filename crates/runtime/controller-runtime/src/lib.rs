@@ -23,7 +23,7 @@ pub use crate::reconcile::{Cx, Observed, Observer, Ready, Reconciler, revisions_
 pub use kit::Kit;
 pub use kube_cache::{
     Cache, Change, Hub, Index, Mirror, Name, Reader, Store, Subscription, Topic, Versioned, Writer,
-    describe, is_status, version_of, watch,
+    applying, describe, is_status, version_of, watch,
 };
 pub use secrets::{ProjectSecret, ProjectSecrets, RegistrySecrets};
 pub use service::{Service, main, main_with};

@@ -30,4 +30,4 @@ pub use index::Index;
 pub use mirror::{Change, Mirror, Versioned};
 pub use reader::Reader;
 pub use store::Store;
-pub use writer::{TIMEOUT, Writer, describe, is_status};
+pub use writer::{TIMEOUT, Writer, applying, describe, is_status};

@@ -326,7 +326,7 @@ impl Writer {
         let params = self.patch_params().force();
         let applied = Self::call(
             format!("apply {kind} {name}"),
-            api.patch(name, &params, &Patch::Apply(manifest)),
+            api.patch(name, &params, &applying(manifest)),
         )
         .await?;
         self.store.record(kind, applied.0, true);
@@ -359,4 +359,19 @@ impl Writer {
         }
         Ok(())
     }
+}
+
+/// A server-side apply. The server reads its JSON as YAML, which refuses or folds some characters unless they are escaped.
+pub fn applying(object: &impl serde::Serialize) -> Patch<Box<serde_json::value::RawValue>> {
+    let text = serde_json::to_string(object).unwrap_or_default();
+    let mut escaped = String::with_capacity(text.len());
+    for sign in text.chars() {
+        match sign {
+            '\u{7f}'..='\u{9f}' | '\u{2028}' | '\u{2029}' | '\u{fffe}' | '\u{ffff}' => {
+                escaped += &format!("\\u{:04x}", u32::from(sign))
+            }
+            _ => escaped.push(sign),
+        }
+    }
+    Patch::Apply(serde_json::value::RawValue::from_string(escaped).unwrap_or_default())
 }

@@ -21,3 +21,10 @@ pub use opensearch::{Line, Lines, OpenSearch, Search};
 pub use prometheus::{Fault, Prometheus, Series};
 pub use store::Way;
 pub use subject::{Subject, Versions};
+
+const UNNAMED: &str = "has no spec";
+
+/// Whether a store fails only because the DataPlane names none, which no retry mends.
+pub fn is_unnamed(problem: &api_types::Problem) -> bool {
+    problem.message.starts_with("DataPlane ") && problem.message.contains(UNNAMED)
+}

@@ -181,7 +181,11 @@ impl OpenSearch {
         let missing = || {
             Problem::waiting(
                 Reason::LogsUnavailable,
-                format!("DataPlane {} has no spec.logs.opensearch", plane.name()),
+                format!(
+                    "DataPlane {} {}.logs.opensearch",
+                    plane.name(),
+                    crate::UNNAMED
+                ),
             )
         };
         let stated = plane.spec.opensearch().ok_or_else(missing)?;

@@ -104,7 +104,7 @@ impl Prometheus {
         let missing = || {
             Problem::waiting(
                 Reason::PrometheusUnavailable,
-                format!("DataPlane {} has no spec.prometheus", plane.name()),
+                format!("DataPlane {} {}.prometheus", plane.name(), crate::UNNAMED),
             )
         };
         let stated = plane.spec.prometheus.as_ref().ok_or_else(missing)?;

@@ -142,6 +142,9 @@ impl From<anyhow::Error> for Failure {
         }
         match error.downcast_ref::<Problem>() {
             Some(problem) if problem.reason == Reason::RoleRequired => Self::forbidden(message),
+            Some(problem) if monitoring::is_unnamed(problem) => {
+                Self::new(StatusCode::CONFLICT, "CONFLICT", message)
+            }
             Some(problem)
                 if problem.reason == Reason::PrometheusUnavailable
                     || problem.reason == Reason::LogsUnavailable =>

@@ -4,7 +4,7 @@ use api_types::{Problem, Reason};
 use axum::{Json, Router, routing::post};
 use controller_runtime::{Trail, Writer, trail};
 use kube::{
-    api::{DynamicObject, ListParams, Patch, VersionMatch},
+    api::{DynamicObject, ListParams, VersionMatch},
     core::admission::{AdmissionRequest, AdmissionResponse, AdmissionReview},
 };
 use serde_json::json;
@@ -52,7 +52,7 @@ async fn note(
         "note the change",
         trail
             .api
-            .patch_metadata(&name, &params, &Patch::Apply(&object)),
+            .patch_metadata(&name, &params, &controller_runtime::applying(&object)),
     )
     .await
     .map(drop)

@@ -13,7 +13,7 @@ use controller_runtime::{is_status, watch};
 use k8s_openapi::api::authorization::v1::SelfSubjectAccessReview;
 use kube::{
     Api, Client, Config,
-    api::{ApiResource, DynamicObject, GroupVersionKind, Patch, PatchParams, PostParams},
+    api::{ApiResource, DynamicObject, GroupVersionKind, PatchParams, PostParams},
     config::{KubeConfigOptions, Kubeconfig},
     discovery::{self, Scope},
 };
@@ -326,7 +326,10 @@ impl Cluster {
             dry_run,
             ..PatchParams::apply(MANAGER).force().validation_strict()
         };
-        let written = match api.patch(name, &params, &Patch::Apply(&manifest)).await {
+        let written = match api
+            .patch(name, &params, &controller_runtime::applying(&manifest))
+            .await
+        {
             // A developer may create a Secret, and may patch it only once it is there.
             Err(error) if manifest["kind"] == "Secret" && is_status(&error, 403) => {
                 let params = PostParams {

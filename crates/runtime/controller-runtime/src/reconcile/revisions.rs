@@ -7,7 +7,7 @@ use hierarchy::{Groups, Pins, Summary};
 use k8s_openapi::api::apps::v1::ControllerRevision;
 use kube::{
     Api,
-    api::{DeleteParams, ListParams, Patch},
+    api::{DeleteParams, ListParams},
 };
 use kube_cache::Writer;
 use plan::revisions::{self, Healthy};
@@ -161,7 +161,7 @@ impl<S: Spec> Cx<S> {
             let params = self.write.patch_params().force();
             Writer::call(
                 "keep a revision",
-                api.patch(name, &params, &Patch::Apply(&revision)),
+                api.patch(name, &params, &crate::applying(&revision)),
             )
             .await?;
         }

@@ -6,7 +6,7 @@ use controller_runtime::{is_status, watch};
 use hierarchy::Summary;
 use kube::{
     Api,
-    api::{DeleteParams, DynamicObject, ObjectMeta, Patch, PatchParams},
+    api::{DeleteParams, DynamicObject, ObjectMeta, PatchParams},
 };
 use operations::{Change, ControlPlane, Difference, MANAGER};
 use schemars::JsonSchema;
@@ -142,7 +142,11 @@ impl Sent {
         };
         Ok(json!(
             self.api
-                .patch(&self.about.name, &params, &Patch::Apply(&self.value))
+                .patch(
+                    &self.about.name,
+                    &params,
+                    &controller_runtime::applying(&self.value)
+                )
                 .await?
         ))
     }
