@@ -31,16 +31,8 @@ fn desk() -> Option<&'static Desk> {
         let mirror = Mirror::of(up, &control);
         mirror.push("busybox:1", &Image::busybox().unwrap());
         let console = Console::of(&up.root);
-        let [token, login] =
-            ["token", "login"].map(|name| up.scratch.path.join(format!("desk-{name}")));
-        std::fs::write(&token, &console.token).unwrap();
-        Ran::of(
-            pavane(&["login", &console.url, "--write"])
-                .arg(&login)
-                .arg("--token-file")
-                .arg(token),
-        )
-        .ok();
+        let login = up.scratch.path.join("desk-login");
+        console.login_by_token(&login);
         Some(Desk {
             up,
             control,

@@ -140,16 +140,8 @@ fn a_version_that_answers_500_at_its_health_path_is_never_ready_and_a_missing_se
 fn a_login_runs_a_command_purges_data_and_reads_the_log_of_a_crash() {
     let Some(up) = shared() else { return };
     let console = Console::of(&up.root);
-    let [token, login] =
-        ["token", "login"].map(|name| up.scratch.path.join(format!("incident-{name}")));
-    std::fs::write(&token, &console.token).unwrap();
-    Ran::of(
-        pavane(&["login", &console.url, "--write"])
-            .arg(&login)
-            .arg("--token-file")
-            .arg(token),
-    )
-    .ok();
+    let login = up.scratch.path.join("incident-login");
+    console.login_by_token(&login);
     let run = |arguments: &[&str]| {
         Ran::of(
             pavane(&["-n", "default"])

@@ -113,9 +113,9 @@ fn a_deleted_pods_line_is_found_by_its_own_project_and_by_no_other() {
     );
     following.kill().unwrap();
     following.wait().unwrap();
-    browser
-        .iter()
-        .for_each(|browser| browser.shows("//*[@id='lines']", &["later"]));
+    if let Some(browser) = &browser {
+        browser.shows("//*[@id='lines']", &["later"]);
+    }
     assert_has(
         up.pavane(&["audit", "--component=talker"]).ok(),
         &["Exec", "touch"],

@@ -45,6 +45,14 @@ impl Console {
             .as_u16()
     }
 
+    /// Runs `pavane login` into `kubeconfig`, with its token.
+    pub fn login_by_token(&self, kubeconfig: &Path) {
+        let token = kubeconfig.with_extension("token");
+        std::fs::write(&token, &self.token).unwrap();
+        let mut command = crate::pavane(&["login", &self.url, "--write"]);
+        crate::Ran::of(command.arg(kubeconfig).arg("--token-file").arg(token)).ok();
+    }
+
     /// Runs `pavane login` into `kubeconfig`, and has `enter` enter the code that it shows.
     pub fn login_by_code(&self, kubeconfig: &Path, enter: impl FnOnce(&str)) {
         let mut command = crate::pavane(&["login", &self.url, "--no-browser", "--write"]);

@@ -321,12 +321,9 @@ impl Pass<'_> {
         let api = cluster.api(key, Some(&wanted.version))?;
         let send = async |mut body: Value, version: String, params: PatchParams| {
             body["metadata"]["resourceVersion"] = json!(version);
+            let patch = controller_runtime::applying(&body);
             cluster
-                .call(api.patch(
-                    &key.name.name,
-                    &params,
-                    &controller_runtime::applying(&body),
-                ))
+                .call(api.patch(&key.name.name, &params, &patch))
                 .await
         };
         let mut version = live.map_or(1, |live| live.version).to_string();

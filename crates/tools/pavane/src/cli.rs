@@ -165,6 +165,7 @@ impl Cli {
     }
 
     /// `Ok(false)` is an answer of no, which has been printed.
+    #[expect(clippy::too_many_lines, reason = "one line for each command")]
     pub(crate) async fn run(self) -> Result<bool> {
         use api_types::ReleaseState::{Active, Suspend, Undeploy};
         let target = &self.target;

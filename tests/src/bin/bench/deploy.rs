@@ -72,8 +72,11 @@ fn set_up_by_hand(up: &Up) {
 /// `store` is where buildah keeps its layers.
 fn by_hand(up: &Up, folder: &Path, answer: &str, store: &str, flags: &str) {
     let kubectl = |arguments: &[&str]| Ran::of(up.kubectl(&["-n", "default"]).args(arguments)).ok();
-    let shell =
-        |script: &str| kubectl(&["exec", "plain", "--", "timeout", "300", "sh", "-ec", script]);
+    let shell = |script: &str| {
+        kubectl(&[
+            "exec", "plain", "--", "timeout", "60", "bash", "-ec", script,
+        ])
+    };
     let image = format!("plain:{}", answer.replace(' ', "-"));
     kubectl(&[
         "cp",
@@ -93,8 +96,10 @@ fn by_hand(up: &Up, folder: &Path, answer: &str, store: &str, flags: &str) {
         "deployment/plain",
         &format!("main=localhost:{}/{image}", sandbox::node::REGISTRY_PORT),
     ]);
+    let service = up.data.within("default").get("Service/plain");
+    let address = tests::text(&service["spec"]["clusterIP"]);
     shell(&format!(
-        "until wget -qO- -T 1 http://plain:8080/version | grep -qx '{answer}'; do sleep 0.05; done"
+        "until (exec 3<>/dev/tcp/{address}/8080; printf 'GET /version HTTP/1.0\\r\\n\\r\\n' >&3; grep -qx '{answer}' <&3); do sleep 0.05; done"
     ));
 }
 

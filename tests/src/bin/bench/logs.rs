@@ -38,7 +38,7 @@ fn median(mut seconds: Vec<f64>) -> f64 {
 }
 
 pub fn measure(figures: &mut Figures) {
-    let up = Up::start(&["--empty", "--logs"]);
+    let up = Up::start(&["--empty", "--logs", "--separate"]);
     up.apply(service("cart", sandbox::image::BUSYBOX));
     let port = sandbox::free_port().unwrap();
     let kubeconfig = format!("--kubeconfig={}", up.root.join("data.kubeconfig").display());
@@ -65,11 +65,14 @@ pub fn measure(figures: &mut Figures) {
     );
     let agent = sandbox::http::agent().proxy(None).build().new_agent();
     let post = |path: &str, body: String| {
-        let sent = agent
-            .post(format!("{url}/{path}"))
-            .content_type("application/json")
-            .send(body);
-        sent.unwrap().body_mut().read_to_string().unwrap()
+        // It refuses a whole batch while its heap is full.
+        let mut answer = tests::eventually(|| {
+            let request = agent
+                .post(format!("{url}/{path}"))
+                .content_type("application/json");
+            request.send(&body).map_err(|error| error.to_string())
+        });
+        answer.body_mut().read_to_string().unwrap()
     };
     let (namespace, start) = (&up.data.cluster.namespace, Timestamp::now());
     for first in (0..LINES).step_by(BATCH as usize) {

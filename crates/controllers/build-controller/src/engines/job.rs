@@ -33,6 +33,18 @@ fn containers(spec: &mut Value) -> impl Iterator<Item = &mut Value> {
     lists.filter_map(|(_, list)| list.as_array_mut()).flatten()
 }
 
+/// Lets one caller write to the first step's standard input.
+fn open_input(spec: &mut Value) {
+    let list = if items(&spec["initContainers"]).is_empty() {
+        "containers"
+    } else {
+        "initContainers"
+    };
+    if let Some(first) = spec[list].get_mut(0) {
+        (first["stdin"], first["stdinOnce"]) = (true.into(), true.into());
+    }
+}
+
 impl BuildEngine for Job {
     fn name(&self) -> &'static str {
         "job"
@@ -71,15 +83,7 @@ impl BuildEngine for Job {
                 .collect();
         }
         if run.is_uploaded {
-            let spec = &mut pod["spec"];
-            let list = if items(&spec["initContainers"]).is_empty() {
-                "containers"
-            } else {
-                "initContainers"
-            };
-            if let Some(first) = spec[list].get_mut(0) {
-                (first["stdin"], first["stdinOnce"]) = (true.into(), true.into());
-            }
+            open_input(&mut pod["spec"]);
         }
         for (volume, secret) in [
             ("build-secrets", &run.build_secret),

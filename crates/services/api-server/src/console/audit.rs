@@ -50,14 +50,8 @@ fn row(entry: &Entry) -> Markup {
 pub async fn page(visit: Visit) -> Result<Page, Failure> {
     let at = At::of(&visit.call);
     let since = visit.asked("since").unwrap_or("7d");
-    let own_or_asked = |part| {
-        visit
-            .call
-            .names
-            .get(part)
-            .map(String::as_str)
-            .or(visit.asked(part))
-    };
+    let names = &visit.call.names;
+    let own_or_asked = |part| names.get(part).map(String::as_str).or(visit.asked(part));
     let [component, user, until] = [
         own_or_asked("component"),
         visit.asked("user"),

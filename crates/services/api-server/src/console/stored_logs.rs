@@ -30,16 +30,9 @@ pub async fn page(visit: &Visit, plane: &ControlPlane, environment: &str) -> Pag
     let found = search(visit.call.in_environment(environment), asked).await;
     let [text, builds] = [text, builds].map(Option::unwrap_or_default);
     let with = |pair| {
-        urls::with_query(
-            &at.url(&["logs"]),
-            [
-                ("environment", environment),
-                ("since", since),
-                ("search", text),
-                ("builds", builds),
-                pair,
-            ],
-        )
+        let place = [("environment", environment), ("since", since)];
+        let pairs = [("search", text), ("builds", builds), pair];
+        urls::with_query(&at.url(&["logs"]), place.into_iter().chain(pairs))
     };
     let body = html! {
         div.heading {
@@ -72,22 +65,20 @@ pub async fn page(visit: &Visit, plane: &ControlPlane, environment: &str) -> Pag
             },
         }
     };
-    let stream = format!(
-        "{ROOT}{}",
-        at.component("")
-            .url(&["environments", environment, "logs", "follow"])
-    );
-    let stream = urls::with_query(
-        &stream,
-        [("name", at.component), ("grep", text), ("builds", builds)],
-    );
-    let refresh = if until.is_some() {
-        Refresh::Never
-    } else {
-        Refresh::With(stream)
-    };
+    let follows = || Refresh::With(stream(at, environment, text, builds));
     Page {
-        refresh,
+        refresh: until.map_or_else(follows, |_| Refresh::Never),
         ..Page::of_component(visit, "Logs", body)
     }
+}
+
+/// The stream at whose lines the page is read again.
+fn stream(at: At, environment: &str, text: &str, builds: &str) -> String {
+    let path = at
+        .component("")
+        .url(&["environments", environment, "logs", "follow"]);
+    urls::with_query(
+        &format!("{ROOT}{path}"),
+        [("name", at.component), ("grep", text), ("builds", builds)],
+    )
 }

@@ -87,11 +87,8 @@ fn is_shown(plane: &ControlPlane, user: &str, entry: &Entry) -> bool {
 
 pub(crate) async fn read(call: Call, asked: Asked) -> Result<Entries, Failure> {
     let since = stores::time("since", asked.since.as_deref().unwrap_or("7d"), MOST_DAYS)?;
-    let until = asked
-        .until
-        .as_ref()
-        .map(|text| stores::time("until", text, MOST_DAYS))
-        .transpose()?;
+    let read_until = |text| stores::time("until", text, MOST_DAYS);
+    let until = asked.until.as_deref().map(read_until).transpose()?;
     let limit = stores::limit(asked.limit, 100, 1000)?;
     let plane = call.caller.open(call.name("org")).await?;
     let organization = plane.read.namespace();

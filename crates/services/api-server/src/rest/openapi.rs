@@ -62,6 +62,27 @@ pub fn document() -> Value {
         paths[format!("{ROOT}{}", operation.path)][operation.method.as_str().to_lowercase()] =
             entry;
     }
+    describe_streams(&mut paths, responses);
+    describe_dumps(&mut paths, responses);
+    for path in ["/health", "/ready"] {
+        let answer = content("It serves", "text/plain", &json!({ "type": "string" }));
+        paths[path]["get"] =
+            json!({ "operationId": path[1..], "security": [], "responses": { "200": answer } });
+    }
+    json!({
+        "openapi": "3.1.0",
+        "info": { "title": "Pavane", "version": env!("CARGO_PKG_VERSION") },
+        "security": [{ "token": [] }],
+        "paths": paths,
+        "components": {
+            "securitySchemes": { "token": { "type": "http", "scheme": "bearer" } },
+            "responses": Value::from_iter(FAILURES.map(|(status, about)| (status, content(about, "application/json", &failure)))),
+            "schemas": generator.definitions(),
+        },
+    })
+}
+
+fn describe_streams(paths: &mut Value, responses: impl Fn(&str, Value) -> Value) {
     let events = content(
         "Server-sent events",
         "text/event-stream",
@@ -81,23 +102,6 @@ pub fn document() -> Value {
         "parameters": of_logs,
         "responses": responses("200", events),
     });
-    describe_dumps(&mut paths, responses);
-    for path in ["/health", "/ready"] {
-        let answer = content("It serves", "text/plain", &json!({ "type": "string" }));
-        paths[path]["get"] =
-            json!({ "operationId": path[1..], "security": [], "responses": { "200": answer } });
-    }
-    json!({
-        "openapi": "3.1.0",
-        "info": { "title": "Pavane", "version": env!("CARGO_PKG_VERSION") },
-        "security": [{ "token": [] }],
-        "paths": paths,
-        "components": {
-            "securitySchemes": { "token": { "type": "http", "scheme": "bearer" } },
-            "responses": Value::from_iter(FAILURES.map(|(status, about)| (status, content(about, "application/json", &failure)))),
-            "schemas": generator.definitions(),
-        },
-    })
 }
 
 /// The names in its path, and for an operation that only reads, those of its query.

@@ -117,8 +117,9 @@ impl Args {
             ));
             change::ask()?;
         }
+        let secret = format!("{name}-env");
         if !variables.is_empty() {
-            manifests.add_secret(&name)?;
+            manifests.add_secret(&secret)?;
         }
         if manifests.save(folder)? {
             note(format!("{MANIFESTS} has the manifests; commit it."));
@@ -126,7 +127,7 @@ impl Args {
         if !variables.is_empty() {
             secrets::Which {
                 project: &project,
-                name: &name,
+                name: &secret,
                 environment: Some(&environment),
                 dry_run: false,
             }
@@ -156,15 +157,27 @@ impl Args {
             component: name,
             track: None,
         };
-        let ready = |timeout| follow(&plane, &which, &environment, &build, timeout);
-        let fault = tokio::select! {
-            ready = ready(self.timeout) => return ready,
-            fault = start::watch(target, &plane, &which, &environment, build.image().unwrap_or_default()) => fault,
-        };
-        match fault {
-            Fault::Crashes => ready(Duration::ZERO).await,
-            Fault::Unreachable(cause) => bail!(cause),
-        }
+        follow_start(target, &plane, &which, &environment, &build, self.timeout).await
+    }
+}
+
+/// Like [`follow`], but it ends as soon as the new version shows that it will not start.
+async fn follow_start(
+    target: &Target,
+    plane: &ControlPlane,
+    which: &Selector,
+    environment: &str,
+    build: &Build,
+    timeout: Duration,
+) -> Result<()> {
+    let ready = |timeout| follow(plane, which, environment, build, timeout);
+    let fault = tokio::select! {
+        ready = ready(timeout) => return ready,
+        fault = start::watch(target, plane, which, environment, build.image().unwrap_or_default()) => fault,
+    };
+    match fault {
+        Fault::Crashes => ready(Duration::ZERO).await,
+        Fault::Unreachable(cause) => bail!(cause),
     }
 }
 

@@ -56,6 +56,24 @@ fn new(target: &Target, name: &str) -> Vec<Value> {
     ]
 }
 
+/// What the folder's file holds, if that is valid, and for this organization.
+fn saved(folder: &Folder, plane: Option<&ControlPlane>) -> Result<Vec<Value>> {
+    let all = manifests::parse(MANIFESTS, &folder.text(MANIFESTS)?)?;
+    let faults = Vec::from_iter(all.iter().flat_map(manifests::Manifest::schema_errors));
+    ensure!(faults.is_empty(), "{}", faults.join("\n"));
+    for found in &all {
+        if let (Some(stated), Some(plane)) = (found.value["metadata"]["namespace"].as_str(), plane)
+        {
+            let own = plane.read.namespace();
+            ensure!(
+                stated == own,
+                "{MANIFESTS} is for the organization {stated}, not {own}; pass -n {stated}"
+            );
+        }
+    }
+    Ok(all.into_iter().map(|found| found.value).collect())
+}
+
 /// The Component of this name and what runs it, as somebody would write them.
 fn stored(plane: &ControlPlane, project: &str, name: &str) -> Option<Vec<Value>> {
     let component = plane
@@ -104,16 +122,8 @@ impl Manifests {
         );
         let saved = folder
             .has(MANIFESTS)
-            .then(|| manifests::parse(MANIFESTS, &folder.text(MANIFESTS)?))
+            .then(|| saved(folder, plane))
             .transpose()?;
-        let faults = Vec::from_iter(
-            saved
-                .iter()
-                .flatten()
-                .flat_map(manifests::Manifest::schema_errors),
-        );
-        ensure!(faults.is_empty(), "{}", faults.join("\n"));
-        let saved = saved.map(|all| Vec::from_iter(all.into_iter().map(|found| found.value)));
         let stored = plane
             .filter(|_| saved.is_none())
             .and_then(|plane| stored(plane, target.offline_project(), &name));

@@ -1,3 +1,5 @@
+#![allow(clippy::too_many_lines, reason = "a scenario reads best in one piece")]
+
 use std::os::unix::fs::symlink;
 
 use serde_json::Value;
@@ -8,7 +10,9 @@ use crate::{
     deploy::manifests::{Addition, Manifests, Wishes},
 };
 
-fn with_files(files: &[(&str, &str)]) -> (tempfile::TempDir, Folder) {
+type Files<'a> = &'a [(&'a str, &'a str)];
+
+fn with_files(files: Files) -> (tempfile::TempDir, Folder) {
     let scratch = tempfile::tempdir().unwrap();
     let root = scratch.path().join("My_Shop");
     for (name, text) in files {
@@ -99,7 +103,7 @@ fn only_the_archive_that_a_build_names_is_unpacked() {
 #[test]
 fn each_language_gets_its_version_its_installer_and_its_command() {
     let web = ("Procfile", "web: serve \"$PORT\"\n");
-    let cases: [(&[(&str, &str)], &[&str]); 13] = [
+    let cases: [(Files, &[&str]); 13] = [
         (
             &[
                 ("requirements.txt", "-r more/a.txt\nflask"),
@@ -219,7 +223,7 @@ fn each_language_gets_its_version_its_installer_and_its_command() {
 
 #[test]
 fn what_cannot_be_built_is_refused_with_the_fix() {
-    let cases: [(&[(&str, &str)], &str); 5] = [
+    let cases: [(Files, &str); 5] = [
         (&[("main.c", "")], "add a Dockerfile, or one of go.mod"),
         (&[("requirements.txt", "")], "add a Procfile"),
         (&[("package.json", "{")], "can't read package.json"),

@@ -7,7 +7,7 @@ use super::{Folder, Recipe, SOURCE, copy_present, stated};
 const VERSIONS: [u8; 5] = [8, 11, 17, 21, 25];
 const VERSION: u8 = 21;
 
-pub fn recipe(folder: &Folder) -> Result<Recipe> {
+fn version(folder: &Folder) -> Result<u8> {
     let toolchain = r"JavaLanguageVersion\.of\((\d+)";
     let places = [
         (
@@ -26,10 +26,14 @@ pub fn recipe(folder: &Folder) -> Result<Recipe> {
     let least = stated(folder, &places)?
         .and_then(|version| version.parse().ok())
         .unwrap_or(VERSION);
-    let version = VERSIONS
+    Ok(VERSIONS
         .into_iter()
         .find(|version| *version >= least)
-        .unwrap_or(least);
+        .unwrap_or(least))
+}
+
+pub fn recipe(folder: &Folder) -> Result<Recipe> {
+    let version = version(folder)?;
     let (image, files, resolve, build, jars): (_, &[&str], _, _, _) = if folder.has("pom.xml") {
         let mvn = "--mount=type=secret,id=settings.xml,target=/root/.m2/settings.xml mvn --batch-mode --no-transfer-progress";
         (
