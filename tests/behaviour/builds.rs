@@ -293,7 +293,7 @@ fn a_credential_is_on_the_plane_only_while_the_run_is_and_parameters_stay_text()
     assert_eq!(
         (
             &credential["data"],
-            &pod["spec"]["volumes"][0]["secret"]["secretName"]
+            &pod["spec"]["volumes"][1]["secret"]["secretName"]
         ),
         (&json!({ "token": "dA==" }), &credential["metadata"]["name"])
     );

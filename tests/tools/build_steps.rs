@@ -19,7 +19,7 @@ fn template(file: &str) -> Vec<Value> {
         .collect()
 }
 
-/// The steps of the job engine's template, which must also be those of the other two.
+/// The steps of the job engine's template, which but for the cache's must also be those of the other two.
 fn steps() -> Vec<Value> {
     let commands = |steps: &[Value]| {
         Vec::from_iter(
@@ -31,19 +31,20 @@ fn steps() -> Vec<Value> {
     };
     let pod = template("job-docker")[0]["template"]["spec"].clone();
     let steps = commands(&[items(&pod["initContainers"]), items(&pod["containers"])].concat());
+    let common = Vec::from_iter(steps.iter().filter(|step| step[1] != "pull").cloned());
     assert_eq!(
         commands(&Vec::from_iter(
             items(&template("argo")[0]["spec"]["templates"])
                 .iter()
                 .map(|step| step["container"].clone())
         )),
-        steps
+        common
     );
     assert_eq!(
         commands(items(
             &template("tekton")[0]["spec"]["tasks"][0]["taskSpec"]["steps"]
         )),
-        steps
+        common
     );
     steps
 }

@@ -39,7 +39,8 @@ impl Push {
         let default = ["repository", "project"]
             .iter()
             .find_map(|of| payload[of]["default_branch"].as_str());
-        let branch = branch.or(default)?;
+        // A sender that is no git host may not say which that is.
+        let branch = branch.or(default).unwrap_or("main");
         (text(&payload["ref"]).strip_prefix("refs/heads/")? == branch).then_some(())?;
         let commits = items(&payload["commits"]);
         let files = |commit: &Value| {

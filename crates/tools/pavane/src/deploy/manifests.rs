@@ -59,7 +59,15 @@ fn new(target: &Target, name: &str) -> Vec<Value> {
 /// What the folder's file holds, if that is valid, and for this organization.
 fn saved(folder: &Folder, plane: Option<&ControlPlane>) -> Result<Vec<Value>> {
     let all = manifests::parse(MANIFESTS, &folder.text(MANIFESTS)?)?;
-    let faults = Vec::from_iter(all.iter().flat_map(manifests::Manifest::schema_errors));
+    let faults = |found: &manifests::Manifest| {
+        Vec::from_iter(
+            found
+                .schema_errors()
+                .iter()
+                .map(|fault| format!("{}: {fault}", found.locate(fault))),
+        )
+    };
+    let faults = Vec::from_iter(all.iter().flat_map(faults));
     ensure!(faults.is_empty(), "{}", faults.join("\n"));
     for found in &all {
         if let (Some(stated), Some(plane)) = (found.value["metadata"]["namespace"].as_str(), plane)

@@ -41,7 +41,7 @@ fn what_is_ignored_and_what_is_secret_is_not_uploaded() {
             "\u{feff}# notes\r\n*.md\r\n./docs/\r\n!docs/kept.md\r\nDockerfile\r\n.*ignore\r\n",
         ),
     ];
-    let names = ".git/config .env .env.local a/.env a/.git a/b.log a/b.md c.md docs/x docs/kept.md Dockerfile secrets.txt pavane.yaml";
+    let names = ".git/config .env .env.local a/.env b/.git a/b.log a/b.md c.md docs/x docs/kept.md Dockerfile secrets.txt pavane.yaml";
     files.extend(names.split(' ').map(|name| (name, "")));
     let (_scratch, folder) = with_files(&files);
     assert_eq!(
