@@ -273,7 +273,15 @@ fn on_gitea_only_changed_paths_are_built_and_a_fork_only_with_its_commits_label(
         || gitea.status_of(&proposed),
         format!("pending: From a fork: a maintainer can add the label {label}"),
     );
-    assert_eq!(built(&lab, "api"), [of_api.as_str()]);
+    // Gitea may tell of the first push only once the webhook is there.
+    let built_since = || {
+        Vec::from_iter(
+            built(&lab, "api")
+                .into_iter()
+                .filter(|commit| *commit != first),
+        )
+    };
+    assert_eq!(built_since(), [of_api.as_str()]);
     gitea.call(
         "POST",
         "labels",
@@ -286,5 +294,5 @@ fn on_gitea_only_changed_paths_are_built_and_a_fork_only_with_its_commits_label(
     );
     commit("c");
     lab.control.await_gone("Preview/api-pr-1");
-    becomes(|| built(&lab, "api"), [of_api]);
+    becomes(built_since, [of_api]);
 }
