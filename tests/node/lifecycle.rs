@@ -125,7 +125,8 @@ fn images_and_volumes_outlive_kill_9_and_no_process_outlives_it_or_ctrl_c() {
     becomes(|| notes(&up), "started\nstarted\n");
     up.control.remove("Release/keeper");
     let _ = up.data.try_delete("PersistentVolumeClaim/notes");
-    becomes(|| up.data.names(&["PersistentVolume"]).len(), 1);
+    // The registry's and Prometheus's.
+    becomes(|| up.data.names(&["PersistentVolume"]).len(), 2);
     let processes = node_processes(&up);
     signal(up.process.id(), Signal::INT);
     assert_has(
