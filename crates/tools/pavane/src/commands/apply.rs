@@ -194,16 +194,11 @@ impl Args {
 
     /// Says how it has ended. A canary that pauses as planned is no failure.
     fn conclude(&self, problems: Vec<Problem>) -> Result<()> {
-        let (paused, failures): (Vec<_>, Vec<_>) =
-            problems.into_iter().partition(Problem::is_a_pause);
-        wait::conclude(&failures)?;
+        let paused = wait::conclude_with_pauses(problems)?;
         if self.change.dry_run {
             note("Nothing was changed: this is a dry run.");
         } else if let Some(first) = paused.first() {
-            note(format!(
-                "A canary pauses as planned: {}.",
-                printable(&first.message)
-            ));
+            note(first);
             if self.prune {
                 note("What the stable version uses is not pruned yet.");
             }

@@ -18,7 +18,7 @@ use crate::{
     },
     folder::{Folder, MANIFESTS, archive, dockerfile},
     import::variables,
-    output::{note, printable, say},
+    output::{note, say},
 };
 
 /// How often `--watch` looks at the files.
@@ -198,11 +198,7 @@ async fn follow(
             || plane
                 .read
                 .is_same_environment(&found.lineage.environment, environment);
-        is_here
-            && found.lineage.project == component.lineage.project
-            && component
-                .names()
-                .any(|name| name == found.lineage.component)
+        is_here && wait::is_of(found, &component)
     };
     let is_over = |problem: &Problem| {
         problem.reason == Reason::Frozen || operations::cannot_pass(plane, problem)
@@ -213,18 +209,10 @@ async fn follow(
                 .iter()
                 .all(|problem| problem.reason == Reason::AwaitingAdvance)
     };
-    let (paused, failures): (Vec<_>, Vec<_>) = wait::follow(plane, is_meant, is_enough, timeout)
-        .await
-        .into_iter()
-        .partition(Problem::is_a_pause);
-    wait::conclude(&failures)?;
+    let problems = wait::follow(plane, is_meant, is_enough, timeout).await;
+    let paused = wait::conclude_with_pauses(problems)?;
     operations::check_not_pinned(plane, &workload)?;
-    for pause in paused {
-        note(format!(
-            "A canary pauses as planned: {}.",
-            printable(&pause.message)
-        ));
-    }
+    paused.iter().for_each(note);
     let rows = operations::status(plane, Some(&which.component))?;
     let is_it = |row: &operations::Row| {
         row.environment

@@ -68,6 +68,24 @@ pub fn awaits_a_build(plane: &ControlPlane, found: &Summary) -> bool {
             .is_empty()
 }
 
+/// Whether it is the component, or a part of it.
+pub fn is_of(found: &Summary, component: &Summary) -> bool {
+    found.uid == component.uid
+        || (found.lineage.project == component.lineage.project
+            && component
+                .names()
+                .any(|name| name == found.lineage.component))
+}
+
+/// Like [`conclude`], but a canary that pauses as planned is no failure. Gives what to say of each such pause.
+pub fn conclude_with_pauses(problems: Vec<Problem>) -> Result<Vec<String>> {
+    let (paused, failures): (Vec<_>, Vec<_>) = problems.into_iter().partition(Problem::is_a_pause);
+    conclude(&failures)?;
+    let told =
+        |pause: &Problem| format!("A canary pauses as planned: {}.", printable(&pause.message));
+    Ok(paused.iter().map(told).collect())
+}
+
 /// Problems as JSON.
 pub fn records(problems: &[Problem]) -> Value {
     problems
@@ -113,13 +131,6 @@ impl Args {
             plane.components()?
         } else {
             named
-        };
-        let is_of = |found: &Summary, component: &Summary| {
-            found.uid == component.uid
-                || (found.lineage.project == component.lineage.project
-                    && component
-                        .names()
-                        .any(|name| name == found.lineage.component))
         };
         // With no Binding yet, only its maker can say why.
         let is_unbound = |found: &Summary| {
