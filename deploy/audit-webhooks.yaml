@@ -15,7 +15,7 @@ items:
         failurePolicy: Fail
         rules:
           - { apiGroups: [openchoreo.dev], apiVersions: ["*"], resources: ["*"], operations: &all [CREATE, UPDATE, DELETE] }
-          - { apiGroups: [pavane.dev], apiVersions: ["*"], resources: [componentsettings, resources, resourceclasses, promotions, rollouts, analysisruns, alerts, triggers, previews, backupschedules, backups, restores], operations: *all }
+          - { apiGroups: [pavane.dev], apiVersions: ["*"], resources: [componentbindings, componentsettings, resources, resourceclasses, promotions, rollouts, analysisruns, alerts, triggers, previews, backupschedules, backups, restores], operations: *all }
         matchConditions:
           - &by-a-user
             name: by-a-user
@@ -41,6 +41,7 @@ items:
         rules:
           - { apiGroups: [openchoreo.dev], apiVersions: ["*"], resources: [servicebindings, webapplicationbindings, scheduledtaskbindings, deployments, workloads, builds], operations: [CREATE, UPDATE] }
           - { apiGroups: [pavane.dev], apiVersions: ["*"], resources: [promotions], operations: [CREATE] }
+          - { apiGroups: [pavane.dev], apiVersions: ["*"], resources: [componentbindings], operations: [CREATE, UPDATE] }
         matchConditions:
           - name: by-a-rule
             expression: request.userInfo.username.matches('^system:serviceaccount:pavane-system:(delivery|build)-controller$')

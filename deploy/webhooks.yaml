@@ -16,7 +16,7 @@ items:
         failurePolicy: Fail
         rules: &writes
           - { apiGroups: [openchoreo.dev], apiVersions: ["*"], resources: ["*"], operations: [CREATE, UPDATE] }
-          - { apiGroups: [pavane.dev], apiVersions: ["*"], resources: &own [componentsettings, resources, resourceclasses, promotions, rollouts, analysisruns, alerts, triggers, previews, backupschedules, backups, restores], operations: [CREATE, UPDATE] }
+          - { apiGroups: [pavane.dev], apiVersions: ["*"], resources: &own [componentbindings, componentsettings, resources, resourceclasses, promotions, rollouts, analysisruns, alerts, triggers, previews, backupschedules, backups, restores], operations: [CREATE, UPDATE] }
         matchConditions: &edits
           - &by-a-user
             name: by-a-user

@@ -215,6 +215,12 @@ spec:
                     additionalProperties:
                       description: A port that a Workload serves.
                       properties:
+                        basePath:
+                          description: "For a ComponentType: the path that the container serves under."
+                          type: string
+                        displayName:
+                          description: "For a ComponentType: a name for people."
+                          type: string
                         port:
                           description: The port that the container listens on.
                           format: int32
@@ -231,6 +237,12 @@ spec:
                               description: Its language, such as REST or gRPC.
                               type: string
                           type: object
+                        targetPort:
+                          description: "For a ComponentType: the container's port, where the Service has another. Default: `port`."
+                          format: int32
+                          maximum: 65535
+                          minimum: 1
+                          type: integer
                         type:
                           description: The protocol.
                           enum:
@@ -242,6 +254,19 @@ spec:
                           - TCP
                           - UDP
                           type: string
+                        visibility:
+                          description: "For a ComponentType: `namespace` admits the organization's other projects, `internal` is its gateway, and `external` the public one."
+                          items:
+                            description: >-
+                              Who may reach an endpoint of a component that has a `componentType`, besides
+                              its own project.
+                            enum:
+                            - project
+                            - namespace
+                            - internal
+                            - external
+                            type: string
+                          type: array
                       required:
                       - type
                       - port

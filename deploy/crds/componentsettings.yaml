@@ -1683,6 +1683,9 @@ spec:
               className:
                 description: The class, in place of the one that is promoted.
                 type: string
+              componentTypeEnvironmentConfigs:
+                description: Values for the type's `environmentConfigs`.
+                x-kubernetes-preserve-unknown-fields: true
               environment:
                 description: The environment.
                 minLength: 1
@@ -1701,6 +1704,11 @@ spec:
                 required:
                 - projectName
                 - componentName
+                type: object
+              traitEnvironmentConfigs:
+                additionalProperties:
+                  x-kubernetes-preserve-unknown-fields: true
+                description: The same for each trait, by its `instanceName`.
                 type: object
             required:
             - owner

@@ -367,6 +367,18 @@ spec:
                 required:
                 - prefix
                 type: object
+              secretStoreRef:
+                description: >-
+                  The External Secrets store from which a ComponentType takes those values, in
+                  place of that Vault.
+                properties:
+                  name:
+                    description: Its name.
+                    minLength: 1
+                    type: string
+                required:
+                - name
+                type: object
               vault:
                 description: The Vault that `vaultKey` values come from.
                 properties:

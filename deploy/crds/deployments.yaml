@@ -1726,7 +1726,9 @@ spec:
                                   description: A plain value.
                                   type: string
                                 vaultKey:
-                                  description: A path in Vault, whose key `value` is read on the plane.
+                                  description: >-
+                                    A path in Vault, whose key `value` is read on the plane. `path#key` reads
+                                    another key, and `path#key#3` a version.
                                   type: string
                               type: object
                             type: array

@@ -1689,6 +1689,60 @@ spec:
                 default: default
                 description: The class.
                 type: string
+              composition:
+                description: The copy of the Component's type and traits.
+                properties:
+                  componentType:
+                    description: The ComponentType that runs it, in place of `type`. It can't be changed.
+                    properties:
+                      kind:
+                        description: "Default: `ComponentType`."
+                        enum:
+                        - ComponentType
+                        - ClusterComponentType
+                        type: string
+                      name:
+                        description: Its `workloadType` and its name, such as `deployment/service`.
+                        type: string
+                    required:
+                    - name
+                    type: object
+                  definitions:
+                    additionalProperties:
+                      type: string
+                    description: The spec of each as JSON text, by its kind and name, such as `Trait/sidecar`.
+                    type: object
+                  parameters:
+                    description: Values for that type's parameters.
+                    x-kubernetes-preserve-unknown-fields: true
+                  traits:
+                    description: Its traits, in the order in which they apply.
+                    items:
+                      description: One use of a trait.
+                      properties:
+                        instanceName:
+                          description: A name for this use, different from the component's others.
+                          minLength: 1
+                          type: string
+                        kind:
+                          description: "Default: `Trait`, and in a ClusterComponentType `ClusterTrait`."
+                          enum:
+                          - Trait
+                          - ClusterTrait
+                          type: string
+                        name:
+                          description: Its name.
+                          minLength: 1
+                          type: string
+                        parameters:
+                          description: Values for the trait's parameters.
+                          x-kubernetes-preserve-unknown-fields: true
+                      required:
+                      - name
+                      - instanceName
+                      type: object
+                    type: array
+                type: object
               environment:
                 description: The environment.
                 minLength: 1
@@ -3383,7 +3437,9 @@ spec:
                                   description: A plain value.
                                   type: string
                                 vaultKey:
-                                  description: A path in Vault, whose key `value` is read on the plane.
+                                  description: >-
+                                    A path in Vault, whose key `value` is read on the plane. `path#key` reads
+                                    another key, and `path#key#3` a version.
                                   type: string
                               type: object
                             type: array
@@ -3545,6 +3601,12 @@ spec:
                     additionalProperties:
                       description: A port that a Workload serves.
                       properties:
+                        basePath:
+                          description: "For a ComponentType: the path that the container serves under."
+                          type: string
+                        displayName:
+                          description: "For a ComponentType: a name for people."
+                          type: string
                         port:
                           description: The port that the container listens on.
                           format: int32
@@ -3561,6 +3623,12 @@ spec:
                               description: Its language, such as REST or gRPC.
                               type: string
                           type: object
+                        targetPort:
+                          description: "For a ComponentType: the container's port, where the Service has another. Default: `port`."
+                          format: int32
+                          maximum: 65535
+                          minimum: 1
+                          type: integer
                         type:
                           description: The protocol.
                           enum:
@@ -3572,6 +3640,19 @@ spec:
                           - TCP
                           - UDP
                           type: string
+                        visibility:
+                          description: "For a ComponentType: `namespace` admits the organization's other projects, `internal` is its gateway, and `external` the public one."
+                          items:
+                            description: >-
+                              Who may reach an endpoint of a component that has a `componentType`, besides
+                              its own project.
+                            enum:
+                            - project
+                            - namespace
+                            - internal
+                            - external
+                            type: string
+                          type: array
                       required:
                       - type
                       - port

@@ -62,6 +62,25 @@ spec:
                     items:
                       type: string
                     type: array
+                  traits:
+                    description: "The traits that a Component of a built-in type may have. Default: none."
+                    items:
+                      description: A trait, by name.
+                      properties:
+                        kind:
+                          description: "Default: `Trait`, and in a ClusterComponentType `ClusterTrait`."
+                          enum:
+                          - Trait
+                          - ClusterTrait
+                          type: string
+                        name:
+                          description: Its name.
+                          minLength: 1
+                          type: string
+                      required:
+                      - name
+                      type: object
+                    type: array
                 type: object
               deploymentTemplate:
                 description: A Kubernetes Deployment's spec.

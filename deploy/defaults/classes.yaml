@@ -6,6 +6,8 @@ items:
     kind: ServiceClass
     metadata: { name: default }
     spec: &server
+      allows: &allows
+        traits: [{ name: sidecar }]
       deploymentTemplate:
         replicas: 1
         template:
@@ -28,6 +30,7 @@ items:
     kind: ScheduledTaskClass
     metadata: { name: default }
     spec:
+      allows: *allows
       cronJobTemplate:
         jobTemplate:
           spec:

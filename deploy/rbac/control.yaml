@@ -28,7 +28,8 @@ component-controller:
   - { apiGroups: [pavane.dev], resources: [componentsettings], verbs: [delete] }
   # To write `Public` into what an earlier format published by default.
   - { apiGroups: [openchoreo.dev], resources: [services, webapplications, apis], verbs: [patch] }
-  - { apiGroups: [pavane.dev], resources: [rollouts, triggers], verbs: [create, patch, delete] }
+  - { apiGroups: [pavane.dev], resources: [componentbindings, rollouts, triggers], verbs: [create, patch, delete] }
+  - { apiGroups: [pavane.dev], resources: [componentbindings/status], verbs: [patch] }
 
 deploymenttrack-controller:
   - { apiGroups: [openchoreo.dev], resources: [projects, components], verbs: [list, watch] }
@@ -51,6 +52,7 @@ build-controller:
   # To delete old Builds, but for those whose image runs or can be rolled back to.
   - { apiGroups: [openchoreo.dev], resources: [builds], verbs: [delete] }
   - { apiGroups: [openchoreo.dev], resources: [servicebindings, webapplicationbindings, scheduledtaskbindings], verbs: [list] }
+  - { apiGroups: [pavane.dev], resources: [componentbindings], verbs: [list] }
   - { apiGroups: [apps], resources: [controllerrevisions], verbs: [list] }
 
 deployment-controller:
@@ -92,6 +94,7 @@ resource-controller:
       [projects, components, environments, servicebindings, webapplicationbindings, scheduledtaskbindings, deployments,
        deployableartifacts]
     verbs: [list, watch]
+  - { apiGroups: [pavane.dev], resources: [componentbindings], verbs: [list, watch] }
   - *settings
   - *resources
   - *events
@@ -129,6 +132,7 @@ delivery-controller:
   - apiGroups: [openchoreo.dev]
     resources: [servicebindings, webapplicationbindings, scheduledtaskbindings, deployments]
     verbs: [create, patch]
+  - { apiGroups: [pavane.dev], resources: [componentbindings], verbs: [create, patch] }
 
 project-controller:
   - *read
@@ -151,7 +155,7 @@ project-controller:
       [projects, environments, dataplanes, buildplanes, components, servicebindings, webapplicationbindings,
        scheduledtaskbindings, deployments, endpoints, releases, builds]
     verbs: [delete]
-  - { apiGroups: [pavane.dev], resources: [resources, promotions, backups, restores], verbs: [delete] }
+  - { apiGroups: [pavane.dev], resources: [componentbindings, resources, promotions, backups, restores], verbs: [delete] }
   # To note who has been told of them.
   - { apiGroups: [pavane.dev], resources: [promotions, alerts], verbs: [patch] }
 
@@ -165,6 +169,7 @@ environment-controller:
   - apiGroups: [openchoreo.dev]
     resources: [environments, apibindings, servicebindings, webapplicationbindings, scheduledtaskbindings, deployments, endpoints, releases]
     verbs: [list, watch, delete]
+  - { apiGroups: [pavane.dev], resources: [componentbindings], verbs: [list, watch, delete] }
 
 credential-broker:
   - { apiGroups: [openchoreo.dev], resources: [dataplanes, buildplanes], verbs: [list, watch] }

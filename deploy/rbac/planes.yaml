@@ -97,7 +97,7 @@ api-server:
   - { apiGroups: [""], resources: [pods/attach], verbs: [get, create] }
   - *find-service
   # For `pavane run`.
-  - { apiGroups: [apps], resources: [deployments], verbs: [get] }
+  - { apiGroups: [apps], resources: [deployments, statefulsets], verbs: [get] }
   - { apiGroups: [batch], resources: [cronjobs], verbs: [get] }
   - { apiGroups: [batch], resources: [jobs], verbs: [get, create, delete] }
   # For `pavane resource purge`.

@@ -11,7 +11,8 @@ items:
     rules:
       - apiGroups: [openchoreo.dev]
         resources:
-          [environments, deploymentpipelines, serviceclasses, webapplicationclasses, scheduledtaskclasses, apiclasses, projects]
+          [environments, deploymentpipelines, serviceclasses, webapplicationclasses, scheduledtaskclasses, apiclasses,
+           componenttypes, traits, projects]
         verbs: &read [get, list, watch]
       - apiGroups: [openchoreo.dev]
         resources: &of-projects
@@ -34,7 +35,7 @@ items:
     metadata: { name: pavane-oncall }
     rules:
       - { apiGroups: [openchoreo.dev], resources: [servicebindings, webapplicationbindings, scheduledtaskbindings, deployments], verbs: [patch] }
-      - { apiGroups: [pavane.dev], resources: [rollouts], verbs: [patch] }
+      - { apiGroups: [pavane.dev], resources: [componentbindings, rollouts], verbs: [patch] }
   - apiVersion: rbac.authorization.k8s.io/v1
     kind: ClusterRole
     metadata:
@@ -46,7 +47,7 @@ items:
       - *events
       - *revisions
       - { apiGroups: [openchoreo.dev], resources: *of-projects, verbs: &write [create, update, patch, delete, deletecollection] }
-      - { apiGroups: [pavane.dev], resources: [componentsettings, resources], verbs: *write }
+      - { apiGroups: [pavane.dev], resources: [componentbindings, componentsettings, resources], verbs: *write }
       # These are the audit trail, so they delete none.
       - { apiGroups: [pavane.dev], resources: [promotions, backups, restores], verbs: [create] }
       - { apiGroups: [pavane.dev], resources: [promotions, rollouts], verbs: [update, patch] }
@@ -77,3 +78,14 @@ items:
       - { apiGroups: [openchoreo.dev], resources: [environments], verbs: [approve, override] }
       - { apiGroups: [""], resources: [secrets, podtemplates], verbs: *all }
       - { apiGroups: [rbac.authorization.k8s.io], resources: [roles, rolebindings], verbs: *all }
+  # Everyone may use the cluster's types and traits, and so read them.
+  - apiVersion: rbac.authorization.k8s.io/v1
+    kind: ClusterRole
+    metadata: { name: pavane-types }
+    rules:
+      - { apiGroups: [openchoreo.dev], resources: [clustercomponenttypes, clustertraits], verbs: *read }
+  - apiVersion: rbac.authorization.k8s.io/v1
+    kind: ClusterRoleBinding
+    metadata: { name: pavane-types }
+    roleRef: { apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: pavane-types }
+    subjects: [{ apiGroup: rbac.authorization.k8s.io, kind: Group, name: "system:authenticated" }]

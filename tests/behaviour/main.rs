@@ -71,6 +71,8 @@ mod tenancy;
 mod tracks;
 mod triggers;
 mod truth;
+mod types;
+mod types_of_openchoreo;
 mod values;
 mod versions;
 

@@ -68,7 +68,12 @@ fn each_stored_object_fits_todays_schema_and_is_read_whole() {
             let definition = crd::definition(kind);
             let schema = &definition["spec"]["versions"][0]["schema"]["openAPIV3Schema"];
             let body = render::tidy(json!({ "spec": object["spec"], "status": object["status"] }));
-            validation::schema::check(&name, &body, schema, &mut losses);
+            losses.extend(validation::schema::check(
+                &name,
+                &body,
+                schema,
+                validation::schema::Unknown::Refused,
+            ));
             losses.extend(mismatches(&name, &body, &kind.round_trip(object).unwrap()));
         }
         assert_eq!(losses, [""; 0], "{commit}");

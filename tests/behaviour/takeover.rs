@@ -393,7 +393,12 @@ fn a_recorded_installation_is_taken_over_as_predicted_given_back_and_taken_over_
                     .into_iter()
                     .filter(|part| object[part].is_object())
                 {
-                    validation::schema::check(part, &object[part], &schema[part], &mut faults);
+                    faults.extend(validation::schema::check(
+                        part,
+                        &object[part],
+                        &schema[part],
+                        validation::schema::Unknown::Refused,
+                    ));
                 }
                 faults.extend(
                     items(&object["metadata"]["finalizers"])

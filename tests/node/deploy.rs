@@ -379,39 +379,78 @@ fn a_rust_application_is_built() {
     );
 }
 
+/// A Maven repository of Debian's plugins, and a `pom.xml`'s entries that name their versions.
+fn maven_plugins(folder: &Path) -> (PathBuf, String) {
+    const PLUGINS: [&str; 8] = [
+        "clean",
+        "compiler",
+        "dependency",
+        "deploy",
+        "install",
+        "jar",
+        "resources",
+        "site",
+    ];
+    let unpacked = folder.join("debian");
+    if !unpacked.exists() {
+        let packages = PLUGINS
+            .map(|name| format!("libmaven-{name}-plugin-java"))
+            .join(" ");
+        sandbox::debian::unpack(&format!("{packages} libsurefire-java"), &unpacked).unwrap();
+        // What the machine has already is not unpacked.
+        for own in ["/usr/share/java", "/usr/share/maven-repo"]
+            .into_iter()
+            .filter(|own| Path::new(own).exists())
+        {
+            Ran::of(
+                Command::new("cp")
+                    .args(["-a", own])
+                    .arg(unpacked.join("usr/share")),
+            )
+            .ok();
+        }
+    }
+    let repository = unpacked.join("usr/share/maven-repo");
+    let entry = |name: &&str| {
+        let all = repository.join(format!("org/apache/maven/plugins/maven-{name}-plugin"));
+        let versions = all
+            .read_dir()
+            .unwrap()
+            .map(|found| found.unwrap().file_name().into_string().unwrap());
+        let newest = versions
+            .max_by_key(|version| {
+                Vec::from_iter(version.split('.').map(|part| part.parse::<u32>().ok()))
+            })
+            .unwrap();
+        format!(
+            "<plugin><artifactId>maven-{name}-plugin</artifactId><version>{newest}</version></plugin>"
+        )
+    };
+    let entries = PLUGINS.iter().chain(&["surefire"]).map(entry).collect();
+    (repository, entries)
+}
+
 #[test]
 #[ignore = "it fetches a compiler and Maven's plugins; just languages"]
 fn a_java_application_is_built() {
     const MAVEN: &str = "maven openjdk=21/mvn";
     let Some(desk) = desk() else { return };
-    let pom = "<project><modelVersion>4.0.0</modelVersion><groupId>a</groupId><artifactId>bean</artifactId><version>1</version>\
-        <properties><maven.compiler.release>21</maven.compiler.release></properties><build><plugins><plugin><artifactId>maven-jar-plugin</artifactId>\
-        <configuration><archive><manifest><mainClass>Bean</mainClass></manifest></archive></configuration></plugin></plugins></build></project>";
+    // The node has no way out, so the image brings the plugins.
+    let prefix = base_images::prefix(MAVEN);
+    let (repository, plugins) = maven_plugins(&prefix);
+    let pom = format!(
+        "<project><modelVersion>4.0.0</modelVersion><groupId>a</groupId><artifactId>bean</artifactId><version>1</version>\
+        <properties><maven.compiler.release>21</maven.compiler.release></properties><build>\
+        <pluginManagement><plugins>{plugins}</plugins></pluginManagement><plugins><plugin><artifactId>maven-jar-plugin</artifactId>\
+        <configuration><archive><manifest><mainClass>Bean</mainClass></manifest></archive></configuration></plugin></plugins></build></project>"
+    );
     let main = r#"public class Bean { public static void main(String[] all) throws Exception {
         var server = com.sun.net.httpserver.HttpServer.create(new java.net.InetSocketAddress(Integer.getInteger("server.port")), 0);
         server.createContext("/", call -> { call.sendResponseHeaders(200, 4); call.getResponseBody().write("Java".getBytes()); call.close(); });
         server.start(); } }"#;
-    let files = [("pom.xml", pom), ("src/main/java/Bean.java", main)];
-    // The node has no way out, so the image brings the plugins.
-    let (prefix, trial) = (base_images::prefix(MAVEN), desk.folder("trial"));
-    let (plugins, java) = (prefix.join("plugins"), prefix.join("lib/jvm"));
-    let repository = format!("-Dmaven.repo.local={}", plugins.display());
-    write(&trial, &files);
-    let mut maven = Command::new(prefix.join("bin/mvn"));
-    Ran::of(
-        maven
-            .args([
-                "--batch-mode",
-                &repository,
-                "dependency:go-offline",
-                "package",
-            ])
-            .env("JAVA_HOME", &java)
-            .current_dir(trial),
-    )
-    .ok();
-    let flags =
-        format!("--offline {repository} -Daether.enhancedLocalRepository.trackingFilename=none");
+    let files = [("pom.xml", &*pom), ("src/main/java/Bean.java", main)];
+    let java = prefix.join("lib/jvm");
+    let flags = format!("--offline -Dmaven.repo.local={}", repository.display());
     let image = base_images::with_packages(MAVEN)
         .with_variable("JAVA_HOME", java.to_str().unwrap())
         .with_variable("MAVEN_ARGS", &flags);

@@ -24,6 +24,7 @@ mod stored_logs;
 mod takeover;
 mod text;
 mod traffic;
+mod types;
 mod versions;
 
 use std::sync::LazyLock;

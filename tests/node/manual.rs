@@ -42,3 +42,9 @@ fn the_page_on_day_to_day_work_does_what_it_says() {
         tempfile::tempdir().unwrap().path(),
     );
 }
+
+#[test]
+fn the_page_on_types_does_what_it_says() {
+    let Some(up) = shared() else { return };
+    follow_page("docs/types.md", up, tempfile::tempdir().unwrap().path());
+}

@@ -200,6 +200,13 @@ impl Browser {
         );
     }
 
+    pub fn choose(&self, name: &str, option: &str) {
+        self.act(
+            &format!("//select[@name='{name}']/option[.='{option}']"),
+            &[("click", json!({}))],
+        );
+    }
+
     pub fn screenshot(&self, path: &Path) {
         let taken = self.command("Page.captureScreenshot", json!({}));
         std::fs::write(path, BASE64_STANDARD.decode(text(&taken["data"])).unwrap()).unwrap();

@@ -199,3 +199,28 @@ fn what_was_typed_outlives_the_end_of_a_session() {
     visit.enter_token(&visit.lab.console());
     becomes(|| visit.value("description"), "a long thought");
 }
+
+#[test]
+fn the_form_for_a_new_component_asks_for_its_types_parameters() {
+    let visit = visit!();
+    visit.go("/do/init_component?project=default");
+    for (field, typed) in [
+        ("name", "once"),
+        ("type", "job/one-off-job"),
+        ("image", "app:1"),
+    ] {
+        visit.fill(field, typed);
+    }
+    visit.press();
+    assert_eq!(visit.value("parameters.timeoutSeconds"), "3600");
+    visit.fill("parameters.retries", "101");
+    visit.press();
+    visit.shows(ALERT, &["Parameters: retries: it must be at most 100"]);
+    visit.fill("parameters.retries", "2");
+    visit.press();
+    visit.shows(&stage("development"), &["Ready"]);
+    assert_eq!(
+        visit.lab.data.one("Job", "component-name=once")["spec"]["backoffLimit"],
+        2
+    );
+}

@@ -104,7 +104,9 @@ fn own_columns(kind: Kind) -> &'static [(&'static str, &'static str)] {
         Component => &[
             ("Project", ".spec.owner.projectName"),
             ("Type", ".spec.type"),
+            ("ComponentType", ".spec.componentType.name"),
         ],
+        ComponentType | ClusterComponentType => &[("Workload", ".spec.workloadType")],
         ComponentSettings => &[("Component", ".spec.owner.componentName"), ENVIRONMENT],
         Resource => &[
             ("Project", ".spec.owner.projectName"),
@@ -116,7 +118,7 @@ fn own_columns(kind: Kind) -> &'static [(&'static str, &'static str)] {
         ],
         Service | WebApplication => &[IMAGE, ADDRESS],
         ScheduledTask | DeployableArtifact => &[IMAGE],
-        ServiceBinding | WebApplicationBinding => &[ENVIRONMENT, IMAGE, ADDRESS],
+        ServiceBinding | WebApplicationBinding | ComponentBinding => &[ENVIRONMENT, IMAGE, ADDRESS],
         ScheduledTaskBinding => &[ENVIRONMENT, IMAGE],
         API | APIBinding => &[("Environment", ".spec.environmentName"), ADDRESS],
         Release => &[("Environment", ".spec.environmentName")],

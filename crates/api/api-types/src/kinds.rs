@@ -28,6 +28,10 @@ macro_rules! with_kinds {
         APIClass: "apiclasses" [], Namespaced, ApiClassSpec, NoDetails;
         ConfigurationGroup: "configurationgroups" ["configgrp"], Namespaced, ConfigurationGroupSpec, NoDetails;
         ResourceClass: "resourceclasses" [], Namespaced, ResourceClassSpec, NoDetails;
+        ComponentType: "componenttypes" ["ct", "cts"], Namespaced, ComponentTypeSpec, NoDetails;
+        ClusterComponentType: "clustercomponenttypes" ["cct", "ccts"], ClusterResourceScope, ClusterComponentTypeSpec, NoDetails;
+        Trait: "traits" [], Namespaced, TraitSpec, NoDetails;
+        ClusterTrait: "clustertraits" ["ctrait", "ctraits"], ClusterResourceScope, ClusterTraitSpec, NoDetails;
         Project: "projects" ["proj", "projs"], Namespaced, ProjectSpec, ProjectDetails;
         Component: "components" ["comp", "comps"], Namespaced, ComponentSpec, NoDetails;
         ComponentSettings: "componentsettings" [], Namespaced, ComponentSettingsSpec, NoDetails;
@@ -39,6 +43,7 @@ macro_rules! with_kinds {
         ServiceBinding: "servicebindings" [], Namespaced, ServiceBindingSpec, Running;
         WebApplicationBinding: "webapplicationbindings" [], Namespaced, WebApplicationBindingSpec, Running;
         ScheduledTaskBinding: "scheduledtaskbindings" [], Namespaced, ScheduledTaskBindingSpec, Running;
+        ComponentBinding: "componentbindings" [], Namespaced, ComponentBindingSpec, Running;
         API: "apis" [], Namespaced, ApiSpec, Addressed;
         APIBinding: "apibindings" [], Namespaced, ApiBindingSpec, Addressed;
         Release: "releases" [], Namespaced, ReleaseSpec, Inventory;
@@ -103,19 +108,29 @@ with_kinds!(declare_names);
 impl Kind {
     /// The kinds that join a Workload to a class.
     pub const RUNNABLES: [Kind; 3] = [Kind::Service, Kind::WebApplication, Kind::ScheduledTask];
-    /// The Binding kind of each of those.
-    pub const BINDINGS: [Kind; 3] = [
+    /// The Binding kind of each of those, and that of a Component with a `componentType`.
+    pub const BINDINGS: [Kind; 4] = [
         Kind::ServiceBinding,
         Kind::WebApplicationBinding,
         Kind::ScheduledTaskBinding,
+        Kind::ComponentBinding,
     ];
 
     /// The kinds that place a component in an environment.
-    pub const PLACEMENTS: [Kind; 4] = [
+    pub const PLACEMENTS: [Kind; 5] = [
         Kind::ServiceBinding,
         Kind::WebApplicationBinding,
         Kind::ScheduledTaskBinding,
+        Kind::ComponentBinding,
         Kind::Deployment,
+    ];
+
+    /// The kinds of types and traits, which are those of OpenChoreo 1.2.
+    pub const DEFINITIONS: [Kind; 4] = [
+        Kind::ComponentType,
+        Kind::ClusterComponentType,
+        Kind::Trait,
+        Kind::ClusterTrait,
     ];
 
     /// The kind that is spelt so.
@@ -129,12 +144,18 @@ impl Kind {
             .filter(|kind| manifest["apiVersion"] == kind.api_version())
     }
 
-    /// Whether OpenChoreo has this kind too.
-    pub const fn is_inherited(self) -> bool {
+    /// Whether the OpenChoreo that Pavane takes over has this kind too.
+    pub fn is_inherited(self) -> bool {
+        self.is_openchoreos() && !Self::DEFINITIONS.contains(&self)
+    }
+
+    /// Whether any OpenChoreo has this kind too.
+    const fn is_openchoreos(self) -> bool {
         use Kind::*;
         !matches!(
             self,
             ComponentSettings
+                | ComponentBinding
                 | Resource
                 | ResourceClass
                 | Promotion
@@ -151,7 +172,7 @@ impl Kind {
 
     /// Its API group.
     pub const fn group(self) -> &'static str {
-        if self.is_inherited() {
+        if self.is_openchoreos() {
             GROUP
         } else {
             OWN_GROUP
@@ -160,7 +181,7 @@ impl Kind {
 
     /// Its group and version, as a manifest states them.
     pub const fn api_version(self) -> &'static str {
-        if self.is_inherited() {
+        if self.is_openchoreos() {
             API_VERSION
         } else {
             OWN_API_VERSION
@@ -169,7 +190,12 @@ impl Kind {
 
     /// Whether its objects are in a namespace.
     pub fn is_namespaced(self) -> bool {
-        self != Kind::Organization
+        self != Kind::Organization && !self.is_shared()
+    }
+
+    /// Whether its objects are the whole cluster's, and no organization's.
+    pub fn is_shared(self) -> bool {
+        matches!(self, Kind::ClusterComponentType | Kind::ClusterTrait)
     }
 
     /// Whether this kind has `spec.owner.componentName`.
@@ -206,7 +232,7 @@ impl Kind {
                 | ConfigurationGroup
                 | ComponentSettings
                 | Alert
-        )
+        ) && !Self::DEFINITIONS.contains(&self)
     }
 
     /// The finalizer's name, without its domain.

@@ -52,6 +52,10 @@ pub const ADOPT: &str = "pavane.dev/adopt";
 pub const PRUNE: &str = "pavane.dev/prune";
 /// On a wanted object: a whole number. It is applied once the objects with lower ones are healthy. Default: 0.
 pub const WAVE: &str = "pavane.dev/wave";
+/// `"true"` on a wanted object: it is refused unless it is in the project's namespace.
+pub const CONFINED: &str = "pavane.dev/confined";
+/// `"true"` on a StatefulSet whose pods wait for a hook, as those of a paused Deployment do.
+pub const PAUSED: &str = "pavane.dev/paused";
 /// `"true"` on a wanted Job: once started it is left alone, unless it has failed and its content has changed.
 pub const ONCE: &str = "pavane.dev/once";
 /// On a wanted Secret: keys, with commas between, that get a random value on the plane if they have none.

@@ -10,6 +10,20 @@ pub fn digest(text: &str, digits: usize) -> String {
 }
 
 fn generate(limit: usize, parts: &[&str], dots: bool) -> String {
+    readable(limit, parts, dots, &parts.join("-"))
+}
+
+/// Exactly OpenChoreo's name, valid or not, as a type asks for it. `extra` goes only into its hash.
+pub fn hashed(limit: usize, parts: &[&str], extra: Option<&str>) -> String {
+    readable(
+        limit,
+        parts,
+        true,
+        &[parts, extra.as_slice()].concat().join("-"),
+    )
+}
+
+fn readable(limit: usize, parts: &[&str], dots: bool, hashed: &str) -> String {
     let room = limit.saturating_sub(8 + parts.len());
     let count = parts.len().max(1);
     let mut name = String::new();
@@ -23,7 +37,7 @@ fn generate(limit: usize, parts: &[&str], dots: bool) -> String {
         name.extend(clean.trim_matches(['-', '.']).chars().take(share));
         name.push('-');
     }
-    name += &digest(&parts.join("-"), 8);
+    name += &digest(hashed, 8);
     name.trim_start_matches(['-', '.']).into()
 }
 

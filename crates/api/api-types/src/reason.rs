@@ -197,6 +197,12 @@ reasons! {
         InvalidConfiguration,
         /// The object can't be read as its kind.
         InvalidObject,
+        /// A type or a trait can't be rendered, or one of its rules does not hold. What runs stays.
+        RenderingFailed,
+        /// A trait's patch does not fit the object. What runs stays.
+        PatchFailed,
+        /// The expressions of a type or a trait run past their cost limit. What runs stays.
+        TemplateTooCostly,
         /// An entry of a Release has a repeated id or object, no name, or a bad expression.
         InvalidResource,
         /// A field is accepted but not acted on.

@@ -84,11 +84,12 @@ impl Service for Options {
 }
 
 /// The kinds whose objects have data, or name a store for the platform's.
-const SOURCES: [Kind; 6] = [
+const SOURCES: [Kind; 7] = [
     Kind::Resource,
     Kind::ServiceBinding,
     Kind::WebApplicationBinding,
     Kind::ScheduledTaskBinding,
+    Kind::ComponentBinding,
     Kind::Deployment,
     Kind::DataPlane,
 ];

@@ -158,12 +158,7 @@ async fn what_runs_or_ran(
             .map(|found| json!(found.spec)),
     );
     let revisions = Api::<ControllerRevision>::namespaced(cx.write.client.clone(), build.org());
-    let name = owner
-        .component_name
-        .replace('\\', r"\\")
-        .replace(',', r"\,")
-        .replace('=', r"\=");
-    let own = ListParams::default().fields(&format!("spec.owner.componentName={name}"));
+    let own = ListParams::default().fields(&owner.field_selector());
     for kind in Kind::BINDINGS {
         for binding in Writer::call(
             format!("list {}", kind.plural()),

@@ -1,4 +1,4 @@
-//! The one reconciler of the three Binding kinds.
+//! The one reconciler of the Binding kinds.
 
 use std::marker::PhantomData;
 
@@ -24,10 +24,9 @@ pub fn trim(release: &mut Value) {
         .iter()
         .any(|record| record["kind"] == "HorizontalPodAutoscaler");
     let mut records = Vec::new();
-    for record in all
-        .iter()
-        .filter(|record| ["Job", "CronJob", "Deployment"].contains(&text(&record["kind"])))
-    {
+    for record in all.iter().filter(|record| {
+        ["Job", "CronJob", "Deployment", "StatefulSet"].contains(&text(&record["kind"]))
+    }) {
         let mut kept = json!({ "id": "", "version": "", "kind": record["kind"], "name": record["name"], "healthStatus": record["healthStatus"], "digests": record["digests"] });
         if let Some(run) = items(&record["runs"])
             .iter()

@@ -1,14 +1,16 @@
-//! Components, which sum up what runs for them, and Workloads, which are only checked.
+//! Components, which sum up what runs for them and with a `componentType` keep their first Binding, and Workloads, which are only checked.
 
 use std::sync::Arc;
 
 use api_types::{
-    Component, ComponentSpec, Kind, Object, Problem, Reason, TriggerSpec, Workload, WorkloadSpec,
-    labels,
+    Component, ComponentBindingSpec, ComponentSpec, Kind, Object, Problem, Reason, TriggerSpec,
+    Workload, WorkloadSpec, labels,
 };
 use controller_runtime::{Cx, Ready, Reconciler};
 use hierarchy::{Scope, Summary, View};
 use validation::Checked;
+
+use crate::runnable::keep_binding;
 
 pub struct Components;
 
@@ -30,7 +32,8 @@ impl Reconciler for Components {
         cx.spec_only()
             .require_not_deleting(Kind::Project, &Scope::organization(), project)?;
         let triggered = ensure_trigger(cx, component).await;
-        match (sum_up(&parts(cx, &cx.summary)), triggered) {
+        let bound = ensure_binding(cx, component).await;
+        match (sum_up(&parts(cx, &cx.summary), bound), triggered) {
             (Ok(ready), Ok(())) => Ok(ready),
             // While nothing is deployed, the trigger's trouble is the likelier cause.
             (Err(of_parts), Err(of_trigger)) if of_trigger.remedy > of_parts.remedy => {
@@ -51,6 +54,16 @@ impl Reconciler for Components {
         }
         cx.delete_children().await
     }
+}
+
+/// `Ok` if it has no `componentType`, or the Binding that it wants.
+async fn ensure_binding(cx: &mut Cx<ComponentSpec>, component: &Component) -> Result<(), Problem> {
+    let Some(runnable) = component.as_runnable() else {
+        return Ok(());
+    };
+    let current = cx.get::<ComponentBindingSpec>(component.name());
+    let wanted = plan::binding_of_component(cx, component, &runnable)?;
+    keep_binding(cx, (component, &runnable), current.as_deref(), wanted).await
 }
 
 /// `Ok` if it has no trigger, or one that works.
@@ -105,13 +118,25 @@ pub(crate) fn parts(view: &View, component: &Summary) -> Vec<Arc<Summary>> {
     all.iter().filter_map(followed).collect()
 }
 
-fn sum_up(parts: &[Arc<Summary>]) -> Result<Ready, Problem> {
+/// `bound` is how it went with the Component's own Binding.
+fn sum_up(parts: &[Arc<Summary>], bound: Result<(), Problem>) -> Result<Ready, Problem> {
     let (builds, running): (Vec<_>, Vec<_>) =
         parts.iter().partition(|part| part.kind == Kind::Build);
     let tops = running
         .iter()
         .filter(|part| is_top(part, parts) && !part.is_at_rest());
-    let problems: Vec<Problem> = tops.filter_map(|part| part.readiness().err()).collect();
+    let problems: Vec<Problem> = tops
+        .filter_map(|part| part.readiness().err())
+        .chain(bound.clone().err())
+        .collect();
+    // Until its first build ends it has no Workload, which is no fault.
+    bound.or_else(|problem| {
+        if problem.reason == Reason::NotFound(Kind::Workload) {
+            Ok(())
+        } else {
+            Err(problem)
+        }
+    })?;
     if running
         .iter()
         .all(|part| Kind::RUNNABLES.contains(&part.kind))
@@ -172,7 +197,7 @@ mod tests {
     #[test]
     fn only_what_is_meant_to_run_counts() {
         let reason = |parts: &[Arc<Summary>]| {
-            sum_up(parts).map_or_else(|problem| problem.reason, |ready| ready.reason.into())
+            sum_up(parts, Ok(())).map_or_else(|problem| problem.reason, |ready| ready.reason.into())
         };
         assert_eq!(reason(&[]), "NothingDeployed");
         assert_eq!(

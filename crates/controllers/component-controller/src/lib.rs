@@ -1,9 +1,10 @@
 //! The binding flow, and the Component's summary of both flows.
 //!
-//! Watches the kinds below, the classes, ConfigurationGroups, and each project's pipeline and environments.
+//! Watches the kinds below, the classes, types and traits, ConfigurationGroups, and each project's pipeline and environments.
 //!
 //! ```text
 //! Workload + Service | WebApplication | ScheduledTask ─▶ Binding (+ API, APIBinding) ─▶ Release
+//! Workload + Component + ComponentType ─▶ ComponentBinding ─▶ Release
 //! Component ◀─ the readiness of those, and of the track flow's Deployments
 //! ```
 
@@ -17,8 +18,8 @@ mod tests;
 use std::marker::PhantomData;
 
 use api_types::{
-    Kind::*, ScheduledTaskBindingSpec, ScheduledTaskSpec, ServiceBindingSpec, ServiceSpec,
-    WebApplicationBindingSpec, WebApplicationSpec,
+    ComponentBindingSpec, Kind::*, ScheduledTaskBindingSpec, ScheduledTaskSpec, ServiceBindingSpec,
+    ServiceSpec, WebApplicationBindingSpec, WebApplicationSpec,
 };
 use controller_runtime::{Flags, Kit};
 
@@ -41,6 +42,7 @@ impl controller_runtime::Service for Options {
         kit.watch(plan::reads::BINDINGS.objects)
             .watch_summaries(plan::reads::BINDINGS.summaries)
             .watch(&[Trigger])
+            .watch(&api_types::Kind::DEFINITIONS)
             .watch_summaries(&[DeploymentTrack, DeployableArtifact, Deployment, Build])
             .trim(Release, binding::trim)
             .control(component::Components)
@@ -51,6 +53,7 @@ impl controller_runtime::Service for Options {
             .control(binding::Bindings::<ServiceBindingSpec>(PhantomData))
             .control(binding::Bindings::<WebApplicationBindingSpec>(PhantomData))
             .control(binding::Bindings::<ScheduledTaskBindingSpec>(PhantomData))
+            .control(binding::Bindings::<ComponentBindingSpec>(PhantomData))
             .control(api::Apis)
             .control(api::ApiBindings);
         kit.shardable();

@@ -63,8 +63,7 @@ async fn measure(
         &target.plane,
     );
     let subject = Subject::of(read, &object.summary, placement)?;
-    let has_pods = placement.release_state() == ReleaseState::Active
-        && placement.kind() != Kind::ScheduledTaskBinding;
+    let has_pods = placement.release_state() == ReleaseState::Active && !placement.is_a_task();
     let mut prometheus = metrics.open(&target).await?;
     let mut problems = Vec::new();
     for (name, rule) in rules {

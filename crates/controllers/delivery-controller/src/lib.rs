@@ -127,7 +127,7 @@ fn trim(release: &mut Value) {
     for record in items(&status["resources"]) {
         if record["healthStatus"] == "Degraded" && is_listed(record) {
             records.push(record.clone());
-        } else if ["Deployment", "HTTPRoute", "GRPCRoute"]
+        } else if ["Deployment", "StatefulSet", "HTTPRoute", "GRPCRoute"]
             .contains(&api_types::text(&record["kind"]))
         {
             let mut kept = json!({ "version": "" });

@@ -13,7 +13,7 @@ use apply_engine::{
 };
 use controller_runtime::{Cx, Name, Ready, Reconciler};
 use plan::{DeploymentPlan, Horizon, NextState, together::Awaited};
-use render::types::ComponentTypes;
+use render::types::BuiltInTypes;
 
 use crate::endpoints;
 
@@ -21,7 +21,7 @@ const ARTIFACT_RESOLVED: &str = "ArtifactResolved";
 
 pub struct Deployments {
     pub engine: Engine,
-    pub types: ComponentTypes,
+    pub types: BuiltInTypes,
 }
 
 impl Deployments {

@@ -27,6 +27,7 @@ const OF_A_COMPONENT: &[&[Kind]] = &[
         ServiceBinding,
         WebApplicationBinding,
         ScheduledTaskBinding,
+        ComponentBinding,
     ],
     DEPLOYED,
     &[DeployableArtifact, ComponentSettings],

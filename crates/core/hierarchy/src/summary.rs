@@ -214,12 +214,12 @@ impl Summary {
         }
     }
 
-    /// The organization: the namespace, or an Organization's own name.
+    /// The organization: the namespace, or an Organization's own name. A cluster's type or trait has none.
     pub fn org(&self) -> &str {
-        if self.kind.is_namespaced() {
-            &self.namespace
-        } else {
+        if self.kind == Kind::Organization {
             &self.name
+        } else {
+            &self.namespace
         }
     }
 

@@ -102,11 +102,16 @@ impl View {
 
     /// The summaries in a scope, by name.
     pub fn summaries(&self, kind: Kind, scope: &Scope) -> Vec<Arc<Summary>> {
+        let namespace = if kind.is_shared() {
+            ""
+        } else {
+            &self.namespace
+        };
         if self.reads_statuses {
-            self.source.summaries(kind, &self.namespace, scope)
+            self.source.summaries(kind, namespace, scope)
         } else {
             self.source
-                .summaries_ignoring_status(kind, &self.namespace, scope)
+                .summaries_ignoring_status(kind, namespace, scope)
         }
     }
 

@@ -40,7 +40,10 @@ pub use binding_flow::{
     BINDING_SOURCES,
     any::AnyBinding,
     api::{address_of_api, address_of_api_binding},
-    binding::{binding_of, lags_behind_its_maker, other_binding, workload_of},
+    binding::{
+        binding_of, binding_of_component, is_pinned, lags_behind_its_maker, other_binding, pin_for,
+        workload_of,
+    },
     preview,
     release::{OVERRIDES_NOTE, ReleasePlan, park_binding, release_at, release_of},
     takeover::is_not_taken_over,

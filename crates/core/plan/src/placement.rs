@@ -1,9 +1,10 @@
 //! A Binding or a Deployment: what places a component in one environment. It passes each question to its flow's adapter.
 
 use api_types::{
-    Application, BindingSpec, Deployment, Digests, Fate, Inventory, KeptRevision, Kind, Object,
-    Problem, ReleaseSpec, ReleaseState, Running, ScheduledTaskBindingSpec, ServiceBindingSpec,
-    Version, WebApplicationBindingSpec, decode, labels, names, revision_digest, revision_of,
+    Application, BindingSpec, ComponentBindingSpec, Deployment, Digests, Fate, Inventory,
+    KeptRevision, Kind, Object, Problem, ReleaseSpec, ReleaseState, Running,
+    ScheduledTaskBindingSpec, ServiceBindingSpec, Version, WebApplicationBindingSpec, decode,
+    labels, names, revision_digest, revision_of,
 };
 use hierarchy::{Pins, Summary, View};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
@@ -34,6 +35,7 @@ impl Placement {
             Kind::ServiceBinding => binding::<ServiceBindingSpec>(view, summary),
             Kind::WebApplicationBinding => binding::<WebApplicationBindingSpec>(view, summary),
             Kind::ScheduledTaskBinding => binding::<ScheduledTaskBindingSpec>(view, summary),
+            Kind::ComponentBinding => binding::<ComponentBindingSpec>(view, summary),
             Kind::Deployment => view
                 .full_object(summary)
                 .as_deref()
@@ -56,6 +58,7 @@ impl Placement {
             Kind::ServiceBinding => binding::<ServiceBindingSpec>(manifest),
             Kind::WebApplicationBinding => binding::<WebApplicationBindingSpec>(manifest),
             Kind::ScheduledTaskBinding => binding::<ScheduledTaskBindingSpec>(manifest),
+            Kind::ComponentBinding => binding::<ComponentBindingSpec>(manifest),
             Kind::Deployment => decode(manifest).map(Self::Deployment),
             _ => Err(format!("a {kind} places no component")),
         }
@@ -67,6 +70,11 @@ impl Placement {
             Self::Binding(binding) => binding.kind,
             Self::Deployment(_) => Kind::Deployment,
         }
+    }
+
+    /// Whether it is a Binding whose pods run to their end, or that has none.
+    pub fn is_a_task(&self) -> bool {
+        matches!(self, Self::Binding(binding) if !binding.serves())
     }
 
     /// Its manifest.

@@ -39,8 +39,12 @@ struct AppliedWith {
 
 fn component_of(summary: &Summary) -> Option<String> {
     let lineage = &summary.lineage;
-    (summary.kind != Kind::ConfigurationGroup)
-        .then(|| format!("{}/{}", lineage.project, lineage.component))
+    let component = if summary.kind == Kind::Component {
+        &summary.logical_name
+    } else {
+        &lineage.component
+    };
+    (summary.kind != Kind::ConfigurationGroup).then(|| format!("{}/{component}", lineage.project))
 }
 
 impl Changed {

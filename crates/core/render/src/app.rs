@@ -8,7 +8,7 @@ use std::{
 use api_types::{Application, Container, Digests, EndpointType, Problem, names};
 use serde_json::Value;
 
-use crate::{Group, Labels, Manifest, Place};
+use crate::{Composed, Group, Labels, Manifest, Place};
 
 /// One component in one environment, with all that it refers to looked up.
 #[derive(Clone, Debug)]
@@ -17,7 +17,9 @@ pub struct App<'a> {
     pub names: Names,
     /// On every object, and exactly the selector.
     pub labels: Labels,
-    pub component_type: Arc<dyn ComponentType>,
+    pub component_type: Arc<dyn BuiltInType>,
+    /// Its traits, and the ComponentType that takes the place of `component_type`.
+    pub composed: Option<Arc<Composed>>,
     pub containers: BTreeMap<String, Container>,
     /// The container that gets the ports and `application`.
     pub main: String,
@@ -33,8 +35,17 @@ pub struct App<'a> {
     pub digests: Digests,
 }
 
+impl App<'_> {
+    /// Its ComponentType and traits, if it has such a type.
+    pub fn typed(&self) -> Option<&Composed> {
+        self.composed
+            .as_deref()
+            .filter(|composed| composed.workload_type().is_some())
+    }
+}
+
 /// What runs a component's pods. Every type gets the same configuration, volumes, account and hooks.
-pub trait ComponentType: std::fmt::Debug + Send + Sync {
+pub trait BuiltInType: std::fmt::Debug + Send + Sync {
     /// The pod template over which the containers and their configuration are laid.
     fn base_pod(&self) -> Result<Value, Problem>;
 

@@ -1,16 +1,19 @@
 //! A new version beside the stable one: its own pods, Service and configuration, and its share of the routes.
 
-use api_types::{Application, Problem, decode, labels, names};
+use api_types::{Application, Problem, decode, items, labels, names, text};
 use serde_json::{Value, json};
 
 use crate::{
-    App, Manifest, Names, account, encode, pod::RESTARTED_AT, schemas::gateway_api::BackendRef,
-    workload,
+    App, Manifest, Names, account, composed::copies, encode, pod::RESTARTED_AT,
+    schemas::gateway_api::BackendRef, workload,
 };
 
-/// Whether an object is a Deployment or a CronJob.
+/// Whether an object runs a process. A hook's Job, which is in a wave, does not.
 pub fn is_workload(object: &Value) -> bool {
-    object["kind"] == "Deployment" || object["kind"] == "CronJob"
+    match text(&object["kind"]) {
+        "Job" => object["metadata"]["annotations"][labels::WAVE].is_null(),
+        kind => ["Deployment", "StatefulSet", "CronJob"].contains(&kind),
+    }
 }
 
 /// Whether an object runs the main process of the stable version.
@@ -20,7 +23,7 @@ fn is_stable(object: &Value) -> bool {
         && object["metadata"]["labels"][labels::PROCESS].is_null()
 }
 
-/// The Deployment or the CronJob of the stable version's main process.
+/// The workload of the stable version's main process.
 pub fn stable(objects: &[Manifest]) -> Option<&Value> {
     objects
         .iter()
@@ -28,7 +31,7 @@ pub fn stable(objects: &[Manifest]) -> Option<&Value> {
         .find(|object| is_stable(object))
 }
 
-/// Where a Deployment or a CronJob has its pod template.
+/// Where a workload has its pod template.
 pub fn template_path(workload: &Value) -> &'static str {
     if workload["kind"] == "CronJob" {
         "/spec/jobTemplate/spec/template"
@@ -37,7 +40,7 @@ pub fn template_path(workload: &Value) -> &'static str {
     }
 }
 
-/// The pod template of a Deployment or a CronJob.
+/// The pod template of a workload.
 pub fn pod_template(workload: &Value) -> &Value {
     workload
         .pointer(template_path(workload))
@@ -128,7 +131,10 @@ pub fn objects(
         service_account: None,
         ..own.application
     };
-    let mut objects = workload(&own)?.objects;
+    let mut objects = match app.composed {
+        Some(_) => copies::candidate(&own, &workload(app)?.objects)?,
+        None => workload(&own)?.objects,
+    };
     // An autoscaler of its own would shrink it while it waits for its requests, and its pods are soon replaced anyway.
     objects.retain(|(_, object)| {
         object["kind"] != "HorizontalPodAutoscaler" && object["kind"] != "PodDisruptionBudget"
@@ -153,52 +159,71 @@ pub fn objects(
     Ok(objects)
 }
 
-const BACKENDS: &str = "/spec/rules/0/backendRefs";
-
-/// The backend of a route that is not the candidate's.
-fn stable_backend(route: &Value) -> Option<BackendRef> {
-    decode(route.pointer(BACKENDS)?.get(0)?).ok()
+/// The backends of each rule of a route.
+fn backends(route: &mut Value) -> impl Iterator<Item = (usize, &mut Vec<Value>)> {
+    let rules = route
+        .pointer_mut("/spec/rules")
+        .and_then(Value::as_array_mut)
+        .into_iter()
+        .flatten();
+    rules
+        .enumerate()
+        .filter_map(|(index, rule)| Some((index, rule.get_mut("backendRefs")?.as_array_mut()?)))
 }
 
-/// The port that a route leads to.
-pub fn port(route: &Value) -> Option<i32> {
-    Some(stable_backend(route)?.port)
+/// The port to which a rule of one of these routes sends all its requests, if that is one of the main pods'.
+pub fn port(objects: &[Manifest], route: &str, rule: usize) -> Option<i32> {
+    let (_, route) = objects.iter().find(|(id, _)| id == route)?;
+    let [backend] = items(&route["spec"]["rules"][rule]["backendRefs"]) else {
+        return None;
+    };
+    copies::services(objects).find(|service| service["metadata"]["name"] == backend["name"])?;
+    decode(&backend["port"]).ok()
 }
 
-/// Sends all of each route's requests to the stable version.
+fn withdraw_from(objects: &mut [Manifest], is_a_candidates: impl Fn(&Value) -> bool) {
+    for (_, backends) in objects.iter_mut().flat_map(|(_, route)| backends(route)) {
+        if let [Value::Object(stable), second] = &mut backends[..]
+            && is_a_candidates(&second["name"])
+        {
+            stable.remove("weight");
+            backends.pop();
+        }
+    }
+}
+
+/// Takes their requests from the candidates among `objects`. A type's own split between two backends stays.
 pub fn withdraw(objects: &mut [Manifest]) {
-    weigh(objects, "", 0, |_| None);
+    let candidates = objects
+        .iter()
+        .filter(|(_, object)| is_of_a_candidate(object));
+    let names = Vec::from_iter(candidates.map(|(_, object)| object["metadata"]["name"].clone()));
+    withdraw_from(objects, |name| names.contains(name));
 }
 
-/// Gives the candidate's `service` its share of each route. `port_for` takes a route's id, and gives the port on which
-/// the candidate serves that route, if it does.
+/// The same for an Endpoint's routes, whose candidate is among another owner's objects.
+pub fn withdraw_any(routes: &mut [Manifest]) {
+    withdraw_from(routes, |_| true);
+}
+
+/// Gives the candidate's `service` its share of each rule that has one backend. `port_for` takes a route's id and a
+/// rule's index, and gives the port on which the candidate serves that, if it does.
 pub fn weigh(
     objects: &mut [Manifest],
     service: &str,
     percent: i32,
-    port_for: impl Fn(&str) -> Option<i32>,
+    port_for: impl Fn(&str, usize) -> Option<i32>,
 ) {
-    for (id, route) in objects {
-        let (Some(stable), Some(backends)) = (stable_backend(route), route.pointer_mut(BACKENDS))
-        else {
-            continue;
-        };
-        *backends = match port_for(id) {
-            Some(port) if percent > 0 => encode([
-                BackendRef {
-                    weight: Some(100 - percent),
-                    ..stable
-                },
-                BackendRef {
+    for (id, route) in objects.iter_mut().filter(|_| percent > 0) {
+        for (rule, backends) in backends(route) {
+            if let ([Value::Object(stable)], Some(port)) = (&mut backends[..], port_for(id, rule)) {
+                stable.insert("weight".into(), (100 - percent).into());
+                backends.push(encode(BackendRef {
                     name: service.into(),
                     port,
                     weight: Some(percent),
-                },
-            ]),
-            _ => encode([BackendRef {
-                weight: None,
-                ..stable
-            }]),
-        };
+                }));
+            }
+        }
     }
 }

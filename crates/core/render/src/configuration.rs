@@ -6,12 +6,13 @@ use api_types::{
     Application, ConfigurationGroupSpec, Container, KeyRef, Kind, Problem, Reason, ValueFrom,
     given, names,
 };
+use component_types::{Configurations, RemoteRef};
 use k8s_openapi::api::core::v1::{
     CSIVolumeSource, ConfigMapKeySelector, ConfigMapVolumeSource, EnvFromSource, EnvVar,
     EnvVarSource, SecretEnvSource, SecretKeySelector, SecretVolumeSource, Volume, VolumeMount,
 };
 
-use crate::{App, Missing, missing::Slot};
+use crate::{App, Composed, Missing, missing::Slot};
 
 /// Stands in for a group where files are given inline. No object can have this name.
 const INLINE: &str = "_files";
@@ -115,6 +116,8 @@ pub(crate) struct Configuration {
     pub missing: Vec<Missing>,
     /// Each value that was taken from a group, by the group and the key.
     pub taken: BTreeMap<String, BTreeMap<String, Setting>>,
+    /// The variables and files that a ComponentType renders itself. They are in none of the above.
+    pub of_the_type: Configurations,
 }
 
 /// The variables and files of one container.
@@ -167,6 +170,8 @@ pub fn variable_name(key: &str) -> String {
 struct Resolver<'a> {
     app: &'a App<'a>,
     container: String,
+    /// The ComponentType that takes this container's plain values.
+    taker: Option<&'a Composed>,
     out: &'a mut Configuration,
 }
 
@@ -185,6 +190,19 @@ impl Configuration {
 
     /// Looks up each container's variables and files.
     pub fn resolve(app: &App) -> Self {
+        Self::resolve_for(app, None)
+    }
+
+    /// The same, but a ComponentType that reads `configurations` gets what it can render of the main container's.
+    pub fn of_the_main_pod(app: &App) -> Self {
+        Self::resolve_for(
+            app,
+            app.typed()
+                .filter(|composed| composed.mentions("configurations.")),
+        )
+    }
+
+    fn resolve_for(app: &App, taker: Option<&Composed>) -> Self {
         let mut out = Self::default();
         let none = Application::default();
         for (name, container) in &app.containers {
@@ -196,6 +214,7 @@ impl Configuration {
             let mut resolver = Resolver {
                 app,
                 container: names::as_dns_label(name),
+                taker: taker.filter(|_| *name == app.main),
                 out: &mut out,
             };
             resolver.variables(container, application);
@@ -320,7 +339,37 @@ impl<'a> Resolver<'a> {
             .collect()
     }
 
-    /// Puts a group's value among those in use.
+    /// Gives a value to the ComponentType, if there is one that can take it.
+    fn hand_over(&mut self, slot: &Slot, setting: &Setting) -> bool {
+        let (name, folder) = match (slot, self.taker) {
+            (Slot::Variable { name, .. }, Some(composed)) if !composed.injects(name) => {
+                (name.as_str(), None)
+            }
+            (Slot::Path(path), Some(_)) if let Some((folder, name)) = path.rsplit_once('/') => {
+                (name, Some(folder.to_owned()))
+            }
+            _ => return false,
+        };
+        let (value, remote_ref) = match setting {
+            Setting::Plain(value) => (value.clone(), None),
+            Setting::Vault(path) if self.app.place.plane.secret_store_ref.is_some() => {
+                (String::new(), Some(RemoteRef::parse(path)))
+            }
+            Setting::Vault(_) => return false,
+        };
+        // A type makes a key of the name, and for a file an object's name too.
+        let handed = &mut self.out.of_the_type.0;
+        let is_free = data_key(name) == name && handed.iter().all(|other| other.name != name);
+        handed.extend(is_free.then(|| component_types::Setting {
+            name: name.into(),
+            value,
+            mount_path: folder,
+            remote_ref,
+        }));
+        is_free
+    }
+
+    /// Puts a group's value among those in use. `None` if it is missing, or the ComponentType has it.
     fn take(&mut self, reference: &KeyRef, slot: Slot) -> Option<Held> {
         let group = self.group(&reference.name, &slot)?;
         let environment = &self.app.place.environment;
@@ -340,7 +389,7 @@ impl<'a> Resolver<'a> {
             .entry(reference.name.clone())
             .or_default()
             .insert(reference.key.clone(), setting.clone());
-        Some(self.hold(&group.name, &reference.key, setting))
+        (!self.hand_over(&slot, &setting)).then(|| self.hold(&group.name, &reference.key, setting))
     }
 
     fn hold(&mut self, group: &str, key: &str, setting: Setting) -> Held {
@@ -365,11 +414,11 @@ impl<'a> Resolver<'a> {
             name: name.into(),
             ..Default::default()
         };
+        let slot = Slot::Variable {
+            container: self.container.clone(),
+            name: name.into(),
+        };
         if let Some(reference) = &from.configuration_group_ref {
-            let slot = Slot::Variable {
-                container: self.container.clone(),
-                name: name.into(),
-            };
             let Some(held) = self.take(reference, slot) else {
                 return;
             };
@@ -377,7 +426,14 @@ impl<'a> Resolver<'a> {
         } else if let Some(secret) = from.secret_ref {
             variable.value_from = Some(from_secret(secret.name, secret.key));
         } else {
-            variable.value = Some(value.clone().unwrap_or_default());
+            let value = value.clone().unwrap_or_default();
+            // Kubernetes expands nothing that comes from a ConfigMap.
+            if crate::expansion::escape(&value) == value
+                && self.hand_over(&slot, &Setting::Plain(value.clone()))
+            {
+                return;
+            }
+            variable.value = Some(value);
         }
         self.own().env.push(variable);
     }
@@ -409,11 +465,11 @@ impl<'a> Resolver<'a> {
             (_, Some(secret)) => {
                 return self.mount(secret_volume(&secret.name), path, Some(&secret.key));
             }
-            _ => Some(self.hold(
-                INLINE,
-                path,
-                Setting::Plain(value.clone().unwrap_or_default()),
-            )),
+            _ => {
+                let setting = Setting::Plain(value.clone().unwrap_or_default());
+                (!self.hand_over(&Slot::Path(path.into()), &setting))
+                    .then(|| self.hold(INLINE, path, setting))
+            }
         };
         if let Some(held) = held {
             let volume = if held.is_in_vault {

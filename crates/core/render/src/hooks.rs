@@ -11,6 +11,7 @@ use serde_json::{Value, json};
 
 use crate::{
     App, Labels, Manifest, Names,
+    composed::copies,
     configuration::Configuration,
     encode,
     manifest::{selector, with_spec},
@@ -52,7 +53,8 @@ impl When {
 
 /// Whether an object of the application must exist before its `preDeploy` runs.
 pub fn is_needed_by_hooks(object: &Value) -> bool {
-    object["kind"] == "PersistentVolumeClaim" || object["kind"] == "ServiceAccount"
+    ["PersistentVolumeClaim", "ServiceAccount", "Secret"]
+        .contains(&api_types::text(&object["kind"]))
 }
 
 /// Each hook, with the name of its Job. That changes with the image and the command.
@@ -85,6 +87,27 @@ pub(crate) fn drop_serving_fields(container: &mut Value) {
     }
 }
 
+/// Takes from a pod's spec the mounts whose volume it lacks, such as those that only a StatefulSet's own pods get.
+pub(crate) fn drop_loose_mounts(pod: &mut Value) {
+    let volumes = Vec::from_iter(
+        api_types::items(&pod["volumes"])
+            .iter()
+            .map(|volume| volume["name"].clone()),
+    );
+    for list in ["containers", "initContainers"] {
+        for container in pod
+            .get_mut(list)
+            .and_then(Value::as_array_mut)
+            .into_iter()
+            .flatten()
+        {
+            if let Some(Value::Array(mounts)) = container.get_mut("volumeMounts") {
+                mounts.retain(|mount| volumes.contains(&mount["name"]));
+            }
+        }
+    }
+}
+
 /// A Job's spec that runs `hook` once, in place of the container `main` of a pod's template.
 pub fn one_off(mut template: Value, main: &str, hook: &Hook) -> Value {
     let main = names::as_dns_label(main);
@@ -92,6 +115,7 @@ pub fn one_off(mut template: Value, main: &str, hook: &Hook) -> Value {
     // Without this label, no Service sends it requests and no budget counts it.
     template["metadata"]["labels"]["environment-name"] = Value::Null;
     let pod = &mut template["spec"];
+    drop_loose_mounts(pod);
     let containers = api_types::items(&pod["containers"]).iter().cloned();
     let (mut run, mut sidecars): (Vec<Value>, Vec<Value>) =
         containers.partition(|container| container["name"] == main);
@@ -189,9 +213,15 @@ pub(crate) fn add(app: &App, objects: &mut Vec<Manifest>) -> Result<(), Problem>
             names: when.names(app),
             ..app.clone()
         };
-        let configuration = Configuration::resolve(&own);
-        let template = pod::fill(app.component_type.base_pod()?, app, &configuration);
-        let mut added = values::objects(&own, &configuration);
+        let (template, mut added) = if app.composed.is_some() {
+            copies::pod_apart(&own, objects)?
+        } else {
+            let configuration = Configuration::resolve(&own);
+            (
+                pod::fill(app.component_type.base_pod()?, app, &configuration),
+                values::objects(&own, &configuration),
+            )
+        };
         added.push((
             own.names.id("job"),
             job(name, &app.labels, one_off(template, &app.main, &hook)),

@@ -1,7 +1,8 @@
 //! Turns one small model into Kubernetes objects. No I/O and no clock: the same input gives the same bytes.
 //!
 //! ```text
-//! App ──▶ configuration ──▶ pod ──▶ its ComponentType's objects, with ConfigMaps, claims and hooks
+//! App ──▶ configuration ──▶ pod ──▶ its BuiltInType's objects, with ConfigMaps, claims and hooks
+//!     with a ComponentType or traits, `composed` renders those, or changes them
 //! Route, with its Policy ──▶ HTTPRoute or GRPCRoute, with the policies of Envoy Gateway or Traefik
 //! ```
 
@@ -16,6 +17,7 @@ mod application;
 mod availability;
 pub mod canary;
 pub mod check;
+mod composed;
 mod configuration;
 pub mod cron;
 mod domain;
@@ -48,8 +50,9 @@ mod workload;
 
 pub use address::{project_address, statuses};
 pub use api::Api;
-pub use app::{App, ComponentType, Names, Port};
+pub use app::{App, BuiltInType, Names, Port};
 pub use application::check_application;
+pub use composed::{Composed, unpublished};
 pub use configuration::Group;
 pub use configuration::{SECRET_PART, groups_used, variable_name};
 pub use envoy_versions::{NEWER_FIELDS, NewerField, missing_fields};

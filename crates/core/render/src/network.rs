@@ -3,7 +3,7 @@
 #[cfg(test)]
 mod tests;
 
-use api_types::{DataPlaneSpec, Problem};
+use api_types::{DataPlaneSpec, Problem, WorkloadEndpoint, labels};
 use k8s_openapi::{
     api::networking::v1::{
         IPBlock, NetworkPolicy, NetworkPolicyIngressRule, NetworkPolicyPeer, NetworkPolicySpec,
@@ -13,8 +13,8 @@ use k8s_openapi::{
 use serde_json::{Value, json};
 
 use crate::{
-    Labels, encode,
-    manifest::{metadata, with_spec},
+    App, Labels, Manifest, Port, encode,
+    manifest::{listed, metadata, selector, with_spec},
 };
 
 /// The policy's name in every namespace.
@@ -82,6 +82,42 @@ pub fn policy(plane: &DataPlaneSpec, namespace: &str, cilium: bool) -> Option<Va
     };
     policy["metadata"]["namespace"] = namespace.into();
     Some(policy)
+}
+
+/// Admits to these endpoints of a component the organization's other projects in the same environment.
+pub(crate) fn for_the_organization<'a>(
+    app: &App,
+    endpoints: impl Iterator<Item = &'a WorkloadEndpoint>,
+) -> Option<Manifest> {
+    let port = |endpoint: &WorkloadEndpoint| {
+        let port = Port::of(
+            endpoint.r#type,
+            endpoint.of_a_type.target_port.unwrap_or(endpoint.port),
+        );
+        json!({ "port": port.number, "protocol": port.protocol() })
+    };
+    let ports = listed(endpoints.map(port))?;
+    let namespaces = labels::of([
+        (labels::ORGANIZATION, &*app.place.organization),
+        (labels::ENVIRONMENT, &app.place.environment),
+    ]);
+    // A policy closes its pods to all that it does not list, so it repeats the namespace's.
+    let usual = encode(network_policy(
+        &admitted(&app.place.plane)?,
+        &trusted_ranges(&app.place.plane).unwrap_or_default(),
+    ));
+    let rule = json!({ "from": [{ "namespaceSelector": selector(&namespaces) }], "ports": ports });
+    let spec = json!({ "podSelector": selector(&app.labels), "policyTypes": ["Ingress"], "ingress": [usual["spec"]["ingress"][0], rule] });
+    Some((
+        app.names.id("network-policy"),
+        with_spec(
+            "networking.k8s.io/v1",
+            "NetworkPolicy",
+            &app.names.deployment(),
+            &app.labels,
+            spec,
+        ),
+    ))
 }
 
 pub(crate) fn among(key: &str, namespaces: &[&str]) -> LabelSelector {

@@ -87,7 +87,7 @@ impl Place {
         }
     }
 
-    fn domain(&self, level: Level) -> &str {
+    pub(crate) fn domain(&self, level: Level) -> &str {
         match level {
             Level::Organization => &self.plane.gateway.organization_virtual_host,
             Level::Public => &self.plane.gateway.public_virtual_host,

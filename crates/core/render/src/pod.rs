@@ -18,7 +18,7 @@ use crate::{
 };
 
 /// A hash of the values in use, so that a changed one rolls the pods.
-const CONFIGURATION_DIGEST: &str = "pavane.dev/configuration";
+pub(crate) const CONFIGURATION_DIGEST: &str = "pavane.dev/configuration";
 /// On a pod: the time of the last restart that was asked for.
 pub const RESTARTED_AT: &str = "pavane.dev/restarted-at";
 
@@ -109,6 +109,18 @@ fn settings_for(app: &App, container: &str) -> Sidecar {
         .unwrap_or_default()
 }
 
+/// The image of one of the Workload's containers, with the digest that it is pinned to.
+pub(crate) fn image(app: &App, container: &str) -> String {
+    let image = app
+        .containers
+        .get(container)
+        .map_or("", |source| &source.image);
+    match app.digests.get(&names::as_dns_label(container)) {
+        Some(digest) if !image.contains('@') => format!("{image}@{digest}"),
+        _ => image.into(),
+    }
+}
+
 fn container(app: &App, name: &str, configuration: &Configuration) -> Container {
     let source = &app.containers[name];
     let name_in_pod = names::as_dns_label(name);
@@ -117,13 +129,9 @@ fn container(app: &App, name: &str, configuration: &Configuration) -> Container 
         .get(&name_in_pod)
         .cloned()
         .unwrap_or_default();
-    let image = match app.digests.get(&name_in_pod) {
-        Some(digest) if !source.image.contains('@') => format!("{}@{digest}", source.image),
-        _ => source.image.clone(),
-    };
     let mut container = Container {
         name: name_in_pod,
-        image: Some(image),
+        image: Some(image(app, name)),
         command: Some(source.command.clone()),
         args: Some(source.args.clone()),
         env: Some(values.env),

@@ -10,7 +10,7 @@ use k8s_openapi::api::apps::v1::DeploymentSpec;
 use serde_json::{Value, json};
 
 use crate::{
-    App, ComponentType, Manifest, check,
+    App, BuiltInType, Manifest, check,
     check::require,
     configuration::Configuration,
     encode, hooks, pod,
@@ -135,14 +135,18 @@ pub(crate) fn add(main: &App, objects: &mut Vec<Manifest>) -> Result<Vec<Configu
     let mut configurations = Vec::new();
 
     for (name, process) in main.application.defined_processes() {
-        let app = as_app(main, name, process);
+        let mut app = as_app(main, name, process);
+        let base_pod = match main.composed {
+            Some(_) => crate::composed::copies::pod_for(&mut app, process, objects)?,
+            None => main.component_type.base_pod()?,
+        };
         // No component's name has `_`, so the hash keeps these names apart from those of `<component>-<process>`.
         let own = App {
             names: main.names.below(&format!("{name}_")),
             ..app.clone()
         };
         let configuration = Configuration::resolve(&own);
-        let pod = pod::fill(main.component_type.base_pod()?, &app, &configuration);
+        let pod = pod::fill(base_pod, &app, &configuration);
         let running = match given(&process.schedule) {
             Some(_) => scheduled(&own, pod, process)?,
             None => worker(&own, pod)?,

@@ -344,24 +344,30 @@ impl Route {
     }
 }
 
-fn gateway_address(place: &Place, r#type: EndpointType, host: &str, path: &BasePath) -> Address {
-    let secure = given(&place.plane.gateway.scheme) != Some("http");
-    let scheme = match (r#type, secure) {
-        (EndpointType::Websocket, true) => "wss",
-        (EndpointType::Websocket, false) => "ws",
-        (_, true) => "https",
-        (_, false) => "http",
+/// The scheme and the port under which a plane's gateways are reached.
+pub(crate) fn gateway_port(place: &Place) -> (&'static str, i32) {
+    let gateway = &place.plane.gateway;
+    let (scheme, usual) = if given(&gateway.scheme) == Some("http") {
+        ("http", 80)
+    } else {
+        ("https", 443)
     };
-    address(
-        Some(scheme),
-        host,
-        place
-            .plane
-            .gateway
-            .port
-            .unwrap_or(if secure { 443 } else { 80 }),
-        path,
-    )
+    (scheme, gateway.port.unwrap_or(usual))
+}
+
+pub(crate) fn gateway_address(
+    place: &Place,
+    r#type: EndpointType,
+    host: &str,
+    path: &BasePath,
+) -> Address {
+    let (scheme, port) = gateway_port(place);
+    let scheme = if r#type == EndpointType::Websocket {
+        &scheme.replace("http", "ws")
+    } else {
+        scheme
+    };
+    address(Some(scheme), host, port, path)
 }
 
 fn slice_to(host: &str, port: i32, service: &str, labels: &Labels) -> EndpointSlice {

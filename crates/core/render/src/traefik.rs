@@ -4,14 +4,15 @@
 //! rate limits, since Traefik's own counts start again whenever any route or endpoint of the cluster changes.
 
 use api_types::{
-    CircuitBreaker, Cors, OWN_API_VERSION,
+    CircuitBreaker, Cors, OWN_API_VERSION, Problem, Reason,
     auth_policy::{self, CLIENT_HEADER},
     names,
 };
 use serde_json::Value;
 
 use crate::{
-    BasePath, Labels, Place, Route, encode,
+    BasePath, Labels, Level, Manifest, Place, Route, encode,
+    gateway::Dialect,
     manifest::{listed, with_spec},
     path::literal,
     policy::{Attached, Operation, Policy, Protection},
@@ -93,6 +94,55 @@ pub(crate) fn attach(
             .push("timeout: Traefik has none for a single route".into());
     }
     attached
+}
+
+/// Traefik has no CORS filter, so each that a type gives one of its routes becomes a middleware.
+pub(crate) fn take_cors_filters(
+    place: &Place,
+    labels: &Labels,
+    route: &mut Value,
+) -> Result<Vec<Manifest>, Problem> {
+    let is_public = route["spec"]["parentRefs"][0]["name"] == place.gateway(Level::Public);
+    let dialect = place.dialect(if is_public {
+        Level::Public
+    } else {
+        Level::Organization
+    });
+    let route_name = api_types::text(&route["metadata"]["name"]).to_owned();
+    let rules = route
+        .pointer_mut("/spec/rules")
+        .and_then(Value::as_array_mut)
+        .into_iter()
+        .flatten();
+    let filters = rules
+        .filter_map(|rule| rule.get_mut("filters")?.as_array_mut())
+        .flatten();
+    let mut middlewares = Vec::new();
+    for filter in filters.filter(|filter| filter["type"] == "CORS") {
+        match &dialect {
+            Dialect::Traefik => {}
+            Dialect::Unknown(problem) => return Err(problem.clone()),
+            _ => break,
+        }
+        if let Some(cause) = obstacle(place) {
+            return Err(Problem::waiting(Reason::GatewayUnsupported, cause));
+        }
+        let lists = api_types::decode(&filter["cors"])
+            .map_err(|cause| Problem::invalid(format!("the CORS filter of {route_name}"), cause))?;
+        let spec = cors(&Cors {
+            lists,
+            allow_credentials: filter["cors"]["allowCredentials"] == true,
+        });
+        let name = middleware_name(&route_name, &format!("cors{}", middlewares.len()));
+        *filter = encode(Filter::ExtensionRef {
+            extension_ref: Reference::to(GROUP, "Middleware", &name),
+        });
+        middlewares.push((
+            name.clone(),
+            with_spec(API_VERSION, "Middleware", &name, labels, spec),
+        ));
+    }
+    Ok(middlewares)
 }
 
 /// Traefik files a middleware under its namespace and name with each run of signs as one hyphen, and looks for it under

@@ -1,7 +1,9 @@
 //! The objects that bring the values in use to the plane: ConfigMaps, and for Vault SecretProviderClasses.
 
 use api_types::given;
+use component_types::RemoteRef;
 use k8s_openapi::api::core::v1::ConfigMap;
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 
 use crate::{
     App, Manifest,
@@ -32,10 +34,28 @@ fn config_map(app: &App, name: &str, used: &Used) -> Manifest {
 
 fn secret_provider(app: &App, name: &str, used: &Used) -> Manifest {
     let vault = app.place.plane.vault.clone().unwrap_or_default();
-    let objects = used.vault.iter().map(|(key, path)| VaultObject {
-        object_name: key.clone(),
-        secret_key: "value",
-        secret_path: path.clone(),
+    let objects = used.vault.iter().map(|(name, source)| {
+        let RemoteRef {
+            key,
+            property,
+            version,
+        } = RemoteRef::parse(source);
+        VaultObject {
+            object_name: name.clone(),
+            secret_key: if property.is_empty() {
+                "value".into()
+            } else {
+                property
+            },
+            secret_path: if version.is_empty() {
+                key
+            } else {
+                format!(
+                    "{key}?version={}",
+                    utf8_percent_encode(&version, NON_ALPHANUMERIC)
+                )
+            },
+        }
     });
     let synced = used.synced.iter().map(|key| SyncedKey {
         object_name: key.clone(),

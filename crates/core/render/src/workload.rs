@@ -1,17 +1,19 @@
 //! Turns an [`App`] into its objects.
 
-use api_types::{Problem, items, names};
+use api_types::{Problem, WorkloadType, items, names};
 use serde_json::{Value, json};
 
 use crate::{
-    App, Manifest, Missing, account, check, check_application, configuration::Configuration, hooks,
-    pod, values, volumes,
+    App, Composed, Manifest, Missing, account, check, check_application, composed,
+    configuration::Configuration, hooks, pod, values, volumes,
 };
 
 /// The objects of one [`App`], and what was noticed on the way.
 #[derive(Clone, Debug, Default)]
 pub struct Rendered {
     pub objects: Vec<Manifest>,
+    /// A ComponentType's endpoints. Those of a built-in type come with its routes.
+    pub endpoints: Vec<api_types::EndpointStatus>,
     /// The references that have no value, and are left out.
     pub missing: Vec<Missing>,
     /// Fields that are accepted but not acted on.
@@ -23,15 +25,26 @@ pub struct Rendered {
 /// Renders everything of an application but its routes.
 pub fn workload(app: &App) -> Result<Rendered, Problem> {
     check_app(app)?;
-    let mut configuration = Configuration::resolve(app);
+    let mut configuration = Configuration::of_the_main_pod(app);
     let base_pod = app.component_type.base_pod()?;
-    let notes = ignored_fields(app, &base_pod);
+    let mut notes = ignored_fields(app, &base_pod);
 
-    let mut objects = values::objects(app, &configuration);
-    objects.extend(volumes::claims(app));
-    let pod = pod::fill(base_pod, app, &configuration);
-    objects.extend(app.component_type.objects(app, pod)?);
-    objects.extend(account::account(app));
+    let mut objects = Vec::new();
+    if app.typed().is_none() {
+        objects.extend(values::objects(app, &configuration));
+        objects.extend(volumes::claims(app));
+        let pod = pod::fill(base_pod, app, &configuration);
+        objects.extend(app.component_type.objects(app, pod)?);
+        objects.extend(account::account(app));
+    }
+    if let Some(composed) = &app.composed {
+        let left_out;
+        (objects, left_out) = composed.objects(app, &configuration, objects)?;
+        notes.extend(left_out);
+    }
+    let endpoints = app
+        .typed()
+        .map(|composed| composed::statuses(app, composed, &objects));
     for of_a_process in crate::processes::add(app, &mut objects)? {
         configuration.add_reads(of_a_process);
     }
@@ -45,6 +58,7 @@ pub fn workload(app: &App) -> Result<Rendered, Problem> {
     };
     Ok(Rendered {
         objects,
+        endpoints: endpoints.unwrap_or_default(),
         missing: configuration.missing,
         notes,
         values,
@@ -53,7 +67,8 @@ pub fn workload(app: &App) -> Result<Rendered, Problem> {
 
 fn check_app(app: &App) -> Result<(), Problem> {
     check::require(
-        !app.containers.is_empty(),
+        !app.containers.is_empty()
+            || app.typed().and_then(Composed::workload_type) == Some(WorkloadType::Proxy),
         "containers",
         "there are none; add one",
     )?;
@@ -70,7 +85,11 @@ fn check_app(app: &App) -> Result<(), Problem> {
 fn ignored_fields(app: &App, base_pod: &Value) -> Vec<String> {
     let application = &app.application;
     let of_the_type = app.component_type.ignored_fields(application);
-    let mut notes: Vec<String> = of_the_type.into_iter().map(String::from).collect();
+    let mut notes: Vec<String> = of_the_type
+        .into_iter()
+        .filter(|_| app.typed().is_none())
+        .map(String::from)
+        .collect();
     if application
         .scaling
         .as_ref()

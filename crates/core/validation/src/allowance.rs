@@ -1,6 +1,6 @@
 //! What a class lets `application` ask for.
 
-use api_types::{Allowance, Application, Problem, given};
+use api_types::{Allowance, Application, Kind, Problem, TypeChoice, given};
 use render::{
     Place,
     check::{quantity, require},
@@ -123,4 +123,17 @@ fn check_account(
         )?;
     }
     Ok(())
+}
+
+/// Refuses a trait that the class of a built-in type does not allow.
+pub fn check_traits(allows: &Allowance, choice: &TypeChoice) -> Result<(), Problem> {
+    if choice.component_type.is_some() {
+        return Ok(());
+    }
+    component_types::check_allowed(
+        &choice.traits,
+        Kind::ServiceClass,
+        &allows.traits,
+        "its class's spec.allows.traits",
+    )
 }

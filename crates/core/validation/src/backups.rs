@@ -42,7 +42,7 @@ impl Instance<'_> {
                 "it needs exactly one PersistentVolumeClaim and a Deployment among the templates",
             ));
         };
-        let filled = template::fill("spec.backup", &json!(commands), &self.variables, &self.room)
+        let filled = template::fill("spec.backup", &json!(commands), &self.context)
             .map_err(|problem| self.in_class(problem))?;
         Ok(Some(Dumpable {
             instance: text(&self.variables["instance"]["name"]).into(),
@@ -83,7 +83,7 @@ pub(crate) fn of_class(class: &ResourceClassSpec) -> Findings {
             "spec.backup.load",
             "give a command",
         ),
-        template::check("spec.backup", &json!(backup)),
+        template::check("spec.backup", &json!(backup), templates::Dialect::Class),
     ];
     for name in &backup.upgrade_on {
         findings.push(require(

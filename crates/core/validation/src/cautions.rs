@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use api_types::{ApiClassSpec, Kind, KubernetesCluster, decode, items, text};
 use render::{Level, policy::Policy};
 use serde_json::Value;
+use templates::schema::entries;
 
 /// Warnings, each as "field: why".
 pub fn cautions(kind: Kind, manifest: &Value) -> Vec<String> {
@@ -63,10 +64,6 @@ pub fn cautions(kind: Kind, manifest: &Value) -> Vec<String> {
     );
     found.extend(port_cautions(spec));
     found
-}
-
-fn entries(map: &Value) -> impl Iterator<Item = (&String, &Value)> {
-    map.as_object().into_iter().flatten()
 }
 
 /// The ports that a Binding's or an artifact's spec uses, and that none of its endpoints declares.

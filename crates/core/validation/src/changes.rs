@@ -48,6 +48,7 @@ pub fn changes(old: (&Summary, &Value), new: (&Summary, &Value)) -> Vec<Problem>
             "download",
         ],
         Kind::Resource => &["className"],
+        Kind::ComponentType | Kind::ClusterComponentType => &["workloadType"],
         _ => &[],
     };
     problems.extend(
@@ -56,6 +57,14 @@ pub fn changes(old: (&Summary, &Value), new: (&Summary, &Value)) -> Vec<Problem>
             .filter(|part| old.1["spec"][part] != new.1["spec"][part])
             .map(|part| refuse(&format!("spec.{part}"))),
     );
+    let type_of = |manifest: &Value| {
+        let stated: api_types::TypeRef =
+            api_types::decode(&manifest["spec"]["componentType"]).ok()?;
+        Some((stated.kind(), stated.name))
+    };
+    if type_of(old.1) != type_of(new.1) {
+        problems.push(refuse("spec.componentType"));
+    }
     problems.dedup();
     problems
 }

@@ -52,6 +52,11 @@ pub fn faults(summary: &Summary, manifest: &Value) -> Vec<Problem> {
         Kind::ServiceBinding => of::<ServiceBindingSpec>(manifest),
         Kind::WebApplicationBinding => of::<WebApplicationBindingSpec>(manifest),
         Kind::ScheduledTaskBinding => of::<ScheduledTaskBindingSpec>(manifest),
+        Kind::ComponentBinding => of::<ComponentBindingSpec>(manifest),
+        Kind::ComponentType => of::<ComponentTypeSpec>(manifest),
+        Kind::ClusterComponentType => of::<ClusterComponentTypeSpec>(manifest),
+        Kind::Trait => of::<TraitSpec>(manifest),
+        Kind::ClusterTrait => of::<ClusterTraitSpec>(manifest),
         Kind::ComponentSettings => of::<ComponentSettingsSpec>(manifest),
         Kind::ResourceClass => of::<ResourceClassSpec>(manifest),
         Kind::DataPlane => of::<DataPlaneSpec>(manifest),
@@ -78,7 +83,7 @@ pub fn faults(summary: &Summary, manifest: &Value) -> Vec<Problem> {
         _ => Vec::new(),
     };
     findings.push(summary.check_parents());
-    if ![Kind::Release, Kind::Resource, Kind::ResourceClass].contains(&summary.kind) {
+    if !crate::references::holds_templates(summary.kind) {
         findings.extend(crate::addresses::credentials(&manifest["spec"]));
     }
     let stated = decode(&manifest["metadata"]["labels"]).unwrap_or_default();
@@ -315,32 +320,41 @@ fn apis(apis: &std::collections::BTreeMap<String, ServiceApi>) -> Findings {
         .collect()
 }
 
-macro_rules! flows {
-    ($($runnable:ty => $binding:ty),*) => {$(
-        impl Checked for $runnable {
-            fn findings(&self) -> Findings {
-                let common = &self.common;
-                [common_application("spec.application", &common.application), timeout("spec", &common.timeout), apis(&self.published().apis)].concat()
-            }
-        }
+fn runnable(spec: &impl RunnableSpec) -> Findings {
+    let common = spec.common();
+    [
+        common_application("spec.application", &common.application),
+        timeout("spec", &common.timeout),
+        apis(&spec.published().apis),
+    ]
+    .concat()
+}
 
-        impl Checked for $binding {
+fn binding<S: BindingSpec>(spec: &S) -> Findings {
+    let common = spec.common();
+    [
+        application("spec.application", &common.application),
+        common_application("spec.inheritedApplication", &common.inherited_application),
+        timeout("spec", &common.timeout),
+        workload("spec.workloadSpec", &common.workload_spec),
+        apis(&spec.published().apis),
+        vec![crate::types::check_binding(S::KIND, common)],
+    ]
+    .concat()
+}
+
+macro_rules! checked {
+    ($findings:ident: $($spec:ty),*) => {$(
+        impl Checked for $spec {
             fn findings(&self) -> Findings {
-                let common = &self.common;
-                [
-                    application("spec.application", &common.application),
-                    common_application("spec.inheritedApplication", &common.inherited_application),
-                    timeout("spec", &common.timeout),
-                    workload("spec.workloadSpec", &common.workload_spec),
-                    apis(&self.published().apis),
-                ]
-                .concat()
+                $findings(self)
             }
         }
     )*};
 }
 
-flows!(ServiceSpec => ServiceBindingSpec, WebApplicationSpec => WebApplicationBindingSpec, ScheduledTaskSpec => ScheduledTaskBindingSpec);
+checked!(runnable: ServiceSpec, WebApplicationSpec, ScheduledTaskSpec);
+checked!(binding: ServiceBindingSpec, WebApplicationBindingSpec, ScheduledTaskBindingSpec, ComponentBindingSpec);
 
 impl Checked for ComponentSettingsSpec {
     fn findings(&self) -> Findings {
@@ -350,17 +364,23 @@ impl Checked for ComponentSettingsSpec {
 
 impl Checked for ComponentSpec {
     fn findings(&self) -> Findings {
+        let mut findings = [
+            crate::types::of_component(self),
+            common_application("spec.application", &self.application),
+        ]
+        .concat();
         let Some(trigger) = self.build.as_ref().and_then(|build| build.trigger.as_ref()) else {
-            return Vec::new();
+            return findings;
         };
         let field = "spec.build.trigger.pollInterval";
         let interval = check::duration(field, &trigger.poll_interval, std::time::Duration::MAX);
-        vec![
+        findings.extend([
             crate::paths::touch(&trigger.paths, None).map(drop),
             interval.and_then(|interval| {
                 require(interval.as_secs() >= 1, field, "it must be at least 1s")
             }),
-        ]
+        ]);
+        findings
     }
 }
 

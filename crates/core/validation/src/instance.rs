@@ -1,6 +1,6 @@
 //! One environment's instance of a Resource: its objects and its outputs, from its class.
 
-use std::{cell::Cell, collections::BTreeMap, sync::Arc};
+use std::{collections::BTreeMap, sync::Arc};
 
 use api_types::{
     Connection, DeletionPolicy, EnvVar, KeyRef, Problem, ProjectSpec, Resource, ResourceClass,
@@ -13,7 +13,7 @@ use render::{
 };
 use serde_json::{Value, json};
 
-use templates::{Expression, template};
+use templates::{Dialect, Expression, Variables, template};
 
 use crate::{parameters, schema::suggestion};
 
@@ -29,10 +29,10 @@ pub struct Instance<'a> {
     /// Whether its data goes when it does.
     is_disposable: bool,
     is_of_a_preview: bool,
-    /// What its templates may still add up to, in bytes.
-    pub(crate) room: Cell<usize>,
     /// What the class's expressions see.
     pub(crate) variables: Value,
+    /// The same, with what is left of their budget.
+    pub(crate) context: Variables<'static>,
 }
 
 /// A piece of a variable's value.
@@ -118,6 +118,7 @@ impl<'a> Instance<'a> {
             "secret": format!("{name}-passwords"),
             "labels": labels,
         });
+        let variables = json!({ "instance": instance, "parameters": parameters });
         Ok(Self {
             resource,
             class,
@@ -126,8 +127,8 @@ impl<'a> Instance<'a> {
             is_disposable: preview.is_some()
                 || resource.spec.deletion_policy == Some(DeletionPolicy::Delete),
             is_of_a_preview: preview.is_some(),
-            room: template::MAX_TOTAL_BYTES.into(),
-            variables: json!({ "instance": instance, "parameters": parameters }),
+            context: Variables::new(Dialect::Class, &variables),
+            variables,
         })
     }
 
@@ -207,10 +208,9 @@ impl<'a> Instance<'a> {
     ) -> Result<Option<render::Manifest>, Problem> {
         let field = format!("spec.templates[{index}]");
         let is_included = |source| {
-            let truth = Expression::parse(source)?.evaluate(&self.variables)?;
-            truth
-                .as_bool()
-                .ok_or("it gives neither true nor false".to_owned())
+            Expression::parse(source)?
+                .is_true(&self.context)
+                .map_err(|failure| failure.cause)
         };
         let included = given(&entry.include_when).map_or(Ok(true), is_included);
         if !included.map_err(|cause| Problem::invalid(format!("{field}.includeWhen"), cause))? {
@@ -219,8 +219,7 @@ impl<'a> Instance<'a> {
         let mut object = render::tidy(template::fill(
             &format!("{field}.object"),
             &entry.object.value(),
-            &self.variables,
-            &self.room,
+            &self.context,
         )?);
         let is_whole = [
             &object["apiVersion"],
@@ -271,9 +270,7 @@ impl<'a> Instance<'a> {
             .values()
             .filter_map(|output| output.secret_ref.as_ref());
         references
-            .filter_map(|secret| {
-                template::fill_text("", &secret.name, &self.variables, &self.room).ok()
-            })
+            .filter_map(|secret| template::fill_text("", &secret.name, &self.context).ok())
             .collect()
     }
 
@@ -308,7 +305,7 @@ impl<'a> Instance<'a> {
             return Err(Problem::invalid(asker, cause));
         };
         let field = format!("ResourceClass {}: spec.outputs.{name}", self.class.name());
-        let fill = |text: &str| template::fill_text(&field, text, &self.variables, &self.room);
+        let fill = |text: &str| template::fill_text(&field, text, &self.context);
         if let Some(secret) = &output.secret_ref {
             return Ok(vec![Part::Secret(
                 name.clone(),

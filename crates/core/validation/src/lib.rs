@@ -23,9 +23,9 @@ pub mod paths;
 pub mod promotions;
 mod references;
 mod resources;
-pub mod schema;
 #[cfg(test)]
 mod tests;
+pub mod types;
 
 pub use addresses::check_no_credential;
 pub use backups::Dumpable;
@@ -35,3 +35,4 @@ pub use faults::{Checked, ReleaseLimits, faults, wave_of};
 pub use instance::{Instance, stated_parameters};
 pub use references::{Reference, references, secret_keys_named, secrets_named};
 pub use resources::{faults_among, involves_expressions};
+pub use templates::schema;

@@ -63,10 +63,17 @@ pub fn references(summary: &Summary, manifest: &Value) -> Vec<Reference> {
     found.main_reference();
     found.classes_and_environments();
     found.connections();
-    if ![Kind::Release, Kind::ResourceClass, Kind::Resource].contains(&summary.kind) {
+    found.definitions();
+    if !holds_templates(summary.kind) {
         found.nested();
     }
     found.references
+}
+
+/// Whether a spec of this kind holds other programs' objects, or values for those, whose fields mean nothing here.
+pub(crate) fn holds_templates(kind: Kind) -> bool {
+    [Kind::Release, Kind::ResourceClass, Kind::Resource].contains(&kind)
+        || Kind::DEFINITIONS.contains(&kind)
 }
 
 struct Finder<'a> {
@@ -148,7 +155,9 @@ impl Finder<'_> {
             Kind::Project => ("deploymentPipelineRef", Kind::DeploymentPipeline),
             Kind::Environment => ("dataPlaneRef", Kind::DataPlane),
             Kind::Deployment => ("deploymentArtifactRef", Kind::DeployableArtifact),
-            Kind::Service | Kind::ServiceBinding => ("className", Kind::ServiceClass),
+            Kind::Service | Kind::ServiceBinding | Kind::ComponentBinding => {
+                ("className", Kind::ServiceClass)
+            }
             Kind::WebApplication | Kind::WebApplicationBinding => {
                 ("className", Kind::WebApplicationClass)
             }
@@ -197,6 +206,21 @@ impl Finder<'_> {
                     api_types::text(&spec[key]),
                 );
             }
+        }
+    }
+
+    /// The type and the traits of a Component, and the traits of a type.
+    fn definitions(&mut self) {
+        let choice: api_types::TypeChoice = decode(&self.manifest["spec"]).unwrap_or_default();
+        if let Some(of) = &choice.component_type {
+            self.add("spec.componentType.name", of.kind(), of.object_name());
+        }
+        for (index, used) in choice.traits.iter().enumerate() {
+            self.add(
+                &format!("spec.traits[{index}].name"),
+                used.of.kind_in(self.summary.kind),
+                &used.of.name,
+            );
         }
     }
 

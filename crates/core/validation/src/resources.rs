@@ -7,7 +7,7 @@ use hierarchy::{Scope, Summary, View};
 use render::check::require;
 use serde_json::{Value, json};
 
-use templates::{Expression, template};
+use templates::{Dialect, Expression, template};
 
 use crate::{
     Checked, Instance,
@@ -24,6 +24,7 @@ fn of_template(field: &str, entry: &api_types::ResourceTemplate) -> Findings {
     let mut findings = vec![template::check(
         &format!("{field}.object"),
         &entry.object.value(),
+        Dialect::Class,
     )];
     for (name, source) in [
         ("includeWhen", &entry.include_when),
@@ -86,7 +87,7 @@ impl Checked for ResourceClassSpec {
                 &field,
                 "give one of value and secretRef",
             ));
-            findings.push(template::check(&field, &json!(output)));
+            findings.push(template::check(&field, &json!(output), Dialect::Class));
         }
         findings.extend(crate::backups::of_class(self));
         findings
@@ -139,12 +140,25 @@ pub fn involves_expressions(kind: Kind, manifest: &Value) -> bool {
     references::each_connection(&manifest["spec"], |_, connection| {
         connects |= connection.resource().is_some()
     });
-    connects || [Kind::Resource, Kind::ResourceClass, Kind::Release].contains(&kind)
+    let spec = &manifest["spec"];
+    let is_composed = [
+        "componentType",
+        "traits",
+        "composition",
+        "componentTypeEnvironmentConfigs",
+        "traitEnvironmentConfigs",
+    ]
+    .iter()
+    .any(|field| !spec[field].is_null());
+    connects
+        || is_composed
+        || Kind::DEFINITIONS.contains(&kind)
+        || [Kind::Resource, Kind::ResourceClass, Kind::Release].contains(&kind)
 }
 
 /// The faults of a manifest that show only beside the objects that it refers to. A missing one is no fault.
 pub fn faults_among(view: &View, summary: &Summary, manifest: &Value) -> Vec<Problem> {
-    let mut findings = Vec::new();
+    let mut findings = crate::types::faults_among(view, summary.kind, manifest);
     match summary.kind {
         Kind::Resource => findings.extend(
             decode::<Resource>(manifest)

@@ -30,10 +30,12 @@ pub struct RunningPods {
     pub restarts: Option<api_types::Restarts>,
 }
 
-/// The selector of a component's Deployment.
+/// The selector of a component's Deployment or StatefulSet.
 pub fn selector(wanted: &Wanted) -> Option<String> {
     let labels = wanted.body["spec"]["selector"]["matchLabels"].as_object()?;
-    if wanted.key.kind != kinds::DEPLOYMENT || !labels.contains_key("component-name") {
+    if ![kinds::DEPLOYMENT, kinds::STATEFUL_SET].contains(&wanted.key.kind)
+        || !labels.contains_key("component-name")
+    {
         return None;
     }
     let pairs: Vec<String> = labels

@@ -219,6 +219,12 @@ impl DesiredObjects {
             let message = format!("resource {:?}: {}: {rule}", wanted.id, wanted.key);
             self.problems
                 .push(Problem::stalled(Reason::NotPermitted, message));
+        } else if wanted.asks(labels::CONFINED) && *wanted.key.name.namespace != *own {
+            let rule = "only a ClusterComponentType or a ClusterTrait may make an object outside the project's namespace";
+            self.problems.push(Problem::stalled(
+                Reason::NotPermitted,
+                format!("resource {:?}: {}: {rule}", wanted.id, wanted.key),
+            ));
         } else {
             self.objects.push(wanted);
         }

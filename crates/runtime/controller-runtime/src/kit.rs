@@ -276,7 +276,12 @@ impl Kit {
             self.store.cache_with(kind, |cache_options| {
                 cache_options.packed = kind.is_reconciled() && !kind.is_of_tenancy()
             });
-            for namespace in self.namespaces() {
+            let namespaces = if kind.is_shared() {
+                [String::new()].into()
+            } else {
+                self.namespaces()
+            };
+            for namespace in namespaces {
                 let mut target = if kind.is_namespaced() || namespace.is_empty() {
                     Target::new(&self.write.client, kind.resource(), &namespace)
                 } else {
@@ -302,7 +307,7 @@ impl Kit {
                         shard_scope.note_projects_listed();
                     }
                 });
-                if divides && !kind.is_of_tenancy() {
+                if divides && !kind.is_of_tenancy() && !kind.is_shared() {
                     tokio::spawn(self.shard_scope.follow(target, on).in_current_span())
                 } else {
                     tokio::spawn(target.follow(on).in_current_span())

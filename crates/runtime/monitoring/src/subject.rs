@@ -71,13 +71,13 @@ impl Subject {
                     .flat_map(|endpoint| endpoint.status.details.inventory.resources.clone()),
             );
         }
-        let named = |kinds: [&'static str; 2]| {
+        let named = |kinds: &'static [&'static str]| {
             records
                 .iter()
                 .filter(move |record| kinds.contains(&&*record.kind))
                 .map(|record| record.name.clone())
         };
-        let workloads = named(["Deployment", "CronJob"]).chain(
+        let workloads = named(&["Deployment", "StatefulSet", "CronJob"]).chain(
             candidates
                 .iter()
                 .chain([&own])
@@ -89,8 +89,11 @@ impl Subject {
                 &view.project_name(&lineage.project),
                 &view.environment_name(&lineage.environment),
             ),
-            service: own.service(),
-            routes: named(["HTTPRoute", "GRPCRoute"]).collect(),
+            service: placement
+                .service()
+                .filter(|_| placement.kind() == api_types::Kind::ComponentBinding)
+                .map_or_else(|| own.service(), String::from),
+            routes: named(&["HTTPRoute", "GRPCRoute"]).collect(),
             pods: workloads
                 .map(|name| format!("{name}-").chars().take(POD_PREFIX).collect())
                 .collect(),

@@ -35,7 +35,13 @@ impl AccessFilter {
         if !is_member {
             return Ok(None);
         }
-        let reads_its_group = |kind: &Kind| if kind.is_inherited() { inherited } else { own };
+        let reads_its_group = |kind: &Kind| {
+            if kind.group() == GROUP {
+                inherited
+            } else {
+                own
+            }
+        };
         let is_doubtful = |kind: &Kind| kind.is_namespaced() && !reads_its_group(kind);
         let doubtful = Vec::from_iter(Kind::ALL.iter().copied().filter(is_doubtful));
         let answers = try_join_all(doubtful.iter().copied().map(lists)).await?;

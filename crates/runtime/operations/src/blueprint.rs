@@ -2,33 +2,15 @@
 
 use anyhow::{Result, ensure};
 use api_types::names;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
-use crate::Naming;
+use crate::{Naming, types::Offer};
 
 const PORT: u16 = 8080;
 const SCHEDULE: &str = "0 * * * *";
 
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    Default,
-    PartialEq,
-    clap::ValueEnum,
-    serde::Serialize,
-    serde::Deserialize,
-    schemars::JsonSchema,
-)]
-#[serde(rename_all = "lowercase")]
-enum Type {
-    #[default]
-    Service,
-    Web,
-    /// Runs all the time, and has no port
-    Worker,
-    Task,
-}
+/// The types that are no ComponentType. A worker runs all the time, and has no port.
+pub const BUILT_IN: [&str; 4] = ["service", "web", "worker", "task"];
 
 /// Who may reach a component.
 #[derive(
@@ -49,6 +31,17 @@ pub enum Reach {
     Public,
 }
 
+impl Reach {
+    /// The same as an endpoint of a ComponentType has it.
+    pub fn visibility(self) -> &'static str {
+        match self {
+            Self::Project => "project",
+            Self::Organization => "internal",
+            Self::Public => "external",
+        }
+    }
+}
+
 /// A new component, as `pavane init` and the console describe it.
 #[derive(Debug, clap::Args, serde::Deserialize, schemars::JsonSchema)]
 #[schemars(example = json!({ "name": "basket", "image": "shop/basket:1" }))]
@@ -56,10 +49,14 @@ pub struct Blueprint {
     /// The component
     #[arg(default_value = "", hide_default_value = true)]
     pub name: String,
-    /// What it is
-    #[arg(long, default_value = "service")]
-    #[serde(default)]
-    r#type: Type,
+    /// What it is: service, web, worker, task, or a ComponentType
+    #[arg(long, default_value = BUILT_IN[0])]
+    #[serde(default = "service")]
+    pub r#type: String,
+    /// Values for a ComponentType's parameters
+    #[arg(skip)]
+    #[serde(default, skip_serializing_if = "Map::is_empty")]
+    pub parameters: Map<String, Value>,
     /// Run this image
     #[arg(long, group = "source", value_parser = clap::builder::NonEmptyStringValueParser::new())]
     image: Option<String>,
@@ -86,6 +83,10 @@ pub struct Blueprint {
     schedule: String,
 }
 
+fn service() -> String {
+    BUILT_IN[0].into()
+}
+
 fn port() -> u16 {
     PORT
 }
@@ -95,6 +96,18 @@ fn schedule() -> String {
 }
 
 impl Blueprint {
+    /// Whether its type is a ComponentType.
+    pub fn is_typed(&self) -> bool {
+        !BUILT_IN.contains(&self.r#type.as_str())
+    }
+
+    fn has_a_port(&self, of_type: Option<&Offer>) -> bool {
+        of_type.map_or(
+            ["service", "web"].contains(&self.r#type.as_str()),
+            |offer| offer.serves,
+        )
+    }
+
     /// Whether it has neither an image nor a repository.
     pub fn lacks_a_source(&self) -> bool {
         self.image.is_none() && self.repo.is_none()
@@ -103,7 +116,7 @@ impl Blueprint {
     /// The port and the reach, where they are not the defaults. Fails for what only an image or a repository takes.
     pub fn for_a_folder(&self) -> Result<(Option<u16>, Option<Reach>)> {
         ensure!(
-            matches!(self.r#type, Type::Service | Type::Web) && self.health.is_none(),
+            self.has_a_port(None) && self.health.is_none(),
             "a folder becomes a web application; for another --type or for --health, pass --image or --repo"
         );
         let is_stated = !matches!(self.expose, Reach::Organization);
@@ -113,12 +126,12 @@ impl Blueprint {
         ))
     }
 
-    fn readiness_probe(&self) -> Result<Option<Value>> {
+    fn readiness_probe(&self, of_type: Option<&Offer>) -> Result<Option<Value>> {
         let Some(path) = api_types::given(&self.health) else {
             return Ok(None);
         };
         ensure!(
-            matches!(self.r#type, Type::Service | Type::Web),
+            self.has_a_port(of_type),
             "health: only a service or a web application has a port to ask"
         );
         let is_a_path = path.starts_with('/') && path.chars().all(|sign| sign.is_ascii_graphic());
@@ -142,6 +155,10 @@ impl Blueprint {
             "name: {name:?} is not a name; use lower-case letters, digits, - and ."
         );
         render::check::cron("schedule", &self.schedule)?;
+        ensure!(
+            self.is_typed() || self.parameters.is_empty(),
+            "parameters: they are for a ComponentType"
+        );
         if let Some(image) = &self.image {
             render::image::check("image", image)?;
         }
@@ -151,44 +168,75 @@ impl Blueprint {
         Ok(())
     }
 
+    /// The kind of a built-in type, and what its spec adds.
+    fn built_in(&self) -> (&'static str, Value) {
+        let reach = format!("{:?}", self.expose);
+        match self.r#type.as_str() {
+            "web" => ("WebApplication", json!({ "exposeLevel": reach })),
+            "task" => (
+                "ScheduledTask",
+                json!({ "application": { "task": { "schedule": { "cron": self.schedule } } } }),
+            ),
+            "worker" => ("Service", json!({})),
+            _ => (
+                "Service",
+                json!({ "apis": { "http": { "type": "HTTP", "rest": { "backend": { "port": self.port }, "exposeLevels": [reach] } } } }),
+            ),
+        }
+    }
+
+    /// The Component, and for a built-in type what runs it.
+    fn makers(
+        &self,
+        naming: &Naming,
+        of_type: Option<&Offer>,
+        build: Option<Value>,
+    ) -> Result<Vec<Value>> {
+        let application = self
+            .readiness_probe(of_type)?
+            .map(|probe| json!({ "probes": { "readinessProbe": probe } }));
+        let Some(offer) = of_type else {
+            let (kind, mut spec) = self.built_in();
+            render::overlay(
+                &mut spec,
+                json!({ "owner": naming.owner(), "workloadName": naming.object_name(), "application": application }),
+            );
+            return Ok(vec![
+                naming.component(kind, build),
+                naming.object(kind, spec),
+            ]);
+        };
+        let parameters =
+            Some(offer.complete(self.parameters.clone().into())?).filter(|all| *all != json!({}));
+        let spec = json!({
+            "owner": { "projectName": naming.project }, "componentType": { "kind": offer.kind, "name": offer.name },
+            "parameters": parameters, "application": application, "build": build,
+        });
+        Ok(vec![naming.object("Component", spec)])
+    }
+
     /// The Component first, and the Workload last: a hook or a canary must be in place before the image that needs it.
-    /// For `is_marked`, see [`Naming`].
+    /// `of_type` is its ComponentType, if it [`Self::is_typed`]. For `is_marked`, see [`Naming`].
     pub fn manifests(
         &self,
         namespace: Option<&str>,
         project: &str,
         is_marked: bool,
+        of_type: Option<&Offer>,
     ) -> Result<Vec<Value>> {
         self.check()?;
         let naming = Naming {
             namespace,
             project,
             name: &self.name,
-            is_web: self.r#type == Type::Web,
+            is_web: self.r#type == "web",
             is_marked,
         };
         let owner = naming.owner();
-        let mut runnable = json!({ "owner": owner, "workloadName": naming.object_name() });
-        let kind = match self.r#type {
-            Type::Service => {
-                runnable["apis"]["http"] = json!({ "type": "HTTP", "rest": { "backend": { "port": self.port }, "exposeLevels": [format!("{:?}", self.expose)] } });
-                "Service"
-            }
-            Type::Worker => "Service",
-            Type::Web => {
-                runnable["exposeLevel"] = format!("{:?}", self.expose).into();
-                "WebApplication"
-            }
-            Type::Task => {
-                runnable["application"]["task"]["schedule"]["cron"] = self.schedule.as_str().into();
-                "ScheduledTask"
-            }
-        };
-        if let Some(probe) = self.readiness_probe()? {
-            runnable["application"]["probes"]["readinessProbe"] = probe;
-        }
-        let endpoints = matches!(self.r#type, Type::Service | Type::Web)
-            .then(|| json!({ "http": { "type": "HTTP", "port": self.port } }));
+        let visibility = of_type.map(|_| [self.expose.visibility()]);
+        let endpoints = self.has_a_port(of_type).then(
+            || json!({ "http": { "type": "HTTP", "port": self.port, "visibility": visibility } }),
+        );
         let build = self.repo.as_ref().map(|url| {
             json!({ "repository": { "url": url, "revision": render::tidy(json!({ "branch": self.branch })), "appPath": "." }, "templateRef": { "engine": "job", "name": "docker" }, "workload": { "name": naming.object_name(), "componentName": owner["componentName"], "endpoints": endpoints } })
         });
@@ -198,11 +246,10 @@ impl Blueprint {
                 json!({ "owner": owner, "containers": { "main": { "image": image } }, "endpoints": endpoints }),
             )
         });
-        let objects = [
-            Some(naming.component(kind, build)),
-            Some(naming.object(kind, runnable)),
-            workload,
-        ];
-        Ok(objects.into_iter().flatten().collect())
+        Ok(self
+            .makers(&naming, of_type, build)?
+            .into_iter()
+            .chain(workload)
+            .collect())
     }
 }

@@ -115,8 +115,7 @@ pub fn scale(
             (format!("application.processes.{name}"), &process.scaling)
         }
         None => {
-            let is_a_task =
-                placed.kind == Kind::ScheduledTaskBinding || effective.application.task.is_some();
+            let is_a_task = new.is_a_task() || effective.application.task.is_some();
             anyhow::ensure!(
                 !is_a_task,
                 "{} runs on a schedule, and is not scaled",
@@ -160,7 +159,7 @@ pub fn set_image(plane: &ControlPlane, component: &str, image: &str) -> Result<C
         let Placement::Binding(mut binding) = plane.placement(&placed)? else {
             continue;
         };
-        if labels::get(&binding.metadata.annotations, labels::PINNED) != Some(&template.digest()) {
+        if !plan::is_pinned(&plane.read, &binding) {
             continue;
         }
         if change.changes_something() {

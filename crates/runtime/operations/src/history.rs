@@ -2,8 +2,7 @@
 
 use anyhow::{Context, Result};
 use api_types::{
-    Fate, GroupValues, Kind, PinnedGroup, Problem, Reason, Runnable, Version, WorkloadSpec, decode,
-    labels,
+    Fate, GroupValues, Kind, PinnedGroup, Problem, Reason, Version, WorkloadSpec, labels,
 };
 use hierarchy::{Pins, Summary};
 use k8s_openapi::{api::apps::v1::ControllerRevision, apimachinery::pkg::apis::meta::v1::Time};
@@ -202,20 +201,10 @@ pub async fn rollback(
         restored.set_annotation(labels::ROLLED_BACK_FROM, None);
     }
     // Otherwise its maker would put the Workload's version back at once.
-    let makers = plane.parts(&*which.component(plane)?, &Kind::RUNNABLES);
-    if let Some(maker) = makers
-        .iter()
-        .find(|maker| placed.controller.as_ref() == Some(&maker.uid))
+    if let Some(pin) =
+        plan::pin_for(&plane.read, restored.metadata()).filter(|_| placed.kind != Kind::Deployment)
     {
-        let runnable: Runnable =
-            decode(&plane.manifest(maker)["spec"]).map_err(anyhow::Error::msg)?;
-        let workload = plan::workload_of(&plane.read, &runnable);
-        restored.annotate(
-            labels::PINNED,
-            workload
-                .map(|workload| workload.spec.template.digest())
-                .unwrap_or_default(),
-        );
+        restored.annotate(labels::PINNED, pin);
     }
     Change::of(plane, Some(&placed), &restored)
 }
@@ -273,7 +262,7 @@ pub fn check_not_pinned(plane: &ControlPlane, workload: &Summary) -> Result<(), 
         .summaries_of(&Kind::BINDINGS, &workload.lineage.component_scope())
     {
         if let Some(Placement::Binding(binding)) = Placement::of(&plane.read, &placed)
-            && labels::get(&binding.metadata.annotations, labels::PINNED) == Some(&wanted.digest())
+            && plan::is_pinned(&plane.read, &binding)
             && binding.common.workload_spec != wanted
         {
             let message = format!(

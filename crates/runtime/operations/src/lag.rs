@@ -93,10 +93,13 @@ impl Comparison<'_> {
 
     /// In a freeze, what makes the Binding keeps a new Workload from it, and says so.
     fn frozen(&self, found: &Summary) -> Option<Problem> {
-        let makers = self
-            .plane
-            .read
-            .summaries_of(&Kind::RUNNABLES, &found.lineage.component_scope());
+        let (read, lineage) = (&self.plane.read, &found.lineage);
+        let mut makers = read.summaries_of(&Kind::RUNNABLES, &lineage.component_scope());
+        makers.extend(read.resolve(
+            Kind::Component,
+            &Scope::project(&lineage.project),
+            &lineage.component,
+        ));
         makers
             .iter()
             .filter_map(|maker| maker.readiness().err())

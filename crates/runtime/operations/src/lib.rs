@@ -47,11 +47,12 @@ mod status;
 #[cfg(test)]
 mod tests;
 pub mod tree;
+pub mod types;
 mod variables;
 mod wait;
 
 pub use access_filter::AccessFilter;
-pub use blueprint::{Blueprint, Reach};
+pub use blueprint::{BUILT_IN, Blueprint, Reach};
 pub use build::{Source, build, build_folder, builds, cancel_build, is_running, set_source};
 pub use change::{
     Change, MANAGER, Outcome, check_not_replaced, override_freeze, restart, scale, set_image,

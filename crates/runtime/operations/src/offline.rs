@@ -62,6 +62,17 @@ impl Offline {
         offline.bind::<ServiceSpec>();
         offline.bind::<WebApplicationSpec>();
         offline.bind::<ScheduledTaskSpec>();
+        offline.each::<ComponentSpec>(|offline, read, summary, component| {
+            let Some(runnable) = component.as_runnable() else {
+                return Ok(());
+            };
+            offline.put_binding(
+                read,
+                summary,
+                plan::binding_of_component(read, component, &runnable)?,
+            );
+            Ok(())
+        });
         offline
     }
 
@@ -141,19 +152,27 @@ impl Offline {
 
     fn bind<S: RunnableSpec>(&mut self) {
         self.each::<S>(|offline, read, summary, object| {
-            let mut binding = plan::binding_of(read, object)?;
-            if let Some(stored) = read.get::<S::Binding>(object.name()) {
-                binding.status = stored.status.clone();
-                binding.metadata.generation = stored
-                    .metadata
-                    .generation
-                    .map(|generation| generation + i64::from(stored.spec != binding.spec));
-            }
-            let binding = binding.to_value();
-            offline.warn(summary, validation::port_cautions(&binding["spec"]));
-            offline.put(binding);
+            offline.put_binding(read, summary, plan::binding_of(read, object)?);
             Ok(())
         });
+    }
+
+    fn put_binding<S: BindingSpec>(
+        &mut self,
+        read: &Reader,
+        maker: &Summary,
+        mut binding: Object<S>,
+    ) {
+        if let Some(stored) = read.get::<S>(binding.name()) {
+            binding.status = stored.status.clone();
+            binding.metadata.generation = stored
+                .metadata
+                .generation
+                .map(|generation| generation + i64::from(stored.spec != binding.spec));
+        }
+        let binding = binding.to_value();
+        self.warn(maker, validation::port_cautions(&binding["spec"]));
+        self.put(binding);
     }
 
     fn release<S: BindingSpec>(&mut self) {
@@ -342,6 +361,7 @@ impl Offline {
         self.release::<ServiceBindingSpec>();
         self.release::<WebApplicationBindingSpec>();
         self.release::<ScheduledTaskBindingSpec>();
+        self.release::<ComponentBindingSpec>();
         self.each::<ReleaseSpec>(|offline, read, summary, release| {
             offline.deliver(
                 &profiles::RELEASES,

@@ -20,8 +20,23 @@ pub struct Workload {
     component: String,
     pub namespace: String,
     object: Value,
-    /// For a Resource: the ports that its Services lead to.
+    /// For a Resource or a ComponentType: the ports that its Services lead to.
     service_ports: Vec<u16>,
+}
+
+/// The ports to which the Services among `objects` lead.
+fn target_ports(objects: &[Value]) -> Vec<u16> {
+    let services = objects.iter().filter(|object| object["kind"] == "Service");
+    let ports = services.flat_map(|service| items(&service["spec"]["ports"]));
+    ports
+        .filter_map(|port| {
+            port["targetPort"]
+                .as_u64()
+                .or(port["port"].as_u64())?
+                .try_into()
+                .ok()
+        })
+        .collect()
 }
 
 /// The first object of an instance that has pods, the name of their first container, and its Services' ports.
@@ -40,19 +55,7 @@ fn of_resource(
         .into_iter()
         .map(|(_, object)| object)
         .collect();
-    let ports = objects
-        .iter()
-        .filter(|object| object["kind"] == "Service")
-        .flat_map(|service| items(&service["spec"]["ports"]));
-    let ports = ports
-        .filter_map(|port| {
-            port["targetPort"]
-                .as_u64()
-                .or(port["port"].as_u64())?
-                .try_into()
-                .ok()
-        })
-        .collect();
+    let ports = target_ports(&objects);
     let object = objects
         .into_iter()
         .find(|object| object["kind"] == "Deployment" || object["kind"] == "StatefulSet")
@@ -78,7 +81,12 @@ pub async fn workload(
         (
             rendered.workload_of(process)?.clone(),
             rendered.main(),
-            Vec::new(),
+            // A type need not list its container's ports.
+            if rendered.placed.kind == Kind::ComponentBinding && process.is_none() {
+                target_ports(&rendered.objects)
+            } else {
+                Vec::new()
+            },
         )
     };
     let project = &found.lineage.project;

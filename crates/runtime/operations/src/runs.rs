@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail, ensure};
 use api_types::{Hook, decode, items, labels, names, text};
 use k8s_openapi::api::{
-    apps::v1::Deployment,
+    apps::v1::{Deployment, StatefulSet},
     batch::v1::{CronJob, Job},
     core::v1::Pod,
 };
@@ -25,7 +25,7 @@ const KEPT_SECONDS: u32 = 3600;
 
 /// All that a person chooses of a run. The rest of its Job is copied from what is on the plane.
 pub struct Request {
-    /// `Deployment` or `CronJob`.
+    /// `Deployment`, `StatefulSet` or `CronJob`.
     pub kind: String,
     pub name: String,
     pub container: String,
@@ -66,10 +66,11 @@ impl Request {
             "{name:?} is not a workload's name"
         );
         let is_task = self.kind == "CronJob";
-        let kind = if is_task {
-            watch::resource::<CronJob>()
-        } else {
-            watch::resource::<Deployment>()
+        let kind = match self.kind.as_str() {
+            "CronJob" => watch::resource::<CronJob>(),
+            "StatefulSet" => watch::resource::<StatefulSet>(),
+            "Job" => bail!("it is a Job itself; pavane restart runs it again"),
+            _ => watch::resource::<Deployment>(),
         };
         let live = watch::api(client, &kind, namespace)
             .get_opt(name)

@@ -107,8 +107,8 @@ impl<'a> Settings<'a> {
                 &self.component.logical_name,
             ),
             environment: self.environment.clone(),
-            class_name: None,
             application: Some(application),
+            ..Default::default()
         };
         let name = names::name(&[&self.component.name, &self.environment]);
         Change::creating(

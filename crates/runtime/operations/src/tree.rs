@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use api_types::{
-    Health, Inventory, Kind, Owner, Reason, ResourceRecord, Runnable, RunnableSpec,
+    ComponentSpec, Health, Inventory, Kind, Owner, Reason, ResourceRecord, Runnable, RunnableSpec,
     ScheduledTaskSpec, ServiceSpec, WebApplicationSpec, WorkloadSpec, decode,
 };
 use hierarchy::{Scope, Summary};
@@ -270,22 +270,25 @@ pub struct Connection {
     pub endpoint: Option<String>,
 }
 
+fn stated_connections(
+    common: &Runnable,
+) -> Option<(Owner, BTreeMap<String, api_types::Connection>)> {
+    Some((
+        common.owner.clone(),
+        common.application.as_ref()?.connections.clone(),
+    ))
+}
+
 /// Every connection in the organization: from whom, to whom, and to which endpoint.
 pub fn all_connections(plane: &ControlPlane) -> Vec<(Owner, Owner, Option<String>)> {
     fn of_runnables<S: RunnableSpec>(
         plane: &ControlPlane,
     ) -> Vec<(Owner, BTreeMap<String, api_types::Connection>)> {
-        let stated = |common: &Runnable| {
-            Some((
-                common.owner.clone(),
-                common.application.as_ref()?.connections.clone(),
-            ))
-        };
         plane
             .read
             .list::<S>(&Scope::organization())
             .iter()
-            .filter_map(|found| stated(found.spec.common()))
+            .filter_map(|found| stated_connections(found.spec.common()))
             .collect()
     }
     let workloads = plane.read.list::<WorkloadSpec>(&Scope::organization());
@@ -302,6 +305,12 @@ pub fn all_connections(plane: &ControlPlane) -> Vec<(Owner, Owner, Option<String
         of_runnables::<ServiceSpec>(plane),
         of_runnables::<WebApplicationSpec>(plane),
         of_runnables::<ScheduledTaskSpec>(plane),
+        plane
+            .read
+            .list::<ComponentSpec>(&Scope::organization())
+            .iter()
+            .filter_map(|found| stated_connections(&found.as_runnable()?))
+            .collect(),
     ];
     let mut found = Vec::new();
     for (owner, connections) in stated.iter().flatten() {

@@ -188,6 +188,29 @@ impl Rendered {
         }
     }
 
+    /// The variables in a ConfigMap or an ExternalSecret that a ComponentType has made, and an entry of `envFrom` names.
+    fn variables_of_the_type(
+        &self,
+        plane: &ControlPlane,
+        from: &Value,
+    ) -> impl Iterator<Item = Variable> {
+        let named = |kind: &str, name: &Value| {
+            self.objects
+                .iter()
+                .find(|object| object["kind"] == kind && object["metadata"]["name"] == *name)
+                .unwrap_or(&Value::Null)
+        };
+        let plain =
+            validation::schema::entries(&named("ConfigMap", &from["configMapRef"]["name"])["data"]);
+        let plain = plain.map(|(key, value)| json!({ "name": key, "value": value }));
+        let secret =
+            items(&named("ExternalSecret", &from["secretRef"]["name"])["spec"]["data"]).iter();
+        let secret = secret.map(|entry| json!({ "name": entry["secretKey"], "valueFrom": { "secretKeyRef": { "name": from["secretRef"]["name"], "key": entry["secretKey"] } } }));
+        plain
+            .chain(secret)
+            .map(|entry| self.variable(plane, &entry))
+    }
+
     fn variables(&self, plane: &ControlPlane) -> Result<Vec<Variable>> {
         let container = self.container()?;
         let lineage = &self.placed.lineage;
@@ -207,6 +230,10 @@ impl Rendered {
         secrets.sort_by_key(|secret| secret.environment.is_none());
         let mut all = BTreeMap::new();
         for from in items(&container["envFrom"]) {
+            all.extend(
+                self.variables_of_the_type(plane, from)
+                    .map(|variable| (variable.name.clone(), variable)),
+            );
             let name = text(&from["secretRef"]["name"]);
             for key in secrets
                 .iter()
@@ -295,8 +322,14 @@ pub fn outline(plane: &ControlPlane, which: &Selector, environment: &str) -> Res
         env: Vec::new(),
         ..rendered.effective.application.clone()
     };
-    let state = plane.placement(&rendered.placed)?.release_state();
+    let placement = plane.placement(&rendered.placed)?;
+    let state = placement.release_state();
+    let composition = placement.to_value()["spec"]["composition"].take();
+    // A type is too long to show, and its hash still tells whether two environments have the same.
+    let definitions = validation::schema::entries(&composition["definitions"])
+        .map(|(key, spec)| (key, names::digest(text(spec), 8)));
+    let of_the_type = composition.is_object().then(|| json!({ "parameters": composition["parameters"], "traits": composition["traits"], "definitions": Value::from_iter(definitions) }));
     Ok(Some(render::tidy(
-        json!({ "images": images, "className": rendered.effective.class_name, "releaseState": state, "variables": variables, "application": application }),
+        json!({ "images": images, "composition": of_the_type, "className": rendered.effective.class_name, "releaseState": state, "variables": variables, "application": application }),
     )))
 }

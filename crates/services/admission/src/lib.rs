@@ -1,7 +1,7 @@
 //! The validating and defaulting webhooks. Pavane's own controllers never pass through them.
 //!
 //! Watches the summaries of every kind, Organizations, Projects, pipelines, Environments, Resources and their classes,
-//! and its own two registrations.
+//! Components with their types and traits, and its own two registrations.
 //!
 //! ```text
 //! API server ─▶ /mutate   ─▶ hierarchy labels, who changed and who approved
@@ -19,6 +19,7 @@ mod recovery;
 mod review;
 #[cfg(test)]
 mod tests;
+mod types;
 mod validate;
 
 use api_types::Kind;
@@ -45,14 +46,17 @@ impl Service for Options {
 
     fn set_up(self, kit: &mut Kit) -> impl Future<Output = anyhow::Result<()>> {
         async move {
-            kit.watch_summaries(Kind::ALL).watch(&[
-                Kind::Organization,
-                Kind::Project,
-                Kind::DeploymentPipeline,
-                Kind::Environment,
-                Kind::Resource,
-                Kind::ResourceClass,
-            ]);
+            kit.watch_summaries(Kind::ALL)
+                .watch(&[
+                    Kind::Organization,
+                    Kind::Project,
+                    Kind::DeploymentPipeline,
+                    Kind::Environment,
+                    Kind::Resource,
+                    Kind::ResourceClass,
+                    Kind::Component,
+                ])
+                .watch(&Kind::DEFINITIONS);
             reach::index(&kit.store);
             let router = router(kit);
             self.webhooks.serve(kit, "pavane", router).await

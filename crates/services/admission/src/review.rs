@@ -14,10 +14,11 @@ use kube::{
 use serde_json::{Value, json};
 
 /// The kinds that put something into an environment.
-pub const DEPLOYING: [Kind; 5] = [
+pub const DEPLOYING: [Kind; 6] = [
     Kind::ServiceBinding,
     Kind::WebApplicationBinding,
     Kind::ScheduledTaskBinding,
+    Kind::ComponentBinding,
     Kind::Deployment,
     Kind::Release,
 ];

@@ -25,21 +25,11 @@ pub async fn verdict(review: &Review, write: &Writer, turns: &Turns) -> Result<A
         });
     };
     let mut problems = if validation::involves_expressions(new.summary.kind, &new.manifest) {
-        // One thread answers every tenant, so this is done beside it, and for each project one write at a time.
-        let turn = turns
-            .wait(&format!(
-                "{}/{}",
-                new.summary.namespace, new.summary.lineage.project
-            ))
-            .await;
-        let (read, old, new) = (review.read.clone(), review.old.clone(), new.clone());
-        let found = tokio::task::spawn_blocking(move || {
-            let _turn = turn;
-            new_faults(&read, old.as_ref(), &new)
-        });
-        found
-            .await
-            .map_err(|error| Problem::retry(Reason::InternalError, error))?
+        let (read, old, own) = (review.read.clone(), review.old.clone(), new.clone());
+        in_turn(turns, &new.summary, move || {
+            new_faults(&read, old.as_ref(), &own)
+        })
+        .await?
     } else {
         new_faults(&review.read, review.old.as_ref(), new)
     };
@@ -47,6 +37,7 @@ pub async fn verdict(review: &Review, write: &Writer, turns: &Turns) -> Result<A
     problems.extend(second_binding(review, new));
     Problem::join(problems)?;
     crate::copies::check(review, write).await?;
+    crate::types::check(review, write, turns).await?;
     if crate::recovery::of(review, write).await?.is_none() {
         approval::check(review, write).await?;
     }
@@ -57,6 +48,23 @@ pub async fn verdict(review: &Review, write: &Writer, turns: &Turns) -> Result<A
         warnings: warnings(review, new),
         patch: None,
     })
+}
+
+/// One thread answers every tenant, so slow work is done beside it, and for each project one write at a time.
+pub async fn in_turn<T: Send + 'static>(
+    turns: &Turns,
+    of: &Summary,
+    work: impl FnOnce() -> T + Send + 'static,
+) -> Result<T, Problem> {
+    let turn = turns
+        .wait(&format!("{}/{}", of.namespace, of.lineage.project))
+        .await;
+    let done = tokio::task::spawn_blocking(move || {
+        let _turn = turn;
+        work()
+    });
+    done.await
+        .map_err(|error| Problem::retry(Reason::InternalError, error))
 }
 
 /// What may yet be put right, or is likely a mistake.

@@ -32,8 +32,10 @@ enum Command {
     Deploy(crate::commands::deploy::Args),
     /// Print the manifests of an image or a repository, or write this folder's Dockerfile and manifests
     Init(init::Args),
-    /// Print the manifests for a Compose file, or for Deployments with their Services and Ingresses, and list what
-    /// is not carried over
+    /// List the ComponentTypes, or show what one takes
+    Types(types::Args),
+    /// Print the manifests for a Compose file, for Deployments with their Services and Ingresses, or for OpenChoreo
+    /// 1.2's components, and list what is not carried over
     Import(import::Args),
     /// Check files without a cluster; exits 1 on an error
     Validate(validate::Args),
@@ -179,7 +181,8 @@ impl Cli {
             Command::Mcp(args) => args.run(target).await,
             Command::Deploy(args) => args.run(target).await,
             Command::Step(command) => command.run(),
-            Command::Init(args) => args.run(target),
+            Command::Init(args) => args.run(target).await,
+            Command::Types(args) => args.run(target).await,
             Command::Import(args) => args.run(target),
             Command::Validate(args) => args.run(target),
             Command::Render(args) => args.run(target),

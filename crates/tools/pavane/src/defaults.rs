@@ -8,10 +8,11 @@ use crate::{
     manifests::{self, Manifest, identity},
 };
 
-const DEFAULTS: [&str; 3] = [
+const DEFAULTS: [&str; 4] = [
     include_str!("../../../../deploy/defaults/tenancy.yaml"),
     include_str!("../../../../deploy/defaults/classes.yaml"),
     include_str!("../../../../deploy/defaults/resources.yaml"),
+    include_str!("../../../../deploy/defaults/types.yaml"),
 ];
 const EXAMPLE: &str = include_str!("../../../../deploy/examples/shop.yaml");
 

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use api_types::{
-    Connection, Container, EndpointSchema, EndpointType, Injection, Owner, Workload,
-    WorkloadEndpoint, WorkloadSpec, decode, labels, names,
+    Connection, Container, EndpointSchema, EndpointType, EndpointVisibility, Injection, Owner,
+    TypedEndpoint, Workload, WorkloadEndpoint, WorkloadSpec, decode, labels, names,
 };
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -40,6 +40,11 @@ struct Served {
     r#type: EndpointType,
     schema_file: Option<String>,
     context: Option<String>,
+    #[serde(default)]
+    visibility: Vec<EndpointVisibility>,
+    target_port: Option<std::num::NonZeroU16>,
+    base_path: Option<String>,
+    display_name: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -102,6 +107,12 @@ pub fn workload(
             r#type: served.r#type,
             port: served.port.get().into(),
             schema,
+            of_a_type: TypedEndpoint {
+                visibility: served.visibility,
+                target_port: served.target_port.map(|port| port.get().into()),
+                base_path: served.base_path,
+                display_name: served.display_name,
+            },
         };
         let earlier = spec.template.endpoints.insert(served.name, endpoint);
         let twice = format!("endpoints[{index}].name: it is used twice; give each its own");

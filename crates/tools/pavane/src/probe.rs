@@ -111,6 +111,7 @@ fn addresses(control: &ControlPlane, plane: &DataPlane) -> Vec<String> {
     let kinds = [
         Kind::ServiceBinding,
         Kind::WebApplicationBinding,
+        Kind::ComponentBinding,
         Kind::Deployment,
     ];
     let all = control

@@ -7,7 +7,7 @@
 //! ```
 
 mod cluster;
-mod debian;
+pub mod debian;
 mod definitions;
 pub mod download;
 pub mod http;

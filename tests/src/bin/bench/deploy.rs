@@ -98,8 +98,9 @@ fn by_hand(up: &Up, folder: &Path, answer: &str, store: &str, flags: &str) {
     ]);
     let service = up.data.within("default").get("Service/plain");
     let address = tests::text(&service["spec"]["clusterIP"]);
+    // A connection to a pod that has just gone is never answered.
     shell(&format!(
-        "until (exec 3<>/dev/tcp/{address}/8080; printf 'GET /version HTTP/1.0\\r\\n\\r\\n' >&3; grep -qx '{answer}' <&3); do sleep 0.05; done"
+        r#"until timeout 0.2 bash -ec "exec 3<>/dev/tcp/{address}/8080; printf 'GET /version HTTP/1.0\r\n\r\n' >&3; grep -qx '{answer}' <&3"; do sleep 0.05; done"#
     ));
 }
 

@@ -15,7 +15,7 @@ use crate::{
 };
 
 /// The first so many components use the group that is changed, and the others another.
-const USERS: usize = 10;
+pub const USERS: usize = 10;
 
 pub fn measure(
     figures: &mut Figures,
@@ -50,7 +50,7 @@ pub fn measure(
         sample.writes() as f64,
     );
     figures.memory(&format!("after the {flow}"), &Usage::of(&rig.lab));
-    let reconciled = reconciled_by_a_change(rig);
+    let reconciled = reconciled_by(rig, group("rare", "key", "second"), "ConfigMap");
     assert!(
         (0..USERS).all(|index| reconciled.contains(&work::name(index))),
         "only {reconciled:?} got the change"
@@ -67,8 +67,9 @@ pub fn measure(
     figures.note(&format!("{flow}: share of the floor's rate"), bare / ours);
 }
 
-/// The components of which any service reconciled any object, by the services' debug logs.
-fn reconciled_by_a_change(Rig { counter, lab, .. }: Rig) -> BTreeSet<String> {
+/// The components of which any service reconciled any object after a `change`, by the services' debug logs. It puts the
+/// word `second` into an object of this kind.
+pub fn reconciled_by(Rig { counter, lab, .. }: Rig, change: Value, kind: &str) -> BTreeSet<String> {
     drop(counter);
     let services = Vec::from_iter(
         pavane::dev::NAMES
@@ -97,13 +98,13 @@ fn reconciled_by_a_change(Rig { counter, lab, .. }: Rig) -> BTreeSet<String> {
         logs()
     };
     let before = quiet();
-    lab.apply([group("rare", "key", "second")]);
+    lab.apply([change]);
     becomes(
         || {
             lab.data
-                .select("ConfigMap", "component-name=app0")
+                .select(kind, "component-name=app0")
                 .iter()
-                .any(|found| found["data"].to_string().contains("second"))
+                .any(|found| found.to_string().contains("second"))
         },
         true,
     );

@@ -23,6 +23,7 @@ mod rollout;
 mod shards;
 mod tunnel;
 mod turns;
+mod types;
 mod usage;
 mod work;
 
@@ -39,6 +40,8 @@ enum Part {
     Binding,
     /// The same in the track flow
     Track,
+    /// Components of a ComponentType beside built-in ones, and a changed type
+    Types,
     /// Twenty DataPlanes, of which one hangs
     Planes,
     /// Ten times the Releases, once
@@ -73,7 +76,7 @@ struct Args {
     /// What to measure
     #[arg(
         value_delimiter = ',',
-        default_value = "releases,binding,track,planes,scale,gateway,console,footprint,tunnel,cut,shards,rollout,neighbours,backups,logs"
+        default_value = "releases,binding,track,types,planes,scale,gateway,console,footprint,tunnel,cut,shards,rollout,neighbours,backups,logs,deploy"
     )]
     parts: Vec<Part>,
     /// The Releases or components
@@ -133,6 +136,7 @@ fn main() -> anyhow::Result<()> {
                     flows::measure(&mut figures, *at_once, "binding flow", work::bound)
                 }
                 Part::Track => flows::measure(&mut figures, *at_once, "track flow", work::tracked),
+                Part::Types => types::measure(&mut figures, *at_once),
                 Part::Planes => planes::measure(&mut figures, *at_once),
                 Part::Scale => releases::scale(&mut figures, *at_once),
                 Part::Gateway => gateway::measure(&mut figures),

@@ -78,3 +78,14 @@ pub fn tracked(name: &str, group: &str) -> Item {
     parts[2]["spec"]["configuration"]["application"] = using(group);
     parts.into()
 }
+
+/// The same as a component of this ComponentType.
+pub fn typed(name: &str, group: &str, of_type: &Value) -> Item {
+    let named = json!({ "kind": of_type["kind"], "name": format!("deployment/{}", tests::text(&of_type["metadata"]["name"])) });
+    objects::of_a_type(
+        name,
+        "image:1",
+        &json!({ "componentType": named, "application": using(group) }).to_string(),
+    )
+    .into()
+}

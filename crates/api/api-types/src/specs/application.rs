@@ -221,7 +221,7 @@ model! {
         pub environment_group_ref: Option<String>,
         /// A plain value.
         pub value: Option<String>,
-        /// A path in Vault, whose key `value` is read on the plane.
+        /// A path in Vault, whose key `value` is read on the plane. `path#key` reads another key, and `path#key#3` a version.
         pub vault_key: Option<String>,
     }
 

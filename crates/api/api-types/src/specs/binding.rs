@@ -3,8 +3,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 
 use super::{
-    Allowance, Application, EndpointType, Owner, PinnedGroup, ReleaseResource, ServiceApi,
-    VersionRecord, WorkloadTemplate, default_name,
+    Allowance, Application, Composition, EndpointType, EnvironmentConfigs, Owner, PinnedGroup,
+    ReleaseResource, ServiceApi, VersionRecord, WorkloadTemplate, default_name,
 };
 use crate::{Json, Reason, Spec};
 
@@ -111,7 +111,7 @@ model! {
         pub common: Runnable,
     }
 
-    /// The fields that the three Binding kinds share.
+    /// The fields that the Binding kinds share.
     pub struct Binding {
         /// The component.
         pub owner: Owner,
@@ -130,6 +130,8 @@ model! {
         pub overrides: BTreeMap<String, bool>,
         /// The copy of `application` that travels with the Workload.
         pub inherited_application: Option<Application>,
+        /// The copy of the Component's type and traits.
+        pub composition: Option<Composition>,
         /// The copy of `timeout`.
         pub timeout: Option<IntOrString>,
         /// This environment's own settings, merged over the copy and kept through promotions.
@@ -167,6 +169,12 @@ model! {
         pub common: Binding,
     }
 
+    /// A component that has a `componentType`, in one environment.
+    pub struct ComponentBindingSpec {
+        #[serde(flatten)]
+        pub common: Binding,
+    }
+
     /// One environment's own settings for a component, in either flow. No promotion or rollback writes them.
     pub struct ComponentSettingsSpec {
         /// The component.
@@ -178,6 +186,8 @@ model! {
         pub class_name: Option<String>,
         /// Merged over the `application` that is promoted. A Binding's or Deployment's own is merged over this.
         pub application: Option<Application>,
+        #[serde(flatten)]
+        pub configs: EnvironmentConfigs,
     }
 
     /// What runs in one environment.
@@ -343,7 +353,7 @@ pub trait RunnableSpec: Spec<Details = Running> {
     fn published(&self) -> Published;
 }
 
-/// What the three Binding kinds have in common.
+/// What the Binding kinds have in common.
 pub trait BindingSpec: Spec<Details = Running> {
     fn new(common: Binding, published: Published) -> Self;
     fn common(&self) -> &Binding;
@@ -364,6 +374,9 @@ macro_rules! flow {
             }
         }
 
+                flow!($binding $(, $field)?);
+    };
+    ($binding:ty $(, $field:ident)?) => {
         impl BindingSpec for $binding {
             fn new(common: Binding, _published: Published) -> Self {
                 Self { common, $($field: _published.$field)? }
@@ -383,6 +396,7 @@ macro_rules! flow {
 flow!(ServiceSpec => ServiceBindingSpec, apis);
 flow!(WebApplicationSpec => WebApplicationBindingSpec, expose_level);
 flow!(ScheduledTaskSpec => ScheduledTaskBindingSpec);
+flow!(ComponentBindingSpec);
 
 /// A spec as it is kept for rollbacks: without what says whether it runs, and how much history it has.
 pub fn revision_of(spec: &impl serde::Serialize) -> serde_json::Value {

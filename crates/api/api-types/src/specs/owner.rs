@@ -25,4 +25,14 @@ impl Owner {
             component_name: component.into(),
         }
     }
+
+    /// The field selector of the objects that name a component like this one, in any project.
+    pub fn field_selector(&self) -> String {
+        let name = self
+            .component_name
+            .replace('\\', r"\\")
+            .replace(',', r"\,")
+            .replace('=', r"\=");
+        format!("spec.owner.componentName={name}")
+    }
 }

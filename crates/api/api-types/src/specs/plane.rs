@@ -15,6 +15,8 @@ model! {
         pub observer: Option<Observer>,
         /// The Vault that `vaultKey` values come from.
         pub vault: Option<Vault>,
+        /// The External Secrets store from which a ComponentType takes those values, in place of that Vault.
+        pub secret_store_ref: Option<SecretStoreRef>,
         /// What tenants may do on the cluster.
         pub policy: Option<PlanePolicy>,
         /// Where metrics, analyses and alerts get their figures.
@@ -23,6 +25,13 @@ model! {
         pub logs: Option<PlaneLogs>,
         /// Where backups go.
         pub backups: Option<super::PlaneBackups>,
+    }
+
+    /// A ClusterSecretStore on the plane.
+    pub struct SecretStoreRef {
+        /// Its name.
+        #[schemars(length(min = 1))]
+        pub name: String,
     }
 
     /// A Prometheus, or something with its API.

@@ -118,6 +118,8 @@ model! {
         /// Each annotation that an account may have, with the form of its value, in which `*` is any text, and
         /// `{project}` and `{environment}` are those. Default: none.
         pub service_account_annotations: BTreeMap<String, String>,
+        /// The traits that a Component of a built-in type may have. Default: none.
+        pub traits: Vec<super::TraitRef>,
     }
 }
 

@@ -16,6 +16,16 @@ choice! {
         UDP,
     }
 
+    /// Who may reach an endpoint of a component that has a `componentType`, besides its own project.
+    #[serde(rename_all = "lowercase")]
+    pub enum EndpointVisibility {
+        #[default]
+        Project,
+        Namespace,
+        Internal,
+        External,
+    }
+
     /// Whether a connection leads to an endpoint or to a Resource.
     #[serde(rename_all = "lowercase")]
     pub enum ConnectionType {
@@ -66,6 +76,22 @@ model! {
         pub port: i32,
         /// The interface's description, kept for catalogues.
         pub schema: Option<EndpointSchema>,
+        #[serde(flatten)]
+        pub of_a_type: TypedEndpoint,
+    }
+
+    /// What only a ComponentType reads of an endpoint.
+    pub struct TypedEndpoint {
+        /// For a ComponentType: `namespace` admits the organization's other projects, `internal` is its gateway, and
+        /// `external` the public one.
+        pub visibility: Vec<EndpointVisibility>,
+        /// For a ComponentType: the container's port, where the Service has another. Default: `port`.
+        #[schemars(range(min = 1, max = 65535))]
+        pub target_port: Option<i32>,
+        /// For a ComponentType: the path that the container serves under.
+        pub base_path: Option<String>,
+        /// For a ComponentType: a name for people.
+        pub display_name: Option<String>,
     }
 
     /// The description of an endpoint's API.

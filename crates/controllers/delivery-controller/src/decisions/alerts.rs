@@ -67,7 +67,7 @@ pub fn built_in(
     };
     let mut causes = records
         .iter()
-        .filter(|record| record.kind == "Deployment")
+        .filter(|record| ["Deployment", "StatefulSet"].contains(&&*record.kind))
         .filter_map(|record| record.cause.as_ref());
     if let Some(cause) = causes.find(|cause| cause.reason == reason) {
         return (Reading::Firing(reason, cause.message.clone()), None);

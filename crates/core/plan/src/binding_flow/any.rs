@@ -1,8 +1,9 @@
-//! The three kinds of Binding as one type.
+//! The kinds of Binding as one type.
 
 use api_types::{
-    Application, Binding, BindingSpec, Digests, Kind, Object, Published, Running,
-    ScheduledTaskBindingSpec, ServiceBindingSpec, Status, WebApplicationBindingSpec, names,
+    Application, Binding, BindingSpec, ComponentBindingSpec, Digests, Kind, Object, Published,
+    Running, ScheduledTaskBindingSpec, ServiceBindingSpec, Status, WebApplicationBindingSpec,
+    WorkloadType, names,
 };
 use hierarchy::View;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
@@ -10,7 +11,7 @@ use serde_json::Value;
 
 use crate::pipeline::{input, settings::OwnSettings};
 
-/// A Binding of any of the three kinds.
+/// A Binding of any kind.
 #[derive(Clone, Debug, PartialEq)]
 pub struct AnyBinding {
     pub kind: Kind,
@@ -50,9 +51,30 @@ impl AnyBinding {
 
     /// A hash of what a promotion carries.
     pub(crate) fn content(&self) -> String {
-        input::content(
-            &self.common.workload_spec,
-            self.common.inherited_application.as_ref(),
+        let Binding {
+            workload_spec,
+            inherited_application,
+            ..
+        } = &self.common;
+        match &self.common.composition {
+            Some(composition) => input::content(
+                &(workload_spec, composition),
+                inherited_application.as_ref(),
+            ),
+            None => input::content(workload_spec, inherited_application.as_ref()),
+        }
+    }
+
+    /// Whether its pods run all the time.
+    pub fn serves(&self) -> bool {
+        let of_a_type = self
+            .common
+            .composition
+            .as_ref()
+            .and_then(|composition| composition.workload_type());
+        of_a_type.map_or(
+            self.kind != Kind::ScheduledTaskBinding,
+            WorkloadType::serves,
         )
     }
 
@@ -86,6 +108,7 @@ impl AnyBinding {
         match self.kind {
             Kind::ServiceBinding => self.to_value_as::<ServiceBindingSpec>(),
             Kind::WebApplicationBinding => self.to_value_as::<WebApplicationBindingSpec>(),
+            Kind::ComponentBinding => self.to_value_as::<ComponentBindingSpec>(),
             _ => self.to_value_as::<ScheduledTaskBindingSpec>(),
         }
     }
@@ -121,6 +144,7 @@ impl AnyBinding {
             workload_spec: source.workload_spec,
             inherited_application: source.inherited_application,
             timeout: source.timeout,
+            composition: source.composition,
             pinned_images: source.pinned_images,
 
             owner: own.owner,

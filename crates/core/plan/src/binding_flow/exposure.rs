@@ -30,6 +30,9 @@ pub fn read(view: &View, binding: &AnyBinding, own: &Application) -> (Exposure, 
     };
     for (name, endpoint) in &binding.common.workload_spec.endpoints {
         reader.add_endpoint(name, endpoint.r#type, endpoint.port);
+        if binding.kind != Kind::ComponentBinding && endpoint.of_a_type != Default::default() {
+            reader.exposure.notes.push(format!("endpoints.{name}: visibility, targetPort, basePath and displayName are for a componentType"));
+        }
     }
     match binding.kind {
         Kind::ServiceBinding => {
@@ -41,6 +44,8 @@ pub fn read(view: &View, binding: &AnyBinding, own: &Application) -> (Exposure, 
             }
         }
         Kind::WebApplicationBinding => reader.add_web(),
+        // Its type renders the routes.
+        Kind::ComponentBinding => reader.endpoints.clear(),
         _ => {
             // Nothing can call a task.
             reader.endpoints.clear();

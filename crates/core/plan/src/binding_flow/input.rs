@@ -8,7 +8,7 @@ use api_types::{
 };
 use hierarchy::View;
 use render::{
-    Names, image,
+    Composed, Names, image,
     types::{Server, Task},
 };
 use validation::Checked;
@@ -39,6 +39,12 @@ pub fn read(view: &View, binding: &AnyBinding, own: &OwnSettings) -> DeploymentI
         names: Names::of_binding(binding.name()),
         labels: Default::default(),
         class: class(view, binding, own),
+        composed: common.composition.clone().map(|composition| Composed {
+            composition,
+            configs: own.configs.clone(),
+            endpoints: workload.endpoints.clone(),
+            ..Default::default()
+        }),
         containers: workload.containers.clone(),
         main: workload.main().unwrap_or_default().into(),
         built: built.map(|(name, _)| name.clone()).collect(),
@@ -51,7 +57,12 @@ pub fn read(view: &View, binding: &AnyBinding, own: &OwnSettings) -> DeploymentI
         digests: binding.pinned_digests(),
         state: common.release_state,
         restarted_at: common.restarted_at.clone(),
-        missing_values: MissingValues::LeftOut,
+        // Only the type knows where a value went, so none can be left out safely.
+        missing_values: if binding.kind == Kind::ComponentBinding {
+            MissingValues::Refused
+        } else {
+            MissingValues::LeftOut
+        },
         history: Default::default(),
         preview: None,
     }
@@ -68,6 +79,8 @@ fn class(view: &View, binding: &AnyBinding, own: &OwnSettings) -> Result<Class, 
         .check()
         .map_err(|problem| problem.within("the Workload"))?;
 
+    validation::types::check_binding(binding.kind, common)?;
+
     let name = own.class_name.as_ref().unwrap_or(&common.class_name);
     let server = |templates: &ServerTemplates| Class {
         component_type: Arc::new(Server(templates.clone())),
@@ -75,6 +88,14 @@ fn class(view: &View, binding: &AnyBinding, own: &OwnSettings) -> Result<Class, 
     };
     Ok(match binding.kind {
         Kind::ServiceBinding => server(&view.named::<ServiceClassSpec>(name)?.spec.templates),
+        // The class only limits its `application`, and need not exist.
+        Kind::ComponentBinding => {
+            let class = view.named::<ServiceClassSpec>(name).unwrap_or_default();
+            server(&ServerTemplates {
+                allows: class.spec.templates.allows.clone(),
+                ..Default::default()
+            })
+        }
         Kind::WebApplicationBinding => {
             server(&view.named::<WebApplicationClassSpec>(name)?.spec.templates)
         }
@@ -92,14 +113,22 @@ fn class(view: &View, binding: &AnyBinding, own: &OwnSettings) -> Result<Class, 
     })
 }
 
-/// The references that have no value, whatever else the Binding waits for.
-pub fn left_out(view: &View, binding: &AnyBinding) -> Result<Vec<Problem>, Problem> {
+/// What a Binding renders, whatever its connections wait for.
+pub fn unconnected(view: &View, binding: &AnyBinding) -> Result<render::Rendered, Problem> {
     let mut input = read(view, binding, &binding.own_settings(view));
     input.connections.clear();
     input.application.connections.clear();
     let place = input.place(view, &view.main_target(&input.environment)?);
-    let missing = input.render(view, &place)?.rendered.missing;
-    Ok(missing.into_iter().map(|missing| missing.problem).collect())
+    Ok(input.render(view, &place)?.rendered)
+}
+
+/// The references that have no value.
+pub fn left_out(view: &View, binding: &AnyBinding) -> Result<Vec<Problem>, Problem> {
+    Ok(unconnected(view, binding)?
+        .missing
+        .into_iter()
+        .map(|missing| missing.problem)
+        .collect())
 }
 
 /// What has been promoted to a Binding.

@@ -23,4 +23,6 @@ pub const BINDING_SOURCES: &[Kind] = &[
     Kind::ServiceBinding,
     Kind::WebApplicationBinding,
     Kind::ScheduledTaskBinding,
+    Kind::Component,
+    Kind::ComponentBinding,
 ];

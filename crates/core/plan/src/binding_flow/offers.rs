@@ -3,7 +3,7 @@
 use api_types::{Application, EndpointStatus, Kind, PreviewSpec, ReleaseSpec};
 use hierarchy::{Scope, Target, View};
 
-use super::{any::AnyBinding, exposure};
+use super::{any::AnyBinding, exposure, input};
 use crate::{
     Placement,
     offers::Caller,
@@ -29,9 +29,14 @@ pub fn all(view: &View, scopes: &[Scope], target: &Target, caller: &Caller) -> V
         }
     }
     for scope in scopes {
-        for summary in
-            view.summaries_of(&[Kind::ServiceBinding, Kind::WebApplicationBinding], scope)
-        {
+        for summary in view.summaries_of(
+            &[
+                Kind::ServiceBinding,
+                Kind::WebApplicationBinding,
+                Kind::ComponentBinding,
+            ],
+            scope,
+        ) {
             if is_here(&summary.lineage.environment)
                 && let Some(Placement::Binding(binding)) = Placement::of(view, &summary)
             {
@@ -66,6 +71,13 @@ fn of_binding(
     let (exposure, _) = exposure::read(view, binding, &own);
     let place = routes::place(view, &binding.common.owner, target);
     let mut endpoints = exposure.routes(view, &place).statuses(&[]);
+    if binding.kind == Kind::ComponentBinding {
+        // While its type fails, what runs is what the status says.
+        endpoints = input::unconnected(view, binding).map_or_else(
+            |_| binding.status.details.endpoints.clone(),
+            |rendered| rendered.endpoints,
+        );
+    }
     if caller.is_foreign
         && let Some(release) = view.get::<ReleaseSpec>(binding.name())
     {

@@ -60,9 +60,7 @@ pub fn release(
         .first()
         .and_then(|found| Placement::of(view, found));
     let (objects, mut running) = match model {
-        Some(Placement::Binding(mut model))
-            if model.kind != api_types::Kind::ScheduledTaskBinding =>
-        {
+        Some(Placement::Binding(mut model)) if model.serves() => {
             let workload = &mut model.common.workload_spec;
             if let Some(built) = built {
                 *workload = built;
@@ -74,7 +72,7 @@ pub fn release(
         }
         _ => {
             let cause = format!(
-                "a preview is modelled on the component's Service or WebApplication in {environment}, and none runs there"
+                "a preview is modelled on the component as it serves in {environment}, and it does not serve there"
             );
             return Err(Problem::waiting(Reason::InvalidConfiguration, cause));
         }
@@ -268,7 +266,8 @@ fn check_secrets(
                     .flat_map(|entry| &entry.values)
             };
             if paths.any(|path| {
-                text.contains(path) && ours().any(|value| given(&value.vault_key) == Some(path))
+                text.contains(path.split('#').next().unwrap_or(path))
+                    && ours().any(|value| given(&value.vault_key) == Some(path))
             }) {
                 return Err(not_isolated(format!(
                     "ConfigurationGroup {name} has a vaultKey that is that of {protected} too; give {environment} its own"

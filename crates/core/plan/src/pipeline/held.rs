@@ -24,6 +24,10 @@ pub fn fitted(objects: &[Manifest]) -> Option<Vec<ReleaseResource>> {
     (bytes <= MOST_BYTES).then_some(kept)
 }
 
+fn is_a_task(workload: &Value) -> bool {
+    workload["kind"] == "CronJob" || workload["kind"] == "Job"
+}
+
 fn is_operating(object: &Value) -> bool {
     object["kind"] == "HorizontalPodAutoscaler" || object["kind"] == "PodDisruptionBudget"
 }
@@ -31,10 +35,10 @@ fn is_operating(object: &Value) -> bool {
 /// `old` without any hook or candidate.
 fn bare(old: &[Manifest]) -> Vec<Manifest> {
     let mut objects = old.to_vec();
+    canary::withdraw(&mut objects);
     objects.retain(|(_, object)| {
         !canary::is_of_a_candidate(object) && When::of_object(object).is_none()
     });
-    canary::withdraw(&mut objects);
     objects
 }
 
@@ -58,7 +62,7 @@ fn operate_like(stable: &mut Value, new: &Value) {
 
 /// Suspends or resumes a process that the new version has dropped, and so has no settings for.
 fn operate_alone(workload: &mut Value, is_suspended: bool) {
-    let (field, stopped) = if workload["kind"] == "CronJob" {
+    let (field, stopped) = if is_a_task(workload) {
         ("suspend", Value::from(true))
     } else {
         ("replicas", Value::from(0))
@@ -126,14 +130,22 @@ pub fn stable(
 
 /// Keeps the workload among `objects` from starting its pods. Unless it `is_stopped`, those that run already run on.
 pub fn pause(objects: &mut [Manifest], is_stopped: bool) {
-    for (_, object) in objects {
-        if object["kind"] == "CronJob" {
+    for (_, object) in objects
+        .iter_mut()
+        .filter(|(_, object)| canary::is_workload(object))
+    {
+        if is_a_task(object) {
             object["spec"]["suspend"] = true.into();
-        } else if object["kind"] == "Deployment" {
+            continue;
+        }
+        if object["kind"] == "StatefulSet" {
+            object["spec"]["updateStrategy"] = serde_json::json!({ "type": "OnDelete" });
+            object["metadata"]["annotations"][labels::PAUSED] = "true".into();
+        } else {
             object["spec"]["paused"] = true.into();
-            if is_stopped {
-                object["spec"]["replicas"] = 0.into();
-            }
+        }
+        if is_stopped {
+            object["spec"]["replicas"] = 0.into();
         }
     }
 }

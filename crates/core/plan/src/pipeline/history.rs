@@ -123,8 +123,9 @@ impl History {
             .is_some_and(|rollout| rollout.spec.candidate.is_some());
         let health = record_of(&self.records, workload).and_then(|record| record.health_status);
         let is_healthy = health == Some(Health::Healthy);
-        let is_gated =
-            workload["spec"]["paused"] == true || (!has_a_candidate && old.iter().any(is_a_gate));
+        let is_gated = workload["spec"]["paused"] == true
+            || workload["metadata"]["annotations"][api_types::labels::PAUSED] == "true"
+            || (!has_a_candidate && old.iter().any(is_a_gate));
         let first = items(&canary::pod_template(workload)["spec"]["containers"]).first();
         Some(OnPlane {
             id: canary::version(workload),

@@ -12,8 +12,8 @@ use api_types::{
 use hierarchy::{Groups, Pins, Target, View};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use render::{
-    App, ComponentType, Labels, Manifest, Names, Place, Port, Routing, groups_used, hooks::When,
-    image,
+    App, BuiltInType, Composed, Labels, Manifest, Names, Place, Port, Routing, groups_used,
+    hooks::When, image,
 };
 
 use super::{
@@ -40,6 +40,8 @@ pub struct DeploymentInput<'a> {
     pub labels: Labels,
     /// `Err` if nothing can be rendered. The routes are still worked out, so that they can close.
     pub class: Result<Class, Problem>,
+    /// Its ComponentType and traits, if it has any.
+    pub composed: Option<Composed>,
     pub containers: BTreeMap<String, Container>,
     /// The name of the main container.
     pub main: String,
@@ -68,7 +70,7 @@ pub struct DeploymentInput<'a> {
 /// What runs the pods, and what they may ask for.
 #[derive(Clone)]
 pub struct Class {
-    pub component_type: Arc<dyn ComponentType>,
+    pub component_type: Arc<dyn BuiltInType>,
     pub allows: Allowance,
 }
 
@@ -152,9 +154,14 @@ impl DeploymentInput<'_> {
         let mut routes = self.exposure.routes(view, &place);
         routes.keep_hosts(&mut previous.takeover.hosts);
         let mut routing = routes.routing(view, &place.labels(), &previous.objects);
+        let of_a_type = self
+            .composed
+            .iter()
+            .flat_map(|composed| render::unpublished(composed, &previous.objects));
+        let unwanted = Vec::from_iter(self.exposure.unwanted.iter().cloned().chain(of_a_type));
         closing::unpublish(
             &mut routing,
-            &self.exposure.unwanted,
+            &unwanted,
             &previous.closing,
             &previous.objects,
         );
@@ -168,6 +175,10 @@ impl DeploymentInput<'_> {
                 ..
             } = previous;
             let left_out = self.left_out(&workload, old)?;
+            // A type may publish an endpoint whatever its visibility.
+            routing
+                .withheld
+                .retain(|route| workload.rendered.objects.iter().all(|(id, _)| id != route));
             let record = record.insert(self.history.record());
             workload.identify(old, takeover);
             workload.pin(&self.digests, record, old, takeover)?;
@@ -183,7 +194,11 @@ impl DeploymentInput<'_> {
                 } else {
                     versions::shown(record).and_then(|version| version.image.clone())
                 },
-                endpoints: routes.statuses(&routing.withheld),
+                endpoints: [
+                    routes.statuses(&routing.withheld),
+                    workload.rendered.endpoints,
+                ]
+                .concat(),
                 left_out,
                 groups: workload.groups,
                 notes: workload.rendered.notes,
@@ -273,6 +288,9 @@ impl DeploymentInput<'_> {
     pub fn render<'p>(&self, view: &View, place: &'p Place) -> Result<Workload<'p>, Problem> {
         let class = self.class.clone()?;
         validation::allowance::check(&class.allows, &self.application, place)?;
+        if let Some(composed) = &self.composed {
+            validation::allowance::check_traits(&class.allows, &composed.composition.choice)?;
+        }
 
         let project = &self.owner.project_name;
         let connections = connections::all(&self.connections, &self.application);
@@ -303,6 +321,13 @@ impl DeploymentInput<'_> {
                 .chain(self.labels.clone())
                 .collect(),
             component_type: class.component_type,
+            composed: self.composed.clone().map(|composed| {
+                Arc::new(Composed {
+                    connections: connections.clone(),
+                    is_disposable: self.preview.is_some(),
+                    ..composed
+                })
+            }),
             groups: groups_in_use(&groups),
             containers,
             main: self.main.clone(),

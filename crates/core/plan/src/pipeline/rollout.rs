@@ -311,9 +311,9 @@ impl Change<'_> {
             )?);
             trial.weight = state.weight.unwrap_or_default();
         }
-        canary::weigh(&mut objects, &trial.service, trial.weight, |route| {
-            let (_, wanted) = self.routing.objects.iter().find(|(id, _)| id == route)?;
-            canary::port(wanted)
+        let wanted = self.workload.with_routes(self.routing);
+        canary::weigh(&mut objects, &trial.service, trial.weight, |route, rule| {
+            canary::port(&wanted, route, rule)
         });
         Ok(Staged {
             objects,

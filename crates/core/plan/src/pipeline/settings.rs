@@ -10,6 +10,7 @@ use super::merge::merge_application;
 pub struct OwnSettings {
     pub class_name: Option<String>,
     pub application: Application,
+    pub configs: api_types::EnvironmentConfigs,
     pub notes: Vec<String>,
     /// The ComponentSettings that counts.
     pub source: Option<std::sync::Arc<api_types::ComponentSettings>>,
@@ -62,6 +63,7 @@ impl OwnSettings {
                 first.and_then(|first| first.application.as_ref()),
                 stated,
             ),
+            configs: first.map(|first| first.configs.clone()).unwrap_or_default(),
             notes: overruled.collect(),
             source: all.first().cloned(),
         }

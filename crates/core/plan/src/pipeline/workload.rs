@@ -78,9 +78,9 @@ impl Workload<'_> {
     /// Keeps what OpenChoreo's pods had, and works out the version's id.
     pub fn identify(&mut self, old: &[Manifest], takeover: &mut Takeover) {
         takeover.keep_pods(old, &mut self.rendered.objects);
-        self.id = canary::stable(&self.rendered.objects)
-            .map(canary::version)
-            .unwrap_or_default();
+        let objects = &self.rendered.objects;
+        self.id = canary::stable(objects)
+            .map_or_else(|| crate::desired_state::digest(objects), canary::version);
     }
 
     /// Makes its pods pull exactly these digests. To pin those that a version ran makes no new version, and so

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use api_types::{Application, DataPlaneSpec, DeploymentSpec, Problem, ServiceBindingSpec};
 use fixtures::*;
 use hierarchy::Target;
-use render::{App, ComponentType, Manifest, types::ComponentTypes};
+use render::{App, BuiltInType, Manifest, types::BuiltInTypes};
 
 use super::{cart, kinds, one, summary, view};
 use crate::{AnyBinding, DeploymentPlan, binding_flow::input};
@@ -53,7 +53,7 @@ fn one_input_is_planned_for_two_targets() {
 #[derive(Debug)]
 struct Agent;
 
-impl ComponentType for Agent {
+impl BuiltInType for Agent {
     fn base_pod(&self) -> Result<Value, Problem> {
         Ok(yaml("spec: {hostNetwork: true}"))
     }
@@ -86,7 +86,7 @@ fn a_new_component_type_gets_configuration_and_hooks() {
         "{envFrom: [{configurationGroupRef: {name: g}}], hooks: {preDeploy: {command: [migrate]}}}",
     );
     let view = view(parts.iter().cloned().chain([group("g", "k", "v")]));
-    let types = ComponentTypes::default().with("Agent", Agent);
+    let types = BuiltInTypes::default().with("Agent", Agent);
     let plan = DeploymentPlan::resolve(
         &view,
         &types,

@@ -16,6 +16,7 @@ mod releases;
 mod resources;
 mod settings;
 mod takeovers;
+mod types;
 mod upgrades;
 
 use api_types::{Problem, Release, ServiceBindingSpec, text};

@@ -60,7 +60,7 @@ pub fn repair(view: &View, owner: &Summary, status: &Deployed) -> Option<Desired
         confined: true,
         ..DesiredState::empty(target.plane_ref(), &place)
     };
-    canary::withdraw(&mut desired_state.objects);
+    canary::withdraw_any(&mut desired_state.objects);
     desired_state.freeze();
     Some(desired_state)
 }

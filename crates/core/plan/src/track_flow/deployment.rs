@@ -12,8 +12,8 @@ use api_types::{
 };
 use hierarchy::{Groups, Scope, Summary, Target, View};
 use render::{
-    ComponentType, Labels, Manifest, Names, Port, canary, check, image, network,
-    types::{ComponentTypes, Draining},
+    BuiltInType, Labels, Manifest, Names, Port, canary, check, image, network,
+    types::{BuiltInTypes, Draining},
 };
 
 use crate::{
@@ -48,7 +48,7 @@ pub struct DeploymentPlan {
     target: Target,
     names: Names,
     /// `None` where no pod runs.
-    component_type: Option<Arc<dyn ComponentType>>,
+    component_type: Option<Arc<dyn BuiltInType>>,
     pub artifact: Arc<DeployableArtifact>,
     application: Application,
     notes: Vec<String>,
@@ -197,7 +197,7 @@ impl DeploymentPlan {
     /// Looks up the Deployment's parents, its artifact, and among `types` its Component's type.
     pub fn resolve(
         view: &View,
-        types: &ComponentTypes,
+        types: &BuiltInTypes,
         summary: &Summary,
         deployment: &Deployment,
     ) -> Result<Self, Problem> {
@@ -380,7 +380,7 @@ impl DeploymentPlan {
     fn input(
         &self,
         view: &View,
-        component_type: Arc<dyn ComponentType>,
+        component_type: Arc<dyn BuiltInType>,
         horizon: Horizon,
     ) -> Result<DeploymentInput<'static>, Problem> {
         for (name, connection) in &self.application.connections {
@@ -426,6 +426,7 @@ impl DeploymentPlan {
             connections: BTreeMap::new(),
             application: self.application.clone(),
             ports: self.ports(view).into_iter().map(|(_, port)| port).collect(),
+            composed: None,
             exposure: Default::default(),
             pinned_groups: self.deployment.spec.pinned_groups.clone(),
             state: self.state,

@@ -140,7 +140,7 @@ impl EndpointPlan {
         else {
             return;
         };
-        canary::weigh(&mut self.desired_state.objects, &service, weight, |_| {
+        canary::weigh(&mut self.desired_state.objects, &service, weight, |_, _| {
             ports.get(endpoint).copied()
         });
         self.trial = Some(Trial {
@@ -158,7 +158,7 @@ fn kept(old: Vec<Manifest>, routing: &Routing) -> Vec<Manifest> {
         return closing::guards(routing, |_| true);
     }
     let mut objects = closing::secure(old, routing);
-    canary::withdraw(&mut objects);
+    canary::withdraw_any(&mut objects);
     objects
 }
 

@@ -46,7 +46,7 @@ schema! {
 
     pub struct VaultObject {
         pub object_name: String,
-        pub secret_key: &'static str,
+        pub secret_key: String,
         pub secret_path: String,
     }
 

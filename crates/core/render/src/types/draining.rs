@@ -5,14 +5,14 @@ use std::sync::Arc;
 use api_types::{Application, Problem};
 use serde_json::{Value, json};
 
-use crate::{App, ComponentType, Manifest, overlay};
+use crate::{App, BuiltInType, Manifest, overlay};
 
 /// A type whose new pods get requests only once they listen, and whose old ones serve until the gateway has let go of
 /// them. The default classes ask for the same.
 #[derive(Debug)]
-pub struct Draining(pub Arc<dyn ComponentType>);
+pub struct Draining(pub Arc<dyn BuiltInType>);
 
-impl ComponentType for Draining {
+impl BuiltInType for Draining {
     fn base_pod(&self) -> Result<Value, Problem> {
         let main = json!({
             "name": "main",

@@ -1,4 +1,4 @@
-//! The built-in [`ComponentType`]s, and the table in which a Component's `spec.type` is looked up.
+//! The built-in [`BuiltInType`]s, and the table in which a Component's `spec.type` is looked up.
 
 mod draining;
 mod server;
@@ -10,13 +10,13 @@ pub use draining::Draining;
 pub use server::Server;
 pub use task::Task;
 
-use crate::ComponentType;
+use crate::BuiltInType;
 
 /// The types that a Component's `spec.type` can name. The default is the built-in ones.
 #[derive(Clone, Debug)]
-pub struct ComponentTypes(BTreeMap<String, Option<Arc<dyn ComponentType>>>);
+pub struct BuiltInTypes(BTreeMap<String, Option<Arc<dyn BuiltInType>>>);
 
-impl Default for ComponentTypes {
+impl Default for BuiltInTypes {
     fn default() -> Self {
         Self([("APIProxy".into(), None)].into())
             .with("ScheduledTask", Task::default())
@@ -30,15 +30,15 @@ impl Default for ComponentTypes {
     }
 }
 
-impl ComponentTypes {
+impl BuiltInTypes {
     /// Adds a type, or replaces the one of this name.
-    pub fn with(mut self, name: &str, component_type: impl ComponentType + 'static) -> Self {
+    pub fn with(mut self, name: &str, component_type: impl BuiltInType + 'static) -> Self {
         self.0.insert(name.into(), Some(Arc::new(component_type)));
         self
     }
 
     /// `None` for a type that runs no pod. Any name that is not listed, such as OpenChoreo's `Webhook`, is a server.
-    pub fn named(&self, name: &str) -> Option<Arc<dyn ComponentType>> {
+    pub fn named(&self, name: &str) -> Option<Arc<dyn BuiltInType>> {
         match self.0.get(name) {
             Some(listed) => listed.clone(),
             None => Some(Arc::new(Server::default())),

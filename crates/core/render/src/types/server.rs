@@ -15,7 +15,7 @@ use k8s_openapi::{
 use serde_json::Value;
 
 use crate::{
-    App, ComponentType, Manifest, availability, encode,
+    App, BuiltInType, Manifest, availability, encode,
     manifest::{metadata, selector, with_spec},
     merge::template,
     overlay,
@@ -28,7 +28,7 @@ const DEFAULT_CPU_PERCENT: i32 = 80;
 #[derive(Clone, Debug, Default)]
 pub struct Server(pub ServerTemplates);
 
-impl ComponentType for Server {
+impl BuiltInType for Server {
     fn base_pod(&self) -> Result<Value, Problem> {
         Ok(self.deployment_spec()?["template"].take())
     }

@@ -8,7 +8,7 @@ use k8s_openapi::api::{
 use serde_json::Value;
 
 use crate::{
-    App, ComponentType, Manifest, check, encode, manifest::with_spec, merge::template, overlay,
+    App, BuiltInType, Manifest, check, encode, manifest::with_spec, merge::template, overlay,
 };
 
 /// A scheduled or a manual task.
@@ -56,7 +56,7 @@ impl Task {
     }
 }
 
-impl ComponentType for Task {
+impl BuiltInType for Task {
     fn base_pod(&self) -> Result<Value, Problem> {
         Ok(self.cron_job_spec()?["jobTemplate"]["spec"]["template"].take())
     }

@@ -2,12 +2,12 @@ use api_types::decode;
 
 use super::*;
 use crate::{
-    ComponentType, Group, Names, Place, Port,
+    BuiltInType, Group, Names, Place, Port,
     types::{Server, Task},
 };
 
 fn render(
-    component_type: impl ComponentType + 'static,
+    component_type: impl BuiltInType + 'static,
     application: Value,
     change: impl FnOnce(&mut App),
 ) -> Result<Rendered, Problem> {
@@ -25,6 +25,7 @@ fn render(
         names: Names::of_binding("cart"),
         labels: [("component-name".into(), "cart".into())].into(),
         component_type: std::sync::Arc::new(component_type),
+        composed: None,
         containers: decode(&json!({ "app": { "image": "cart:1" } })).unwrap(),
         main: "app".into(),
         application: decode(&application).unwrap(),

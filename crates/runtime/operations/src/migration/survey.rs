@@ -128,7 +128,12 @@ impl Survey {
         let mut errors = Vec::new();
         let schema = &served["schema"]["openAPIV3Schema"]["properties"]["spec"];
         if let Some(spec) = object.get("spec") {
-            validation::schema::check("spec", &render::tidy((*spec).clone()), schema, &mut errors);
+            errors.extend(validation::schema::check(
+                "spec",
+                &render::tidy((*spec).clone()),
+                schema,
+                validation::schema::Unknown::Refused,
+            ));
         }
         errors
     }

@@ -128,7 +128,13 @@ pub async fn capture(client: &Client, organization: Option<&str>) -> Result<Vec<
                 .add(&kind.resource(), organization.unwrap_or_default(), None)
                 .await?;
         } else {
-            capture.add(&kind.resource(), "", organization).await?;
+            capture
+                .add(
+                    &kind.resource(),
+                    "",
+                    organization.filter(|_| !kind.is_shared()),
+                )
+                .await?;
         }
     }
     for namespace in capture.namespaces.clone() {

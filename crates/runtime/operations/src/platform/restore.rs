@@ -79,7 +79,7 @@ async fn check_empty(client: &Client, archive: &Archive) -> Result<()> {
         .collect();
     for kind in Kind::ALL
         .iter()
-        .filter(|kind| **kind != Kind::BackupSchedule)
+        .filter(|kind| **kind != Kind::BackupSchedule && !kind.is_shared())
     {
         let api = watch::api(client, &kind.resource(), "");
         let all = call(
@@ -107,7 +107,9 @@ async fn create(client: &Client, saved: &Value, uids: &Uids) -> Result<DynamicOb
     let (api, mut object) = (api(client, saved)?, rebase::to_create(saved, uids));
     let what = || format!("restore {}", describe(saved));
     if let Some(found) = call(what(), api.get_opt(text(&saved["metadata"]["name"]))).await? {
-        if saved["kind"] != "Namespace" && first_uid(&found.metadata) != rebase::first_uid(saved) {
+        let is_shared =
+            saved["kind"] == "Namespace" || Kind::of(saved).is_some_and(Kind::is_shared);
+        if !is_shared && first_uid(&found.metadata) != rebase::first_uid(saved) {
             bail!(
                 "the control plane is not empty: it has another {}",
                 describe(saved)

@@ -89,7 +89,8 @@ fn component_row(
         tr {
             th scope="row" {
                 a href=(at.component(&component.logical_name).url(&[])) { (component.shown_name()) }
-                p.help { (api_types::text(&plane.manifest(component)["spec"]["type"])) }
+                @let spec = plane.manifest(component)["spec"].take();
+                p.help { (api_types::text(spec.get("type").unwrap_or(&spec["componentType"]["name"]))) }
                 @for row in rows.iter().filter(|row| row.environment.is_none() && row.state == operations::tree::State::Failing) { (parts::health(row)) }
             }
             @for environment in environments {

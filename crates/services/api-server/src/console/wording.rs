@@ -38,6 +38,7 @@ pub fn label(name: &str) -> String {
         match sign {
             _ if label.is_empty() => label.extend(sign.to_uppercase()),
             '-' => label.push(' '),
+            '.' => label.push_str(": "),
             _ if sign.is_uppercase() => label.extend([' '].into_iter().chain(sign.to_lowercase())),
             _ => label.push(sign),
         }

@@ -243,7 +243,16 @@ async fn init(call: Call, blueprint: Blueprint) -> Result<Component, Failure> {
     }
     let is_marked =
         operations::projects::needs_a_mark(&plane, project, Kind::Component, &blueprint.name);
-    let manifests = blueprint.manifests(Some(plane.read.namespace()), project, is_marked)?;
+    let of_type = blueprint
+        .is_typed()
+        .then(|| operations::types::find(&plane.read, &blueprint.r#type))
+        .transpose()?;
+    let manifests = blueprint.manifests(
+        Some(plane.read.namespace()),
+        project,
+        is_marked,
+        of_type.as_ref(),
+    )?;
     for manifest in &manifests {
         Change::creating(manifest.clone())?
             .write(&plane, true)

@@ -108,7 +108,7 @@ impl Sent {
         } else {
             ("metadata.name", &name)
         };
-        if let Some(only) = only.filter(|only| only != organization) {
+        if let Some(only) = only.filter(|only| only != organization || kind.is_shared()) {
             return Err(Failure::invalid(
                 field,
                 format!("{organization:?} is not {only}, the organization that is served here"),

@@ -46,6 +46,13 @@ fn on_organizations() -> Vec<Operation> {
             environments,
         ),
         Operation::new(
+            Method::GET,
+            [ORG, "/component-types"],
+            "list_component_types",
+            "The ComponentTypes, with their schemas",
+            component_types,
+        ),
+        Operation::new(
             Method::POST,
             [ORG, "/environments"],
             "create_environment",
@@ -160,6 +167,13 @@ async fn environments(call: Call, paging: Paging) -> Result<Page<Environment>, F
     Ok(paging.of(stored(&call.open().await?, Kind::Environment)
         .iter()
         .map(Environment::of)))
+}
+
+async fn component_types(
+    call: Call,
+    paging: Paging,
+) -> Result<Page<operations::types::Offer>, Failure> {
+    Ok(paging.of(operations::types::all(&call.open().await?.read).into_iter()))
 }
 
 async fn environment(call: Call, _: Nothing) -> Result<Environment, Failure> {

@@ -31,11 +31,15 @@ const PRUNED_LAST: [Kind; 3] = [
     Kind::Resource,
 ];
 /// The kinds by which admission judges other objects. Only administrators change them.
-const JUDGED_BY: [Kind; 5] = [
+const JUDGED_BY: [Kind; 9] = [
     Kind::DeploymentPipeline,
     Kind::Project,
     Kind::Environment,
     Kind::ResourceClass,
+    Kind::ComponentType,
+    Kind::ClusterComponentType,
+    Kind::Trait,
+    Kind::ClusterTrait,
     Kind::Organization,
 ];
 
@@ -139,8 +143,9 @@ impl Args {
         let (files, prune) = diff::read(&self.files, &cluster, target, self.prune)?;
         check_faults(&files)?;
         let mut planes = BTreeMap::new();
-        for namespace in diff::namespaces(&files) {
-            planes.insert(namespace, cluster.watch(namespace).await?);
+        let namespaces = diff::namespaces(&cluster, &files).await?;
+        for namespace in &namespaces {
+            planes.insert(namespace.as_str(), cluster.watch(namespace).await?);
         }
         let stored = planes
             .values()

@@ -195,6 +195,8 @@ async fn follow(
         .context("it is built, but no Workload has got the image; pavane tree says why")??;
     let is_meant = |found: &Summary| {
         let is_here = Kind::RUNNABLES.contains(&found.kind)
+            || (operations::types::is_typed(plane, found)
+                && plane.parts(found, &Kind::BINDINGS).is_empty())
             || plane
                 .read
                 .is_same_environment(&found.lineage.environment, environment);

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use anyhow::Result;
+use api_types::Kind;
 use operations::{Bounds, Diff, Difference, Removal, Spared};
 use serde_json::{Value, json};
 
@@ -27,13 +28,30 @@ pub struct Args {
     output: Option<Format>,
 }
 
-/// The organizations that these objects are in.
-pub fn namespaces(files: &[Manifest]) -> BTreeSet<&str> {
-    let ours = files
+/// The organizations that these objects are in. A cluster's type or trait reaches them all.
+pub async fn namespaces(cluster: &Cluster, files: &[Manifest]) -> Result<BTreeSet<String>> {
+    let ours = files.iter().filter(|file| Kind::of(&file.value).is_some());
+    let mut all = BTreeSet::from_iter(ours.filter_map(|file| {
+        file.value["metadata"]["namespace"]
+            .as_str()
+            .map(String::from)
+    }));
+    if files
         .iter()
-        .filter(|file| api_types::Kind::of(&file.value).is_some());
-    ours.filter_map(|file| file.value["metadata"]["namespace"].as_str())
-        .collect()
+        .any(|file| Kind::of(&file.value).is_some_and(Kind::is_shared))
+    {
+        let organizations = cluster
+            .api(Kind::Organization)
+            .list_metadata(&Default::default())
+            .await
+            .map_err(operations::refused)?;
+        all.extend(
+            organizations
+                .into_iter()
+                .filter_map(|found| found.metadata.name),
+        );
+    }
+    Ok(all)
 }
 
 /// The files' objects, and with `prune` how far that may reach.
@@ -143,7 +161,7 @@ impl Args {
             return Ok(());
         };
         let plane = cluster.watch(&cluster.namespace).await?;
-        plane.named(api_types::Kind::Environment, environment)?;
+        plane.named(Kind::Environment, environment)?;
         let is_here = |name: &String| plane.read.is_same_environment(name, environment);
         diff.changes.retain(|change| is_here(&change.environment));
         diff.removals
@@ -156,7 +174,7 @@ impl Args {
         let cluster = target.connect().await?;
         let (files, prune) = read(&self.files, &cluster, target, self.prune)?;
         let mut stored = Vec::new();
-        for namespace in namespaces(&files) {
+        for namespace in &namespaces(&cluster, &files).await? {
             stored.extend(cluster.watch(namespace).await?.manifests());
         }
         let mut diff = foresee(&cluster, stored, &files, prune.as_ref()).await?;

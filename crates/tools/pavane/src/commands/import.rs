@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 
 use crate::{
     cluster::Target,
-    import::{compose, kubernetes},
+    import::{compose, kubernetes, openchoreo},
     manifests::{self, Files},
     output::{Format, note, printable},
 };
@@ -52,6 +52,7 @@ impl Args {
                 });
                 compose::import(&path, document, outer.collect(), target)?
             }
+            None if objects.iter().any(openchoreo::is_of_1_2) => openchoreo::import(&objects),
             None => kubernetes::import(&objects, target)?,
         };
         for text in &imported.notes {

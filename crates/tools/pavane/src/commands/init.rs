@@ -1,14 +1,22 @@
 //! `pavane init`.
 
-use std::{io::Write, path::Path};
+use std::{
+    io::Write,
+    path::{Path, PathBuf},
+};
 
-use anyhow::{Context, Result};
-use operations::Blueprint;
+use anyhow::{Context, Result, ensure};
+use hierarchy::View;
+use operations::{
+    Blueprint,
+    types::{self, Offer},
+};
 
 use crate::{
     cluster::Target,
     deploy::manifests::{Manifests, Wishes},
     folder::{Folder, MANIFESTS, dockerfile},
+    manifests,
     output::{Format, say},
 };
 
@@ -16,6 +24,12 @@ use crate::{
 pub struct Args {
     #[command(flatten)]
     blueprint: Blueprint,
+    /// A value for a parameter of the ComponentType, such as disk.size=5Gi; repeatable
+    #[arg(long, value_name = "NAME=VALUE")]
+    set: Vec<String>,
+    /// Look for the ComponentType in this file or folder, and not on the cluster; repeatable
+    #[arg(short = 'f', long = "filename", value_name = "PATH")]
+    paths: Vec<PathBuf>,
     /// The language to print in
     #[arg(short, long, default_value = "yaml")]
     output: Format,
@@ -39,14 +53,51 @@ fn save_dockerfile(folder: &Folder) -> Result<()> {
 }
 
 impl Args {
+    /// The ComponentType: one of the files', one that Pavane ships, or else one of the cluster's.
+    async fn component_type(&self, target: &Target) -> Result<Offer> {
+        let (name, organization) = (&self.blueprint.r#type, target.offline_namespace());
+        let mut known = crate::defaults::of(organization);
+        if !self.paths.is_empty() {
+            known.extend(
+                manifests::read(&self.paths, organization)?
+                    .into_iter()
+                    .map(|manifest| manifest.value),
+            );
+        }
+        match types::find(&View::of(organization, known), name) {
+            Err(unknown) if self.paths.is_empty() => {
+                let plane = target.open().await.with_context(|| {
+                    format!("{unknown}, and the cluster can't be asked for more")
+                })?;
+                types::find(&plane.read, name)
+            }
+            found => found,
+        }
+    }
+
     /// Prints the manifests of an image or a repository. With neither, it writes this folder's files.
-    pub fn run(self, target: &Target) -> Result<bool> {
+    pub async fn run(mut self, target: &Target) -> Result<bool> {
+        let mut of_type = None;
+        ensure!(
+            self.set.is_empty() || self.blueprint.is_typed(),
+            "--set: it is for a --type that is a ComponentType"
+        );
+        if self.blueprint.is_typed() {
+            let pairs = self.set.iter().map(|pair| {
+                pair.split_once('=')
+                    .with_context(|| format!("--set: write NAME=VALUE, and not {pair:?}"))
+            });
+            let offer = of_type.insert(self.component_type(target).await?);
+            self.blueprint.parameters =
+                serde_json::from_value(offer.read(pairs.collect::<Result<Vec<_>>>()?)?)?;
+        }
         let blueprint = &self.blueprint;
         if !blueprint.lacks_a_source() {
             return self.output.print_objects(&blueprint.manifests(
                 target.namespace.as_deref(),
                 target.offline_project(),
                 false,
+                of_type.as_ref(),
             )?);
         }
         let (port, expose) = blueprint.for_a_folder()?;

@@ -39,6 +39,7 @@ pub mod state;
 pub mod status;
 pub mod step;
 pub mod tree;
+pub mod types;
 pub mod validate;
 pub mod wait;
 pub mod workload;

@@ -133,11 +133,17 @@ impl Args {
             named
         };
         // With no Binding yet, only its maker can say why.
-        let is_unbound = |found: &Summary| {
-            Kind::RUNNABLES.contains(&found.kind)
-                && !plane
-                    .read
-                    .any(&Kind::BINDINGS, &found.lineage.component_scope())
+        let is_unbound = |found: &Summary| match found.kind {
+            Kind::Component => {
+                operations::types::is_typed(&plane, found)
+                    && plane.parts(found, &Kind::BINDINGS).is_empty()
+            }
+            kind => {
+                Kind::RUNNABLES.contains(&kind)
+                    && !plane
+                        .read
+                        .any(&Kind::BINDINGS, &found.lineage.component_scope())
+            }
         };
         let is_meant = |found: &Summary| {
             found.kind != Kind::Build

@@ -105,6 +105,11 @@ fn stored(plane: &ControlPlane, project: &str, name: &str) -> Option<Vec<Value>>
     )
 }
 
+/// Whether it is a Component that has a `componentType`, and so an `application` of its own.
+fn is_typed(object: &Value) -> bool {
+    object["spec"]["componentType"].is_object()
+}
+
 /// Puts an entry into a list, in place of one that `is_it` picks.
 fn set_entry(list: &mut Value, entry: Value, is_it: impl Fn(&Value) -> bool) {
     let mut entries = items(list).to_vec();
@@ -193,10 +198,9 @@ impl Manifests {
     }
 
     fn runnable(&mut self) -> Result<&mut Value> {
-        let found = self
-            .objects
-            .iter_mut()
-            .find(|found| Kind::of(found).is_some_and(|kind| Kind::RUNNABLES.contains(&kind)));
+        let found = self.objects.iter_mut().find(|found| {
+            is_typed(found) || Kind::of(found).is_some_and(|kind| Kind::RUNNABLES.contains(&kind))
+        });
         found.context("the component has no WebApplication, Service or ScheduledTask; build it with pavane build")
     }
 
@@ -224,7 +228,16 @@ impl Manifests {
         port: Option<u16>,
     ) -> Result<()> {
         let runnable = self.runnable()?.clone();
-        let name = text(&runnable["spec"]["workloadName"]);
+        let name = text(
+            runnable["spec"]
+                .get("workloadName")
+                .unwrap_or(&runnable["metadata"]["name"]),
+        );
+        let component = runnable["spec"]["owner"]
+            .get("componentName")
+            .cloned()
+            .unwrap_or(self.name().into());
+        let has_one_port = runnable["kind"] == "WebApplication" || is_typed(&runnable);
         let build = self.build();
         if build.is_null() {
             *build = json!({ "templateRef": { "engine": "job", "name": "docker" } });
@@ -235,19 +248,22 @@ impl Manifests {
             // A Workload that exists keeps what it has.
             let spec = json!(current.as_ref().map(|current| &current.spec));
             build["workload"] = render::tidy(
-                json!({ "name": name, "componentName": runnable["spec"]["owner"]["componentName"], "endpoints": spec["endpoints"], "connections": spec["connections"] }),
+                json!({ "name": name, "componentName": component, "endpoints": spec["endpoints"], "connections": spec["connections"] }),
             );
         }
-        let is_new = is_first && current.is_none() && runnable["kind"] == "WebApplication";
+        let is_new = is_first && current.is_none() && has_one_port;
         let default = dockerfile::exposed_port(folder)?.unwrap_or(dockerfile::PORT);
         let Some(port) = port.or(is_new.then_some(default)) else {
             return Ok(());
         };
         ensure!(
-            runnable["kind"] == "WebApplication",
+            has_one_port,
             "--port: it is no web application; set its ports in {MANIFESTS}"
         );
-        build["workload"]["endpoints"]["http"] = json!({ "type": "HTTP", "port": port });
+        render::overlay(
+            &mut build["workload"]["endpoints"]["http"],
+            json!({ "type": "HTTP", "port": port }),
+        );
         let variables = &mut self.runnable()?["spec"]["application"]["env"];
         set_entry(
             variables,
@@ -259,6 +275,12 @@ impl Manifests {
 
     fn expose(&mut self, reach: Reach) -> Result<()> {
         let runnable = self.runnable()?;
+        if is_typed(runnable)
+            && let Some(endpoint) = runnable.pointer_mut("/spec/build/workload/endpoints/http")
+        {
+            endpoint["visibility"] = json!([reach.visibility()]);
+            return Ok(());
+        }
         ensure!(
             runnable["kind"] == "WebApplication",
             "--expose: it is no web application; set each API's exposeLevels in {MANIFESTS}"

@@ -10,7 +10,7 @@ use super::{
     Imported,
     draft::{Draft, SECRET_IN_A_PROBE, plain_name},
     secrets::{holds_a_secret, is_secret_name},
-    source::{Notes, Source, scalar},
+    source::{Notes, Source, opened, scalar},
 };
 use crate::{cluster::Target, manifests::Manifest};
 
@@ -18,31 +18,6 @@ struct Component<'a> {
     draft: Draft<'a>,
     pod_labels: Value,
     named_ports: BTreeMap<String, u16>,
-}
-
-/// The object without what names it, and what a server has added.
-fn opened(manifest: &Manifest, notes: &Notes) -> Source {
-    let mut object = Source::new(
-        format!("{}: ", manifest.locate("")),
-        manifest.value.clone(),
-        notes,
-    );
-    object.skip(&["apiVersion", "kind", "status"]);
-    let mut metadata = object.take("metadata");
-    metadata.skip(&[
-        "name",
-        "namespace",
-        "labels",
-        "uid",
-        "resourceVersion",
-        "generation",
-        "creationTimestamp",
-        "managedFields",
-    ]);
-    metadata
-        .take("annotations")
-        .skip(&[labels::LAST_APPLIED, "deployment.kubernetes.io/revision"]);
-    object
 }
 
 fn number(value: &Value) -> Option<u16> {
@@ -64,7 +39,7 @@ pub fn import(all: &[Manifest], target: &Target) -> Result<Imported> {
     );
     ensure!(
         !components.is_empty(),
-        "there is neither a Compose file nor a Kubernetes Deployment among the files"
+        "there is no Compose file, Kubernetes Deployment or component of OpenChoreo 1.2 among the files"
     );
     let services = BTreeMap::from_iter(
         of_kind("Service")

@@ -3,6 +3,7 @@
 //! ```text
 //! a Compose file ─────────────────────┬─▶ Draft, one for each component ─▶ manifests
 //! Deployments, Services and Ingresses ┘
+//! OpenChoreo 1.2's objects ─▶ ours, one for one
 //! ```
 //!
 //! A reader takes each field that it carries out of its [`Source`], and whatever is left there is reported. So a field
@@ -11,6 +12,7 @@
 pub mod compose;
 mod draft;
 pub mod kubernetes;
+pub mod openchoreo;
 mod postgres;
 mod secrets;
 mod source;

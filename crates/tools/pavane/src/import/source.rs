@@ -4,6 +4,8 @@ use std::{cell::RefCell, rc::Rc};
 
 use serde_json::Value;
 
+use crate::manifests::Manifest;
+
 /// Each as "field: what became of it".
 pub type Notes = Rc<RefCell<Vec<String>>>;
 
@@ -117,6 +119,32 @@ impl Source {
             self.note(format!("not carried over; {why}"));
         }
     }
+}
+
+/// The object without what names it, and what a server has added.
+pub fn opened(manifest: &Manifest, notes: &Notes) -> Source {
+    let mut object = Source::new(
+        format!("{}: ", manifest.locate("")),
+        manifest.value.clone(),
+        notes,
+    );
+    object.skip(&["apiVersion", "kind", "status"]);
+    let mut metadata = object.take("metadata");
+    metadata.skip(&[
+        "name",
+        "namespace",
+        "labels",
+        "uid",
+        "resourceVersion",
+        "generation",
+        "creationTimestamp",
+        "managedFields",
+    ]);
+    metadata.take("annotations").skip(&[
+        api_types::labels::LAST_APPLIED,
+        "deployment.kubernetes.io/revision",
+    ]);
+    object
 }
 
 /// A string, number or boolean as text.

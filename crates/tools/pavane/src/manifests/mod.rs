@@ -217,7 +217,7 @@ fn display(path: &Path) -> String {
 /// In an order in which a server takes them. Admission refuses a Binding for an environment that the stored pipeline does
 /// not have, and settings come first so that nothing runs without them.
 pub fn in_order(manifests: &[Manifest]) -> Vec<&Manifest> {
-    const FIRST: [&str; 9] = [
+    const FIRST: [&str; 13] = [
         "Namespace",
         "Organization",
         "DeploymentPipeline",
@@ -225,6 +225,10 @@ pub fn in_order(manifests: &[Manifest]) -> Vec<&Manifest> {
         "Secret",
         "ConfigurationGroup",
         "ResourceClass",
+        "ClusterTrait",
+        "Trait",
+        "ClusterComponentType",
+        "ComponentType",
         "Resource",
         "ComponentSettings",
     ];

@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, sync::LazyLock};
 
 use api_types::{GROUP, Kind, OWN_GROUP, crd, names};
 use serde_json::{Value, json};
-use validation::schema::{check, suggestion};
+use validation::schema::{Unknown, check, suggestion};
 
 static SCHEMAS: LazyLock<BTreeMap<Kind, Value>> = LazyLock::new(|| {
     let text = json!({ "type": "string" });
@@ -50,7 +50,7 @@ pub fn errors(manifest: &Value) -> Vec<String> {
             "kind: {kind:?} is not a kind of {GROUP} or {OWN_GROUP}{}",
             suggestion(kind, Kind::ALL.iter().map(|known| known.name()))
         )),
-        Some(kind) => check("", manifest, &SCHEMAS[&kind], &mut errors),
+        Some(kind) => errors.extend(check("", manifest, &SCHEMAS[&kind], Unknown::Refused)),
     }
     let meta = &manifest["metadata"];
     match meta["name"].as_str() {

@@ -1,12 +1,16 @@
 //! An operation's form, made from the schema of its input. A change is shown as a difference before it is made.
 
+mod parameters;
 mod table;
 
 use api_types::{items, names, text};
 use maud::{Markup, html};
 use serde_json::{Value, json};
 
-use self::table::Entry;
+use self::{
+    parameters::{Parameters, SHOWN_FOR},
+    table::Entry,
+};
 use super::{Answer, Page, Pairs, Visit, difference, urls::At, wording};
 use crate::{
     Failure,
@@ -38,6 +42,7 @@ struct Form {
     entry: &'static Entry,
     call: Call,
     typed: Pairs,
+    parameters: Parameters,
 }
 
 impl Form {
@@ -48,7 +53,8 @@ impl Form {
             .flatten();
         // A list has no field.
         all.filter(|(name, schema)| {
-            !["dryRun", "seen"].contains(&name.as_str()) && !input::is_of_type(schema, "array")
+            !["dryRun", "seen", "parameters"].contains(&name.as_str())
+                && !input::is_of_type(schema, "array")
         })
         .map(|(name, _)| name.as_str())
     }
@@ -81,7 +87,9 @@ impl Form {
 
     /// Without a number, a request to scale would go back to the component's own.
     fn is_required(&self, name: &str) -> bool {
-        name == "replicas" || items(&self.operation.input["required"]).contains(&json!(name))
+        name == "replicas"
+            || self.parameters.requires(name)
+            || items(&self.operation.input["required"]).contains(&json!(name))
     }
 
     async fn run(&self, dry_run: bool, seen: Option<&str>) -> Result<Value, Failure> {
@@ -91,6 +99,9 @@ impl Form {
             .find(|name| self.is_required(name) && input[name].is_null())
         {
             return Err(Failure::invalid(missing, "it is missing"));
+        }
+        if let Some(parameters) = self.parameters.read(&self.typed)? {
+            input["parameters"] = parameters;
         }
         input["dryRun"] = dry_run.into();
         if self.has_preview() {
@@ -107,7 +118,10 @@ impl Form {
     }
 
     fn field(&self, name: &str, failure: Option<&Failure>) -> Markup {
-        let schema = &self.operation.input["properties"][name];
+        let schema = self
+            .parameters
+            .schema(name)
+            .unwrap_or(&self.operation.input["properties"][name]);
         let usual = schema
             .get("default")
             .map(|value| value.as_str().map_or(value.to_string(), String::from));
@@ -169,6 +183,7 @@ impl Form {
         let message = wording::for_a_page(&failure.error);
         let named = self
             .fields()
+            .chain(self.parameters.names())
             .find_map(|name| Some((name, message.strip_prefix(name)?.strip_prefix(": ")?)));
         named.map_or(message.clone(), |(name, cause)| {
             format!("{}: {cause}", wording::label(name))
@@ -195,6 +210,10 @@ impl Form {
                 @if let Some(failure) = &failure { p.notice.failing role="alert" { (self.refusal(failure)) } }
                 @else if visit.form.is_some() { p.notice.progressing role="status" { "Nothing is saved yet. Check what would change, and press “" (about) "”." } }
                 @for name in self.entry.first { (self.field(name, failure.as_ref())) }
+                @if let Some(asker) = self.parameters.asker() {
+                    input type="hidden" name=(SHOWN_FOR) value=(asker);
+                    @for name in self.parameters.names() { (self.field(name, failure.as_ref())) }
+                }
                 @if !further.is_empty() {
                     details open[failure.is_some()] { summary { "More options" } @for name in further { (self.field(name, failure.as_ref())) } }
                 }
@@ -244,11 +263,17 @@ impl Form {
         for value in typed.values_mut() {
             *value = value.replace("\r\n", "\n");
         }
+        let parameters = if name == "init_component" {
+            Parameters::of(&plane.read, &typed)
+        } else {
+            Parameters::default()
+        };
         Ok(Self {
             operation,
             entry,
             call,
             typed,
+            parameters,
         })
     }
 }
@@ -258,7 +283,13 @@ pub async fn page(visit: Visit) -> Result<Answer, Failure> {
     let form = Form::open(&visit).await?;
     let seen = form.typed.get("seen").map(String::as_str);
     let mut failure = None;
-    if visit.form.is_some() {
+    // A type that has just been chosen first shows its own fields.
+    let has_shown_all = form.parameters.asker().is_none_or(|asker| {
+        form.typed
+            .get(SHOWN_FOR)
+            .is_some_and(|shown| shown == asker)
+    });
+    if visit.form.is_some() && has_shown_all {
         let is_agreed = !form.has_preview() || form.typed.get(SHOWN) == Some(&form.digest());
         // With other values, only the object itself must be as it was seen.
         let seen = if is_agreed {
