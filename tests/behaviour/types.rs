@@ -324,6 +324,7 @@ fn the_shipped_types_and_trait_run_and_a_prune_removes_a_typed_component() {
     lab.pavane(&[
         "apply",
         "--prune",
+        "--yes",
         "--project=default",
         "-f",
         &lab.file(&json!(kept)),

@@ -204,13 +204,9 @@ fn what_was_typed_outlives_the_end_of_a_session() {
 fn the_form_for_a_new_component_asks_for_its_types_parameters() {
     let visit = visit!();
     visit.go("/do/init_component?project=default");
-    for (field, typed) in [
-        ("name", "once"),
-        ("type", "job/one-off-job"),
-        ("image", "app:1"),
-    ] {
-        visit.fill(field, typed);
-    }
+    visit.fill("name", "once");
+    visit.choose("type", "job/one-off-job");
+    visit.fill("image", "app:1");
     visit.press();
     assert_eq!(visit.value("parameters.timeoutSeconds"), "3600");
     visit.fill("parameters.retries", "101");
