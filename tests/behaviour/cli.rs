@@ -193,7 +193,7 @@ fn diff_shows_what_would_change_and_hides_secrets() {
     );
     assert_has(
         lab.pavane(&["events", "catalogue"]).ok(),
-        &["ComponentCreated", "EndpointReady"],
+        &["Deployment catalogue-development", "Ready"],
     );
     lab.pavane(&["tree", "ordres"])
         .fails(&["did you mean orders?"]);

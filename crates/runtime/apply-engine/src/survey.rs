@@ -23,7 +23,7 @@ pub struct Subject {
 }
 
 /// What a survey keeps of one object, and the keys that it is found under.
-#[derive(Default, PartialEq)]
+#[derive(Default)]
 pub struct Facts {
     /// What the object is found by.
     pub keys: Vec<String>,
@@ -32,7 +32,9 @@ pub struct Facts {
 
 struct Entry {
     version: u64,
-    facts: Facts,
+    keys: Box<[Topic]>,
+    /// As JSON text, which takes a fifth of a `Value`'s room. Each organization on a plane keeps those of all.
+    value: Box<str>,
 }
 
 impl Versioned for Entry {
@@ -90,7 +92,7 @@ impl Cluster {
         Ok(seen
             .by_key
             .members(topic)
-            .filter_map(|name| Some(seen.mirror.get(name)?.facts.value.clone()))
+            .filter_map(|name| seen.mirror.get(name)?.value.parse().ok())
             .collect())
     }
 
@@ -118,22 +120,26 @@ impl Cluster {
         let task = target.follow(move |event| {
             let mut seen = fed.lock();
             report.note(&event);
-            let digest = |object: DynamicObject| Entry {
-                version: version_of(&object.metadata),
-                facts: (subject.read)(&object),
+            let digest = |object: DynamicObject| {
+                let facts = (subject.read)(&object);
+                let topic = |key: &String| Topic::of((plane, &subject.kind, key.as_str()));
+                Entry {
+                    version: version_of(&object.metadata),
+                    keys: facts.keys.iter().map(topic).collect(),
+                    value: facts.value.to_string().as_str().into(),
+                }
             };
             for change in event
                 .map(|event| seen.mirror.observe(event, digest))
                 .unwrap_or_default()
             {
                 let [old, new] = [&change.old, &change.new]
-                    .map(|entry| entry.as_ref().map(|entry| &entry.facts));
+                    .map(|entry| entry.as_ref().map(|entry| (&entry.keys, &entry.value)));
                 if old != new {
                     for (facts, is_present) in [(old, false), (new, true)] {
-                        for key in facts.iter().flat_map(|facts| &facts.keys) {
-                            let topic = Topic::of((plane, &subject.kind, key.as_str()));
-                            seen.by_key.set(topic, &change.name, is_present);
-                            hub.notify(topic);
+                        for topic in facts.iter().flat_map(|(keys, _)| keys.iter()) {
+                            seen.by_key.set(*topic, &change.name, is_present);
+                            hub.notify(*topic);
                         }
                     }
                 }

@@ -1,17 +1,19 @@
 //! What a cache keeps of one object.
 
-use std::{collections::VecDeque, sync::Arc};
+use std::sync::Arc;
 
 use api_types::{AnyObject, Kind, labels};
 use hierarchy::{PackedSummary, Scope, Summary};
 use kube::api::{DynamicObject, ObjectMeta};
-use parking_lot::Mutex;
 use serde_json::{Value, json};
 
-use crate::{Topic, Versioned, store::scope_topic, version_of, watch::Detail};
-
-/// A reconcile reads the same few objects many times, and so does the one that it wakes.
-const RECENTLY_READ: usize = 96;
+use crate::{
+    Topic, Versioned,
+    packing::{Packed, Packer, Recent},
+    store::scope_topic,
+    version_of,
+    watch::Detail,
+};
 
 /// Further scopes that an object is found under, worked out from its `spec` and `status`, and its `metadata` if it is kept whole.
 pub type Indexer = fn(&Value) -> Vec<Scope>;
@@ -43,8 +45,7 @@ impl CacheOptions {
 
 enum Content {
     Plain(Arc<Summary>, Option<Box<Result<AnyObject, String>>>),
-    /// The manifest is JSON, compressed.
-    Packed(PackedSummary, Option<Arc<[u8]>>),
+    Packed(PackedSummary, Option<Packed>),
 }
 
 /// One cached object.
@@ -59,10 +60,6 @@ pub struct Entry {
     version: u64,
 }
 
-/// The packed objects that were last read, the newest first.
-#[derive(Default)]
-pub(crate) struct Recent(Mutex<VecDeque<(Arc<[u8]>, AnyObject)>>);
-
 impl Versioned for Entry {
     fn version(&self) -> u64 {
         self.version
@@ -70,7 +67,12 @@ impl Versioned for Entry {
 }
 
 impl Entry {
-    pub(crate) fn of(kind: Kind, cache_options: CacheOptions, mut object: DynamicObject) -> Self {
+    pub(crate) fn of(
+        kind: Kind,
+        cache_options: CacheOptions,
+        packer: &mut Packer,
+        mut object: DynamicObject,
+    ) -> Self {
         object.metadata.managed_fields = None;
         let is_a_plane = matches!(kind, Kind::DataPlane | Kind::BuildPlane);
         // It repeats the spec, with any credential in it.
@@ -113,7 +115,14 @@ impl Entry {
         let body = manifest.map(|manifest| (edits, &manifest["status"], &manifest["spec"]));
         let shown = Topic::of((plain.as_ref().unwrap_or(&packed), body));
         let content = if cache_options.packed {
-            Content::Packed(packed, manifest.map(pack))
+            let is_ready = summary
+                .ready
+                .as_ref()
+                .is_some_and(api_types::Condition::is_true);
+            Content::Packed(
+                packed,
+                manifest.map(|manifest| packer.pack(manifest, is_ready)),
+            )
         } else {
             Content::Plain(
                 Arc::new(summary),
@@ -143,7 +152,7 @@ impl Entry {
         let Content::Packed(_, Some(packed)) = &self.content else {
             return None;
         };
-        let mut manifest = unpack(packed).ok()?;
+        let mut manifest = packed.unpack().ok()?;
         manifest["apiVersion"] = kind.api_version().into();
         manifest["kind"] = kind.name().into();
         Some(manifest)
@@ -157,32 +166,6 @@ impl Entry {
                 .as_ref()
                 .map(|manifest| recent.read(kind, manifest)),
         }
-    }
-}
-
-fn pack(manifest: &Value) -> Arc<[u8]> {
-    lz4_flex::compress_prepend_size(&serde_json::to_vec(manifest).unwrap_or_default()).into()
-}
-
-fn unpack(packed: &[u8]) -> Result<Value, String> {
-    let text = lz4_flex::decompress_size_prepended(packed).map_err(|error| error.to_string())?;
-    serde_json::from_slice(&text).map_err(|error| error.to_string())
-}
-
-impl Recent {
-    fn read(&self, kind: Kind, packed: &Arc<[u8]>) -> Result<AnyObject, String> {
-        let mut recent = self.0.lock();
-        let known = recent
-            .iter()
-            .position(|(other, _)| Arc::ptr_eq(other, packed))
-            .and_then(|index| recent.remove(index));
-        let object = match known {
-            Some((_, object)) => object,
-            None => kind.decode(&unpack(packed)?)?,
-        };
-        recent.truncate(RECENTLY_READ);
-        recent.push_front((packed.clone(), object.clone()));
-        Ok(object)
     }
 }
 

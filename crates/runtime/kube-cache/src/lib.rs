@@ -14,6 +14,7 @@ mod hub;
 mod index;
 mod mirror;
 mod own_write;
+mod packing;
 mod reader;
 #[cfg(any(test, feature = "recorder"))]
 pub mod recorder;

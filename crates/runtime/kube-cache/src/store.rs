@@ -13,13 +13,15 @@ use serde_json::Value;
 use tokio::sync::mpsc::UnboundedSender;
 
 use crate::{
-    CacheOptions, Change, Entry, Hub, Index, Mirror, Name, Topic, Versioned, entry::Recent,
+    CacheOptions, Change, Entry, Hub, Index, Mirror, Name, Topic, Versioned,
+    packing::{Packer, Recent},
     watch::Event,
 };
 
 #[derive(Default)]
 pub(crate) struct KindCache {
     pub cache_options: CacheOptions,
+    packer: Packer,
     /// One for each watched namespace; the empty name stands for all.
     mirrors: HashMap<String, Mirror<Entry>>,
     /// The queue of the kind's own controller.
@@ -210,7 +212,9 @@ impl Store {
             .mirrors
             .entry(watched.into())
             .or_default()
-            .observe(event, |o| Entry::of(kind, cache_options, o))
+            .observe(event, |o| {
+                Entry::of(kind, cache_options, &mut cache.packer, o)
+            })
         {
             self.announce(&mut caches, kind, change, true);
         }
@@ -235,8 +239,15 @@ impl Store {
             .find(|(watched, _)| watched.is_empty() || ***watched == **organization);
         if let Some((_, mirror)) =
             mirror.filter(|(_, mirror)| mirror.is_behind(&name, version_of(&object.metadata)))
-            && let Some(change) =
-                mirror.record(name, Arc::new(Entry::of(kind, cache.cache_options, object)))
+            && let Some(change) = mirror.record(
+                name,
+                Arc::new(Entry::of(
+                    kind,
+                    cache.cache_options,
+                    &mut cache.packer,
+                    object,
+                )),
+            )
         {
             let wake = wake || is_edit(&change);
             self.announce(&mut caches, kind, change, wake);

@@ -15,6 +15,7 @@ mod footprint;
 mod gateway;
 mod logs;
 mod neighbours;
+mod organizations;
 mod planes;
 mod releases;
 mod report;
@@ -46,6 +47,8 @@ enum Part {
     Planes,
     /// Ten times the Releases, once
     Scale,
+    /// Whole components in twenty organizations, and ten times as many, once
+    Organizations,
     /// Requests to a plain route and to one with JWT, on a real node
     Gateway,
     /// The project page beside a bare list, and the watches that open streams add
@@ -76,7 +79,7 @@ struct Args {
     /// What to measure
     #[arg(
         value_delimiter = ',',
-        default_value = "releases,binding,track,types,planes,scale,gateway,console,footprint,tunnel,cut,shards,rollout,neighbours,backups,logs,deploy"
+        default_value = "releases,binding,track,types,planes,scale,organizations,gateway,console,footprint,tunnel,cut,shards,rollout,neighbours,backups,logs,deploy"
     )]
     parts: Vec<Part>,
     /// The Releases or components
@@ -124,11 +127,9 @@ fn main() -> anyhow::Result<()> {
         })
     });
     for run in 1..=args.runs {
-        for part in args
-            .parts
-            .iter()
-            .filter(|part| ![Part::Scale, Part::Cut].contains(part) || run == args.runs)
-        {
+        for part in args.parts.iter().filter(|part| {
+            ![Part::Scale, Part::Organizations, Part::Cut].contains(part) || run == args.runs
+        }) {
             eprintln!("run {run} of {}: {part:?}", args.runs);
             match part {
                 Part::Releases => releases::measure(&mut figures, *at_once, args.idle),
@@ -139,6 +140,7 @@ fn main() -> anyhow::Result<()> {
                 Part::Types => types::measure(&mut figures, *at_once),
                 Part::Planes => planes::measure(&mut figures, *at_once),
                 Part::Scale => releases::scale(&mut figures, *at_once),
+                Part::Organizations => organizations::measure(&mut figures, *at_once),
                 Part::Gateway => gateway::measure(&mut figures),
                 Part::Footprint => footprint::measure(&mut figures, *at_once, released.as_deref()),
                 Part::Tunnel => tunnel::measure(&mut figures, *at_once),

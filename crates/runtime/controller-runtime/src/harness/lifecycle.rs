@@ -38,8 +38,11 @@ impl Lifecycle {
             first.object["status"]
         );
         assert_eq!(first.changes(), self.changes);
-        assert!(
+        let is_a_part = hierarchy::Summary::of_manifest(&first.object)
+            .is_some_and(|about| crate::reconcile::events::is_a_part(&about));
+        assert_eq!(
             first.events.contains(&self.reason.to_string()),
+            !is_a_part,
             "{:?}",
             first.events
         );

@@ -2,12 +2,12 @@
 
 use std::{ops::Deref, sync::Arc, time::Duration};
 
-use api_types::{Condition, Object, Problem, Reason, Spec, Status, merge_patch};
+use api_types::{Object, Problem, Reason, Spec, Status, merge_patch};
 use hierarchy::Summary;
 use kube_cache::{Reader, Writer};
 use serde_json::json;
 
-use crate::reconcile::Events;
+use crate::reconcile::{Events, events};
 
 /// The condition that names the fields that were accepted but not acted on.
 const FIELDS_HONOURED: &str = "FieldsHonoured";
@@ -138,21 +138,13 @@ impl<S: Spec> Cx<S> {
         .await
     }
 
-    /// Stores the status, with one event for each condition that changed.
+    /// Stores the status, and posts its news as events.
     pub async fn commit(&mut self) -> Result<(), Problem> {
-        let changed = |new: &&Condition| {
-            self.stored.condition(&new.r#type).is_none_or(|old| {
-                (old.status, &old.reason) != (new.status, &new.reason)
-                    || (new.is_alarming() && old.message != new.message)
-            })
-        };
-        let news: Vec<Condition> = self
-            .status
-            .conditions
-            .iter()
-            .filter(changed)
-            .cloned()
-            .collect();
+        let news = events::news(
+            &self.summary,
+            &self.stored.conditions,
+            &self.status.conditions,
+        );
         self.store(self.status.clone()).await?;
         for condition in news {
             let message = format!("{}: {}", condition.r#type, condition.message);

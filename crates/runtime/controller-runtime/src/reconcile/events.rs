@@ -1,6 +1,6 @@
 //! Kubernetes events, posted in the background so that they never hold up a reconcile.
 
-use api_types::names;
+use api_types::{Condition, Kind, READY, names};
 use futures::StreamExt;
 use hierarchy::Summary;
 use k8s_openapi::api::core::v1::ObjectReference;
@@ -14,6 +14,34 @@ const BACKLOG: usize = 4096;
 /// The recorder adds the time to an object's name to make the event's, which may have 253 characters.
 const LONGEST_NAME: usize = 236;
 const LONGEST_NOTE: usize = 1024;
+
+/// Whether its good news is that of its component or its Binding, which tell it.
+pub(crate) fn is_a_part(about: &Summary) -> bool {
+    match about.kind {
+        Kind::Workload | Kind::DeploymentTrack | Kind::DeployableArtifact | Kind::Endpoint => true,
+        Kind::Release => about.controller.is_some(),
+        kind => Kind::RUNNABLES.contains(&kind),
+    }
+}
+
+/// The changed conditions that get an event: each warning, each that ends one, and one of the others.
+pub(super) fn news(about: &Summary, before: &[Condition], now: &[Condition]) -> Vec<Condition> {
+    let old = |new: &Condition| before.iter().find(|old| old.r#type == new.r#type);
+    let is_changed = |new: &&Condition| {
+        old(new).is_none_or(|old| {
+            (old.status, &old.reason) != (new.status, &new.reason)
+                || (new.is_alarming() && old.message != new.message)
+        })
+    };
+    let (mut told, others): (Vec<_>, Vec<_>) = now
+        .iter()
+        .filter(is_changed)
+        .partition(|new| new.is_alarming() || old(new).is_some_and(Condition::is_alarming));
+    if told.is_empty() && !is_a_part(about) {
+        told.extend(others.into_iter().min_by_key(|new| new.r#type != READY));
+    }
+    told.into_iter().cloned().collect()
+}
 
 /// Posts events in the background.
 #[derive(Clone)]
@@ -105,6 +133,41 @@ mod tests {
     use fixtures::{component, stored};
 
     use super::*;
+
+    #[test]
+    fn good_news_is_told_once_and_every_warning_with_its_end() {
+        let conditions = |all: &[(&str, bool, api_types::Reason)]| {
+            let mut status = api_types::Status::<api_types::NoDetails>::default();
+            for (name, is_true, reason) in all {
+                status.set(name, *is_true, *reason, "");
+            }
+            status.conditions
+        };
+        use api_types::Reason::{ResourceHealthDegraded, ResourcesActive};
+        let good = conditions(&[
+            ("Created", true, ResourcesActive),
+            (READY, true, ResourcesActive),
+        ]);
+        let bad = conditions(&[
+            ("Created", true, ResourcesActive),
+            (READY, false, ResourceHealthDegraded),
+        ]);
+        let whole = Summary::of_manifest(&stored(component("c", "Service"))).unwrap();
+        let part = Summary::of_manifest(&stored(fixtures::workload("c", "image"))).unwrap();
+        for (about, before, now, told) in [
+            (&whole, &vec![], &good, vec![READY]),
+            (&whole, &good, &good, vec![]),
+            (&part, &vec![], &good, vec![]),
+            (&part, &good, &bad, vec![READY]),
+            (&part, &bad, &good, vec![READY]),
+        ] {
+            let news = news(about, before, now);
+            assert_eq!(
+                Vec::from_iter(news.iter().map(|one| one.r#type.as_str())),
+                told
+            );
+        }
+    }
 
     #[tokio::test(start_paused = true)]
     async fn only_a_warning_that_says_the_same_again_is_merged() {

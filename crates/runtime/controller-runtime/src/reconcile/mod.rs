@@ -8,7 +8,7 @@ mod cascade;
 mod context;
 mod controller;
 mod drafts;
-mod events;
+pub(crate) mod events;
 mod finalizer;
 mod observer;
 mod queue;
