@@ -53,7 +53,7 @@ pub use json::{Json, items, merge_patch, text};
 pub use kinds::*;
 pub use name::{Name, version_of};
 pub use object::{Object, Spec, decode, first_created, first_uid};
-pub use problem::{Problem, Remedy};
+pub use problem::{Problem, Remedy, require};
 pub use reason::{Class, Reason};
 pub use secret_change::SecretChange;
 pub use specs::*;

@@ -127,6 +127,19 @@ impl Problem {
     }
 }
 
+/// Fails with `cause` at `field`, unless the condition holds.
+pub fn require(
+    holds: bool,
+    field: impl std::fmt::Display,
+    cause: impl std::fmt::Display,
+) -> Result<(), Problem> {
+    if holds {
+        Ok(())
+    } else {
+        Err(Problem::invalid(field, cause))
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

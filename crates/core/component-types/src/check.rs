@@ -14,18 +14,6 @@ const MAX_EXPRESSIONS: usize = 500;
 
 type Findings = Vec<Result<(), Problem>>;
 
-fn require(
-    holds: bool,
-    field: impl std::fmt::Display,
-    cause: impl std::fmt::Display,
-) -> Result<(), Problem> {
-    if holds {
-        Ok(())
-    } else {
-        Err(Problem::invalid(field, cause))
-    }
-}
-
 fn check_size(spec: &impl serde::Serialize) -> Result<(), Problem> {
     let text = json!(spec).to_string();
     require(
@@ -179,6 +167,13 @@ pub fn check_type(kind: Kind, spec: &ComponentTypeSpec) -> Findings {
             "write ${metadata.namespace}; only a ClusterComponentType may name another",
         ));
     }
+    findings.extend(named_traits(kind, spec));
+    findings
+}
+
+/// The traits that a type embeds or allows.
+fn named_traits(kind: Kind, spec: &ComponentTypeSpec) -> Findings {
+    let mut findings = Vec::new();
     let in_reach = |field: String, of: &TraitRef| {
         require(
             !kind.is_shared() || of.kind_in(kind).is_shared(),

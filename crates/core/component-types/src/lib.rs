@@ -5,12 +5,14 @@
 //!                       ─▶ the rules for the result ─▶ labels and checksum
 //! ```
 
+mod author;
 mod check;
 mod checksum;
 mod configurations;
 mod context;
 mod definitions;
 mod endpoints;
+mod object;
 mod patch;
 mod render;
 #[cfg(test)]
@@ -20,4 +22,5 @@ pub use check::{check_trait, check_type};
 pub use configurations::{Configurations, RemoteRef, Setting};
 pub use context::{Context, Dependency};
 pub use definitions::{check_allowed, check_choice, check_configs, compose};
-pub use render::{Object, Output, render};
+pub use object::Object;
+pub use render::{Output, render};

@@ -1,21 +1,9 @@
 //! What can never work. Each error names the field below the one that it is given.
 
+pub use api_types::require;
 use api_types::{EnvVar, Problem, ValueFrom, given};
 use croner::parser::{CronParser, Seconds, Year};
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
-
-/// Fails with `cause` at `field`, unless the condition holds.
-pub fn require(
-    holds: bool,
-    field: impl std::fmt::Display,
-    cause: impl std::fmt::Display,
-) -> Result<(), Problem> {
-    if holds {
-        Ok(())
-    } else {
-        Err(Problem::invalid(field, cause))
-    }
-}
 
 /// Refuses a number that is no port.
 pub fn port(field: &str, port: i32) -> Result<(), Problem> {

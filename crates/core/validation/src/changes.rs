@@ -4,6 +4,34 @@ use api_types::{Kind, Problem, items, labels, names::label_value, text};
 use hierarchy::Summary;
 use serde_json::Value;
 
+/// The fields of a spec that stay as they were created.
+fn fixed_fields(kind: Kind) -> &'static [&'static str] {
+    match kind {
+        Kind::Build => &[
+            "repository",
+            "folder",
+            "templateRef",
+            "args",
+            "secrets",
+            "workload",
+        ],
+        Kind::DeployableArtifact => &["targetArtifact"],
+        Kind::Backup => &["environment", "data", "cause", "stoppedClaim"],
+        Kind::Restore => &[
+            "environment",
+            "data",
+            "fromEnvironment",
+            "backup",
+            "current",
+            "parameters",
+            "download",
+        ],
+        Kind::Resource => &["className"],
+        Kind::ComponentType | Kind::ClusterComponentType => &["workloadType"],
+        _ => &[],
+    }
+}
+
 /// The changes from `old` to `new` that are refused.
 pub fn changes(old: (&Summary, &Value), new: (&Summary, &Value)) -> Vec<Problem> {
     let refuse =
@@ -27,32 +55,8 @@ pub fn changes(old: (&Summary, &Value), new: (&Summary, &Value)) -> Vec<Problem>
             }));
         }
     }
-    let sources: &[&str] = match new.0.kind {
-        Kind::Build => &[
-            "repository",
-            "folder",
-            "templateRef",
-            "args",
-            "secrets",
-            "workload",
-        ],
-        Kind::DeployableArtifact => &["targetArtifact"],
-        Kind::Backup => &["environment", "data", "cause", "stoppedClaim"],
-        Kind::Restore => &[
-            "environment",
-            "data",
-            "fromEnvironment",
-            "backup",
-            "current",
-            "parameters",
-            "download",
-        ],
-        Kind::Resource => &["className"],
-        Kind::ComponentType | Kind::ClusterComponentType => &["workloadType"],
-        _ => &[],
-    };
     problems.extend(
-        sources
+        fixed_fields(new.0.kind)
             .iter()
             .filter(|part| old.1["spec"][part] != new.1["spec"][part])
             .map(|part| refuse(&format!("spec.{part}"))),

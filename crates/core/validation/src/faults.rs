@@ -35,15 +35,14 @@ pub trait Checked {
     }
 }
 
-/// Every fault of a manifest of one of our kinds.
-pub fn faults(summary: &Summary, manifest: &Value) -> Vec<Problem> {
+fn of_its_kind(summary: &Summary, manifest: &Value) -> Findings {
     fn of<S: Spec + Checked>(manifest: &Value) -> Findings {
         decode::<Object<S>>(manifest).map_or_else(
             |cause| vec![Err(Problem::stalled(Reason::InvalidObject, cause))],
             |object| object.spec.findings(),
         )
     }
-    let mut findings = match summary.kind {
+    match summary.kind {
         Kind::Release => of::<ReleaseSpec>(manifest),
         Kind::Workload => of::<WorkloadSpec>(manifest),
         Kind::Service => of::<ServiceSpec>(manifest),
@@ -81,7 +80,12 @@ pub fn faults(summary: &Summary, manifest: &Value) -> Vec<Problem> {
             )]
         }
         _ => Vec::new(),
-    };
+    }
+}
+
+/// Every fault of a manifest of one of our kinds.
+pub fn faults(summary: &Summary, manifest: &Value) -> Vec<Problem> {
+    let mut findings = of_its_kind(summary, manifest);
     findings.push(summary.check_parents());
     if !crate::references::holds_templates(summary.kind) {
         findings.extend(crate::addresses::credentials(&manifest["spec"]));

@@ -33,6 +33,19 @@ pub struct CacheOptions {
 }
 
 impl CacheOptions {
+    /// Takes out what is never kept.
+    fn strip(&self, kind: Kind, object: &mut DynamicObject) {
+        object.metadata.managed_fields = None;
+        let is_a_plane = matches!(kind, Kind::DataPlane | Kind::BuildPlane);
+        // It repeats the spec, with any credential in it.
+        if is_a_plane || !self.last_applied {
+            labels::set(&mut object.metadata.annotations, labels::LAST_APPLIED, None);
+        }
+        if is_a_plane && !self.credentials {
+            blank_credentials(&mut object.data);
+        }
+    }
+
     /// How much of each object the watch must read.
     pub fn detail(&self) -> Detail {
         if self.whole || self.indexer.is_some() {
@@ -73,15 +86,7 @@ impl Entry {
         packer: &mut Packer,
         mut object: DynamicObject,
     ) -> Self {
-        object.metadata.managed_fields = None;
-        let is_a_plane = matches!(kind, Kind::DataPlane | Kind::BuildPlane);
-        // It repeats the spec, with any credential in it.
-        if is_a_plane || !cache_options.last_applied {
-            labels::set(&mut object.metadata.annotations, labels::LAST_APPLIED, None);
-        }
-        if is_a_plane && !cache_options.credentials {
-            blank_credentials(&mut object.data);
-        }
+        cache_options.strip(kind, &mut object);
         let summary = Summary::of(kind, &object.metadata, &object.data);
         if cache_options.whole {
             object.data["metadata"] = json!(object.metadata);
@@ -102,11 +107,7 @@ impl Entry {
         if let Some(trim) = cache_options.trim {
             trim(&mut object.data);
         }
-        let manifest = if cache_options.whole {
-            Some(&object.data)
-        } else {
-            None
-        };
+        let manifest = cache_options.whole.then_some(&object.data);
         let packed = PackedSummary::of(&summary);
         let plain = summary
             .without_first_plane()

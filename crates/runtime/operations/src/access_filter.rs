@@ -20,6 +20,21 @@ pub struct AccessFilter {
     projects: Option<BTreeSet<String>>,
 }
 
+async fn approves_anywhere(client: &Client, all: &View) -> Result<bool> {
+    let environments = all.list::<EnvironmentSpec>(&Scope::organization());
+    let mut approvals = Vec::new();
+    for environment in &environments {
+        approvals.push(may(
+            client,
+            all.namespace(),
+            "approve",
+            Some(Kind::Environment),
+            Some(environment.name()),
+        ));
+    }
+    Ok(try_join_all(approvals).await?.contains(&true))
+}
+
 impl AccessFilter {
     /// The kinds that `user` may list, and where projects are isolated only those in which they have a role.
     /// Administrators and approvers see every project. `None` if they may not list Components. `client` acts as `user`.
@@ -63,18 +78,7 @@ impl AccessFilter {
                 projects: None,
             }));
         }
-        let environments = all.list::<EnvironmentSpec>(&Scope::organization());
-        let mut approvals = Vec::new();
-        for environment in &environments {
-            approvals.push(may(
-                client,
-                namespace,
-                "approve",
-                Some(Kind::Environment),
-                Some(environment.name()),
-            ));
-        }
-        let approves = try_join_all(approvals).await?.contains(&true);
+        let approves = approves_anywhere(client, all).await?;
         let mut own = all.summaries(Kind::Project, &Scope::organization());
         own.retain(|project| isolation::check_role(all, user, &project.name, Role::Viewer).is_ok());
         let names = own

@@ -80,10 +80,8 @@ pub fn workload(
         .map_or(Ok(Descriptor::default()), |found| decode(&found.value))
         .map_err(at)?;
 
-    let name = descriptor
-        .metadata
-        .name
-        .unwrap_or_else(|| owner.component_name.clone());
+    let stated = descriptor.metadata.name;
+    let name = stated.unwrap_or_else(|| owner.component_name.clone());
     let mut spec = WorkloadSpec {
         owner,
         ..Default::default()

@@ -139,27 +139,23 @@ fn wanted_by<M: Spec, B: BindingSpec>(
         .as_ref()
         .map(|current| current.spec.common().clone())
         .unwrap_or_default();
-    if let Some(current) = current
-        .as_ref()
-        .filter(|current| !current.is_made_by(object))
+    if let Some(current) = &current
+        && !current.is_made_by(object)
         && (current.controller().is_some()
             || kept.owner != *owner
             || kept.environment != environment)
     {
-        let message = format!(
-            "{} {} exists and is not this object's; rename one of the two",
-            B::KIND,
-            current.name()
-        );
+        let (kind, name) = (B::KIND, current.name());
+        let message =
+            format!("{kind} {name} exists and is not this object's; rename one of the two");
         return Err(Problem::waiting(Reason::BindingConflict, message));
     }
     let sources = Sources::of(view, runnable)?;
     let workload = &sources.workload;
-    if let Some(current) = current.as_ref().filter(|current| {
-        current
-            .annotation(labels::PINNED)
-            .is_some_and(|pin| pin == sources.digest())
-    }) {
+    if let Some(current) = &current
+        && let Some(pin) = current.annotation(labels::PINNED)
+        && pin == sources.digest()
+    {
         return Ok(Object::clone(current));
     }
     let mut common = Binding {

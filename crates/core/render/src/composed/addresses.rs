@@ -34,20 +34,21 @@ fn path(stated: Option<&str>) -> BasePath {
     BasePath::parse("", stated.unwrap_or_default()).unwrap_or_default()
 }
 
-/// Each endpoint's addresses.
-pub fn statuses(app: &App, composed: &Composed, objects: &[Manifest]) -> Vec<EndpointStatus> {
-    let has_port = |service: &Value, endpoint: &WorkloadEndpoint| {
-        items(&service["spec"]["ports"])
-            .iter()
-            .any(|port| port["port"] == endpoint.port)
-    };
+fn has_port(service: &Value, endpoint: &WorkloadEndpoint) -> bool {
+    items(&service["spec"]["ports"])
+        .iter()
+        .any(|port| port["port"] == endpoint.port)
+}
+
+/// The Service with the most of the endpoints' ports, and rather one with an address than a headless one.
+fn main_service<'a>(composed: &Composed, objects: &'a [Manifest]) -> Option<&'a Value> {
     let is_a_proxy = copies::services(objects).next().is_none();
     let all = objects
         .iter()
         .map(|(_, object)| object)
         .filter(|object| is_a_proxy && object["kind"] == "Service")
         .chain(copies::services(objects));
-    let service = all.max_by_key(|service| {
+    all.max_by_key(|service| {
         (
             composed
                 .endpoints
@@ -56,7 +57,12 @@ pub fn statuses(app: &App, composed: &Composed, objects: &[Manifest]) -> Vec<End
                 .count(),
             service["spec"]["clusterIP"] != "None",
         )
-    });
+    })
+}
+
+/// Each endpoint's addresses.
+pub fn statuses(app: &App, composed: &Composed, objects: &[Manifest]) -> Vec<EndpointStatus> {
+    let service = main_service(composed, objects);
     let status = |(name, endpoint): (&String, &WorkloadEndpoint)| {
         let of_a_type = &endpoint.of_a_type;
         let inside = |domain: &str| {

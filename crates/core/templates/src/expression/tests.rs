@@ -170,11 +170,8 @@ fn loops_take_two_variables_and_a_map_in_the_order_of_its_keys() {
             "{source}"
         );
     }
-    assert!(
-        run("l.transformMapEntry(i, v, {'k': v})", Dialect::Type, values)
-            .unwrap_err()
-            .contains("each key once")
-    );
+    let twice = run("l.transformMapEntry(i, v, {'k': v})", Dialect::Type, values);
+    assert!(twice.unwrap_err().contains("each key once"));
 }
 
 #[test]

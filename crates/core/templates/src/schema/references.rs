@@ -59,10 +59,8 @@ impl<'a> Inliner<'a> {
     fn schema(&mut self, field: &str, schema: &'a Value, depth: usize) -> Result<Value, Problem> {
         self.count += 1;
         if depth > MAX_DEPTH || self.count > MAX_SCHEMAS {
-            return Err(Problem::invalid(
-                field,
-                format!("a schema may be {MAX_DEPTH} deep, and have {MAX_SCHEMAS} parts"),
-            ));
+            let cause = format!("a schema may be {MAX_DEPTH} deep, and have {MAX_SCHEMAS} parts");
+            return Err(Problem::invalid(field, cause));
         }
         let mut inlined = match schema {
             Value::Bool(_) => return Ok(schema.clone()),

@@ -173,7 +173,7 @@ async fn component_types(
     call: Call,
     paging: Paging,
 ) -> Result<Page<operations::types::Offer>, Failure> {
-    Ok(paging.of(operations::types::all(&call.open().await?.read).into_iter()))
+    Ok(paging.of(operations::types::all(&call.open().await?.read)))
 }
 
 async fn environment(call: Call, _: Nothing) -> Result<Environment, Failure> {
