@@ -92,7 +92,7 @@ fn contract(contract: &Contract) -> Findings {
 }
 
 fn object(field: &str, entry: &ObjectTemplate) -> Findings {
-    let kind = entry.template.value()["kind"].take();
+    let kind = entry.template.value()["kind"].clone();
     vec![
         expression(format!("{field}.includeWhen"), given(&entry.include_when)),
         repetition(field, &entry.each),

@@ -150,7 +150,7 @@ fn complete_pod(app: &App, configuration: &Configuration, template: Value) -> Va
 fn operate(app: &App, workload: &mut Value, labels: &Labels) {
     overlay(&mut workload["metadata"]["labels"], encode(labels));
     if let Some(template) = workload.pointer_mut(canary::template_path(workload)) {
-        overlay(&mut template["metadata"]["labels"], encode(labels));
+        overlay(template, json!({ "metadata": { "labels": labels } }));
     }
     let serves = ["Deployment", "StatefulSet"].contains(&text(&workload["kind"]));
     if serves {
