@@ -83,6 +83,9 @@ fn sample(lab: &Lab, kind: &str, project: &str, name: &str) -> Value {
         "Endpoint" => {
             "{type: REST, backendRef: {type: componentRef, componentRef: {port: 80}}}".into()
         }
+        "ComponentType" | "ClusterComponentType" => {
+            "{workloadType: proxy, resources: [{id: a, template: {apiVersion: v1, kind: ConfigMap, metadata: {name: a}}}]}".into()
+        }
         _ if kind.ends_with("Binding") => {
             format!("{{{owner}, environment: staging, workloadSpec: {{}}}}")
         }

@@ -61,7 +61,9 @@ fn departures(definitions: &[Value]) -> Vec<String> {
     let mut found = Vec::from_iter(missing.map(|kind| format!("{kind} is missing")));
     for spec in theirs {
         let name = text(&spec["names"]["kind"]);
-        let Some(kind) = inherited().find(|kind| kind.name() == name) else {
+        // The way back leaves the CRDs of types and traits there.
+        let mut known = inherited().chain(Kind::DEFINITIONS);
+        let Some(kind) = known.find(|kind| kind.name() == name) else {
             found.push(format!("{name} is unknown"));
             continue;
         };
