@@ -86,6 +86,9 @@ fn sample(lab: &Lab, kind: &str, project: &str, name: &str) -> Value {
         "ComponentType" | "ClusterComponentType" => {
             "{workloadType: proxy, resources: [{id: a, template: {apiVersion: v1, kind: ConfigMap, metadata: {name: a}}}]}".into()
         }
+        "ComponentBinding" => format!(
+            "{{{owner}, environment: staging, workloadSpec: {{}}, composition: {{componentType: {{name: job/none}}}}}}"
+        ),
         _ if kind.ends_with("Binding") => {
             format!("{{{owner}, environment: staging, workloadSpec: {{}}}}")
         }

@@ -4,6 +4,13 @@ use pavane::manifests;
 
 use crate::prelude::*;
 
+/// These types ask for CPU, of which the other tests' pods leave none on the shared node.
+fn own_node() -> Option<Up> {
+    can_run()
+        .then(|| Up::start(&["--empty"]))
+        .inspect(Up::load_fixture)
+}
+
 /// Has a type's main container say its edition in each answer.
 fn of_edition(mut of_type: Value, edition: &str) -> Value {
     let main = &mut of_type["spec"]["resources"][0]["template"]["spec"]["template"]["spec"]["containers"]
@@ -69,12 +76,10 @@ fn promote_and_roll_back(up: &Up, organization: &str, of_type: &Value, sidecar: 
 
 #[test]
 fn openchoreos_service_type_answers_and_is_promoted_and_rolled_back_across_an_edit() {
-    let (Some(file), Some(up)) = (
-        outside("openchoreo-1.2/defaults/component-types/service.yaml"),
-        shared(),
-    ) else {
+    let Some(file) = outside("openchoreo-1.2/defaults/component-types/service.yaml") else {
         return;
     };
+    let Some(up) = &own_node() else { return };
     let mut of_type = manifests::read_file(&file).unwrap().remove(0).value;
     of_type["spec"]["allowedTraits"] = yaml("[{kind: ClusterTrait, name: sidecar}]");
     let control = promote_and_roll_back(up, "hedge", &of_type, "ClusterTrait");
@@ -90,7 +95,7 @@ fn openchoreos_service_type_answers_and_is_promoted_and_rolled_back_across_an_ed
 
 #[test]
 fn the_stateful_type_answers_and_keeps_its_disk_across_edits_promotions_and_rollbacks() {
-    let Some(up) = shared() else { return };
+    let Some(up) = &own_node() else { return };
     let mut of_type = pavane::defaults::of("thicket")
         .into_iter()
         .find(|found| found["metadata"]["name"] == "stateful-service")
