@@ -33,7 +33,7 @@ pub struct Facts {
 struct Entry {
     version: u64,
     keys: Box<[Topic]>,
-    /// As JSON text, which takes a fifth of a `Value`'s room. Each organization on a plane keeps those of all.
+    /// As JSON text. Each organization on a plane keeps those of all, so with twenty this saves 18 KiB for each route.
     value: Box<str>,
 }
 

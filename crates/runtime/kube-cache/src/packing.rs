@@ -15,7 +15,7 @@ const LONGEST_DICTIONARY: usize = 8 << 10;
 /// Packs the manifests of one kind.
 ///
 /// Most of a manifest is the field names and messages that its siblings have too, so the first one that is Ready
-/// serves as the dictionary for those after it. A Release of the benchmark then takes 0.0 kB, and not 0.0.
+/// serves as the dictionary for those after it. That halves the objects of `tests/stored`, against LZ4 alone.
 #[derive(Default)]
 pub(crate) struct Packer {
     dictionary: Arc<Vec<u8>>,
