@@ -182,12 +182,8 @@ fn install(rig: &Rig, teams: &[Lab], count: usize) -> (f64, Vec<f64>) {
 fn change(lab: &Lab, image: &str) -> f64 {
     let deployments = lab.data.api("Deployment", &lab.home);
     seconds(|| {
-        // The webhook refuses while it starts.
-        block_on(lab.platform.apply_patiently(&tests::objects::with(
-            workload("cart", image),
-            &format!("metadata: {{namespace: {}}}", lab.org),
-        )))
-        .unwrap();
+        // A webhook refuses, or does not answer, while its service starts.
+        tests::eventually(|| lab.control.try_apply(&workload("cart", image)));
         let has_it = |event: watcher::Result<_>| async move {
             let (watcher::Event::Apply(found) | watcher::Event::InitApply(found)) = event.ok()?
             else {
