@@ -99,9 +99,11 @@ impl Floor {
         for name in pavane::dev::NAMES {
             lab.platform.services.kill(name);
         }
-        for kind in ["Mutating", "Validating"] {
-            lab.control
-                .remove(&format!("{kind}WebhookConfiguration/pavane"));
+        for name in lab.control.names(&[
+            "MutatingWebhookConfiguration",
+            "ValidatingWebhookConfiguration",
+        ]) {
+            lab.control.remove(&name);
         }
         let control = sample.control.iter().map(|object| {
             (
