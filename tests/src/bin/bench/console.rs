@@ -1,7 +1,6 @@
 //! What a page and an open stream cost, with many components.
 
-use kube::api::ListParams;
-use tests::{Lab, block_on};
+use tests::Lab;
 
 use crate::{
     report::Figures,
@@ -33,15 +32,10 @@ pub fn measure(figures: &mut Figures, at_once: usize) {
     );
     rig::settle(lab);
     let console = lab.console();
-    let bindings = lab.control.api("ServiceBinding", &lab.org);
-    let list = kube::core::Request::new(bindings.resource_url())
-        .list(&ListParams::default())
-        .unwrap();
     let mut times = [Vec::new(), Vec::new()];
     for _ in 0..TURNS {
-        // The list is read and not parsed.
         times[0].push(seconds(|| {
-            drop(block_on(lab.control.cluster.client.request_text(list.clone())).unwrap())
+            rig::list_bare(&lab.control, "ServiceBinding", &lab.org)
         }));
         times[1].push(seconds(|| {
             assert!(
@@ -52,10 +46,7 @@ pub fn measure(figures: &mut Figures, at_once: usize) {
             )
         }));
     }
-    let [list, page] = times.map(|mut all| {
-        all.sort_by(f64::total_cmp);
-        all[TURNS / 2] * 1e3
-    });
+    let [list, page] = times.map(|all| rig::median(all) * 1e3);
     figures.note("console: one bare list of the Bindings, ms", list);
     figures.note("console: the project page, ms", page);
     figures.note("console: the page as a share of the list", page / list);

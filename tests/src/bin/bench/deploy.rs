@@ -1,6 +1,6 @@
 //! `pavane deploy` of a Python application until it answers, beside the same steps by hand in a pod that stays.
 
-use std::{path::Path, time::Instant};
+use std::path::Path;
 
 use serde_json::json;
 use tests::{
@@ -11,15 +11,12 @@ use tests::{
     up::Up,
 };
 
-use crate::report::Figures;
+use crate::{
+    report::Figures,
+    rig::{median, seconds},
+};
 
 const CHANGES: u32 = 3;
-
-fn timed(work: impl FnOnce()) -> f64 {
-    let began = Instant::now();
-    work();
-    began.elapsed().as_secs_f64()
-}
 
 /// Changes one line. Gives what the application then answers.
 fn change(folder: &Path, version: &mut u32) -> String {
@@ -34,9 +31,7 @@ fn change(folder: &Path, version: &mut u32) -> String {
 }
 
 fn median_of_changes(mut work: impl FnMut()) -> f64 {
-    let mut seconds = Vec::from_iter((0..CHANGES).map(|_| timed(&mut work)));
-    seconds.sort_by(f64::total_cmp);
-    seconds[seconds.len() / 2]
+    median((0..CHANGES).map(|_| seconds(&mut work)))
 }
 
 /// A pod with buildah, and a plain Deployment and Service with the probe that Pavane gave its own.
@@ -119,7 +114,7 @@ pub fn measure(figures: &mut Figures) {
         );
     };
     let mut version = 1;
-    let first = timed(|| deploy("version 1".into()));
+    let first = seconds(|| deploy("version 1".into()));
     let ours = median_of_changes(|| deploy(change(&folder, &mut version)));
     figures.note("deploy: the first, s", first);
     figures.note("deploy: a one-line change, s", ours);

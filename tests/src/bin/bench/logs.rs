@@ -32,9 +32,8 @@ fn document(number: i64, namespace: &str, start: Timestamp) -> String {
     format!("{{\"index\":{{}}}}\n{line}\n")
 }
 
-fn median(mut seconds: Vec<f64>) -> f64 {
-    seconds.sort_by(f64::total_cmp);
-    seconds[seconds.len() / 2] * 1000.0
+fn median(seconds: Vec<f64>) -> f64 {
+    crate::rig::median(seconds) * 1000.0
 }
 
 pub fn measure(figures: &mut Figures) {

@@ -6,7 +6,7 @@ use std::{
 };
 
 use futures::StreamExt;
-use kube::{api::ListParams, runtime::watcher};
+use kube::runtime::watcher;
 use serde_json::json;
 use tests::{
     Lab, block_on,
@@ -61,11 +61,16 @@ fn run(figures: &mut Figures, at_once: usize, count: usize) -> [(&'static str, f
     let before = Usage::of(lab);
     note("all services' Pss at rest, MiB", pss(&before));
     let requests = rig::requests(lab);
-    let (took, mut changes) = install(&rig, &teams, count);
+    let (took, changes) = install(&rig, &teams, count);
     note("until all are Ready, s", took);
-    changes.sort_by(f64::total_cmp);
-    note("a change meanwhile, median, s", changes[changes.len() / 2]);
-    note("a change meanwhile, slowest, s", changes[changes.len() - 1]);
+    note(
+        "a change meanwhile, median, s",
+        rig::median(changes.clone()),
+    );
+    note(
+        "a change meanwhile, slowest, s",
+        changes.into_iter().fold(0.0, f64::max),
+    );
     rig::settle(lab);
     note(
         "events for each",
@@ -94,7 +99,14 @@ fn run(figures: &mut Figures, at_once: usize, count: usize) -> [(&'static str, f
     });
     note("status --project, ms", status * 1e3);
 
-    note("one bare list of the same objects, s", bare_list(lab));
+    note(
+        "one bare list of the same objects, s",
+        seconds(|| {
+            for kind in KINDS {
+                rig::list_bare(&lab.control, kind, "");
+            }
+        }),
+    );
     let Rig { counter, lab, .. } = rig;
     drop(counter);
     let [restarting, writes] = restart(&lab);
@@ -121,9 +133,7 @@ fn pss(usage: &Usage) -> f64 {
 }
 
 fn median(work: impl Fn()) -> f64 {
-    let mut times = [(); TURNS].map(|()| seconds(&work));
-    times.sort_by(f64::total_cmp);
-    times[TURNS / 2]
+    rig::median([(); TURNS].map(|()| seconds(&work)))
 }
 
 fn project_of(index: usize) -> String {
@@ -195,18 +205,6 @@ fn change(lab: &Lab, image: &str) -> f64 {
         let news = watcher(deployments, Default::default()).filter_map(has_it);
         block_on(async { tokio::time::timeout(rig::STALL, std::pin::pin!(news).next()).await })
             .expect("the change never came");
-    })
-}
-
-/// The answers are read and not parsed.
-fn bare_list(lab: &Lab) -> f64 {
-    seconds(|| {
-        for kind in KINDS {
-            let list = kube::core::Request::new(lab.control.api(kind, "").resource_url())
-                .list(&ListParams::default())
-                .unwrap();
-            block_on(lab.control.cluster.client.request_text(list)).unwrap();
-        }
     })
 }
 

@@ -23,6 +23,21 @@ pub fn seconds(work: impl FnOnce()) -> f64 {
     began.elapsed().as_secs_f64()
 }
 
+/// Of an even number, the larger of the two in the middle.
+pub fn median(values: impl IntoIterator<Item = f64>) -> f64 {
+    let mut values = Vec::from_iter(values);
+    values.sort_by(f64::total_cmp);
+    values[values.len() / 2]
+}
+
+/// Lists a kind in one namespace, or in all if that is empty. The answer is read and not parsed.
+pub fn list_bare(plane: &Plane, kind: &str, namespace: &str) {
+    let list = kube::core::Request::new(plane.api(kind, namespace).resource_url())
+        .list(&Default::default())
+        .unwrap();
+    block_on(plane.cluster.client.request_text(list)).unwrap();
+}
+
 fn progress_bar(length: usize) -> ProgressBar {
     static BARS: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
     BARS.add(ProgressBar::new(length as u64))

@@ -71,10 +71,7 @@ pub fn measure(figures: &mut Figures) {
             std::thread::sleep(Duration::from_secs(3));
         }
     }
-    let [direct, ours] = times.map(|mut all| {
-        all.sort_by(f64::total_cmp);
-        all[TURNS / 2] * 1e3
-    });
+    let [direct, ours] = times.map(|all| crate::rig::median(all) * 1e3);
     figures.note("rollout: the Deployment changed directly, ms", direct);
     figures.note("rollout: the Workload applied, ms", ours);
     figures.note("rollout: the difference, ms", ours - direct);
