@@ -2035,7 +2035,8 @@ spec:
                 type: integer
             type: object
         type: object
-    selectableFields: []
+    selectableFields:
+    - jsonPath: .spec.owner.projectName
     served: true
     storage: true
     subresources:

@@ -472,6 +472,7 @@ spec:
         type: object
     selectableFields:
     - jsonPath: .spec.owner.componentName
+    - jsonPath: .spec.owner.projectName
     served: true
     storage: true
     subresources:

@@ -341,3 +341,36 @@ fn a_plane_is_checked_before_it_is_saved_and_check_names_what_is_wrong() {
             "install the chart release-controller",
         ]);
 }
+
+#[test]
+fn the_status_of_one_project_leaves_the_others_components_on_the_server() {
+    let lab = Lab::shared();
+    let in_bank = |part| with(part, "spec: {owner: {projectName: bank}}");
+    lab.apply([ours(
+        "Project",
+        "bank",
+        json!({ "deploymentPipelineRef": "default" }),
+    )]);
+    lab.apply(
+        service("cart", "cart:1")
+            .into_iter()
+            .chain(service("vault", "vault:1").map(in_bank)),
+    );
+    for name in ["Component/cart", "Component/vault"] {
+        lab.control.ready(name);
+    }
+    let rows = |flags: &[&str]| lab.pavane(&[&["status", "-o=json"], flags].concat()).json();
+    assert_eq!(rows(&["--project=bank"]), rows(&["vault"]));
+
+    let client = lab.control.cluster.client.clone();
+    let plane = block_on(operations::ControlPlane::watch_project(
+        client, &lab.org, "bank",
+    ))
+    .unwrap();
+    let names = Vec::from_iter(plane.manifests().iter().map(name_of));
+    assert!(
+        names.contains(&"Release/vault".into())
+            && !names.iter().any(|name| name.ends_with("/cart")),
+        "{names:?}"
+    );
+}

@@ -53,10 +53,18 @@ pub fn definition(kind: Kind) -> Value {
         "singular": kind.name().to_lowercase(),
         "categories": categories,
     });
-    // Lets a cascade confirm that one component's children are gone without listing all of them.
-    let selectable = Vec::from_iter(
+    // By these, a cascade lists only one component's children, and the command line only one project's objects.
+    let selectable = [
         kind.names_its_component()
-            .then(|| json!({ "jsonPath": ".spec.owner.componentName" })),
+            .then_some(".spec.owner.componentName"),
+        kind.is_selectable_by_project()
+            .then_some(".spec.owner.projectName"),
+    ];
+    let selectable = Vec::from_iter(
+        selectable
+            .iter()
+            .flatten()
+            .map(|path| json!({ "jsonPath": path })),
     );
     if !kind.short_names().is_empty() {
         names["shortNames"] = json!(kind.short_names());

@@ -210,6 +210,11 @@ impl Kind {
             || Self::BINDINGS.contains(&self)
     }
 
+    /// Whether a list of this kind can be narrowed by `spec.owner.projectName`.
+    pub fn is_selectable_by_project(self) -> bool {
+        self == Kind::Component || self.names_its_component()
+    }
+
     /// Whether this kind says what and where an organization's tenants are. Its number does not grow with the components.
     pub fn is_of_tenancy(self) -> bool {
         use Kind::*;

@@ -17,7 +17,7 @@ use tokio::{
     task::JoinSet,
 };
 
-use crate::{Unknown, access_filter::AccessFilter, refused, suggestion};
+use crate::{Unknown, access_filter::AccessFilter, project_selector, refused, suggestion};
 
 const FIRST_LIST: Duration = Duration::from_secs(30);
 /// How far a listener may fall behind before it misses changes.
@@ -61,6 +61,17 @@ pub struct ControlPlane {
 impl ControlPlane {
     /// One namespace, or all if that is empty. A kind that the caller may not list counts as empty.
     pub async fn watch(client: Client, namespace: &str) -> Result<Self> {
+        Self::watch_selected(client, namespace, "").await
+    }
+
+    /// One organization, without most of its other projects' components: it is for reading, not for rendering.
+    pub async fn watch_project(client: Client, namespace: &str, project: &str) -> Result<Self> {
+        let selector = project_selector::of(&client, namespace, project).await;
+        // Where the server does not select for this caller, all is read.
+        Self::watch_selected(client, namespace, &selector.unwrap_or_default()).await
+    }
+
+    async fn watch_selected(client: Client, namespace: &str, by_project: &str) -> Result<Self> {
         let store = Store::of([]);
         for kind in Kind::ALL {
             store.cache_with(*kind, |options| {
@@ -81,7 +92,12 @@ impl ControlPlane {
             watches: JoinSet::new(),
         };
         for kind in Kind::ALL {
-            plane.follow(*kind, sender.clone());
+            let fields = if kind.is_selectable_by_project() {
+                by_project
+            } else {
+                ""
+            };
+            plane.follow(*kind, fields, sender.clone());
         }
         for _ in Kind::ALL {
             match tokio::time::timeout(FIRST_LIST, listed.recv())
@@ -128,7 +144,12 @@ impl ControlPlane {
     }
 
     /// `listed` hears how the first list went.
-    fn follow(&mut self, kind: Kind, listed: mpsc::UnboundedSender<(Kind, kube::Result<()>)>) {
+    fn follow(
+        &mut self,
+        kind: Kind,
+        fields: &str,
+        listed: mpsc::UnboundedSender<(Kind, kube::Result<()>)>,
+    ) {
         let namespace = if kind.is_namespaced() {
             self.read.namespace()
         } else {
@@ -137,8 +158,9 @@ impl ControlPlane {
         let store = self.store.clone();
         let changed = self.changed.clone();
         let mut listed = Some(listed);
-        let target =
-            Target::new(&self.client, kind.resource(), namespace).detail(Detail::Unmanaged);
+        let target = Target::new(&self.client, kind.resource(), namespace)
+            .fields(fields)
+            .detail(Detail::Unmanaged);
         self.watches.spawn(target.follow(move |event| {
             let event = match event {
                 Ok(event) => event,

@@ -31,6 +31,7 @@ mod offline;
 pub mod platform;
 pub mod pods;
 pub mod processes;
+mod project_selector;
 pub mod projects;
 mod promote;
 pub mod promotions;

@@ -115,7 +115,21 @@ impl Target {
     /// The organization's objects.
     pub(crate) async fn open(&self) -> Result<ControlPlane> {
         let cluster = self.connect().await?;
-        let mut plane = cluster.watch(&cluster.namespace).await?;
+        self.in_the_project(cluster.watch(&cluster.namespace).await?)
+    }
+
+    /// Like [`Target::open`], but with `--project` it reads little of the others.
+    pub(crate) async fn open_to_read(&self) -> Result<ControlPlane> {
+        let Some(project) = &self.project else {
+            return self.open().await;
+        };
+        let cluster = self.connect().await?;
+        let plane =
+            ControlPlane::watch_project(cluster.client.clone(), &cluster.namespace, project);
+        self.in_the_project(plane.await.with_context(|| cluster.server())?)
+    }
+
+    fn in_the_project(&self, mut plane: ControlPlane) -> Result<ControlPlane> {
         plane.project.clone_from(&self.project);
         plane.check_organization().map(|()| plane)
     }

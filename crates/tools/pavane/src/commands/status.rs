@@ -31,7 +31,7 @@ pub struct Args {
 impl Args {
     /// Prints the table, once or on each change.
     pub async fn run(self, target: &Target) -> Result<bool> {
-        let plane = target.open().await?;
+        let plane = target.open_to_read().await?;
         let mut screen = Screen::default();
         let mut last = None;
         loop {
