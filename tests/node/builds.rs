@@ -75,8 +75,7 @@ fn a_private_commit_is_built_pushed_with_a_password_pulled_and_served() {
 
     // The step that runs the repository's own commands has no credential of git or of the registry.
     let steps =
-        runs.one("Job", "build-name=app-build-2")["spec"]["template"]["spec"]["initContainers"]
-            .clone();
+        runs.one("Job", "build-name=app-build-2")["spec"]["template"]["spec"]["containers"].clone();
     assert_eq!(
         json!([steps[2]["name"], steps[2]["volumeMounts"]]),
         yaml(

@@ -1,6 +1,7 @@
 //! `pavane deploy`, from folders to answers.
 
 use std::{
+    collections::BTreeSet,
     path::{Path, PathBuf},
     process::Command,
     sync::LazyLock,
@@ -305,6 +306,77 @@ fn a_freeze_holds_a_folder_back_and_an_image_that_nothing_needs_is_deleted() {
             && tags.contains("ice-build-3-"),
         "{tags}"
     );
+}
+
+#[test]
+fn a_folder_replaces_a_canarys_candidate_and_lifts_the_pin_of_a_rollback() {
+    let Some(desk) = desk() else { return };
+    let folder = desk.folder("shelf");
+    let deploy = |text: &str| {
+        write(&folder, &[("index.html", text)]);
+        desk.deploy(&folder, &["--expose=public"])
+    };
+    let change = |words: &[&str]| {
+        desk.run(
+            &folder,
+            &[words, &["shelf", "--env=development", "--yes"]].concat(),
+        )
+        .ok()
+    };
+    let (address, _) = deploy("one");
+    let answers = || BTreeSet::from_iter((0..16).map(|_| desk.up.gateway.curl(&address)));
+    let comes_to = |texts: &[&str]| becomes(|| Vec::from_iter(answers()), texts);
+    desk.control.patch(
+        "WebApplicationBinding/shelf",
+        yaml("spec: {application: {rollout: {canary: {steps: [{weight: 50}, {pause: manual}]}}}}"),
+    );
+    assert_has(deploy("two").1, &["paused"]);
+    comes_to(&["one", "two"]);
+    deploy("third");
+    comes_to(&["one", "third"]);
+    change(&["rollout", "advance"]);
+    comes_to(&["third"]);
+
+    change(&["rollback"]);
+    comes_to(&["one"]);
+    deploy("quarter");
+    comes_to(&["one", "quarter"]);
+}
+
+#[test]
+fn a_step_that_is_killed_fails_its_build_and_ends_those_that_wait_for_it() {
+    let Some(desk) = desk() else { return };
+    let folder = desk.folder("killed");
+    let dockerfile = "ARG BASE_IMAGES\nFROM ${BASE_IMAGES}/busybox:1\nRUN echo begun && sleep 1d\n";
+    write(&folder, &[("Dockerfile", dockerfile)]);
+    let namespace = api_types::names::build_namespace(ORGANIZATION);
+    let kubectl = |words: &[&str]| Ran::of(desk.up.kubectl(&["-n", &namespace]).args(words));
+    let (runs, selector) = (desk.up.data.within(&namespace), "build-name=killed-build-1");
+    std::thread::scope(|scope| {
+        let deploy = scope.spawn(|| desk.run(&folder, &["deploy"]));
+        becomes(
+            || {
+                kubectl(&["logs", "-l", selector, "-c", "build"])
+                    .out
+                    .contains("\nbegun")
+            },
+            true,
+        );
+        let pod = runs.one("Pod", selector);
+        // As the kernel does to a container that is out of memory.
+        kubectl(&[
+            "exec",
+            text(&pod["metadata"]["name"]),
+            "-c",
+            "build",
+            "--",
+            "bash",
+            "-c",
+            "kill -9 -1",
+        ]);
+        deploy.join().unwrap().fails(&["step build: exit code 137"]);
+    });
+    assert_eq!(runs.one("Pod", selector)["status"]["phase"], "Failed");
 }
 
 #[test]

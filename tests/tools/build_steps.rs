@@ -30,7 +30,7 @@ fn steps() -> Vec<Value> {
         )
     };
     let pod = template("job-docker")[0]["template"]["spec"].clone();
-    let steps = commands(&[items(&pod["initContainers"]), items(&pod["containers"])].concat());
+    let steps = commands(items(&pod["containers"]));
     let common = Vec::from_iter(steps.iter().filter(|step| step[1] != "pull").cloned());
     assert_eq!(
         commands(&Vec::from_iter(

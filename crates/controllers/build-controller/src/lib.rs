@@ -22,12 +22,13 @@ mod workload;
 use std::collections::BTreeMap;
 
 use api_types::{Build, BuildSpec, Kind, Problem, Reason, labels};
-use apply_engine::{Engine, Profile};
+use apply_engine::{Engine, Profile, SuccessWatch};
 use controller_runtime::{
     Cache, Cx, Flags, Kit, Name, ProjectSecrets, Ready, Reconciler, RegistrySecrets, Service, watch,
 };
 use dataplane_client::Broker;
 use k8s_openapi::api::core::v1::PodTemplate;
+use parking_lot::Mutex;
 
 static PROFILE: Profile = Profile::new("build-controller", "build", &[]);
 
@@ -77,6 +78,8 @@ impl Service for Options {
             secrets: secrets.clone(),
             registries: RegistrySecrets::watch(kit),
             templates,
+            running_jobs: Mutex::default(),
+
             options: self,
         };
         kit.watch(&[
@@ -103,6 +106,8 @@ struct Builds {
     secrets: ProjectSecrets,
     registries: RegistrySecrets,
     templates: Cache,
+    running_jobs: Mutex<BTreeMap<Name, SuccessWatch>>,
+
     options: Options,
 }
 
@@ -160,5 +165,6 @@ impl Reconciler for Builds {
 
     fn forget(&self, name: &Name) {
         self.engine.forget(Kind::Build, name);
+        self.running_jobs.lock().remove(name);
     }
 }

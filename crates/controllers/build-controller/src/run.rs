@@ -9,7 +9,7 @@ use api_types::{
 use apply_engine::{
     Cluster, DesiredState, GroupKind, ObjectKey, ProjectNamespace, Request, kinds, orphans, stuck,
 };
-use controller_runtime::{Cx, Name};
+use controller_runtime::{Cx, Name, Reconciler};
 use hierarchy::Scope;
 use k8s_openapi::api::core::v1::Pod;
 use kube::{
@@ -104,7 +104,11 @@ impl Builds {
             )),
             Some(live) => {
                 let status = live.status.clone().unwrap_or_default().value();
-                let Some(succeeded) = engine.status(&status) else {
+                let ended = engine.status(&status).or_else(|| {
+                    self.has_pod_succeeded(cx, build, &cluster, &key, &live.uid)
+                        .then_some(true)
+                });
+                let Some(succeeded) = ended else {
                     let message = format!("{key} is running");
                     cx.status
                         .set(BUILD_COMPLETED, false, Reason::BuildInProgress, &message);
@@ -123,6 +127,24 @@ impl Builds {
         };
         record(cx, outcome);
         Ok(())
+    }
+
+    /// Whether a Job that still runs has done all its work.
+    fn has_pod_succeeded(
+        &self,
+        cx: &Cx<BuildSpec>,
+        build: &Build,
+        cluster: &Cluster,
+        key: &ObjectKey,
+        uid: &str,
+    ) -> bool {
+        let watch = || cluster.watch_for_success(&key.name.namespace, uid);
+        let mut all = self.running_jobs.lock();
+        key.kind == kinds::JOB
+            && all
+                .entry(Name::new(build.org(), build.name()))
+                .or_insert_with(watch)
+                .is_seen(cx)
     }
 
     /// Whether a Build that names no engine runs as a Job. One that has begun keeps its engine.
@@ -337,8 +359,7 @@ impl Builds {
             cx.status.details.inventory.resources.remove(index);
         }
         // A Build that has ended keeps no watch open.
-        self.engine
-            .forget(Kind::Build, &Name::new(build.org(), build.name()));
+        self.forget(&Name::new(build.org(), build.name()));
         Ok(())
     }
 
@@ -347,6 +368,10 @@ impl Builds {
         cx: &mut Cx<BuildSpec>,
         build: &Build,
     ) -> Result<(), Problem> {
+        // A later Build may have its name.
+        self.running_jobs
+            .lock()
+            .remove(&Name::new(build.org(), build.name()));
         let plane = plane(cx, build).ok();
         let engine = engines::find(&build.spec.template_ref).ok();
         // A run that OpenChoreo started is in no inventory, and is known by its label.

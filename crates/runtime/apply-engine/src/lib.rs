@@ -51,7 +51,7 @@ pub use causes::Trouble;
 pub use cluster::Cluster;
 pub use decide::Peers;
 pub use engine::{Engine, Request, orphans, stuck};
-pub use job_results::{Exit, QUOTED_BYTES};
+pub use job_results::{Exit, QUOTED_BYTES, SuccessWatch, has_succeeded};
 pub use live::{DIGEST, Labels, Live, Profile, content};
 pub use log_excerpts::{last_lines, masked, secrets_read_by};
 pub use plan::{DesiredState, GroupKind, ObjectKey, ProjectNamespace, kinds};

@@ -251,10 +251,12 @@ fn unstarted(pod: &PodStatus, container: &str) -> Option<&'static str> {
         .flatten();
     let own = all.find(|found| found.name == container)?;
     let state = own.state.as_ref()?;
-    let waits = state
-        .waiting
-        .as_ref()
-        .is_some_and(|waiting| waiting.reason.as_deref() == Some("PodInitializing"));
+    let waits = state.waiting.as_ref().is_some_and(|waiting| {
+        matches!(
+            waiting.reason.as_deref(),
+            Some("PodInitializing" | "ContainerCreating")
+        )
+    });
     // The kubelet says so of what still waited when its pod was stopped.
     let was_skipped = state
         .terminated

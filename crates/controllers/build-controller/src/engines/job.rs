@@ -1,7 +1,7 @@
 //! Plain Jobs, which need nothing installed on the plane.
 
 use api_types::{Problem, Reason, decode};
-use apply_engine::{GroupKind, kinds};
+use apply_engine::{GroupKind, has_succeeded, kinds};
 use base64::{Engine, prelude::BASE64_STANDARD};
 use futures::{FutureExt, future::BoxFuture};
 use k8s_openapi::api::core::v1::{Pod, PodTemplateSpec};
@@ -147,7 +147,7 @@ impl BuildEngine for Job {
                 ));
             }
             let mut pods = exits.iter().map(|exit| &exit.pod);
-            let Some(pod) = pods.find(|pod| pod["status"]["phase"] == "Succeeded") else {
+            let Some(pod) = pods.find(|pod| has_succeeded(pod)) else {
                 return Ok(Outcome::Failed(
                     "its pod was deleted before its results were read".into(),
                 ));

@@ -24,6 +24,9 @@ use crate::{
 /// How often `--watch` looks at the files.
 const LOOK_AGAIN: Duration = Duration::from_millis(300);
 
+/// A quick Build ends before its output has been read. The new version starts meanwhile.
+const REST_OF_OUTPUT: Duration = Duration::from_secs(10);
+
 #[derive(Debug, clap::Args)]
 pub struct Args {
     /// The application's folder
@@ -243,16 +246,23 @@ async fn build(
     change.write(plane, false).await?;
     let name = &change.about.name;
     let built = change::conclude(plane, &change, Duration::from_secs(3600));
-    tokio::pin!(built);
+    let served = run::serve(target, plane, name, archive);
+    tokio::pin!(built, served);
     tokio::select! {
-        served = run::serve(target, plane, name, archive) => {
+        served = &mut served => {
             if served.is_err() && let Ok(mut cancel) = operations::cancel_build(plane, &change.about) {
                 let _ = cancel.write(plane, false).await;
             }
             served?;
             built.await?
         }
-        built = &mut built => built?,
+        built = &mut built => {
+            if run::with_run(plane, name).is_some() {
+                let _ = tokio::time::timeout(REST_OF_OUTPUT, served).await;
+            }
+            built?
+        }
+
     };
     plane
         .read

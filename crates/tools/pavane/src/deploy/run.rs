@@ -1,6 +1,6 @@
 //! The run of a folder's Build: it is sent the archive, and its output is printed.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use anyhow::{Context, Result};
 use api_types::{Build, BuildSpec};
@@ -23,8 +23,8 @@ use crate::{
 /// A login lets nobody watch a plane.
 const LOOK_AGAIN: Duration = Duration::from_millis(100);
 
-/// Waits until a step has begun. `false` if it never will.
-async fn begun(pods: &Api<Pod>, selector: &str, step: usize) -> Result<bool> {
+/// Waits until the step of this name has begun, or without one any step. `false` if it never will.
+async fn begun(pods: &Api<Pod>, selector: &str, step: Option<&str>) -> Result<bool> {
     let mut told = None;
     loop {
         let found = pods
@@ -42,7 +42,7 @@ async fn begun(pods: &Api<Pod>, selector: &str, step: usize) -> Result<bool> {
             .chain(&status.container_statuses)
             .flatten();
         let state = steps
-            .nth(step)
+            .find(|found| step.is_none_or(|name| name == found.name))
             .and_then(|step| step.state.clone())
             .unwrap_or_default();
         if state.running.is_some() || state.terminated.is_some() {
@@ -67,10 +67,15 @@ async fn begun(pods: &Api<Pod>, selector: &str, step: usize) -> Result<bool> {
     }
 }
 
-async fn started(plane: &ControlPlane, name: &str) -> std::sync::Arc<Build> {
+/// The Build, if it has a run.
+pub fn with_run(plane: &ControlPlane, name: &str) -> Option<Arc<Build>> {
+    let build = plane.read.get::<BuildSpec>(name);
+    build.filter(|build| build.status.details.inventory.plane.is_some())
+}
+
+async fn started(plane: &ControlPlane, name: &str) -> Arc<Build> {
     loop {
-        let build = plane.read.get::<BuildSpec>(name);
-        if let Some(build) = build.filter(|build| build.status.details.inventory.plane.is_some()) {
+        if let Some(build) = with_run(plane, name) {
             return build;
         }
         plane.change().await;
@@ -104,11 +109,14 @@ pub async fn serve(
         .context("sign in with pavane login, which takes the folder to the build plane")?
         .client;
     let pods = Api::<Pod>::namespaced(client.clone(), &run.namespace);
-    if !begun(&pods, &run.selector, 0).await? {
+    if !begun(&pods, &run.selector, None).await? {
         return Ok(());
     }
     let steps = run.containers(plane, client, &plane.client).await?;
     let first = steps.first().context("the run has no step")?;
+    if !begun(&pods, &run.selector, Some(&first.name)).await? {
+        return Ok(());
+    }
     let input = AttachParams::default()
         .container(&first.name)
         .stdin(true)
@@ -126,9 +134,9 @@ pub async fn serve(
         .write_all(archive)
         .await
         .context("the upload was cut off")?;
-    for (index, step) in steps.iter().enumerate() {
+    for step in &steps {
         let printed = async {
-            if begun(&pods, &run.selector, index).await? {
+            if begun(&pods, &run.selector, Some(&step.name)).await? {
                 print(step).await
             } else {
                 Ok(())
