@@ -114,6 +114,7 @@ fn each_language_gets_its_version_its_installer_and_its_command() {
             &[
                 "python:3.13-slim AS",
                 "COPY requirements.txt ./\nCOPY more more\nRUN",
+                "\nFROM build\nRUN chown 10001:10001 /app\nUSER 10001:10001",
                 "exec python app.py",
             ],
         ),

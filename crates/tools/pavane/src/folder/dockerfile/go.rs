@@ -40,7 +40,7 @@ pub fn recipe(folder: &Folder) -> Result<Recipe> {
     };
     Ok(Recipe {
         build: Some((format!("golang:{version}"), steps)),
-        image: "alpine:3".into(),
+        image: Some("alpine:3".into()),
         variables: "PATH=/app/bin:$PATH",
         copies: vec![SOURCE.into(), "--from=build /out bin".into()],
         command: program.and_then(|name| Some(format!("bin/{}", shlex::try_quote(&name).ok()?))),

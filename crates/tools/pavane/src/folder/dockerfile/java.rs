@@ -83,7 +83,7 @@ pub fn recipe(folder: &Folder) -> Result<Recipe> {
     steps.extend([format!("RUN {resolve}"), format!("COPY {SOURCE}"), format!("RUN {build} && mkdir -p /out/{jars} && cp {jars}/*.jar /out/{jars} && ln -s \"$(ls -S {jars}/*.jar | head -n 1)\" /out/app.jar")]);
     Ok(Recipe {
         build: Some((image, steps)),
-        image: format!("eclipse-temurin:{version}-jre"),
+        image: Some(format!("eclipse-temurin:{version}-jre")),
         variables: "JAVA_TOOL_OPTIONS=-XX:MaxRAMPercentage=75",
         copies: vec!["--from=build /out .".into()],
         // Spring Boot and Quarkus don't read PORT.

@@ -49,8 +49,8 @@ const LANGUAGES: [(&str, &[&str], Language); 6] = [
 struct Recipe {
     /// The image of the stage `build`, and its instructions. Dependencies come before the source.
     build: Option<(String, Vec<String>)>,
-    /// The image that runs.
-    image: String,
+    /// The image that runs. With none, the last stage goes on from `build`.
+    image: Option<String>,
     /// What its `ENV` sets beside `PORT`.
     variables: &'static str,
     /// The arguments of each of its `COPY`s, with what changes most often last.
@@ -148,10 +148,11 @@ pub fn write(folder: &Folder) -> Result<Written> {
         ));
         lines.extend(steps);
     }
-    lines.push(format!(
-        "\nFROM ${{BASE_IMAGES}}/{}\nWORKDIR /app\nUSER {USER}",
-        recipe.image
-    ));
+    lines.push(match recipe.image {
+        Some(image) => format!("\nFROM ${{BASE_IMAGES}}/{image}\nWORKDIR /app"),
+        None => format!("\nFROM build\nRUN chown {USER} /app"),
+    });
+    lines.push(format!("USER {USER}"));
     lines.push(
         format!("ENV PORT={PORT} HOME=/tmp {}", recipe.variables)
             .trim_end()

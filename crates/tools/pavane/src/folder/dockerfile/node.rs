@@ -145,7 +145,7 @@ pub fn recipe(folder: &Folder) -> Result<Recipe> {
     };
     Ok(Recipe {
         build: Some((image.clone(), steps)),
-        image,
+        image: Some(image),
         variables: "PATH=/app/node_modules/.bin:$PATH NODE_ENV=production NPM_CONFIG_UPDATE_NOTIFIER=false",
         copies,
         command,

@@ -93,11 +93,14 @@ pub fn recipe(folder: &Folder) -> Result<Recipe> {
         "python:{version}{}",
         stated(folder, &lists)?.map_or("-slim", |_| "")
     );
+    // pip leaves no tool behind, and a copy of the environment would double what each build pulls from the cache.
+    let has_a_tool = LOCKS.iter().any(|(lock, ..)| folder.has(lock));
+    let environment = has_a_tool.then(|| "--from=build /venv /venv".into());
     Ok(Recipe {
         build: Some((image.clone(), dependencies(folder)?)),
-        image,
+        image: has_a_tool.then_some(image),
         variables: "PATH=/venv/bin:$PATH PYTHONUNBUFFERED=1",
-        copies: vec!["--from=build /venv /venv".into(), SOURCE.into()],
+        copies: environment.into_iter().chain([SOURCE.into()]).collect(),
         command: folder
             .first_of(&["main.py", "app.py", "server.py"])
             .map(|file| format!("python {file}")),

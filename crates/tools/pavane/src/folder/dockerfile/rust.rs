@@ -50,7 +50,7 @@ pub fn recipe(folder: &Folder) -> Result<Recipe> {
     Ok(Recipe {
         build: Some((format!("rust:{version}-bookworm"), steps)),
         // Debian, with OpenSSL and the public authorities.
-        image: "buildpack-deps:bookworm-curl".into(),
+        image: Some("buildpack-deps:bookworm-curl".into()),
         variables: "PATH=/app/target/release:$PATH",
         copies: vec![SOURCE.into(), "--from=build /out target/release".into()],
         command: program.map(|name| format!("target/release/{name}")),

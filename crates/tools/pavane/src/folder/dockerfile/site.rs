@@ -10,7 +10,7 @@ const TYPES: &str = r".mjs:text/javascript\n.json:application/json\n.wasm:applic
 /// Serves what a `COPY` with these arguments brings.
 pub fn serving(copy: &str) -> Recipe {
     Recipe {
-        image: "busybox:1".into(),
+        image: Some("busybox:1".into()),
         copies: vec![copy.into()],
         // As a container's first process, the server would ignore the signal to stop.
         command: Some(format!(
