@@ -137,6 +137,13 @@ async fn was_refused(trail: &Trail, entry: &Entry, attempt: &Attempt) -> kube::R
 /// Waits until the outcome is known.
 pub async fn of(write: &Writer, entry: &Entry, attempt: &Attempt) -> kube::Result<Outcome> {
     let api = api(write, entry);
+    // A new object is mostly there by now. That spares a watch, which takes a connection of its own.
+    if entry.action == Action::Create {
+        let found = api.get_metadata_opt(&attempt.stored_as).await?;
+        if found.is_some_and(|found| found.metadata.uid.as_ref() == Some(&attempt.uid)) {
+            return Ok(Outcome::Stored);
+        }
+    }
     let outcome = match by_the_next_version(&api, entry, attempt).await? {
         Some(outcome) => outcome,
         None => by_the_present(
