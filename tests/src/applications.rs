@@ -69,14 +69,14 @@ pub fn python(folder: &Path) {
         ),
     ];
     write(folder, &files);
-    std::fs::create_dir(folder.join("wheels")).unwrap();
-    let python = find("flask gunicorn pg8000 python=3.12/python").unwrap();
-    Ran::of(
-        Command::new(python)
-            .args(["-I", "-c", WHEELS])
-            .arg(folder.join("wheels")),
-    )
-    .ok();
+    wheels("flask gunicorn pg8000", &folder.join("wheels"));
+}
+
+/// Makes a folder with wheels of these packages of conda-forge's, and of those that they need.
+pub fn wheels(packages: &str, folder: &Path) {
+    std::fs::create_dir(folder).unwrap();
+    let python = find(&format!("{packages} {PYTHON}")).unwrap();
+    Ran::of(Command::new(python).args(["-I", "-c", WHEELS]).arg(folder)).ok();
 }
 
 /// A server with one dependency, and npm's lock file.

@@ -1,7 +1,8 @@
-//! `pavane deploy` of a Python application until it answers, beside the same steps by hand in a pod that stays.
+//! `pavane deploy` of a Django application until it answers, beside the same steps by hand in a pod that stays.
 
 use std::path::Path;
 
+use sandbox::{Child, programs::find};
 use serde_json::json;
 use tests::{
     Ran,
@@ -17,6 +18,45 @@ use crate::{
 };
 
 const CHANGES: u32 = 3;
+const PACKAGES: &str = "celery boto3 django djangorestframework gunicorn";
+const APPLICATION: &str = r#"
+from django.conf import settings
+from django.core.wsgi import get_wsgi_application
+from django.http import HttpResponse
+from django.urls import path
+
+settings.configure(ROOT_URLCONF=__name__, ALLOWED_HOSTS=["*"], INSTALLED_APPS=["rest_framework"])
+urlpatterns = [path("version", lambda _: HttpResponse("version 1"))]
+app = get_wsgi_application()
+"#;
+
+/// Serves the packages' wheels on this port of loopback, and writes a Django application that gets them there.
+fn set_up_application(up: &Up, folder: &Path, port: u16) -> Child {
+    let index = up.scratch.path.join("index");
+    applications::wheels(PACKAGES, &index);
+    let requirements = format!(
+        "--no-index\n--trusted-host host.pavane.internal\n--find-links http://host.pavane.internal:{port}/\n{}\n",
+        PACKAGES.replace(' ', "\n")
+    );
+    applications::write(
+        folder,
+        &[
+            ("app.py", APPLICATION),
+            ("Procfile", "web: gunicorn --bind :$PORT app:app\n"),
+            (".python-version", "3.12\n"),
+            ("requirements.txt", &requirements),
+        ],
+    );
+    let arguments = ["-m", "http.server", "--bind=127.0.0.1", &port.to_string()];
+    Child::spawn_in(
+        &index,
+        &find(PYTHON).unwrap(),
+        arguments,
+        &[],
+        &up.scratch.path.join("index.log"),
+    )
+    .unwrap()
+}
 
 /// Changes one line. Gives what the application then answers.
 fn change(folder: &Path, version: &mut u32) -> String {
@@ -40,7 +80,7 @@ fn set_up_by_hand(up: &Up) {
         .data
         .within("openchoreo-ci-default")
         .one("Job", "build-name=visits-build-1");
-    let step = &job["spec"]["template"]["spec"]["initContainers"][2];
+    let step = &job["spec"]["template"]["spec"]["containers"][2];
     let own = up.data.one("Deployment", "component-name=visits");
     let own = &own["spec"]["template"]["spec"]["containers"][0];
     let (labels, named) = (
@@ -100,22 +140,29 @@ fn by_hand(up: &Up, folder: &Path, answer: &str, store: &str, flags: &str) {
 }
 
 pub fn measure(figures: &mut Figures) {
-    let up = Up::start(&["--empty"]);
+    let port = sandbox::free_port().unwrap();
+    let up = Up::start(&["--empty", &format!("--forward={port}")]);
     Mirror::of(&up, &up.control).push("python:3.12-slim", &base_images::with_packages(PYTHON));
     let folder = up.scratch.path.join("visits");
-    applications::python(&folder);
-    let deploy = |answer: String| {
-        let address = up
-            .pavane(&["deploy", "--expose=public", folder.to_str().unwrap()])
-            .ok();
-        becomes(
-            || up.gateway.curl(&format!("{}/version", address.trim())),
-            answer,
-        );
+    let _index = set_up_application(&up, &folder, port);
+    let deploy = || {
+        let ran = up.pavane(&["deploy", "--expose=public", folder.to_str().unwrap()]);
+        format!("{}/version", ran.ok().trim())
     };
-    let mut version = 1;
-    let first = seconds(|| deploy("version 1".into()));
-    let ours = median_of_changes(|| deploy(change(&folder, &mut version)));
+    let answers = |url: &str, answer: &str| becomes(|| up.gateway.curl(url), answer);
+    let (mut version, mut url) = (1, String::new());
+    let first = seconds(|| {
+        url = deploy();
+        answers(&url, "version 1");
+    });
+    // As by hand, the clock stops at the first new answer. The command also waits for the old pod to go.
+    let ours = median((0..CHANGES).map(|_| {
+        let answer = change(&folder, &mut version);
+        std::thread::scope(|scope| {
+            scope.spawn(deploy);
+            seconds(|| answers(&url, &answer))
+        })
+    }));
     figures.note("deploy: the first, s", first);
     figures.note("deploy: a one-line change, s", ours);
     figures.note(

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use api_types::Kind;
+use api_types::{Kind, audit, decode};
 use kube::{
     Api,
     api::{DeleteParams, DynamicObject, Patch, PatchParams},
@@ -15,12 +15,17 @@ use crate::{
     work::{self, SAMPLE},
 };
 
+const ENTRY: &str = "AuditEntry";
+
 /// What one item comes to.
 #[derive(Clone)]
 pub struct Stored {
     /// With their finalizers and statuses.
     control: Vec<Value>,
     data: Vec<Value>,
+    /// One for each object that the user writes.
+    audit: Vec<Value>,
+
     /// Beyond the first thousand: its namespace on the plane, as each thousand Releases have one.
     home: Option<String>,
 }
@@ -51,8 +56,28 @@ impl Stored {
                 control.push(found);
             }
         }
+        let entries = lab.control.within("").select(ENTRY, "");
+        let entry_of = |manifest: &Value| {
+            let is_about = |entry: &&Value| {
+                entry["spec"]["kind"] == kind(manifest) && entry["spec"]["name"] == name(manifest)
+            };
+            let mut entry = entries
+                .iter()
+                .find(is_about)
+                .expect("it is recorded")
+                .clone();
+            let old = entry["metadata"].take();
+            entry["metadata"] = json!({ "generateName": "floor-", "labels": old["labels"], "annotations": old["annotations"] });
+            entry["apiVersion"] = audit::resource().api_version.into();
+            entry["kind"] = ENTRY.into();
+            entry
+        };
+        let own = manifests
+            .iter()
+            .filter(|manifest| name(manifest).starts_with(SAMPLE));
         Self {
             control,
+            audit: own.map(entry_of).collect(),
             data: items(&lab.render(manifests)["items"]).into(),
             home: None,
         }
@@ -64,18 +89,23 @@ impl Stored {
             [&object["metadata"]["finalizers"], &object["status"]]
                 .map(|part| usize::from(!part.is_null()))
         };
-        self.control.len() + self.control.iter().flat_map(further).sum::<usize>() + self.data.len()
+        self.control.len()
+            + self.control.iter().flat_map(further).sum::<usize>()
+            + self.data.len()
+            + self.audit.len()
     }
 
     fn copies(&self, count: usize) -> Vec<Self> {
-        let texts = [&self.control, &self.data].map(|objects| json!(objects).to_string());
+        let texts =
+            [&self.control, &self.data, &self.audit].map(|objects| json!(objects).to_string());
         let copy = |index| {
-            let [control, data] = texts.each_ref().map(|text| {
+            let [control, data, audit] = texts.each_ref().map(|text| {
                 serde_json::from_str(&text.replace(SAMPLE, &work::name(index))).unwrap()
             });
             Self {
                 control,
                 data,
+                audit,
                 home: Some(index / 1000)
                     .filter(|thousand| *thousand > 0)
                     .map(|thousand| format!("project{thousand}")),
@@ -130,6 +160,18 @@ impl Floor {
         &self.apis[&(plane, kind(object).into())]
     }
 
+    async fn record(&self, entries: &[Value]) {
+        let api = Api::<DynamicObject>::all_with(
+            self.lab.control.cluster.client.clone(),
+            &audit::resource(),
+        );
+        for entry in entries {
+            api.create(&Default::default(), &decode(entry).unwrap())
+                .await
+                .unwrap();
+        }
+    }
+
     async fn hold(&self, object: &Value, finalizers: &Value) {
         let patch = Patch::Merge(json!({ "metadata": { "finalizers": finalizers } }));
         self.api(0, object)
@@ -162,8 +204,10 @@ impl Floor {
                 async |Stored {
                            control,
                            data,
+                           audit,
                            home,
                        }| {
+                    self.record(audit).await;
                     for object in control {
                         let mut stated = object.clone();
                         stated.as_object_mut().unwrap().remove("status");
@@ -242,7 +286,13 @@ impl Floor {
             each(
                 &all,
                 self.at_once,
-                async |Stored { control, data, .. }| {
+                async |Stored {
+                           control,
+                           data,
+                           audit,
+                           ..
+                       }| {
+                    self.record(audit).await;
                     for (plane, object) in control
                         .iter()
                         .map(|object| (0, object))

@@ -9,7 +9,6 @@ use crate::{
     floor::{Floor, Stored},
     report::Figures,
     rig::{self, Rig, count_down},
-    turns::Side,
     usage::Usage,
     work::{self, Item, SAMPLE},
 };
@@ -24,7 +23,7 @@ pub fn measure(
     component: fn(&str, &str) -> Item,
 ) {
     let count = figures.count;
-    let rig = Rig::start("Component", at_once);
+    let rig = Rig::for_turns("Component", at_once);
     let groups = ["rare", "common"].map(|name| group(name, "key", "first"));
     let first = component(SAMPLE, "common");
     rig.lab.apply(groups.clone());
@@ -38,11 +37,14 @@ pub fn measure(
         )
     }));
 
+    let floor = Floor::start(&sample, at_once);
     let requests = rig::requests(&rig.lab);
-    // Not in turns: `--progress-delay` runs on while a controller is stopped, so it would write more statuses.
-    let ours = figures.alone(Side::new(format!("{flow}: Pavane"), &rig.lab, || {
-        rig.install(&all, count + 1)
-    }));
+    figures.beside_floor(
+        flow,
+        (&rig, || rig.install(&all, count + 1)),
+        (&floor, || floor.install(&sample, count)),
+    );
+    drop(floor);
     rig::settle(&rig.lab);
     figures.writes(flow, rig.writes_since(&requests));
     figures.note(
@@ -59,12 +61,6 @@ pub fn measure(
         &format!("{flow}: components reconciled when a group of {USERS} changes"),
         reconciled.len() as f64,
     );
-
-    let floor = Floor::start(&sample, at_once);
-    let bare = figures.alone(Side::new(format!("{flow}: floor"), &floor.lab, || {
-        floor.install(&sample, count)[1]
-    }));
-    figures.note(&format!("{flow}: share of the floor's rate"), bare / ours);
 }
 
 /// The components of which any service reconciled any object after a `change`, by the services' debug logs. It puts the

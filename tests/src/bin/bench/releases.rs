@@ -22,7 +22,7 @@ const INSTALL_PEAK: &str = "install: release-controller's peak, MiB";
 
 /// With the sample installed, and what its two versions come to.
 fn start(at_once: usize) -> (Rig, [Stored; 2]) {
-    let rig = Rig::start("Release", at_once);
+    let rig = Rig::for_turns("Release", at_once);
     let samples = [1, 2].map(|version| {
         let sample = work::release(SAMPLE, version);
         rig.install(std::slice::from_ref(&sample), 1);

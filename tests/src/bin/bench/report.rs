@@ -85,14 +85,6 @@ impl Figures {
         }
     }
 
-    /// Measures one side, with the machine to itself.
-    pub fn alone(&mut self, side: Side) -> f64 {
-        let before = Usage::of(side.lab);
-        let took = (side.work)();
-        self.cost(&side.name, took, side.lab, &before);
-        took
-    }
-
     pub fn in_turns(&mut self, sides: [Side; 2]) -> [f64; 2] {
         let before = sides
             .each_ref()

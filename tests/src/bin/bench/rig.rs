@@ -134,12 +134,24 @@ pub struct Rig {
 impl Rig {
     /// An item is done when its object of this kind is Ready.
     pub fn start(kind: &'static str, at_once: usize) -> Self {
-        Self::on(Lab::alone(), kind, at_once)
+        Self::on(Lab::alone(), kind, at_once, &[])
     }
 
-    fn on(lab: Lab, kind: &'static str, at_once: usize) -> Self {
+    /// For a run in turns, which takes twice the clock's time: `--progress-delay` is twice its default.
+    pub fn for_turns(kind: &'static str, at_once: usize) -> Self {
+        let (lab, flags) = (Lab::alone(), ["--progress-delay=2m"]);
+        for name in pavane::dev::NAMES
+            .iter()
+            .filter(|name| name.ends_with("-controller"))
+        {
+            lab.platform.services.start(name, &flags).unwrap();
+        }
+        Self::on(lab, kind, at_once, &flags)
+    }
+
+    fn on(lab: Lab, kind: &'static str, at_once: usize, flags: &[&str]) -> Self {
         Self {
-            counter: lab.restart(&format!("{}-controller", kind.to_lowercase()), &[]),
+            counter: lab.restart(&format!("{}-controller", kind.to_lowercase()), flags),
             lab,
             at_once,
             kind,
@@ -149,7 +161,7 @@ impl Rig {
     /// Kills the controller that counts, and starts it again.
     pub fn restart(self) -> Self {
         drop(self.counter);
-        Self::on(self.lab, self.kind, self.at_once)
+        Self::on(self.lab, self.kind, self.at_once, &[])
     }
 
     /// How many there are, in one state or in any.

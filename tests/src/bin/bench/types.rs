@@ -32,7 +32,7 @@ pub fn measure(figures: &mut Figures, at_once: usize) {
         work::typed(name, "common", if index < USERS { &rare } else { &common })
     };
     let prepare = |item: &dyn Fn(&str, usize) -> Item| {
-        let rig = Rig::start("Component", at_once);
+        let rig = Rig::for_turns("Component", at_once);
         rig.lab.apply([
             group("common", "key", "first"),
             common.clone(),
