@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use crate::prelude::*;
 
 /// The folders of `crates`, the lowest first.
-const FLOORS: [&str; 6] = ["api", "core", "runtime", "controllers", "services", "tools"];
+const LAYERS: [&str; 6] = ["api", "core", "runtime", "controllers", "services", "tools"];
 
 /// The crates that a build of this one alone would link.
 fn linked(package: &str) -> Vec<String> {
@@ -25,16 +25,16 @@ fn linked(package: &str) -> Vec<String> {
 }
 
 #[test]
-fn no_crate_uses_one_of_a_higher_floor() {
-    let mut floors = BTreeMap::new();
-    for (floor, folder) in FLOORS.iter().enumerate() {
+fn no_crate_uses_one_of_a_higher_layer() {
+    let mut layers = BTreeMap::new();
+    for (layer, folder) in LAYERS.iter().enumerate() {
         for entry in repository("crates").join(folder).read_dir().unwrap() {
-            floors.insert(entry.unwrap().file_name().into_string().unwrap(), floor);
+            layers.insert(entry.unwrap().file_name().into_string().unwrap(), layer);
         }
     }
     assert_eq!(
         repository("crates").read_dir().unwrap().count(),
-        FLOORS.len()
+        LAYERS.len()
     );
 
     let metadata = ["metadata", "--offline", "--no-deps", "--format-version=1"];
@@ -43,13 +43,13 @@ fn no_crate_uses_one_of_a_higher_floor() {
     for package in items(&metadata["packages"]) {
         for used in items(&package["dependencies"]) {
             let [user, used] = [package, used].map(|entry| text(&entry["name"]));
-            if let (Some(own), Some(theirs)) = (floors.get(user), floors.get(used)) {
+            if let (Some(own), Some(theirs)) = (layers.get(user), layers.get(used)) {
                 assert!(theirs <= own, "{user} uses {used}");
                 checked += 1;
             }
         }
     }
-    assert!(checked > floors.len());
+    assert!(checked > layers.len());
 }
 
 #[test]
