@@ -13,8 +13,12 @@ use tokio_util::task::AbortOnDropHandle;
 
 use crate::{GroupKind, Live, ObjectKey, Profile};
 
-/// How long a first list is waited for. After that its kind counts as one that can't be listed.
-const FIRST_LIST: Duration = Duration::from_secs(15);
+/// How long the next page of a first list is waited for. After that its kind counts as one that can't be listed.
+const NEXT_PAGE: Duration = Duration::from_secs(60);
+/// The same for the first page.
+const FIRST_PAGE: Duration = Duration::from_secs(15);
+/// The same for all its pages. On a large plane they take minutes, and its owners' statuses must stay meanwhile.
+const WHOLE_LIST: Duration = Duration::from_secs(600);
 
 /// Why a watch has no list.
 #[derive(Clone, Debug, PartialEq)]
@@ -28,14 +32,17 @@ pub struct ListFailure {
 #[derive(Clone)]
 pub struct Progress {
     state: watch::Sender<Option<Result<(), ListFailure>>>,
-    deadline: Instant,
+    began: Instant,
+    /// When its first list last brought an object.
+    heard: Arc<Mutex<Option<Instant>>>,
 }
 
 impl Default for Progress {
     fn default() -> Self {
         Self {
             state: watch::Sender::new(None),
-            deadline: Instant::now() + FIRST_LIST,
+            began: Instant::now(),
+            heard: Arc::default(),
         }
     }
 }
@@ -45,6 +52,10 @@ impl Progress {
     pub fn note(&self, event: &Result<Event<DynamicObject>, kube::Error>) -> bool {
         let new = match event {
             Ok(Event::InitDone) => Ok(()),
+            Ok(Event::InitApply(_)) => {
+                *self.heard.lock() = Some(Instant::now());
+                return false;
+            }
             Ok(_) => return false,
             Err(error) => {
                 let general = !matches!(error, kube::Error::Api(status) if ![401, 429].contains(&status.code));
@@ -58,17 +69,20 @@ impl Progress {
             .send_if_modified(|state| state.replace(new.clone()) != Some(new))
     }
 
+    fn deadline(&self) -> Instant {
+        let next = self.heard.lock().map(|at| at + NEXT_PAGE);
+        next.unwrap_or(self.began + FIRST_PAGE)
+            .min(self.began + WHOLE_LIST)
+    }
+
     /// Waits for the first list, or for its failure.
     pub async fn listed(&self) -> Result<(), ListFailure> {
-        if self.state.borrow().is_none() {
-            let mut state = self.state.subscribe();
-            let _ = tokio::time::timeout_at(self.deadline, async {
-                state.wait_for(Option::is_some).await.map(drop)
-            })
-            .await;
+        let mut state = self.state.subscribe();
+        while state.borrow_and_update().is_none() && Instant::now() < self.deadline() {
+            let _ = tokio::time::timeout_at(self.deadline(), state.changed()).await;
         }
         self.state.borrow().clone().unwrap_or(Err(ListFailure {
-            cause: format!("no answer in {FIRST_LIST:?}"),
+            cause: "no answer in time".into(),
             general: false,
         }))
     }
@@ -224,6 +238,36 @@ impl KindWatch {
         let mut seen = self.shared.seen.lock();
         if let Some(change) = seen.mirror.record(name.clone(), live) {
             self.shared.announce(&mut seen, change);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// What a waiter is told of a list that brings an object every ten seconds, and then perhaps its end.
+    async fn outcome(objects: u32, ends: bool) -> Result<(), ListFailure> {
+        let progress = Progress::default();
+        let report = progress.clone();
+        tokio::spawn(async move {
+            let object = DynamicObject::new("a", &api_types::Kind::Release.resource());
+            for _ in 0..objects {
+                tokio::time::sleep(Duration::from_secs(10)).await;
+                report.note(&Ok(Event::InitApply(object.clone())));
+            }
+            if ends {
+                report.note(&Ok(Event::InitDone));
+            }
+        });
+        progress.listed().await
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_long_list_is_waited_for_and_one_that_stalls_or_never_ends_is_not() {
+        assert_eq!(outcome(30, true).await, Ok(()));
+        for (objects, ends) in [(0, false), (3, false), (1000, true)] {
+            assert!(outcome(objects, ends).await.is_err(), "{objects}");
         }
     }
 }

@@ -109,7 +109,12 @@ fn run(figures: &mut Figures, at_once: usize, count: usize) -> [(&'static str, f
     );
     let Rig { counter, lab, .. } = rig;
     drop(counter);
+    let requests = lab.control.requests();
     let [restarting, writes] = restart(&lab);
+    eprintln!(
+        "the control plane's requests: {:?}",
+        lab.control.requests_since(&requests)
+    );
     note(
         "from a restart until a change is on the plane, s",
         restarting,
@@ -216,6 +221,8 @@ fn restart(lab: &Lab) -> [f64; 2] {
             first();
             change(lab, image);
         });
+        eprintln!("{image} is on the plane after {took:.1} s");
+
         rig::settle(lab);
         let requests = lab.data.requests_since(&before).into_iter();
         let applies = requests.filter(|(request, _)| request.starts_with("APPLY"));
