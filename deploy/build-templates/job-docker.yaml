@@ -12,14 +12,13 @@ template:
       - { name: git, emptyDir: {} }
       - { name: registry-secret, emptyDir: {} }
       - { name: build-secrets, emptyDir: {} }
-        # Kubernetes takes a second to pass from one init container to the next. So these start together, and each waits
+    # Kubernetes takes a second to pass from one init container to the next. So these start together, and each waits
     # for the one before it in STEPS. Without that variable, they can be init containers.
     containers:
       - name: clone
         <<: &step
           image: pavane/build-steps
           env: [{ name: STEPS, value: clone pull build push describe }]
-
           terminationMessagePolicy: FallbackToLogsOnError
           volumeMounts: [&workspace { name: workspace, mountPath: /workspace }]
         command: [pavane-step, clone]

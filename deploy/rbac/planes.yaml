@@ -61,7 +61,7 @@ build-controller:
   - *namespaces
   - { apiGroups: [""], resources: [serviceaccounts, secrets], verbs: *manage }
   - { apiGroups: [""], resources: [pods, pods/log], verbs: [get, list] }
-    # To stop a cancelled run and keep its output, and to hear of a run's end before its Job does.
+  # To stop a cancelled run and keep its output, and to hear of a run's end before its Job does.
   - { apiGroups: [""], resources: [pods], verbs: [patch, watch] }
   - { apiGroups: [rbac.authorization.k8s.io], resources: [roles, rolebindings], verbs: *manage }
   - { apiGroups: [batch], resources: [jobs], verbs: *manage }

@@ -408,4 +408,16 @@ fn a_crash_at_any_step_starts_no_second_run_and_a_run_is_seen_to_end_by_its_watc
     lab.apply([build("d", "cart", "tekton", "app")]);
     lab.control
         .reports("Build/d", "EngineNotInstalled", &["PipelineRun"]);
+
+    // With no Argo, a Build that names no engine runs as a Job.
+    lab.data
+        .remove("CustomResourceDefinition/workflows.argoproj.io");
+    lab.control.until("BuildPlane/default", |found| {
+        !found["status"].to_string().contains("argoproj")
+    });
+    lab.apply([with(
+        build("e", "cart", "", "hold-build"),
+        "spec: {templateRef: {engine: null, name: docker}}",
+    )]);
+    lab.control.reports("Build/e", "BuildInProgress", &["Job "]);
 }

@@ -119,6 +119,10 @@ fn build(registry: &str, token: Option<&str>, parameters: &[(&str, &str)]) -> Ra
 
 /// Runs only the first step, and gives it with the folder of the sources.
 fn clone(url: &str, token: &str) -> (Ran, Folder) {
+    clone_with(url, token, &[])
+}
+
+fn clone_with(url: &str, token: &str, variables: &[(&str, &str)]) -> (Ran, Folder) {
     let folder = Folder::open(None).unwrap();
     write_private(&folder.path.join("git/token"), token).unwrap();
     let mut step = Command::new(repository("deploy/build-templates/pavane-step"));
@@ -131,7 +135,8 @@ fn clone(url: &str, token: &str) -> (Ran, Folder) {
         ("PARAM_GIT_REPO", url),
         ("PARAM_BRANCH", "main"),
         ("PARAM_APP_PATH", "app"),
-    ]);
+    ])
+    .envs(variables.iter().copied());
     (
         Ran::of(step.envs([("PARAM_IMAGE_NAME", "i"), ("PARAM_IMAGE_TAG", "t")])),
         folder,
@@ -196,6 +201,17 @@ fn a_file_in_git_lfs_fails_the_build_if_the_image_could_get_it() {
     clone(&server.url, "")
         .0
         .fails(&["app/model.bin is stored in Git LFS"]);
+}
+
+#[test]
+fn with_no_revision_the_default_branch_is_built_whatever_its_name() {
+    let server = GitServer::start(None);
+    let other = server.push("main", &[("app/a", "main")]);
+    let default = server.push("trunk", &[("app/a", "trunk")]);
+    git(&server.bare, &["symbolic-ref", "HEAD", "refs/heads/trunk"]);
+    assert_has(clone(&server.url, "").0.ok(), &[&other]);
+    let (ran, _) = clone_with(&server.url, "", &[("PARAM_DEFAULT_BRANCH", "true")]);
+    assert_has(ran.ok(), &[&default]);
 }
 
 #[test]

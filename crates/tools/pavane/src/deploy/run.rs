@@ -23,7 +23,8 @@ use crate::{
 /// A login lets nobody watch a plane.
 const LOOK_AGAIN: Duration = Duration::from_millis(100);
 
-/// Waits until the step of this name has begun, or without one any step. `false` if it never will.
+/// Waits until the step of this name has begun, or with no name the first that the status lists. `false` if it
+/// never will.
 async fn begun(pods: &Api<Pod>, selector: &str, step: Option<&str>) -> Result<bool> {
     let mut told = None;
     loop {
