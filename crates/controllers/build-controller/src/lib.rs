@@ -79,7 +79,6 @@ impl Service for Options {
             registries: RegistrySecrets::watch(kit),
             templates,
             running_jobs: Mutex::default(),
-
             options: self,
         };
         kit.watch(&[
@@ -107,7 +106,6 @@ struct Builds {
     registries: RegistrySecrets,
     templates: Cache,
     running_jobs: Mutex<BTreeMap<Name, SuccessWatch>>,
-
     options: Options,
 }
 

@@ -13,10 +13,10 @@ use tokio_util::task::AbortOnDropHandle;
 
 use crate::{GroupKind, Live, ObjectKey, Profile};
 
-/// How long the next page of a first list is waited for. After that its kind counts as one that can't be listed.
-const NEXT_PAGE: Duration = Duration::from_secs(60);
-/// The same for the first page.
+/// How long the first page of a first list is waited for. After that its kind counts as one that can't be listed.
 const FIRST_PAGE: Duration = Duration::from_secs(15);
+/// The same for each further page.
+const NEXT_PAGE: Duration = Duration::from_secs(60);
 /// The same for all its pages. On a large plane they take minutes, and its owners' statuses must stay meanwhile.
 const WHOLE_LIST: Duration = Duration::from_secs(600);
 

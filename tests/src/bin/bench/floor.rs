@@ -25,7 +25,6 @@ pub struct Stored {
     data: Vec<Value>,
     /// One for each object that the user writes.
     audit: Vec<Value>,
-
     /// Beyond the first thousand: its namespace on the plane, as each thousand Releases have one.
     home: Option<String>,
 }

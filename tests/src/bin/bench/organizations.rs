@@ -222,7 +222,6 @@ fn restart(lab: &Lab) -> [f64; 2] {
             change(lab, image);
         });
         eprintln!("{image} is on the plane after {took:.1} s");
-
         rig::settle(lab);
         let requests = lab.data.requests_since(&before).into_iter();
         let applies = requests.filter(|(request, _)| request.starts_with("APPLY"));

@@ -262,7 +262,6 @@ async fn build(
             }
             built?
         }
-
     };
     plane
         .read
