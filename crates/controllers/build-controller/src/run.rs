@@ -62,6 +62,14 @@ fn key(build: &Build, kind: GroupKind, name: &str) -> ObjectKey {
     ObjectKey::new(kind, &names::build_namespace(build.org()), name)
 }
 
+/// Notes that the run goes on.
+fn running(cx: &mut Cx<BuildSpec>, run: &ObjectKey) -> Problem {
+    let message = format!("{run} is running");
+    cx.status
+        .set(BUILD_COMPLETED, false, Reason::BuildInProgress, &message);
+    Problem::progressing(Reason::BuildInProgress, message)
+}
+
 impl Builds {
     /// `Ok` once `BuildCompleted` says how the run ended.
     pub(crate) async fn run(&self, cx: &mut Cx<BuildSpec>, build: &Build) -> Result<(), Problem> {
@@ -104,16 +112,9 @@ impl Builds {
             )),
             Some(live) => {
                 let status = live.status.clone().unwrap_or_default().value();
-                let ended = engine.status(&status).or_else(|| {
-                    self.has_pod_succeeded(cx, build, &cluster, &key, &live.uid)
-                        .then_some(true)
-                });
-                let Some(succeeded) = ended else {
-                    let message = format!("{key} is running");
-                    cx.status
-                        .set(BUILD_COMPLETED, false, Reason::BuildInProgress, &message);
-                    return Err(Problem::progressing(Reason::BuildInProgress, message));
-                };
+                let is_done = || self.has_pod_succeeded(cx, build, &cluster, &key, &live.uid);
+                let ended = engine.status(&status).or_else(|| is_done().then_some(true));
+                let succeeded = ended.ok_or_else(|| running(cx, &key))?;
                 engine
                     .results(Ended {
                         cluster: &cluster,
