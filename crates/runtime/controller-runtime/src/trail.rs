@@ -30,6 +30,8 @@ pub const SIZE: &str = "audit.pavane.dev/size";
 
 const ORGANIZATION: &str = "audit.pavane.dev/organization";
 const COMPONENT: &str = "audit.pavane.dev/component";
+/// The version of the object whose deletion was refused.
+const REFUSED_DELETION: &str = "audit.pavane.dev/refused-deletion";
 /// The server's own metadata of an entry.
 const OVERHEAD: usize = 1000;
 const LONGEST_DETAIL: usize = 1000;
@@ -79,6 +81,7 @@ pub fn object(name: &str, entry: &Entry, state: Option<&str>) -> DynamicObject {
         (ORGANIZATION, Some(&*entry.organization)),
         (USER, Some(&user)),
         (COMPONENT, entry.component.as_deref()),
+        (REFUSED_DELETION, entry.refused_deletion_of.as_deref()),
         (STATE, state),
     ];
     let mut object = DynamicObject::new(name, &audit::resource());
@@ -164,6 +167,14 @@ impl Trail {
                 tracing::warn!(%problem);
             }
         });
+    }
+
+    /// The refusals to delete an object of this version. The server's cache answers, so each deletion may ask.
+    pub async fn refused_deletions(&self, version: &str) -> kube::Result<Vec<Entry>> {
+        let selected = ListParams::default().labels(&format!("{REFUSED_DELETION}={version}"));
+        let listed = self.api.list(&selected.match_any()).await?;
+        let entry = |object: &DynamicObject| decode(&object.data["spec"]).ok();
+        Ok(listed.iter().filter_map(entry).collect())
     }
 
     /// Hands `on` each entry, the newest first, until it has enough.

@@ -1,12 +1,12 @@
 //! Whether an attempt was stored: it was if it is what happened to its object next.
 
-use std::{ops::ControlFlow, time::Duration};
+use std::time::Duration;
 
 use api_types::{
     Kind,
     audit::{Action, Attempt, Entry},
 };
-use controller_runtime::{Trail, Writer, is_status, trail::Selection, watch};
+use controller_runtime::{Trail, Writer, is_status, watch};
 use futures::TryStreamExt;
 use k8s_openapi::{api::core::v1::Secret, jiff::Timestamp};
 use kube::{
@@ -118,20 +118,15 @@ async fn by_the_next_version(
 
 /// An object may go for another cause soon after somebody was refused its deletion, which looks the same.
 async fn was_refused(trail: &Trail, entry: &Entry, attempt: &Attempt) -> kube::Result<bool> {
-    let since = Selection {
-        organization: &entry.organization,
-        user: Some(&entry.user),
-        since: entry.timestamp(),
-        ..Default::default()
+    let Some(version) = &attempt.version_before else {
+        return Ok(false);
     };
-    let mut is_found = false;
-    let look = |other: Entry| {
-        is_found |= other.object() == entry.object()
-            && other.refused_deletion_of.is_some()
-            && other.refused_deletion_of == attempt.version_before;
-        ControlFlow::Continue(())
+    let is_it = |other: &Entry| {
+        other.user == entry.user
+            && other.object() == entry.object()
+            && other.timestamp() >= entry.timestamp()
     };
-    trail.read(&since, look).await.map(|()| is_found)
+    Ok(trail.refused_deletions(version).await?.iter().any(is_it))
 }
 
 /// Waits until the outcome is known.
