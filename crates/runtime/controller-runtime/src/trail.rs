@@ -44,7 +44,6 @@ pub struct Trail {
 }
 
 /// Which entries are asked for.
-#[derive(Default)]
 pub struct Selection<'a> {
     pub organization: &'a str,
     pub user: Option<&'a str>,

@@ -155,7 +155,7 @@ pub fn measure(figures: &mut Figures) {
         url = deploy();
         answers(&url, "version 1");
     });
-    // As by hand, the clock stops at the first new answer. The command also waits for the old pod to go.
+    // As by hand, the clock stops at the first new answer.
     let ours = median((0..CHANGES).map(|_| {
         let answer = change(&folder, &mut version);
         std::thread::scope(|scope| {
