@@ -13,10 +13,9 @@ use tokio_util::task::AbortOnDropHandle;
 
 use crate::{GroupKind, Live, ObjectKey, Profile};
 
-/// How long the first page of a first list is waited for. After that its kind counts as one that can't be listed.
-const FIRST_PAGE: Duration = Duration::from_secs(15);
-/// The same for each further page.
-const NEXT_PAGE: Duration = Duration::from_secs(60);
+/// How long each page of a first list is waited for, which is also Kubernetes' limit for a request. After that its
+/// kind counts as one that can't be listed.
+const PAGE: Duration = Duration::from_secs(60);
 /// The same for all its pages. On a large plane they take minutes, and its owners' statuses must stay meanwhile.
 const WHOLE_LIST: Duration = Duration::from_secs(600);
 
@@ -33,8 +32,8 @@ pub struct ListFailure {
 pub struct Progress {
     state: watch::Sender<Option<Result<(), ListFailure>>>,
     began: Instant,
-    /// When its first list last brought an object.
-    heard: Arc<Mutex<Option<Instant>>>,
+    /// When its first list began, or last brought an object.
+    heard: Arc<Mutex<Instant>>,
 }
 
 impl Default for Progress {
@@ -42,7 +41,7 @@ impl Default for Progress {
         Self {
             state: watch::Sender::new(None),
             began: Instant::now(),
-            heard: Arc::default(),
+            heard: Arc::new(Mutex::new(Instant::now())),
         }
     }
 }
@@ -53,7 +52,7 @@ impl Progress {
         let new = match event {
             Ok(Event::InitDone) => Ok(()),
             Ok(Event::InitApply(_)) => {
-                *self.heard.lock() = Some(Instant::now());
+                *self.heard.lock() = Instant::now();
                 return false;
             }
             Ok(_) => return false,
@@ -70,9 +69,7 @@ impl Progress {
     }
 
     fn deadline(&self) -> Instant {
-        let next = self.heard.lock().map(|at| at + NEXT_PAGE);
-        next.unwrap_or(self.began + FIRST_PAGE)
-            .min(self.began + WHOLE_LIST)
+        (*self.heard.lock() + PAGE).min(self.began + WHOLE_LIST)
     }
 
     /// Waits for the first list, or for its failure.
@@ -246,14 +243,14 @@ impl KindWatch {
 mod tests {
     use super::*;
 
-    /// What a waiter is told of a list that brings an object every ten seconds, and then perhaps its end.
+    /// What a waiter is told of a list that brings an object every fifty seconds, and then perhaps its end.
     async fn outcome(objects: u32, ends: bool) -> Result<(), ListFailure> {
         let progress = Progress::default();
         let report = progress.clone();
         tokio::spawn(async move {
             let object = DynamicObject::new("a", &api_types::Kind::Release.resource());
             for _ in 0..objects {
-                tokio::time::sleep(Duration::from_secs(10)).await;
+                tokio::time::sleep(Duration::from_secs(50)).await;
                 report.note(&Ok(Event::InitApply(object.clone())));
             }
             if ends {
@@ -265,7 +262,7 @@ mod tests {
 
     #[tokio::test(start_paused = true)]
     async fn a_long_list_is_waited_for_and_one_that_stalls_or_never_ends_is_not() {
-        assert_eq!(outcome(30, true).await, Ok(()));
+        assert_eq!(outcome(10, true).await, Ok(()));
         for (objects, ends) in [(0, false), (3, false), (1000, true)] {
             assert!(outcome(objects, ends).await.is_err(), "{objects}");
         }
