@@ -109,17 +109,13 @@ fn run(figures: &mut Figures, at_once: usize, count: usize) -> [(&'static str, f
     );
     let Rig { counter, lab, .. } = rig;
     drop(counter);
-    let requests = lab.control.requests();
-    let [restarting, writes] = restart(&lab);
-    eprintln!(
-        "the control plane's requests: {:?}",
-        lab.control.requests_since(&requests)
-    );
+    let [restarting, writes, statuses] = restart(&lab);
     note(
         "from a restart until a change is on the plane, s",
         restarting,
     );
     note("further writes to the plane after it", writes);
+    note("further writes to Releases after it", statuses);
     let restarted = Usage::of(&lab);
     note("all services' Pss after it, MiB", pss(&restarted));
     for (name, own) in restarted.services() {
@@ -213,22 +209,25 @@ fn change(lab: &Lab, image: &str) -> f64 {
     })
 }
 
-/// The seconds until a change goes through, and the writes to the plane besides its own.
-fn restart(lab: &Lab) -> [f64; 2] {
-    let applies = |image: &str, first: &dyn Fn()| {
-        let before = lab.data.requests();
+/// The seconds until a change goes through, and the writes besides its own: to the plane, and to Releases.
+fn restart(lab: &Lab) -> [f64; 3] {
+    let cost = |image: &str, first: &dyn Fn()| {
+        let before = rig::requests(lab);
         let took = seconds(|| {
             first();
             change(lab, image);
         });
         eprintln!("{image} is on the plane after {took:.1} s");
         rig::settle(lab);
-        let requests = lab.data.requests_since(&before).into_iter();
+        let control = lab.control.requests_since(&before[0]);
+        eprintln!("the control plane's requests: {control:?}");
+        let requests = lab.data.requests_since(&before[1]).into_iter();
         let applies = requests.filter(|(request, _)| request.starts_with("APPLY"));
-        (took, applies.map(|(_, count)| count as f64).sum::<f64>())
+        let applies = applies.map(|(_, count)| count as f64).sum();
+        [took, applies, control["PATCH releases"] as f64]
     };
     let services = &lab.platform.services;
-    let (took, writes) = applies("cart:restarted", &|| {
+    let [took, applies, patches] = cost("cart:restarted", &|| {
         for name in pavane::dev::NAMES {
             services.kill(name);
         }
@@ -236,5 +235,6 @@ fn restart(lab: &Lab) -> [f64; 2] {
             services.start(name, &[]).unwrap();
         }
     });
-    [took, writes - applies("cart:plain", &|| ()).1]
+    let [_, own_applies, own_patches] = cost("cart:plain", &|| ());
+    [took, applies - own_applies, patches - own_patches]
 }
