@@ -127,7 +127,7 @@ fn each_service_runs_as_its_own_release_or_in_one_pod_and_no_upgrade_or_lost_pod
         .curl(&crate::prelude::address(&control, "ServiceBinding/later"));
 
     // The umbrella takes the controllers into one pod, and gives each its own again.
-    let controllers = Vec::from_iter(NAMES.iter().filter(|name| name.ends_with("-controller")));
+    let controllers = tests::controllers();
     let others = NAMES
         .iter()
         .filter(|name| !controllers.contains(name))

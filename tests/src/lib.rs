@@ -112,6 +112,12 @@ pub fn assert_has(text: impl std::fmt::Display, parts: &[&str]) {
     }
 }
 
+/// The names of the services that are controllers.
+pub fn controllers() -> Vec<&'static str> {
+    let names = pavane::dev::NAMES.iter().copied();
+    names.filter(|name| name.ends_with("-controller")).collect()
+}
+
 /// A path from the repository's root.
 pub fn repository(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR"))

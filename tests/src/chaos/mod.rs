@@ -151,8 +151,7 @@ impl World {
             16..=18 => ("500", Link::Refusing(500)),
             19..=23 => ("500 after the write", Link::Forgetful),
             24..=28 => {
-                let controllers =
-                    Vec::from_iter(NAMES.iter().filter(|name| name.ends_with("-controller")));
+                let controllers = controllers();
                 signal(
                     *self
                         .paused

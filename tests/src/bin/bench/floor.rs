@@ -134,7 +134,7 @@ impl Floor {
         ]) {
             lab.control.remove(&name);
         }
-        let control = sample.control.iter().map(|object| {
+        let control = sample.control.iter().chain(&sample.audit).map(|object| {
             (
                 (0, kind(object).into()),
                 lab.control.api(kind(object), &lab.org),
@@ -160,12 +160,9 @@ impl Floor {
     }
 
     async fn record(&self, entries: &[Value]) {
-        let api = Api::<DynamicObject>::all_with(
-            self.lab.control.cluster.client.clone(),
-            &audit::resource(),
-        );
         for entry in entries {
-            api.create(&Default::default(), &decode(entry).unwrap())
+            self.api(0, entry)
+                .create(&Default::default(), &decode(entry).unwrap())
                 .await
                 .unwrap();
         }

@@ -67,11 +67,7 @@ pub fn measure(
 /// word `second` into an object of this kind.
 pub fn reconciled_by(Rig { counter, lab, .. }: Rig, change: Value, kind: &str) -> BTreeSet<String> {
     drop(counter);
-    let services = Vec::from_iter(
-        pavane::dev::NAMES
-            .iter()
-            .filter(|name| name.ends_with("-controller")),
-    );
+    let services = tests::controllers();
     let _replicas = Vec::from_iter(services.iter().map(|name| {
         lab.restart(
             name,

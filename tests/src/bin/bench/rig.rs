@@ -140,10 +140,7 @@ impl Rig {
     /// For a run in turns, which takes twice the clock's time: `--progress-delay` is twice its default.
     pub fn for_turns(kind: &'static str, at_once: usize) -> Self {
         let (lab, flags) = (Lab::alone(), ["--progress-delay=2m"]);
-        for name in pavane::dev::NAMES
-            .iter()
-            .filter(|name| name.ends_with("-controller"))
-        {
+        for name in tests::controllers() {
             lab.platform.services.start(name, &flags).unwrap();
         }
         Self::on(lab, kind, at_once, &flags)

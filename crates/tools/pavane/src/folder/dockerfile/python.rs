@@ -8,8 +8,10 @@ const VERSION: &str = "3.13";
 /// These are compiled against libraries that the slim image lacks.
 const COMPILED: &str = r#"(?mi)(?:^|["'\s])(psycopg2|mysqlclient|uwsgi)(?:$|["'\s=<>~])"#;
 
-/// What installs a lock file's packages into the active environment.
-const LOCKS: [(&str, &str, &str); 3] = [
+/// A lock file, its tool, and the command that installs its packages into the active environment.
+type Lock = (&'static str, &'static str, &'static str);
+
+const LOCKS: [Lock; 3] = [
     (
         "uv.lock",
         "uv",
@@ -23,10 +25,10 @@ const LOCKS: [(&str, &str, &str); 3] = [
     ("Pipfile", "pipenv", "pipenv install --deploy"),
 ];
 
-fn dependencies(folder: &Folder) -> Result<Vec<String>> {
+fn dependencies(folder: &Folder, lock: Option<Lock>) -> Result<Vec<String>> {
     let pip = "/venv/bin/pip install --no-cache-dir --disable-pip-version-check";
     let requirements = folder.text("requirements.txt")?;
-    let (files, install) = match LOCKS.iter().find(|(lock, ..)| folder.has(lock)) {
+    let (files, install) = match lock {
         Some((lock, tool, command)) => (
             vec!["pyproject.toml", "Pipfile.lock", lock],
             format!("pip install --no-cache-dir {tool} && VIRTUAL_ENV=/venv {command}"),
@@ -93,11 +95,12 @@ pub fn recipe(folder: &Folder) -> Result<Recipe> {
         "python:{version}{}",
         stated(folder, &lists)?.map_or("-slim", |_| "")
     );
+    let lock = LOCKS.into_iter().find(|(file, ..)| folder.has(file));
     // pip leaves no tool behind, and a copy of the environment would double what each build pulls from the cache.
-    let has_a_tool = LOCKS.iter().any(|(lock, ..)| folder.has(lock));
+    let has_a_tool = lock.is_some();
     let environment = has_a_tool.then(|| "--from=build /venv /venv".into());
     Ok(Recipe {
-        build: Some((image.clone(), dependencies(folder)?)),
+        build: Some((image.clone(), dependencies(folder, lock)?)),
         image: has_a_tool.then_some(image),
         variables: "PATH=/venv/bin:$PATH PYTHONUNBUFFERED=1",
         copies: environment.into_iter().chain([SOURCE.into()]).collect(),
